@@ -1,0 +1,53 @@
+"""Dataclass fields that describe themselves: a task's settings and an observer's parameters."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """What fitting, recovery and methods text know about one parameter of an observer."""
+
+    bounds: tuple[float, float]
+    plausible: tuple[float, float]
+    unit: str
+    free: bool
+    description: str
+
+
+def parameter(
+    default: float,
+    *,
+    bounds: tuple[float, float],
+    plausible: tuple[float, float] | None = None,
+    unit: str = "",
+    free: bool = True,
+    description: str = "",
+) -> Any:
+    """Declare a parameter of an observer.
+
+    Parameters
+    ----------
+    default
+        The value used when none is given, and when the parameter is not fitted.
+    bounds
+        Values outside are refused, and no fit leaves them.
+    plausible
+        Where people are expected to lie. Fits start here, and recovery draws from here.
+    unit, description
+        Shown in tables and methods text.
+    free
+        Whether a fit estimates it unless told otherwise.
+    """
+    plausible = plausible or bounds
+    if not bounds[0] <= plausible[0] < plausible[1] <= bounds[1]:
+        raise ValueError(f"The plausible range {plausible} must lie inside the bounds {bounds}.")
+    declared = Parameter(bounds, plausible, unit, free, description)
+    return field(default=default, metadata={"parameter": declared})
+
+
+def setting(default: T, description: str) -> T:
+    """Declare a design field, with the comment that it gets in ``study.toml``."""
+    return field(default=default, metadata={"description": description})

@@ -1,0 +1,151 @@
+"""Observers: models that give the probability of each choice, and so can be fitted."""
+
+import dataclasses
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.core.declarations import Parameter
+from yoked.core.errors import YokedError
+from yoked.core.names import kebab_case, unknown_name
+from yoked.core.table import require_columns
+from yoked.core.task import Task
+from yoked.core.trials import NO_CHOICE, Responses, Trials
+
+Probabilities = NDArray[np.float64]
+"""Shape (trials, choices); each row sums to one."""
+
+SMALLEST_PROBABILITY = 1e-12
+"""Keeps the likelihood of an 'impossible' choice finite."""
+
+
+class Observer(ABC):
+    """A frozen dataclass whose fields are its parameters, and which writes `predict`.
+
+    `log_likelihood`, `sample` and `gradient` follow from `predict`, and may be overridden for
+    response times or for speed. Each method sees one session in the order that it ran, so learning
+    restarts with each session. Callers may hand `predict` and `log_likelihood` a DataFrame of any
+    number of sessions, and get its rows back in their order.
+    """
+
+    name: ClassVar[str]
+    """Taken from the class name, as in ``learned-prior``."""
+    requires: ClassVar[tuple[str, ...]] = ()
+    """The columns that it reads; ``answer`` and ``choice`` too, if it learns from earlier ones."""
+    choices: ClassVar[tuple[str, ...]] = ()
+    """The choices that it is written for, if it serves only those."""
+    fitted_to: ClassVar[str] = "choice"
+    """What its likelihood is of: ``choice`` or ``choice+time``. Only like is ranked with like."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in cls.__dict__:
+            cls.name = kebab_case(cls.__name__)
+        for method in ("predict", "log_likelihood"):
+            if method in cls.__dict__:
+                setattr(cls, method, _accepting_tables(cls.__dict__[method]))
+
+    def __post_init__(self) -> None:
+        for name, declared in self.parameters().items():
+            value, (low, high) = getattr(self, name), declared.bounds
+            if not isinstance(value, int | float | np.number) or not low <= value <= high:
+                raise YokedError(
+                    f"{name} of '{self.name}' must be a number from {low:g} to {high:g}, "
+                    f"not {value!r}."
+                )
+
+    @classmethod
+    @functools.cache
+    def parameters(cls) -> Mapping[str, Parameter]:
+        """Return the declaration of each parameter, by name."""
+        fields = getattr(cls, "__dataclass_fields__", {}).values()
+        return {f.name: f.metadata["parameter"] for f in fields if "parameter" in f.metadata}
+
+    def with_values(self, values: Mapping[str, float]) -> Self:
+        """Return a copy with some parameters changed."""
+        for name in values:
+            if name not in self.parameters():
+                raise unknown_name(f"parameter of '{self.name}'", name, self.parameters())
+        return dataclasses.replace(self, **values)  # type: ignore[type-var]
+
+    def check_fits(self, task: Task, trials: Trials) -> None:
+        """Raise unless this observer can answer these trials of this task."""
+        if self.choices and self.choices != task.choices:
+            raise YokedError(
+                f"'{self.name}' chooses between {', '.join(self.choices)}, but the choices of "
+                f"'{task.name}' are {', '.join(task.choices)}."
+            )
+        require_columns(trials.columns, self.requires, f"The observer '{self.name}'")
+
+    @abstractmethod
+    def predict(self, trials: Trials) -> Probabilities:
+        """Return the probability of each choice on each trial."""
+
+    def log_likelihood(self, trials: Trials) -> NDArray[np.float64]:
+        """Return the log probability of each trial's response; 0 where there was none."""
+        return _choice_log_likelihood(self, trials)
+
+    def gradient(
+        self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
+    ) -> tuple[float, NDArray[np.float64]]:
+        """Return ``weights @ log_likelihood(trials)`` and its slope along the named parameters."""
+        total = float(weights @ self.log_likelihood(trials))
+        slopes = np.empty(len(names))
+        for position, name in enumerate(names):
+            value, declared = getattr(self, name), self.parameters()[name]
+            step = 1e-6 * (declared.plausible[1] - declared.plausible[0])
+            if value + step > declared.bounds[1]:
+                step = -step
+            moved = self.with_values({name: value + step})
+            slopes[position] = (weights @ moved.log_likelihood(trials) - total) / step
+        return total, slopes
+
+    def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Draw a response to each trial."""
+        draws = rng.random((len(trials), 1))
+        responses = Responses(np.full(len(trials), NO_CHOICE), np.full(len(trials), np.nan))
+        if "choice" not in self.requires:
+            return responses._replace(choice_index=_choose(self.predict(trials), draws))
+        # An observer that reads earlier choices must be shown its own, so it answers one by one.
+        for trial in range(len(trials)):
+            so_far = trials.with_responses(responses).take(slice(trial + 1))
+            responses.choice_index[trial] = _choose(self.predict(so_far)[-1], draws[trial])
+        return responses
+
+    def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
+        """Return inner quantities for each trial, such as the prior, for EEG regression."""
+        return {}
+
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Answer one session."""
+        self.check_fits(task, trials)
+        return self.sample(trials, rng)
+
+
+def _choose(probabilities: Probabilities, draws: NDArray[np.float64]) -> NDArray[np.intp]:
+    return (draws >= probabilities.cumsum(axis=-1)[..., :-1]).sum(axis=-1)
+
+
+def _accepting_tables(method: Callable[[Any, Trials], NDArray[Any]]) -> Callable[..., NDArray[Any]]:
+    @functools.wraps(method)
+    def by_session(observer: Observer, trials: Trials | pd.DataFrame) -> NDArray[Any]:
+        if isinstance(trials, Trials):
+            return method(observer, trials)
+        require_columns(trials.columns, observer.requires, f"The observer '{observer.name}'")
+        every = Trials.from_table(trials, observer.choices)
+        sessions = every.session_rows()
+        results = np.concatenate([method(observer, every.take(rows)) for rows in sessions])
+        return results[np.argsort(np.concatenate(sessions))]
+
+    return by_session
+
+
+@_accepting_tables
+def _choice_log_likelihood(observer: Observer, trials: Trials) -> NDArray[np.float64]:
+    chosen = observer.predict(trials)[np.arange(len(trials)), trials.choice_index]
+    logs = np.log(np.maximum(chosen, SMALLEST_PROBABILITY))
+    return np.where(trials.choice_index == NO_CHOICE, 0.0, logs)

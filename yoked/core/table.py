@@ -1,0 +1,135 @@
+"""The trial table: a plain DataFrame, the same for people and models, checked on entry."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.core.errors import YokedError
+from yoked.core.names import unknown_name
+
+HUMAN = "human"
+SESSION_KEY = ("source", "instance", "participant", "session")
+KEY = (*SESSION_KEY, "trial")
+PHASES = ("practice", "staircase", "main")
+RESPONSE_COLUMNS = ("answer", "choice", "response_time")
+RESERVED_COLUMNS = ("phase", "excluded", "onset_s", "dropped_frames", "stimulus_seed")
+_KEY_DEFAULTS = {"source": HUMAN, "instance": 0, "session": 1}
+
+
+def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
+    """Return a copy with its key filled in, typed, unique and sorted, and its labels checked."""
+    if not isinstance(table, pd.DataFrame):
+        raise YokedError(f"Trials must be a pandas DataFrame, not {type(table).__name__}.")
+    if table.empty:
+        raise YokedError("The trial table has no rows.")
+    require_columns(table.columns, ("participant", "trial"), "A trial table")
+    table = table.assign(**{name: v for name, v in _KEY_DEFAULTS.items() if name not in table})
+    for name in KEY:
+        refuse_rows(table, name, table[name].isna(), "every trial needs one")
+    for name in ("instance", "session", "trial"):
+        numbers = as_numbers(table, name)
+        refuse_rows(table, name, numbers % 1 != 0, "it must be a whole number")
+        table[name] = numbers.astype("int64")
+    table[["source", "participant"]] = table[["source", "participant"]].astype("str")
+    for name, allowed in (("answer", choices), ("choice", choices), ("phase", PHASES)):
+        if name in table:
+            table[name] = labels = table[name].astype("str").mask(lambda text: text == "")
+            unknown = labels.notna() & ~labels.isin(allowed)
+            refuse_rows(table, name, unknown, f"it must be one of {', '.join(allowed)}")
+    if "phase" in table:
+        table["phase"] = table["phase"].fillna("main")
+    if "excluded" in table:
+        table["excluded"] = _as_reasons(table["excluded"])
+    if "response_time" in table:
+        table["response_time"] = as_numbers(table, "response_time").astype(float)
+    _refuse_repeats(table)
+    table = table.sort_values(list(KEY), ignore_index=True)
+    table.attrs["choices"] = tuple(choices)
+    return table
+
+
+def in_reading_order(table: pd.DataFrame) -> pd.DataFrame:
+    """Order columns as key, block, the task's own, responses, reserved."""
+    first = [name for name in (*KEY, "block") if name in table]
+    last = [name for name in (*RESPONSE_COLUMNS, *RESERVED_COLUMNS) if name in table]
+    return table[[*first, *(name for name in table if name not in first + last), *last]]
+
+
+def is_included(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
+    """Mark the trials of the main phase that are not excluded."""
+    included = np.ones(len(columns["trial" if "trial" in columns else "choice"]), bool)
+    if "phase" in columns:
+        included &= np.asarray(columns["phase"] == "main")
+    if "excluded" in columns:
+        included &= _is_blank(columns["excluded"])
+    return included
+
+
+def is_scored(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
+    """Mark the included trials that were answered: those that fits and accuracies count."""
+    return is_included(columns) & ~_is_blank(columns["choice"])
+
+
+def require_columns(present: Iterable[Any], needed: Iterable[str], needer: str) -> None:
+    """Raise for the first needed column that is absent, offering the nearest one present."""
+    present = [str(name) for name in present]
+    for name in needed:
+        if name not in present:
+            detail = str(unknown_name("column", name, present)).split("'.", 1)[1]
+            detail = detail.replace("Choose from", "The table has")
+            raise YokedError(f"{needer} needs a column '{name}'.{detail}")
+
+
+def as_numbers(table: pd.DataFrame, name: str) -> pd.Series:
+    """Return a column as numbers. Blanks stay missing; anything else that is no number raises."""
+    numbers = pd.to_numeric(table[name], errors="coerce")
+    wrong = table[name].notna() & ~np.isfinite(numbers.to_numpy(float, na_value=np.nan))
+    refuse_rows(table, name, wrong, "it must be a number")
+    return numbers
+
+
+def refuse_rows(table: pd.DataFrame, name: str, wrong: pd.Series, rule: str) -> None:
+    """Raise if any row is wrong, naming the first, its value and the rule that it breaks."""
+    if not wrong.any():
+        return
+    first = int(np.argmax(wrong.to_numpy()))
+    value = table[name].iloc[first]
+    found = "is empty" if pd.isna(value) else f"is '{value}'"
+    others = f" ({wrong.sum()} rows are like this)" if wrong.sum() > 1 else ""
+    raise YokedError(f"Column '{name}' {found} at {_locate(table, first)}{others}: {rule}.")
+
+
+def _locate(table: pd.DataFrame, position: int) -> str:
+    """Name a row by its line in a user's file where that is known, else by its key."""
+    if table.index.name == "line":
+        return f"line {table.index[position]}"
+    row = table.iloc[position]
+    parts = [f"{name} {row[name]}" for name in KEY[2:] if name in row and pd.notna(row[name])]
+    return ", ".join(parts) or f"row {position + 1}"
+
+
+def _refuse_repeats(table: pd.DataFrame) -> None:
+    repeated = table.duplicated(list(KEY))
+    if repeated.any():
+        row = table[repeated].iloc[0]
+        raise YokedError(
+            f"Participant {row['participant']}, session {row['session']}, trial {row['trial']} "
+            f"occurs more than once ({repeated.sum()} repeats in all). Each trial needs a number "
+            "of its own within its session: number the trials through, or keep only one task's "
+            "rows."
+        )
+
+
+def _as_reasons(excluded: pd.Series) -> pd.Series:
+    """Read a yes/no flag as well as a reason, since 'False' must not exclude a trial."""
+    reasons = excluded.astype("str")
+    return reasons.mask(reasons.str.lower().isin(["", "0", "0.0", "false", "no"]))
+
+
+def _is_blank(values: Any) -> NDArray[np.bool_]:
+    if isinstance(values, np.ndarray) and values.dtype.kind == "U":
+        return values == ""
+    return np.asarray(pd.isna(values))

@@ -1,0 +1,162 @@
+"""The one definition that people, observers and networks all run on."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.encoding import Encoding
+from yoked.core.errors import YokedError
+from yoked.core.events import FIXATION, Color, Event, Text
+from yoked.core.names import kebab_case
+from yoked.core.table import as_numbers, check_table, in_reading_order, refuse_rows
+from yoked.core.trials import Trial, Trials
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A planned comparison: trials where `column` is `level`, minus those where it is `versus`."""
+
+    column: str
+    level: str
+    versus: str
+
+    def __str__(self) -> str:
+        return f"{self.level} minus {self.versus}"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A column along which the second choice grows likelier, and its label with the unit."""
+
+    column: str
+    label: str
+
+
+class Task(ABC):
+    """An experiment. Subclasses are frozen dataclasses whose fields are the design.
+
+    A subclass declares `choices` and `keys` and writes `schedule` and `timeline`; with `encode`,
+    networks can do it too. Everything else has a default.
+    """
+
+    name: ClassVar[str]
+    """Taken from the class name, as in ``random-dots``."""
+    instructions: ClassVar[str] = "Answer as quickly and accurately as you can."
+    withheld: ClassVar[str | None] = None
+    """The choice that not responding means, in a go/no-go task. It has no key."""
+    stimulus_columns: ClassVar[tuple[str, ...]] = ()
+    """Numeric columns that describe the stimulus. Where present, they may not have gaps."""
+    conditions: ClassVar[tuple[str, ...]] = ()
+    """Columns by which accuracy and EEG are broken down."""
+    contrast: ClassVar[Contrast | None] = None
+    """The planned test of accuracy."""
+    eeg_contrast: ClassVar[Contrast | None] = None
+    """The planned test of EEG power; `contrast` if not given."""
+    psychometric: ClassVar[Axis | None] = None
+    triggers: ClassVar[Mapping[str, int]] = {}
+    """Every code that the timeline can send, from 1 to 99, by what it means."""
+    observers: ClassVar[tuple[str, ...]] = ()
+    """The observers that a new study fits."""
+    background: ClassVar[Color] = (0.2, 0.2, 0.2)
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in cls.__dict__:
+            cls.name = kebab_case(cls.__name__)
+
+    @property
+    @abstractmethod
+    def choices(self) -> tuple[str, ...]:
+        """What can be answered. Probabilities and indices follow this order."""
+
+    @property
+    @abstractmethod
+    def keys(self) -> tuple[str, ...]:
+        """The key of each choice, in order, leaving out the withheld one."""
+
+    @property
+    def n_sessions(self) -> int:
+        """How many sessions each participant does."""
+        return 1
+
+    @property
+    def n_cells(self) -> int:
+        """How many counterbalancing cells participants are dealt into, in turn."""
+        return 1
+
+    def key_map(self, cell: int) -> dict[str, str]:
+        """Return the choice that each key stands for in a counterbalancing cell."""
+        pressed = [choice for choice in self.choices if choice != self.withheld]
+        return dict(zip(self.keys, pressed, strict=True))
+
+    @abstractmethod
+    def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
+        """Draw one session: a row a trial, in order, with the task's columns and `answer`.
+
+        `block` and `phase` are optional. `draw_schedule` adds trial numbers and stimulus seeds.
+        """
+
+    def adapt(self, staircase: Sequence[Trial], *, finished: bool) -> Mapping[str, Any]:
+        """Return values that replace the scheduled ones in all later trials.
+
+        Called after each trial of the staircase phase, with those trials so far and their
+        `choice`. `finished` is true after the last of them.
+        """
+        return {}
+
+    @abstractmethod
+    def timeline(self, trial: Trial) -> Sequence[Event]:
+        """Return the events of one trial, up to the close of the response window."""
+
+    def feedback(self, trial: Trial, choice: str | None) -> Sequence[Event]:
+        """Return the events that close a trial."""
+        return [Event("feedback", 0.5, (verdict(trial, choice),)), Event("pause", 0.5, (FIXATION,))]
+
+    def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
+        """Return the columns that follow from others, as far as the table has what they need."""
+        return {}
+
+    def encode(
+        self, trials: Trials, *, dt: float, noise: float, rng: np.random.Generator
+    ) -> Encoding:
+        """Summarise each trial's stimulus as a network's input, at steps of `dt` seconds.
+
+        `noise` scales the sensory noise, drawn from `rng`; at 1 the task is about as hard for a
+        network as it is for people.
+        """
+        raise YokedError(f"Networks cannot do '{self.name}' until it has an encode method.")
+
+    def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
+        """Draw trials to train a network on; they should span every level that people can get."""
+        return self.schedule(rng, session=1, cell=0)
+
+    def prepare(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a trial table checked against this task, sorted, and with its derived columns."""
+        if isinstance(table, pd.DataFrame):
+            table = table.assign(**self._checked_stimuli(table))
+        table = check_table(table, self.choices)
+        if self.withheld is not None and "choice" in table:
+            table["choice"] = table["choice"].fillna(self.withheld)
+        return in_reading_order(table.assign(**self.derive(table)))
+
+    def _checked_stimuli(self, table: pd.DataFrame) -> dict[str, pd.Series]:
+        numbers = {name: as_numbers(table, name) for name in self.stimulus_columns if name in table}
+        for name, values in numbers.items():
+            refuse_rows(table, name, values.isna(), "every trial needs its stimulus")
+        return numbers
+
+
+def verdict(trial: Trial, choice: str | None) -> Text:
+    """Return the usual feedback: correct, wrong or too late."""
+    if choice is None:
+        return Text("Too late")
+    return Text("Correct" if choice == trial["answer"] else "Wrong")
+
+
+def require_design(holds: bool, task: Task, rule: str) -> None:
+    """Refuse a design that breaks a rule; for use in a task's ``__post_init__``."""
+    if not holds:
+        raise YokedError(f"In the design of '{task.name}', {rule}.")

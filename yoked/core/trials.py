@@ -1,0 +1,156 @@
+"""Trials as models read them: plain arrays, one session at a time, in the order they ran."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.core.errors import YokedError
+from yoked.core.table import SESSION_KEY, is_scored
+
+Trial = Mapping[str, Any]
+"""One row of a trial table."""
+
+NO_CHOICE = -1
+
+
+class SessionKey(NamedTuple):
+    """Who answered, and in which session."""
+
+    source: str
+    instance: int
+    participant: str
+    session: int
+
+
+class Trials:
+    """Columns of a trial table as arrays: ``trials["coherence"]``.
+
+    Parameters
+    ----------
+    columns
+        Arrays of equal length, by name.
+    choices
+        The task's choices, which give `answer_index` and `choice_index` their meaning.
+    """
+
+    def __init__(self, columns: Mapping[str, NDArray[Any]], choices: Sequence[str] = ()) -> None:
+        self.columns = dict(columns)
+        self.choices = tuple(choices)
+
+    @classmethod
+    def from_table(cls, table: pd.DataFrame, choices: Sequence[str] = ()) -> "Trials":
+        """Take a table's rows as they stand. Missing text becomes the empty string."""
+        columns = {str(name): _as_array(column) for name, column in table.items()}
+        return cls(columns, choices or table.attrs.get("choices", ()))
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.columns
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.columns[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Leaves out the cached properties, which would change the hash of a job's inputs.
+        return Trials, (self.columns, self.choices)
+
+    def take(self, rows: slice | NDArray[Any]) -> "Trials":
+        """Return some of the rows."""
+        return Trials({name: values[rows] for name, values in self.columns.items()}, self.choices)
+
+    def with_columns(self, **columns: NDArray[Any]) -> "Trials":
+        """Return a copy with columns added or replaced."""
+        return Trials(self.columns | columns, self.choices)
+
+    def with_responses(self, responses: "Responses") -> "Trials":
+        """Return a copy in which a model's responses replace the recorded ones."""
+        choice = np.array([*self.choices, ""])[responses.choice_index]
+        return self.with_columns(choice=choice, response_time=responses.times)
+
+    def unanswered(self) -> "Trials":
+        """Return a copy with no responses, which is what a model is given to answer."""
+        blank = Responses(np.full(len(self), NO_CHOICE), np.full(len(self), np.nan))
+        return self.with_responses(blank)
+
+    def rows(self) -> Iterator[Trial]:
+        """Yield each trial as a mapping of plain Python values."""
+        for values in zip(*(column.tolist() for column in self.columns.values()), strict=True):
+            yield dict(zip(self.columns, values, strict=True))
+
+    def session_rows(self) -> list[NDArray[np.intp]]:
+        """Return the row numbers of each session, in the order that its trials ran."""
+        key = [self[name] for name in SESSION_KEY if name in self]
+        order = np.lexsort([self.columns.get("trial", np.arange(len(self))), *key[::-1]])
+        starts = np.zeros(max(len(self) - 1, 0), bool)
+        for values in key:
+            starts |= values[order[1:]] != values[order[:-1]]
+        return np.split(order, np.flatnonzero(starts) + 1)
+
+    def sessions(self) -> list["Trials"]:
+        """Split into sessions."""
+        return [self.take(rows) for rows in self.session_rows()]
+
+    @property
+    def key(self) -> SessionKey:
+        """The session of the first trial."""
+        return SessionKey(*(self[name][0].item() for name in SESSION_KEY))
+
+    @cached_property
+    def answer_index(self) -> NDArray[np.intp]:
+        """Each right answer's place in `choices`, or `NO_CHOICE` where it is not known."""
+        return self._index("answer")
+
+    @cached_property
+    def choice_index(self) -> NDArray[np.intp]:
+        """Each choice's place in `choices`, or `NO_CHOICE` where none was made."""
+        return self._index("choice")
+
+    @cached_property
+    def scored(self) -> NDArray[np.bool_]:
+        """Which trials count: answered, in the main phase, and not excluded."""
+        return is_scored(self.columns)
+
+    def _index(self, column: str) -> NDArray[np.intp]:
+        if not self.choices:
+            raise YokedError(
+                f"Reading '{column}' needs the task's choices: pass task.prepare(table) instead."
+            )
+        index = np.full(len(self), NO_CHOICE, np.intp)
+        for position, choice in enumerate(self.choices):
+            index[self[column] == choice] = position
+        return index
+
+
+class Responses(NamedTuple):
+    """What a model did on each trial."""
+
+    choice_index: NDArray[np.intp]
+    """Places in the task's choices, or `NO_CHOICE`."""
+    times: NDArray[np.float64]
+    """Seconds from the opening of the response window; NaN for a model with no clock."""
+
+
+def _as_array(column: pd.Series) -> NDArray[Any]:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()
+    # Converting each distinct label once is many times faster than converting each row.
+    codes, labels = pd.factorize(column)
+    return np.array([*map(str, labels), ""])[codes]
+
+
+def to_table(sessions: Sequence[Trials]) -> pd.DataFrame:
+    """Join sessions that have the same columns into one table."""
+    columns = {}
+    for name in sessions[0].columns:
+        values = np.concatenate([session[name] for session in sessions])
+        is_text = values.dtype.kind == "U"
+        columns[name] = pd.Series(values, dtype="str").mask(values == "") if is_text else values
+    table = pd.DataFrame(columns)
+    table.attrs["choices"] = sessions[0].choices
+    return table
