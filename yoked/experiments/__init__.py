@@ -1,0 +1,7 @@
+"""The tasks that come with yoked, one a file."""
+
+from yoked.experiments.flicker import Flicker
+from yoked.experiments.orientation import Orientation
+from yoked.experiments.tones import Tones
+
+__all__ = ["Flicker", "Orientation", "Tones"]

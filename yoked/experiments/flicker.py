@@ -1,0 +1,297 @@
+"""Flickering bars under changing probabilities.
+
+Red and blue bars are redrawn at two rates. Briefly, some bars of one colour line up, and the
+participant says whether they were horizontal or vertical. The rates, the 70/30 blocks and the
+block-pair conditions follow Rungratsameetaweemana and colleagues; every other value is ours.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.declarations import setting
+from yoked.core.encoding import Encoding, hold
+from yoked.core.events import FIXATION, Elements, Event
+from yoked.core.table import refuse_rows, require_columns
+from yoked.core.task import Axis, Contrast, Task, require_design, verdict
+from yoked.core.trials import Trial, Trials
+from yoked.experiments.expectation_labels import LIKELY_MINUS_RARE, expectation_labels
+from yoked.experiments.staircase import staircase_level
+from yoked.stimuli.bars import BarField
+
+COLORS = {"red": (1.0, 0.0, 0.0), "blue": (0.0, 0.0, 1.0)}
+TARGET_DEG = {"horizontal": 0, "vertical": 90}
+STAGES = ("noise", "target", "noise-after")
+NETWORK_LEAD_IN_S = 0.12
+NETWORK_NOISE_SD = 2.5
+"""Per update, in units of coherence: an ideal reader of both colours is then 79% right near 0.5."""
+
+
+@dataclass(frozen=True)
+class Flicker(Task):
+    """Report whether briefly aligned bars were horizontal or vertical.
+
+    >>> Flicker(blocks="HVN").n_cells
+    4
+    """
+
+    blocks: str = setting(
+        "HHVNVVHNHVVNVHHN",
+        "Each block's likely target: H, V, or N for neither. Mirrored for alternate participants.",
+    )
+    n_block_trials: int = setting(80, "Trials in each block.")
+    p_likely: float = setting(0.7, "Share of the likely target in an H or V block.")
+    n_practice: int = setting(12, "Practice trials, at the starting coherence.")
+    n_staircase: int = setting(80, "Staircase trials. With 0, coherence stays as set.")
+    coherence: float = setting(0.7, "Share of the target colour's bars that align, at the start.")
+    coherence_step: float = setting(0.04, "Step of the 3-down-1-up staircase.")
+    rates_hz: tuple[float, float] = setting(
+        (33.33, 50.0), "Slow and fast update rates. Each must divide the screen's refresh rate."
+    )
+    noise_s: tuple[float, float] = setting(
+        (1.02, 1.44), "Shortest and longest flicker before the target."
+    )
+    target_s: float = setting(0.84, "Duration of the target.")
+    noise_after_s: float = setting(0.6, "Flicker after the target; its end is the deadline.")
+    feedback_s: float = setting(0.3, "Duration of the feedback.")
+    blank_s: tuple[float, float] = setting((0.7, 1.0), "Shortest and longest pause after it.")
+    n_bars: int = setting(200, "Bars of each colour.")
+    bar_deg: tuple[float, float] = setting((1.4, 0.18), "Length and width of a bar.")
+    annulus_deg: tuple[float, float] = setting(
+        (2.4, 22.0), "Inner and outer diameter of the field."
+    )
+
+    choices = ("horizontal", "vertical")
+    keys = ("f", "j")
+    n_cells = 4  # block order x key mapping
+    instructions = (
+        "Keep your eyes on the dot. Red and blue bars will flicker around it. For a moment, many "
+        "bars of one colour will line up. Report whether they were horizontal or vertical, as "
+        "quickly and accurately as you can."
+    )
+    stimulus_columns = ("target_deg", "flicker_hz", "coherence", "p_horizontal")
+    conditions = ("expectation", "context", "flicker_hz", "target_color")
+    contrast = LIKELY_MINUS_RARE
+    eeg_contrast = Contrast("context", "unexpected", "expected")
+    psychometric = Axis("evidence", "Evidence for vertical (coherence x √updates)")
+    triggers: ClassVar = {"flicker": 10, "horizontal": 21, "vertical": 22, "feedback": 30}
+    observers = ("fixed-criterion", "learned-prior", "conservative-prior")
+
+    def __post_init__(self) -> None:
+        rules = {
+            "blocks must be a run of the letters H, V and N": set()
+            < set(self.blocks)
+            <= set("HVN"),
+            "n_block_trials and n_bars must be above 0": min(self.n_block_trials, self.n_bars) > 0,
+            "trial counts cannot be negative": min(self.n_practice, self.n_staircase) >= 0,
+            "p_likely must be above 0.5 and at most 1": 0.5 < self.p_likely <= 1,
+            "coherence must be above 0 and at most 1": 0 < self.coherence <= 1,
+            "coherence_step must lie between 0 and 1": 0 < self.coherence_step < 1,
+            "rates_hz must be a slow and a faster rate": 0
+            < self.rates_hz[0]
+            < self.rates_hz[1]
+            < 500,
+            "durations must be above 0": min(self.target_s, self.feedback_s, *self.blank_s) > 0,
+            "noise_s must be a shortest and a longest time": 0 < self.noise_s[0] <= self.noise_s[1],
+            "annulus_deg must be inner, then outer": 0 <= self.annulus_deg[0] < self.annulus_deg[1],
+        }
+        for rule, holds in rules.items():
+            require_design(holds, self, rule)
+        for name in ("target_s", "noise_after_s", "noise_s"):
+            n_cycles = np.divide(getattr(self, name), self.cycle_s)
+            require_design(
+                np.allclose(n_cycles, np.maximum(np.round(n_cycles), 1), atol=0.01),
+                self,
+                f"{name} must be a multiple of {self.cycle_s:.6g} s, so that both colours update "
+                "together when the target starts and ends",
+            )
+
+    @property
+    def periods(self) -> list[Fraction]:
+        """Seconds between updates, exactly: 33.33 Hz is read as every 3/100 s."""
+        return [Fraction(1 / rate).limit_denominator(500) for rate in self.rates_hz]
+
+    @property
+    def cycle_s(self) -> float:
+        """The time after which both colours update together again."""
+        slow, fast = self.periods
+        return math.lcm(slow.numerator, fast.numerator) / math.gcd(
+            slow.denominator, fast.denominator
+        )
+
+    def key_map(self, cell: int) -> dict[str, str]:
+        return dict(zip(self.keys, self.choices[:: -1 if cell // 2 % 2 else 1], strict=True))
+
+    def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
+        order = self.blocks.translate(str.maketrans("HV", "VH")) if cell % 2 else self.blocks
+        warm_up = {"practice": self.n_practice, "staircase": self.n_staircase}
+        blocks = [
+            self._block(rng, n_trials, "N", previous="N").assign(block=0, phase=phase)
+            for phase, n_trials in warm_up.items()
+            if n_trials
+        ]
+        for number, (previous, likely) in enumerate(zip("N" + order, order, strict=False), 1):
+            block = self._block(rng, self.n_block_trials, likely, previous=previous)
+            blocks.append(block.assign(block=number, phase="main"))
+        return pd.concat(blocks, ignore_index=True)
+
+    def _block(
+        self, rng: np.random.Generator, n_trials: int, likely: str, *, previous: str
+    ) -> pd.DataFrame:
+        p_horizontal = {"H": self.p_likely, "V": round(1 - self.p_likely, 9), "N": 0.5}[likely]
+        order = rng.permutation(n_trials)
+        # Dealing colour x rate in turn, before the shuffle, balances them within each target.
+        look = rng.permutation(4)[order % 4]
+        answers = np.where(order < round(p_horizontal * n_trials), *self.choices)
+        shortest, longest = (round(seconds / self.cycle_s) for seconds in self.noise_s)
+        n_cycles = rng.integers(shortest, longest, n_trials, endpoint=True)
+        return pd.DataFrame(
+            {
+                "target_deg": [TARGET_DEG[answer] for answer in answers],
+                "target_color": np.array(list(COLORS))[look // 2],
+                "flicker_hz": np.array(self.rates_hz, float)[look % 2],
+                "coherence": self.coherence,
+                "p_horizontal": p_horizontal,
+                "context": _context(likely, previous),
+                "previous_likely": {"H": "horizontal", "V": "vertical", "N": "neither"}[previous],
+                "trial_in_block": np.arange(1, n_trials + 1),
+                "noise_s": (n_cycles * self.cycle_s).round(9),
+                "blank_s": rng.uniform(*self.blank_s, n_trials).round(2),
+                "answer": answers,
+            }
+        )
+
+    def adapt(self, staircase: Sequence[Trial], *, finished: bool) -> Mapping[str, Any]:
+        level = staircase_level(
+            [trial["choice"] == trial["answer"] for trial in staircase],
+            start=self.coherence,
+            step=self.coherence_step,
+            limits=(1 / self.n_bars, 1.0),
+            final=finished,
+        )
+        # Recorded as shown: a whole number of bars.
+        return {"coherence": round(level * self.n_bars) / self.n_bars}
+
+    def timeline(self, trial: Trial) -> Sequence[Event]:
+        def shown(stage: str, duration: float) -> tuple[Elements, ...]:
+            bars = (
+                Elements(
+                    field.place,
+                    size_deg=self.bar_deg,
+                    color=COLORS[color],
+                    period=period,
+                    match_luminance=True,
+                )
+                for color, (period, field) in self._fields(trial, stage, duration).items()
+            )
+            return (*bars, FIXATION)
+
+        noise_s = trial.get("noise_s", self.noise_s[0])
+        return [
+            Event("noise", noise_s, shown("noise", noise_s), trigger=self.triggers["flicker"]),
+            Event(
+                "target",
+                self.target_s,
+                shown("target", self.target_s),
+                trigger=self.triggers[trial["answer"]],
+                opens_response=True,
+                locks_eeg=True,
+            ),
+            Event("noise-after", self.noise_after_s, shown("noise-after", self.noise_after_s)),
+        ]
+
+    def _fields(
+        self, trial: Trial, stage: str, duration: float
+    ) -> dict[str, tuple[float, BarField]]:
+        """Return each colour's update period and bars during one stage of a trial."""
+        target_is_fast = trial["flicker_hz"] > sum(self.rates_hz) / 2
+        periods, fields = self.periods, {}
+        for index, color in enumerate(COLORS):
+            is_target = color == trial.get("target_color", "red")
+            period = float(periods[is_target == target_is_fast])
+            seed = int(trial.get("stimulus_seed", trial["trial"]))
+            fields[color] = (
+                period,
+                BarField(
+                    seed=(seed, STAGES.index(stage), index),
+                    n_updates=round(duration / period),
+                    n_bars=self.n_bars,
+                    diameters_deg=self.annulus_deg,
+                    coherence=trial["coherence"] if is_target and stage == "target" else 0.0,
+                    aligned_deg=trial["target_deg"],
+                ),
+            )
+        return fields
+
+    def feedback(self, trial: Trial, choice: str | None) -> Sequence[Event]:
+        shown = (verdict(trial, choice),)
+        return [
+            Event("feedback", self.feedback_s, shown, trigger=self.triggers["feedback"]),
+            Event("blank", trial.get("blank_s", self.blank_s[0]), (FIXATION,)),
+        ]
+
+    def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
+        derived: dict[str, Any] = {}
+        if "target_deg" in table:
+            angles = table["target_deg"]
+            refuse_rows(table, "target_deg", ~angles.isin([0, 90]), "it must be 0 or 90")
+            if "answer" not in table:
+                derived["answer"] = angles.map({deg: name for name, deg in TARGET_DEG.items()})
+        elif "answer" in table:
+            derived["target_deg"] = table["answer"].map(TARGET_DEG)
+        table = table.assign(**derived)
+        if {"target_deg", "coherence", "flicker_hz"} <= set(table):
+            coherence, rate = table["coherence"], table["flicker_hz"]
+            refuse_rows(table, "coherence", ~coherence.between(0, 1), "it must be from 0 to 1")
+            refuse_rows(table, "flicker_hz", rate <= 0, "it must be above 0")
+            strength = coherence * np.sqrt((rate * self.target_s).round())
+            derived["evidence"] = strength.where(table["target_deg"] == 90, -strength)
+            derived["separation"] = 2 * strength
+            derived["category_sd"] = 0.0
+        return derived | expectation_labels(table, "p_horizontal", "horizontal")
+
+    def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
+        schedule = super().training_schedule(rng)
+        return schedule.assign(coherence=rng.uniform(0.1, 1, len(schedule)))
+
+    def encode(
+        self, trials: Trials, *, dt: float, noise: float, rng: np.random.Generator
+    ) -> Encoding:
+        """One channel a colour: the vertical energy of its bars, with fresh noise at each update.
+
+        The lead-in is cut to its last few updates, and the input ends with the target.
+        """
+        require_columns(trials.columns, ("target_deg", "coherence", "flicker_hz"), "A network")
+        opens = math.ceil(NETWORK_LEAD_IN_S / self.cycle_s - 1e-6) * self.cycle_s
+        n_steps = round((opens + self.target_s) / dt)
+        energies: dict[float, list[Any]] = {float(period): [] for period in self.periods}
+        channels: dict[float, list[int]] = {period: [] for period in energies}
+        for trial in trials.rows():
+            lead_in = self._fields(trial, "noise", trial.get("noise_s", self.noise_s[0]))
+            target = self._fields(trial, "target", self.target_s)
+            for channel, (color, (period, field)) in enumerate(target.items()):
+                before = lead_in[color][1].vertical_energy()[-round(opens / period) :]
+                energies[period].append(np.concatenate([before, field.vertical_energy()]))
+                channels[period].append(channel)
+        inputs = np.zeros((len(trials), n_steps, len(COLORS)), np.float32)
+        for period, energy in energies.items():
+            seen = rng.normal(energy, noise * NETWORK_NOISE_SD)
+            held = hold(seen, period, dt=dt, n_steps=n_steps)
+            inputs[np.arange(len(trials)), :, channels[period]] = held
+        return Encoding.of_choices(
+            inputs, trials.answer_index, n_choices=2, opens=round(opens / dt)
+        )
+
+
+def _context(likely: str, previous: str) -> str:
+    """Label a block by how its likely target follows on from the block before."""
+    if likely == "N":
+        return "neutral"
+    if previous == "N":
+        return "training"
+    return "expected" if likely == previous else "unexpected"

@@ -1,0 +1,1 @@
+"""Numbers to arrays, with no window and no sound card."""
