@@ -1,0 +1,224 @@
+"""Models as participants: on trials of their own, or yoked to the trials that people faced."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.errors import YokedError
+from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.model import Model, Twin, TwinSource
+from yoked.core.progress import track
+from yoked.core.schedule import adapted_levels, draw_schedule
+from yoked.core.seeds import derive_rng
+from yoked.core.table import in_reading_order
+from yoked.core.task import Task
+from yoked.core.trials import Responses, Trial, Trials, to_table
+
+_OF_THE_PERSON_ALONE = ("onset_s", "dropped_frames")
+
+
+def simulate(
+    task: Task,
+    model: Model | Sequence[Model],
+    *,
+    n_participants: int | None = None,
+    seed: int = 0,
+    n_trials: int | None = None,
+    first_number: int = 1,
+) -> pd.DataFrame:
+    """Run virtual participants through every session of a task, staircases included.
+
+    Parameters
+    ----------
+    task
+        The experiment.
+    model
+        One model for everybody, or several, which the participants take in turn.
+    n_participants
+        How many; by default, one for each model.
+    seed
+        With a participant's number, it fixes that participant's trials and answers.
+    n_trials
+        Shortens each session to this many trials.
+    first_number
+        The participants are ``sim001``, ``sim002`` and so on, from this number.
+
+    Returns
+    -------
+    DataFrame
+        A trial table whose `source` is the model's name, which marks it as simulated.
+
+    Examples
+    --------
+    >>> from yoked.experiments import Orientation
+    >>> from yoked.models import LearnedPrior
+    >>> trials = simulate(Orientation(), LearnedPrior(), n_participants=2, seed=1)
+    >>> len(trials), trials["source"][0]
+    (1640, 'learned-prior')
+    """
+    models = _as_list(model, (Model,))
+    n_participants = len(models) if n_participants is None else n_participants
+    if n_participants < 1:
+        raise YokedError(f"The number of participants must be at least 1, not {n_participants}.")
+    sessions = []
+    for index in track(range(n_participants), total=n_participants, label="Simulating"):
+        number, responder = first_number + index, models[index % len(models)]
+        for session in range(1, task.n_sessions + 1):
+            schedule = draw_schedule(
+                task,
+                seed=seed,
+                participant=f"sim{number:03d}",
+                session=session,
+                cell=(number - 1) % task.n_cells,
+                n_trials=n_trials,
+            )
+            rng = derive_rng(seed, f"sim{number:03d}", session, "responses")
+            sessions.append(run_session(task, responder, schedule, rng))
+    return _trial_table(sessions)
+
+
+def run_session(
+    task: Task, model: Model, schedule: pd.DataFrame, rng: np.random.Generator
+) -> Trials:
+    """Let a model do one drawn session, moving the staircase as a person would."""
+    trials = Trials.from_table(schedule, task.choices).unanswered()
+    staircase = np.flatnonzero(trials["phase"] == "staircase")
+    kept = Responses(trials.choice_index.copy(), trials["response_time"].copy())
+    done: list[Trial] = []
+    for row in staircase:
+        so_far = trials.take(slice(row + 1))
+        latest = model.respond(task, so_far, rng)
+        kept.choice_index[row], kept.times[row] = latest.choice_index[-1], latest.times[-1]
+        done += so_far.with_responses(latest).take(slice(row, None)).rows()
+        trials = _with_levels(task, trials, dict(adapted_levels(task, schedule, done)), row + 1)
+    responses = model.respond(task, trials, rng)
+    for final, during_staircase in zip(responses, kept, strict=True):
+        final[staircase] = during_staircase[staircase]
+    return trials.with_responses(responses).with_columns(source=np.full(len(trials), model.name))
+
+
+def _with_levels(task: Task, trials: Trials, levels: dict[str, object], start: int) -> Trials:
+    is_later = np.arange(len(trials)) >= start
+    changed = {name: np.where(is_later, np.array(v), trials[name]) for name, v in levels.items()}
+    if all(np.array_equal(values, trials[name]) for name, values in changed.items()):
+        return trials
+    table = to_table([trials.with_columns(**changed)])
+    return Trials.from_table(table.assign(**task.derive(table)), task.choices)
+
+
+def replay(
+    task: Task,
+    models: Model | TwinSource | Sequence[Model | TwinSource],
+    trials: pd.DataFrame,
+    *,
+    seed: int = 0,
+    n_repeats: int = 1,
+    jobs: JobMap | int = 1,
+) -> pd.DataFrame:
+    """Let models answer the very trials that each person faced, in the same order.
+
+    Parameters
+    ----------
+    task
+        The experiment.
+    models
+        Fits (each session gets its own fitted observers), trained networks, or plain observers.
+    trials
+        The people's trial table.
+    seed
+        Fixes the models' noise.
+    n_repeats
+        How often each observer does each session. Each network does it once.
+    jobs
+        A number of local processes, or a job map.
+
+    Returns
+    -------
+    DataFrame
+        A trial table of twins: the person's `participant` and stimuli, and the model's `source`,
+        `instance` and responses.
+
+    Examples
+    --------
+    >>> from yoked.experiments import Orientation
+    >>> from yoked.models import FixedCriterion, LearnedPrior
+    >>> trials = simulate(Orientation(), LearnedPrior(), seed=1)
+    >>> twins = replay(Orientation(), FixedCriterion(), trials, seed=2)
+    >>> twins["stimulus_deg"].equals(trials["stimulus_deg"])
+    True
+    """
+    table = task.prepare(trials).drop(columns=list(_OF_THE_PERSON_ALONE), errors="ignore")
+    require_one_record_a_session(table)
+    sources = _as_list(models, (Model, TwinSource))
+    sessions = Trials.from_table(table, task.choices).sessions()
+    cast = [list(_twins(task, sources, session, n_repeats)) for session in sessions]
+    if not any(cast):
+        raise YokedError(
+            "None of these participants has a model to replay. Fit these trials first."
+        )
+    items = [(task, twins, s.unanswered(), seed) for twins, s in zip(cast, sessions, strict=True)]
+    records = job_map(jobs)(_replay_session, items, label="Replaying")
+    return _trial_table(
+        [
+            session.with_responses(Responses(choices, times)).with_columns(
+                source=np.full(len(session), twin.model.name),
+                instance=np.full(len(session), twin.instance),
+            )
+            for session, twins, record in zip(sessions, cast, records, strict=True)
+            for twin, choices, times in zip(twins, record["choices"], record["times"], strict=True)
+        ]
+    )
+
+
+def require_one_record_a_session(table: pd.DataFrame) -> None:
+    """Refuse a table in which twins could not tell which trials they are yoked to."""
+    if table.duplicated(["participant", "session", "trial"]).any():
+        raise YokedError(
+            "The same participant and session occur under more than one source or instance. "
+            "Keep one source, or give its participants IDs of their own."
+        )
+
+
+def _twins(
+    task: Task, sources: Sequence[Model | TwinSource], session: Trials, n_repeats: int
+) -> Iterator[Twin]:
+    seen = set()
+    for source in sources:
+        twins = source.twins(task, session) if isinstance(source, TwinSource) else [Twin(source)]
+        for model, instance in twins:
+            for number in range(n_repeats) if instance is None else [instance]:
+                if (model.name, number) in seen:
+                    raise YokedError(f"'{model.name}' is given twice. Replay each model once.")
+                seen.add((model.name, number))
+                yield Twin(model, number)
+
+
+def _replay_session(item: tuple[Task, list[Twin], Trials, int]) -> Record:
+    task, twins, session, seed = item
+    who = (session.key.participant, session.key.session)
+    responses = [
+        model.respond(task, session, derive_rng(seed, *who, "replay", model.name, instance))
+        for model, instance in twins
+    ]
+    return {
+        "choices": np.array([each.choice_index for each in responses]),
+        "times": np.array([each.times for each in responses]),
+    }
+
+
+def _trial_table(sessions: list[Trials]) -> pd.DataFrame:
+    return in_reading_order(to_table(sorted(sessions, key=lambda session: session.key)))
+
+
+def _as_list(given: object, kinds: tuple[type, ...]) -> list:
+    items = list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    for item in items:
+        if isinstance(item, type) or not isinstance(item, kinds):
+            raise YokedError(
+                f"{item!r} cannot answer trials. Give an observer such as Signal(), the result "
+                "of fit, or the networks that train returns."
+            )
+    if not items:
+        raise YokedError("At least one model is needed.")
+    return items

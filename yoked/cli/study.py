@@ -1,0 +1,1 @@
+"""Commands for making, filling and analysing a study."""

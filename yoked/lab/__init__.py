@@ -1,0 +1,1 @@
+"""Presents any task to a person."""

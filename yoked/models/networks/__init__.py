@@ -1,0 +1,1 @@
+"""Recurrent networks, one file a family."""

@@ -1,0 +1,54 @@
+"""What a replication is asked for, and what it gives back."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from yoked.core.jobs import JobMap
+from yoked.study.folder import Study
+from yoked.study.report.page import Section
+
+Verdict = Literal["reproduced", "not reproduced", "not testable"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to run. `jobs` keeps finished jobs in `out`, so an interrupted run continues."""
+
+    out: Path
+    quick: bool
+    study: Study | None
+    seed: int
+    jobs: JobMap
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One claim of a paper, with the measured value and its 95% interval."""
+
+    claim: str
+    published: str
+    verdict: Verdict
+    measured: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    note: str = ""
+    """What was measured, in which unit, and how the verdict follows."""
+
+
+@dataclass(frozen=True)
+class Replication:
+    """A paper's claims, and the report's further sections."""
+
+    title: str
+    provenance: str
+    simulated: bool
+    claims: Sequence[Claim]
+    sections: Sequence[Section]
+
+
+def verdict_of(holds: bool) -> Verdict:
+    """Return the verdict on a claim that could be tested."""
+    return "reproduced" if holds else "not reproduced"

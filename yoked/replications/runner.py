@@ -1,0 +1,71 @@
+"""Running one replication, and writing its claims and its report."""
+
+import importlib
+import os
+import pkgutil
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from yoked.core.jobs import JobMap, job_map
+from yoked.core.names import look_up
+from yoked.core.tsv import write_tsv
+from yoked.replications import papers
+from yoked.replications.claims import Replication, Request
+from yoked.study.cache import CachedJobs
+from yoked.study.folder import Study
+from yoked.study.report.page import Caution, Section, TableBlock, write_page
+
+_COLUMNS = ["claim", "published", "measured", "low", "high", "verdict", "note"]
+
+
+def replicate(
+    name: str,
+    out: str | os.PathLike[str],
+    *,
+    quick: bool = False,
+    study: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    jobs: JobMap | int = 1,
+) -> pd.DataFrame:
+    """Measure a paper's claims, write ``claims.tsv`` and ``report.html``, and return the claims.
+
+    Parameters
+    ----------
+    name
+        The paper, such as ``expectation``.
+    out
+        The folder to write to.
+    quick
+        Run the whole path at a size too small for its verdicts to count.
+    study
+        A study whose people the claims about people are tested on.
+    seed, jobs
+        Fixes every draw; a number of local processes, or a job map.
+    """
+    modules = {m.name.replace("_", "-"): m.name for m in pkgutil.iter_modules(papers.__path__)}
+    paper = importlib.import_module(f"{papers.__name__}.{look_up('paper', name, modules)}")
+    out, opened = Path(out), None if study is None else Study.open(study)
+    cached = CachedJobs(out / "cache", job_map(jobs))
+    result: Replication = paper.measure(Request(out, quick, opened, seed, cached))
+    claims = pd.DataFrame([asdict(claim) for claim in result.claims], columns=_COLUMNS)
+    write_tsv(claims, out / "claims.tsv")
+    write_page(
+        out / "report.html",
+        title=result.title,
+        provenance=result.provenance,
+        simulated=result.simulated,
+        sections=[_claims_section(claims, quick=quick), *result.sections],
+    )
+    return claims
+
+
+def _claims_section(claims: pd.DataFrame, *, quick: bool) -> Section:
+    findings = [
+        f"{str(verdict).capitalize()} ({len(rows)} of {len(claims)}): {'; '.join(rows['claim'])}."
+        for verdict, rows in claims.groupby("verdict", sort=False)
+    ]
+    cautions = [Caution("This quick run is too small for its verdicts to count.")] if quick else []
+    table = TableBlock(claims, "Each claim, with the measured value and its 95% interval.")
+    return Section("Claims", [*cautions, table], [*(c.text for c in cautions), *findings])

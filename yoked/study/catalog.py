@@ -1,0 +1,114 @@
+"""Finding tasks and observers by name: yoked's own, installed ones, and those in a study."""
+
+import ast
+import hashlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+import cloudpickle
+
+import yoked.experiments
+import yoked.models
+from yoked.core.errors import YokedError
+from yoked.core.observer import Observer
+from yoked.core.task import Task
+
+ENTRY_POINT_GROUP = "yoked"
+Kind = TypeVar("Kind", bound=Task | Observer)
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The tasks and observers that commands can name, given a study's folder or none."""
+
+    folder: Path | None = None
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """The Python files beside ``study.toml``."""
+        return sorted(self.folder.glob("[!._]*.py")) if self.folder else []
+
+    @cached_property
+    def tasks(self) -> dict[str, type[Task]]:
+        """Task classes by name."""
+        return _by_name(Task, [*_members(yoked.experiments), *self._installed, *self._local])
+
+    @cached_property
+    def observers(self) -> dict[str, type[Observer]]:
+        """Observer classes by name."""
+        return _by_name(Observer, [*_members(yoked.models), *self._installed, *self._local])
+
+    @cached_property
+    def local_observers(self) -> dict[str, type[Observer]]:
+        """The observers that the study's own files define."""
+        return _by_name(Observer, self._local)
+
+    @cached_property
+    def _installed(self) -> list[Any]:
+        loaded = [point.load() for point in entry_points(group=ENTRY_POINT_GROUP)]
+        return [each for x in loaded for each in (_members(x) if inspect.ismodule(x) else [x])]
+
+    @cached_property
+    def _local(self) -> list[Any]:
+        modules = [_run(path) for path in self.files if _defines_a_plug_in(path)]
+        return [
+            member
+            for module in modules
+            for member in _members(module)
+            if getattr(member, "__module__", None) == module.__name__
+        ]
+
+
+def _defines_a_plug_in(path: Path) -> bool:
+    """Tell a definition from an analysis script, which must not be run by accident."""
+    try:
+        statements = ast.parse(path.read_bytes(), str(path)).body
+    except SyntaxError as error:
+        raise YokedError(f"{path}, line {error.lineno}: {error.msg}.") from error
+    return any(isinstance(each, ast.ClassDef) and each.bases for each in statements)
+
+
+def _run(path: Path) -> ModuleType:
+    # Named by content: an edited file is loaded afresh, and its results are not taken from a cache.
+    name = f"yoked_study_{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
+    if name not in sys.modules:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(
+                compile(importlib.util.decode_source(path.read_bytes()), path, "exec"), vars(module)
+            )
+        except Exception as error:
+            del sys.modules[name]
+            frames = [
+                f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+            ]
+            raise YokedError(f"{path}, line {frames[-1].lineno}: {error!r}") from error
+        # Workers cannot import a study's file, so its classes travel with each job.
+        cloudpickle.register_pickle_by_value(module)
+    return sys.modules[name]
+
+
+def _members(module: ModuleType) -> list[Any]:
+    return [getattr(module, name) for name in getattr(module, "__all__", dir(module))]
+
+
+def _by_name(base: type[Kind] | Any, members: Iterable[Any]) -> dict[str, type[Kind]]:
+    found: dict[str, type[Kind]] = {}
+    for member in members:
+        if not inspect.isclass(member) or not issubclass(member, base):
+            continue
+        if inspect.isabstract(member) or member.__name__.startswith("_"):
+            continue
+        if found.setdefault(member.name, member) is not member:
+            raise YokedError(f"Two classes are called '{member.name}'. Rename your own.")
+    return found

@@ -1,0 +1,108 @@
+"""A study on disk, opened: its settings, its task and where things lie."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from filelock import FileLock
+
+from yoked.core.errors import YokedError
+from yoked.core.names import look_up
+from yoked.core.settings import read_toml, validate
+from yoked.core.task import Task
+from yoked.study.catalog import Catalog
+from yoked.study.settings import FORMAT, StudySettings
+
+SETTINGS_FILE = "study.toml"
+_LONGEST_FOLDER_NAME = 120
+
+
+@dataclass(frozen=True)
+class SessionFolder:
+    """Where one session's files lie: its ``journal.jsonl`` or trial tables, and its ``eeg``."""
+
+    participant: str
+    session: int
+    path: Path
+
+    @property
+    def journal(self) -> Path:
+        """What the lab wrote, if the session was run with yoked."""
+        return self.path / "journal.jsonl"
+
+
+@dataclass(frozen=True)
+class Study:
+    """An open study. People's data lies in ``data``, and everything simulated in ``simulated``."""
+
+    root: Path
+    settings: StudySettings
+    task: Task
+    catalog: Catalog
+
+    @classmethod
+    def open(cls, root: str | os.PathLike[str] = ".") -> "Study":
+        """Read and check the study in a folder."""
+        root = Path(root)
+        path = root / SETTINGS_FILE
+        if not path.is_file():
+            raise YokedError(
+                f"{root.resolve()} is not a study: it has no {SETTINGS_FILE}. Give --study DIR, "
+                "or make one with: yoked init DIR --task NAME"
+            )
+        values = read_toml(path)
+        if values.get("format", FORMAT) != FORMAT:
+            raise YokedError(
+                f"{path} has format {values['format']!r}, and this yoked reads format {FORMAT}. "
+                "Update yoked."
+            )
+        settings, catalog = validate(StudySettings, values, str(path)), Catalog(root)
+        task_class = look_up("task", settings.task.lower(), catalog.tasks)
+        task = validate(task_class, settings.design, f"{path}, under [design]")
+        return cls(root, settings, task, catalog)
+
+    @property
+    def results(self) -> Path:
+        """Derived files only: it is always safe to delete."""
+        return self.root / "results"
+
+    def data_folder(self, *, simulated: bool) -> Path:
+        """Return the folder that holds one folder for each participant."""
+        return self.root / ("simulated" if simulated else "data")
+
+    def session_folder(self, participant: str, session: int, *, simulated: bool) -> SessionFolder:
+        """Return a session's place, whether or not it exists yet."""
+        folder = self.data_folder(simulated=simulated) / participant_folder_name(participant)
+        return SessionFolder(participant, session, folder / f"ses-{session}")
+
+    def session_folders(self, *, simulated: bool) -> list[SessionFolder]:
+        """List the sessions that exist, by participant and session."""
+        found = [
+            SessionFolder(unquote(path.parent.name[4:]), int(path.name[4:]), path)
+            for path in self.data_folder(simulated=simulated).glob("sub-*/ses-*/")
+            if path.name[4:].isdigit()
+        ]
+        return sorted(found, key=lambda folder: (folder.participant, folder.session))
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes from adding data meanwhile. Hold it briefly; it does not nest."""
+        with FileLock(self.root / ".lock"):
+            yield
+
+
+def participant_folder_name(participant: str) -> str:
+    """Return a name that is safe on every file system, whatever the ID holds.
+
+    >>> participant_folder_name("../p 1")
+    'sub-%2E%2E%2Fp%201'
+    """
+    name = "sub-" + quote(participant, safe="").replace(".", "%2E")
+    if len(name) > _LONGEST_FOLDER_NAME:
+        raise YokedError(
+            f"The participant ID '{participant[:20]}...' is too long. Use a short one."
+        )
+    return name

@@ -1,0 +1,36 @@
+"""What ``study.toml`` holds."""
+
+from typing import Any
+
+from pydantic import Field
+
+from yoked.core.settings import Settings
+from yoked.eeg.settings import EegSettings
+from yoked.lab.settings import SessionSettings
+from yoked.study.fit_settings import FitSettings
+from yoked.study.network_settings import NetworkSettings
+
+FORMAT = 1
+
+
+class CompareSettings(Settings):
+    """The ``[compare]`` table of ``study.toml``."""
+
+    n_repeats: int = Field(
+        5, ge=1, le=1000, description="How often each fitted observer answers each session."
+    )
+
+
+class StudySettings(Settings):
+    """The whole of ``study.toml``."""
+
+    format: int = Field(description="Version of the folder's layout. Do not edit.")
+    name: str = Field(description="Heads the report.")
+    task: str = Field(description="The task that people and models do.")
+    seed: int = Field(ge=0, description="Every random draw follows from this.")
+    design: dict[str, Any] = Field({}, description="The task's design.")
+    session: SessionSettings = Field(default_factory=SessionSettings)
+    fit: FitSettings = Field(default_factory=FitSettings)
+    networks: NetworkSettings = Field(default_factory=NetworkSettings)
+    compare: CompareSettings = Field(default_factory=CompareSettings)
+    eeg: EegSettings = Field(default_factory=EegSettings)
