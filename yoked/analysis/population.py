@@ -1,0 +1,53 @@
+"""Virtual participants who differ from one another, as people do."""
+
+from collections.abc import Collection
+
+from yoked.core.names import unknown_name
+from yoked.core.observer import Observer
+from yoked.core.seeds import derive_rng
+
+
+def draw_observers(
+    observer: Observer,
+    n_participants: int,
+    *,
+    seed: int = 0,
+    keep: Collection[str] = (),
+    first_number: int = 1,
+) -> list[Observer]:
+    """Give each participant free parameters drawn evenly from their plausible ranges.
+
+    Parameters
+    ----------
+    observer
+        Supplies the values of the parameters that are not drawn.
+    n_participants
+        How many observers to return; `simulate` takes the list as it is.
+    seed
+        With a participant's number and a parameter's name, it fixes that value.
+    keep
+        Free parameters that stay as `observer` has them.
+    first_number
+        The number of the first participant.
+
+    Examples
+    --------
+    >>> from yoked.models import Probabilistic
+    >>> first, second = draw_observers(Probabilistic(), 2, seed=1, keep=["p_low"])
+    >>> first.sigma_sensory == second.sigma_sensory, first.p_low == second.p_low
+    (False, True)
+    """
+    declared = observer.parameters()
+    for name in keep:
+        if name not in declared:
+            raise unknown_name(f"parameter of '{observer.name}'", name, declared)
+    ranges = {name: p.plausible for name, p in declared.items() if p.free and name not in keep}
+    return [
+        observer.with_values(
+            {
+                name: derive_rng(seed, number, "parameters", name).uniform(*plausible)
+                for name, plausible in ranges.items()
+            }
+        )
+        for number in range(first_number, first_number + n_participants)
+    ]
