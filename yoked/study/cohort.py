@@ -10,6 +10,7 @@ from yoked.core.jobs import JobMap, job_map
 from yoked.core.seeds import derive_seed
 from yoked.core.task import Task
 from yoked.study.cache import CachedJobs
+from yoked.study.exclusions import apply_exclusions
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.store import load_trials
 
@@ -39,6 +40,7 @@ class Cohort:
                 f"{study.root.resolve()} has no such trials yet. Add some with 'yoked run', "
                 "'yoked import' or 'yoked simulate'."
             )
+        trials = apply_exclusions(trials, study.settings.exclusions, simulated=simulated)
         return cls(study, simulated, trials, results, cached_jobs(study, jobs))
 
     @property

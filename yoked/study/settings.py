@@ -7,6 +7,7 @@ from pydantic import Field
 from yoked.core.settings import Settings
 from yoked.eeg.settings import EegSettings
 from yoked.lab.settings import SessionSettings
+from yoked.study.exclusions import ExclusionSettings
 from yoked.study.fit_settings import FitSettings
 from yoked.study.network_settings import NetworkSettings
 
@@ -30,6 +31,7 @@ class StudySettings(Settings):
     seed: int = Field(ge=0, description="Every random draw follows from this.")
     design: dict[str, Any] = Field({}, description="The task's design.")
     session: SessionSettings = Field(default_factory=SessionSettings)
+    exclusions: ExclusionSettings = Field(default_factory=ExclusionSettings)
     fit: FitSettings = Field(default_factory=FitSettings)
     networks: NetworkSettings = Field(default_factory=NetworkSettings)
     compare: CompareSettings = Field(default_factory=CompareSettings)

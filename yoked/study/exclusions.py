@@ -1,0 +1,174 @@
+"""Leaving out trials and participants by rules set beforehand. No row is ever dropped."""
+
+import operator
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+from pydantic import Field, model_validator
+
+from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.names import unknown_name
+from yoked.core.settings import Settings
+from yoked.core.table import as_numbers, is_included, is_scored
+
+
+class ExclusionSettings(Settings):
+    """The ``[exclusions]`` table of ``study.toml``. A rule that is not set excludes nothing."""
+
+    min_response_time_s: float | None = Field(
+        None, ge=0, description="Exclude trials answered sooner, such as anticipations under 0.15."
+    )
+    max_response_time_s: float | None = Field(
+        None, gt=0, description="Exclude trials answered later than this many seconds."
+    )
+    max_dropped_frames: int | None = Field(
+        None, ge=0, description="Exclude trials on which the screen dropped more frames."
+    )
+    min_accuracy: float | None = Field(
+        None, ge=0, le=1, description="Exclude participants with a lower share right, such as 0.55."
+    )
+    max_unanswered: float | None = Field(
+        None, ge=0, le=1, description="Exclude participants who left a larger share unanswered."
+    )
+    max_same_choice: float | None = Field(
+        None, gt=0, le=1, description="Exclude participants who gave one choice a larger share."
+    )
+    min_trials: int | None = Field(
+        None, ge=1, description="Exclude participants left with fewer answered trials in all."
+    )
+    min_sessions: int | None = Field(
+        None, ge=1, description="Exclude participants left with fewer sessions."
+    )
+    participants: dict[str, str] = Field(
+        {}, description='Exclude these participants, each with a reason: { p07 = "fell asleep" }.'
+    )
+
+    @model_validator(mode="after")
+    def _leaves_some_times(self) -> Self:
+        if (self.min_response_time_s or 0) >= (self.max_response_time_s or float("inf")):
+            raise ValueError("min_response_time_s must be below max_response_time_s.")
+        return self
+
+
+class _Rule(NamedTuple):
+    column: str
+    breaks: Callable[[Any, Any], Any]
+    reason: str
+
+
+_TRIAL_RULES = {
+    "min_response_time_s": _Rule("response_time", operator.lt, "response time under {limit:g} s"),
+    "max_response_time_s": _Rule("response_time", operator.gt, "response time over {limit:g} s"),
+    "max_dropped_frames": _Rule("dropped_frames", operator.gt, "over {limit} dropped frames"),
+}
+_PARTICIPANT_RULES = {
+    "min_accuracy": _Rule("accuracy", operator.lt, "accuracy {value:.1%}, under {limit:.1%}"),
+    "max_unanswered": _Rule("unanswered", operator.gt, "{value:.1%} unanswered, over {limit:.1%}"),
+    "max_same_choice": _Rule("same", operator.gt, "{value:.1%} the same choice, over {limit:.1%}"),
+    "min_trials": _Rule("n_trials", operator.lt, "{value:.0f} of the {limit} trials needed"),
+    "min_sessions": _Rule("n_sessions", operator.lt, "{value:.0f} of the {limit} sessions needed"),
+}
+
+
+def apply_exclusions(
+    trials: pd.DataFrame, rules: ExclusionSettings, *, simulated: bool = False
+) -> pd.DataFrame:
+    """Return the trial table with a reason under `excluded` wherever a rule applies.
+
+    Trial rules come first, and participants are judged on the trials that remain. Only the main
+    phase is marked, and a trial keeps the first reason that it got.
+
+    Examples
+    --------
+    >>> trials = pd.DataFrame(
+    ...     {"participant": "p1", "trial": [1, 2], "choice": "A", "response_time": [0.1, 0.6]}
+    ... )
+    >>> apply_exclusions(trials, ExclusionSettings(min_response_time_s=0.15))["excluded"][0]
+    'response time under 0.15 s'
+    """
+    if rules == ExclusionSettings():
+        return trials
+    marked = trials if "excluded" in trials else trials.assign(excluded=pd.Series(dtype="str"))
+    for rule, limit, values in _checks(_TRIAL_RULES, rules, trials, simulated):
+        marked = _mark(marked, rule.breaks(values, limit), rule.reason.format(limit=limit))
+    reasons = marked["participant"].map(_participant_reasons(marked, rules, simulated))
+    marked = _mark(marked, reasons.notna(), reasons.astype("str"))
+    if not is_scored(marked).any() and is_scored(trials).any():
+        raise YokedError(
+            "The rules under [exclusions] in study.toml leave no trial to analyse (the commonest "
+            f"reason: {marked['excluded'].mode()[0]}). Times are in seconds, shares from 0 to 1."
+        )
+    return marked
+
+
+def list_exclusions(trials: pd.DataFrame) -> pd.DataFrame:
+    """Count each participant's excluded trials of the main phase, by reason."""
+    main = trials[trials["phase"] == "main"] if "phase" in trials else trials
+    main = main.reindex(columns=["participant", "trial", "excluded"])
+    people = pd.Series(is_included(main), main.index).groupby(main["participant"])
+    counts = main.groupby(["participant", "excluded"]).size().reset_index(name="n_excluded")
+    return counts.rename(columns={"excluded": "reason"}).assign(
+        n_trials=counts["participant"].map(people.size()),
+        participant_excluded=~counts["participant"].map(people.any()).astype(bool),
+    )
+
+
+def _mark(trials: pd.DataFrame, applies: pd.Series, reason: str | pd.Series) -> pd.DataFrame:
+    return trials.assign(excluded=trials["excluded"].mask(applies & is_included(trials), reason))
+
+
+def _checks(
+    known: dict[str, _Rule], rules: ExclusionSettings, table: pd.DataFrame, simulated: bool
+) -> Iterator[tuple[_Rule, float, pd.Series]]:
+    """Yield each rule that is set, with its limit and the values that it judges."""
+    for name, rule in known.items():
+        if (limit := getattr(rules, name)) is None:
+            continue
+        if rule.column in table and table[rule.column].notna().any():
+            yield rule, limit, as_numbers(table, rule.column)
+        elif not simulated:
+            warnings.warn(
+                f"exclusions.{name} was not applied: these trials give no {rule.column}. Import "
+                "the column that it needs, or remove the rule.",
+                YokedWarning,
+                stacklevel=2,
+            )
+
+
+def _participant_reasons(
+    trials: pd.DataFrame, rules: ExclusionSettings, simulated: bool
+) -> dict[str, str]:
+    measures = _participant_measures(trials)
+    reasons: dict[str, list[str]] = {}
+    for participant, reason in rules.participants.items():
+        if participant in measures.index:
+            reasons[participant] = [f"listed in study.toml: {reason}"]
+        elif not simulated:
+            unknown = unknown_name("participant", participant, measures.index)
+            warnings.warn(f"Under [exclusions]: {unknown}", YokedWarning, stacklevel=3)
+    for rule, limit, values in _checks(_PARTICIPANT_RULES, rules, measures, simulated):
+        for participant, value in values[rule.breaks(values, limit)].items():
+            reasons.setdefault(participant, []).append(rule.reason.format(value=value, limit=limit))
+    return {participant: "; ".join(listed) for participant, listed in reasons.items()}
+
+
+def _participant_measures(trials: pd.DataFrame) -> pd.DataFrame:
+    needed = trials.reindex(columns=["participant", "session", "answer", "choice"])
+    included, scored = needed[is_included(trials)], needed[is_scored(trials)]
+    judged, people = scored[scored["answer"].notna()], scored.groupby("participant")
+    shares = people["choice"].value_counts(normalize=True)
+    measures = pd.DataFrame(
+        {
+            "accuracy": (judged["choice"] == judged["answer"])
+            .groupby(judged["participant"])
+            .mean(),
+            "unanswered": included["choice"].isna().groupby(included["participant"]).mean(),
+            "same": shares.groupby("participant").max(),
+            "n_trials": people.size(),
+            "n_sessions": people["session"].nunique(),
+        },
+        index=trials["participant"].unique(),
+    )
+    return measures.fillna({"n_trials": 0, "n_sessions": 0})
