@@ -30,7 +30,7 @@ class Contrast:
 
 @dataclass(frozen=True)
 class Axis:
-    """A column along which the second choice grows likelier, and its label with the unit."""
+    """A numeric column, and its label with the unit."""
 
     column: str
     label: str
@@ -56,7 +56,14 @@ class Task(ABC):
     """The planned test of accuracy."""
     eeg_contrast: ClassVar[Contrast | None] = None
     """The planned test of EEG power; `contrast` if not given."""
+    further_contrasts: ClassVar[Mapping[str, Contrast]] = {}
+    """More tests of accuracy and response time, by the name that the report gives them."""
+    anovas: ClassVar[tuple[Mapping[str, tuple[Any, ...]], ...]] = ()
+    """Each ANOVA's crossed columns, with their levels or () for all. Unset: one a condition."""
+    prior: ClassVar[Axis | None] = None
+    """The true probability of one answer. d' and criterion are worked out within its levels."""
     psychometric: ClassVar[Axis | None] = None
+    """The column along which the second choice grows likelier."""
     triggers: ClassVar[Mapping[str, int]] = {}
     """Every code that the timeline can send, from 1 to 99, by what it means."""
     observers: ClassVar[tuple[str, ...]] = ()

@@ -17,7 +17,7 @@ import pandas as pd
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Elements, Event
-from yoked.core.table import refuse_rows, require_columns
+from yoked.core.table import as_numbers, refuse_rows, require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials
 from yoked.experiments.expectation_labels import LIKELY_MINUS_RARE, expectation_labels
@@ -27,6 +27,8 @@ from yoked.stimuli.bars import BarField
 COLORS = {"red": (1.0, 0.0, 0.0), "blue": (0.0, 0.0, 1.0)}
 TARGET_DEG = {"horizontal": 0, "vertical": 90}
 STAGES = ("noise", "target", "noise-after")
+N_EARLY = 20
+"""Trials at the start of a block, while the block before still shapes expectations."""
 NETWORK_LEAD_IN_S = 0.12
 NETWORK_NOISE_SD = 2.5
 """Per update, in units of coherence: an ideal reader of both colours is then 79% right near 0.5."""
@@ -78,6 +80,16 @@ class Flicker(Task):
     conditions = ("expectation", "context", "flicker_hz", "target_color")
     contrast = LIKELY_MINUS_RARE
     eeg_contrast = Contrast("context", "unexpected", "expected")
+    further_contrasts: ClassVar = {
+        "context, whole blocks": Contrast("context", "expected", "unexpected"),
+        f"context, first {N_EARLY} trials": Contrast("early_context", "expected", "unexpected"),
+        "carry-over into neutral blocks": Contrast("carry_over", "was likely", "was rare"),
+    }
+    anovas = (
+        {"expectation": ("likely", "neutral", "rare"), "flicker_hz": ()},
+        {"context": ("expected", "neutral", "unexpected"), "flicker_hz": ()},
+    )
+    prior = Axis("p_horizontal", "P(horizontal)")
     psychometric = Axis("evidence", "Evidence for vertical (coherence x √updates)")
     triggers: ClassVar = {"flicker": 10, "horizontal": 21, "vertical": 22, "feedback": 30}
     observers = ("fixed-criterion", "learned-prior", "conservative-prior")
@@ -253,6 +265,7 @@ class Flicker(Task):
             derived["evidence"] = strength.where(table["target_deg"] == 90, -strength)
             derived["separation"] = 2 * strength
             derived["category_sd"] = 0.0
+        derived |= _history_labels(table)
         return derived | expectation_labels(table, "p_horizontal", "horizontal")
 
     def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
@@ -286,6 +299,20 @@ class Flicker(Task):
         return Encoding.of_choices(
             inputs, trials.answer_index, n_choices=2, opens=round(opens / dt)
         )
+
+
+def _history_labels(table: pd.DataFrame) -> dict[str, Any]:
+    """Label the trials on which the block before can show: early ones, and neutral ones."""
+    labels = {}
+    if {"context", "trial_in_block"} <= set(table):
+        is_early = as_numbers(table, "trial_in_block") <= N_EARLY
+        labels["early_context"] = table["context"].where(is_early, "later")
+    if {"context", "previous_likely", "answer"} <= set(table):
+        previous = table["previous_likely"]
+        carries = (table["context"] == "neutral") & previous.isin(list(TARGET_DEG))
+        was = np.where(table["answer"] == previous, "was likely", "was rare")
+        labels["carry_over"] = np.where(carries & table["answer"].notna(), was, "neither")
+    return labels
 
 
 def _context(likely: str, previous: str) -> str:

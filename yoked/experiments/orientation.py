@@ -60,6 +60,8 @@ class Orientation(Task):
     stimulus_columns = ("stimulus_deg", "mean_a_deg", "mean_b_deg", "category_sd_deg", "p_a")
     conditions = ("expectation", "p_a")
     contrast = LIKELY_MINUS_RARE
+    anovas = ({"expectation": ("likely", "neutral", "rare")},)
+    prior = Axis("p_a", "P(A)")
     psychometric = Axis("evidence", "Orientation from the categories' midpoint (degrees)")
     triggers: ClassVar = {"A": 21, "B": 22}
     observers = ("fixed-criterion", "learned-prior", "conservative-prior")

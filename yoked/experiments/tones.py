@@ -68,6 +68,8 @@ class Tones(Task):
     stimulus_columns = (*TONE_COLUMNS, "p_low_trial")
     conditions = ("expectation", "n_distractors", "session_type")
     contrast = LIKELY_MINUS_RARE
+    anovas = ({"expectation": ("likely", "neutral", "rare"), "n_distractors": (0, 1, 2)},)
+    prior = Axis("p_low_trial", "P(low)")
     psychometric = Axis("mean_log_hz", "Mean of the three tones (log10 Hz)")
     triggers: ClassVar = {"low": 21, "high": 22, "respond": 25, "feedback": 30}
     observers = ("probabilistic", "signal", "random-choice")
