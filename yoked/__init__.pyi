@@ -1,3 +1,4 @@
+from .analysis.behaviour import analyze_behaviour as analyze_behaviour
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.fitting import Fits as Fits

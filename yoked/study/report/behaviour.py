@@ -1,0 +1,162 @@
+"""The report's sections on behaviour: the planned test first, then everything that supports it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.behaviour import PLANNED, Behaviour
+from yoked.core.intervals import Interval, mean_interval
+from yoked.core.task import Task
+from yoked.study.behaviour import study_behaviour
+from yoked.study.cohort import Cohort
+from yoked.study.report import exclusions
+from yoked.study.report.behaviour_figures import figures
+from yoked.study.report.page import Block, Caution, Section, TableBlock
+from yoked.study.report.wording import counted, p_value, with_interval
+
+_MEASURES = {
+    "accuracy": ("Accuracy (%)", 100),
+    "response_time": ("Response time (ms)", 1000),
+    "d_prime": ("d'", 1),
+    "criterion": ("Criterion", 1),
+    "model_free_bias": ("Model-free bias", 1),
+}
+_METHOD = (
+    "Accuracy is over answered trials, and a response time is the median of the right answers. "
+    "Every test is two-sided, across participants. Only accuracy in the planned contrast was "
+    "planned; the other contrasts also have a p value corrected among themselves (Holm)."
+)
+
+
+def sections(cohort: Cohort) -> list[Section]:
+    """Analyse a cohort's behaviour, write its tables, and return the report's sections."""
+    task, behaviour = cohort.task, study_behaviour(cohort)
+    blocks: list[Block] = [
+        *_cautions(task, behaviour),
+        _METHOD,
+        *figures(task, behaviour),
+        *_tables(behaviour),
+    ]
+    findings = [_overall(cohort, behaviour.participants), *_planned(task, behaviour.contrasts)]
+    return [Section("Behaviour", blocks, findings), exclusions.section(cohort)]
+
+
+def _overall(cohort: Cohort, participants: pd.DataFrame) -> str:
+    n = len(participants)
+    who = counted(n, "simulated participant" if cohort.simulated else "person", cohort.who)
+    answered = f"{who} answered {counted(int(participants['n_trials'].sum()), 'trial')}"
+    accuracy = mean_interval(participants["accuracy"])
+    if not accuracy.n:
+        return f"{answered}. The right answers are not known, so accuracy is not either."
+    return f"{answered}, with an accuracy of {with_interval(accuracy, '%', scale=100)}."
+
+
+def _planned(task: Task, contrasts: pd.DataFrame) -> Iterator[str]:
+    for row in contrasts[contrasts["contrast"] == PLANNED].itertuples():
+        interval = Interval(row.difference, row.low, row.high, row.n_participants)
+        if row.measure == "accuracy":
+            size = with_interval(interval, " percentage points", scale=100, signed=True)
+            opening = f"Planned contrast: accuracy on {task.contrast} trials was {size}"
+        else:
+            size = with_interval(interval, " ms", scale=1000, signed=True)
+            opening = f"Response time on {task.contrast} trials was {size}"
+        if np.isnan(row.p):
+            yield f"{opening}; a test needs two or more participants who differ."
+        else:
+            test = f"t({row.n_participants - 1}) = {row.t:.2f}, {p_value(row.p)}, dz = {row.dz:.2f}"
+            yield f"{opening}; {test}."
+
+
+def _cautions(task: Task, behaviour: Behaviour) -> Iterator[Caution]:
+    n_everybody, tests = len(behaviour.participants), behaviour.contrasts
+    if task.contrast and not (tests["measure"][tests["contrast"] == PLANNED] == "accuracy").any():
+        yield Caution(
+            f"The planned contrast, {task.contrast}, could not be worked out: it needs the right "
+            f"answers, and participants with trials of both levels of '{task.contrast.column}'."
+        )
+    if (pd.concat([tests, behaviour.anovas])["n_participants"] < n_everybody).any():
+        yield Caution(
+            f"Some tests have fewer than all {n_everybody} participants (see their n), because "
+            "a participant with no trials in one of a test's cells is left out of that test."
+        )
+
+
+def _tables(behaviour: Behaviour) -> Iterator[TableBlock]:
+    if len(behaviour.contrasts):
+        caption = "The contrasts. dz is the mean difference over its SD; intervals are 95%."
+        yield TableBlock(_contrast_table(behaviour.contrasts), caption)
+    if len(behaviour.anovas):
+        caption = "Repeated-measures ANOVAs, with the Greenhouse-Geisser correction."
+        yield TableBlock(_anova_table(behaviour.anovas), caption)
+    if len(behaviour.conditions):
+        caption = (
+            "Means by condition, with 95% intervals. d', criterion and bias are blank where a "
+            "condition and a prior together fix the answer."
+        )
+        yield TableBlock(condition_table(behaviour.conditions), caption)
+
+
+def _contrast_table(tests: pd.DataFrame) -> pd.DataFrame:
+    scale = tests["measure"].map(lambda measure: _MEASURES[measure][1])
+    differences = tests[["difference", "low", "high"]].mul(scale, axis=0)
+    return pd.DataFrame(
+        {
+            "Contrast": tests["contrast"] + ": " + tests["comparison"],
+            "Measure": _names(tests["measure"]),
+            "n": tests["n_participants"],
+            "Difference": [_ranged(*row, digits=1) for row in differences.to_numpy()],
+            "t": tests["t"],
+            "p": tests["p"].map(_p),
+            "Holm": tests["p_holm"].map(_p),
+            "dz": [
+                _ranged(*row, digits=2) for row in tests[["dz", "dz_low", "dz_high"]].to_numpy()
+            ],
+        }
+    )
+
+
+def _anova_table(effects: pd.DataFrame) -> pd.DataFrame:
+    dfs = effects[["df_effect", "df_error"]].to_numpy()
+    return pd.DataFrame(
+        {
+            "ANOVA": effects["anova"],
+            "Measure": _names(effects["measure"]),
+            "Effect": effects["effect"],
+            "n": effects["n_participants"],
+            "F": effects["f"],
+            "df": ["" if np.isnan(a) else f"{a:.3g},\xa0{round(b, 1):g}" for a, b in dfs],
+            "p": effects["p"].map(_p),
+            "Partial η²": effects["partial_eta_squared"].round(3),
+            "Generalized η²": effects["generalized_eta_squared"].round(3),
+        }
+    )
+
+
+def condition_table(conditions: pd.DataFrame) -> pd.DataFrame:
+    """Summarise `Behaviour.conditions` across participants, for readers."""
+    rows = []
+    for condition, levels in conditions.groupby("condition", sort=False):
+        for level, people in levels.groupby("level"):
+            means = {
+                name: _ranged(*mean_interval(scale * people[measure])[:3], digits=1 + (scale == 1))
+                for measure, (name, scale) in _MEASURES.items()
+                if conditions[measure].notna().any()
+            }
+            rows.append({"Condition": condition, "Level": str(level), "n": len(people), **means})
+    return pd.DataFrame(rows)
+
+
+def _names(measures: pd.Series) -> pd.Series:
+    return measures.map(lambda measure: _MEASURES[measure][0])
+
+
+def _ranged(mean: float, low: float, high: float, *, digits: int) -> str:
+    if np.isnan(mean):
+        return ""
+    limits = "" if np.isnan(low) else f" ({low:z.{digits}f}\xa0to\xa0{high:z.{digits}f})"
+    return f"{mean:z.{digits}f}{limits}"
+
+
+def _p(p: float) -> str:
+    return "" if np.isnan(p) else p_value(p).lstrip("p= ").replace(" ", "\xa0")

@@ -1,0 +1,35 @@
+"""The report's section on who and what was left out, and why."""
+
+from yoked.study.cohort import Cohort
+from yoked.study.exclusions import list_exclusions
+from yoked.study.report.page import Block, Section, TableBlock
+from yoked.study.report.wording import counted
+
+_HEADINGS = {
+    "participant": "Participant",
+    "reason": "Reason",
+    "n_excluded": "Trials excluded",
+    "n_trials": "Of",
+    "participant_excluded": "Wholly excluded",
+}
+
+
+def section(cohort: Cohort) -> Section:
+    """State the rules, and list what they and the data's own `excluded` column left out."""
+    listed = list_exclusions(cohort.trials)
+    rules = cohort.study.settings.exclusions.model_dump(exclude_defaults=True)
+    rules.pop("participants", None)
+    stated = ", ".join(f"{name} = {limit:g}" for name, limit in rules.items())
+    blocks: list[Block] = [
+        f"Rules in study.toml: {stated}." if rules else "study.toml sets no rule for exclusion."
+    ]
+    if listed.empty:
+        return Section("Exclusions", [*blocks, "No participant and no trial was excluded."])
+    whole = listed["participant_excluded"]
+    finding = (
+        f"Excluded: {listed['participant'][whole].nunique()} of "
+        f"{counted(cohort.trials['participant'].nunique(), 'participant')}, and "
+        f"{counted(int(listed['n_excluded'][~whole].sum()), 'trial')} of those who remain."
+    )
+    table = TableBlock(listed.rename(columns=_HEADINGS), "Exclusions, by participant and reason.")
+    return Section("Exclusions", [*blocks, table], [finding])
