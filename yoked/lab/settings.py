@@ -1,7 +1,37 @@
 """How a study's sessions are run."""
 
+from pydantic import Field
+
 from yoked.core.settings import Settings
 
 
 class SessionSettings(Settings):
     """The ``[session]`` table of ``study.toml``."""
+
+    consent_version: str = Field(
+        "1",
+        min_length=1,
+        coerce_numbers_to_str=True,
+        description="Version of the consent form in use. After a change, people consent anew.",
+    )
+    anticipation_s: float = Field(
+        0.15, ge=0, le=10, description="A response faster than this is marked as excluded."
+    )
+    break_s: float = Field(
+        10.0, ge=0, le=3600, description="The shortest break between two blocks."
+    )
+    level_db_spl: float = Field(
+        65.0,
+        ge=20,
+        le=85,
+        description="Level of a 1 kHz tone, on a calibrated rig. Otherwise the listener sets it.",
+    )
+    equal_loudness: bool = Field(
+        False, description="Make all pitches as loud as 1 kHz, by the contours of ISO 226:2003."
+    )
+    headphone_check: bool = Field(
+        True, description="Start a session that has sound with a test that needs headphones."
+    )
+    abort_key: str = Field("escape", description="Blanks the screen and stops the session at once.")
+    pause_key: str = Field("p", description="Pauses the session when the trial has ended.")
+    continue_key: str = Field("space", description="Leaves instructions, breaks and pauses.")
