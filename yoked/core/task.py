@@ -8,12 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from yoked.core.encoding import Encoding
+from yoked.core.encoding import Encoding, Signal, race
 from yoked.core.errors import YokedError
 from yoked.core.events import FIXATION, Color, Event, Text
 from yoked.core.names import kebab_case
 from yoked.core.table import as_numbers, check_table, in_reading_order, refuse_rows
-from yoked.core.trials import Trial, Trials
+from yoked.core.trials import Responses, Trial, Trials
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,8 @@ class Task(ABC):
     """Every code that the timeline can send, from 1 to 99, by what it means."""
     observers: ClassVar[tuple[str, ...]] = ()
     """The observers that a new study fits."""
+    power_observers: ClassVar[tuple[str, str] | None] = None
+    """For power analysis: an observer that shows the planned effect, and one that cannot."""
     background: ClassVar[Color] = (0.2, 0.2, 0.2)
 
     def __init_subclass__(cls) -> None:
@@ -135,6 +137,19 @@ class Task(ABC):
         network as it is for people.
         """
         raise YokedError(f"Networks cannot do '{self.name}' until it has an encode method.")
+
+    def decode(self, outputs: Signal, *, dt: float, threshold: float) -> Responses:
+        """Read responses from a network's outputs (trials, steps, outputs) in the response window.
+
+        The first choice whose output leads by `threshold` is made. That suits `Encoding.of_choices`.
+        """
+        if outputs.shape[2] != len(self.choices):
+            raise YokedError(
+                f"'{self.name}' must encode one output for each choice, or have a decode method."
+            )
+        chosen, steps = race(outputs, threshold)
+        is_pressed = np.array([choice != self.withheld for choice in self.choices])
+        return Responses(chosen, np.where(is_pressed[chosen], (steps + 1) * dt, np.nan))
 
     def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
         """Draw trials to train a network on; they should span every level that people can get."""

@@ -93,6 +93,7 @@ class Flicker(Task):
     psychometric = Axis("evidence", "Evidence for vertical (coherence x √updates)")
     triggers: ClassVar = {"flicker": 10, "horizontal": 21, "vertical": 22, "feedback": 30}
     observers = ("fixed-criterion", "learned-prior", "conservative-prior")
+    power_observers = ("conservative-prior", "fixed-criterion")
 
     def __post_init__(self) -> None:
         rules = {

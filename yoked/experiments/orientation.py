@@ -65,6 +65,7 @@ class Orientation(Task):
     psychometric = Axis("evidence", "Orientation from the categories' midpoint (degrees)")
     triggers: ClassVar = {"A": 21, "B": 22}
     observers = ("fixed-criterion", "learned-prior", "conservative-prior")
+    power_observers = ("conservative-prior", "fixed-criterion")
 
     def __post_init__(self) -> None:
         levels, (fewest, most) = self.p_a_levels, self.run_lengths

@@ -73,6 +73,7 @@ class Tones(Task):
     psychometric = Axis("mean_log_hz", "Mean of the three tones (log10 Hz)")
     triggers: ClassVar = {"low": 21, "high": 22, "respond": 25, "feedback": 30}
     observers = ("probabilistic", "signal", "random-choice")
+    power_observers = ("learning-probabilistic", "probabilistic")
 
     def __post_init__(self) -> None:
         counts = (self.n_unbiased_trials, self.n_biased_trials, self.n_block_trials)
