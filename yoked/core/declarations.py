@@ -15,6 +15,8 @@ class Parameter:
     unit: str
     free: bool
     description: str
+    shared: bool = False
+    """Whether one value serves all of a participant's sessions."""
 
 
 def parameter(

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,6 +24,22 @@ SMALLEST_PROBABILITY = 1e-12
 """Keeps the likelihood of an 'impossible' choice finite."""
 
 
+class _Parameters:
+    """Lets ``parameters()`` be asked of a class, or of an observer with some of them adjusted."""
+
+    def __get__(
+        self, observer: "Observer | None", kind: "type[Observer]"
+    ) -> Callable[[], Mapping[str, Parameter]]:
+        declared = vars(observer).get("_redeclared") if observer is not None else None
+        return lambda: declared or _declared_by(kind)
+
+
+@functools.cache
+def _declared_by(kind: type) -> Mapping[str, Parameter]:
+    fields = getattr(kind, "__dataclass_fields__", {}).values()
+    return {f.name: f.metadata["parameter"] for f in fields if "parameter" in f.metadata}
+
+
 class Observer(ABC):
     """A frozen dataclass whose fields are its parameters, and which writes `predict`.
 
@@ -41,6 +57,8 @@ class Observer(ABC):
     """The choices that it is written for, if it serves only those."""
     fitted_to: ClassVar[str] = "choice"
     """What its likelihood is of: ``choice`` or ``choice+time``. Only like is ranked with like."""
+    parameters = _Parameters()
+    """Called, it returns the declaration of each parameter, by name."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in cls.__dict__:
@@ -58,19 +76,68 @@ class Observer(ABC):
                     f"not {value!r}."
                 )
 
-    @classmethod
-    @functools.cache
-    def parameters(cls) -> Mapping[str, Parameter]:
-        """Return the declaration of each parameter, by name."""
-        fields = getattr(cls, "__dataclass_fields__", {}).values()
-        return {f.name: f.metadata["parameter"] for f in fields if "parameter" in f.metadata}
-
     def with_values(self, values: Mapping[str, float]) -> Self:
         """Return a copy with some parameters changed."""
-        for name in values:
-            if name not in self.parameters():
-                raise unknown_name(f"parameter of '{self.name}'", name, self.parameters())
-        return dataclasses.replace(self, **values)  # type: ignore[type-var]
+        self._require_parameters(values)
+        return self._replace(**values)
+
+    def freeing(self, *names: str) -> Self:
+        """Return a copy whose fits estimate these parameters too.
+
+        >>> from yoked.models import Probabilistic
+        >>> observer = Probabilistic().freeing("sigma").fixing(p_low=0.5)
+        >>> [name for name, declared in observer.parameters().items() if declared.free]
+        ['sigma', 'sigma_sensory', 'p_distractor']
+        """
+        return self.redeclaring(*names, free=True)
+
+    def fixing(self, **values: float) -> Self:
+        """Return a copy whose fits hold these parameters at these values."""
+        return self.with_values(values).redeclaring(*values, free=False, shared=False)
+
+    def sharing(self, *names: str) -> Self:
+        """Return a copy whose fits give these parameters one value for all a person's sessions."""
+        return self.redeclaring(*names, free=True, shared=True)
+
+    def redeclaring(self, *names: str, **changes: Any) -> Self:
+        """Return a copy in which these parameters have another `plausible` range, say."""
+        self._require_parameters(names)
+        declared = self.parameters()
+        changed = {name: dataclasses.replace(declared[name], **changes) for name in names}
+        copy = self._replace()
+        vars(copy)["_redeclared"] = {**declared, **changed}
+        return copy
+
+    def named(self, name: str) -> Self:
+        """Return a copy under another name, so that variants can be fitted side by side."""
+        copy = self._replace()
+        vars(copy)["name"] = name
+        return copy
+
+    def with_lapses(self) -> "Observer":
+        """Return an observer that sometimes guesses instead, with a free parameter `p_lapse`."""
+        from yoked.core.lapses import Lapsing
+
+        return self.freeing("p_lapse") if "p_lapse" in self.parameters() else Lapsing.of(self)
+
+    def for_task(self, task: Task) -> Self:
+        """Return a copy that knows what it needs of the design; fits and `respond` call this."""
+        return self
+
+    def _require_parameters(self, names: Iterable[str]) -> None:
+        declared = self.parameters()
+        for name in names:
+            if name not in declared:
+                raise unknown_name(f"parameter of '{self.name}'", name, declared)
+
+    def _replace(self, **fields: Any) -> Self:
+        if not dataclasses.is_dataclass(self):
+            raise YokedError(f"Put @dataclass(frozen=True) above class {type(self).__name__}.")
+        copy = dataclasses.replace(self, **fields)
+        for adjustment in ("name", "_redeclared"):
+            if adjustment in vars(self):
+                vars(copy)[adjustment] = vars(self)[adjustment]
+        return copy
 
     def check_fits(self, task: Task, trials: Trials) -> None:
         """Raise unless this observer can answer these trials of this task."""
@@ -120,10 +187,15 @@ class Observer(ABC):
         """Return inner quantities for each trial, such as the prior, for EEG regression."""
         return {}
 
+    def quantities(self) -> Mapping[str, float]:
+        """Return measures that follow from the parameters; a table of fits has a column of each."""
+        return {}
+
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Answer one session."""
-        self.check_fits(task, trials)
-        return self.sample(trials, rng)
+        observer = self.for_task(task)
+        observer.check_fits(task, trials)
+        return observer.sample(trials, rng)
 
 
 def _choose(probabilities: Probabilities, draws: NDArray[np.float64]) -> NDArray[np.intp]:

@@ -1,0 +1,145 @@
+"""Maximum-likelihood fits of observers to each participant's sessions."""
+
+import itertools
+import warnings
+from collections.abc import Sequence
+
+import pandas as pd
+
+from yoked.analysis.estimation import FitOptions, fit_participant
+from yoked.analysis.fits import Fits
+from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.jobs import JobMap, job_map
+from yoked.core.observer import Observer
+from yoked.core.table import KEY, RESPONSE_COLUMNS, require_columns
+from yoked.core.task import Task
+from yoked.core.trials import Trials
+
+_FIRST_COLUMNS = (
+    *("participant", "session", "model", "fitted_to", "n_trials", "n_parameters"),
+    *("log_likelihood", "bic", "aic", "held_out_log_likelihood"),
+)
+_LAST_COLUMNS = ("source", "instance", "warnings")
+
+
+def fit(
+    task: Task,
+    observers: Observer | Sequence[Observer],
+    trials: pd.DataFrame,
+    *,
+    seed: int = 0,
+    n_starts: int = 3,
+    interval: float | None = 0.95,
+    n_folds: int = 5,
+    warn: bool = True,
+    jobs: JobMap | int = 1,
+) -> Fits:
+    """Fit each observer to each session of each participant.
+
+    Only answered, included trials of the main phase are scored, but an observer that learns sees
+    every trial of its session.
+
+    Parameters
+    ----------
+    task
+        The experiment.
+    observers
+        One or several. Choose what is estimated with their `freeing`, `fixing`, `sharing` and
+        `with_lapses`.
+    trials
+        A trial table.
+    seed
+        With the participant and session, it fixes the starting points and the folds.
+    n_starts
+        The fewest starting points. Up to twice as many more are tried until two agree.
+    interval
+        The level of the profile-likelihood intervals. None saves their time.
+    n_folds
+        Folds of the held-out likelihood. 0 saves their time.
+    warn
+        Whether to raise `Fits.warnings` as Python warnings too.
+    jobs
+        A number of local processes, or a job map.
+
+    Examples
+    --------
+    >>> from yoked import simulate
+    >>> from yoked.experiments import Orientation
+    >>> from yoked.models import FixedCriterion, LearnedPrior
+    >>> trials = simulate(Orientation(), LearnedPrior(sigma=8), n_participants=2, seed=1)
+    >>> fits = fit(Orientation(), [FixedCriterion(), LearnedPrior()], trials)
+    >>> fits.ranking()["model"].tolist()
+    ['learned-prior', 'fixed-criterion']
+    """
+    if n_starts < 1:
+        raise YokedError(f"n_starts must be at least 1, not {n_starts}.")
+    if interval is not None and not 0 < interval < 1:
+        raise YokedError(f"interval must be a level such as 0.95, or None, not {interval}.")
+    if n_folds < 0 or n_folds == 1:
+        raise YokedError(f"n_folds must be 0 or at least 2, not {n_folds}.")
+    rivals, people = prepare_fits(task, observers, trials)
+    options = FitOptions(seed, n_starts, interval, n_folds)
+    items = [(rivals, sessions, options) for sessions in people]
+    records = job_map(jobs)(fit_participant, items, label="Fitting")
+    table = pd.DataFrame([row for record in records for row in record["rows"]])
+    if table.empty:
+        needs = "a response" + " time" * all(each.fitted_to != "choice" for each in rivals)
+        raise YokedError(
+            f"There is nothing to fit: no included trial of the main phase has {needs}."
+        )
+    keys = [session.key for sessions in people for session in sessions]
+    fits = Fits(_in_order(table, rivals), {each.name: each for each in rivals}, keys, interval)
+    for message in fits.warnings if warn else ():
+        warnings.warn(message, YokedWarning, stacklevel=2)
+    return fits
+
+
+def prepare_fits(
+    task: Task, observers: Observer | Sequence[Observer], trials: pd.DataFrame
+) -> tuple[list[Observer], list[list[Trials]]]:
+    """Check observers against trials; return them suited to the task, and each person's sessions."""
+    rivals = [observer.for_task(task) for observer in _as_observers(observers)]
+    table = task.prepare(trials)
+    is_timed = any(observer.fitted_to != "choice" for observer in rivals)
+    require_columns(table.columns, ["choice", *["response_time"] * is_timed], "A fit")
+    if all(observer.requires or observer.choices for observer in rivals):
+        # Labels take most of the memory of a large table.
+        read = {*KEY, *RESPONSE_COLUMNS, "phase", "excluded"}.union(*(o.requires for o in rivals))
+        table = table[[name for name in table if name in read or table[name].dtype != "str"]]
+    every = Trials.from_table(table, task.choices)
+    for observer in rivals:
+        observer.check_fits(task, every)
+    sessions = [every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows()]
+    people = itertools.groupby(sessions, lambda session: session.key[:3])
+    return rivals, [list(own) for _, own in people]
+
+
+def _as_observers(given: Observer | Sequence[Observer]) -> list[Observer]:
+    observers = list(given) if isinstance(given, list | tuple) else [given]
+    if not observers:
+        raise YokedError("At least one observer is needed.")
+    names = []
+    for observer in observers:
+        if not isinstance(observer, Observer):
+            raise YokedError(f"{observer!r} cannot be fitted. Give an observer such as Signal().")
+        if observer.name in names:
+            raise YokedError(
+                f"'{observer.name}' is given twice. Call each variant something of its own, with "
+                "observer.named(...)."
+            )
+        for name in set(observer.parameters()) & {*_FIRST_COLUMNS, *_LAST_COLUMNS}:
+            raise YokedError(
+                f"'{observer.name}' has a parameter '{name}', which is a column of every table of "
+                "fits. Rename it."
+            )
+        names.append(observer.name)
+    return observers  # type: ignore[return-value]
+
+
+def _in_order(table: pd.DataFrame, observers: Sequence[Observer]) -> pd.DataFrame:
+    names = [name for observer in observers for name in observer.parameters()]
+    estimates = [name + end for name in names for end in ("", "_lower", "_upper")]
+    wanted = dict.fromkeys([*_FIRST_COLUMNS, *estimates, *table])
+    columns = [name for name in wanted if name in table and name not in _LAST_COLUMNS]
+    table = table.sort_values(["source", "instance", "participant", "session"], kind="stable")
+    return table[[*columns, *_LAST_COLUMNS]].reset_index(drop=True)

@@ -1,0 +1,29 @@
+"""What an observer may need to know of a task's design, read off one drawn session."""
+
+from yoked.core.schedule import draw_schedule
+from yoked.core.task import Task
+from yoked.core.trials import Trials
+
+# By repr, since a user's task may hold a list and so have no hash.
+_examples: dict[tuple[type, str], Trials] = {}
+
+
+def example_session(task: Task) -> Trials:
+    """Return a session of this design, always the same one."""
+    key = (type(task), repr(task))
+    if key not in _examples:
+        schedule = draw_schedule(task, seed=0, participant="example")
+        _examples[key] = Trials.from_table(schedule, task.choices)
+    return _examples[key]
+
+
+def response_window_s(task: Task) -> float:
+    """Return the time allowed for a response.
+
+    >>> from yoked.experiments import Flicker
+    >>> response_window_s(Flicker())
+    1.44
+    """
+    events = task.timeline(next(example_session(task).take(slice(-1, None)).rows()))
+    opens = next((index for index, event in enumerate(events) if event.opens_response), 0)
+    return round(sum(event.duration for event in events[opens:]), 9)

@@ -1,0 +1,158 @@
+"""How often three noisy tones' evidence falls short of a criterion, and the slopes of that.
+
+The tones are heard independently, so each distinct tone's evidence is binned once, each distinct
+pair is added once, and a trial only has to add its third tone. `evidence_kernel` does those steps.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoked.core.errors import YokedError
+from yoked.core.observer import SMALLEST_PROBABILITY
+from yoked.core.trials import NO_CHOICE, Trials
+from yoked.models.observers.evidence_bins import DEEPEST, depth_for, make_bins
+
+Floats = NDArray[np.float64]
+_TRIALS_AT_ONCE = 2000
+_LEAST_LOG_HEIGHT = -30.0
+_LEAST_DISTANCE = 1e-6
+
+
+class Hearing(NamedTuple):
+    """All that shapes a tone's evidence. Lengths are in log10 Hz."""
+
+    midpoint: float
+    half_distance: float
+    percept_sd: float
+    noise: float
+    log_height: float
+    """Of the distractors' density, relative to a category's peak."""
+
+
+class _Triples(NamedTuple):
+    """Some trials, sorted by the pair that their two nearest tones make."""
+
+    rows: NDArray[np.intp]
+    tones: Floats
+    first: NDArray[np.intp]
+    second: NDArray[np.intp]
+    """The tones of each distinct pair."""
+    pair: NDArray[np.intp]
+    third: NDArray[np.intp]
+
+
+_sorted_trials: WeakKeyDictionary[Trials, list[_Triples]] = WeakKeyDictionary()
+
+
+def p_below(
+    hearing: Hearing, criterion: float | Floats, trials: Trials, columns: Sequence[str]
+) -> Floats:
+    """Return each trial's probability that the summed evidence is below the criterion."""
+    p = np.empty(len(trials))
+    for triples in _triples(trials, columns):
+        p[triples.rows] = _integrate(hearing, criterion, triples)[0]
+    return p.clip(0, 1)
+
+
+def score(
+    hearing: Hearing,
+    criterion: float | Floats,
+    trials: Trials,
+    columns: Sequence[str],
+    weights: Floats,
+) -> tuple[float, Hearing, Floats]:
+    """Return the weighted log-likelihood, with its slopes along `hearing` and each criterion."""
+    total, by_hearing, by_criterion = 0.0, np.zeros(len(hearing)), np.empty(len(trials))
+    for triples in _triples(trials, columns):
+        p, slopes = _integrate(hearing, criterion, triples)
+        choice = trials.choice_index[triples.rows]
+        counted = weights[triples.rows] * (choice != NO_CHOICE)
+        p_chosen = np.maximum(np.where(choice, 1 - p, p), SMALLEST_PROBABILITY)
+        total += counted @ np.log(p_chosen)
+        by_p = counted * (1 - 2 * choice) * (p_chosen > SMALLEST_PROBABILITY) / p_chosen
+        these, by_criterion[triples.rows] = slopes(by_p)
+        by_hearing += these
+    return float(total), Hearing(*by_hearing.tolist()), by_criterion
+
+
+def _integrate(
+    hearing: Hearing, criterion: float | Floats, triples: _Triples
+) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
+    """Return `p_below`, and a function that turns slopes along it into slopes along the inputs."""
+    from yoked.models.observers import evidence_kernel as kernel
+
+    # In percept SDs from the midpoint, rising towards the high category.
+    unit = math.copysign(hearing.percept_sd, hearing.half_distance)
+    tones = (triples.tones - hearing.midpoint) / unit
+    mean, noise = max(hearing.half_distance / unit, _LEAST_DISTANCE), hearing.noise / abs(unit)
+    height = math.exp(max(hearing.log_height, _LEAST_LOG_HEIGHT))
+    peak_at, peak, peak_by_mean, peak_by_height = kernel.find_peak(mean, height)
+    if isinstance(criterion, float):
+        depth, criteria = depth_for(criterion / peak), np.full(len(triples.rows), criterion / peak)
+    else:
+        depth, criteria = DEEPEST, criterion[triples.rows] / peak
+    bins = make_bins(depth, REFINEMENT)
+    rule = (bins.starts, bins.targets, bins.shares)
+    third = (triples.pair, triples.third, criteria, bins.edges, bins.pair_edges)
+
+    crossings = kernel.find_crossings(bins.levels * peak, peak_at, mean, height)
+    masses = kernel.bin_masses(tones, noise, crossings[0])
+    first, second = masses.take(triples.first, axis=1), masses.take(triples.second, axis=1)
+    pairs = kernel.add_two(first, second, *rule, len(bins.pair_edges) - 1)
+    by_tone = np.ascontiguousarray(masses.T)
+    p, density = kernel.add_third(pairs, by_tone, *third)
+
+    def slopes(by_p: Floats) -> tuple[Floats, Floats]:
+        by_pairs, by_masses = kernel.add_third_slopes(pairs, by_tone, *third, by_p)
+        kernel.add_two_slopes(
+            first, second, *rule, by_pairs, triples.first, triples.second, by_masses
+        )
+        by_tones, by_noise, by_crossings = kernel.bin_masses_slopes(
+            tones, noise, crossings[0], by_masses
+        )
+        by_criteria = by_p * density
+        _, by_log_peak, by_mean, by_height = crossings.reshape(4, -1) @ by_crossings.ravel()
+        by_peak = (by_log_peak - by_criteria @ criteria) / peak
+        by_mean += by_peak * peak_by_mean
+        by_hearing = [
+            -by_tones.sum() / unit,
+            by_mean / unit,
+            -(by_tones @ tones + by_mean * mean + by_noise * noise) / abs(unit),
+            by_noise / abs(unit),
+            (by_height + by_peak * peak_by_height) * (hearing.log_height > _LEAST_LOG_HEIGHT),
+        ]
+        return np.array(by_hearing), by_criteria / peak
+
+    return p, slopes
+
+
+REFINEMENT = 1
+
+
+def _triples(trials: Trials, columns: Sequence[str]) -> list[_Triples]:
+    if trials not in _sorted_trials:
+        hertz = np.sort(np.column_stack([trials[name] for name in columns]).astype(float), axis=1)
+        if not (np.isfinite(hertz) & (hertz > 0)).all():
+            raise YokedError("Every tone needs a frequency above 0, in hertz.")
+        _sorted_trials[trials] = list(_sort_by_pair(hertz))
+    return _sorted_trials[trials]
+
+
+def _sort_by_pair(hertz: Floats) -> Iterator[_Triples]:
+    for start in range(0, len(hertz), _TRIALS_AT_ONCE):
+        some = hertz[start : start + _TRIALS_AT_ONCE]
+        distinct, index = np.unique(some, return_inverse=True)
+        lowest, middle, highest = index.T
+        # Any two would do, but pairs of near tones recur the most.
+        is_lower_pair = some[:, 1] ** 2 <= some[:, 0] * some[:, 2]
+        partner, third = np.where(is_lower_pair, [lowest, highest], [highest, lowest])
+        codes = np.minimum(partner, middle) * len(distinct) + np.maximum(partner, middle)
+        distinct_codes, pair = np.unique(codes, return_inverse=True)
+        order = np.argsort(pair, kind="stable")
+        first, second = np.divmod(distinct_codes, len(distinct))
+        yield _Triples(start + order, np.log10(distinct), first, second, pair[order], third[order])

@@ -1,0 +1,89 @@
+"""Fitting a study's observers, as its ``[fit]`` table asks."""
+
+from collections.abc import Mapping, Sequence
+
+from yoked.analysis.fitting import Fits, fit
+from yoked.core.errors import YokedError
+from yoked.core.names import look_up, unknown_name
+from yoked.core.observer import Observer
+from yoked.core.tsv import write_tsv
+from yoked.study.cohort import Cohort
+from yoked.study.folder import SETTINGS_FILE, Study
+
+FITS_FILE = "fits.tsv"
+
+
+def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Observer]:
+    """Return observers with the study's free, fixed, shared and lapse settings applied.
+
+    By default they are the study's `models` or, if that is unset, the task's and the study's own.
+    """
+    usual = study.settings.fit.models
+    if usual is None:
+        usual = (*study.task.observers, *study.catalog.local_observers)
+    wanted = list(dict.fromkeys(name.lower() for name in names or usual))
+    # Settings are checked against the usual observers too, so that --model does not trip over them.
+    observers = {}
+    for name in dict.fromkeys([*wanted, *map(str.lower, usual)]):
+        observer = look_up("observer", name, study.catalog.observers)().for_task(study.task)
+        observers[name] = observer.with_lapses() if study.settings.fit.lapses else observer
+    try:
+        _apply_settings(study, observers)
+    except YokedError as error:
+        raise YokedError(f"{study.root / SETTINGS_FILE}, under [fit]: {error}") from error
+    return [observers[name] for name in wanted]
+
+
+def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> Fits:
+    """Fit the cohort, and write ``fits.tsv``. Warnings are left in `Fits.warnings`."""
+    observers, settings = study_observers(cohort.study, models), cohort.study.settings.fit
+    if not observers:
+        raise YokedError(
+            f"'{cohort.task.name}' has no observers to fit. Name some with --model, or as models "
+            f"under [fit] in {SETTINGS_FILE}."
+        )
+    fits = fit(
+        cohort.task,
+        observers,
+        cohort.trials,
+        seed=cohort.seed("fit"),
+        n_starts=settings.n_starts,
+        interval=settings.interval,
+        n_folds=settings.n_folds,
+        warn=False,
+        jobs=cohort.jobs,
+    )
+    write_tsv(fits.table, cohort.results / FITS_FILE)
+    return fits
+
+
+def _apply_settings(study: Study, observers: dict[str, Observer]) -> None:
+    settings = study.settings.fit
+    fixed: dict[str, float] = {}
+    for key, value in settings.fixed.items():
+        # TOML reads signal.sigma = 0.2 as a table.
+        nested = value.items() if isinstance(value, Mapping) else ()
+        fixed |= {f"{key}.{name}": each for name, each in nested} if nested else {key: value}  # type: ignore[dict-item]
+    for clash in set(fixed) & {*settings.free, *settings.shared}:
+        raise YokedError(f"'{clash}' is fixed, so it cannot also be free or shared.")
+    # What names an observer comes last, and so overrides what is said of all.
+    for entry in sorted([*settings.free, *settings.shared, *fixed], key=lambda entry: "." in entry):
+        model, _, name = entry.rpartition(".")
+        for each in _concerned(study, observers, model, name):
+            if entry in fixed:
+                observers[each] = observers[each].fixing(**{name: fixed[entry]})
+            elif entry in settings.shared:
+                observers[each] = observers[each].sharing(name)
+            else:
+                observers[each] = observers[each].freeing(name)
+
+
+def _concerned(study: Study, observers: Mapping[str, Observer], model: str, name: str) -> list[str]:
+    if model:
+        look_up("observer", model, study.catalog.observers)
+        return [model] if model in observers else []
+    concerned = [each for each, observer in observers.items() if name in observer.parameters()]
+    if not concerned:
+        known = dict.fromkeys(each for o in observers.values() for each in o.parameters())
+        raise unknown_name("parameter", name, known)
+    return concerned

@@ -1,0 +1,105 @@
+"""The report's sections on fitted observers."""
+
+import pandas as pd
+
+from yoked.analysis.fits import Fits
+from yoked.core.intervals import Interval, mean_interval
+from yoked.study.cohort import Cohort
+from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.study.report.wording import with_interval
+
+_HEADINGS = {
+    "model": "Observer",
+    "fitted_to": "Fitted to",
+    "n_best": "Best for",
+    "log_likelihood": "Log-likelihood",
+    "held_out_log_likelihood": "Held out",
+    "aic": "AIC",
+    "bic": "BIC",
+    "delta_bic": "BIC above the best",
+}
+_DATA = {"choice": "choices", "choice+time": "choices and response times"}
+
+
+def sections(cohort: Cohort, fits: Fits) -> list[Section]:
+    """Say which observer wins and by how much, and give its parameters and the fits' warnings."""
+    ranking = fits.ranking()
+    groups = [group for _, group in ranking.groupby("fitted_to")]
+    blocks: list[Block] = []
+    if any(len(group) > 1 for group in groups):
+        caption = (
+            "Each observer's BIC less the overall winner's, summed over sessions. Dots are "
+            f"{cohort.who}; diamonds and lines are their mean and its 95% interval."
+        )
+        source = fits.table[["participant", "session", "model", "fitted_to", "bic"]]
+        blocks.append(FigureBlock("fit-ranking", fits.plot(), caption, source))
+    shown = ranking[[name for name in _HEADINGS if name in ranking]].rename(columns=_HEADINGS)
+    blocks.append(
+        TableBlock(
+            shown,
+            f"Sums over all sessions. 'Best for' counts {cohort.who} by their lowest BIC. 'Held "
+            "out' is the log-likelihood of trials left out of the fit. Only observers fitted to "
+            "the same data can be compared.",
+        )
+    )
+    for group in groups:
+        blocks += _parameter_blocks(fits, group["model"].iloc[0])
+    if len(summary := _parameter_summary(fits)):
+        caption = (
+            f"Free parameters and what follows from them, across {cohort.who}, each averaged over "
+            "their sessions first."
+        )
+        blocks.append(TableBlock(summary, caption))
+    blocks += _cautions(fits, [group["model"].iloc[0] for group in groups])
+    findings = [_finding(cohort, group) for group in groups if len(group) > 1]
+    return [Section("Fitted observers", blocks, findings)]
+
+
+def _finding(cohort: Cohort, group: pd.DataFrame) -> str:
+    best, second = group.iloc[0], group.iloc[1]
+    limits = second[["mean_delta_bic", "mean_delta_bic_lower", "mean_delta_bic_upper"]]
+    lead = Interval(*limits, n=best["n_participants"])
+    is_clear = lead.low > 0 if lead.n > 1 else lead.mean > 6
+    return (
+        f"The {best['model']} observer explains {_DATA.get(best['fitted_to'], 'the responses')} "
+        f"best, for {best['n_best']} of {lead.n} {cohort.who}. It leads {second['model']} by "
+        f"{with_interval(lead, ' BIC points a participant')}"
+        + ("." if is_clear else ", which is no clear lead.")
+    )
+
+
+def _parameter_blocks(fits: Fits, model: str) -> list[Block]:
+    free = [name for name, each in fits.observers[model].parameters().items() if each.free]
+    if not free:
+        return []
+    caption = f"Estimates of the {model} observer for each session."
+    if fits.interval:
+        caption += (
+            f" Lines are {fits.interval:.0%} profile-likelihood intervals; one that leaves its "
+            "panel is cut short."
+        )
+    rows = fits.table[fits.table["model"] == model].dropna(axis="columns", how="all")
+    return [FigureBlock(f"fit-parameters-{model}", fits.plot_parameters(model), caption, rows)]
+
+
+def _parameter_summary(fits: Fits) -> pd.DataFrame:
+    rows = []
+    for model, table in fits.table.groupby("model", sort=False):
+        observer = fits.observers[str(model)]
+        units = {name: each.unit for name, each in observer.parameters().items() if each.free}
+        for name, unit in (units | dict.fromkeys(observer.quantities(), "")).items():
+            values = table.groupby("participant")[name].mean()
+            mean = mean_interval(values)
+            rows.append((model, name, unit, values.median(), *map(float, mean[:3])))
+    headings = ["Observer", "Parameter", "Unit", "Median", "Mean", "95% from", "to"]
+    return pd.DataFrame(rows, columns=headings)
+
+
+def _cautions(fits: Fits, winners: list[str]) -> list[Block]:
+    """Set out what concerns the winners; losing observers often end on a bound, harmlessly."""
+    losers = tuple(f"For '{model}'" for model in fits.observers if model not in winners)
+    minor = [message for message in fits.warnings if message.startswith(losers)]
+    blocks: list[Block] = [Caution(text) for text in fits.warnings if text not in minor]
+    if minor:
+        blocks.append(TableBlock(pd.DataFrame({"Warning": minor}), "About the other observers."))
+    return blocks
