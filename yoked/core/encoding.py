@@ -17,6 +17,8 @@ class Encoding:
     mask: Signal
     response_step: int
     """The step at which the response window opens."""
+    stimulus_step: int | None = None
+    """The step at which the event that EEG locks to begins, if that is another."""
 
     @classmethod
     def of_choices(
@@ -26,6 +28,44 @@ class Encoding:
         targets = np.zeros((*inputs.shape[:2], n_choices), np.float32)
         targets[:, opens:] = (answers[:, None] == np.arange(n_choices))[:, None]
         return cls(inputs.astype(np.float32), targets, np.ones_like(targets), opens)
+
+    def problem(self, n_trials: int) -> str:
+        """Say what makes this no encoding of `n_trials` trials, if anything does."""
+        shapes = self.inputs.shape, self.targets.shape, self.mask.shape
+        if len(shapes[0]) < 3 or len(shapes[1]) != 3 or shapes[1] != shapes[2]:
+            return (
+                "must give inputs of shape (trials, steps, ...), and targets and mask of shape "
+                f"(trials, steps, outputs), not {shapes}"
+            )
+        if shapes[0][:2] != shapes[1][:2] or shapes[0][0] != n_trials:
+            return f"must give the same steps for each of {n_trials} trials, not {shapes}"
+        if not 0 <= self.response_step < shapes[0][1]:
+            return f"opens the response at step {self.response_step} of only {shapes[0][1]}"
+        if not all(np.isfinite(part).all() for part in (self.inputs, self.targets, self.mask)):
+            return "gave values that are missing or infinite"
+        return ""
+
+    def strictly_met(self, outputs: Signal) -> NDArray[np.bool_]:
+        """Mark trials on which each wanted output passed 0.7, and every other stayed within 0.3."""
+        window = outputs[:, self.response_step :]
+        is_wanted = self.targets[:, -1] > 0.5
+        is_met = np.where(is_wanted, window.max(axis=1) > 0.7, np.abs(window).max(axis=1) < 0.3)
+        return is_met.all(axis=1)
+
+
+def race(outputs: Signal, threshold: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the first output to lead all others by a margin, and the step at which it does.
+
+    The margin falls from `threshold` to 0 at the last step, so every trial has a winner.
+
+    >>> [int(x[0]) for x in race(np.array([[[0.3, 0.0], [0.0, 0.5], [0.9, 0.0]]]), 0.8)]
+    [1, 1]
+    """
+    best, second = np.full((2, *outputs.shape[:2]), -np.inf, outputs.dtype)
+    for output in np.moveaxis(outputs, 2, 0):  # many times faster than sorting short rows
+        best, second = np.maximum(best, output), np.maximum(second, np.minimum(best, output))
+    steps = (best - second >= np.linspace(0, threshold, outputs.shape[1])[::-1]).argmax(axis=1)
+    return outputs[np.arange(len(outputs)), steps].argmax(axis=1), steps
 
 
 def hold(values: NDArray[np.floating], period: float, *, dt: float, n_steps: int) -> Signal:

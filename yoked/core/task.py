@@ -141,7 +141,7 @@ class Task(ABC):
     def decode(self, outputs: Signal, *, dt: float, threshold: float) -> Responses:
         """Read responses from a network's outputs (trials, steps, outputs) in the response window.
 
-        The first choice whose output leads by `threshold` is made. That suits `Encoding.of_choices`.
+        The first choice to lead by `threshold` is made, as suits `Encoding.of_choices`.
         """
         if outputs.shape[2] != len(self.choices):
             raise YokedError(

@@ -83,6 +83,12 @@ class Trials:
         for values in zip(*(column.tolist() for column in self.columns.values()), strict=True):
             yield dict(zip(self.columns, values, strict=True))
 
+    def stimulus_seeds(self) -> dict[int, int]:
+        """Return each known stimulus seed by its row. Imported and training trials have none."""
+        seeds = self.columns.get("stimulus_seed", np.empty(0))
+        rows = np.flatnonzero(np.isfinite(seeds))
+        return dict(zip(rows.tolist(), seeds[rows].astype(np.int64).tolist(), strict=True))
+
     def session_rows(self) -> list[NDArray[np.intp]]:
         """Return the row numbers of each session, in the order that its trials ran."""
         key = [self[name] for name in SESSION_KEY if name in self]

@@ -13,16 +13,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from yoked.core.declarations import setting
-from yoked.core.encoding import Encoding, hold
+from yoked.core.encoding import Encoding, Signal, hold
 from yoked.core.events import FIXATION, Elements, Event
 from yoked.core.table import as_numbers, refuse_rows, require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials
 from yoked.experiments.expectation_labels import LIKELY_MINUS_RARE, expectation_labels
 from yoked.experiments.staircase import staircase_level
-from yoked.stimuli.bars import BarField
+from yoked.stimuli.bars import BarField, vertical_energy
 
 COLORS = {"red": (1.0, 0.0, 0.0), "blue": (0.0, 0.0, 1.0)}
 TARGET_DEG = {"horizontal": 0, "vertical": 90}
@@ -30,8 +31,10 @@ STAGES = ("noise", "target", "noise-after")
 N_EARLY = 20
 """Trials at the start of a block, while the block before still shapes expectations."""
 NETWORK_LEAD_IN_S = 0.12
-NETWORK_NOISE_SD = 2.5
-"""Per update, in units of coherence: an ideal reader of both colours is then 79% right near 0.5."""
+NETWORK_UPDATE_S = 0.01
+"""An update of energy 1 delivers an input of 1 for this long."""
+NETWORK_NOISE_SD = 1.8
+"""Per update, in units of coherence: a network is then 79% right near a coherence of 0.5."""
 
 
 @dataclass(frozen=True)
@@ -270,36 +273,59 @@ class Flicker(Task):
         return derived | expectation_labels(table, "p_horizontal", "horizontal")
 
     def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
-        schedule = super().training_schedule(rng)
-        return schedule.assign(coherence=rng.uniform(0.1, 1, len(schedule)))
+        trials = self._block(rng, 2000, "N", previous="N")
+        return trials.assign(coherence=rng.uniform(0.1, 1, len(trials)), stimulus_seed=np.nan)
 
     def encode(
         self, trials: Trials, *, dt: float, noise: float, rng: np.random.Generator
     ) -> Encoding:
         """One channel a colour: the vertical energy of its bars, with fresh noise at each update.
 
-        The lead-in is cut to its last few updates, and the input ends with the target.
+        Every update delivers the same amount of input, so the faster colour delivers more in a
+        second. The lead-in is cut to its last few updates, and the input ends with the target.
         """
         require_columns(trials.columns, ("target_deg", "coherence", "flicker_hz"), "A network")
         opens = math.ceil(NETWORK_LEAD_IN_S / self.cycle_s - 1e-6) * self.cycle_s
         n_steps = round((opens + self.target_s) / dt)
-        energies: dict[float, list[Any]] = {float(period): [] for period in self.periods}
-        channels: dict[float, list[int]] = {period: [] for period in energies}
-        for trial in trials.rows():
-            lead_in = self._fields(trial, "noise", trial.get("noise_s", self.noise_s[0]))
-            target = self._fields(trial, "target", self.target_s)
-            for channel, (color, (period, field)) in enumerate(target.items()):
-                before = lead_in[color][1].vertical_energy()[-round(opens / period) :]
-                energies[period].append(np.concatenate([before, field.vertical_energy()]))
-                channels[period].append(channel)
         inputs = np.zeros((len(trials), n_steps, len(COLORS)), np.float32)
-        for period, energy in energies.items():
-            seen = rng.normal(energy, noise * NETWORK_NOISE_SD)
-            held = hold(seen, period, dt=dt, n_steps=n_steps)
-            inputs[np.arange(len(trials)), :, channels[period]] = held
+        target_is_fast = trials["flicker_hz"] > sum(self.rates_hz) / 2
+        target_is_blue = trials.columns.get("target_color", "red") == "blue"
+        for is_fast, period in enumerate(map(float, self.periods)):
+            is_target = target_is_fast == is_fast
+            colors = (is_target == target_is_blue).astype(int)
+            coherences = trials["coherence"] * is_target
+            energy = self._energy(trials, colors, coherences, period, round(opens / period), rng)
+            energy += noise * NETWORK_NOISE_SD * rng.standard_normal(energy.shape, np.float32)
+            held = hold(energy * (NETWORK_UPDATE_S / period), period, dt=dt, n_steps=n_steps)
+            inputs[np.arange(len(trials)), :, colors] = held
         return Encoding.of_choices(
             inputs, trials.answer_index, n_choices=2, opens=round(opens / dt)
         )
+
+    def _energy(
+        self,
+        trials: Trials,
+        colors: NDArray[np.intp],
+        coherences: NDArray[np.float64],
+        period: float,
+        n_before: int,
+        rng: np.random.Generator,
+    ) -> Signal:
+        """Return one field's energy at each update: of the very bars shown, if those are known."""
+        n_during, angles = round(self.target_s / period), trials["target_deg"]
+        aligned = np.outer(coherences, np.arange(n_before + n_during) >= n_before)
+        scatter = np.sqrt((1 - aligned) / (2 * self.n_bars)) * rng.standard_normal(aligned.shape)
+        energy = (np.where(angles == 90, 1, -1)[:, None] * aligned + scatter).astype(np.float32)
+        lead_in_s = trials.columns.get("noise_s", np.full(len(trials), self.noise_s[0]))
+        n_lead_in = np.fmax(np.round(lead_in_s / period), n_before).astype(int).tolist()
+        for row, seed in trials.stimulus_seeds().items():
+            color, angle = int(colors[row]), float(angles[row])
+            before = vertical_energy((seed, 0, color), n_lead_in[row], self.n_bars, 0.0, angle)
+            energy[row, :n_before] = before[-n_before:]
+            energy[row, n_before:] = vertical_energy(
+                (seed, 1, color), n_during, self.n_bars, float(coherences[row]), angle
+            )
+        return energy
 
 
 def _history_labels(table: pd.DataFrame) -> dict[str, Any]:

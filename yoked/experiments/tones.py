@@ -5,7 +5,7 @@ Timing, blocks and practice are ours.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -177,4 +177,5 @@ class Tones(Task):
         inputs = hold(
             channels, NETWORK_TONE_S, dt=dt, n_steps=opens + round(NETWORK_DECISION_S / dt)
         )
-        return Encoding.of_choices(inputs, trials.answer_index, n_choices=2, opens=opens)
+        encoding = Encoding.of_choices(inputs, trials.answer_index, n_choices=2, opens=opens)
+        return replace(encoding, stimulus_step=0)

@@ -1,7 +1,7 @@
 """Fields of randomly oriented bars, some of which may be aligned."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,10 +29,7 @@ class BarField:
     @cached_property
     def angles_deg(self) -> NDArray[np.float32]:
         """Shape (updates, bars), anticlockwise from horizontal."""
-        rng = np.random.default_rng([*self.seed, _ANGLES])
-        angles = 180 * rng.random((self.n_updates, self.n_bars), np.float32)
-        angles[:, : round(self.coherence * self.n_bars)] = self.aligned_deg
-        return angles
+        return _angles_deg(self.seed, self.n_updates, self.n_bars, self.coherence, self.aligned_deg)
 
     def place(self, update: int) -> Placement:
         """Scatter the bars evenly over the annulus, in a shuffled drawing order."""
@@ -44,6 +41,19 @@ class BarField:
             np.column_stack([points.real, points.imag]), self.angles_deg[update], depths
         )
 
-    def vertical_energy(self) -> NDArray[np.float32]:
-        """Return each update's alignment: 1 if all bars are vertical, -1 if all are horizontal."""
-        return -np.cos(self.angles_deg * np.float32(np.pi / 90)).mean(axis=1)
+
+def _angles_deg(
+    seed: tuple[int, ...], n_updates: int, n_bars: int, coherence: float, aligned_deg: float
+) -> NDArray[np.float32]:
+    angles = 180 * np.random.default_rng([*seed, _ANGLES]).random((n_updates, n_bars), np.float32)
+    angles[:, : round(coherence * n_bars)] = aligned_deg
+    return angles
+
+
+@lru_cache(maxsize=2**14)  # networks meet the same session many times over
+def vertical_energy(
+    seed: tuple[int, ...], n_updates: int, n_bars: int, coherence: float, aligned_deg: float
+) -> NDArray[np.float32]:
+    """Return a field's alignment at each update: 1 if all bars are vertical, -1 if horizontal."""
+    angles = _angles_deg(seed, n_updates, n_bars, coherence, aligned_deg)
+    return -np.cos(angles * np.float32(np.pi / 90)).mean(axis=1)

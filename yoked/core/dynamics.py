@@ -1,0 +1,74 @@
+"""All that dissection knows of a network: its step, weights, readout and lesioned copies."""
+
+from typing import NamedTuple, Protocol, Self, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoked.core.encoding import Signal
+
+
+class Activity(NamedTuple):
+    """What a network did on some trials."""
+
+    outputs: Signal
+    """Shape (trials, steps, outputs)."""
+    rates: Signal
+    """Shape (trials, steps, units), with no steps unless they were asked for."""
+    state: Signal
+    """After the last step; shape (trials, units)."""
+
+
+@runtime_checkable
+class Dynamics(Protocol):
+    """A recurrent network with its weights fixed. States have the shape (trials, units)."""
+
+    @property
+    def dt(self) -> float:
+        """Seconds in one step."""
+
+    @property
+    def input_weights(self) -> Signal:
+        """Shape (units, channels)."""
+
+    @property
+    def recurrent_weights(self) -> Signal:
+        """Signed, of shape (to, from)."""
+
+    @property
+    def output_weights(self) -> Signal:
+        """Shape (outputs, units)."""
+
+    @property
+    def excitatory(self) -> NDArray[np.bool_] | None:
+        """Which units are excitatory; None for a network that ignores Dale's law."""
+
+    def initial_state(self, n_trials: int) -> Signal:
+        """Return the state in which trials start, without noise."""
+
+    def step(self, state: Signal, inputs: Signal) -> Signal:
+        """Return the next state, without noise, given inputs of shape (trials, channels)."""
+
+    def rates(self, state: Signal) -> Signal:
+        """Return what the units send to one another in a state."""
+
+    def readout(self, state: Signal) -> Signal:
+        """Return the outputs in a state."""
+
+    def run(
+        self,
+        inputs: Signal,
+        rng: np.random.Generator | None = None,
+        *,
+        state: Signal | None = None,
+        keep_rates: bool = False,
+    ) -> Activity:
+        """Take every step of inputs (trials, steps, ...), with the units' noise if given `rng`."""
+
+    def lesioned(
+        self,
+        *,
+        recurrent: NDArray[np.bool_] | None = None,
+        output: NDArray[np.bool_] | None = None,
+    ) -> Self:
+        """Return a copy with the marked weights zero. A mask over units cuts what they send."""

@@ -1,0 +1,110 @@
+"""Trials as a network meets them: the task's encoding, with a prior beside it where it has one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.core.encoding import Encoding
+from yoked.core.errors import YokedError
+from yoked.core.schedule import complete_schedule
+from yoked.core.task import Task
+from yoked.core.trials import NO_CHOICE, Trials
+from yoked.models.networks.family import Network
+
+POOL_SIZE = 5000
+EVEN_SHARE = 0.3
+"""Every prior in training holds this much of the even one: with two choices, 0.15 to 0.85."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Trials from the task's training schedule, which are drawn from and given fresh noise."""
+
+    task: Task
+    network: Network
+    trials: Trials
+
+    @classmethod
+    def of(cls, task: Task, network: Network, rng: np.random.Generator) -> "Pool":
+        """Draw schedules until there are enough trials."""
+        schedules = [task.training_schedule(rng)]
+        schedules += [task.training_schedule(rng) for _ in range(POOL_SIZE // len(schedules[0]))]
+        table = complete_schedule(pd.concat(schedules), rng)
+        table = task.prepare(table.assign(participant="training", trial=np.arange(len(table)) + 1))
+        trials = Trials.from_table(table, task.choices)
+        if "answer" not in trials or (trials.answer_index == NO_CHOICE).any():
+            raise YokedError(f"A network needs the 'answer' of every trial of '{task.name}'.")
+        return cls(task, network, trials)
+
+    def draw(self, n_trials: int, rng: np.random.Generator) -> tuple[Encoding, NDArray[np.intp]]:
+        """Return examples and their answers.
+
+        A network that tracks a prior must learn to use one. So each of its examples gets a prior at
+        random, then an answer from that prior, then a trial that has that answer.
+        """
+        if self.network.expectation == "tracked":
+            n_choices, (by_answer, counts) = len(self.task.choices), self._by_answer
+            priors = (1 - EVEN_SHARE) * rng.dirichlet(np.ones(n_choices), n_trials)
+            priors += EVEN_SHARE / n_choices
+            chances = (priors * (counts > 0)).cumsum(axis=1)
+            answers = (rng.random((n_trials, 1)) * chances[:, -1:] >= chances).sum(axis=1)
+            rows = by_answer[(counts.cumsum() - counts)[answers] + rng.integers(counts[answers])]
+        else:
+            priors, rows = None, rng.integers(len(self.trials), size=n_trials)
+        examples = encode(self.task, self.network, self.trials.take(rows), priors, 1.0, rng)
+        return examples, self.trials.answer_index[rows]
+
+    @cached_property
+    def _by_answer(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        answers = self.trials.answer_index
+        return np.argsort(answers, kind="stable"), np.bincount(
+            answers, None, len(self.task.choices)
+        )
+
+
+def tracked_priors(answers: NDArray[np.intp], n_choices: int, rate: float) -> NDArray[np.float64]:
+    """Return the belief before each trial: even at first, then moved towards each known answer.
+
+    >>> tracked_priors(np.array([0, NO_CHOICE, 1]), 2, 0.5).tolist()
+    [[0.5, 0.5], [0.75, 0.25], [0.75, 0.25]]
+    """
+    outcomes = np.vstack([np.eye(n_choices), np.full(n_choices, np.nan)])[answers[:-1]]
+    history = pd.DataFrame(np.vstack([np.full(n_choices, 1 / n_choices), outcomes]))
+    return history.ewm(alpha=rate, adjust=False, ignore_na=True).mean().to_numpy()
+
+
+def encode_session(
+    task: Task, network: Network, trials: Trials, noise: float, rng: np.random.Generator
+) -> Encoding:
+    """Encode a session in order. Where an answer is unknown, nothing is tracked or learned."""
+    if "answer" not in trials:
+        trials = trials.with_columns(answer=np.full(len(trials), ""))
+    priors = None
+    if network.expectation == "tracked":
+        priors = tracked_priors(trials.answer_index, len(task.choices), network.prior_rate)
+    examples = encode(task, network, trials, priors, noise, rng)
+    is_known = trials.answer_index != NO_CHOICE
+    return replace(examples, mask=examples.mask * is_known[:, None, None])
+
+
+def encode(
+    task: Task,
+    network: Network,
+    trials: Trials,
+    priors: NDArray[np.float64] | None,
+    noise: float,
+    rng: np.random.Generator,
+) -> Encoding:
+    """Return the task's encoding, checked, with one more input for each choice's log prior."""
+    examples = task.encode(trials, dt=network.dt, noise=noise, rng=rng)
+    if problem := examples.problem(len(trials)):
+        raise YokedError(f"The encode method of '{task.name}' {problem}.")
+    if priors is None:
+        return examples
+    logs = np.log(np.maximum(priors, EVEN_SHARE / priors.shape[1]), dtype=np.float32)
+    stimulus = examples.inputs.reshape(*examples.inputs.shape[:2], -1)
+    held = np.repeat((logs - logs.mean(axis=1, keepdims=True))[:, None], stimulus.shape[1], axis=1)
+    return replace(examples, inputs=np.concatenate([stimulus, held], axis=2))

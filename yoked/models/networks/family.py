@@ -1,0 +1,142 @@
+"""What every family of networks shares: its training recipe, and what training asks of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoked.core.declarations import setting
+from yoked.core.dynamics import Dynamics
+from yoked.core.encoding import Encoding, Signal
+from yoked.core.errors import YokedError, require_extra
+from yoked.core.names import kebab_case
+
+Weights = Mapping[str, NDArray[Any]]
+
+ADAM_BETAS = (0.9, 0.999)
+ADAM_EPSILON = 1e-8
+UPDATES_A_ROUND = 100
+"""The learning curve gains a point, and the stop rule is checked, this often."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    """One network in training: its weights, and all that Adam remembers."""
+
+    weights: Weights
+    moments: Weights = field(default_factory=dict)
+    """For each trained weight, the running mean and mean square of its slope, stacked."""
+    n_updates: int = 0
+
+    def moments_of(self, name: str) -> Signal:
+        """Return the moments of some weights, which start at zero."""
+        return self.moments.get(name, np.zeros((2, *self.weights[name].shape), np.float32))
+
+
+class Lesson(NamedTuple):
+    """A run of trials for one network, and the source of its units' noise."""
+
+    learner: Learner
+    examples: Encoding
+    rng: np.random.Generator
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(ABC):
+    """A kind of network, and how to train it. `yoked.train` turns it into participants.
+
+    A family writes `initial_weights`, `torch_module`, `losses` and `dynamics`, and may override
+    `learn` with a compiled kernel.
+    """
+
+    name: ClassVar[str]
+    trained: ClassVar[tuple[str, ...]]
+    """Which of its weights learn."""
+
+    n_units: int = setting(100, "Units in each network.")
+    dt: float = setting(0.01, "Seconds in one step.")
+    expectation: Literal["tracked", "learning", "none"] = setting(
+        "tracked",
+        "What carries history across trials: 'tracked' (a running prior as input), 'learning' "
+        "(a weight update after every trial) or 'none'.",
+    )
+    prior_rate: float = setting(0.05, "How far the tracked prior moves towards each answer.")
+    online_rate: float = setting(0.001, "Adam's rate when learning after every trial.")
+    threshold: float = setting(
+        0.8, "Lead of one output that makes a choice. It falls to 0 by the end of the trial."
+    )
+    non_decision_s: float = setting(0.25, "Seconds added to each response time.")
+    batch_size: int = setting(32, "Trials in each update.")
+    learning_rate: float = setting(0.01, "Adam's rate.")
+    late_rate_factor: float = setting(0.2, "Scales that rate once 70% of min_updates are done.")
+    min_updates: int = setting(1000, "Training goes on at least this long; a multiple of 100.")
+    max_updates: int = setting(3000, "It gives up here; a multiple of 100.")
+    stop_accuracy: float = setting(0.7, "It stops once accuracy on fresh trials is above this.")
+    stop_loss: float | None = setting(None, "If set, their mean loss must also be below this.")
+    stop_scoring: Literal["choice", "strict"] = setting(
+        "choice",
+        "What counts as right there: the 'choice', or 'strict' outputs near their targets.",
+    )
+    n_check_trials: int = setting(500, "Fresh trials in each check of the stop rule.")
+    engine: Literal["kernel", "torch"] = setting(
+        "kernel", "'kernel' is compiled for CPUs. 'torch' trains all at once, on a GPU if any."
+    )
+
+    def __init_subclass__(cls) -> None:
+        cls.name = kebab_case(cls.__name__)
+
+    def __post_init__(self) -> None:
+        for rule, holds in self._rules().items():
+            if not holds:
+                raise YokedError(f"For '{self.name}', {rule}.")
+
+    def _rules(self) -> dict[str, bool]:
+        counts = (self.n_units, self.batch_size, self.n_check_trials)
+        rates = (self.learning_rate, self.late_rate_factor, self.online_rate, self.prior_rate)
+        fewest, most = self.min_updates, self.max_updates
+        return {
+            "n_units, batch_size and n_check_trials must be whole numbers from 1 to 5000": all(
+                isinstance(count, int | np.integer) and 1 <= count <= 5000 for count in counts
+            ),
+            "dt must be at least 0.0005 s": self.dt >= 0.0005,
+            "expectation must be 'tracked', 'learning' or 'none'": self.expectation
+            in ("tracked", "learning", "none"),
+            "rates must be above 0 and at most 1": all(0 < rate <= 1 for rate in rates),
+            "threshold must be above 0": self.threshold > 0,
+            "non_decision_s cannot be negative": self.non_decision_s >= 0,
+            "min_updates must be from 0 to max_updates": 0 <= fewest <= most,
+            f"min_updates and max_updates must be multiples of {UPDATES_A_ROUND}": not (
+                fewest % UPDATES_A_ROUND or most % UPDATES_A_ROUND
+            ),
+            "stop_accuracy must be from 0 to 1": 0 <= self.stop_accuracy <= 1,
+            "stop_scoring must be 'choice' or 'strict'": self.stop_scoring in ("choice", "strict"),
+            "engine must be 'kernel' or 'torch'": self.engine in ("kernel", "torch"),
+        }
+
+    @abstractmethod
+    def initial_weights(self, n_inputs: int, n_outputs: int, rng: np.random.Generator) -> Weights:
+        """Draw an untrained network."""
+
+    @abstractmethod
+    def torch_module(self, weights: Sequence[Weights]) -> Any:
+        """Return the definition: an `autograd.Stack` that runs these networks side by side."""
+
+    @abstractmethod
+    def losses(self, outputs: Any, targets: Any, mask: Any) -> Any:
+        """Return each trial's loss, from arrays or tensors that end in (steps, outputs)."""
+
+    @abstractmethod
+    def dynamics(self, weights: Weights) -> Dynamics:
+        """Return a network that can be run and dissected."""
+
+    def learn(
+        self, lessons: Sequence[Lesson], *, batch_size: int, rate: float
+    ) -> list[tuple[Learner, Signal]]:
+        """Make one update a batch. Return each network after it, and the outputs that it gave."""
+        require_extra("networks", "torch")
+        from yoked.models.networks import autograd
+
+        return autograd.learn(self, lessons, batch_size=batch_size, rate=rate)
