@@ -3,6 +3,8 @@ from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.fitting import Fits as Fits
 from .analysis.fitting import fit as fit
+from .analysis.power import power as power
+from .analysis.recovery import recover as recover
 from .analysis.simulation import replay as replay
 from .analysis.simulation import simulate as simulate
 from .core.declarations import parameter as parameter
@@ -28,4 +30,5 @@ from .core.trials import Responses as Responses
 from .core.trials import Trial as Trial
 from .core.trials import Trials as Trials
 from .models.networks.training import train as train
+from .study.eeg_power import eeg_power as eeg_power
 from .study.folder import Study as Study

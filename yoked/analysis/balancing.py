@@ -1,7 +1,8 @@
 """Psychometric curves from subsamples in which both answers are equally common.
 
-Where one answer is commoner, so are its stimuli, and a curve over all trials shifts even for a
-participant with no bias. Balancing removes that shift and leaves the participant's own.
+Where one answer is commoner, it supplies most trials in every bin. If the axis only summarises the
+stimulus, a curve over all trials then shifts even for a participant with no bias. Balancing removes
+that shift and leaves the participant's own.
 """
 
 from collections.abc import Sequence

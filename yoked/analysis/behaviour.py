@@ -18,18 +18,18 @@ from yoked.analysis.group_tests import (
 from yoked.analysis.scores import (
     DETECTION_MEASURES,
     MOST_LEVELS,
+    PLANNED,
     detection,
     is_condition,
+    named_contrasts,
     performance,
     prior_strata,
     score_trials,
 )
-from yoked.analysis.simulation import require_one_record_a_session
 from yoked.core.errors import YokedError
-from yoked.core.table import require_columns
+from yoked.core.table import require_columns, require_one_record_a_session
 from yoked.core.task import Task
 
-PLANNED = "planned"
 TESTED_MEASURES = ["accuracy", "response_time"]
 MEASURES = [*TESTED_MEASURES, *DETECTION_MEASURES]
 
@@ -119,9 +119,8 @@ def _conditions(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
 
 
 def _differences(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
-    declared = ({PLANNED: task.contrast} if task.contrast else {}) | dict(task.further_contrasts)
     tables = []
-    for name, contrast in declared.items():
+    for name, contrast in named_contrasts(task).items():
         if contrast.column not in scored:
             continue
         first, second = (

@@ -1,4 +1,4 @@
-"""Tests across participants: the paired t test and the repeated-measures ANOVA."""
+"""Tests across participants: the paired t test, correlation and repeated-measures ANOVA."""
 
 import functools
 import itertools
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, optimize, special
 
-from yoked.core.intervals import mean_interval
+from yoked.core.intervals import Interval, mean_interval
 
 _NO_SPREAD = 1e-12
 
@@ -76,6 +76,22 @@ def _noncentrality(t: float, df: int, share_below: float) -> float:
 
     reach = 4 + 4 * abs(t) / np.sqrt(df)
     return optimize.brentq(excess, t - reach, t + reach)
+
+
+def correlation(x: ArrayLike, y: ArrayLike, *, n_independent: int | None = None) -> Interval:
+    """Return Pearson's r over complete pairs, with Fisher's 95% interval; NaN for a constant.
+
+    >>> [round(float(x), 2) for x in correlation([1, 2, 3, 4, 5], [1, 3, 2, 5, 4])]
+    [0.8, -0.28, 0.99, 5.0]
+    """
+    pairs = np.column_stack([x, y]).astype(float)
+    pairs = pairs[np.isfinite(pairs).all(axis=1)]
+    n = n_independent or len(pairs)
+    if min(n, len(pairs)) < 4 or np.ptp(pairs, axis=0).min() < _NO_SPREAD:
+        return Interval(np.nan, np.nan, np.nan, n)
+    r = np.corrcoef(pairs.T)[0, 1]
+    z, margin = np.arctanh(np.clip(r, -1 + 1e-15, 1 - 1e-15)), special.ndtri(0.975) / np.sqrt(n - 3)
+    return Interval(r, np.tanh(z - margin), np.tanh(z + margin), n)
 
 
 def repeated_measures_anova(cells: NDArray[np.float64], names: Sequence[str]) -> list[AnovaEffect]:

@@ -1,7 +1,8 @@
 """Virtual participants who differ from one another, as people do."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from yoked.core.errors import YokedError
 from yoked.core.names import unknown_name
 from yoked.core.observer import Observer
 from yoked.core.seeds import derive_rng
@@ -20,7 +21,8 @@ def draw_observers(
     Parameters
     ----------
     observer
-        Supplies the values of the parameters that are not drawn.
+        Supplies the ranges, and the values that are not drawn. Some ranges depend on the task,
+        so give ``observer.for_task(task)``.
     n_participants
         How many observers to return; `simulate` takes the list as it is.
     seed
@@ -51,3 +53,11 @@ def draw_observers(
         )
         for number in range(first_number, first_number + n_participants)
     ]
+
+
+def require_observers(given: Observer | Sequence[Observer]) -> list[Observer]:
+    """Return one observer or several as a list, refusing anything else."""
+    observers = list(given) if isinstance(given, list | tuple) else [given]
+    if observers and all(isinstance(each, Observer) for each in observers):
+        return observers  # type: ignore[return-value]
+    raise YokedError(f"Give an observer such as Signal(), or a list of them, not {given!r}.")

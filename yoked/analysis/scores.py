@@ -7,11 +7,17 @@ import pandas as pd
 from scipy.special import ndtri
 
 from yoked.core.table import is_scored
-from yoked.core.task import Task
+from yoked.core.task import Contrast, Task
 
+PLANNED = "planned"
 MOST_LEVELS = 12
 """A column with more values than this is a continuous quantity, not a condition."""
 DETECTION_MEASURES = ["d_prime", "criterion", "model_free_bias"]
+
+
+def named_contrasts(task: Task) -> dict[str, Contrast]:
+    """Return a task's contrasts by name, the planned one first."""
+    return ({PLANNED: task.contrast} if task.contrast else {}) | dict(task.further_contrasts)
 
 
 def score_trials(task: Task, table: pd.DataFrame) -> pd.DataFrame:

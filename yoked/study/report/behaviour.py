@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.behaviour import PLANNED, Behaviour
+from yoked.analysis.behaviour import Behaviour
+from yoked.analysis.scores import PLANNED
 from yoked.core.intervals import Interval, mean_interval
 from yoked.core.task import Task
 from yoked.study.behaviour import study_behaviour

@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import pytest
+
+import yoked as yk
+from yoked.core.tsv import read_tsv
+from yoked.models import LearnedPrior
+from yoked.study.cohort import Cohort
+from yoked.study.creation import init
+from yoked.study.report.behaviour import sections
+from yoked.study.report.page import Caution, FigureBlock, write_page
+from yoked.study.store import add_trials
+
+
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    design = {"n_practice": 0, "n_staircase": 0, "n_block_trials": 40}
+    study = init(tmp_path_factory.mktemp("study"), task="flicker", seed=1, design=design)
+    add_trials(study, yk.simulate(study.task, LearnedPrior(), n_participants=4))
+    return Cohort.load(study)
+
+
+def report(cohort, trials):
+    found = sections(replace(cohort, trials=trials))
+    write_page(cohort.results / "x.html", title="", provenance="", simulated=True, sections=found)
+    return found[0]
+
+
+def blocks(section, kind):
+    return [block for block in section.blocks if isinstance(block, kind)]
+
+
+def test_the_section_leads_with_the_planned_test_and_writes_its_tables(cohort):
+    section = report(cohort, cohort.trials)
+    planned = read_tsv(cohort.results / "behaviour" / "contrasts.tsv").iloc[0]
+    assert planned["simulated"]
+    assert section.findings[0].startswith("4 simulated participants answered 2,560 trials")
+    assert f"t(3) = {planned['t']:.2f}" in section.findings[1]
+    assert len(blocks(section, FigureBlock)) == 3
+    assert not blocks(section, Caution)
+
+
+def test_one_participant_gets_a_difference_and_no_test(cohort):
+    section = report(cohort, cohort.trials[cohort.trials["participant"] == "sim001"])
+    assert "needs two or more participants" in section.findings[1]
+
+
+def test_a_table_of_choices_alone_gets_a_caution(cohort):
+    section = report(cohort, cohort.trials[["participant", "trial", "choice"]])
+    assert "answers are not known" in section.findings[0]
+    assert "could not be worked out" in blocks(section, Caution)[0].text
+
+
+def test_a_participant_with_an_empty_cell_is_left_out_and_counted(cohort):
+    trials = cohort.trials
+    is_gone = (trials["participant"] == "sim002") & (trials["expectation"] == "rare")
+    section = report(cohort, trials[~is_gone])
+    assert "t(2) =" in section.findings[1]
+    assert "fewer than all 4" in blocks(section, Caution)[0].text
+
+
+def test_a_handful_of_trials_still_makes_a_page(cohort):
+    section = report(cohort, cohort.trials[cohort.trials["trial"] % 200 == 1])
+    assert "answered 16 trials" in section.findings[0]
