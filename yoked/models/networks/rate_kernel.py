@@ -150,7 +150,8 @@ def _forward(
         store(rates, at, sigmoid(load(state, at)))
     for step in range(len(inputs)):
         now = step * width
-        for group in range(width // N_LANES):
+        for turn in range(width // N_LANES):
+            group = _to_and_fro(turn, step, width)
             at = group * N_LANES
             pull = product(recurrent, group, rates, now) - load(state, at)
             for channel in range(inputs.shape[1]):
@@ -195,7 +196,8 @@ def _backward(circuit: Circuit, plasticity: Plasticity, trace: Trace) -> None:
     _clear(by_state)
     for step in range(len(errors) - 1, -1, -1):
         now = step * width
-        for group in range(width // N_LANES):
+        for turn in range(width // N_LANES):
+            group = _to_and_fro(turn, step, width)
             at = group * N_LANES
             rate, a = load(rates, now + width + at), load(leak, at)
             by_rate = product(transposed, group, pulls, now + width)
@@ -256,6 +258,12 @@ def _adam(plasticity: Plasticity, rate: float, number: int) -> None:
         # A dead weight's moments would decay into denormal numbers, which are slow.
         momentum[i] = mean if abs(mean) > f32(1e-30) else f32(0)
         variance[i] = square if square > f32(1e-30) else f32(0)
+
+
+@inlined
+def _to_and_fro(turn: int, step: int, width: int) -> int:
+    """Take the groups backwards on odd steps: those that were used last are still in the cache."""
+    return width // N_LANES - 1 - turn if step & 1 else turn
 
 
 @inlined

@@ -1,0 +1,153 @@
+"""Training rate networks: the compiled kernel against torch autograd and nn4n.
+
+Every contender starts from the same weights and makes the same updates on the same trials: noise,
+forward, backward and Adam. The start is the kernel's worst case, since training only thins the
+connections. Compiling is not timed.
+"""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+from nn4n.model import CTRNN
+
+from benchmarks.measure import Row, median_seconds
+from yoked.experiments import Flicker, SixStimuli
+from yoked.models.networks.examples import Pool
+from yoked.models.networks.family import Learner, Lesson
+from yoked.models.networks.rate import START_SD, RateNetwork
+from yoked.replications.papers.expectation.recipe import PAPER_NETWORK
+
+CASES = [
+    # The work; its task and network; updates timed; networks stacked; targets.
+    ("six stimuli, 200 units, batch 1", SixStimuli(), PAPER_NETWORK, 50, 30, (20, 20, 6)),
+    ("50 units", SixStimuli(), replace(PAPER_NETWORK, n_units=50), 50, 30, (None,) * 3),
+    ("1,000 units", SixStimuli(), replace(PAPER_NETWORK, n_units=1000), 6, 3, (None,) * 3),
+    ("flicker, 100 units, batch 32", Flicker(), RateNetwork(), 24, 4, (None,) * 3),
+]
+
+
+def rows() -> Iterator[Row]:
+    torch.set_num_threads(1)
+    for work, task, network, n_updates, n_stacked, targets in CASES:
+        rng = np.random.default_rng(0)
+        examples, _ = Pool.of(task, network, rng).draw(n_updates * network.batch_size, rng)
+        sizes = examples.inputs.shape[2], examples.targets.shape[2]
+        lesson = Lesson(Learner(network.initial_weights(*sizes, rng)), examples, rng)
+        # Stacked, the same number of updates is shared out, so that the benchmark stays short.
+        n_each = max(n_updates // n_stacked, 2)
+        shared_out = [_first(lesson, n_each * network.batch_size)] * n_stacked
+        peers = {
+            "plain torch autograd": partial(_plain_autograd, network, lesson),
+            "nn4n (fixed time constants)": partial(_nn4n, network, lesson),
+            f"autograd over {n_stacked} stacked": partial(_yoked, network, shared_out, "torch"),
+        }
+        others = {
+            "kernel": partial(_yoked, network, [lesson], "kernel"),
+            "products": partial(_dense_products, network, lesson),
+        }
+        agreement = _agreement(network, lesson)
+        seconds = median_seconds(peers | others)
+        seconds[list(peers)[-1]] *= n_updates / (n_each * n_stacked)
+        notes = (agreement, "another model: timing only", "the definition; held equal by tests")
+        for peer, target, note in zip(peers, targets, notes, strict=True):
+            yield Row(work, peer, seconds[peer] / seconds["kernel"], target, note)
+        n_flops = 6 * len(lesson.learner.weights["strengths"]) * examples.inputs[..., 0].size
+        share = n_flops / seconds["kernel"] / _peak_flops()
+        yield Row(
+            work,
+            "the dense matrix products alone",
+            seconds["products"] / seconds["kernel"],
+            agreement=f"{1e3 * seconds['kernel'] / len(examples.inputs):.3f} ms a trial; the "
+            f"non-zero weights' arithmetic runs at {share:.0%} of BLAS's peak",
+        )
+
+
+def _first(lesson: Lesson, n_trials: int) -> Lesson:
+    parts = {p: getattr(lesson.examples, p)[:n_trials] for p in ("inputs", "targets", "mask")}
+    return lesson._replace(examples=replace(lesson.examples, **parts))
+
+
+def _yoked(network: RateNetwork, lessons: list[Lesson], engine: str) -> np.ndarray:
+    learn = replace(network, engine=engine).learn
+    return learn(lessons, batch_size=network.batch_size, rate=network.learning_rate)[0][1]
+
+
+def _batches(network: RateNetwork, lesson: Lesson) -> Iterator[tuple[torch.Tensor, ...]]:
+    parts = (lesson.examples.inputs, lesson.examples.targets, lesson.examples.mask)
+    return zip(*(torch.from_numpy(part).split(network.batch_size) for part in parts), strict=True)
+
+
+def _plain_autograd(network: RateNetwork, lesson: Lesson) -> np.ndarray:
+    """As a careful torch user would write it: four fused operations a step, the rest hoisted."""
+    weights, n = lesson.learner.weights, network.n_units
+    dense = np.zeros((n, n), np.float32)
+    dense[*weights["connections"]] = weights["strengths"]
+    arrays = (dense, weights["time_logits"], weights["output_weights"], weights["output_bias"])
+    w, g, readout, bias = trained = [torch.tensor(x, requires_grad=True) for x in arrays]
+    adam = torch.optim.Adam(trained, network.learning_rate, fused=True)
+    signs, input_weights = torch.tensor(network.signs), torch.tensor(weights["input_weights"])
+    (shortest, longest), outputs = network.tau_steps, []
+    for inputs, targets, mask in _batches(network, lesson):
+        recurrent, leak = (w.relu() * signs).T, 1 / (shortest + (longest - shortest) * g.sigmoid())
+        drives = inputs.transpose(0, 1) @ input_weights.T
+        state = START_SD * torch.randn(drives.shape[1:])
+        rates = [state.sigmoid()]
+        for drive, kick in zip(drives, network.noise_sd * torch.randn(drives.shape), strict=True):
+            state = torch.lerp(state, torch.addmm(drive, rates[-1], recurrent), leak) + kick
+            rates.append(state.sigmoid())
+        outputs.append(torch.stack(rates[1:], 1) @ readout.T + bias)
+        adam.zero_grad()
+        network.losses(outputs[-1], targets, mask).mean().backward()
+        adam.step()
+    return torch.cat(outputs).numpy(force=True)
+
+
+def _nn4n(network: RateNetwork, lesson: Lesson) -> None:
+    weights, n = lesson.learner.weights, network.n_units
+    recurrent = network.dynamics(weights).recurrent_weights
+    with warnings.catch_warnings(action="ignore"):
+        model = CTRNN(
+            dims=[weights["input_weights"].shape[1], n, len(weights["output_bias"])],
+            activation="sigmoid",
+            dt=network.dt,
+            tau=float(np.mean(network.tau_s)),
+            preact_noise=network.noise_sd,
+            sparsity_masks=[None, (recurrent.T != 0).astype(np.float32), None],
+            ei_masks=[None, np.tile(network.signs[:, None], n), None],
+        )
+    model.train()
+    adam = torch.optim.Adam(model.parameters(), network.learning_rate, fused=True)
+    for inputs, targets, mask in _batches(network, lesson):
+        outputs, _ = model(inputs.transpose(0, 1))
+        adam.zero_grad()
+        network.losses(outputs.transpose(0, 1), targets, mask).mean().backward()
+        adam.step()
+
+
+def _dense_products(network: RateNetwork, lesson: Lesson) -> None:
+    """What any dense method must do, through BLAS: two products a step and one for the gradient."""
+    n_trials, n_steps = lesson.examples.inputs.shape[:2]
+    weights = np.ones((network.n_units,) * 2, np.float32)
+    rates = np.ones((2 * n_steps, network.batch_size, network.n_units), np.float32)
+    flat, out = rates[:n_steps].reshape(-1, network.n_units), np.empty_like(rates)
+    other, gradient = flat.copy(), weights.copy()
+    for _ in range(n_trials // network.batch_size):
+        np.matmul(rates, weights, out=out)  # one call of BLAS for each step, from C
+        np.matmul(flat.T, other, out=gradient)
+
+
+def _peak_flops() -> float:
+    square = np.ones((1000, 1000), np.float32)
+    return 2e9 / median_seconds({"product": lambda: square @ square})["product"]
+
+
+def _agreement(network: RateNetwork, lesson: Lesson) -> str:
+    """Compare the outputs over three updates, from the same start and with no noise to differ."""
+    quiet, short = replace(network, unit_noise=0.0), _first(lesson, 3 * network.batch_size)
+    ours, theirs = _yoked(quiet, [short], "kernel"), _plain_autograd(quiet, short)
+    _yoked(quiet, [short], "torch")  # so that no contender is timed cold
+    return f"outputs over 3 updates within {np.abs(ours - theirs).max() / theirs.std():.0e} SD"

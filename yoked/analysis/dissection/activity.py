@@ -1,0 +1,38 @@
+"""What a network's units do over many trials, reduced as it goes so that memory stays small."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from yoked.core.dynamics import Dynamics
+from yoked.core.encoding import Signal
+
+_MOST_RATES_AT_ONCE = 2_000_000
+
+
+def window_rates(
+    dynamics: Dynamics, inputs: Signal, windows: list[slice], rng: np.random.Generator
+) -> Signal:
+    """Return each unit's mean rate in windows of steps; shape (windows, trials, units)."""
+    means = [
+        [rates[:, window].mean(axis=1) for window in windows]
+        for rates in _rates(dynamics, inputs, rng)
+    ]
+    return np.concatenate(means, axis=1)
+
+
+def field_potential(dynamics: Dynamics, inputs: Signal, rng: np.random.Generator) -> Signal:
+    """Return a stand-in for the field potential, of shape (trials, steps), in arbitrary units.
+
+    It is the size of the excitatory current plus that of the inhibitory current, averaged over the
+    excitatory units that receive them.
+    """
+    receivers = slice(None) if dynamics.excitatory is None else dynamics.excitatory
+    reach = np.abs(dynamics.recurrent_weights[receivers]).mean(axis=0)
+    return np.concatenate([rates @ reach for rates in _rates(dynamics, inputs, rng)])
+
+
+def _rates(dynamics: Dynamics, inputs: Signal, rng: np.random.Generator) -> Iterator[Signal]:
+    at_once = max(_MOST_RATES_AT_ONCE // (inputs.shape[1] * len(dynamics.recurrent_weights)), 1)
+    for first in range(0, len(inputs), at_once):
+        yield dynamics.run(inputs[first : first + at_once], rng, keep_rates=True).rates

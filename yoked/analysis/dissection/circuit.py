@@ -1,0 +1,91 @@
+"""Clusters of units by the stimulus that they prefer, and the wiring within and across them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from yoked.core.dynamics import Dynamics
+from yoked.core.errors import YokedError
+
+Array = NDArray[np.float64]
+
+KINDS = ("excitation", "inhibition")
+
+
+def tuning(rates: NDArray[np.floating], labels: NDArray[np.intp], n_labels: int) -> Array:
+    """Return the mean of rates (trials, units) for each label; NaN for one that never occurs."""
+    return _means(labels == np.arange(n_labels)[:, None], rates)
+
+
+def selectivity_clusters(curves: Array) -> NDArray[np.intp]:
+    """Give each unit the label at which its `tuning` is highest.
+
+    >>> selectivity_clusters(tuning(np.array([[0.9, 0.1], [0.2, 0.3]]), np.array([0, 1]), 2))
+    array([0, 1])
+    """
+    return np.nanargmax(curves, axis=0)
+
+
+def cluster_wiring(dynamics: Dynamics, clusters: NDArray[np.intp], n_clusters: int) -> Array:
+    """Return the mean size of the weights from each cluster onto each one's excitatory units.
+
+    The shape is (`KINDS`, from, to). Absent connections count as zero. A cluster that has no units
+    of the kind gives NaN.
+    """
+    if dynamics.excitatory is None:
+        raise YokedError("This needs a network whose units are either excitatory or inhibitory.")
+    members = clusters == np.arange(n_clusters)[:, None]
+    onto = _means(members & dynamics.excitatory, np.abs(dynamics.recurrent_weights))
+    senders = (dynamics.excitatory, ~dynamics.excitatory)
+    return np.stack([_means(members & kind, onto.T) for kind in senders])
+
+
+def within_and_across(wiring: Array) -> tuple[Array, Array]:
+    """Return each cluster's weight onto itself, and its mean weight onto the other clusters."""
+    is_other = ~np.eye(wiring.shape[-1], dtype=bool) & np.isfinite(wiring)
+    with np.errstate(invalid="ignore"):
+        across = np.where(is_other, wiring, 0).sum(axis=-1) / is_other.sum(axis=-1)
+    return np.diagonal(wiring, axis1=-2, axis2=-1), across
+
+
+def log_ratios(wiring: Array) -> Array:
+    """Return log(within / across) for each cluster; NaN where either is zero or missing.
+
+    >>> np.exp(log_ratios(np.array([[0.4, 0.1], [0.0, 0.2]]))).round(1)
+    array([ 4., nan])
+    """
+    within, across = within_and_across(wiring)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.log(within / across)
+    return np.where(np.isfinite(ratios), ratios, np.nan)
+
+
+class RankTest(NamedTuple):
+    """Kruskal and Wallis's test of several groups, and Dunn's test of each pair."""
+
+    h: float
+    p: float
+    p_pairs: Array
+    """Shape (groups, groups), with Bonferroni's correction for all pairs."""
+
+
+def kruskal_dunn(values: ArrayLike) -> RankTest:
+    """Test whether the columns of (networks, groups) differ, leaving out NaN."""
+    from scikit_posthocs import posthoc_dunn  # slow to import
+    from scipy.stats import kruskal
+
+    table = pd.DataFrame(np.asarray(values, float))
+    long, groups = table.melt().dropna(), table.columns
+    if long["variable"].nunique() < 2 or long["value"].nunique() < 2:
+        return RankTest(np.nan, np.nan, np.full((len(groups),) * 2, np.nan))
+    h, p = kruskal(*(rows["value"] for _, rows in long.groupby("variable")))
+    pairs = posthoc_dunn(long, "value", "variable", p_adjust="bonferroni")
+    return RankTest(float(h), float(p), pairs.reindex(index=groups, columns=groups).to_numpy())
+
+
+def _means(members: NDArray[np.bool_], values: NDArray[np.floating]) -> Array:
+    """Average the rows of `values` that each row of `members` marks."""
+    with np.errstate(invalid="ignore"):
+        return members.astype(float) @ values / members.sum(axis=1, keepdims=True)

@@ -1,0 +1,67 @@
+"""Drawing the wiring of clusters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Arc
+
+from yoked.analysis.dissection.circuit import KINDS, Array
+from yoked.core.intervals import mean_interval
+from yoked.core.style import GUIDE, PALETTE
+
+KIND_COLORS = dict(zip(KINDS, (PALETTE[5], PALETTE[0]), strict=True))
+
+
+def draw_outgoing(axes: Axes, weights: Array, p_values: Array, *, own: int, kind: str) -> None:
+    """Box the weights (networks, clusters) that one cluster sends, starring those unlike its own."""
+    boxes = axes.boxplot(
+        [column[np.isfinite(column)] for column in weights.T],
+        patch_artist=True,
+        showfliers=False,
+        showmeans=True,
+        medianprops={"color": "black"},
+        meanprops={"marker": "o", "markerfacecolor": GUIDE, "markeredgecolor": "none", "ms": 4},
+    )
+    for cluster, (box, p) in enumerate(zip(boxes["boxes"], p_values, strict=True)):
+        box.set(facecolor=KIND_COLORS[kind] if cluster == own else "white")
+        stars = "*" * sum(p < level for level in (0.05, 0.01, 0.001, 0.0001))
+        axes.text(
+            cluster + 1, 0.98, stars, ha="center", va="top", transform=axes.get_xaxis_transform()
+        )
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+
+
+def draw_summary(axes: Axes, within: Array, across: Array, *, scale: float) -> None:
+    """Sketch what the first cluster sends. Line widths are the weights, by `KINDS`, times `scale`."""
+    nodes = {"E1": (0, 1), "I1": (0, -1), "other\nE": (2.6, 0)}
+    for name, place in nodes.items():
+        color = KIND_COLORS[KINDS[name == "I1"]]
+        style = {"boxstyle": "circle", "facecolor": "white", "edgecolor": color, "linewidth": 1.5}
+        axes.text(*place, name, ha="center", va="center", bbox=style)
+    links = [("E1", "other\nE", 0, across), ("I1", "other\nE", 1, across), ("I1", "E1", 1, within)]
+    for sender, receiver, kind, weights in links:
+        line = {"color": KIND_COLORS[KINDS[kind]], "linewidth": scale * weights[kind]}
+        ends = {"arrowstyle": ("->", "-[")[kind], "shrinkA": 14, "shrinkB": 22, "mutation_scale": 7}
+        axes.annotate("", nodes[receiver], nodes[sender], arrowprops=line | ends)
+    loop = {"color": KIND_COLORS["excitation"], "linewidth": scale * within[0]}
+    axes.add_patch(Arc((-0.4, 1.35), 0.9, 0.9, **loop))  # type: ignore[arg-type]
+    axes.set(xlim=(-1.1, 3.3), ylim=(-1.6, 2.0), aspect="equal")
+    axes.set_axis_off()
+
+
+def draw_ratios(axes: Axes, groups: Sequence[Array], labels: Sequence[str], *, kind: str) -> None:
+    """Show groups of networks' `log_ratios` as dots, with the geometric mean and its interval."""
+    for place, logs in enumerate(groups):
+        spread = place - 0.15 + np.linspace(-0.07, 0.07, len(logs))
+        axes.plot(spread, np.exp(logs), "o", color=KIND_COLORS[kind], alpha=0.45, ms=3, mew=0)
+        mean, low, high, n = mean_interval(logs)
+        axes.plot(place + 0.1, np.exp(mean), "D", color=KIND_COLORS[kind], ms=5)
+        if n > 2:
+            axes.vlines(place + 0.1, np.exp(low), np.exp(high), color=KIND_COLORS[kind])
+    axes.axhline(1, color=GUIDE, linestyle=":")
+    axes.set_yscale("log", base=2)
+    axes.yaxis.set_major_formatter("{x:.3g}")
+    axes.set_xticks(range(len(labels)), labels)
+    axes.set(xlim=(-0.6, len(labels) - 0.4), title=kind.capitalize())
+    axes.set_ylabel("Mean weight within / across clusters")

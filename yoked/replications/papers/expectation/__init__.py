@@ -1,0 +1,1 @@
+"""Probabilistic information processing in humans and recurrent neural networks."""
