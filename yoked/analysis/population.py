@@ -1,21 +1,24 @@
 """Virtual participants who differ from one another, as people do."""
 
 from collections.abc import Collection, Sequence
+from typing import TypeVar
 
 from yoked.core.errors import YokedError
 from yoked.core.names import unknown_name
 from yoked.core.observer import Observer
 from yoked.core.seeds import derive_rng
 
+Kind = TypeVar("Kind", bound=Observer)
+
 
 def draw_observers(
-    observer: Observer,
+    observer: Kind,
     n_participants: int,
     *,
     seed: int = 0,
     keep: Collection[str] = (),
     first_number: int = 1,
-) -> list[Observer]:
+) -> list[Kind]:
     """Give each participant free parameters drawn evenly from their plausible ranges.
 
     Parameters

@@ -55,7 +55,7 @@ def _parameters(recovery: Recovery) -> Section:
     blocks: list[Block] = [
         FigureBlock("parameter-recovery", recovery.plot(), caption, recovery.estimates),
         TableBlock(
-            summary[list(_HEADINGS)].round(4).rename(columns=_HEADINGS),
+            summary[list(_HEADINGS)].rename(columns=_HEADINGS),
             "Pearson's r with its 95% interval; the mean and root-mean-square error; and the share "
             f"of {LEVEL:.0%} intervals that held the true value.",
         ),
