@@ -95,16 +95,21 @@ def fit(
 
 
 def prepare_fits(
-    task: Task, observers: Observer | Sequence[Observer], trials: pd.DataFrame
+    task: Task,
+    observers: Observer | Sequence[Observer],
+    trials: pd.DataFrame,
+    *,
+    keep: Sequence[str] = (),
 ) -> tuple[list[Observer], list[list[Trials]]]:
-    """Check observers against trials; return them suited to the task, and each person's sessions."""
+    """Return the observers, checked and suited to the task, and each participant's sessions."""
     rivals = [observer.for_task(task) for observer in _as_observers(observers)]
     table = task.prepare(trials)
     is_timed = any(observer.fitted_to != "choice" for observer in rivals)
     require_columns(table.columns, ["choice", *["response_time"] * is_timed], "A fit")
     if all(observer.requires or observer.choices for observer in rivals):
         # Labels take most of the memory of a large table.
-        read = {*KEY, *RESPONSE_COLUMNS, "phase", "excluded"}.union(*(o.requires for o in rivals))
+        read = {*KEY, *RESPONSE_COLUMNS, "phase", "excluded", *keep}
+        read.update(*(observer.requires for observer in rivals))
         table = table[[name for name in table if name in read or table[name].dtype != "str"]]
     every = Trials.from_table(table, task.choices)
     for observer in rivals:

@@ -69,7 +69,7 @@ class Likelihood:
         return np.minimum(values, self.bounds[1])
 
     def values_off_bounds(self, point: Floats) -> Floats:
-        """Return values to start from: right on a bound the surface is level, and a climb stalls."""
+        """Return values to start from: on a bound the surface is level, and a climb stalls."""
         margin = self.width / 500
         return np.clip(self.values(point), self.bounds[0] + margin, self.bounds[1] - margin)
 

@@ -44,13 +44,19 @@ def count_identifiable(likelihood: Likelihood, values: Floats) -> tuple[list[int
     return own, _rank(joint, tolerance) - sum(own)
 
 
-def covariance(likelihood: Likelihood, values: Floats) -> Floats:
-    """Return the estimates' rough covariance, in plausible ranges, from the trials' own slopes."""
+def information(likelihood: Likelihood, values: Floats) -> Floats:
+    """Return the rough Fisher information, in plausible ranges, from the trials' own slopes."""
     pairs = zip(likelihood.by_trial(values), likelihood.weights, strict=True)
     probabilities = np.exp(np.concatenate([each[weights > 0] for each, weights in pairs]))
     scores = _by_place(likelihood, sensitivities(likelihood, values))
     scores /= np.maximum(probabilities, 1e-6)[:, None]
-    return np.linalg.inv(scores.T @ scores + 1e-4 * np.eye(len(values)))
+    return scores.T @ scores
+
+
+def covariance(likelihood: Likelihood, values: Floats) -> Floats:
+    """Return the inverse of `information`; a direction that it lacks gets an SD of 100 ranges."""
+    strengths, directions = np.linalg.eigh(information(likelihood, values))
+    return directions / np.maximum(strengths, 1e-4) @ directions.T
 
 
 def profile_intervals(likelihood: Likelihood, level: float, rough: Floats) -> Floats:

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 # Edges lie at exp(-y^2 / 2). That is about how evidence falls y SDs beyond its peak, so even steps
 # in y give bins with about equal shares of a tone's percepts.
 _STEP = 0.16
-DEEPEST = 12
+_DEEPEST = 12
+_DEPTH_FOR_ANY_CRITERION = 6.5
 _STEP_OF_PAIRS = 0.125
 _BEYOND_ANY_SUM = 1e6
 
@@ -35,17 +36,24 @@ class Bins(NamedTuple):
     shares: NDArray[np.float64]
 
 
-def depth_for(criterion: float) -> float:
-    """Return how far bins must shrink towards zero: evidence far below the criterion is moot."""
-    smallest = min(0.02 * abs(criterion), 0.005)
-    return min(math.ceil(2 * math.sqrt(-2 * math.log(max(smallest, 1e-99)))) / 2, DEEPEST)
+def bins_for(criterion: float | None, noise: float) -> Bins:
+    """Return bins that suit a listener, whose criterion is None if it varies between trials.
+
+    `noise` is in percept SDs. The less there is, the fewer bins a tone covers, so the finer they
+    must be. Towards zero they stop shrinking once they are far below the criterion.
+    """
+    refinement = 1.0 if noise > 0.85 else 1.5 if noise > 0.55 else 2.5
+    if criterion is None:
+        return _make_bins(_DEPTH_FOR_ANY_CRITERION, refinement)
+    smallest = min(max(0.02 * abs(criterion), 1e-99), 0.005)
+    depth = math.ceil(2 * math.sqrt(-2 * math.log(smallest))) / 2
+    return _make_bins(min(depth, _DEEPEST), refinement)
 
 
 @functools.cache
-def make_bins(depth: float, refinement: int) -> Bins:
-    """Return bins that reach down to evidence of exp(-depth^2 / 2)."""
+def _make_bins(depth: float, refinement: float) -> Bins:
     step = _STEP / refinement
-    y = np.concatenate([[step / 2], np.arange(step, 6, step), np.arange(6, DEEPEST, 2 * step)])
+    y = np.concatenate([[step / 2], np.arange(step, 6, step), np.arange(6, _DEEPEST, 2 * step)])
     levels = np.exp(-0.5 * y[y <= depth] ** 2)
     rising = np.append(levels[::-1], 1)
     even_step = _STEP_OF_PAIRS / refinement
@@ -53,14 +61,17 @@ def make_bins(depth: float, refinement: int) -> Bins:
     even = np.linspace(graded[-1], 2, round((2 - graded[-1]) / even_step) + 1)[1:]
     edges, pair_edges = _mirrored(rising), _mirrored([*rising, *graded, *even, _BEYOND_ANY_SUM])
 
-    first, second = np.triu_indices(len(edges) - 1)
-    widths = np.diff(edges)
-    above_lowest = pair_edges - (edges[first] + edges[second])[:, None]
-    shares = np.diff(_sum_of_two_uniform(above_lowest, widths[first], widths[second]))
-    shares[first == second] /= 2  # the kernel counts both orders of each two bins
-    rows, targets = np.nonzero(shares > 1e-15)
-    starts = np.searchsorted(rows, np.arange(len(first) + 1))
-    return Bins(levels, edges, pair_edges, starts, targets.copy(), shares[rows, targets])
+    widths, counts, targets, shares = np.diff(edges), [[0]], [], []
+    for i in range(len(widths)):
+        above_lowest = pair_edges - (edges[i] + edges[i:-1])[:, None]
+        spread = np.diff(_sum_of_two_uniform(above_lowest, widths[i], widths[i:]))
+        spread[0] /= 2  # the kernel counts both orders of each two bins, even of i with itself
+        reached = spread > 1e-15
+        counts.append(reached.sum(axis=1))
+        targets.append(reached.nonzero()[1])
+        shares.append(spread[reached])
+    starts = np.concatenate(counts).cumsum()
+    return Bins(levels, edges, pair_edges, starts, np.concatenate(targets), np.concatenate(shares))
 
 
 def _mirrored(positive: NDArray[np.float64] | list[float]) -> NDArray[np.float64]:
@@ -68,7 +79,7 @@ def _mirrored(positive: NDArray[np.float64] | list[float]) -> NDArray[np.float64
 
 
 def _sum_of_two_uniform(
-    x: NDArray[np.float64], width: NDArray[np.float64], other: NDArray[np.float64]
+    x: NDArray[np.float64], width: float, other: NDArray[np.float64]
 ) -> NDArray[np.float64]:
     """Return the distribution function of the sum, whose density is a trapezoid from zero."""
     narrow, wide = np.minimum(width, other)[:, None], np.maximum(width, other)[:, None]

@@ -177,14 +177,16 @@ def add_two_slopes(
 
 
 @_compiled
-def _overlaps(criterion: float, edges: Floats, pair_edges: Floats) -> tuple[Indices, Floats]:
+def _overlaps(
+    criterion: float, edges: Floats, pair_edges: Floats
+) -> tuple[NDArray[np.uintp], Floats]:
     """Cut the third tone's bins where the criterion less their evidence meets a pair's edge.
 
     Each piece has its two bins; its share of the third's bin; and that share times, first, the part
     of the pair's bin that is below the criterion and, second, that part's slope.
     """
     criterion = min(max(criterion, -4.0), 4.0)
-    bins = np.empty((len(edges) + len(pair_edges), 2), np.intp)
+    bins = np.empty((len(edges) + len(pair_edges), 2), np.uintp)
     parts = np.empty((len(bins), 3))
     n = m = 0
     for k in range(len(edges) - 2, -1, -1):
@@ -206,6 +208,14 @@ def _overlaps(criterion: float, edges: Floats, pair_edges: Floats) -> tuple[Indi
 
 
 @_compiled
+def _accumulate(masses: Floats, below: Floats) -> None:
+    total = 0.0
+    for m in range(len(masses)):
+        below[m] = total
+        total += masses[m]
+
+
+@_compiled
 def add_third(
     pairs: Floats,
     masses: Floats,
@@ -217,21 +227,20 @@ def add_third(
 ) -> tuple[Floats, Floats]:
     """Return each trial's chance of a sum below its criterion, and the sum's density there."""
     p, density = np.zeros(len(pair)), np.zeros(len(pair))
-    below, given = np.zeros(len(pairs)), np.empty((2, masses.shape[1]))
+    below, given = np.zeros(pairs.shape[1]), np.empty((2, masses.shape[1]))
     for t in range(len(pair)):
         new_pair = t == 0 or pair[t] != pair[t - 1]
         new_criterion = t == 0 or criteria[t] != criteria[t - 1]
         if new_pair:
-            for m in range(1, len(pairs)):
-                below[m] = below[m - 1] + pairs[m - 1, pair[t]]
+            _accumulate(pairs[pair[t]], below)
         if new_criterion:
             bins, parts = _overlaps(criteria[t], edges, pair_edges)
         if new_pair or new_criterion:
             given.fill(0)
             for n in range(len(bins)):
                 k, m = bins[n, 0], bins[n, 1]
-                given[0, k] += parts[n, 0] * below[m] + parts[n, 1] * pairs[m, pair[t]]
-                given[1, k] += parts[n, 2] * pairs[m, pair[t]]
+                given[0, k] += parts[n, 0] * below[m] + parts[n, 1] * pairs[pair[t], m]
+                given[1, k] += parts[n, 2] * pairs[pair[t], m]
         chance = slope = 0.0
         for k in range(masses.shape[1]):
             chance += masses[third[t], k] * given[0, k]
@@ -253,7 +262,7 @@ def add_third_slopes(
 ) -> tuple[Floats, Floats]:
     """Return slopes along the pairs' masses and the third tones' masses."""
     by_pairs, by_masses = np.zeros(pairs.shape), np.zeros(masses.shape)
-    below, by_below = np.zeros(len(pairs)), np.zeros(len(pairs))
+    below, by_below = np.zeros(pairs.shape[1]), np.zeros(pairs.shape[1])
     given, by_given = np.empty(masses.shape[1]), np.empty(masses.shape[1])
     start = 0
     while start < len(pair):
@@ -265,19 +274,18 @@ def add_third_slopes(
             end += 1
         if start == 0 or criteria[start] != criteria[start - 1]:
             bins, parts = _overlaps(criteria[start], edges, pair_edges)
-        for m in range(1, len(pairs)):
-            below[m] = below[m - 1] + pairs[m - 1, this]
+        _accumulate(pairs[this], below)
         given.fill(0)
         by_below.fill(0)
         for n in range(len(bins)):
             k, m = bins[n, 0], bins[n, 1]
-            given[k] += parts[n, 0] * below[m] + parts[n, 1] * pairs[m, this]
+            given[k] += parts[n, 0] * below[m] + parts[n, 1] * pairs[this, m]
             by_below[m] += parts[n, 0] * by_given[k]
-            by_pairs[m, this] += parts[n, 1] * by_given[k]
+            by_pairs[this, m] += parts[n, 1] * by_given[k]
         carried = 0.0
-        for m in range(len(pairs) - 1, 0, -1):
+        for m in range(pairs.shape[1] - 1, 0, -1):
             carried += by_below[m]
-            by_pairs[m - 1, this] += carried
+            by_pairs[this, m - 1] += carried
         for t in range(start, end):
             for k in range(len(given)):
                 by_masses[third[t], k] += by_p[t] * given[k]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from yoked.core.errors import YokedError
 from yoked.core.observer import SMALLEST_PROBABILITY
 from yoked.core.trials import NO_CHOICE, Trials
-from yoked.models.observers.evidence_bins import DEEPEST, depth_for, make_bins
+from yoked.models.observers.evidence_bins import bins_for
 
 Floats = NDArray[np.float64]
 _TRIALS_AT_ONCE = 2000
@@ -93,10 +93,10 @@ def _integrate(
     height = math.exp(max(hearing.log_height, _LEAST_LOG_HEIGHT))
     peak_at, peak, peak_by_mean, peak_by_height = kernel.find_peak(mean, height)
     if isinstance(criterion, float):
-        depth, criteria = depth_for(criterion / peak), np.full(len(triples.rows), criterion / peak)
+        bins, criteria = bins_for(criterion / peak, noise), np.full(len(triples.rows), criterion)
     else:
-        depth, criteria = DEEPEST, criterion[triples.rows] / peak
-    bins = make_bins(depth, REFINEMENT)
+        bins, criteria = bins_for(None, noise), criterion[triples.rows]
+    criteria /= peak
     rule = (bins.starts, bins.targets, bins.shares)
     third = (triples.pair, triples.third, criteria, bins.edges, bins.pair_edges)
 
@@ -104,11 +104,12 @@ def _integrate(
     masses = kernel.bin_masses(tones, noise, crossings[0])
     first, second = masses.take(triples.first, axis=1), masses.take(triples.second, axis=1)
     pairs = kernel.add_two(first, second, *rule, len(bins.pair_edges) - 1)
-    by_tone = np.ascontiguousarray(masses.T)
-    p, density = kernel.add_third(pairs, by_tone, *third)
+    added = (np.ascontiguousarray(pairs.T), np.ascontiguousarray(masses.T))
+    p, density = kernel.add_third(*added, *third)
 
     def slopes(by_p: Floats) -> tuple[Floats, Floats]:
-        by_pairs, by_masses = kernel.add_third_slopes(pairs, by_tone, *third, by_p)
+        by_pairs, by_masses = kernel.add_third_slopes(*added, *third, by_p)
+        by_pairs = np.ascontiguousarray(by_pairs.T)
         kernel.add_two_slopes(
             first, second, *rule, by_pairs, triples.first, triples.second, by_masses
         )
@@ -129,9 +130,6 @@ def _integrate(
         return np.array(by_hearing), by_criteria / peak
 
     return p, slopes
-
-
-REFINEMENT = 1
 
 
 def _triples(trials: Trials, columns: Sequence[str]) -> list[_Triples]:

@@ -24,7 +24,7 @@ def earlier_answers(trials: Trials, retained: float) -> NDArray[np.float64]:
 
 
 def expectations(trials: Trials, p_second: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
-    """Return the latent `prior` of the second choice and, given answers, their `surprise` in bits."""
+    """Return the latent `prior` of the second choice, and each answer's `surprise` in bits."""
     if "answer" not in trials:
         return {"prior": p_second}
     answer = trials.answer_index

@@ -5,9 +5,9 @@ They are the fixed, exponential and exponential-with-bias models of Norton, Acer
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ P_SLIP = 0.00005
 LEAST_BELIEF = 1e-12
 LEAST_SEPARATION = 1e-9
 STIMULUS = ("evidence", "separation", "category_sd")
+Kind = TypeVar("Kind", bound=Observer)
 
 
 def learning_rate() -> Any:
@@ -43,6 +44,18 @@ def learned_belief(trials: Trials, alpha: float, w: float) -> NDArray[np.float64
     """
     belief = 0.5 + 0.5 * w * alpha * earlier_answers(trials, 1 - alpha)
     return np.clip(belief, LEAST_BELIEF, 1 - LEAST_BELIEF)
+
+
+def scaled_to_evidence(
+    observer: Kind, task: Task, name: str, plausible: Callable[[float], tuple[float, float]]
+) -> Kind:
+    """Set a parameter's plausible range from the design's RMS evidence, unless a user has."""
+    example, usual = example_session(task), type(observer).parameters()[name]
+    if "evidence" not in example or observer.parameters()[name].plausible != usual.plausible:
+        return observer
+    size = np.sqrt(np.mean(example["evidence"] ** 2)) or 1
+    low, high = (float(f"{x:.2g}") for x in np.clip(plausible(size), *usual.bounds))
+    return observer.redeclaring(name, plausible=(low, high)) if low < high else observer
 
 
 def require_two_choices(observer: Observer, task: Task) -> None:
@@ -98,12 +111,7 @@ class _Criterion(Observer):
 
     def for_task(self, task: Task) -> Self:
         """Expect noise of the size of the design's evidence, whose unit differs between tasks."""
-        example, usual = example_session(task), type(self).parameters()["sigma"]
-        if "evidence" not in example or self.parameters()["sigma"].plausible != usual.plausible:
-            return self
-        size = np.sqrt(np.mean(example["evidence"] ** 2))
-        low, high = (float(f"{x:.2g}") for x in np.clip([0.5 * size, 1.3 * size], *usual.bounds))
-        return self.redeclaring("sigma", plausible=(low, high)) if low < high else self
+        return scaled_to_evidence(self, task, "sigma", lambda size: (0.5 * size, 1.3 * size))
 
     def check_fits(self, task: Task, trials: Trials) -> None:
         require_two_choices(self, task)
