@@ -11,7 +11,7 @@ from yoked.core.model import Model, Twin, TwinSource
 from yoked.core.progress import track
 from yoked.core.schedule import adapted_levels, draw_schedule
 from yoked.core.seeds import derive_rng
-from yoked.core.table import in_reading_order
+from yoked.core.table import in_reading_order, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trial, Trials, to_table
 
@@ -169,15 +169,6 @@ def replay(
             for twin, choices, times in zip(twins, record["choices"], record["times"], strict=True)
         ]
     )
-
-
-def require_one_record_a_session(table: pd.DataFrame) -> None:
-    """Refuse a table in which twins could not tell which trials they are yoked to."""
-    if table.duplicated(["participant", "session", "trial"]).any():
-        raise YokedError(
-            "The same participant and session occur under more than one source or instance. "
-            "Keep one source, or give its participants IDs of their own."
-        )
 
 
 def _twins(

@@ -1,1 +1,173 @@
 """Commands for making, filling and analysing a study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yoked.cli.app import (
+    HERE,
+    ClusterOption,
+    JobsOption,
+    SimulatedOption,
+    StudyOption,
+    app,
+    open_cohort,
+    pairs,
+    workers,
+)
+
+_PREVIEWED_ROWS = 5
+
+
+def _repeatable(name: str, metavar: str, help_text: str) -> typer.models.OptionInfo:
+    return typer.Option(name, metavar=metavar, help=f"{help_text} Repeatable.")
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("yoked-demo"),
+    jobs: JobsOption = None,
+) -> None:
+    """Simulate and analyse a small study of both main tasks, and write DIR/report.html."""
+    from yoked.study.demo import demo
+
+    typer.echo(f"Wrote {demo(folder, jobs=workers(jobs, None))}")
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    task: Annotated[str, typer.Option(metavar="NAME", help="Such as flicker, tones, orientation.")],
+    seed: Annotated[int | None, typer.Option(min=0, help="By default a random one.")] = None,
+) -> None:
+    """Make a new study."""
+    from yoked.study.creation import init
+
+    study = init(folder, task=task, seed=seed)
+    typer.echo(f"Made a {study.task.name} study. Its design is in {folder / 'study.toml'}.")
+
+
+@app.command("import")
+def import_(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    study: StudyOption = HERE,
+    map_: Annotated[
+        list[str] | None, _repeatable("--map", "OURS=THEIRS", "Read a column from another name.")
+    ] = None,
+    where: Annotated[
+        list[str] | None, _repeatable("--where", "COLUMN=VALUE", "Take only these rows.")
+    ] = None,
+    value: Annotated[
+        list[str] | None,
+        _repeatable("--value", "[COLUMN:]THEIRS=OURS", "Rename a choice, or a column's value."),
+    ] = None,
+    unit: Annotated[
+        list[str] | None, _repeatable("--unit", "COLUMN=ms|s", "A column's unit in the file.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, _repeatable("--keep", "COLUMN", "Store a further column.")
+    ] = None,
+    number_trials: Annotated[
+        bool, typer.Option("--number-trials", help="Number the trials through each session.")
+    ] = False,
+    sheet: Annotated[str | None, typer.Option(help="Which sheet of a workbook.")] = None,
+    participant: Annotated[str | None, typer.Option(metavar="ID", help="Whose files.")] = None,
+    session: Annotated[int | None, typer.Option(min=0, help="Which session.")] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Show, and store nothing.")] = False,
+) -> None:
+    """Add people's trial tables, EEG recordings or a BIDS data set."""
+    from yoked.study.folder import Study
+    from yoked.study.importing.trials import import_files
+    from yoked.study.report.wording import counted
+
+    imported = import_files(
+        Study.open(study),
+        files,
+        map=pairs("--map", map_, "ours=theirs"),
+        where=pairs("--where", where, "column=value"),
+        values=pairs("--value", value, "theirs=ours"),
+        units=pairs("--unit", unit, "column=unit"),
+        keep=keep or (),
+        number_trials=number_trials,
+        sheet=sheet,
+        participant=participant,
+        session=session,
+        preview=preview,
+    )
+    for note in imported.notes:
+        typer.echo(f"- {note}")
+    if len(trials := imported.trials):
+        shown = trials.drop(columns=["source", "instance"]).head(_PREVIEWED_ROWS)
+        typer.echo(shown.to_string(index=False, line_width=100, na_rep=""))
+        typer.echo(
+            f"Read {counted(len(trials), 'trial')} of "
+            f"{counted(trials['participant'].nunique(), 'participant')}, "
+            f"{trials['choice'].isna().sum():,} of them unanswered. "
+            + ("Nothing was stored." if preview else f"Added {imported.n_added:,} new.")
+        )
+    if imported.n_recordings:
+        typer.echo(
+            f"{'Found' if preview else 'Attached'} {counted(imported.n_recordings, 'recording')}."
+        )
+
+
+@app.command()
+def simulate(
+    model: Annotated[str, typer.Option(metavar="NAME", help="An observer, or rate-network.")],
+    participants: Annotated[int, typer.Option(metavar="N", min=1, max=10_000)],
+    study: StudyOption = HERE,
+    set_: Annotated[
+        list[str] | None,
+        _repeatable("--set", "NAME=VALUE", "Give everybody this value; others vary."),
+    ] = None,
+    eeg: Annotated[bool, typer.Option("--eeg", help="Simulate their EEG too.")] = False,
+    trials: Annotated[int | None, typer.Option(min=1, help="Shorten each session.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="By default the study's.")] = None,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
+) -> None:
+    """Add virtual participants, kept apart from people."""
+    from yoked.study.folder import Study
+    from yoked.study.virtual import add_virtual_participants
+
+    table = add_virtual_participants(
+        Study.open(study),
+        model,
+        n_participants=participants,
+        values=pairs("--set", set_),
+        eeg=eeg,
+        n_trials=trials,
+        seed=seed,
+        jobs=workers(jobs, cluster, study),
+    )
+    first, last = table["participant"].iloc[[0, -1]]
+    typer.echo(f"Simulated {len(table):,} trials: participants {first} to {last}.")
+
+
+@app.command()
+def compare(
+    study: StudyOption = HERE,
+    simulated: SimulatedOption = False,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
+) -> None:
+    """Let each person's fitted observers and the networks answer that person's trials."""
+    from yoked.study.pipeline import Analysis
+
+    analysis = Analysis(open_cohort(study, simulated, jobs, cluster))
+    typer.echo(analysis.comparison.overview().to_string(float_format="{:.3f}".format, na_rep=""))
+    typer.echo(f"Wrote {analysis.cohort.results / 'comparison.tsv'}")
+
+
+@app.command()
+def analyze(
+    study: StudyOption = HERE,
+    simulated: SimulatedOption = False,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
+) -> None:
+    """Run every step that is out of date, and write results/report.html."""
+    from yoked.study.pipeline import analyze
+
+    typer.echo(f"Wrote {analyze(open_cohort(study, simulated, jobs, cluster))}")

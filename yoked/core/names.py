@@ -19,12 +19,17 @@ def kebab_case(class_name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", class_name).lower()
 
 
-def unknown_name(kind: str, given: str, known: Iterable[str]) -> YokedError:
-    """Build the error for a name that is not known, offering the nearest one that is."""
+def did_you_mean(given: str, known: Iterable[str]) -> str:
+    """Return a sentence that offers the nearest known name, or nothing if none is near."""
     by_lower_case = {name.lower(): name for name in known}
     nearest = difflib.get_close_matches(given.lower(), by_lower_case, n=1, cutoff=0.5)
-    hint = f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
-    listed = ", ".join(by_lower_case.values()) or "(none)"
+    return f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+
+
+def unknown_name(kind: str, given: str, known: Iterable[str]) -> YokedError:
+    """Build the error for a name that is not known, offering the nearest one that is."""
+    known = list(known)
+    hint, listed = did_you_mean(given, known), ", ".join(known) or "(none)"
     return YokedError(f"Unknown {kind} '{given}'.{hint} Choose from: {listed}.")
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
-from yoked.core.names import unknown_name
+from yoked.core.names import did_you_mean
 
 HUMAN = "human"
 SESSION_KEY = ("source", "instance", "participant", "session")
@@ -16,6 +16,7 @@ KEY = (*SESSION_KEY, "trial")
 PHASES = ("practice", "staircase", "main")
 RESPONSE_COLUMNS = ("answer", "choice", "response_time")
 RESERVED_COLUMNS = ("phase", "excluded", "onset_s", "dropped_frames", "stimulus_seed")
+LONGEST_USUAL_RESPONSE_S = 60
 _KEY_DEFAULTS = {"source": HUMAN, "instance": 0, "session": 1}
 
 
@@ -45,6 +46,7 @@ def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
         table["excluded"] = _as_reasons(table["excluded"])
     if "response_time" in table:
         table["response_time"] = as_numbers(table, "response_time").astype(float)
+        _refuse_milliseconds(table["response_time"].dropna())
     _refuse_repeats(table)
     table = table.sort_values(list(KEY), ignore_index=True)
     table.attrs["choices"] = tuple(choices)
@@ -78,9 +80,19 @@ def require_columns(present: Iterable[Any], needed: Iterable[str], needer: str) 
     present = [str(name) for name in present]
     for name in needed:
         if name not in present:
-            detail = str(unknown_name("column", name, present)).split("'.", 1)[1]
-            detail = detail.replace("Choose from", "The table has")
-            raise YokedError(f"{needer} needs a column '{name}'.{detail}")
+            raise YokedError(
+                f"{needer} needs a column '{name}'.{did_you_mean(name, present)} "
+                f"The table has: {', '.join(present)}."
+            )
+
+
+def require_one_record_a_session(table: pd.DataFrame) -> None:
+    """Refuse a table in which twins could not tell which trials they are yoked to."""
+    if table.duplicated(["participant", "session", "trial"]).any():
+        raise YokedError(
+            "The same participant and session occur under more than one source or instance. "
+            "Keep one source, or give its participants IDs of their own."
+        )
 
 
 def as_numbers(table: pd.DataFrame, name: str) -> pd.Series:
@@ -118,8 +130,16 @@ def _refuse_repeats(table: pd.DataFrame) -> None:
         raise YokedError(
             f"Participant {row['participant']}, session {row['session']}, trial {row['trial']} "
             f"occurs more than once ({repeated.sum()} repeats in all). Each trial needs a number "
-            "of its own within its session: number the trials through, or keep only one task's "
-            "rows."
+            "of its own within its session: number the trials through (--number-trials), or keep "
+            "only one task's rows (--where)."
+        )
+
+
+def _refuse_milliseconds(times: pd.Series) -> None:
+    if len(times) and times.median() > LONGEST_USUAL_RESPONSE_S:
+        raise YokedError(
+            f"The median response_time is {times.median():g}, but it must be in seconds. "
+            "Divide milliseconds by 1000."
         )
 
 

@@ -15,11 +15,11 @@ _GUARDED = r"^'('*[=+\-@\t\r])"
 _TEXT_COLUMNS = ("source", "participant", "answer", "choice", "excluded")
 
 
-def write_tsv(table: pd.DataFrame, path: Path) -> None:
+def write_tsv(table: pd.DataFrame, path: Path, *, missing: str = "") -> None:
     """Write a table atomically, with its text safe to open in a spreadsheet."""
     with replacing(path) as scratch:
         guarded = _replace_in_text(table, _FORMULA, r"'\1")
-        guarded.to_csv(scratch, sep="\t", index=False, lineterminator="\n")
+        guarded.to_csv(scratch, sep="\t", index=False, na_rep=missing, lineterminator="\n")
 
 
 def read_tsv(path: Path, *, text: Iterable[str] = ()) -> pd.DataFrame:
@@ -35,6 +35,11 @@ def read_tsv(path: Path, *, text: Iterable[str] = ()) -> pd.DataFrame:
         )
     except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeDecodeError) as error:
         raise YokedError(f"{path} is damaged ({error}). Restore it from a backup.") from error
+    return unguarded(table)
+
+
+def unguarded(table: pd.DataFrame) -> pd.DataFrame:
+    """Remove the apostrophes that `write_tsv` put before text that starts like a formula."""
     return _replace_in_text(table, _GUARDED, r"\1")
 
 

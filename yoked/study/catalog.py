@@ -53,6 +53,12 @@ class Catalog:
         return _by_name(Observer, self._local)
 
     @cached_property
+    def simulated_sources(self) -> set[str]:
+        """The values of `source` that mark a table's trials as simulated."""
+        built_in = (getattr(member, "name", "") for member in _members(yoked.models))
+        return {*self.observers, *built_in, "rehearsal"} - {""}
+
+    @cached_property
     def _installed(self) -> list[Any]:
         loaded = [point.load() for point in entry_points(group=ENTRY_POINT_GROUP)]
         return [each for x in loaded for each in (_members(x) if inspect.ismodule(x) else [x])]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.errors import YokedError
+from yoked.core.table import HUMAN, SESSION_KEY, require_one_record_a_session
 from yoked.core.tsv import read_tsv, write_tsv
 from yoked.lab.journal import journal_trials
 from yoked.study.folder import SessionFolder, Study
@@ -19,17 +20,19 @@ def load_trials(study: Study, *, simulated: bool) -> pd.DataFrame:
     return study.task.prepare(pd.concat(tables, ignore_index=True))
 
 
-def add_trials(study: Study, table: pd.DataFrame, *, simulated: bool) -> int:
+def add_trials(study: Study, table: pd.DataFrame) -> int:
     """Store the trials that the study lacks, and return how many those were.
 
-    A trial that is already stored with other values is refused, before anything is written.
+    Each goes to people's data or the simulated data by its `source`. A trial that is already
+    stored with other values is refused, before anything is written.
     """
     with study.locked():
-        known = [folder.participant for folder in study.session_folders(simulated=simulated)]
-        refuse_look_alikes([*known, *table["participant"].unique()])
+        known = study.session_folders(simulated=False) + study.session_folders(simulated=True)
+        refuse_look_alikes([*(f.participant for f in known), *table["participant"].unique()])
+        require_one_record_a_session(table)
         additions = []
-        for (participant, session), rows in table.groupby(["participant", "session"]):
-            folder = study.session_folder(participant, session, simulated=simulated)
+        for (source, _, participant, session), rows in table.groupby(list(SESSION_KEY)):
+            folder = study.session_folder(participant, session, simulated=source != HUMAN)
             additions.append((folder, _new_rows(folder, rows)))
         for folder, rows in additions:
             if len(rows):

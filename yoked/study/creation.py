@@ -1,0 +1,105 @@
+"""A new study, from the template."""
+
+import dataclasses
+import os
+import secrets
+import shutil
+import textwrap
+from collections.abc import Iterator, Mapping
+from importlib.resources import as_file, files
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from yoked.core.errors import YokedError
+from yoked.core.files import write_text
+from yoked.core.names import look_up
+from yoked.core.settings import Settings, validate
+from yoked.core.task import Task
+from yoked.study.catalog import Catalog
+from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.settings import FORMAT, StudySettings
+
+
+def init(
+    folder: str | os.PathLike[str],
+    *,
+    task: str,
+    seed: int | None = None,
+    design: Mapping[str, Any] | None = None,
+    **tables: Mapping[str, Any],
+) -> Study:
+    """Make a study whose ``study.toml`` lists and explains every setting.
+
+    Parameters
+    ----------
+    folder
+        Made if need be. Files that are already there are left as they are.
+    task
+        The task's name. A Python file in the folder may define it.
+    seed
+        By default a random one, so that two studies do not share their trial sequences.
+    design, **tables
+        Settings that differ from the defaults, by table: ``networks={"n_units": 64}``.
+    """
+    root = Path(folder)
+    if (root / SETTINGS_FILE).exists():
+        raise YokedError(f"{root} is already a study. Choose another folder.")
+    chosen = validate(look_up("task", task.lower(), Catalog(root).tasks), design or {}, "design")
+    values = {
+        "format": FORMAT,
+        "name": root.resolve().name,
+        "task": chosen.name,
+        "seed": secrets.randbelow(10**9) if seed is None else seed,
+    }
+    settings = validate(StudySettings, values | tables, "settings")
+    root.mkdir(parents=True, exist_ok=True)
+    with as_file(files("yoked") / "participants_template") as template:
+        for source in template.rglob("*.*"):
+            if not (copy := root / source.relative_to(template)).exists():
+                copy.parent.mkdir(exist_ok=True)
+                shutil.copyfile(source, copy)
+    # Written last: until it exists the folder is no study, and init can simply be run again.
+    write_text(root / SETTINGS_FILE, "\n".join(_settings_lines(settings, chosen)) + "\n")
+    return Study.open(root)
+
+
+def design_lines(task: Task) -> Iterator[str]:
+    """Yield the commented lines of a task's ``[design]`` table."""
+    for field in dataclasses.fields(task):  # type: ignore[arg-type]
+        yield from _entry(field.name, getattr(task, field.name), field.metadata.get("description"))
+
+
+def _settings_lines(settings: Settings, task: Task, table: str = "") -> Iterator[str]:
+    fields, plain = type(settings).model_fields, settings.model_dump(mode="json")
+    nested = [name for name in fields if isinstance(getattr(settings, name), Settings)]
+    for name, field in fields.items():
+        if name not in nested and f"{table}{name}" != "design":
+            yield from _entry(name, plain[name], field.description)
+    if not table:
+        yield from ["", "[design]", *design_lines(task)]
+    for name in nested:
+        yield from ["", *_comment(fields[name].description), f"[{table}{name}]"]
+        yield from _settings_lines(getattr(settings, name), task, f"{table}{name}.")
+
+
+def _entry(name: str, value: Any, description: str | None) -> list[str]:
+    line = f"# {name} =" if value is None else f"{name} = {_inline(value).as_string()}"
+    return [*_comment(description), line]
+
+
+def _comment(text: str | None) -> list[str]:
+    return textwrap.wrap(text or "", 100, initial_indent="# ", subsequent_indent="# ")
+
+
+def _inline(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        table = tomlkit.inline_table()
+        table.update({key: _inline(each) for key, each in value.items() if each is not None})
+        return table
+    if isinstance(value, list | tuple):
+        array = tomlkit.array()
+        array.extend(map(_inline, value))
+        return array
+    return tomlkit.item(value)

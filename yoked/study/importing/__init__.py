@@ -1,0 +1,1 @@
+"""People's existing trial tables, as they really come, into a study."""

@@ -1,0 +1,94 @@
+"""Which of a file's columns is which of the study's."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import pandas as pd
+
+from yoked.core.errors import YokedError
+from yoked.core.names import unknown_name
+from yoked.core.schedule import draw_schedule
+from yoked.core.table import PHASES
+from yoked.study.folder import Study
+from yoked.study.importing.cells import column_key
+from yoked.study.importing.recipe import Recipe
+from yoked.study.importing.values import list_item
+
+USUAL_NAMES = {
+    "participant": ("participant_id", "subject", "subject_id"),
+    "response_time": ("rt",),
+}
+_RESERVED_NUMBERS = ("response_time", "onset_s", "dropped_frames", "run")
+_LIST_ITEM = re.compile(r"(.+)\[(\d+)\]")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The columns that a study knows."""
+
+    numbers: frozenset[str]
+    labels: dict[str, tuple[str, ...]]
+    """Text columns, each with the labels that the task gives it."""
+    others: frozenset[str]
+    """Columns that only an observer names, which may hold either."""
+
+    @classmethod
+    def of(cls, study: Study) -> "Vocabulary":
+        """Learn the columns from a schedule of the study's task, and from its observers."""
+        task = study.task
+        sessions = range(1, task.n_sessions + 1)
+        drawn = pd.concat(draw_schedule(task, seed=0, participant="", session=s) for s in sessions)
+        numbers = frozenset([*drawn.select_dtypes("number"), *_RESERVED_NUMBERS])
+        labels = {
+            str(name): tuple(column.dropna().unique())
+            for name, column in drawn.select_dtypes("str").items()
+        }
+        labels |= {"answer": task.choices, "choice": task.choices, "phase": PHASES, "excluded": ()}
+        required = [name for o in study.catalog.local_observers.values() for name in o.requires]
+        return cls(numbers, labels, frozenset([*drawn, *required]) - numbers - set(labels))
+
+    @property
+    def names(self) -> list[str]:
+        """All of them."""
+        return sorted({*self.numbers, *self.labels, *self.others})
+
+
+def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -> dict[str, str]:
+    """Return, for each of the study's columns that the file has, the file's name for it."""
+    ours_by_key = {column_key(name): name for name in vocabulary.names}
+    mapped = {}
+    for ours, theirs in recipe.map.items():
+        if column_key(ours) not in ours_by_key:
+            error = unknown_name("column", ours, vocabulary.names)
+            raise YokedError(f"--map takes ours=theirs. {error}")
+        mapped[ours_by_key[column_key(ours)]] = column_key(theirs)
+    free = [name for name in cells if name not in mapped.values()]
+    matches = {ours: key for key, ours in ours_by_key.items() if key in free}
+    for ours, usual in USUAL_NAMES.items():
+        present = [name for name in usual if name in free]
+        if ours not in matches and len(present) == 1:
+            matches[ours] = present[0]
+    return matches | {column_key(name): column_key(name) for name in recipe.keep} | mapped
+
+
+def column_of(cells: pd.DataFrame, theirs: str) -> pd.Series:
+    """Return a file's column or, for a name like ``tones[0]``, one item of its lists."""
+    if theirs not in cells and (item := _LIST_ITEM.fullmatch(theirs)):
+        return list_item(column_of(cells, item[1]), int(item[2]))
+    if theirs not in cells:
+        raise unknown_name("column", theirs, cells.columns)
+    copies = cells[[theirs]]
+    if not copies.eq(copies.iloc[:, 0], axis="index").all(axis=None):
+        raise YokedError(f"Two different columns are called '{theirs}'. Rename one of them.")
+    return copies.iloc[:, 0]
+
+
+def refuse_unmapped(ours: str, pattern: str, unused: Collection[str], otherwise: str) -> None:
+    """Refuse to make up a key column while the file seems to have it under another name."""
+    for theirs in unused:
+        if re.search(pattern, theirs):
+            raise YokedError(
+                f"There is no column '{ours}'. Did you mean '{theirs}'? If so, add "
+                f"--map {ours}={theirs}. If not, add {otherwise}."
+            )

@@ -1,0 +1,66 @@
+"""How a kind of file is to be read, and the study's memory of it."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import tomlkit
+
+from yoked.core.files import write_text
+from yoked.core.settings import Settings, read_toml, validate
+
+RECIPES_FILE = "import.toml"
+
+
+class Recipe(Settings):
+    """The options of ``yoked import`` that say what a file's columns and values mean."""
+
+    map: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    where: dict[str, str] = {}  # noqa: RUF012
+    values: dict[str, str] = {}  # noqa: RUF012
+    units: dict[str, str] = {}  # noqa: RUF012
+    keep: tuple[str, ...] = ()
+    number_trials: bool = False
+
+
+class Recipes:
+    """The recipes that earlier imports used, each filed under the columns of its files."""
+
+    def __init__(self, root: Path) -> None:
+        self._path = root / RECIPES_FILE
+        stored = read_toml(self._path) if self._path.exists() else {}
+        self._known = {key: validate(Recipe, each, str(self._path)) for key, each in stored.items()}
+        self._changed = False
+
+    @property
+    def their_columns(self) -> list[str]:
+        """Every column of users' files that a remembered recipe maps."""
+        return [theirs for recipe in self._known.values() for theirs in recipe.map.values()]
+
+    def completed(self, given: Recipe, columns: Iterable[str]) -> Recipe:
+        """Fill in what is not given from the last import of files with these columns."""
+        earlier = self._known.get(_key(columns), Recipe())
+        return Recipe(
+            map=earlier.map | given.map,
+            where=given.where or earlier.where,
+            values=earlier.values | given.values,
+            units=earlier.units | given.units,
+            keep=tuple(dict.fromkeys(earlier.keep + given.keep)),
+            number_trials=earlier.number_trials or given.number_trials,
+        )
+
+    def remember(self, recipe: Recipe, columns: Iterable[str]) -> None:
+        """Note a recipe that worked."""
+        if recipe != self._known.get(_key(columns), Recipe()):
+            self._known[_key(columns)], self._changed = recipe, True
+
+    def save(self) -> None:
+        """Write the recipes, if any is new."""
+        if self._changed:
+            tables = {key: r.model_dump(exclude_defaults=True) for key, r in self._known.items()}
+            heading = "# How 'yoked import' reads each kind of file. Delete a table to forget it.\n"
+            write_text(self._path, heading + tomlkit.dumps(tables))
+
+
+def _key(columns: Iterable[str]) -> str:
+    return "columns-" + hashlib.sha256("\t".join(sorted(columns)).encode()).hexdigest()[:8]

@@ -1,0 +1,211 @@
+"""``yoked import``: reading every file, checking the whole, and only then storing it."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from yoked.core.errors import YokedError
+from yoked.core.names import did_you_mean
+from yoked.core.progress import track
+from yoked.core.table import HUMAN
+from yoked.core.tsv import unguarded
+from yoked.study.fitting import study_observers
+from yoked.study.folder import Study
+from yoked.study.importing.bids import BidsFile, bids_files
+from yoked.study.importing.cells import column_key, read_cells
+from yoked.study.importing.columns import USUAL_NAMES, Vocabulary
+from yoked.study.importing.interpret import Interpretation
+from yoked.study.importing.recipe import Recipe, Recipes
+from yoked.study.recordings import SUFFIXES, attach_recordings
+from yoked.study.store import add_trials
+
+_SESSION = ["participant", "session"]
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What an import understood, and how much of it was new."""
+
+    trials: pd.DataFrame
+    notes: list[str]
+    n_added: int
+    n_recordings: int
+
+
+def import_files(
+    study: Study,
+    files: Sequence[str | os.PathLike[str]],
+    *,
+    map: Mapping[str, str] | None = None,
+    where: Mapping[str, str] | None = None,
+    values: Mapping[str, str] | None = None,
+    units: Mapping[str, str] | None = None,
+    keep: Sequence[str] = (),
+    number_trials: bool = False,
+    sheet: str | None = None,
+    participant: str | None = None,
+    session: int | None = None,
+    preview: bool = False,
+) -> Imported:
+    """Add people's trial tables, EEG recordings or a BIDS data set to a study.
+
+    Parameters
+    ----------
+    study, files
+        Text tables, Excel workbooks, recordings, or the folder of a BIDS data set.
+    map
+        Our column's name to theirs: ``{"choice": "key_resp.keys"}``.
+    where
+        Keep only the rows with these values.
+    values
+        Their value to ours: ``{"l": "low"}`` for choices and answers, ``{"phase:test": "main"}``
+        for another column.
+    units
+        ``{"response_time": "ms"}``.
+    keep
+        Further columns to store. Others are left out, since they may identify somebody.
+    number_trials
+        Number the trials through each session: by `block` and `trial`, or else by row.
+    sheet, participant, session
+        For files that leave these open.
+    preview
+        Change nothing.
+    """
+    given = Recipe(
+        map=dict(map or {}),
+        where={name: str(value) for name, value in (where or {}).items()},
+        values=dict(values or {}),
+        units=dict(units or {}),
+        keep=tuple(keep),
+        number_trials=number_trials,
+    )
+    reading = _Reading(study, given, sheet, participant, session)
+    paths = [Path(file) for file in files]
+    for path in track(paths, total=len(paths), label="Reading"):
+        reading.add(path)
+    trials, n_added = reading.checked_trials(), 0
+    if not preview and len(trials):
+        n_added = add_trials(study, trials)
+        reading.recipes.save()
+    for recordings, who, number in [] if preview else reading.recordings:
+        attach_recordings(study, recordings, participant=who, session=number)
+    n_recordings = sum(len(recordings) for recordings, _, _ in reading.recordings)
+    return Imported(trials, reading.summary(), n_added, n_recordings)
+
+
+@dataclass
+class _Reading:
+    study: Study
+    given: Recipe
+    sheet: str | None
+    participant: str | None
+    session: int | None
+    tables: list[pd.DataFrame] = field(default_factory=list)
+    recordings: list[tuple[list[Path], str | None, int | None]] = field(default_factory=list)
+    notes: Counter[str] = field(default_factory=Counter)
+
+    def __post_init__(self) -> None:
+        self.vocabulary, self.recipes = Vocabulary.of(self.study), Recipes(self.study.root)
+        usual = [name for names in USUAL_NAMES.values() for name in names]
+        mapped = [*self.given.map.values(), *self.given.where, *self.recipes.their_columns]
+        self.expected = {column_key(name) for name in [*self.vocabulary.names, *usual, *mapped]}
+
+    def add(self, path: Path) -> None:
+        if not path.exists():
+            raise YokedError(f"There is no file {path}.")
+        if path.is_dir():
+            self._add_data_set(path)
+        elif path.name.lower().endswith(tuple(SUFFIXES)):
+            self.recordings.append(([path], self.participant, self.session))
+        else:
+            cells = read_cells(path, expected=self.expected, sheet=self.sheet)
+            self._add_table(path, cells)
+
+    def _add_data_set(self, root: Path) -> None:
+        tables, recordings = bids_files(root, self.given.where.get("task"))
+        sessions: dict[tuple[str, str], list[BidsFile]] = {}
+        for file in tables:
+            sessions.setdefault(file.order[:2], []).append(file)
+        for (label, session), runs in track(sessions.items(), total=len(sessions), label="Reading"):
+            cells = pd.concat(read_cells(run.path, expected=self.expected) for run in runs)
+            named = {"participant": label, "session": session, "task": runs[0].entity("task")}
+            cells = unguarded(cells).assign(**{k: v for k, v in named.items() if k not in cells})
+            if len(runs) > 1:
+                cells = cells.reset_index(drop=True).drop(columns="trial", errors="ignore")
+            table = self._add_table(runs[0].path, cells.fillna(""))
+            if files := [file.path for file in recordings if file.order[:2] == (label, session)]:
+                first = table.iloc[0]
+                self.recordings.append((files, first["participant"], int(first["session"])))
+
+    def _add_table(self, path: Path, cells: pd.DataFrame) -> pd.DataFrame:
+        recipe = self.recipes.completed(self.given, cells.columns)
+        reader = Interpretation(
+            self.study.task, self.vocabulary, recipe, self.participant, self.session, path.stem
+        )
+        try:
+            table = self._marked_by_source(reader.trials(cells))
+            table = self.study.task.prepare(_numbered(table, renumber=recipe.number_trials))
+            self._check_usable(table, cells)
+        except YokedError as error:
+            raise YokedError(f"{path}: {error}") from error
+        self.notes.update(
+            ["earlier options are used again"] * (recipe != self.given) + reader.notes
+        )
+        # A filter on who or when would quietly drop the next file's people, so it is not kept.
+        keys = {*_SESSION, *(column_key(recipe.map.get(name, name)) for name in _SESSION)}
+        lasting = {k: v for k, v in recipe.where.items() if column_key(k) not in keys}
+        self.recipes.remember(recipe.model_copy(update={"where": lasting}), cells.columns)
+        self.tables.append(table)
+        return table
+
+    def _marked_by_source(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Keep `source` only where it names a model: simulated trials must stay marked."""
+        if "source" not in table:
+            return table.drop(columns="instance", errors="ignore")
+        is_model = table["source"].isin(self.study.catalog.simulated_sources)
+        return table.assign(source=table["source"].where(is_model, HUMAN))
+
+    def _check_usable(self, table: pd.DataFrame, cells: pd.DataFrame) -> None:
+        task = self.study.task
+        for observer in study_observers(self.study):
+            for name in (name for name in observer.requires if name not in table):
+                absent = [each for each in task.stimulus_columns if each not in table]
+                wanted = absent[0] if absent and name not in (*absent, "answer") else name
+                raise YokedError(
+                    f"There is no column '{wanted}', which the observer '{observer.name}' needs."
+                    f"{did_you_mean(wanted, cells.columns.difference(table.columns))} "
+                    f"Name it with --map {wanted}=THEIR_COLUMN."
+                )
+        answered = table.groupby(_SESSION)["choice"].count()
+        for participant, session in answered.index[answered == 0]:
+            raise YokedError(
+                f"Participant {participant} has no response in session {session}. If these rows "
+                "belong to another task, leave them out with --where."
+            )
+
+    def checked_trials(self) -> pd.DataFrame:
+        if not self.tables:
+            return pd.DataFrame()
+        table = pd.concat(self.tables, ignore_index=True)
+        # The same trial in two files, as when a file is named twice, counts once.
+        return self.study.task.prepare(table.drop_duplicates() if len(self.tables) > 1 else table)
+
+    def summary(self) -> list[str]:
+        n_files = len(self.tables)
+        return [
+            note if count == n_files else f"{note} ({count} of {n_files} files)"
+            for note, count in self.notes.items()
+        ]
+
+
+def _numbered(table: pd.DataFrame, *, renumber: bool) -> pd.DataFrame:
+    if "trial" in table and not renumber:
+        return table
+    if {"block", "trial"} <= set(table):
+        table = table.sort_values(["block", "trial"], kind="stable")
+    sessions = table.groupby([name for name in _SESSION if name in table], dropna=False)
+    return table.assign(trial=sessions.cumcount() + 1)
