@@ -19,6 +19,8 @@ class Encoding:
     """The step at which the response window opens."""
     stimulus_step: int | None = None
     """The step at which the event that EEG locks to begins, if that is another."""
+    n_standing: int = 0
+    """How many of the last inputs, such as a prior, stay on between stimuli."""
 
     @classmethod
     def of_choices(
@@ -28,6 +30,11 @@ class Encoding:
         targets = np.zeros((*inputs.shape[:2], n_choices), np.float32)
         targets[:, opens:] = (answers[:, None] == np.arange(n_choices))[:, None]
         return cls(inputs.astype(np.float32), targets, np.ones_like(targets), opens)
+
+    @property
+    def onset(self) -> int:
+        """The step at which the stimulus begins."""
+        return self.response_step if self.stimulus_step is None else self.stimulus_step
 
     def problem(self, n_trials: int) -> str:
         """Say what makes this no encoding of `n_trials` trials, if anything does."""
@@ -44,6 +51,14 @@ class Encoding:
         if not all(np.isfinite(part).all() for part in (self.inputs, self.targets, self.mask)):
             return "gave values that are missing or infinite"
         return ""
+
+    def epoch(self, n_before: int, n_after: int) -> Signal:
+        """Return the inputs around the stimulus's onset, with no stimulus outside the trial."""
+        inputs = self.inputs.reshape(*self.inputs.shape[:2], -1)
+        steps = self.onset + np.arange(-n_before, n_after)
+        epoch = inputs[:, steps.clip(0, inputs.shape[1] - 1)]
+        epoch[:, (steps < 0) | (steps >= inputs.shape[1]), : inputs.shape[2] - self.n_standing] = 0
+        return epoch
 
     def strictly_met(self, outputs: Signal) -> NDArray[np.bool_]:
         """Mark trials on which each wanted output passed 0.7, and every other stayed within 0.3."""

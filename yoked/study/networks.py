@@ -27,6 +27,11 @@ def why_no_networks(study: Study) -> str:
     return ""
 
 
+def training_seed(study: Study) -> int:
+    """Return the seed from which a study's networks start."""
+    return derive_seed(study.settings.seed, "networks")
+
+
 def train_study(study: Study, jobs: JobMap | int = 1) -> Networks | None:
     """Train a study's networks from their last checkpoints, and write them to its results.
 
@@ -42,7 +47,7 @@ def train_study(study: Study, jobs: JobMap | int = 1) -> Networks | None:
             study.task,
             settings.network,
             n_networks=settings.n_networks,
-            seed=derive_seed(study.settings.seed, "networks"),
+            seed=training_seed(study),
             jobs=jobs if isinstance(jobs, CachedJobs) else cached_jobs(study, jobs),
         )
     _write(study, networks)

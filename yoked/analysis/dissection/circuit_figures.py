@@ -14,7 +14,7 @@ KIND_COLORS = dict(zip(KINDS, (PALETTE[5], PALETTE[0]), strict=True))
 
 
 def draw_outgoing(axes: Axes, weights: Array, p_values: Array, *, own: int, kind: str) -> None:
-    """Box the weights (networks, clusters) that one cluster sends, starring those unlike its own."""
+    """Box the weights (networks, clusters) that a cluster sends; star those unlike its own."""
     boxes = axes.boxplot(
         [column[np.isfinite(column)] for column in weights.T],
         patch_artist=True,
@@ -33,7 +33,7 @@ def draw_outgoing(axes: Axes, weights: Array, p_values: Array, *, own: int, kind
 
 
 def draw_summary(axes: Axes, within: Array, across: Array, *, scale: float) -> None:
-    """Sketch what the first cluster sends. Line widths are the weights, by `KINDS`, times `scale`."""
+    """Sketch what cluster 1 sends. Line widths are the weights, by `KINDS`, times `scale`."""
     nodes = {"E1": (0, 1), "I1": (0, -1), "other\nE": (2.6, 0)}
     for name, place in nodes.items():
         color = KIND_COLORS[KINDS[name == "I1"]]

@@ -57,6 +57,13 @@ class Pool:
         examples = encode(self.task, self.network, self.trials.take(rows), priors, 1.0, rng)
         return examples, self.trials.answer_index[rows]
 
+    def probe(self, n_trials: int, rng: np.random.Generator) -> tuple[Encoding, NDArray[np.intp]]:
+        """Return examples and their answers, with a prior that favours no choice."""
+        trials = self.trials.take(rng.integers(len(self.trials), size=n_trials))
+        even = np.full((n_trials, len(self.task.choices)), 1 / len(self.task.choices))
+        priors = even if self.network.expectation == "tracked" else None
+        return encode(self.task, self.network, trials, priors, 1.0, rng), trials.answer_index
+
     @cached_property
     def _by_answer(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         answers = self.trials.answer_index
@@ -107,4 +114,5 @@ def encode(
     logs = np.log(np.maximum(priors, EVEN_SHARE / priors.shape[1]), dtype=np.float32)
     stimulus = examples.inputs.reshape(*examples.inputs.shape[:2], -1)
     held = np.repeat((logs - logs.mean(axis=1, keepdims=True))[:, None], stimulus.shape[1], axis=1)
-    return replace(examples, inputs=np.concatenate([stimulus, held], axis=2))
+    inputs = np.concatenate([stimulus, held], axis=2)
+    return replace(examples, inputs=inputs, n_standing=examples.n_standing + priors.shape[1])

@@ -139,7 +139,7 @@ class Networks(Sequence[TrainedNetwork]):
 
     def noise_fits(self, task: Task, sessions: Sequence[Trials]) -> pd.DataFrame:
         """Return each twin's input noise, its accuracy with that noise, and its person's."""
-        items = [(task, list(self), session) for session in sessions]
+        items = [(task, list(self), _without_timing(session)) for session in sessions]
         records = self.jobs(_match_session, items, label="Matching networks to people")
         return pd.DataFrame([fit for record in records for fit in record["fits"]])
 
@@ -149,6 +149,12 @@ class Networks(Sequence[TrainedNetwork]):
             return [Twin(member, member.number) for member in self]
         fitted = self.noise_fits(task, [session])["input_noise"]
         return [Twin(n.with_noise(noise), n.number) for n, noise in zip(self, fitted, strict=True)]
+
+
+def _without_timing(session: Trials) -> Trials:
+    """Leave out what a replay leaves out, so that it and a report share one cached fit."""
+    names = sorted(session.columns.keys() - {"onset_s", "dropped_frames"})
+    return Trials({name: session[name] for name in names}, session.choices)
 
 
 def _match_session(item: tuple[Task, list[TrainedNetwork], Trials]) -> Record:

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -71,8 +72,9 @@ def in_environments(hits_and_rejections: Array) -> Array:
     return 100 * hits_and_rejections @ np.array([p_go, 1 - p_go])
 
 
+@cache
 def ideal_observer(task: SixStimuli, *, n_trials: int = 100_000) -> Array:
-    """Return the hit and correct-rejection rate of the Bayesian who knows the task and its prior."""
+    """Return the hit and correct-rejection rate of a Bayesian who knows the task's prior."""
     separation = task.offset * np.sqrt(task.stimulus_s / SAMPLE_S)
     noise = np.random.default_rng(0).standard_normal((n_trials, N_STIMULI))
     goes = []
@@ -125,7 +127,7 @@ def _examine(item: tuple[SixStimuli, TrainedNetwork, int]) -> Record:
             record["example_input"] = examples.inputs[0, :, 0]
             record["example_outputs"] = outputs[[*range(10), *range(-10, 0)], :, 0]
 
-    onset, end = examples.stimulus_step, examples.response_step
+    onset, end = examples.onset, examples.response_step
     windows = [slice(onset), slice(onset, end), slice(onset, None)]
     before, during, from_onset = window_rates(dynamics, shown(task.offset).inputs, windows, rng)
     clusters, late_clusters = (

@@ -4,7 +4,7 @@ from yoked.experiments import SixStimuli
 from yoked.models.networks.rate import RateNetwork
 
 # The paper gives the size and the share of excitatory units. The rest follows the model that it
-# cites and, for the time constants and the stop rule, later code for the same task. The cap is ours.
+# cites and, for the time constants and the stop rule, later code for this task. The cap is ours.
 PAPER_NETWORK = RateNetwork(
     n_units=200,
     dt=0.005,

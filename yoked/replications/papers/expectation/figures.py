@@ -1,0 +1,181 @@
+"""The replication's figures."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from yoked.analysis.dissection.circuit import KINDS, kruskal_dunn, log_ratios, within_and_across
+from yoked.analysis.dissection.circuit_figures import draw_outgoing, draw_ratios, draw_summary
+from yoked.core.intervals import mean_interval
+from yoked.core.style import GUIDE, PALETTE, PEOPLE, styled_figure
+from yoked.replications.papers.expectation.flicker import CONTEXTS, TARGETS, accuracy
+from yoked.replications.papers.expectation.measurements import (
+    P_GO,
+    Results,
+    ideal_observer,
+    in_environments,
+)
+from yoked.replications.papers.expectation.recipe import STRONG, WEAK
+from yoked.study.report.networks_figures import NETWORKS, draw_learning
+from yoked.study.report.page import FigureBlock
+
+_OFFSET_COLORS = {WEAK: PALETTE[1], STRONG: PALETTE[0]}
+_EVIDENCE = "Open marks are weak evidence and filled marks strong; bars are 95% intervals"
+
+
+def side_by_side(
+    results: Results, left: pd.DataFrame, networks: pd.DataFrame, *, who: str
+) -> FigureBlock:
+    """Draw accuracy by context: people, networks on the people's task, and the paper's networks."""
+    with styled_figure(height=3.3) as figure:
+        *panels, paper = figure.subplots(1, 3)
+        source = _draw_flicker(panels, left, networks, who, "context", CONTEXTS)
+        for offset, group in results.trained.items():
+            _draw_means(paper, group.accuracy(), NETWORKS, offset == STRONG, f"offset {offset}")
+            ideal = in_environments(ideal_observer(group.task))
+            paper.plot(ideal, color=GUIDE, label="ideal observer" * (offset == STRONG))
+            source.append(
+                pd.DataFrame(group.accuracy(), columns=list(P_GO)).assign(evidence=offset)
+            )
+        paper.plot(in_environments(np.array([1.0, 0.0])), ":", color=GUIDE, label="always go")
+        paper.set_xticks(range(len(P_GO)), P_GO)
+        paper.set(
+            title="Networks: six stimuli", xlabel="Environment", ylim=(0, 102), xlim=(-0.4, 2.4)
+        )
+        paper.legend(fontsize=7, loc="lower left", handlelength=1.2, borderaxespad=0)
+    caption = (
+        f"The paper's second figure, with a middle panel that it does not have. {_EVIDENCE} across "
+        "participants or networks. The upper grey line is the ideal observer at 0.7, the lower at "
+        "0.6. The right panel has a scale of its own."
+    )
+    return FigureBlock("accuracy-by-context", figure, caption, pd.concat(source))
+
+
+def by_target(left: pd.DataFrame, networks: pd.DataFrame, *, who: str) -> FigureBlock:
+    """Draw accuracy on the flicker task by how likely each trial's target was."""
+    with styled_figure(width=5.4, height=2.9) as figure:
+        source = _draw_flicker(figure.subplots(1, 2), left, networks, who, "expectation", TARGETS)
+    caption = f"The same trials, by whether the target was the block's likely one. {_EVIDENCE}."
+    return FigureBlock("accuracy-by-target", figure, caption, pd.concat(source))
+
+
+def _draw_flicker(
+    panels: list[Axes],
+    left: pd.DataFrame,
+    networks: pd.DataFrame,
+    who: str,
+    column: str,
+    levels: tuple[str, ...],
+) -> list[pd.DataFrame]:
+    sides = (
+        (who, left, PEOPLE if who == "People" else PALETTE[3]),
+        ("Networks", networks, NETWORKS),
+    )
+    drawn = []
+    panels[1].sharey(panels[0])
+    for axes, (name, trials, color) in zip(panels, sides, strict=True):
+        cells, rates = accuracy(trials, column, levels), trials["flicker_hz"]
+        for speed, rate in (("slow", rates.min()), ("fast", rates.max())):
+            _draw_means(axes, cells[speed], color, speed == "fast", f"{rate:.0f} Hz")
+            drawn.append(cells[speed].assign(who=name, evidence=rate))
+        axes.set_xticks(range(len(levels)), levels)
+        axes.set(title=f"{name}: flicker", xlabel=column.capitalize(), xlim=(-0.4, 2.4))
+        axes.legend(fontsize=7)
+    panels[0].set_ylabel("Accuracy (%)")
+    return drawn
+
+
+def _draw_means(axes: Axes, values: ArrayLike, color: str, is_strong: bool, label: str) -> None:
+    mean, low, high, _ = mean_interval(values)
+    places = np.arange(len(mean)) + (0.04 if is_strong else -0.04)
+    fill, line = (color, "o-") if is_strong else ("white", "o--")
+    axes.errorbar(
+        places, mean, (high - low) / 2, fmt=line, color=color, mfc=fill, ms=5, label=label
+    )
+    axes.tick_params(axis="x", labelsize=7.5)
+
+
+def circuit(results: Results) -> FigureBlock:
+    """Draw what the first stimulus's cluster sends to each cluster."""
+    source = []
+    with styled_figure(height=4.6) as figure:
+        rows = figure.subplots(2, 3, width_ratios=(1, 1, 0.7))
+        for (*panels, sketch), (offset, group) in zip(rows, results.trained.items(), strict=True):
+            wiring = group["wiring"]
+            for axes, index in zip(panels, (1, 0), strict=True):
+                sent, kind = wiring[:, index, 0], KINDS[index]
+                draw_outgoing(axes, sent, kruskal_dunn(sent).p_pairs[0], own=0, kind=kind)
+                names = [f"E{number}" for number in range(1, sent.shape[1] + 1)]
+                axes.set_xticklabels(names)
+                axes.set_title(f"{kind.capitalize()} from {kind[0].upper()}1, offset {offset}")
+                axes.set(xlabel="Receiving cluster", ylabel="Mean size of weight")
+                source.append(pd.DataFrame(sent, columns=names).assign(kind=kind, offset=offset))
+            within, across = (mean_interval(x[..., 0]).mean for x in within_and_across(wiring))
+            draw_summary(sketch, within, across, scale=30)
+    caption = (
+        "The paper's third figure. E1 and I1 are the excitatory and inhibitory units that prefer "
+        "stimulus 1. Boxes span the quartiles across networks, with the median as a line, the mean "
+        "as a grey dot and whiskers to 1.5 times the box. Stars are Dunn's test against the filled "
+        "box, corrected for 15 pairs: p < 0.05, 0.01, 0.001, 0.0001. In the sketches, the width of "
+        "a line is the mean weight."
+    )
+    return FigureBlock("circuit", figure, caption, pd.concat(source))
+
+
+def controls(results: Results) -> FigureBlock:
+    """Draw the ratio of weights within and across, trained and in both controls."""
+    groups = {
+        "un-\ntrained": (results.untrained, 0),
+        f"offset\n{WEAK}": (results.trained[WEAK], 0),
+        f"offset\n{STRONG}": (results.trained[STRONG], 0),
+        "40%\ngo": (results.two_frequent, 0),
+        "40%\nno-go": (results.two_frequent, 1),
+        "5%\nno-go": (results.two_frequent, 2),
+    }
+    ratios = {name: log_ratios(group["wiring"])[..., n] for name, (group, n) in groups.items()}
+    with styled_figure(height=3) as figure:
+        for index, axes in enumerate(figure.subplots(1, 2)):
+            draw_ratios(
+                axes, [x[:, index] for x in ratios.values()], list(groups), kind=KINDS[index]
+            )
+    caption = (
+        "The first three columns are cluster 1. The last three are clusters 1, 2 and 3 of control "
+        "networks, for which stimulus 2 was as frequent as stimulus 1 but still meant no-go. Dots "
+        "are networks, diamonds their geometric mean, and bars its 95% interval."
+    )
+    parts = [
+        pd.DataFrame(np.exp(x), columns=list(KINDS)).assign(group=n) for n, x in ratios.items()
+    ]
+    return FigureBlock("controls", figure, caption, pd.concat(parts))
+
+
+def training(results: Results) -> FigureBlock:
+    """Draw one network's input and outputs, and every network's learning curve."""
+    group = results.trained[STRONG]
+    task, example = group.task, group.records[0]
+    times = group.networks[0].network.dt * np.arange(len(example["example_input"]))
+    with styled_figure(height=4.6) as figure:
+        (given, output), (loss, correct) = figure.subplots(2, 2)
+        given.plot(times, example["example_input"], color=GUIDE, linewidth=0.8)
+        given.set(xlabel="Time (s)", ylabel="Input on channel 1 (SDs of noise)")
+        halves = np.split(example["example_outputs"], 2)
+        for half, label, color in zip(
+            halves, ("stimulus 1", "stimulus 6"), PALETTE[2:], strict=False
+        ):
+            output.plot(times, half.T, color=color, linewidth=0.7, alpha=0.7)[0].set_label(label)
+        output.set(xlabel="Time (s)", ylabel="Output")
+        output.legend(fontsize=7, loc="upper left")
+        for axes in (given, output):
+            axes.axvspan(task.before_s, task.before_s + task.stimulus_s, color=GUIDE, alpha=0.15)
+        for offset, each in results.trained.items():
+            label = f"offset {offset}"
+            draw_learning(loss, correct, each.networks, color=_OFFSET_COLORS[offset], label=label)
+        loss.legend()
+    caption = (
+        "Top, as in the paper's first figure: the input on one trial of stimulus 1, and the first "
+        "network's output on ten trials each of two stimuli; the stimulus is shaded. Bottom: each "
+        "network's learning, with strict scoring; dotted if it never met the stop rule."
+    )
+    curves = [each.networks.curves.assign(offset=x) for x, each in results.trained.items()]
+    return FigureBlock("training", figure, caption, pd.concat(curves))

@@ -1,0 +1,131 @@
+"""The report's sections on networks: their training, their circuit and their field potential."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from yoked.analysis.dissection.circuit import KINDS
+from yoked.core.intervals import mean_interval
+from yoked.core.trials import Trials
+from yoked.core.tsv import write_tsv
+from yoked.eeg.timing import eeg_contrast
+from yoked.models.networks.participants import Networks
+from yoked.study.cohort import Cohort
+from yoked.study.field_potential import band_effects, eeg_windows, study_field_power
+from yoked.study.network_circuit import study_circuit
+from yoked.study.report.networks_figures import circuit_figure, field_figure, training_figure
+from yoked.study.report.page import Block, Caution, Section, TableBlock
+from yoked.study.report.wording import counted
+
+if TYPE_CHECKING:
+    from yoked.study.eeg_analysis import EegResult
+
+_EXPECTATION = {
+    "tracked": "A running average of the earlier answers is an input, so they form expectations.",
+    "learning": "They go on learning after every trial, so they form expectations.",
+    "none": "Nothing carries over from one trial to the next, so they form no expectations.",
+}
+_EXPLORATORY = (
+    "This is exploratory, and no evidence about the brain. The field potential is the summed size "
+    "of the synaptic currents onto excitatory units. The networks were not trained to oscillate, "
+    "their trials are shortened, and outside a trial they idle with their weights frozen, so power "
+    "in a band mostly reflects the broadband response to the stimulus."
+)
+
+
+def sections(
+    cohort: Cohort, networks: Networks | None, eeg: "EegResult | None" = None
+) -> list[Section]:
+    """Analyse a cohort's networks, write their tables, and return the report's sections."""
+    if networks is None or not networks[0].n_updates:
+        return []
+    every = Trials.from_table(cohort.trials, cohort.task.choices).sessions()
+    sessions = [session for session in every if session.scored.any()]
+    return [
+        _training(cohort, networks, sessions),
+        _circuit(cohort, networks),
+        *_field_potential(cohort, networks, sessions, eeg),
+    ]
+
+
+def _training(cohort: Cohort, networks: Networks, sessions: list[Trials]) -> Section:
+    network, fits = networks[0].network, pd.DataFrame()
+    blocks: list[Block] = [
+        f"The study has {counted(len(networks), 'simulated network')} of {network.n_units} units, "
+        f"with steps of {1000 * network.dt:g} ms, trained on the task and on nobody's answers. "
+        + _EXPECTATION[network.expectation]
+    ]
+    if networks.caution:
+        blocks.append(Caution(networks.caution))
+    if networks.match_accuracy and sessions:
+        fits = networks.noise_fits(cohort.task, sessions)
+        write_tsv(fits, cohort.results / "networks" / "twins.tsv")
+        blocks.append(
+            "Each twin's input noise is fitted to its participant's overall accuracy in that "
+            "session, so that much agreement is built in. Nothing else is fitted."
+        )
+        if n_unmatched := (~fits["matched"]).sum():
+            blocks.append(
+                Caution(
+                    f"{n_unmatched} of {len(fits)} twins could not be matched: the participant was "
+                    "more accurate than the network with no input noise, was at chance, or has "
+                    "too few trials with a known answer. See networks/twins.tsv."
+                )
+            )
+        fits = fits.dropna()
+    table = networks.table.drop(columns="model").assign(accuracy=lambda t: 100 * t["accuracy"])
+    table.columns = ["Network", "Updates", "Met the stop rule", "Loss", "Accuracy (%)"]
+    caption = "How training ended. Loss and accuracy are over the last 100 updates."
+    blocks += [training_figure(networks, fits), TableBlock(table, caption)]
+    return Section("Networks", blocks, [networks.caution] if networks.caution else [])
+
+
+def _circuit(cohort: Cohort, networks: Networks) -> Section:
+    table = study_circuit(cohort, networks)
+    write_tsv(table, cohort.results / "networks" / "circuit.tsv")
+    ratios = table.groupby(["kind", "stage", "network"], as_index=False)["log_ratio"].mean()
+    means = np.exp(ratios.groupby(["kind", "stage"])["log_ratio"].mean())
+    sizes = [
+        f"{kind} is {means[kind, 'trained']:.2f} times as strong within a cluster as across "
+        f"({means[kind, 'untrained']:.2f} before training)"
+        for kind in KINDS
+        if means[kind].notna().all()
+    ]
+    if not sizes:
+        return Section("Network circuit", ["The units did not fall into two or more clusters."])
+    finding = (
+        f"In the networks, with units clustered by the answer they prefer, {' and '.join(sizes)}."
+    )
+    return Section("Network circuit", [circuit_figure(ratios)], [finding])
+
+
+def _field_potential(
+    cohort: Cohort, networks: Networks, sessions: list[Trials], eeg: "EegResult | None"
+) -> Iterator[Section]:
+    title, contrast = "Network field potential (exploratory)", eeg_contrast(cohort.task)
+    settings, dt = cohort.study.settings.eeg, networks[0].network.dt
+    if contrast is None:
+        return
+    if max(band.hz[1] for band in settings.bands.values()) >= 0.5 / dt:
+        yield Section(title, [f"Steps of {dt:g} s are too coarse for the bands. Lower dt."])
+        return
+    power = study_field_power(cohort, networks, sessions, contrast)
+    if power is None or (twins := band_effects(power.windows, contrast)).empty:
+        return
+    write_tsv(power.windows, cohort.results / "networks" / "field_potential.tsv")
+    people = band_effects(eeg_windows(eeg, contrast), contrast)
+    effects = pd.concat([people, twins] if len(people) else [twins]).astype({"source": str})
+    sentences = []
+    for band, rows in twins.groupby("band"):
+        each = rows.groupby("source")["difference_db"].mean()
+        sentence = f"{str(band).capitalize()}, {contrast}: {each.mean():+.2f} dB in the networks"
+        if len(each) > 1:
+            sentence += f" (from {each.min():+.2f} to {each.max():+.2f} across {len(each)})"
+        if len(measured := people.loc[people["band"] == band, "difference_db"]):
+            which = "simulated EEG" if cohort.simulated else "EEG"
+            sentence += f", and {mean_interval(measured).mean:+.2f} dB in the {which}"
+        sentences.append(f"{sentence}.")
+    figure = field_figure(power.courses, effects, contrast, settings)
+    yield Section(title, [Caution(_EXPLORATORY), " ".join(sentences), figure])

@@ -1,0 +1,113 @@
+"""The figures of the report's sections on networks."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from yoked.analysis.dissection.circuit import KINDS
+from yoked.analysis.dissection.circuit_figures import draw_ratios
+from yoked.core.intervals import mean_interval
+from yoked.core.style import GUIDE, PALETTE, PEOPLE, colors_for, styled_figure
+from yoked.core.task import Contrast
+from yoked.eeg.settings import EegSettings
+from yoked.models.networks.participants import Networks
+from yoked.study.report.page import FigureBlock
+
+STAGES = ("untrained", "trained")
+NETWORKS = PALETTE[2]
+_MOST_LABELS = 8
+
+
+def draw_learning(
+    loss: Axes, accuracy: Axes, networks: Networks, *, color: str, label: str
+) -> None:
+    """Draw a line for each network, dotted if it never met the stop rule."""
+    for member, (_, curve) in zip(networks, networks.curves.groupby("network"), strict=True):
+        style = {"color": color, "linewidth": 1, "alpha": 0.9 if len(networks) < 6 else 0.5}
+        style["linestyle"] = "-" if member.met_stop_rule else ":"
+        loss.plot(curve["update"], curve["loss"], label=label, **style)  # type: ignore[arg-type]
+        accuracy.plot(curve["update"], 100 * curve["accuracy"], **style)  # type: ignore[arg-type]
+        label = ""
+    loss.set(xlabel="Updates", ylabel="Loss of a trial")
+    accuracy.set(xlabel="Updates", ylabel="Accuracy on training trials (%)")
+
+
+def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
+    """Draw the learning curves and, if there are twins, their fitted noise."""
+    caption = (
+        "Each line is one network, averaged over 100 updates, and dotted if it never met the stop "
+        "rule. The dashed line is the accuracy that the rule asks for on fresh trials."
+    )
+    with styled_figure(height=2.6) as figure:
+        panels = figure.subplots(1, 3 if len(fits) else 2)
+        draw_learning(*panels[:2], networks, color=NETWORKS, label="")
+        panels[1].axhline(100 * networks[0].network.stop_accuracy, color=GUIDE, linestyle="--")
+        if len(fits):
+            for matched, rows in fits.groupby("matched"):
+                place = 100 * rows["person_accuracy"], rows["input_noise"]
+                panels[2].plot(*place, "o" if matched else "x", color=NETWORKS, ms=4, alpha=0.7)
+            panels[2].set(
+                xlabel="Participant's accuracy (%)", ylabel="Twin's input noise (training = 1)"
+            )
+            caption += (
+                " Right: the noise fitted for each network and session; a cross marks a twin that "
+                "no level of noise could match."
+            )
+    return FigureBlock("network-training", figure, caption, networks.curves)
+
+
+def circuit_figure(ratios: pd.DataFrame) -> FigureBlock:
+    """Draw each network's ratio of weights within and across clusters."""
+    with styled_figure(width=6, height=2.8) as figure:
+        for axes, kind in zip(figure.subplots(1, 2), KINDS, strict=True):
+            rows = ratios[ratios["kind"] == kind]
+            groups = [rows.loc[rows["stage"] == stage, "log_ratio"].to_numpy() for stage in STAGES]
+            draw_ratios(axes, groups, STAGES, kind=kind)
+    caption = (
+        "Each unit joins the cluster of the answer that drives it most. The ratio is the mean "
+        "weight from a cluster onto its own excitatory units over that onto the other clusters'. "
+        "Dots are networks, diamonds their geometric mean, and bars its 95% interval, given three "
+        "or more. The dotted line is no difference."
+    )
+    return FigureBlock("network-circuit", figure, caption, ratios)
+
+
+def field_figure(
+    courses: pd.DataFrame, effects: pd.DataFrame, contrast: Contrast, settings: EegSettings
+) -> FigureBlock:
+    """Draw the twins' power over time, and their effects beside the EEG's."""
+    colors = colors_for([contrast.versus, contrast.level])
+    with styled_figure(height=4.8) as figure:
+        rows = figure.subplots(2, 2, width_ratios=(3, 2.4))
+        for (course, effect), (name, band) in zip(rows, settings.bands.items(), strict=True):
+            course.axvspan(*band.window_s, color=GUIDE, alpha=0.12, linewidth=0)
+            for level, lines in courses[courses["band"] == name].groupby("level"):
+                wide = lines.pivot(index="time_s", columns="source", values="power_db")
+                course.plot(wide, color=colors[str(level)], linewidth=0.5, alpha=0.5)
+                course.plot(wide.mean(axis=1), color=colors[str(level)], label=level)
+            course.set(xlabel="Time from the stimulus (s)", ylabel="Power against baseline (dB)")
+            course.set_title(f"Networks' {name} ({band.hz[0]:g}-{band.hz[1]:g} Hz)")
+            _draw_effects(effect, effects[effects["band"] == name])
+            effect.set_title(f"{name.capitalize()}: {contrast}")
+        rows[0, 0].legend()
+    caption = (
+        "Exploratory. Left: power of the field potential; thin lines are networks, thick lines "
+        "their mean, and the shading is the window of the test. Right: the difference in that "
+        "window. Dots are participants, or their twins made from one network; diamonds are means, "
+        "with 95% intervals across participants."
+    )
+    return FigureBlock("network-field-potential", figure, caption, effects)
+
+
+def _draw_effects(axes: Axes, effects: pd.DataFrame) -> None:
+    sources = effects.groupby("source", sort=False)["difference_db"]
+    for place, (source, values) in enumerate(sources):
+        color = NETWORKS if str(source).isdigit() else PEOPLE
+        spread = place + np.linspace(-0.3, -0.1, len(values))
+        axes.plot(spread, values, ".", color=color, alpha=0.4, markeredgewidth=0)
+        mean, low, high, _ = mean_interval(values)
+        axes.errorbar(place + 0.1, mean, (high - low) / 2, color=color, marker="D", markersize=4)
+    axes.axhline(0, color=GUIDE, linestyle=":")
+    every = -(-sources.ngroups // _MOST_LABELS)
+    axes.set_xticks(range(0, sources.ngroups, every), effects["source"].unique()[::every])
+    axes.set(xlabel="Network", ylabel="Difference (dB)", xlim=(-0.6, sources.ngroups - 0.4))
