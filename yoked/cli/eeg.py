@@ -1,1 +1,134 @@
-"""Commands for EEG."""
+"""The command that analyses EEG, in a study or in bare files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from yoked.cli.app import (
+    HERE,
+    ClusterOption,
+    JobsOption,
+    SimulatedOption,
+    StudyOption,
+    app,
+    open_cohort,
+    pairs,
+    workers,
+)
+from yoked.core.errors import YokedError, require_extra
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from yoked.eeg.result import RecordingResult
+
+
+@app.command()
+def eeg(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Recordings to analyse with no study."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where their tables go.")] = None,
+    event: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CODE",
+            help="A trigger number or an annotation's text, as a condition. Repeatable. With none, "
+            "the files are resting data.",
+        ),
+    ] = None,
+    mains: Annotated[int | None, typer.Option(metavar="HZ", help="Mains frequency.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any [eeg] setting, for bare files."),
+    ] = None,
+    report: Annotated[
+        bool, typer.Option("--report", help="Also draw quality.html, for bare files.")
+    ] = False,
+    study: StudyOption = HERE,
+    simulated: SimulatedOption = False,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
+) -> None:
+    """Measure parietal alpha and frontal theta, in a study or in bare recordings."""
+    require_extra("eeg", "mne", "sklearn")
+    if not files:
+        if out or event or mains or changes:
+            raise YokedError(
+                "--out, --event, --mains and --set go with files. In a study, events follow from "
+                "the task, and settings from [eeg] in study.toml."
+            )
+        return _in_study(study, simulated, jobs, cluster)
+    if out is None:
+        raise YokedError("Say where the tables go, with --out DIR.")
+    if out.exists() and not out.is_dir():
+        raise YokedError(f"--out takes a folder, and {out} is a file.")
+    from yoked.core.settings import validate
+    from yoked.eeg.files import analyze_files
+    from yoked.eeg.settings import EegSettings
+
+    values = {name: _toml_value(text) for name, text in pairs("--set", changes).items()}
+    settings = validate(EegSettings, values | ({"mains_hz": mains} if mains else {}), "The options")
+    # Starting a worker costs as much as analysing a few hundred megabytes does.
+    is_small = len(files) <= 4 and sum(f.stat().st_size for f in files if f.is_file()) < 5e7
+    job_map = workers(jobs or (1 if is_small else None), cluster)
+    results = analyze_files(files, events=event or (), settings=settings, jobs=job_map)
+    if any(each.problem is None for each in results.recordings):
+        results.write(out)
+        if report:
+            from yoked.study.report.eeg_quality import write_quality_page
+
+            made_up = any(each.quality.get("simulated") for each in results.recordings)
+            write_quality_page(
+                out / "quality.html", "EEG quality", results.recordings, simulated=made_up
+            )
+        _show(results.conditions.iloc[:, :5])
+        typer.echo(f"Wrote trials.tsv, conditions.tsv and quality.tsv in {out}")
+    return _report_problems(results.recordings)
+
+
+def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | None) -> None:
+    from yoked.study.eeg_analysis import analyze_eeg, has_recordings
+    from yoked.study.fitting import fit_study
+    from yoked.study.report.eeg_quality import write_quality_pages
+
+    cohort = open_cohort(study, simulated, jobs, cluster)
+    if not has_recordings(cohort):
+        raise YokedError(
+            f"The study's {cohort.who} have no recordings. Add some with 'yoked import FILE "
+            "--participant ID' or 'yoked simulate --eeg'."
+        )
+    fits = fit_study(cohort) if (cohort.results / "fits.tsv").exists() else None
+    result = analyze_eeg(cohort, fits=fits)
+    assert result is not None
+    write_quality_pages(cohort, result)
+    if len(result.tests):
+        planned = result.tests[result.tests["planned"]]
+        _show(planned[["measure", "contrast", "n_participants", "mean", "low", "high", "p"]])
+    typer.echo(f"Wrote the tables and quality pages in {cohort.results / 'eeg'}")
+    _report_problems([each.result for each in result.sessions])
+
+
+def _toml_value(text: str) -> Any:
+    import tomllib
+
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        words = [word.strip() for word in text.strip("[]").split(",")]
+        return [word for word in words if word] if "," in text or text.startswith("[") else text
+
+
+def _show(table: "pd.DataFrame") -> None:
+    typer.echo(table.to_string(index=False, na_rep="", float_format=lambda x: f"{x:.3f}"))
+
+
+def _report_problems(results: "list[RecordingResult]") -> None:
+    for each in results:
+        for note in each.notes:
+            typer.echo(f"Warning: {each.name}: {note}", err=True)
+    if problems := [each.problem for each in results if each.problem and not each.is_excluded]:
+        count = f"{len(problems)} of {len(results)} recordings could not be analysed."
+        raise YokedError("\n".join(problems if len(results) == 1 else [count, *problems]))

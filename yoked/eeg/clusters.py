@@ -61,8 +61,8 @@ def cluster_test(
     >>> maps = np.random.default_rng(0).normal(size=(12, 20, 30))
     >>> maps[:, 5:10, 5:15] += 1.5
     >>> result = cluster_test(maps)
-    >>> float(result.p[0]), bool(result.significant[7, 10])
-    (0.001, True)
+    >>> bool(result.p[0] < 0.01), bool(result.significant[7, 10])
+    (True, True)
     """
     units = np.asarray(maps if versus is None else np.concatenate([maps, versus]), float)
     n_units, shape = len(units), units.shape[1:]

@@ -67,8 +67,10 @@ class RecordingSettings(Settings):
     outlier_threshold: float = Field(
         2.5, gt=1, description="A channel is bad from this local outlier factor upwards."
     )
-    eye_removal: Literal["ica", "regression", "none"] = Field(
-        "ica", description='"ica" (regression with under 12 channels), "regression" or "none".'
+    eye_removal: Literal["auto", "ica", "regression", "none"] = Field(
+        "auto",
+        description='"ica" (regression with under 12 channels), "regression" or "none". "auto" is '
+        '"ica" for a task and "none" at rest.',
     )
     n_components: int = Field(20, ge=2, description="ICA components; never more than the rank.")
     eog_correlation: float = Field(
@@ -126,8 +128,8 @@ class EegSettings(RecordingSettings):
     n_permutations: int = Field(
         1000, ge=1000, le=100_000, description="Permutations in each cluster or block test."
     )
-    overrides: dict[str, dict[str, Any]] = Field(
-        {},
+    overrides: dict[str, dict[str, Any]] | None = Field(
+        None,
         description="Reading and cleaning settings for one participant or session, in tables "
         'such as [eeg.overrides.p01] and [eeg.overrides."p01/2"].',
     )
@@ -145,19 +147,26 @@ class EegSettings(RecordingSettings):
         """How far every wavelet reaches each way."""
         return REACH_PER_CYCLE * self.cycles_per_hz
 
+    @property
+    def response_epoch_s(self) -> tuple[float, float]:
+        """The stretch cut around each response: its windows, and room for a time course."""
+        first = min(self.response_s[0], self.cpp_slope_s[0], -0.5)
+        last = max(self.response_s[1], self.cpp_slope_s[1], 0.25)
+        return first - self.reach_s - 0.001, last + self.reach_s + 0.001
+
     def for_session(self, participant: str, session: int) -> Self:
         """Return the settings with a participant's overrides applied, then the session's."""
         keys = (participant, f"{participant}/{session}")
         changes = {name: value for key in keys for name, value in self._override(key).items()}
-        return self.model_copy(update=changes | {"overrides": {}})
+        return self.model_copy(update=changes | {"overrides": None})
 
     def _override(self, key: str) -> dict[str, Any]:
-        given = validate(RecordingSettings, self.overrides.get(key, {}), f"overrides.{key}")
+        given = validate(RecordingSettings, (self.overrides or {}).get(key, {}), f"overrides.{key}")
         return {name: getattr(given, name) for name in given.model_fields_set}
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        for key in self.overrides:
+        for key in self.overrides or {}:
             self._override(key)
         (start, end), (lowest, highest) = self.epoch_s, self.frequencies_hz
         if self.filter_hz[0] <= 0 or not self.filter_hz[0] < lowest < highest <= self.filter_hz[1]:

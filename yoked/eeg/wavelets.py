@@ -9,9 +9,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
 from yoked.eeg.settings import DEFAULTS, REACH_PER_CYCLE, EegSettings
@@ -20,6 +21,8 @@ Array = NDArray[np.floating]
 
 WINDOW_STEP_S = 1 / 128
 MAP_STEP_S = 1 / 32
+SPECTRUM_HZ = np.arange(1, 40.1, 0.5)
+"""Where every spectrum is given, whatever the sampling rate."""
 
 
 def moments(span_s: tuple[float, float], step_s: float = WINDOW_STEP_S) -> Array:
@@ -33,8 +36,8 @@ def frequencies(span_hz: tuple[float, float]) -> Array:
     return np.arange(span_hz[0], span_hz[1] + 1e-9)
 
 
-def decibels(ratio: ArrayLike) -> Array:
-    """Return a power ratio in dB."""
+def decibels(ratio: Any) -> Any:
+    """Return power ratios in dB: a number, an array or a table."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return 10 * np.log10(ratio)
 

@@ -1,0 +1,289 @@
+"""The steps in their one tested order, from an opened recording to its tables and maps."""
+
+import tempfile
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import mne
+import numpy as np
+import pandas as pd
+
+from yoked.core.errors import YokedError, YokedWarning
+from yoked.eeg.channels import channel_names, flat_positions, region
+from yoked.eeg.cleaning import Cleaning, fit_cleaning
+from yoked.eeg.epochs import (
+    NoEpochsError,
+    cut_epochs,
+    group_epochs,
+    group_means,
+    group_rows,
+    region_uv,
+    summarise,
+)
+from yoked.eeg.evoked import evoked_potentials
+from yoked.eeg.filtering import check_units, filter_recording, without_drift
+from yoked.eeg.power import band_power, condition_maps, region_maps
+from yoked.eeg.resting import periodograms, resting_power, typical_spectrum
+from yoked.eeg.result import RecordingResult
+from yoked.eeg.settings import EegSettings
+from yoked.eeg.ssvep import flicker_epochs, measure_ssvep, whole_cycles_s
+from yoked.eeg.wavelets import SPECTRUM_HZ
+
+MOST_LOST = 0.25
+FEWEST_TRIALS = 30
+
+
+def add_rest(
+    result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings, *, seed: int
+) -> None:
+    """Clean a recording that has no events, and add its alpha and theta to a result."""
+    if settings.eye_removal == "auto":
+        # A minute or two is little for an ICA, and would clean open and closed eyes differently.
+        settings = settings.model_copy(update={"eye_removal": "none"})
+    cleaned, _ = _clean(result, raw, settings, seed)
+    measures = resting_power(cleaned, settings)
+    result.trials, result.conditions = measures.trials.assign(condition="rest"), measures.conditions
+    _keep_courses(result, measures.courses)
+    result.conditions = result.conditions.reset_index()
+
+
+def add_trials(
+    result: RecordingResult,
+    raw: mne.io.BaseRaw,
+    trials: pd.DataFrame,
+    settings: EegSettings,
+    *,
+    by: Sequence[str],
+    seed: int,
+) -> None:
+    """Clean a recording, and add every measure of its trials to a result.
+
+    Parameters
+    ----------
+    trials
+        Has `time_s` (the target's time in the recording), the columns `by`, and `rejected` (why a
+        trial is left out beforehand). Optional, in seconds from the target: `response_s`,
+        `flicker_s` and `flicker_end_s`. With `block`, maps are kept for each block too, and
+        `dropped_frames` keeps a trial out of the SSVEP.
+    by
+        The factors. Whole-head maps are made for the first.
+    """
+    cleaned, cleaning = _clean(result, raw, settings, seed)
+    trials, limit = trials.reset_index(drop=True), settings.reject_uv
+    epochs = cut_epochs(
+        cleaned, trials["time_s"], trials=trials, span_s=settings.epoch_s, reject_uv=limit
+    )
+    is_planned = trials["rejected"].isna().to_numpy()
+    trials["rejected"] = [reasons[0] if reasons else None for reasons in epochs.drop_log]
+    at_response = None
+    if "response_s" in trials:
+        with suppress(NoEpochsError):
+            times_s, span_s = trials["time_s"] + trials["response_s"], settings.response_epoch_s
+            at_response = cut_epochs(
+                cleaned, times_s, trials=trials, span_s=span_s, reject_uv=limit
+            )
+    del cleaned
+
+    measures = [
+        step(epochs, by=by, at_response=at_response, settings=settings)
+        for step in (band_power, evoked_potentials)
+    ]
+    counts = _count_trials(trials[is_planned], by, at_response)
+    result.trials = pd.concat([trials[["rejected"]], *(each.trials for each in measures)], axis=1)
+    result.conditions = counts.assign(
+        **{k: v for each in measures for k, v in each.conditions.items()}
+    )
+    for courses in (*(each.courses for each in measures), _spectra(epochs, by, settings)):
+        _keep_courses(result, courses)
+    _keep_maps(result, epochs, by[0], settings)
+    if settings.ssvep_hz:
+        _add_ssvep(result, raw, cleaning, trials, by, settings)
+    result.conditions = result.conditions.reset_index()
+    n_kept, reasons = len(epochs), trials.loc[is_planned, "rejected"].fillna("")
+    result.quality |= {
+        "n_kept": n_kept,
+        "n_lost": len(reasons) - n_kept,
+        "lost": summarise(reasons.tolist()),
+    }
+
+
+def _clean(
+    result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings, seed: int
+) -> tuple[mne.io.BaseRaw, Cleaning]:
+    eeg, rate_hz = channel_names(raw, "eeg"), raw.info["sfreq"]
+    result.quality |= {
+        "duration_s": raw.n_times / rate_hz,
+        "rate_hz": rate_hz,
+        "n_channels": len(eeg),
+    }
+    filtered = filter_recording(raw, settings)
+    steady = without_drift(filtered)
+    result.quality["median_sd_uv"] = check_units(steady, scale=settings.scale)
+    cleaning = fit_cleaning(steady, settings, seed=seed)
+    del steady
+    cleaned, reference = cleaning.apply(filtered), settings.reference
+    result.quality |= {
+        "reference": reference if isinstance(reference, str) else " ".join(reference),
+        "bad_channels": cleaning.bad_channels,
+        "eye_removal": cleaning.eye_removal,
+        "removed_components": {str(k): round(r, 2) for k, r in cleaning.removed.items()},
+        "channels": cleaned.ch_names,
+        "regions": _check_regions(cleaning, settings),
+    }
+    for name, band in settings.bands.items():
+        result.quality[f"{name}_channels"] = region(cleaned.ch_names, band.channels)[0]
+    result.arrays |= {
+        "positions": flat_positions(cleaned.info),
+        "spectrum_before": typical_spectrum(filtered),
+        "spectrum_after": typical_spectrum(cleaned),
+    }
+    if cleaning.ica is not None:
+        patterns = np.full((len(cleaning.removed), len(cleaned.ch_names)), np.nan)
+        fitted = np.isin(cleaned.ch_names, cleaning.ica.ch_names)
+        patterns[:, fitted] = cleaning.ica.get_components().T[list(cleaning.removed)]
+        with tempfile.TemporaryDirectory() as folder:
+            cleaning.ica.save(path := Path(folder) / "solution-ica.fif", verbose="error")
+            result.arrays |= {"removed_patterns": patterns, "ica_fif": np.fromfile(path, np.uint8)}
+    return cleaned, cleaning
+
+
+def _check_regions(cleaning: Cleaning, settings: EegSettings) -> dict[str, str]:
+    """Return each region's channels in words, and raise if nothing that is wanted can be had."""
+    wanted = {name: band.channels for name, band in settings.bands.items()}
+    wanted |= {"ssvep": settings.ssvep_channels} if settings.ssvep_hz else {}
+    optional = {"vn": settings.vn_channels, "cpp": settings.cpp_channels}
+    described, empty = {}, []
+    for name, channels in (wanted | optional).items():
+        present, missing = region(cleaning.info.ch_names, channels)
+        interpolated = [channel for channel in present if channel in cleaning.bad_channels]
+        remarks = {"interpolated": interpolated, "missing": missing}
+        said = ", ".join(f"{' '.join(names)} {what}" for what, names in remarks.items() if names)
+        described[name] = (" ".join(present) or "none") + f" ({said})" * bool(said)
+        if name in wanted and not present:
+            empty.append(f"It has none of the {name} region's channels ({' '.join(missing)}).")
+        elif name in wanted and said:
+            _warn(f"In the {name} region: {said}.")
+    if empty:
+        advice = (
+            f"Choose others, as in alpha_channels, from: {' '.join(cleaning.info.ch_names[:70])}."
+        )
+        if len(empty) == len(wanted):
+            raise YokedError(" ".join([*empty, advice]))
+        _warn(" ".join([*empty, advice]))
+    return described
+
+
+def _count_trials(
+    trials: pd.DataFrame, by: Sequence[str], at_response: mne.BaseEpochs | None
+) -> pd.DataFrame:
+    index, members = group_rows(trials, by)
+    reasons = trials["rejected"].fillna("").to_numpy()
+    counts = pd.DataFrame(
+        {
+            "n_trials": (members & (reasons == "")).sum(axis=1),
+            "n_lost": (members & (reasons != "")).sum(axis=1),
+            "lost": [summarise(reasons[rows].tolist()) or None for rows in members],
+        },
+        index,
+    )
+    if at_response is not None:
+        counts["n_responses"] = (members & trials.index.isin(at_response.selection)).sum(axis=1)
+    first = counts[index.get_level_values(0) == by[0]].droplevel(0)
+    for condition, (n_kept, n_lost, why) in first[["n_trials", "n_lost", "lost"]].iterrows():
+        if n_lost > MOST_LOST * (n_kept + n_lost):
+            _warn(f"'{condition}' lost {n_lost} of its {n_kept + n_lost} trials: {why}.")
+    if few := [f"{name} ({n})" for name, n in first["n_trials"].items() if n < FEWEST_TRIALS]:
+        _warn(f"Under {FEWEST_TRIALS} trials make for noisy power: {', '.join(few)}.")
+    return counts
+
+
+def _spectra(
+    epochs: mne.BaseEpochs, by: Sequence[str], settings: EegSettings
+) -> dict[str, pd.DataFrame]:
+    """Return each region's spectrum from the target to the end of the epoch."""
+    index, members = group_epochs(epochs, by)
+    spectra = {}
+    for name, band in settings.bands.items():
+        if (data := region_uv(epochs, band.channels)) is not None:
+            bins_hz, density = periodograms(
+                data[..., epochs.times >= min(0, epochs.tmax - 1)], epochs.info["sfreq"]
+            )
+            means = group_means(members, density.mean(axis=1))
+            rows = [np.interp(SPECTRUM_HZ, bins_hz, mean, right=np.nan) for mean in means]
+            spectra[f"{name}_spectrum"] = pd.DataFrame(rows, index, SPECTRUM_HZ)
+    return spectra
+
+
+def _keep_courses(result: RecordingResult, courses: dict[str, pd.DataFrame]) -> None:
+    for name, course in courses.items():
+        result.arrays[name] = course.reindex(result.conditions.index).to_numpy(np.float32)
+        result.arrays[f"{name}_axis"] = course.columns.to_numpy(float)
+
+
+def _keep_maps(
+    result: RecordingResult, epochs: mne.BaseEpochs, factor: str, settings: EegSettings
+) -> None:
+    maps = condition_maps(epochs, by=factor, settings=settings)
+    result.arrays |= {
+        "map_power": maps.power,
+        "map_baseline": maps.baseline,
+        "map_conditions": np.array(maps.conditions, str),
+        "map_n_trials": np.array(maps.n_trials),
+        "map_frequencies_hz": maps.frequencies_hz,
+        "map_times_s": maps.times_s,
+    }
+    if "block" not in epochs.metadata:
+        return
+    levels, blocks = group_epochs(epochs, [factor])[1], group_epochs(epochs, ["block"])[1]
+    cells = levels[:, None] & blocks
+    level, block = np.nonzero(cells.any(axis=-1))
+    result.arrays["block_cells"] = np.column_stack([level, block, cells[level, block].sum(axis=1)])
+    for name, band in settings.bands.items():
+        if (power := region_maps(epochs, band, cells[level, block], settings)) is not None:
+            result.arrays[f"{name}_block_maps"] = power
+
+
+def _add_ssvep(
+    result: RecordingResult,
+    raw: mne.io.BaseRaw,
+    cleaning: Cleaning,
+    trials: pd.DataFrame,
+    by: Sequence[str],
+    settings: EegSettings,
+) -> None:
+    rate_hz, (start_s, end_s) = raw.info["sfreq"], settings.ssvep_s
+    onsets_s = trials.get("flicker_s", pd.Series(0.0, trials.index))
+    if "flicker_end_s" in trials:
+        end_s = min(end_s, (trials["flicker_end_s"] - onsets_s).min())
+        inside = (
+            onsets_s.max() <= settings.baseline_s[0]
+            and trials["flicker_end_s"].min() >= settings.baseline_s[1]
+        )
+        result.quality["baseline_in_flicker"] = bool(inside)
+    rates_hz = [hz for hz in settings.ssvep_hz if hz < 0.45 * rate_hz]
+    if len(rates_hz) < len(settings.ssvep_hz) or not end_s - start_s >= 0.5:
+        _warn(f"SSVEP needs 0.5 s of flicker in ssvep_s, and flicker under {0.45 * rate_hz:g} Hz.")
+        if not (rates_hz and end_s - start_s >= 0.5):
+            return
+    is_kept = trials["rejected"].isna()
+    has_dropped = is_kept & (trials.get("dropped_frames", 0) > 0)
+    if has_dropped.any():
+        _warn(f"Trials with dropped frames are left out of the SSVEP: {has_dropped.sum()}.")
+    starts_s = (trials["time_s"] + onsets_s + start_s).where(is_kept & ~has_dropped)
+    duration_s = whole_cycles_s(rates_hz, end_s - start_s)
+    epochs = flicker_epochs(raw, cleaning, starts_s, duration_s, trials=trials, settings=settings)
+    if epochs is None:
+        return
+    mains_hz = settings.mains_hz or raw.info["line_freq"]
+    result.ssvep, spectra = measure_ssvep(epochs, rates_hz, by=by, mains_hz=mains_hz)
+    _keep_courses(result, {"ssvep_spectrum": spectra})
+    if result.ssvep["mains"].isna().any():
+        _warn("A flicker rate may equal the mains frequency. Set mains_hz, so that this is known.")
+    elif result.ssvep["mains"].any():
+        _warn(f"Mains confounds the SSVEP at {mains_hz:g} Hz, and no filter can separate the two.")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, YokedWarning, stacklevel=3)

@@ -1,0 +1,178 @@
+"""Opening a recording as an MNE Raw, whatever amplifier wrote it."""
+
+import os
+import re
+import warnings
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import mne
+import numpy as np
+
+from yoked.core.errors import YokedError, YokedWarning
+from yoked.eeg.channels import prepare_channels
+from yoked.eeg.formats import FORMATS, EdfLayout, recording_files, truncation
+from yoked.eeg.settings import DEFAULTS, RecordingSettings
+
+FilePath = str | os.PathLike[str]
+
+BREAK = "EDGE boundary"
+"""The annotation at which a recording was paused or restarted. MNE's filters stop there too."""
+PADDING = "BAD_padding"
+
+_VENDORS_BREAKS = re.compile(r"New Segment/.*|boundary")
+_SIGNS_OF_TRUNCATION = {
+    "outside data range": "it has markers beyond the end of its data",
+    "Invalid tag": "it ends in the middle of its data",
+    "Split raw file detected but next file": "the file in which it goes on is missing",
+}
+_NEW_EPOCH, _CMS_IN_RANGE, _BATTERY_LOW = 1 << 0, 1 << 4, 1 << 6
+
+
+def read_recording(
+    path: FilePath | Sequence[FilePath], settings: RecordingSettings = DEFAULTS
+) -> mne.io.BaseRaw:
+    """Open a recording, with standard channel names, types and positions.
+
+    The samples stay on disk, except those of XDF, and `settings.scale` is left to the steps that
+    read them.
+
+    Parameters
+    ----------
+    path
+        A BrainVision, BDF, EDF, EEGLAB, FIF or XDF file, or the parts of a recording that was
+        restarted. Parts are joined, with a break between them.
+    settings
+        Gives names, eye channels, the montage and the XDF stream.
+    """
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(each) for each in path]
+    parts = [_read_part(each, settings) for each in paths]
+    for other, part in zip(paths[1:], parts[1:], strict=True):
+        rate_hz, first_hz = part.info["sfreq"], parts[0].info["sfreq"]
+        if type(part) is not type(parts[0]) or part.ch_names != parts[0].ch_names:
+            raise YokedError(f"{other} has another format or other channels than {paths[0]}.")
+        if rate_hz != first_hz:
+            raise YokedError(f"{other} has {rate_hz:g} Hz, but {paths[0]} has {first_hz:g} Hz.")
+    try:
+        raw = mne.concatenate_raws(parts, verbose="error")
+    except ValueError as error:
+        raise YokedError(f"The parts of {paths[0]} cannot be joined: {error}") from error
+    raw.info["line_freq"] = settings.mains_hz or raw.info["line_freq"]
+    return raw
+
+
+def segments(raw: mne.io.BaseRaw) -> list[tuple[int, int]]:
+    """Return the first and one past the last sample of each unbroken stretch."""
+    is_break = [name.lower().startswith("edge") for name in raw.annotations.description]
+    breaks = annotation_samples(raw)[np.array(is_break, bool)]
+    limits = np.unique(np.clip([0, *breaks, raw.n_times], 0, raw.n_times)).tolist()
+    return list(pairwise(limits))
+
+
+def annotation_samples(raw: mne.io.BaseRaw) -> np.ndarray:
+    """Return the sample at which each annotation starts, counted from the first one stored."""
+    return np.rint((raw.annotations.onset - raw.first_time) * raw.info["sfreq"]).astype(int)
+
+
+def _read_part(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
+    recording_files(path)
+    try:
+        with warnings.catch_warnings(record=True) as heard, mne.use_log_level("warning"):
+            warnings.simplefilter("always")
+            shortfall = truncation(path)
+            raw = None if shortfall and not settings.allow_truncated else _open(path, settings)
+            if raw is not None:
+                ending = raw.get_data(start=max(0, raw.n_times - round(10 * raw.info["sfreq"])))
+    except YokedError:
+        raise
+    except FileNotFoundError as error:
+        raise YokedError(f"{path} needs a file that is not beside it: {error}") from error
+    except Exception as error:  # the readers fail in many ways on a file that is not whole
+        raise YokedError(
+            f"{path} is damaged, truncated or not {FORMATS[path.suffix.lower()]} ({error}). "
+            "Copy it again from the recording computer."
+        ) from error
+    said = " ".join(str(warning.message) for warning in heard)
+    signs = [cause for sign, cause in _SIGNS_OF_TRUNCATION.items() if sign in said]
+    if shortfall := shortfall or next(iter(signs), None):
+        if not settings.allow_truncated:
+            raise YokedError(
+                f"{path} is truncated: {shortfall}. Copy it again from the recording computer, "
+                "or set allow_truncated = true to use what is there."
+            )
+        _warn(f"{path.name} is truncated: {shortfall}.")
+    assert raw is not None
+    for warning in heard:
+        if warning.category is YokedWarning:
+            _warn(str(warning.message))
+    _mark_breaks(raw, path, ending)
+    try:
+        return prepare_channels(raw, settings)
+    except YokedError as error:
+        raise YokedError(f"{path}: {error}") from error
+
+
+def _open(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
+    if path.suffix.lower() == ".xdf":
+        from yoked.eeg.xdf import read_xdf
+
+        return read_xdf(path, settings, break_name=BREAK)
+    if path.suffix.lower() in (".edf", ".bdf"):
+        # Latin-1 reads any bytes, where UTF-8 would refuse a whole file for one annotation.
+        try:
+            return mne.io.read_raw(path)
+        except Exception:
+            return mne.io.read_raw(path, encoding="latin1")
+    return mne.io.read_raw(path)
+
+
+def _mark_breaks(raw: mne.io.BaseRaw, path: Path, ending: np.ndarray) -> None:
+    """Mark pauses alike for every format, and the constant samples that fill a last record."""
+    rate_hz, names = raw.info["sfreq"], raw.annotations.description
+    is_break = np.array([bool(_VENDORS_BREAKS.fullmatch(name)) for name in names], bool)
+    breaks = [*annotation_samples(raw)[is_break]]
+    raw.annotations.delete(np.flatnonzero(is_break))
+    if path.suffix.lower() in (".edf", ".bdf"):
+        layout = EdfLayout.read(path)
+        if layout.is_discontinuous:
+            _refuse_gaps(layout, raw)
+        if path.suffix.lower() == ".bdf" and "Status" in layout.labels:
+            breaks += _biosemi_pauses(layout)
+    changes = np.flatnonzero((ending != ending[:, -1:]).any(axis=0))
+    n_padding = ending.shape[1] - 1 - changes[-1] if len(changes) else 0
+    if n_padding > 2:
+        breaks.append(start := raw.n_times - n_padding)
+        raw.annotations.append(raw.first_time + start / rate_hz, n_padding / rate_hz, PADDING)
+    for sample in breaks:
+        raw.annotations.append(raw.first_time + sample / rate_hz, 0, BREAK)
+
+
+def _refuse_gaps(layout: EdfLayout, raw: mne.io.BaseRaw) -> None:
+    """Refuse EDF+D with real gaps: MNE closes them up, and would misplace every later marker."""
+    label = next(label for label in layout.labels if label.endswith("Annotations"))
+    starts = [float(record.split(b"\x14")[0]) for record in layout.records(label)]
+    record_s = raw.n_times / raw.info["sfreq"] / len(starts)
+    if not np.allclose(np.diff(starts), record_s, atol=1 / raw.info["sfreq"]):
+        raise YokedError(
+            f"{layout.path} has gaps (EDF+D). Export each unbroken stretch as a file of its own, "
+            "and give them all as parts of one recording."
+        )
+
+
+def _biosemi_pauses(layout: EdfLayout) -> list[int]:
+    status = layout.status_top_byte()
+    if not status.any():  # not written by a BioSemi amplifier
+        return []
+    if share := np.mean(status & _CMS_IN_RANGE == 0):
+        _warn(
+            f"In {layout.path.name}, CMS was out of range for {share:.0%} of the time: the CMS or "
+            "DRL electrode had poor contact, and the signal is unreliable there."
+        )
+    if (status & _BATTERY_LOW).any():
+        _warn(f"In {layout.path.name}, the amplifier's battery was low. Check the signal's end.")
+    return (np.flatnonzero(np.diff((status & _NEW_EPOCH).view(np.int8)) == 1) + 1).tolist()
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, YokedWarning, stacklevel=3)

@@ -1,0 +1,91 @@
+"""What the analysis of one recording gives, and how that travels as a job's record."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.jobs import Record
+
+_EXCLUDED = "Excluded by setting,"
+_TABLES = ("trials", "conditions", "ssvep")
+
+
+@dataclass
+class RecordingResult:
+    """One recording's measures. If it could not be analysed, `problem` says why."""
+
+    name: str
+    problem: str | None = None
+    notes: list[str] = field(default_factory=list)
+    """Everything that deserves a look."""
+    trials: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """A row for every trial, in order; a rejected one has its reason and no measures."""
+    conditions: pd.DataFrame = field(default_factory=pd.DataFrame)
+    ssvep: pd.DataFrame = field(default_factory=pd.DataFrame)
+    quality: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    """Maps, and courses: NAME has a row for each row of `conditions`, along NAME_axis."""
+
+    @property
+    def is_excluded(self) -> bool:
+        """Whether the settings left it out, which is no failure."""
+        return (self.problem or "").startswith(_EXCLUDED)
+
+    def exclude(self, reason: str) -> None:
+        """Leave the recording out."""
+        self.problem = f"{_EXCLUDED} {self.name}: {reason}"
+
+    @contextmanager
+    def listening(self, file: str) -> Iterator[None]:
+        """Keep warnings as notes, and an error as the problem, so that other recordings go on."""
+        with warnings.catch_warnings(record=True) as heard:
+            warnings.simplefilter("always", YokedWarning)
+            try:
+                yield
+            except (YokedError, OSError) as error:
+                self.problem = str(error) if file in str(error) else f"{file}: {error}"
+                self.conditions = self.ssvep = pd.DataFrame()
+        self.notes += dict.fromkeys(str(warning.message) for warning in heard)
+
+    def to_record(self) -> Record:
+        """Return plain values and arrays, which can be stored without pickling."""
+        tables = {
+            name: {column: _plain(values) for column, values in getattr(self, name).items()}
+            for name in _TABLES
+        }
+        rest = {name: getattr(self, name) for name in ("name", "problem", "notes", "quality")}
+        return {"result": rest | tables} | self.arrays
+
+    @classmethod
+    def from_record(cls, record: Record) -> "RecordingResult":
+        """Undo `to_record`."""
+        values = record["result"] | {name: pd.DataFrame(record["result"][name]) for name in _TABLES}
+        return cls(**values, arrays={key: record[key] for key in record if key != "result"})
+
+    def summary(self) -> dict[str, Any]:
+        """Return the recording's row in a table of quality."""
+        facts = {
+            name: "; ".join(f"{k}: {v}" for k, v in value.items())
+            if isinstance(value, dict)
+            else value
+            for name, value in self.quality.items()
+            if not isinstance(value, list)
+        }
+        return {
+            "recording": self.name,
+            "problem": self.problem,
+            **facts,
+            "notes": " ".join(self.notes),
+        }
+
+
+def _plain(values: pd.Series) -> list[Any]:
+    if pd.api.types.is_numeric_dtype(values):
+        return values.tolist()
+    return values.astype(object).where(values.notna(), None).tolist()

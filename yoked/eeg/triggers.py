@@ -1,0 +1,147 @@
+"""Triggers, decoded at the recording's own rate from its trigger lines and its annotations."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import mne
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.core.errors import YokedError, YokedWarning
+from yoked.eeg.channels import channel_names
+from yoked.eeg.formats import SIMULATED_MARK
+from yoked.eeg.reading import annotation_samples, segments
+
+_NUMBERED = re.compile(r"(?:Stimulus/|Event/)?S? *(\d{1,9})(?:\.0*)?")
+_COMBINED_LINES = ("STI101", "STI 014", "Status")
+
+
+@dataclass(frozen=True)
+class Triggers:
+    """What a recording's triggers say."""
+
+    table: pd.DataFrame
+    """A row a trigger, in order: `sample`, `time_s`, `segment`, `code`, and the file's `label`."""
+    segments_s: list[tuple[float, float]]
+    rate_hz: float
+    idle_level: int | None = None
+    """Where the trigger lines rest, in 16 bits; None if there are none."""
+    glitch_samples: tuple[int, ...] = ()
+    """Where a value of one sample was folded into the code that followed it."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How often each code occurs."""
+        return {str(code): int(n) for code, n in self.table["code"].value_counts().items()}
+
+    def facts(self) -> dict[str, Any]:
+        """Return what a table of quality says about them."""
+        return {
+            "triggers": dict(list(self.counts.items())[:16]),
+            "idle_level": self.idle_level,
+            "n_glitches": len(self.glitch_samples),
+            "glitch_samples": " ".join(map(str, self.glitch_samples[:50])),
+        }
+
+    def select(self, events: Sequence[str]) -> pd.DataFrame:
+        """Return the triggers with these codes or labels, each with its event as `condition`."""
+        chosen = []
+        for event in events:
+            is_event = self.table["code"] == as_code(event)
+            if not is_event.any():
+                is_event = self.table["label"].str.split("/", n=1).str[-1].eq(event) | self.table[
+                    "label"
+                ].eq(event)
+            chosen.append(self.table[is_event].assign(condition=event))
+        absent = [event for event, rows in zip(events, chosen, strict=True) if rows.empty]
+        problem = f"It has no event {' or '.join(map(repr, absent))}: {self.describe()}."
+        if len(absent) == len(events):
+            raise YokedError(problem)
+        if absent:
+            warnings.warn(problem, YokedWarning, stacklevel=2)
+        return pd.concat(chosen).sort_values("sample", kind="stable", ignore_index=True)
+
+    def describe(self) -> str:
+        """List the commonest codes, for a message."""
+        listed = [f"{code[:30]} (x{n})" for code, n in list(self.counts.items())[:12]]
+        resting = "" if not self.idle_level else f"; its trigger lines rest at {self.idle_level}"
+        return (
+            "its triggers are " + ", ".join(listed) if listed else "it has no triggers"
+        ) + resting
+
+
+def find_triggers(raw: mne.io.BaseRaw, *, bits: int = 8) -> Triggers:
+    """Find a recording's triggers. Call it before filtering or resampling.
+
+    Codes are text: a number such as ``"21"`` wherever the file gives one, as in BrainVision's
+    ``Stimulus/S 21``, and otherwise the annotation as it stands.
+    """
+    rows = [
+        (sample, as_code(label), label)
+        for sample, label in zip(annotation_samples(raw), raw.annotations.description, strict=True)
+        if not label.lower().startswith(("bad", "edge")) and SIMULATED_MARK not in label
+    ]
+    idle_level, glitches = None, np.array([], int)
+    if lines := channel_names(raw, "stim"):
+        name = next((name for name in _COMBINED_LINES if name in lines), lines[0])
+        levels = np.rint(np.nan_to_num(raw.get_data([name], verbose="error")[0])).astype(np.int64)
+        idle_level = int(np.bincount(levels & 0xFFFF).argmax())
+        levels &= (1 << bits) - 1
+        samples, codes, glitches = decode_levels(levels)
+        rows += [
+            (s, str(code), str(levels[s + (s in glitches)]))
+            for s, code in zip(samples, codes, strict=True)
+        ]
+    table = pd.DataFrame(rows, columns=["sample", "code", "label"])
+    table = table.astype({"sample": int, "code": "str", "label": "str"})
+    table = table.drop_duplicates(["sample", "code"]).sort_values("sample", kind="stable")
+    rate_hz, stretches = raw.info["sfreq"], np.array(segments(raw))
+    table = table.reset_index(drop=True).assign(
+        time_s=lambda rows: rows["sample"] / rate_hz,
+        segment=lambda rows: np.searchsorted(stretches[:, 0], rows["sample"], "right") - 1,
+    )
+    segments_s = [(start / rate_hz, stop / rate_hz) for start, stop in stretches.tolist()]
+    return Triggers(table, segments_s, rate_hz, idle_level, tuple(glitches.tolist()))
+
+
+def as_code(label: object) -> str:
+    """Return the code that a marker's text, or a table's cell, stands for.
+
+    >>> [as_code(label) for label in ("Stimulus/S 21", 21.0, "Response/R 21", "13Hz")]
+    ['21', '21', 'Response/R 21', '13Hz']
+    """
+    numbered = _NUMBERED.fullmatch(text := str(label).strip())
+    return str(int(numbered[1])) if numbered else text
+
+
+def decode_levels(
+    levels: NDArray[np.int64],
+) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.intp]]:
+    """Return the sample and code of each step to a new code, and the samples of folded glitches.
+
+    >>> samples, codes, glitches = decode_levels(np.array([0, 4, 5, 5, 2, 2, 0, 0, 7, 0, 0]))
+    >>> samples.tolist(), codes.tolist(), glitches.tolist()
+    ([1, 4, 8], [5, 2, 7], [1])
+    """
+    starts = np.concatenate([[0], np.flatnonzero(np.diff(levels)) + 1])
+    values, lengths = levels[starts], np.diff(starts, append=len(levels))
+    # Lines that are high from start to end are not connected, and are no part of any code.
+    always_high, time_at = np.bitwise_and.reduce(values), np.bincount(values, lengths)
+    commonest = time_at.argmax()
+    if commonest == always_high:
+        values = values & ~always_high
+    elif commonest == values[0] and time_at[commonest] > len(levels) / 2:
+        values = np.where(values == commonest, 0, values)
+    # Lines do not all switch at once, so a sample can catch them between two codes.
+    is_glitch = (lengths == 1) & (values != 0) & (np.append(values[1:], 0) != 0)
+    is_glitch &= np.append(lengths[1:], 0) > 1
+    # The same happens on the way down: a last sample with only some of the code's lines.
+    before, before_length = np.append(0, values[:-1]), np.append(0, lengths[:-1])
+    is_tail = (lengths == 1) & (before_length > 1) & (values & ~before == 0)
+    onsets = starts - np.append(False, is_glitch[:-1])
+    is_event = (values != 0) & ~is_glitch & ~is_tail & (starts > 0)
+    return onsets[is_event], values[is_event], starts[is_glitch]

@@ -1,0 +1,208 @@
+"""One session's recording joined to its trials: aligned, and then measured as one job."""
+
+import hashlib
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.jobs import Record
+from yoked.core.seeds import derive_seed
+from yoked.core.table import is_included, require_columns
+from yoked.core.task import Task
+from yoked.core.trials import Trials, to_table
+from yoked.core.tsv import read_tsv
+from yoked.eeg.formats import recording_files
+from yoked.eeg.result import RecordingResult
+from yoked.eeg.settings import EegSettings
+from yoked.eeg.timing import Landmarks, eeg_contrast, landmarks
+from yoked.lab.journal import read_journal
+from yoked.study.eeg_simulation import SIMULATED_MAINS_HZ, TIMES_FILE
+from yoked.study.folder import SessionFolder, Study
+from yoked.study.recordings import session_recordings
+
+if TYPE_CHECKING:
+    import mne
+
+_MOST_LEVELS = 12
+_MOST_RATES = 8
+_NO_LANDMARKS = Landmarks(None, 0.0, np.nan, np.nan, np.nan, ())
+
+
+@dataclass(frozen=True)
+class RecordedSession:
+    """All that a session's EEG results follow from."""
+
+    name: str
+    task: Task
+    trials: Trials
+    parts: list[Path]
+    settings: EegSettings
+    shown_hz: dict[float, float]
+    """The rate that the screen really gave for each one asked."""
+    seed: int
+    hashes: list[str]
+
+    @classmethod
+    def find(cls, study: Study, folder: SessionFolder, trials: pd.DataFrame) -> "RecordedSession":
+        """Gather a session's recording, its trials from a table, and what its rig measured."""
+        who, parts = (folder.participant, folder.session), session_recordings(folder)
+        rows = trials[(trials["participant"] == who[0]) & (trials["session"] == who[1])]
+        settings, rig, shown_hz = study.settings.eeg.for_session(*who), {}, {}
+        if folder.journal.exists():
+            for run in read_journal(folder.journal).runs:
+                rig = run.get("rig") or {}
+                rates = (run.get("timing") or {}).get("rates", [])
+                shown_hz |= {rate["asked_hz"]: rate["shown_hz"] for rate in rates}
+        elif parts and (times := parts[0].with_name(TIMES_FILE)).exists():
+            logged = read_tsv(times).set_index("trial").reindex(rows["trial"]).set_axis(rows.index)
+            rows, rig = rows.assign(**logged), {"mains_hz": SIMULATED_MAINS_HZ}
+        unset = [name for name in ("mains_hz", "screen_delay_s") if getattr(settings, name) is None]
+        settings = settings.model_copy(update={name: rig.get(name) for name in unset})
+        return cls(
+            f"{who[0]}/{who[1]}",
+            study.task,
+            Trials.from_table(rows, study.task.choices),
+            [part.resolve() for part in parts],
+            settings,
+            shown_hz,
+            derive_seed(study.settings.seed, *who, "ica"),
+            [_digest(file) for part in parts for file in _files_of(part)],
+        )
+
+    def align(self) -> tuple["mne.io.BaseRaw", pd.DataFrame, dict[str, Any]]:
+        """Return the recording with its parts joined, the trials placed in it, and the fit.
+
+        The trials gain `trigger` (matched, imputed, missing or outside), `sample` (the trigger's,
+        NaN where there is none), `residual_s`, and the fields of `Landmarks`.
+        """
+        from yoked.eeg.alignment import align
+        from yoked.eeg.reading import read_recording
+        from yoked.eeg.triggers import as_code, find_triggers
+
+        if not len(self.trials):
+            raise YokedError("Its session has no trials.")
+        table, settings = to_table([self.trials]), self.settings
+        marks = self._landmarks(table)
+        codes = table[settings.trigger_column] if settings.trigger_column else marks["code"]
+        raw = read_recording(self.parts, settings)
+        triggers = find_triggers(raw, bits=settings.trigger_bits)
+        has_times = "onset_s" in table and table["onset_s"].notna().any()
+        sent = codes.notna().to_numpy()
+        alignment = align(
+            triggers,
+            [as_code(code) for code in codes[sent]],
+            pd.to_numeric(table["onset_s"][sent], errors="coerce") if has_times else None,
+            runs=table["run"][sent] if "run" in table else None,
+            trial_numbers=table["trial"][sent],
+            tolerance_s=settings.trigger_tolerance_s,
+            impute=settings.impute_onsets,
+        )
+        placed = alignment.table.set_axis(table.index[sent]).reindex(table.index)
+        placed["trigger"] = placed["trigger"].fillna("outside")
+        counts = placed["trigger"].value_counts()
+        fit = triggers.facts() | {
+            "matched_on": "times and codes" if has_times else "codes alone",
+            **{
+                f"n_{k}": int(counts.get(k, 0))
+                for k in ("matched", "imputed", "missing", "outside")
+            },
+            "n_extra_triggers": len(alignment.extra),
+            "drift_ppm": alignment.drifts_ppm[0] if alignment.drifts_ppm else None,
+            "residual_sd_ms": 1000 * placed["residual_s"].std(),
+            "screen_delay_s": settings.screen_delay_s or 0.0,
+        }
+        return raw, table.assign(**marks.drop(columns="code"), **placed), fit
+
+    def _landmarks(self, table: pd.DataFrame) -> pd.DataFrame:
+        if column := self.settings.trigger_column:
+            require_columns(table.columns, [column], "The setting trigger_column")
+        try:
+            timelines = [
+                (self.task.timeline(t), t.get("response_time")) for t in self.trials.rows()
+            ]
+        except KeyError as error:
+            if not column:
+                raise YokedError(
+                    f"The trials lack the column {error}, so their trigger codes do not follow "
+                    "from the task. Set trigger_column to a column that holds them."
+                ) from error
+            return pd.DataFrame([_NO_LANDMARKS] * len(table))
+        return pd.DataFrame([landmarks(*each) for each in timelines])
+
+    def rates_hz(self, table: pd.DataFrame) -> tuple[float, ...]:
+        """Return the flicker rates as the screen showed them."""
+        asked = sorted({hz for rates in table["rates_hz"] for hz in rates})
+        shown = [
+            next((real for hz, real in self.shown_hz.items() if abs(hz - rate) < 0.05), rate)
+            for rate in asked
+        ]
+        return self.settings.ssvep_hz or (tuple(shown) if len(shown) <= _MOST_RATES else ())
+
+
+def factors(task: Task, trials: pd.DataFrame) -> list[str]:
+    """Return the columns that EEG is broken down by, that of the planned contrast first."""
+    contrast = eeg_contrast(task)
+    names = dict.fromkeys([*([contrast.column] if contrast else []), *task.conditions])
+    return [name for name in names if name in trials and 0 < trials[name].nunique() <= _MOST_LEVELS]
+
+
+def analyze_session(session: RecordedSession) -> Record:
+    """Align and measure one session. Whatever goes wrong becomes the result's `problem`."""
+    result = RecordingResult(session.name)
+    if len(session.trials) and not is_included(session.trials.columns).any():
+        result.exclude("none of its trials is included.")
+    elif session.settings.exclude:
+        result.exclude(session.settings.exclude)
+    else:
+        with result.listening(str(session.parts[0])):
+            _measure(session, result)
+    return result.to_record()
+
+
+def _measure(session: RecordedSession, result: RecordingResult) -> None:
+    from yoked.eeg.pipeline import add_trials
+
+    raw, table, result.quality = session.align()
+    result.trials = placed = table[["trial", "trigger", "sample", "residual_s"]]
+    is_outside, included = table["trigger"] == "outside", is_included(table)
+    was_timed = table["onset_s"].notna() if result.quality["drift_ppm"] is not None else True
+    if n_outside := (is_outside & included & was_timed).sum():
+        message = f"{n_outside} of {included.sum()} trials lie outside the recording."
+        warnings.warn(message, YokedWarning, stacklevel=1)
+    reasons = pd.Series("not in the recording", table.index, "str").where(is_outside)
+    if "excluded" in table:
+        reasons = ("excluded: " + table["excluded"].astype("str")).fillna(reasons)
+    if "phase" in table:
+        reasons = table["phase"].where(table["phase"] != "main", reasons)
+
+    # The stimulus follows its trigger by the screen's delay. A response does not.
+    delay_s = session.settings.screen_delay_s or 0.0
+    by = factors(session.task, table[reasons.isna()])
+    trials = table.filter([*by, "block", "dropped_frames", "flicker_s", "flicker_end_s"]).assign(
+        time_s=table["sample"] / raw.info["sfreq"] + delay_s,
+        response_s=table["opens_s"] + table.get("response_time", np.nan) - delay_s,
+        rejected=reasons,
+        trials="all",
+    )
+    settings = session.settings.model_copy(update={"ssvep_hz": session.rates_hz(table)})
+    if trials["flicker_s"].isna().all():
+        trials = trials.drop(columns=["flicker_s", "flicker_end_s"])
+    add_trials(result, raw, trials, settings, by=by or ["trials"], seed=session.seed)
+    result.trials = pd.concat([placed, result.trials], axis=1)
+
+
+def _files_of(part: Path) -> list[Path]:
+    try:
+        return recording_files(part)
+    except YokedError:  # the job says what is missing
+        return [part]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,106 @@
+"""Simulated recordings for a study's virtual participants."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.errors import YokedError, require_extra
+from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.seeds import derive_rng, derive_seed
+from yoked.core.table import is_included
+from yoked.core.task import Task
+from yoked.core.tsv import write_tsv
+from yoked.study.folder import SessionFolder, Study
+from yoked.study.recordings import session_recordings
+
+if TYPE_CHECKING:
+    from yoked.eeg.artefacts import Artefacts
+    from yoked.eeg.simulation import Brain
+
+TIMES_FILE = "simulated-times.tsv"
+"""Beside a simulated recording: the onsets and response times that a lab would have logged."""
+SIMULATED_MAINS_HZ = 60
+
+
+@dataclass(frozen=True)
+class _Job:
+    task: Task
+    trials: pd.DataFrame
+    folder: SessionFolder
+    seed: int
+    rate_hz: float
+    brain: "Brain | None"
+    artefacts: "Artefacts"
+
+
+def simulate_recordings(
+    study: Study,
+    trials: pd.DataFrame,
+    *,
+    seed: int = 0,
+    jobs: JobMap | int = 1,
+    n_trials: int | None = None,
+    rate_hz: float = 256,
+    brain: "Brain | None" = None,
+    artefacts: "Artefacts | None" = None,
+) -> list[Path]:
+    """Give each simulated session a BrainVision recording, and return those that are new.
+
+    Alpha is lowered and theta raised on the surprising side of the task's planned contrast. That
+    is planted, so it tests the pipeline and is no evidence about people.
+
+    Parameters
+    ----------
+    study, trials
+        The study, and sessions of its virtual participants. One that has a recording keeps it.
+    seed
+        With a participant's ID and session, it fixes the recording.
+    jobs
+        A number of local processes, or a job map.
+    n_trials
+        Records only this many trials a session, spread evenly over its main phase.
+    rate_hz, brain, artefacts
+        As in `yoked.eeg.simulate_recording`.
+    """
+    require_extra("eeg", "mne", "pybv")
+    from yoked.eeg.artefacts import Artefacts
+
+    if n_trials is not None and n_trials < 1:
+        raise YokedError(f"A recording needs at least 1 trial, not {n_trials}.")
+    artefacts = artefacts or Artefacts(mains_hz=study.settings.eeg.mains_hz or SIMULATED_MAINS_HZ)
+    items = []
+    for (participant, session), rows in trials.groupby(["participant", "session"]):
+        folder = study.session_folder(participant, session, simulated=True)
+        if n_trials is not None and len(main := rows[is_included(rows)]):
+            rows = main.iloc[np.unique(np.linspace(0, len(main) - 1, n_trials).round()).astype(int)]
+        if not session_recordings(folder):
+            items.append(_Job(study.task, rows, folder, seed, rate_hz, brain, artefacts))
+    job_map(jobs)(_record_session, items, label="Simulating EEG")
+    return [path for item in items for path in session_recordings(item.folder)]
+
+
+def _record_session(job: _Job) -> Record:
+    from yoked.eeg.session_log import log_session
+    from yoked.eeg.simulation import simulate_recording
+
+    who = (job.folder.participant, job.folder.session)
+    log = log_session(job.task, job.trials, derive_rng(job.seed, *who, "response times"))
+    recording = simulate_recording(
+        log,
+        seed=derive_seed(job.seed, *who, "eeg"),
+        person_seed=derive_seed(job.seed, job.folder.participant, "eeg"),
+        rate_hz=job.rate_hz,
+        brain=job.brain,
+        artefacts=job.artefacts,
+    )
+    (job.folder.path / "eeg").mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=job.folder.path) as scratch:
+        (part := Path(scratch) / "part").mkdir()
+        recording.write(part / "simulated.vhdr")
+        write_tsv(log.trials[["trial", "onset_s", "response_time"]], part / TIMES_FILE)
+        part.rename(job.folder.path / "eeg" / "part-1")
+    return {}

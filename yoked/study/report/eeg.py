@@ -1,0 +1,337 @@
+"""The report's sections on EEG."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.intervals import Interval, mean_interval
+from yoked.eeg.settings import BANDS, EegSettings
+from yoked.eeg.wavelets import decibels
+from yoked.study.cohort import Cohort
+from yoked.study.eeg_analysis import EegResult
+from yoked.study.eeg_group import pool_courses
+from yoked.study.report.eeg_figures import Panel, curves_figure, differences_figure, maps_figure
+from yoked.study.report.eeg_quality import quality_section
+from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.study.report.wording import counted, p_value, with_interval
+
+_VARIANTS = {
+    "": "",
+    "_induced": ", induced",
+    "_response": " at the response",
+    "_response_induced": " at the response, induced",
+    "_baseline": " in the baseline",
+}
+_POWER_LABELS = {
+    f"{band}{ending}_db": band.capitalize() + words
+    for band in BANDS
+    for ending, words in _VARIANTS.items()
+}
+_EVOKED_LABELS = {
+    "vn_uv": "Visual negativity",
+    "cpp_uv": "Centro-parietal positivity",
+    "cpp_slope_uv_per_s": "Its slope",
+}
+_UNITS = dict.fromkeys(_POWER_LABELS, "dB") | {
+    "vn_uv": "µV",
+    "cpp_uv": "µV",
+    "cpp_slope_uv_per_s": "µV/s",
+}
+_TEST_HEADINGS = {
+    "n_participants": "Participants",
+    "mean": "Mean",
+    "low": "95% from",
+    "high": "to",
+    "t": "t",
+    "p": "p",
+}
+_FROM_TARGET, _FROM_RESPONSE = "Time from target (s)", "Time from response (s)"
+_LINES = "Lines are means over participants, and bands their 95% intervals."
+
+
+def sections(cohort: Cohort, result: EegResult | None) -> list[Section]:
+    """Return the sections on power, on evoked responses and on quality."""
+    if result is None:
+        return []
+    found = (
+        [_power_section(cohort, result), _evoked_section(cohort, result)] if result.measured else []
+    )
+    return [*(each for each in found if each.blocks), quality_section(cohort, result)]
+
+
+def _power_section(cohort: Cohort, result: EegResult) -> Section:
+    settings = cohort.study.settings.eeg
+    if not result.maps:
+        return Section("EEG: alpha and theta", [])
+    blocks: list[Block] = [_methods(result, settings)]
+    if cohort.simulated:
+        blocks.append(
+            Caution(
+                "These effects were planted by the simulator. Finding them tests the analysis, "
+                "and is no evidence about people."
+            )
+        )
+    blocks += _time_courses(result, settings)
+    if len(result.tests):
+        blocks += _contrast_blocks(result)
+    elif result.contrast:
+        blocks.append(
+            "No participant has recorded trials on both sides of the planned contrast, "
+            f"{result.contrast}."
+        )
+    blocks += [*_map_blocks(result), _conditions_table(result)]
+    if len(result.regression):
+        headings = (
+            {"model": "Observer", "latent": "Latent", "band": "Band"}
+            | _TEST_HEADINGS
+            | {"p_holm": "p (Holm)"}
+        )
+        caption = (
+            "Single-trial power against each fitted observer's latent quantities, in dB for each "
+            "SD, with the trial's baseline as a covariate. Slopes are tested across participants."
+        )
+        blocks.append(
+            TableBlock(result.regression.filter(headings).rename(columns=headings), caption)
+        )
+    return Section("EEG: alpha and theta", blocks, list(_findings(cohort, result)))
+
+
+def _methods(result: EegResult, settings: EegSettings) -> str:
+    quality = [each.result.quality for each in result.measured]
+    bands = [
+        f"{name.capitalize()} is {band.hz[0]:g} to {band.hz[1]:g} Hz at {_channels(result, name)}, "
+        f"{band.window_s[0]:g} to {band.window_s[1]:g} s after the target."
+        for name, band in settings.bands.items()
+        if _channels(result, name)
+    ]
+    flicker = {each["baseline_in_flicker"] for each in quality if "baseline_in_flicker" in each}
+    inside = f", which lies {'' if all(flicker) else 'not wholly '}inside the flicker" * bool(
+        flicker
+    )
+    return (
+        f"{' '.join(bands)} Power is averaged first, then given in dB against the baseline of all "
+        f"a session's trials ({settings.baseline_s[0]:g} to {settings.baseline_s[1]:g} s{inside}). "
+        "Induced power has each condition's evoked potential removed. "
+        f"Reference: {quality[0]['reference']}."
+    )
+
+
+def _channels(result: EegResult, band: str) -> str:
+    used = (name for each in result.measured for name in each.result.quality[f"{band}_channels"])
+    return " ".join(dict.fromkeys(used))
+
+
+def _findings(cohort: Cohort, result: EegResult) -> Iterator[str]:
+    planted = " (a planted effect)" * cohort.simulated
+    for test in result.tests[result.tests["planned"]].itertuples() if len(result.tests) else ():
+        assert result.contrast is not None
+        size = with_interval(Interval(test.mean, test.low, test.high, 0), " dB", signed=True)
+        p, basis = test.p, f"{test.n_participants} {cohort.who}"
+        if test.n_participants == 1:
+            own = (
+                result.within[result.within["measure"] == test.measure]
+                if len(result.within)
+                else []
+            )
+            p, n_blocks = (own["p"].iloc[0], own["n_blocks"].iloc[0]) if len(own) else (np.nan, 1)
+            basis = f"{counted(int(n_blocks), 'block')} of one participant"
+        name, sides = _POWER_LABELS[test.measure], result.contrast
+        if p < 0.05:
+            claim = (
+                f"was {'higher' if test.mean > 0 else 'lower'} on {sides.level} than on "
+                f"{sides.versus} trials{planted}"
+            )
+        else:
+            claim = f"did not differ reliably, {sides}"
+        if np.isnan(p):
+            yield f"{name} power, {sides}, was {size}, with too little data for a test."
+        else:
+            yield f"{name} power {claim}: {size}, {p_value(p)}, over {basis}."
+
+
+def _conditions(result: EegResult) -> list[str]:
+    """Return the levels that figures show, those of the planned contrast first."""
+    present = result.participants.loc[result.participants["factor"] == result.factor, "condition"]
+    first = [result.contrast.level, result.contrast.versus] if result.contrast else []
+    return [name for name in dict.fromkeys([*first, *present]) if name in set(present)]
+
+
+def _curves(result: EegResult, name: str) -> pd.DataFrame:
+    return pool_courses(result.measured, name, str(result.factor))
+
+
+def _time_courses(result: EegResult, settings: EegSettings) -> Iterator[FigureBlock]:
+    panels = [
+        Panel(
+            _POWER_LABELS[f"{name}{ending}_db"],
+            decibels(curves),
+            _FROM_RESPONSE if ending == "_response" else _FROM_TARGET,
+            "Power (dB)",
+            [settings.response_s if ending == "_response" else band.window_s],
+        )
+        for name, band in settings.bands.items()
+        for ending in ("", "_induced", "_response")
+        if len(curves := _curves(result, name + ending))
+    ]
+    n_columns = sum(panel.title.startswith(panels[0].title) for panel in panels)
+    figure, source = curves_figure(panels, _conditions(result), n_columns=n_columns)
+    caption = (
+        f"Power by {result.factor}, against the pooled baseline. {_LINES} Grey marks the window "
+        "that is measured."
+    )
+    yield FigureBlock("eeg-time-courses", figure, caption, source)
+
+
+def _contrast_blocks(result: EegResult) -> Iterator[Block]:
+    assert result.contrast is not None
+    own = result.participants[result.participants["factor"] == result.factor].set_index(
+        "participant"
+    )
+    level, versus = (
+        own[own["condition"] == side].filter(_POWER_LABELS)
+        for side in (result.contrast.level, result.contrast.versus)
+    )
+    differences = (level - versus).dropna(how="all").dropna(how="all", axis="columns")
+    caption = (
+        "Each participant's difference (grey), and the mean with its 95% interval (black). A "
+        "difference in the baseline means that the conditions already differed before the target."
+    )
+    figure = differences_figure(differences, _POWER_LABELS, str(result.contrast))
+    yield FigureBlock("eeg-differences", figure, caption, differences.reset_index())
+    labels = _POWER_LABELS | _EVOKED_LABELS
+    table = result.tests.filter(_TEST_HEADINGS).rename(columns=_TEST_HEADINGS)
+    table.insert(
+        0, "Measure", [f"{labels[name]} ({_UNITS[name]})" for name in result.tests["measure"]]
+    )
+    caption = (
+        f"Paired tests, {result.contrast}. Only the planned ones were fixed beforehand; no p is "
+        "corrected."
+    )
+    yield TableBlock(table.assign(Planned=result.tests["planned"]), caption)
+
+
+def _map_blocks(result: EegResult) -> Iterator[Block]:
+    captions = {
+        "time-frequency": "Total power in each region. An outline marks a cluster with p < 0.05.",
+        "scalp": (
+            "Total power in each band and window, seen from above with the nose up. Rings mark a "
+            "cluster with p < 0.05."
+        ),
+    }
+    shown = _conditions(result)[: 2 if len(result.tests) else 4]
+    for kind, caption in captions.items():
+        if maps := [each for each in result.maps if each.kind == kind]:
+            titles = {band: band.capitalize() + " region" * (kind != "scalp") for band in BANDS}
+            figure, source = maps_figure(maps, shown, titles)
+            caption += f" The difference is {result.contrast}." * bool(len(result.tests))
+            caption += " A cluster shows that conditions differ, not where or from when."
+            yield FigureBlock(f"eeg-{kind}", figure, caption, source)
+    tested = [each for each in result.maps if each.clusters is not None]
+    if weak := next(
+        (each for each in tested if each.clusters and each.clusters.smallest_p >= 0.05), None
+    ):
+        yield Caution(f"With {weak.n_units} {weak.units}, no cluster can reach p < 0.05.")
+    if len(clusters := result.clusters):
+        headings = {
+            "band": "Band",
+            "map": "Map",
+            "summed_t": "Summed t",
+            "p": "p",
+            "extent": "Extent",
+        }
+        heaviest = clusters.groupby(["band", "map"], sort=False).head(1).index
+        table = clusters[clusters.index.isin(heaviest) | (clusters["p"] < 0.05)]
+        caption = (
+            "Each map's heaviest cluster, and any other with p < 0.05, from permuting "
+            f"{tested[0].units}."
+        )
+        yield TableBlock(table.filter(headings).rename(columns=headings), caption)
+
+
+def _conditions_table(result: EegResult) -> TableBlock:
+    rows = []
+    for (factor, condition), own in result.participants.groupby(
+        ["factor", "condition"], sort=False
+    ):
+        row = {"Factor": factor, "Condition": condition, "Trials": own["n_trials"].sum()}
+        for name, label in (
+            {f"{b}_db": b.capitalize() for b in BANDS} | {"vn_uv": "VN", "cpp_uv": "CPP"}
+        ).items():
+            if name in own and own[name].notna().any():
+                row[f"{label} ({_UNITS[name]})"] = with_interval(
+                    mean_interval(own[name]), ""
+                ).replace("95% interval ", "")
+        rows.append(row)
+    table = pd.DataFrame(rows).sort_values("Factor", kind="stable")
+    caption = (
+        "Means over participants with 95% intervals. VN is the visual negativity, and CPP the "
+        "centro-parietal positivity."
+    )
+    return TableBlock(table, caption)
+
+
+def _evoked_section(cohort: Cohort, result: EegResult) -> Section:
+    settings, blocks = cohort.study.settings.eeg, list[Block]()
+    waves = {
+        "vn": ("Visual negativity", _FROM_TARGET, settings.vn_s),
+        "cpp": ("Centro-parietal positivity", _FROM_TARGET, settings.cpp_s),
+        "cpp_response": ("The same, at the response", _FROM_RESPONSE, settings.cpp_slope_s),
+    }
+    spectra = {
+        f"{name}_spectrum": (f"{name.capitalize()} region", [band.hz])
+        for name, band in settings.bands.items()
+    }
+    rates_hz = result.ssvep["rate_hz"].round(1).unique() if len(result.ssvep) else []
+    spectra["ssvep_spectrum"] = ("SSVEP region", [(hz - 1, hz + 1) for hz in rates_hz])
+    rows = {
+        "potentials": [
+            Panel(title, curves, x_label, "Voltage (µV)", [window])
+            for name, (title, x_label, window) in waves.items()
+            if len(curves := _curves(result, name))
+        ],
+        "spectra": [
+            Panel(
+                title, decibels(curves), "Frequency (Hz)", "dB re 1 µV²/Hz", shaded, has_zero=False
+            )
+            for name, (title, shaded) in spectra.items()
+            if len(curves := _curves(result, name))
+        ],
+    }
+    captions = {
+        "potentials": (
+            f"Evoked potentials by {result.factor}. {_LINES} Grey marks the window of each mean "
+            "or slope."
+        ),
+        "spectra": (
+            f"Spectra after the target, and during any flicker. {_LINES} Grey marks each band and "
+            "flicker rate."
+        ),
+    }
+    for name, panels in rows.items():
+        if panels:
+            figure, source = curves_figure(panels, _conditions(result), n_columns=len(panels))
+            blocks.append(FigureBlock(f"eeg-{name}", figure, captions[name], source))
+    if len(result.ssvep):
+        blocks += _ssvep_blocks(result)
+    return Section("EEG: evoked responses and spectra", blocks)
+
+
+def _ssvep_blocks(result: EegResult) -> Iterator[Block]:
+    own = result.ssvep[result.ssvep["factor"] == result.factor]
+    key = [own["rate_hz"].round(1), "condition"]
+    headings = {
+        "snr_db": "SNR (dB)",
+        "amplitude_uv": "Phase-locked amplitude (µV)",
+        "coherence": "Coherence",
+    }
+    means = own.groupby([*key, "participant"])[list(headings)].mean().groupby(level=[0, 1]).mean()
+    table = means.rename(columns=headings).rename_axis(["Rate (Hz)", "Condition"]).reset_index()
+    yield TableBlock(table, "SSVEP at the rates shown, as means over participants.")
+    if (suspect := result.ssvep[result.ssvep["mains"].ne(False)]).size:
+        sure = "is" if suspect["mains"].notna().any() else "may be"
+        yield Caution(
+            f"The SSVEP at {suspect['rate_hz'].iloc[0]:.0f} Hz {sure} confounded by mains, which "
+            "no "
+            "filter can separate from it. Under 50 Hz mains, use 40 Hz on a 120 Hz screen."
+        )
