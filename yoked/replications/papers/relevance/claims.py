@@ -96,11 +96,12 @@ def _implied_by_the_model(unbiased: pd.DataFrame) -> Iterator[Claim]:
 def _about_the_analysis(measures: Measures, guessers: tuple[str, ...]) -> Iterator[Claim]:
     unbiased, best = measures.unbiased, measures.biased.groupby("participant")["best"].first()
     yield _claim(
-        "BIC picks the Probabilistic strategy for listeners who use it",
+        "BIC picks the Probabilistic strategy for listeners who use it while learning",
         "56 of 56",
         _share(unbiased["probabilistic"] < unbiased[["signal", "random-choice"]].min(axis=1)),
         lambda share: share.mean >= NEARLY_ALL,
-        f"The share of simulated listeners, in the unbiased session{_NEARLY_ALL}",
+        f"The share of simulated listeners, in the unbiased session{_NEARLY_ALL} Their prior "
+        "moves from trial to trial, which none of the three strategies allows for.",
     )
     yield _claim(
         "BIC tells random choosers from the rest in the biased sessions",
