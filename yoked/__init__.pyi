@@ -7,6 +7,8 @@ from .analysis.power import power as power
 from .analysis.recovery import recover as recover
 from .analysis.simulation import replay as replay
 from .analysis.simulation import simulate as simulate
+from .core.contracts.observers import check_observer as check_observer
+from .core.contracts.tasks import check_task as check_task
 from .core.declarations import parameter as parameter
 from .core.declarations import setting as setting
 from .core.encoding import Encoding as Encoding
@@ -30,5 +32,11 @@ from .core.trials import Responses as Responses
 from .core.trials import Trial as Trial
 from .core.trials import Trials as Trials
 from .models.networks.training import train as train
+from .study.creation import init as init
+from .study.demo import demo as demo
 from .study.eeg_power import eeg_power as eeg_power
 from .study.folder import Study as Study
+from .study.importing.trials import import_files as import_files
+from .study.pipeline import analyze as analyze
+from .study.store import load_trials as load_trials
+from .study.virtual import add_virtual_participants as add_virtual_participants

@@ -1,15 +1,18 @@
 """Models as participants: on trials of their own, or yoked to the trials that people faced."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model, Twin, TwinSource
 from yoked.core.progress import track
-from yoked.core.schedule import adapted_levels, draw_schedule
+from yoked.core.schedule import draw_schedule
 from yoked.core.seeds import derive_rng
 from yoked.core.table import in_reading_order, require_one_record_a_session
 from yoked.core.task import Task
@@ -75,7 +78,7 @@ def simulate(
             )
             rng = derive_rng(seed, f"sim{number:03d}", session, "responses")
             sessions.append(run_session(task, responder, schedule, rng))
-    return _trial_table(sessions)
+    return in_reading_order(to_table(sorted(sessions, key=lambda session: session.key)))
 
 
 def run_session(
@@ -86,25 +89,27 @@ def run_session(
     staircase = np.flatnonzero(trials["phase"] == "staircase")
     kept = Responses(trials.choice_index.copy(), trials["response_time"].copy())
     done: list[Trial] = []
+
+    @cache
+    def columns_at(levels: tuple[tuple[str, Any], ...]) -> dict[str, NDArray[Any]]:
+        table = schedule.assign(**dict(levels))
+        changed = dict(levels) | dict(task.derive(table))
+        return Trials.from_table(table.assign(**changed)[list(changed)]).columns
+
     for row in staircase:
         so_far = trials.take(slice(row + 1))
         latest = model.respond(task, so_far, rng)
         kept.choice_index[row], kept.times[row] = latest.choice_index[-1], latest.times[-1]
         done += so_far.with_responses(latest).take(slice(row, None)).rows()
-        trials = _with_levels(task, trials, dict(adapted_levels(task, schedule, done)), row + 1)
+        later = columns_at(tuple(task.adapt(done, finished=row == staircase[-1]).items()))
+        is_later = np.arange(len(trials)) > row
+        trials = trials.with_columns(
+            **{name: np.where(is_later, values, trials[name]) for name, values in later.items()}
+        )
     responses = model.respond(task, trials, rng)
     for final, during_staircase in zip(responses, kept, strict=True):
         final[staircase] = during_staircase[staircase]
     return trials.with_responses(responses).with_columns(source=np.full(len(trials), model.name))
-
-
-def _with_levels(task: Task, trials: Trials, levels: dict[str, object], start: int) -> Trials:
-    is_later = np.arange(len(trials)) >= start
-    changed = {name: np.where(is_later, np.array(v), trials[name]) for name, v in levels.items()}
-    if all(np.array_equal(values, trials[name]) for name, values in changed.items()):
-        return trials
-    table = to_table([trials.with_columns(**changed)])
-    return Trials.from_table(table.assign(**task.derive(table)), task.choices)
 
 
 def replay(
@@ -148,26 +153,52 @@ def replay(
     >>> twins["stimulus_deg"].equals(trials["stimulus_deg"])
     True
     """
-    table = task.prepare(trials).drop(columns=list(_OF_THE_PERSON_ALONE), errors="ignore")
+    table = task.prepare(trials)
+    twins = twin_responses(task, models, table, seed=seed, n_repeats=n_repeats, jobs=jobs)
+    faced = table.drop(columns=list(_OF_THE_PERSON_ALONE), errors="ignore").iloc[twins.index]
+    replayed = faced.reset_index(drop=True).assign(**twins.reset_index(drop=True))
+    return in_reading_order(replayed)
+
+
+def twin_responses(
+    task: Task,
+    models: Model | TwinSource | Sequence[Model | TwinSource],
+    table: pd.DataFrame,
+    *,
+    seed: int,
+    n_repeats: int,
+    jobs: JobMap | int,
+) -> pd.DataFrame:
+    """Do as `replay` on a prepared table, but return only the twins' key and responses.
+
+    The index is the row of `table` that each twin faced.
+    """
+    if n_repeats < 1:
+        raise YokedError(f"n_repeats must be at least 1, not {n_repeats}.")
     require_one_record_a_session(table)
-    sources = _as_list(models, (Model, TwinSource))
-    sessions = Trials.from_table(table, task.choices).sessions()
-    cast = [list(_twins(task, sources, session, n_repeats)) for session in sessions]
-    if not any(cast):
-        raise YokedError(
-            "None of these participants has a model to replay. Fit these trials first."
-        )
-    items = [(task, twins, s.unanswered(), seed) for twins, s in zip(cast, sessions, strict=True)]
+    sources, every = _as_list(models, (Model, TwinSource)), Trials.from_table(table, task.choices)
+    session_rows, items = [], []
+    for rows in every.session_rows():
+        session = every.take(rows)
+        if twins := list(_twins(task, sources, session, n_repeats)):
+            session_rows.append(rows)
+            items.append((task, twins, session.unanswered(), seed))
+    if not items:
+        raise YokedError("None of these participants has a model. Fit these very trials first.")
     records = job_map(jobs)(_replay_session, items, label="Replaying")
-    return _trial_table(
-        [
-            session.with_responses(Responses(choices, times)).with_columns(
-                source=np.full(len(session), twin.model.name),
-                instance=np.full(len(session), twin.instance),
-            )
-            for session, twins, record in zip(sessions, cast, records, strict=True)
-            for twin, choices, times in zip(twins, record["choices"], record["times"], strict=True)
-        ]
+    runs = [
+        (twin.model.name, twin.instance, rows, choices, times)
+        for rows, item, record in zip(session_rows, items, records, strict=True)
+        for twin, choices, times in zip(item[1], record["choices"], record["times"], strict=True)
+    ]
+    names, instances, faced, choices, times = zip(*sorted(runs, key=lambda r: r[:2]), strict=True)
+    run = np.repeat(np.arange(len(runs)), [len(rows) for rows in faced])
+    key = table[["participant", "session", "trial"]].reset_index(drop=True)
+    return key.iloc[np.concatenate(faced)].assign(
+        source=pd.array(names, "str").take(run),
+        instance=np.take(instances, run),
+        choice=pd.array(task.choices, "str").take(np.concatenate(choices), allow_fill=True),
+        response_time=np.concatenate(times),
     )
 
 
@@ -198,11 +229,7 @@ def _replay_session(item: tuple[Task, list[Twin], Trials, int]) -> Record:
     }
 
 
-def _trial_table(sessions: list[Trials]) -> pd.DataFrame:
-    return in_reading_order(to_table(sorted(sessions, key=lambda session: session.key)))
-
-
-def _as_list(given: object, kinds: tuple[type, ...]) -> list:
+def _as_list(given: object, kinds: tuple[type, ...]) -> list[Any]:
     items = list(given) if isinstance(given, Sequence) and not isinstance(given, str) else [given]
     for item in items:
         if isinstance(item, type) or not isinstance(item, kinds):

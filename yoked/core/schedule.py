@@ -1,6 +1,6 @@
 """A session's trials, drawn and adapted the same way for people and models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ from yoked.core.errors import YokedError
 from yoked.core.seeds import derive_rng
 from yoked.core.task import Task
 from yoked.core.trials import Trial
+
+REPEATS_DESCRIPTION = "Share of trials, up to 0.5, that repeat an earlier one, for a noise ceiling."
 
 
 def draw_schedule(
@@ -31,7 +33,8 @@ def draw_schedule(
     if n_trials is not None:
         schedule = _shorten(schedule, n_trials)
     numbers = np.arange(1, len(schedule) + 1)
-    return task.prepare(schedule.assign(participant=participant, session=session, trial=numbers))
+    table = task.prepare(schedule.assign(participant=participant, session=session, trial=numbers))
+    return task.prepare(_with_repeats(task, table, rng)) if task.p_repeated else table
 
 
 def complete_schedule(schedule: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -42,20 +45,12 @@ def complete_schedule(schedule: pd.DataFrame, rng: np.random.Generator) -> pd.Da
     return schedule.assign(**absent).reset_index(drop=True)
 
 
-def adapted_levels(task: Task, schedule: pd.DataFrame, done: Sequence[Trial]) -> Mapping[str, Any]:
-    """Return what the staircase has set for the trial that follows those done."""
-    staircase = [trial for trial in done if trial["phase"] == "staircase"]
-    if not staircase:
-        return {}
-    finished = len(staircase) == (schedule["phase"] == "staircase").sum()
-    return task.adapt(staircase, finished=bool(finished))
-
-
 def next_trial(task: Task, schedule: pd.DataFrame, done: Sequence[Trial]) -> dict[str, Any]:
     """Return the trial that follows those done, with its staircase level and derived columns."""
     row = schedule.iloc[[len(done)]]
-    if levels := adapted_levels(task, schedule, done):
-        row = row.assign(**levels)
+    if staircase := [trial for trial in done if trial["phase"] == "staircase"]:
+        finished = len(staircase) == int((schedule["phase"] == "staircase").sum())
+        row = row.assign(**task.adapt(staircase, finished=finished))
         row = row.assign(**task.derive(row))
     return {str(name): value for name, value in row.to_dict("records")[0].items()}
 
@@ -68,3 +63,22 @@ def _shorten(schedule: pd.DataFrame, n_trials: int) -> pd.DataFrame:
     # However short the session, it keeps a trial that can be analysed.
     progress[(schedule["phase"] == "main").idxmax()] = -1
     return schedule[progress.rank(method="first") <= n_trials]
+
+
+def _with_repeats(task: Task, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Give some trials the very stimulus of an earlier one, noted in `repeat_of`.
+
+    A pair shares its block, answer and conditions, so every proportion stays as designed.
+    """
+    if not 0 <= task.p_repeated <= 0.5:
+        raise YokedError(f"p_repeated must be from 0 to 0.5, not {task.p_repeated}.")
+    main = table[table["phase"] == "main"].sample(frac=1, random_state=rng)
+    alike = main.groupby(["block", "answer", *task.conditions], dropna=False).groups.values()
+    pairs = [sorted(pair) for rows in alike for pair in zip(rows[::2], rows[1::2], strict=False)]
+    chosen = rng.permutation(len(pairs))[: round(task.p_repeated * len(main))]
+    first, again = np.array(pairs, int).reshape(-1, 2)[chosen].T
+    table = table.assign(repeat_of=np.nan)
+    for name in (*task.stimulus_columns, "stimulus_seed"):
+        table.loc[again, name] = table.loc[first, name].to_numpy()
+    table.loc[again, "repeat_of"] = table.loc[first, "trial"].to_numpy()
+    return table

@@ -71,6 +71,8 @@ class Task(ABC):
     power_observers: ClassVar[tuple[str, str] | None] = None
     """For power analysis: an observer that shows the planned effect, and one that cannot."""
     background: ClassVar[Color] = (0.2, 0.2, 0.2)
+    p_repeated: float = 0.0
+    """Share of the main trials that repeat an earlier one exactly. Make it a field to offer it."""
 
     def __init_subclass__(cls) -> None:
         if "name" not in cls.__dict__:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, Signal, hold
 from yoked.core.events import FIXATION, Elements, Event
+from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import as_numbers, refuse_rows, require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials
@@ -70,6 +71,7 @@ class Flicker(Task):
     annulus_deg: tuple[float, float] = setting(
         (2.4, 22.0), "Inner and outer diameter of the field."
     )
+    p_repeated: float = setting(0.0, REPEATS_DESCRIPTION)
 
     choices = ("horizontal", "vertical")
     keys = ("f", "j")
@@ -79,7 +81,7 @@ class Flicker(Task):
         "bars of one colour will line up. Report whether they were horizontal or vertical, as "
         "quickly and accurately as you can."
     )
-    stimulus_columns = ("target_deg", "flicker_hz", "coherence", "p_horizontal")
+    stimulus_columns = ("target_deg", "flicker_hz", "coherence", "p_horizontal", "noise_s")
     conditions = ("expectation", "context", "flicker_hz", "target_color")
     contrast = LIKELY_MINUS_RARE
     eeg_contrast = Contrast("context", "unexpected", "expected")

@@ -14,6 +14,7 @@ import pandas as pd
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
+from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials
@@ -49,6 +50,7 @@ class Orientation(Task):
     fixation_s: float = setting(0.5, "Fixation before the ellipse.")
     stimulus_s: float = setting(0.3, "Duration of the ellipse.")
     deadline_s: float = setting(3.0, "Further time to answer, once it has gone.")
+    p_repeated: float = setting(0.0, REPEATS_DESCRIPTION)
 
     choices = ("A", "B")
     keys = ("f", "j")

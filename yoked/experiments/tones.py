@@ -15,6 +15,7 @@ import pandas as pd
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Event, Sound, Text
+from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials
@@ -57,6 +58,7 @@ class Tones(Task):
     deadline_s: float = setting(2.0, "Time to answer, from the end of the third tone.")
     feedback_s: float = setting(0.5, "Duration of the feedback.")
     pause_s: float = setting(0.5, "Pause after it.")
+    p_repeated: float = setting(0.0, REPEATS_DESCRIPTION)
 
     choices = ("low", "high")
     keys = ("l", "h")

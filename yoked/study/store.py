@@ -12,7 +12,7 @@ from yoked.lab.journal import journal_trials
 from yoked.study.folder import SessionFolder, Study
 
 
-def load_trials(study: Study, *, simulated: bool) -> pd.DataFrame:
+def load_trials(study: Study, *, simulated: bool = False) -> pd.DataFrame:
     """Return people's trials or the simulated ones, checked; an empty table if there are none."""
     tables = [t for folder in study.session_folders(simulated=simulated) for t in _read(folder)]
     if not tables:

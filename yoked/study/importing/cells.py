@@ -85,7 +85,7 @@ def _text_rows(path: Path) -> dict[int, list[str]]:
         io.StringIO(text, newline=""), delimiter=separator or ",", skipinitialspace=True
     )
     try:
-        rows = {reader.line_num: row for row in reader}
+        rows = {reader.line_num: row for row in reader}  # noqa: B035 (the key moves on)
     except csv.Error as error:
         raise YokedError(f"{path} is damaged near line {reader.line_num}: {error}.") from error
     widths = [len(row) for row in rows.values()][-3:]

@@ -19,7 +19,7 @@ USUAL_NAMES = {
     "participant": ("participant_id", "subject", "subject_id"),
     "response_time": ("rt",),
 }
-_RESERVED_NUMBERS = ("response_time", "onset_s", "dropped_frames", "run")
+_RESERVED_NUMBERS = ("response_time", "onset_s", "dropped_frames", "run", "repeat_of")
 _LIST_ITEM = re.compile(r"(.+)\[(\d+)\]")
 
 

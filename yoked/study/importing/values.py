@@ -40,7 +40,7 @@ def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
 
 
 def to_numbers(cells: pd.Series, *, files_mark: str | None) -> pd.Series:
-    """Read numbers with either decimal mark, refusing one like 1,234 that could be read two ways."""
+    """Read numbers with either decimal mark, refusing a 1,234 that could be read two ways."""
     name = str(cells.name)
     text = cells.str.replace("\N{MINUS SIGN}", "-").str.replace(r"\s(?=\d{3}\b)", "", regex=True)
     mark = decimal_mark([text]) or files_mark

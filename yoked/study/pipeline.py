@@ -1,0 +1,127 @@
+"""``yoked analyze``: every step from a cohort's trials to its report."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from yoked.analysis.comparison import Comparison, compare
+from yoked.analysis.fitting import Fits
+from yoked.analysis.simulation import twin_responses
+from yoked.core.errors import YokedError
+from yoked.core.progress import console
+from yoked.core.table import is_scored
+from yoked.core.tsv import write_tsv
+from yoked.models.networks.participants import Networks
+from yoked.study.cohort import Cohort
+from yoked.study.eeg_analysis import EegResult, analyze_eeg
+from yoked.study.fitting import fit_study, study_observers
+from yoked.study.folder import Study
+from yoked.study.networks import train_study
+from yoked.study.report import behaviour, comparison, eeg, fits, networks, sessions
+from yoked.study.report.page import Section, write_page
+from yoked.study.report.wording import counted
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A cohort's results, each worked out and written to disk when it is first asked for."""
+
+    cohort: Cohort
+
+    def __post_init__(self) -> None:
+        if not is_scored(self.cohort.trials).any():
+            raise YokedError(
+                "There is nothing to analyse yet: every trial is practice, unanswered or excluded."
+            )
+
+    @cached_property
+    def fits(self) -> Fits | None:
+        """The fitted observers, if the study has any."""
+        if not study_observers(self.cohort.study):
+            return None
+        self._announce("Fitting observers")
+        return fit_study(self.cohort)
+
+    @cached_property
+    def networks(self) -> Networks | None:
+        """The trained networks, if the study has any."""
+        self._announce("Training networks")
+        return train_study(self.cohort.study, self.cohort.jobs)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """The participants beside their twins."""
+        cohort, models = self.cohort, self._models
+        if not models:
+            raise YokedError(
+                "This study has neither observers nor networks to compare people with."
+            )
+        self._announce("Replaying each participant's trials")
+        twins = twin_responses(
+            cohort.task,
+            models,
+            cohort.trials,
+            seed=cohort.seed("replay"),
+            n_repeats=cohort.study.settings.compare.n_repeats,
+            jobs=cohort.jobs,
+        )
+        result = compare(cohort.task, cohort.trials, twins)
+        write_tsv(result.table, cohort.results / "comparison.tsv")
+        write_tsv(result.participants, cohort.results / "comparison_participants.tsv")
+        return result
+
+    @cached_property
+    def eeg(self) -> EegResult | None:
+        """What the recordings show, if there are any."""
+        return analyze_eeg(self.cohort, fits=self.fits)
+
+    def sections(self) -> list[Section]:
+        """Run every step, and return the report's sections."""
+        cohort = self.cohort
+        side_by_side = comparison.sections(cohort, self.comparison) if self._models else []
+        recordings = self.eeg
+        self._announce("Drawing figures")
+        first, *exclusions = behaviour.sections(cohort)
+        return [
+            first,
+            *side_by_side,
+            *(fits.sections(cohort, self.fits) if self.fits else []),
+            *(eeg.sections(cohort, recordings) if recordings else []),
+            *(networks.sections(cohort, self.networks, recordings) if self.networks else []),
+            *sessions.sections(cohort),
+            *exclusions,
+        ]
+
+    @property
+    def _models(self) -> list[Fits | Networks]:
+        return [each for each in (self.fits, self.networks) if each is not None]
+
+    def _announce(self, step: str) -> None:
+        console.print(f"{self.cohort.study.settings.name}: {step} ...")
+
+
+def analyze(source: Study | Cohort) -> Path:
+    """Bring a study's results up to date, and return the path of its report."""
+    cohort = source if isinstance(source, Cohort) else Cohort.load(source)
+    return write_page(
+        cohort.results / "report.html",
+        title=f"{cohort.study.settings.name}: the {cohort.task.name} task",
+        provenance=provenance(cohort),
+        simulated=cohort.simulated,
+        sections=Analysis(cohort).sections(),
+    )
+
+
+def provenance(cohort: Cohort) -> str:
+    """Say what in a cohort's report is measured, and what is simulated."""
+    n = cohort.trials["participant"].nunique()
+    if not cohort.simulated:
+        return (
+            f"The data of {counted(n, 'person', 'people')}, shown in black. Everything labelled "
+            "with a model's name is simulated."
+        )
+    sources = ", ".join(cohort.trials["source"].unique())
+    return (
+        f"No person took part. The {counted(n, 'participant')} and any EEG are simulated "
+        f"({sources}), so nothing here is evidence about people."
+    )
