@@ -53,7 +53,7 @@ def eeg(
     cluster: ClusterOption = None,
 ) -> None:
     """Measure parietal alpha and frontal theta, in a study or in bare recordings."""
-    require_extra("eeg", "mne", "sklearn")
+    require_extra("eeg", "mne")
     if not files:
         if out or event or mains or changes:
             raise YokedError(

@@ -2,11 +2,12 @@ from .alignment import Alignment as Alignment
 from .alignment import align as align
 from .artefacts import NO_ARTEFACTS as NO_ARTEFACTS
 from .artefacts import Artefacts as Artefacts
+from .bad_channels import find_bad_channels as find_bad_channels
 from .cleaning import Cleaning as Cleaning
-from .cleaning import find_bad_channels as find_bad_channels
 from .cleaning import fit_cleaning as fit_cleaning
 from .clusters import Clusters as Clusters
 from .clusters import cluster_test as cluster_test
+from .components import Components as Components
 from .epochs import Measures as Measures
 from .epochs import cut_epochs as cut_epochs
 from .evoked import evoked_potentials as evoked_potentials

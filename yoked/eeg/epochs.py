@@ -9,10 +9,10 @@ import mne
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.ndimage import correlate1d
 
 from yoked.core.errors import YokedError
 from yoked.eeg.channels import region
+from yoked.eeg.fir import convolve
 from yoked.eeg.reading import annotation_samples, segments
 from yoked.eeg.settings import DEFAULTS
 from yoked.eeg.wavelets import Array
@@ -83,9 +83,7 @@ def cut_epochs(
         if reasons[row]:
             continue
         piece = raw.get_data(start=int(starts[row]), stop=int(stops[row]))
-        if fraction := centres[row] % 1:
-            piece = correlate1d(piece, _delay_taps(fraction), origin=-1)
-        data[len(kept)] = piece = piece[:, _HALF_TAPS - 1 : -_HALF_TAPS]
+        data[len(kept)] = piece = convolve(piece, _delay_taps(centres[row] % 1)[::-1])
         ranges_uv = np.ptp(piece, axis=1) * 1e6
         if ranges_uv.max() > reject_uv:
             reasons[row] = f"over {reject_uv:g} µV at {raw.ch_names[ranges_uv.argmax()]}"

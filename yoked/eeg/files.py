@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -99,16 +100,19 @@ def write_or_remove(table: pd.DataFrame, path: Path) -> None:
 
 
 def write_arrays(result: RecordingResult, folder: Path, stem: str) -> None:
-    """Write a recording's maps as ``STEM-maps.npz``, and its ICA as MNE's ``STEM-ica.fif``."""
-    maps = {name[4:]: array for name, array in result.arrays.items() if name.startswith("map_")}
-    for ending in ("maps.npz", "ica.fif"):
-        (folder / f"{stem}-{ending}").unlink(missing_ok=True)
-    if maps:
-        with replacing(folder / f"{stem}-maps.npz") as scratch:
-            np.savez(scratch, allow_pickle=False, channels=result.quality["channels"], **maps)
-    if "ica_fif" in result.arrays:
-        with replacing(folder / f"{stem}-ica.fif") as scratch:
-            result.arrays["ica_fif"].tofile(scratch)
+    """Write a recording's maps as ``STEM-maps.npz``, and its ICA as ``STEM-ica.npz``."""
+    for prefix, path in (
+        ("map_", folder / f"{stem}-maps.npz"),
+        ("ica_", folder / f"{stem}-ica.npz"),
+    ):
+        own: dict[str, Any] = {
+            k.removeprefix(prefix): v for k, v in result.arrays.items() if k.startswith(prefix)
+        }
+        if own and result.problem is None:
+            with replacing(path) as scratch:
+                np.savez(scratch, allow_pickle=False, **own)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def _names(files: list[Path]) -> list[str]:

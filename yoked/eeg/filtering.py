@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from yoked.core.errors import YokedError
 from yoked.eeg.channels import channel_names
+from yoked.eeg.fir import convolve, extend, high_pass_kernel, low_pass_kernel
 from yoked.eeg.reading import BREAK, annotation_samples, segments
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.wavelets import Array
@@ -15,13 +16,14 @@ from yoked.eeg.wavelets import Array
 PLAUSIBLE_SD_UV = (0.5, 500.0)
 _LOWEST_RATE_HZ = 125.0
 _OUTPUTS_A_PRODUCT = 32
+_CHANNELS_AT_ONCE = 8
 _VALUES_A_READ = 500_000
 
 
 def filter_recording(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> mne.io.RawArray:
     """Return the EEG and EOG, scaled, band-passed and thinned to about 128 samples a second.
 
-    The filters are MNE's zero-phase FIR designs, and stop at breaks. Times are unchanged.
+    The filters have zero phase, and stop at breaks. Times are unchanged.
     """
     rate_hz, (low_hz, high_hz) = raw.info["sfreq"], settings.filter_hz
     if rate_hz <= 2 * settings.frequencies_hz[1]:
@@ -33,9 +35,7 @@ def filter_recording(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> m
         raise YokedError(f"It lasts {raw.n_times / rate_hz:.1f} s, and at least 2 s are needed.")
     # Above three times the cut-off, all that could fold back lies in the filter's stop band.
     step = max(1, math.floor(rate_hz / max(_LOWEST_RATE_HZ, 3.125 * high_hz) + 0.01))
-    kernel = np.ones(1)
-    if high_hz < rate_hz / 2:
-        kernel = mne.filter.create_filter(None, rate_hz, None, high_hz, verbose="error")
+    kernel = low_pass_kernel(high_hz, rate_hz)
     names = channel_names(raw, "eeg", "eog")
     data = np.empty((len(names), math.ceil(raw.n_times / step)))
     for segment in segments(raw):
@@ -56,12 +56,12 @@ def filter_recording(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> m
     )
     for start, _ in segments(raw)[1:]:
         filtered.annotations.append(math.ceil(start / step) * step / rate_hz, 0, BREAK)
-    return filtered.filter(low_hz, None, picks="all", verbose="error")
+    return _high_pass(filtered, low_hz)
 
 
 def without_drift(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
     """Return the copy, high-passed at 1 Hz, on which units, channels and ICA are judged."""
-    return raw.copy().filter(1.0, None, picks="all", verbose="error")
+    return _high_pass(raw.copy(), 1.0)
 
 
 def check_units(raw: mne.io.BaseRaw, *, scale: float = 1.0) -> float:
@@ -83,6 +83,19 @@ def check_units(raw: mne.io.BaseRaw, *, scale: float = 1.0) -> float:
             f"set scale = {scale * factor:g}, which gives {sd_uv * factor:.3g} µV."
         )
     return sd_uv
+
+
+def _high_pass(raw: mne.io.BaseRaw, edge_hz: float) -> mne.io.BaseRaw:
+    kernel = high_pass_kernel(edge_hz, raw.info["sfreq"])
+    for start, stop in segments(raw):
+        for first in range(0, len(raw.ch_names), _CHANNELS_AT_ONCE):
+            rows = slice(first, min(first + _CHANNELS_AT_ONCE, len(raw.ch_names)))
+            data = raw[rows, start:stop][0]
+            data = (data - data[:, :1]).astype(np.float32)
+            raw[rows, start:stop] = convolve(
+                extend(data, len(kernel) // 2, len(kernel) // 2), kernel
+            )
+    return raw
 
 
 def _low_pass(
@@ -112,8 +125,7 @@ def _low_pass(
         inside = max(begin, segment[0]), min(end, segment[1])
         piece = raw.get_data(picks, *inside, verbose="error")
         if inside != (begin, end):
-            margins = (0, 0), (inside[0] - begin, end - inside[1])
-            piece = np.pad(piece, margins, "reflect", reflect_type="odd")
+            piece = extend(piece, inside[0] - begin, end - inside[1])
         if not np.isfinite(piece.sum()):  # a gap becomes a step or a flat line, and is rejected
             piece = np.nan_to_num(piece, posinf=0, neginf=0)
         windows = sliding_window_view(piece, len(shifted), axis=1)[:, :: n_block * step]

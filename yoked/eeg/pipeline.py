@@ -1,10 +1,8 @@
 """The steps in their one tested order, from an opened recording to its tables and maps."""
 
-import tempfile
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
 import mne
 import numpy as np
@@ -139,13 +137,16 @@ def _clean(
         "spectrum_before": typical_spectrum(filtered),
         "spectrum_after": typical_spectrum(cleaned),
     }
-    if cleaning.ica is not None:
+    if (ica := cleaning.ica) is not None:
         patterns = np.full((len(cleaning.removed), len(cleaned.ch_names)), np.nan)
-        fitted = np.isin(cleaned.ch_names, cleaning.ica.ch_names)
-        patterns[:, fitted] = cleaning.ica.get_components().T[list(cleaning.removed)]
-        with tempfile.TemporaryDirectory() as folder:
-            cleaning.ica.save(path := Path(folder) / "solution-ica.fif", verbose="error")
-            result.arrays |= {"removed_patterns": patterns, "ica_fif": np.fromfile(path, np.uint8)}
+        fitted = np.isin(cleaned.ch_names, ica.channels)
+        patterns[:, fitted] = ica.patterns.T[list(ica.removed)]
+        result.arrays |= {
+            "removed_patterns": patterns,
+            "ica_channels": np.array(ica.channels),
+            "ica_unmixing": ica.unmixing,
+            "ica_removed": np.array(ica.removed, int),
+        }
     return cleaned, cleaning
 
 
@@ -227,6 +228,7 @@ def _keep_maps(
 ) -> None:
     maps = condition_maps(epochs, by=factor, settings=settings)
     result.arrays |= {
+        "map_channels": np.array(epochs.ch_names),
         "map_power": maps.power,
         "map_baseline": maps.baseline,
         "map_conditions": np.array(maps.conditions, str),

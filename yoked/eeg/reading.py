@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -68,6 +68,13 @@ def segments(raw: mne.io.BaseRaw) -> list[tuple[int, int]]:
     breaks = annotation_samples(raw)[np.array(is_break, bool)]
     limits = np.unique(np.clip([0, *breaks, raw.n_times], 0, raw.n_times)).tolist()
     return list(pairwise(limits))
+
+
+def pieces(raw: mne.io.BaseRaw, names: list[str], n_samples: int = 8192) -> Iterator[np.ndarray]:
+    """Yield some channels bit by bit, which spares a copy of the whole recording."""
+    picks = [raw.ch_names.index(name) for name in names]
+    for start in range(0, raw.n_times, n_samples):
+        yield raw.get_data(picks, start, start + n_samples)
 
 
 def annotation_samples(raw: mne.io.BaseRaw) -> np.ndarray:

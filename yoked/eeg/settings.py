@@ -60,7 +60,7 @@ class RecordingSettings(Settings):
         None,
         ge=-0.5,
         le=0.5,
-        description="From trigger to stimulus. By default, what the session's rig recorded, or 0.",
+        description="From trigger to picture or sound. By default, the rig's delay_s, or else 0.",
     )
     bad_channels: Names = Field((), description="Channels to interpolate, besides those found.")
     good_channels: Names = Field((), description="Channels to keep, whatever is found.")

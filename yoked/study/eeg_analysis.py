@@ -114,7 +114,7 @@ def analyze_eeg(cohort: Cohort, *, fits: TwinSource | None = None) -> EegResult 
     if not recorded:
         shutil.rmtree(folder, ignore_errors=True)
         return None
-    require_extra("eeg", "mne", "sklearn")
+    require_extra("eeg", "mne")
     _check_overrides(cohort)
     items = [RecordedSession.find(cohort.study, each, cohort.trials) for each in recorded]
     records = cohort.jobs(analyze_session, items, label="Analysing EEG")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.events import Sound
 from yoked.core.jobs import Record
 from yoked.core.seeds import derive_seed
 from yoked.core.table import is_included, require_columns
@@ -52,17 +53,20 @@ class RecordedSession:
         """Gather a session's recording, its trials from a table, and what its rig measured."""
         who, parts = (folder.participant, folder.session), session_recordings(folder)
         rows = trials[(trials["participant"] == who[0]) & (trials["session"] == who[1])]
-        settings, rig, shown_hz = study.settings.eeg.for_session(*who), {}, {}
-        if folder.journal.exists():
+        settings, shown_hz = study.settings.eeg.for_session(*who), {}
+        measured: dict[str, Any] = {}
+        if folder.journal.exists() and len(rows):
+            first = study.task.timeline(rows.iloc[0].to_dict())
+            is_heard = any(isinstance(s, Sound) for e in first if e.locks_eeg for s in e.stimuli)
             for run in read_journal(folder.journal).runs:
-                rig = run.get("rig") or {}
-                rates = (run.get("timing") or {}).get("rates", [])
-                shown_hz |= {rate["asked_hz"]: rate["shown_hz"] for rate in rates}
+                delay_s = run["rig"]["sound" if is_heard else "screen"]["delay_s"]
+                measured = {"mains_hz": run["rig"]["mains_hz"], "screen_delay_s": delay_s}
+                shown_hz |= {r["asked_hz"]: r["shown_hz"] for r in run["timing"].get("rates", ())}
         elif parts and (times := parts[0].with_name(TIMES_FILE)).exists():
             logged = read_tsv(times).set_index("trial").reindex(rows["trial"]).set_axis(rows.index)
-            rows, rig = rows.assign(**logged), {"mains_hz": SIMULATED_MAINS_HZ}
-        unset = [name for name in ("mains_hz", "screen_delay_s") if getattr(settings, name) is None]
-        settings = settings.model_copy(update={name: rig.get(name) for name in unset})
+            rows, measured = rows.assign(**logged), {"mains_hz": SIMULATED_MAINS_HZ}
+        unset = {name: value for name, value in measured.items() if getattr(settings, name) is None}
+        settings = settings.model_copy(update=unset)
         return cls(
             f"{who[0]}/{who[1]}",
             study.task,

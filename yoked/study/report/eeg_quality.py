@@ -160,7 +160,8 @@ def _draw_trial_power(axes: Axes, trials: pd.DataFrame) -> None:
             axes.plot(
                 trials["trial"], trials[f"{band}_db"], ".", color=color, markersize=3, label=band
             )
-    rejected = trials["trial"][trials["rejected"].notna()]
+    was_recorded = trials.get("trigger", "") != "outside"
+    rejected = trials["trial"][trials["rejected"].notna() & was_recorded]
     axes.plot(
         rejected, [0.03] * len(rejected), "|", color=PEOPLE, transform=axes.get_xaxis_transform()
     )

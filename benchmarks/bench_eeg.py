@@ -1,0 +1,102 @@
+"""From a BrainVision file to single-trial band power and whole-head maps, against plain MNE.
+
+Each contender runs in a new process, so its time includes its imports. yoked also works out induced
+power, evoked potentials and spectra, which the peers do not.
+"""
+
+import re
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import Row, in_own_process
+
+CODES = (21, 22)
+
+
+def rows():
+    with tempfile.TemporaryDirectory() as folder:
+        work = "EEG, 64 channels, 512 Hz, 10 min"
+        path = in_own_process(write_recording, Path(folder) / "ten.vhdr", 200, 512)[0]
+        runs = [[in_own_process(each, path) for each in (with_yoked, _tuned)] for _ in range(3)]
+        ours, tuned = (
+            (side[0][0], statistics.median(run[1] for run in side), max(run[2] for run in side))
+            for side in zip(*runs, strict=True)
+        )
+        tutorial = in_own_process(_tutorial, path)
+        for name, peer, target in (("tuned MNE", tuned, 2), ("tutorial MNE", tutorial, 6)):
+            trials, maps = largest_differences(ours[0], peer[0])
+            agreement = f"{trials:.4f} dB trials, {maps:.4f} dB maps"
+            yield Row(
+                work, f"{name}, {peer[1]:.1f} s", peer[1] / ours[1], target, agreement, ours[2]
+            )
+        yield Row(f"{work}: memory", f"tuned MNE, {tuned[2]:.0f} MB", tuned[2] / ours[2], 1 / 0.6)
+
+        path = in_own_process(_write_hour, Path(folder) / "hour.vhdr")[0]
+        result, seconds, peak_mb = in_own_process(with_yoked, path)
+        done = f"{len(result['kept'])} trials in {seconds:.0f} s"
+        yield Row("EEG, 2048 Hz, 1 hour: memory", "2000 MB", 2000 / peak_mb, 1, done, peak_mb)
+
+
+def write_recording(path, n_trials, rate_hz):
+    """Simulate a flicker session of 3 s a trial, with every artefact."""
+    from yoked.core.schedule import draw_schedule
+    from yoked.eeg import log_session, simulate_recording
+    from yoked.experiments import Flicker
+
+    task = Flicker(
+        "HHVV", n_trials // 4, n_practice=0, n_staircase=0, noise_s=(0.6, 0.72), blank_s=(0.4, 0.6)
+    )
+    trials = draw_schedule(task, seed=1, participant="sim001")
+    log = log_session(task, trials, np.random.default_rng(1))
+    return simulate_recording(log, seed=1, rate_hz=rate_hz).write(path)
+
+
+def with_yoked(path):
+    from yoked.eeg import analyze_files
+
+    (result,) = analyze_files([path], events=CODES).recordings
+    kept = result.trials[result.trials["rejected"].isna()]
+    maps = result.arrays["map_power"] / result.arrays["map_baseline"][..., None]
+    return {
+        "kept": kept.index.to_numpy(),
+        "alpha": kept["alpha_db"].to_numpy(),
+        "theta": kept["theta_db"].to_numpy(),
+        "maps": 10 * np.log10(maps),
+    }
+
+
+def largest_differences(ours, theirs):
+    """Return the largest difference in dB on any trial, and at any point of any map."""
+    np.testing.assert_array_equal(ours["kept"], theirs["kept"])
+    largest = {name: np.abs(ours[name] - theirs[name]).max() for name in ("alpha", "theta", "maps")}
+    return max(largest["alpha"], largest["theta"]), largest["maps"]
+
+
+def _tuned(path):
+    from benchmarks.eeg_plain_mne import tuned
+
+    return tuned(path, CODES)
+
+
+def _tutorial(path):
+    from benchmarks.eeg_plain_mne import tutorial
+
+    return tutorial(path, CODES)
+
+
+def _write_hour(path):
+    """Repeat two simulated minutes until they fill an hour."""
+    write_recording(path, 36, 2048)
+    data, markers = path.with_suffix(".eeg"), path.with_suffix(".vmrk")
+    samples, text = data.read_bytes(), markers.read_text()
+    n_samples = len(samples) // (65 * 2)
+    found = re.findall(r"=(Stimulus,S *\d+),(\d+)", text)
+    with data.open("ab") as more_data, markers.open("a") as more_markers:
+        for repeat in range(1, 3600 * 2048 // n_samples + 1):
+            more_data.write(samples)
+            for number, (name, sample) in enumerate(found, 1000 * repeat):
+                more_markers.write(f"Mk{number}={name},{int(sample) + repeat * n_samples},1,0\n")
+    return path

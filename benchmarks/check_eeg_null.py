@@ -1,0 +1,141 @@
+"""False positives of every EEG test, and wrongly paired triggers. About 4 CPU minutes.
+
+Power is drawn directly, with 1 dB of block wander and no effect, in two designs: conditions that
+fill whole blocks, and a likely and a rare condition within every block.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from yoked.core.errors import YokedError
+from yoked.core.triggers import counter_code
+from yoked.eeg import Triggers, align, block_test, cluster_test, paired_test
+from yoked.eeg.clusters import relative_difference
+from yoked.eeg.shortcut import THETA
+from yoked.eeg.statistics import contrast_db, latent_slope
+from yoked.eeg.wavelets import decibels
+
+NULL = replace(THETA, effect_db=0, block_sd_db=1.0)
+N_PEOPLE, N_BLOCKS, N_BLOCK_TRIALS, N_RARE = 20, 10, 20, 6
+BLOCKS = np.repeat(np.arange(N_BLOCKS), N_BLOCK_TRIALS)
+DESIGNS = {
+    "between blocks": BLOCKS % 3 == 1,
+    "within blocks": np.arange(len(BLOCKS)) % N_BLOCK_TRIALS < N_RARE,
+}
+MAP = (27, 71)
+
+
+def region_p_values(rng):
+    """Yield each region test's name and p value in one study with no effect."""
+    for design, is_level in DESIGNS.items():
+        people = [NULL.draw(is_level, BLOCKS, rng) for _ in range(N_PEOPLE)]
+        yield (
+            f"paired, {design}",
+            paired_test([contrast_db(p, is_level, ~is_level) for p in people]).p,
+        )
+        one = decibels(replace(NULL, effect_sd_db=0).draw(is_level, BLOCKS, rng))
+        yield f"one person, {design}", block_test(one, BLOCKS, is_level, seed=rng.integers(2**32)).p
+        yield (
+            f"(t over trials, not used), {design}",
+            stats.ttest_ind(one[is_level], one[~is_level])[1],
+        )
+    # A latent that moves with the blocks is the hard case, since power wanders with them too.
+    latent, sessions = np.sin(BLOCKS) + rng.normal(0, 0.3, len(BLOCKS)), np.ones(len(BLOCKS))
+    slopes = []
+    for _ in range(N_PEOPLE):
+        power, baseline = decibels(NULL.draw(False, np.tile(BLOCKS, 2), rng)).reshape(2, -1)
+        slopes.append(latent_slope(power, latent, baseline_db=baseline, sessions=sessions))
+    yield "regression on a latent", paired_test(slopes).p
+
+
+def map_p_values(rng):
+    """Yield each cluster test's name and smallest p value in one study with no effect."""
+
+    def smallest_p(*maps):
+        return cluster_test(*maps, seed=rng.integers(2**32)).p.min(initial=1)
+
+    def block_maps(n_trials):
+        return NULL.draw_maps(np.full(N_BLOCKS, n_trials), MAP, rng)
+
+    def within_blocks():
+        wander = block_maps(10**9)
+        still, sizes = replace(NULL, block_sd_db=0), (N_RARE, N_BLOCK_TRIALS - N_RARE)
+        return [wander * still.draw_maps(np.full(N_BLOCKS, n), MAP, rng) for n in sizes]
+
+    is_level = DESIGNS["between blocks"][::N_BLOCK_TRIALS]
+    people = [block_maps(N_BLOCK_TRIALS) for _ in range(N_PEOPLE)]
+    between = [relative_difference(p[is_level].mean(0), 3, p[~is_level].mean(0), 7) for p in people]
+    yield "cluster, between blocks", smallest_p(np.array(between))
+    one = decibels(people[0])
+    yield "cluster in one person, between blocks", smallest_p(one[is_level], one[~is_level])
+    people = [within_blocks() for _ in range(N_PEOPLE)]
+    within = [relative_difference(rare.mean(0), 3, likely.mean(0), 7) for rare, likely in people]
+    yield "cluster, within blocks", smallest_p(np.array(within))
+    rare, likely = people[0]
+    yield (
+        "cluster in one person, within blocks",
+        smallest_p(relative_difference(rare, 3, likely, 7)),
+    )
+
+
+def false_positives(p_values, n_studies, seed=0):
+    """Return the share of studies in which each test rejects at 0.05."""
+    rng = np.random.default_rng(seed)
+    return (pd.DataFrame(dict(p_values(rng)) for _ in range(n_studies)) < 0.05).mean()
+
+
+def faulty_session(rng, *, is_regular, has_counter, n_trials=600, rate_hz=512):
+    """Return triggers, the trials' codes and times, and each trial's true sample.
+
+    3% of triggers are lost and 2% are spurious, the recording starts late, the clocks are 100 ppm
+    apart, and triggers jitter by 1 ms.
+    """
+    onsets_s = np.cumsum(np.full(n_trials, 3.0) if is_regular else rng.uniform(2.5, 3.5, n_trials))
+    codes, drift = rng.choice([21, 22], n_trials, p=[0.7, 0.3]), rng.choice([-1e-4, 1e-4])
+    times_s = (onsets_s - rng.uniform(0, 90)) * (1 + drift) + rng.normal(0, 1e-3, n_trials)
+    sent = pd.DataFrame({"time_s": times_s, "code": codes})
+    if has_counter:
+        counters = [counter_code(trial) for trial in range(1, n_trials + 1)]
+        sent = pd.concat([sent, pd.DataFrame({"time_s": times_s - 1, "code": counters})])
+    spurious = sent.sample(frac=0.02, random_state=rng)
+    spurious["time_s"] = rng.uniform(0, times_s[-1], len(spurious))
+    table = pd.concat([sent[rng.random(len(sent)) > 0.03], spurious]).query("time_s > 0")
+    samples = np.rint(table["time_s"] * rate_hz).astype(int)
+    table = table.assign(
+        sample=samples, time_s=samples / rate_hz, segment=0, code=table["code"].astype("str")
+    )
+    triggers = Triggers(
+        table.sort_values("sample", ignore_index=True), [(0, times_s[-1] + 2)], rate_hz
+    )
+    return triggers, codes, onsets_s, np.rint(times_s * rate_hz), drift * 1e6
+
+
+def pairing_errors(n_sessions, seed=0):
+    """Count paired trials, wrong pairs and refusals, and find the worst error in drift."""
+    rng, rows = np.random.default_rng(seed), []
+    for number in range(n_sessions):
+        triggers, codes, onsets_s, truth, drift_ppm = faulty_session(
+            rng, is_regular=number % 2, has_counter=number % 4 > 1
+        )
+        try:
+            found = align(triggers, codes, onsets_s, trial_numbers=np.arange(1, len(codes) + 1))
+        except YokedError:
+            rows.append({"refused": 1})
+            continue
+        samples = found.table["sample"]
+        counts = {"paired": samples.count(), "wrong": (samples.notna() & (samples != truth)).sum()}
+        rows.append(
+            counts | {"refused": 0, "drift_error_ppm": abs(found.drifts_ppm[0] - drift_ppm)}
+        )
+    return pd.DataFrame(rows).agg(
+        {"paired": "sum", "wrong": "sum", "refused": "sum", "drift_error_ppm": "max"}
+    )
+
+
+if __name__ == "__main__":
+    print(pairing_errors(400).to_string(float_format="{:g}".format), flush=True)
+    for tests in (region_p_values, map_p_values):
+        print(false_positives(tests, 1000).to_string(), flush=True)
