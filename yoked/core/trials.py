@@ -142,6 +142,12 @@ class Responses(NamedTuple):
     """Seconds from the opening of the response window; NaN for a model with no clock."""
 
 
+def recorded(trial: Trial, name: str, default: Any) -> Any:
+    """Return a trial's value, or `default` where an imported trial has none or a blank."""
+    value = trial.get(name)
+    return default if pd.isna(value) or value == "" else value
+
+
 def _as_array(column: pd.Series) -> NDArray[Any]:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()

@@ -21,7 +21,7 @@ from yoked.core.events import FIXATION, Elements, Event
 from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import as_numbers, refuse_rows, require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
-from yoked.core.trials import Trial, Trials
+from yoked.core.trials import Trial, Trials, recorded
 from yoked.experiments.expectation_labels import LIKELY_MINUS_RARE, expectation_labels
 from yoked.experiments.staircase import staircase_level
 from yoked.stimuli.bars import BarField, vertical_energy
@@ -209,7 +209,7 @@ class Flicker(Task):
             )
             return (*bars, FIXATION)
 
-        noise_s = trial.get("noise_s", self.noise_s[0])
+        noise_s = recorded(trial, "noise_s", self.noise_s[0])
         return [
             Event("noise", noise_s, shown("noise", noise_s), trigger=self.triggers["flicker"]),
             Event(
@@ -230,9 +230,9 @@ class Flicker(Task):
         target_is_fast = trial["flicker_hz"] > sum(self.rates_hz) / 2
         periods, fields = self.periods, {}
         for index, color in enumerate(COLORS):
-            is_target = color == trial.get("target_color", "red")
+            is_target = color == recorded(trial, "target_color", "red")
             period = float(periods[is_target == target_is_fast])
-            seed = int(trial.get("stimulus_seed", trial["trial"]))
+            seed = int(recorded(trial, "stimulus_seed", trial["trial"]))
             fields[color] = (
                 period,
                 BarField(
@@ -250,7 +250,7 @@ class Flicker(Task):
         shown = (verdict(trial, choice),)
         return [
             Event("feedback", self.feedback_s, shown, trigger=self.triggers["feedback"]),
-            Event("blank", trial.get("blank_s", self.blank_s[0]), (FIXATION,)),
+            Event("blank", recorded(trial, "blank_s", self.blank_s[0]), (FIXATION,)),
         ]
 
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:

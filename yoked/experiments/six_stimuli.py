@@ -19,7 +19,7 @@ from yoked.core.encoding import Encoding, Signal, hold
 from yoked.core.events import FIXATION, Event, Image
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Contrast, Task, require_design
-from yoked.core.trials import Responses, Trial, Trials
+from yoked.core.trials import Responses, Trial, Trials, recorded
 
 N_STIMULI = 6
 SAMPLE_S = 0.005
@@ -109,8 +109,10 @@ class SixStimuli(Task):
     def timeline(self, trial: Trial) -> Sequence[Event]:
         @cache
         def greys() -> NDArray[np.floating]:
-            samples = self._noise(int(trial.get("stimulus_seed", trial["trial"])))
-            samples[self._window, int(trial["stimulus"]) - 1] += trial.get("offset", self.offset)
+            samples = self._noise(int(recorded(trial, "stimulus_seed", trial["trial"])))
+            samples[self._window, int(trial["stimulus"]) - 1] += recorded(
+                trial, "offset", self.offset
+            )
             means = samples.reshape(-1, round(self.update_s / SAMPLE_S), N_STIMULI).mean(axis=1)
             return (0.5 + _GREY_PER_UNIT * means).clip(0, 1)
 

@@ -9,10 +9,10 @@ from yoked.analysis.dissection.activity import window_rates
 from yoked.analysis.dissection.circuit import (
     KINDS,
     cluster_wiring,
-    log_ratios,
     selectivity_clusters,
     tuning,
     within_and_across,
+    within_index,
 )
 from yoked.core.jobs import Record
 from yoked.core.seeds import derive_rng
@@ -43,7 +43,7 @@ def _measure(item: tuple[Task, TrainedNetwork, int]) -> Record:
     [rates] = window_rates(member.dynamics, examples.inputs, [slice(examples.onset, None)], rng)
     clusters = selectivity_clusters(tuning(rates, answers, n_clusters))
     wiring = cluster_wiring(member.dynamics, clusters, n_clusters)
-    (within, across), ratios = within_and_across(wiring), log_ratios(wiring)
+    (within, across), indices = within_and_across(wiring), within_index(wiring)
     rows = [
         {
             "network": member.number,
@@ -53,7 +53,7 @@ def _measure(item: tuple[Task, TrainedNetwork, int]) -> Record:
             "kind": kind,
             "within": within[index, cluster],
             "across": across[index, cluster],
-            "log_ratio": ratios[index, cluster],
+            "index": indices[index, cluster],
         }
         for cluster, choice in enumerate(task.choices)
         for index, kind in enumerate(KINDS)

@@ -62,6 +62,16 @@ def log_ratios(wiring: Array) -> Array:
     return np.where(np.isfinite(ratios), ratios, np.nan)
 
 
+def within_index(wiring: Array) -> Array:
+    """Return (within - across) / (within + across) for each cluster, from -1 to 1.
+
+    Unlike a ratio, it keeps a cluster that has lost all its weights of one sort.
+    """
+    within, across = within_and_across(wiring)
+    with np.errstate(invalid="ignore"):
+        return (within - across) / (within + across)
+
+
 class RankTest(NamedTuple):
     """Kruskal and Wallis's test of several groups, and Dunn's test of each pair."""
 

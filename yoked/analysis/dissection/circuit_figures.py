@@ -29,7 +29,6 @@ def draw_outgoing(axes: Axes, weights: Array, p_values: Array, *, own: int, kind
         axes.text(
             cluster + 1, 0.98, stars, ha="center", va="top", transform=axes.get_xaxis_transform()
         )
-    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
 
 
 def draw_summary(axes: Axes, within: Array, across: Array, *, scale: float) -> None:
@@ -50,18 +49,16 @@ def draw_summary(axes: Axes, within: Array, across: Array, *, scale: float) -> N
     axes.set_axis_off()
 
 
-def draw_ratios(axes: Axes, groups: Sequence[Array], labels: Sequence[str], *, kind: str) -> None:
-    """Show groups of networks' `log_ratios` as dots, with the geometric mean and its interval."""
-    for place, logs in enumerate(groups):
-        spread = place - 0.15 + np.linspace(-0.07, 0.07, len(logs))
-        axes.plot(spread, np.exp(logs), "o", color=KIND_COLORS[kind], alpha=0.45, ms=3, mew=0)
-        mean, low, high, n = mean_interval(logs)
-        axes.plot(place + 0.1, np.exp(mean), "D", color=KIND_COLORS[kind], ms=5)
+def draw_indices(axes: Axes, groups: Sequence[Array], labels: Sequence[str], *, kind: str) -> None:
+    """Show groups of networks' `within_index` as dots, with the mean and its interval."""
+    for place, indices in enumerate(groups):
+        spread = place - 0.15 + np.linspace(-0.07, 0.07, len(indices))
+        axes.plot(spread, indices, "o", color=KIND_COLORS[kind], alpha=0.45, ms=3, mew=0)
+        mean, low, high, n = mean_interval(indices)
+        axes.plot(place + 0.1, mean, "D", color=KIND_COLORS[kind], ms=5)
         if n > 2:
-            axes.vlines(place + 0.1, np.exp(low), np.exp(high), color=KIND_COLORS[kind])
-    axes.axhline(1, color=GUIDE, linestyle=":")
-    axes.set_yscale("log", base=2)
-    axes.yaxis.set_major_formatter("{x:.3g}")
+            axes.vlines(place + 0.1, low, high, color=KIND_COLORS[kind])
+    axes.axhline(0, color=GUIDE, linestyle=":")
     axes.set_xticks(range(len(labels)), labels)
-    axes.set(xlim=(-0.6, len(labels) - 0.4), title=kind.capitalize())
-    axes.set_ylabel("Mean weight within / across clusters")
+    axes.set(xlim=(-0.6, len(labels) - 0.4), ylim=(-1.05, 1.05), title=kind.capitalize())
+    axes.set_ylabel("(within - across) / (within + across)")

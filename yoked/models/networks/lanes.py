@@ -155,7 +155,7 @@ _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b
 @inlined
 def sigmoid(x: Any) -> Any:
     """Return the logistic function of each lane, to within 2e-7."""
-    y = min(max(x, -16), 16) * (-1 / 32)
+    y = min(16, max(-16, x)) * (-1 / 32)  # in this order, NaN stays NaN
     # exp(y) - 1 by its series, then doubled up to exp(-x) - 1, which keeps its precision near 0.
     grown = y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120)))))
     for _ in range(5):

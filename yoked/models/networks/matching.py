@@ -37,7 +37,7 @@ def match_noise(task: Task, member: "TrainedNetwork", session: Trials) -> Record
         return fit | {"person_accuracy": math.nan, "twin_accuracy": math.nan, "matched": False}
     answers, unanswered = session.answer_index[counted], session.unanswered()
     wanted = float(np.mean(session.choice_index[counted] == answers))
-    n_repeats = min(math.ceil(_TRIALS_AN_ESTIMATE / len(answers)), _MOST_REPEATS)
+    n_repeats = min(max(round(_TRIALS_AN_ESTIMATE / len(answers)), 1), _MOST_REPEATS)
 
     @cache
     def surplus(noise: float) -> float:

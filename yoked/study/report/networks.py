@@ -15,7 +15,12 @@ from yoked.models.networks.participants import Networks
 from yoked.study.cohort import Cohort
 from yoked.study.field_potential import band_effects, eeg_windows, study_field_power
 from yoked.study.network_circuit import study_circuit
-from yoked.study.report.networks_figures import circuit_figure, field_figure, training_figure
+from yoked.study.report.networks_figures import (
+    STAGES,
+    circuit_figure,
+    field_figure,
+    training_figure,
+)
 from yoked.study.report.page import Block, Caution, Section, TableBlock
 from yoked.study.report.wording import counted
 
@@ -85,20 +90,23 @@ def _training(cohort: Cohort, networks: Networks, sessions: list[Trials]) -> Sec
 def _circuit(cohort: Cohort, networks: Networks) -> Section:
     table = study_circuit(cohort, networks)
     write_tsv(table, cohort.results / "networks" / "circuit.tsv")
-    ratios = table.groupby(["kind", "stage", "network"], as_index=False)["log_ratio"].mean()
-    means = np.exp(ratios.groupby(["kind", "stage"])["log_ratio"].mean())
+    indices = table.groupby(["kind", "stage", "network"], as_index=False)["index"].mean()
+    totals = table.dropna().groupby(["kind", "stage"])[["within", "across"]].sum()
+    means = (totals["within"] / totals["across"]).reindex(
+        pd.MultiIndex.from_product([KINDS, STAGES])
+    )
     sizes = [
         f"{kind} is {means[kind, 'trained']:.2f} times as strong within a cluster as across "
         f"({means[kind, 'untrained']:.2f} before training)"
         for kind in KINDS
-        if means[kind].notna().all()
+        if np.isfinite(means[kind]).all()
     ]
     if not sizes:
         return Section("Network circuit", ["The units did not fall into two or more clusters."])
     finding = (
         f"In the networks, with units clustered by the answer they prefer, {' and '.join(sizes)}."
     )
-    return Section("Network circuit", [circuit_figure(ratios)], [finding])
+    return Section("Network circuit", [circuit_figure(indices)], [finding])
 
 
 def _field_potential(

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from yoked.analysis.dissection.circuit import KINDS
-from yoked.analysis.dissection.circuit_figures import draw_ratios
+from yoked.analysis.dissection.circuit_figures import draw_indices
 from yoked.core.intervals import mean_interval
 from yoked.core.style import GUIDE, PALETTE, PEOPLE, colors_for, styled_figure
 from yoked.core.task import Contrast
@@ -56,20 +56,20 @@ def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
     return FigureBlock("network-training", figure, caption, networks.curves)
 
 
-def circuit_figure(ratios: pd.DataFrame) -> FigureBlock:
-    """Draw each network's ratio of weights within and across clusters."""
+def circuit_figure(indices: pd.DataFrame) -> FigureBlock:
+    """Draw each network's weights within clusters against those across."""
     with styled_figure(width=6, height=2.8) as figure:
         for axes, kind in zip(figure.subplots(1, 2), KINDS, strict=True):
-            rows = ratios[ratios["kind"] == kind]
-            groups = [rows.loc[rows["stage"] == stage, "log_ratio"].to_numpy() for stage in STAGES]
-            draw_ratios(axes, groups, STAGES, kind=kind)
+            rows = indices[indices["kind"] == kind]
+            groups = [rows.loc[rows["stage"] == stage, "index"].to_numpy() for stage in STAGES]
+            draw_indices(axes, groups, STAGES, kind=kind)
     caption = (
-        "Each unit joins the cluster of the answer that drives it most. The ratio is the mean "
-        "weight from a cluster onto its own excitatory units over that onto the other clusters'. "
-        "Dots are networks, diamonds their geometric mean, and bars its 95% interval, given three "
-        "or more. The dotted line is no difference."
+        "Each unit joins the cluster of the answer that drives it most. Within is the mean weight "
+        "from a cluster onto its own excitatory units, and across that onto the other clusters'. "
+        "Dots are networks, diamonds their mean, and bars its 95% interval, given three or more. "
+        "The dotted line is no difference."
     )
-    return FigureBlock("network-circuit", figure, caption, ratios)
+    return FigureBlock("network-circuit", figure, caption, indices)
 
 
 def field_figure(

@@ -5,8 +5,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from yoked.analysis.dissection.circuit import KINDS, kruskal_dunn, log_ratios, within_and_across
-from yoked.analysis.dissection.circuit_figures import draw_outgoing, draw_ratios, draw_summary
+from yoked.analysis.dissection.circuit import KINDS, kruskal_dunn, within_and_across, within_index
+from yoked.analysis.dissection.circuit_figures import draw_indices, draw_outgoing, draw_summary
 from yoked.core.intervals import mean_interval
 from yoked.core.style import GUIDE, PALETTE, PEOPLE, styled_figure
 from yoked.replications.papers.expectation.flicker import CONTEXTS, TARGETS, accuracy
@@ -34,7 +34,7 @@ def side_by_side(
         for offset, group in results.trained.items():
             _draw_means(paper, group.accuracy(), NETWORKS, offset == STRONG, f"offset {offset}")
             ideal = in_environments(ideal_observer(group.task))
-            paper.plot(ideal, color=GUIDE, label="ideal observer" * (offset == STRONG))
+            paper.plot(ideal, color=GUIDE, label="ideal" * (offset == STRONG))
             source.append(
                 pd.DataFrame(group.accuracy(), columns=list(P_GO)).assign(evidence=offset)
             )
@@ -43,7 +43,7 @@ def side_by_side(
         paper.set(
             title="Networks: six stimuli", xlabel="Environment", ylim=(0, 102), xlim=(-0.4, 2.4)
         )
-        paper.legend(fontsize=7, loc="lower left", handlelength=1.2, borderaxespad=0)
+        paper.legend(fontsize=6.5, loc="lower left", handlelength=1.2, borderaxespad=0)
     caption = (
         f"The paper's second figure, with a middle panel that it does not have. {_EVIDENCE} across "
         "participants or networks. The upper grey line is the ideal observer at 0.7, the lower at "
@@ -81,7 +81,8 @@ def _draw_flicker(
             drawn.append(cells[speed].assign(who=name, evidence=rate))
         axes.set_xticks(range(len(levels)), levels)
         axes.set(title=f"{name}: flicker", xlabel=column.capitalize(), xlim=(-0.4, 2.4))
-        axes.legend(fontsize=7)
+        axes.margins(y=0.16)
+        axes.legend(fontsize=7, ncols=2, loc="lower center", columnspacing=1)
     panels[0].set_ylabel("Accuracy (%)")
     return drawn
 
@@ -98,9 +99,9 @@ def _draw_means(axes: Axes, values: ArrayLike, color: str, is_strong: bool, labe
 
 def circuit(results: Results) -> FigureBlock:
     """Draw what the first stimulus's cluster sends to each cluster."""
-    source = []
+    source, every = [], np.concatenate([group["wiring"] for group in results.trained.values()])
     with styled_figure(height=4.6) as figure:
-        rows = figure.subplots(2, 3, width_ratios=(1, 1, 0.7))
+        rows = figure.subplots(2, 3, width_indices=(1, 1, 0.7))
         for (*panels, sketch), (offset, group) in zip(rows, results.trained.items(), strict=True):
             wiring = group["wiring"]
             for axes, index in zip(panels, (1, 0), strict=True):
@@ -108,6 +109,7 @@ def circuit(results: Results) -> FigureBlock:
                 draw_outgoing(axes, sent, kruskal_dunn(sent).p_pairs[0], own=0, kind=kind)
                 names = [f"E{number}" for number in range(1, sent.shape[1] + 1)]
                 axes.set_xticklabels(names)
+                axes.set_ylim(0, 1.15 * np.nanmax(every[:, index, 0]))
                 axes.set_title(f"{kind.capitalize()} from {kind[0].upper()}1, offset {offset}")
                 axes.set(xlabel="Receiving cluster", ylabel="Mean size of weight")
                 source.append(pd.DataFrame(sent, columns=names).assign(kind=kind, offset=offset))
@@ -124,7 +126,7 @@ def circuit(results: Results) -> FigureBlock:
 
 
 def controls(results: Results) -> FigureBlock:
-    """Draw the ratio of weights within and across, trained and in both controls."""
+    """Draw weights within against across, trained and in both controls."""
     groups = {
         "un-\ntrained": (results.untrained, 0),
         f"offset\n{WEAK}": (results.trained[WEAK], 0),
@@ -133,20 +135,18 @@ def controls(results: Results) -> FigureBlock:
         "40%\nno-go": (results.two_frequent, 1),
         "5%\nno-go": (results.two_frequent, 2),
     }
-    ratios = {name: log_ratios(group["wiring"])[..., n] for name, (group, n) in groups.items()}
+    indices = {name: within_index(group["wiring"])[..., n] for name, (group, n) in groups.items()}
     with styled_figure(height=3) as figure:
         for index, axes in enumerate(figure.subplots(1, 2)):
-            draw_ratios(
-                axes, [x[:, index] for x in ratios.values()], list(groups), kind=KINDS[index]
+            draw_indices(
+                axes, [x[:, index] for x in indices.values()], list(groups), kind=KINDS[index]
             )
     caption = (
         "The first three columns are cluster 1. The last three are clusters 1, 2 and 3 of control "
         "networks, for which stimulus 2 was as frequent as stimulus 1 but still meant no-go. Dots "
-        "are networks, diamonds their geometric mean, and bars its 95% interval."
+        "are networks, diamonds their mean, and bars its 95% interval."
     )
-    parts = [
-        pd.DataFrame(np.exp(x), columns=list(KINDS)).assign(group=n) for n, x in ratios.items()
-    ]
+    parts = [pd.DataFrame(x, columns=list(KINDS)).assign(group=n) for n, x in indices.items()]
     return FigureBlock("controls", figure, caption, pd.concat(parts))
 
 
@@ -158,7 +158,7 @@ def training(results: Results) -> FigureBlock:
     with styled_figure(height=4.6) as figure:
         (given, output), (loss, correct) = figure.subplots(2, 2)
         given.plot(times, example["example_input"], color=GUIDE, linewidth=0.8)
-        given.set(xlabel="Time (s)", ylabel="Input on channel 1 (SDs of noise)")
+        given.set(xlabel="Time (s)", ylabel="Input 1 (SDs of noise)")
         halves = np.split(example["example_outputs"], 2)
         for half, label, color in zip(
             halves, ("stimulus 1", "stimulus 6"), PALETTE[2:], strict=False

@@ -10,6 +10,7 @@ from yoked.analysis.dissection.circuit import (
     kruskal_dunn,
     log_ratios,
     within_and_across,
+    within_index,
 )
 from yoked.core.intervals import mean_interval
 from yoked.experiments.six_stimuli import N_STIMULI
@@ -142,19 +143,18 @@ def _accentuation(results: Results, name: str) -> Array:
 def _causes(results: Results) -> Iterator[Claim]:
     control = results.two_frequent
     for index, kind in enumerate(KINDS):
-        ratios = log_ratios(control["wiring"])[:, index]
-        go, frequent, rare = ratios[:, 0], ratios[:, 1], mean_interval(ratios[:, 2:].T).mean
-        means = [np.exp(mean_interval(each).mean) for each in (go, frequent, rare)]
+        indices = within_index(control["wiring"])[:, index]
+        go, frequent, rare = indices[:, 0], indices[:, 1], mean_interval(indices[:, 2:].T).mean
+        means = [mean_interval(each).mean for each in (go, frequent, rare)]
         yield directed(
             f"The pattern of {kind} comes from a stimulus being frequent",
             "from the bias",
             frequent - (go + rare) / 2,
-            "With stimuli 1 (go) and 2 (no-go) both at 40%, within over across is {:.2f} for "
-            "cluster 1, {:.2f} for cluster 2 and {:.2f} for the rare ones. If frequency were the "
-            "cause, cluster 2 would lie nearer cluster 1: the value is its ratio over the "
-            "geometric mean of the other two.".format(*means),
+            "With stimuli 1 (go) and 2 (no-go) both at 40%, (within - across) / (within + across) "
+            "is {:+.2f} for cluster 1, {:+.2f} for cluster 2 and {:+.2f} for the rare ones. If "
+            "frequency were the cause, cluster 2 would lie nearer cluster 1: the value is its "
+            "distance from the midpoint of the other two.".format(*means),
             sign=_SIGNS[kind][0],
-            logs=True,
         )
     leanings = [
         -np.diff(group.rates_correct("midpoint"))[: len(control.records), 0]
