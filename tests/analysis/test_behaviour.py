@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 import yoked as yk
 from yoked.analysis.balancing import balanced_subsamples
-from yoked.experiments import Flicker, Orientation, Tones
+from yoked.experiments import Flicker, Orientation, SixStimuli, Tones
 from yoked.models import Signal
 
 FLICKER = Flicker(n_practice=0, n_staircase=0)
@@ -119,6 +119,18 @@ def test_model_free_bias_is_the_mean_over_balanced_subsamples(trials, behaviour)
     share = (rows["choice"] == "vertical").to_numpy()[taken].mean()
     ours = behaviour.conditions.set_index(["participant", "condition", "level"])["model_free_bias"]
     assert ours.to_dict()["sim001", "p_horizontal", 0.7] == pytest.approx(1 - 2 * share, abs=0.003)
+
+
+def test_withholding_counts_as_a_choice_and_has_no_time():
+    task = SixStimuli()
+    trials = yk.draw_schedule(task, seed=0, participant="p1")
+    presses = (trials["answer"] == "go") & (trials["trial"] % 2 == 0)
+    trials["choice"] = np.where(presses, "go", None)
+    trials["response_time"] = np.where(presses, 0.4, np.nan)
+    found = yk.analyze_behaviour(task, trials).participants.iloc[0]
+    assert found["accuracy"] == pytest.approx((presses | (trials["answer"] == "no-go")).mean())
+    assert found["response_time"] == 0.4
+    assert found["criterion"] < 0 < found["d_prime"]
 
 
 def test_twins_of_several_models_are_not_pooled(trials):

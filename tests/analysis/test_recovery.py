@@ -5,8 +5,8 @@ import pytest
 
 import yoked as yk
 from yoked.analysis.population import draw_observers
-from yoked.experiments import Orientation, Tones
-from yoked.models import FixedCriterion, Probabilistic, RandomChoice, Signal
+from yoked.experiments import Flicker, Orientation, Tones
+from yoked.models import Diffusion, FixedCriterion, Probabilistic, RandomChoice, Signal
 
 UNBIASED = Tones(sessions=("unbiased",))
 
@@ -54,6 +54,14 @@ def test_confusion_and_inversion_answer_different_questions():
     np.testing.assert_allclose(inversion.sum(axis=0), 1)
     assert confusion.loc["coin", "coin"] < 0.5 < 0.8 < inversion.loc["coin", "coin"]
     assert inversion.loc["fair", "fair"] < 0.7 < 0.9 < confusion.loc["fair", "fair"]
+
+
+def test_observers_of_response_times_do_not_compete_with_those_of_choices():
+    observers = [Diffusion(), Coin(), FixedCriterion()]
+    recovery = yk.recover(Flicker(n_staircase=0), observers, n_participants=4, n_trials=160)
+    assert recovery.confusion().loc["diffusion"].isna().all()
+    assert recovery.counts().sum(axis=1).tolist() == [0, 4, 4]
+    assert "diffusion" in set(recovery.estimates["model"])
 
 
 def test_a_shared_parameter_counts_once():

@@ -58,7 +58,9 @@ class Recovery:
         """Count participants by the observer that was simulated (rows) and the one chosen."""
         counts = self.selections.pivot_table("chosen", "simulated", "model", "sum")
         names = list(self.observers)
-        return counts.reindex(index=names, columns=names).rename_axis(columns="chosen")
+        # An observer with no rival for its kind of data would win by default.
+        contested = counts[counts.notna().sum(axis=1) > 1].astype(float)
+        return contested.reindex(index=names, columns=names).rename_axis(columns="chosen")
 
     def confusion(self) -> pd.DataFrame:
         """Return P(chosen | simulated). Rows sum to one; observers that never compete are NaN."""
@@ -159,7 +161,8 @@ def _recover_participant(job: _Job) -> Record:
     rng = derive_rng(job.seed, job.number, "responses")
     drawn = shortened(planned_sessions(task, truth, job.number, job.seed), job.n_trials)
     sessions = [each.with_responses(truth.respond(task, each, rng)) for each in drawn]
-    estimates, bic = [], {}
+    estimates: list[dict[str, Any]] = []
+    bic = {}
     for rival in job.rivals:
         is_true = rival.name == truth.name
         # Only the true observer's intervals can be checked, and they are most of a fit's cost.

@@ -88,7 +88,7 @@ def apply_exclusions(
     >>> apply_exclusions(trials, ExclusionSettings(min_response_time_s=0.15))["excluded"][0]
     'response time under 0.15 s'
     """
-    if rules == ExclusionSettings():
+    if not rules.model_dump(exclude_defaults=True):
         return trials
     marked = trials if "excluded" in trials else trials.assign(excluded=pd.Series(dtype="str"))
     for rule, limit, values in _checks(_TRIAL_RULES, rules, trials, simulated):

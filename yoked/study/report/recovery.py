@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from yoked.analysis.recovery import LEVEL, Recovery
@@ -27,7 +26,7 @@ def sections(recovery: Recovery) -> Iterator[Section]:
     """Yield parameter recovery if anything was fitted, and model recovery if observers compete."""
     if len(recovery.estimates):
         yield _parameters(recovery)
-    if (recovery.counts().notna().sum(axis=1) > 1).any():
+    if recovery.counts().notna().any(axis=None):
         yield _models(recovery)
 
 
@@ -64,10 +63,8 @@ def _parameters(recovery: Recovery) -> Section:
 
 
 def _models(recovery: Recovery) -> Section:
-    counts = recovery.counts()
-    counts = counts[counts.notna().sum(axis=1) > 1]
-    n_right = sum(counts.loc[name, name] for name in counts.index)
-    n_all = np.nansum(counts.to_numpy(float))
+    counts = recovery.counts().fillna(0).to_numpy()
+    n_right, n_all = counts.trace(), counts.sum()
     findings = [
         f"BIC chose the observer that made the data for {n_right:.0f} of {n_all:.0f} participants "
         f"({n_right / n_all:.1%})."
@@ -82,7 +79,8 @@ def _models(recovery: Recovery) -> Section:
     caption = (
         "Left: of the participants simulated from each observer, the share that each observer fits "
         "best. Right: of those that an observer fits best, the share that came from each, if all "
-        "were equally likely at first. A blank pair was fitted to different data, or never chosen."
+        "were equally likely at first. Cells are blank where observers are fitted to different "
+        "kinds of data or, on the right, where one was never chosen."
     )
     figure = FigureBlock("model-recovery", recovery.plot_models(), caption, model_table(recovery))
     return Section("Model recovery", [figure], findings)

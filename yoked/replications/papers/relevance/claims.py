@@ -208,7 +208,7 @@ def _claim(
     if math.isnan(found.low):
         note = "Too few listeners have the sessions or the columns that this needs."
         return Claim(text, published, "not testable", note=note)
-    return Claim(text, published, verdict_of(holds(found)), *map(float, found[:3]), note=note)
+    return Claim(text, published, verdict_of(holds(found)), found.mean, found.low, found.high, note)
 
 
 def _correlation(text: str, sign: str, x: pd.Series, y: pd.Series, remark: str = "") -> Claim:
