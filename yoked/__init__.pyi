@@ -32,11 +32,16 @@ from .core.trials import Responses as Responses
 from .core.trials import Trial as Trial
 from .core.trials import Trials as Trials
 from .models.networks.training import train as train
+from .study.bids.export import export_bids as export_bids
+from .study.cohort import Cohort as Cohort
 from .study.creation import init as init
 from .study.demo import demo as demo
 from .study.eeg_power import eeg_power as eeg_power
 from .study.folder import Study as Study
 from .study.importing.trials import import_files as import_files
 from .study.pipeline import analyze as analyze
+from .study.plan import freeze as freeze
 from .study.store import load_trials as load_trials
 from .study.virtual import add_virtual_participants as add_virtual_participants
+from .study.withdrawal import withdraw as withdraw
+from .study.workers import DaskJobs as DaskJobs

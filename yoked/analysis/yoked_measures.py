@@ -128,7 +128,7 @@ class YokedTrials:
         values = self._table[axis.column].where(self._scored)
         has_prior = prior is not None and prior.column in self._table
         curves = self._levels(prior.column) if prior and has_prior else self._overall
-        bins = _bins(values)
+        bins = _own_levels(values, self._person)
         is_placed = (bins >= 0) & (curves.of_trial >= 0)
         cell = pd.Series(curves.of_trial * MOST_LEVELS + bins).where(is_placed)
         codes, cells = pd.factorize(cell, sort=True)
@@ -141,6 +141,15 @@ def _bins(values: pd.Series) -> Indices:
     if values.nunique() > MOST_LEVELS:
         values = pd.qcut(values, MOST_LEVELS, labels=False, duplicates="drop")
     return pd.factorize(values, sort=True)[0]
+
+
+def _own_levels(values: pd.Series, person: Indices) -> Indices:
+    """Bin by rank within each person where a staircase gave each a few levels of their own."""
+    n_levels = values.groupby(person).transform("nunique")
+    if n_levels.max() > MOST_LEVELS or values.nunique() <= MOST_LEVELS:
+        return _bins(values)
+    place = (values.groupby(person).rank(method="dense") - 1) / (n_levels - 1).clip(lower=1)
+    return _bins((place * (n_levels.max() - 1)).round())
 
 
 def _described(condition: str, levels: list) -> pd.DataFrame:

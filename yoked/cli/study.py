@@ -163,6 +163,7 @@ def compare(
 @app.command()
 def analyze(
     study: StudyOption = HERE,
+    pilots: Annotated[bool, typer.Option("--pilots", help="Take the pilots alone.")] = False,
     simulated: SimulatedOption = False,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
@@ -170,4 +171,4 @@ def analyze(
     """Run every step that is out of date, and write results/report.html."""
     from yoked.study.pipeline import analyze
 
-    typer.echo(f"Wrote {analyze(open_cohort(study, simulated, jobs, cluster))}")
+    typer.echo(f"Wrote {analyze(open_cohort(study, simulated, jobs, cluster, pilots=pilots))}")

@@ -1,5 +1,6 @@
 """The job map: all that fitting, training or EEG analysis knows of workers and caches."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -28,9 +29,25 @@ class JobMap(Protocol):
     ) -> list[Record]: ...
 
 
+class Workers(ABC):
+    """A job map that hands over each result as soon as it is finished, wherever it ran."""
+
+    @abstractmethod
+    def finished(
+        self, function: Callable[[Item], Record], items: Sequence[Item]
+    ) -> Iterator[tuple[int, Record]]:
+        """Yield each item's position with its result, in any order."""
+
+    def __call__(
+        self, function: Callable[[Item], Record], items: Sequence[Item], *, label: str
+    ) -> list[Record]:
+        results = dict(track(self.finished(function, items), total=len(items), label=label))
+        return [results[position] for position in range(len(items))]
+
+
 @dataclass(frozen=True)
-class LocalJobs:
-    """Runs jobs in this process or in `n_workers` local ones, opening no port, with progress."""
+class LocalJobs(Workers):
+    """Runs jobs in this process or in `n_workers` local ones, opening no port."""
 
     n_workers: int = 1
 
@@ -38,22 +55,21 @@ class LocalJobs:
         if self.n_workers < 1:
             raise YokedError(f"The number of jobs must be at least 1, not {self.n_workers}.")
 
-    def __call__(
-        self, function: Callable[[Item], Record], items: Sequence[Item], *, label: str
-    ) -> list[Record]:
-        return list(track(self._results(function, items), total=len(items), label=label))
-
-    def _results(
+    def finished(
         self, function: Callable[[Item], Record], items: Sequence[Item]
-    ) -> Iterator[Record]:
+    ) -> Iterator[tuple[int, Record]]:
         # One thread a job everywhere, so that sums round alike for any number of workers.
         if self.n_workers == 1 or len(items) < 2:
             with threadpool_limits(1):
-                yield from map(function, items)
+                yield from enumerate(map(function, items))
             return
         with joblib.parallel_config("loky", inner_max_num_threads=1):
-            parallel = joblib.Parallel(self.n_workers, return_as="generator", max_nbytes=None)
-            yield from parallel(joblib.delayed(function)(item) for item in items)
+            pool = joblib.Parallel(self.n_workers, return_as="generator_unordered", max_nbytes=None)
+            yield from pool(joblib.delayed(_numbered)(function, *job) for job in enumerate(items))
+
+
+def _numbered(function: Callable[[Item], Record], position: int, item: Item) -> tuple[int, Record]:
+    return position, function(item)
 
 
 def job_map(jobs: JobMap | int) -> JobMap:

@@ -56,6 +56,7 @@ def replicate(
         title=result.title,
         provenance=result.provenance,
         simulated=result.simulated,
+        figures=out / "figures",
         sections=[_claims_section(claims, quick=quick), *result.sections],
     )
     return claims

@@ -1,65 +1,78 @@
 """Results kept job by job, so that only what is out of date is worked out again."""
 
 import hashlib
+import importlib
 import json
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
-from importlib.metadata import PackageNotFoundError, version
+from functools import cache
+from importlib.metadata import PackageNotFoundError, entry_points, version
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 
-import yoked
 from yoked.core.files import replacing
-from yoked.core.jobs import Item, JobMap, Record
+from yoked.core.jobs import Item, JobMap, Record, Workers
+from yoked.study.catalog import ENTRY_POINT_GROUP
 
 _JSON_ENTRY = "__json__"
 _LIBRARIES = ("numpy", "scipy", "numba", "mne", "scikit-learn", "torch", "pymc", "nutpie")
 
 
 @dataclass(frozen=True)
-class CachedJobs:
-    """A job map that stores each result under a hash of its function, its item and the code."""
+class CachedJobs(Workers):
+    """Stores each result as it arrives, under a hash of its function, its item and the code."""
 
     folder: Path
     workers: JobMap
 
-    def __call__(
-        self, function: Callable[[Item], Record], items: Sequence[Item], *, label: str
-    ) -> list[Record]:
+    def finished(
+        self, function: Callable[[Item], Record], items: Sequence[Item]
+    ) -> Iterator[tuple[int, Record]]:
         identity = (code_version(), joblib.hash(function))
         paths = [self.folder / f"{joblib.hash((identity, item))}.npz" for item in items]
-        records = {path: record for path in paths if (record := _load(path)) is not None}
-        missing = {
-            path: item for path, item in zip(paths, items, strict=True) if path not in records
-        }
-        jobs = [(path.resolve(), item) for path, item in missing.items()]
-        results = self.workers(partial(_run_and_store, function), jobs, label=label)
-        records.update(zip(missing, results, strict=True))
-        return [records[path] for path in paths]
+        missing = []
+        for position, path in enumerate(paths):
+            if (record := _load(path)) is None:
+                missing.append(position)
+            else:
+                yield position, record
+        for index, record in self._run(function, [items[position] for position in missing]):
+            yield missing[index], _store(paths[missing[index]], record)
+
+    def _run(
+        self, function: Callable[[Item], Record], items: list[Item]
+    ) -> Iterable[tuple[int, Record]]:
+        if isinstance(self.workers, Workers):
+            return self.workers.finished(function, items)
+        return enumerate(self.workers(function, items, label="Working"))
+
+
+def uncached(jobs: JobMap) -> JobMap:
+    """Return the workers behind a job map, for work whose items have no stable hash."""
+    return jobs.workers if isinstance(jobs, CachedJobs) else jobs
 
 
 @cache
 def code_version() -> str:
-    """Return a hash of yoked's source and of the versions of the libraries that compute for it."""
+    """Hash the source of yoked and its plug-ins, and the versions of the libraries that compute."""
     digest = hashlib.sha256()
-    for path in sorted(Path(yoked.__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
+    packages = {point.module.partition(".")[0] for point in entry_points(group=ENTRY_POINT_GROUP)}
+    for package in ["yoked", *sorted(packages)]:
+        origin = Path(str(importlib.import_module(package).__file__))
+        for path in sorted(origin.parent.rglob("*.py")) if origin.stem == "__init__" else [origin]:
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     for library in _LIBRARIES:
-        try:
+        with suppress(PackageNotFoundError):
             digest.update(version(library).encode())
-        except PackageNotFoundError:
-            continue
     return digest.hexdigest()
 
 
-def _run_and_store(function: Callable[[Item], Record], job: tuple[Path, Item]) -> Record:
-    path, item = job
-    record = function(item)
+def _store(path: Path, record: Record) -> Record:
     arrays: dict[str, Any] = {k: v for k, v in record.items() if isinstance(v, np.ndarray)}
     rest = json.dumps({k: v for k, v in record.items() if k not in arrays}, default=_plain)
     with replacing(path) as scratch:

@@ -34,8 +34,9 @@ class Catalog:
 
     @cached_property
     def files(self) -> list[Path]:
-        """The Python files beside ``study.toml``."""
-        return sorted(self.folder.glob("[!._]*.py")) if self.folder else []
+        """The Python files beside ``study.toml`` that define a class."""
+        paths = sorted(self.folder.glob("[!._]*.py")) if self.folder else []
+        return [path for path in paths if _defines_a_plug_in(path)]
 
     @cached_property
     def tasks(self) -> dict[str, type[Task]]:
@@ -65,7 +66,7 @@ class Catalog:
 
     @cached_property
     def _local(self) -> list[Any]:
-        modules = [_run(path) for path in self.files if _defines_a_plug_in(path)]
+        modules = [_run(path) for path in self.files]
         return [
             member
             for module in modules

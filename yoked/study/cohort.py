@@ -26,22 +26,38 @@ class Cohort:
     """Where this cohort's tables and report go."""
     jobs: JobMap
     """Keeps each job's result, so a step that is up to date costs little to call again."""
+    pilots: bool = False
+    """Whether these are the people who took part before the plan was frozen."""
 
     @classmethod
-    def load(cls, study: Study, *, simulated: bool = False, jobs: JobMap | int = 1) -> "Cohort":
-        """Take the study's people or, if asked or if it has none, its simulated participants."""
-        trials, results = load_trials(study, simulated=False), study.results
-        if simulated and len(trials):
-            results /= "simulated"
-        if simulated := simulated or trials.empty:
-            trials = load_trials(study, simulated=True)
+    def load(
+        cls, study: Study, *, simulated: bool = False, pilots: bool = False, jobs: JobMap | int = 1
+    ) -> "Cohort":
+        """Take the study's people; failing those, its pilots; failing those, simulated ones.
+
+        Asking for pilots or simulated participants ahead of their turn puts their results in a
+        folder of their own.
+        """
+        if simulated and pilots:
+            raise YokedError("Choose either the pilots or the simulated participants.")
+        people = load_trials(study)
+        is_pilot = people["participant"].isin(study.pilots) if len(people) else slice(0)
+        groups = {"people": people.drop(people.index[is_pilot]), "pilots": people[is_pilot]}
+        first = next((name for name, rows in groups.items() if len(rows)), "simulated")
+        wanted = "simulated" if simulated else "pilots" if pilots else first
+        simulated, pilots = wanted == "simulated", wanted == "pilots"
+        trials = load_trials(study, simulated=True) if simulated else groups[wanted]
         if trials.empty:
             raise YokedError(
-                f"{study.root.resolve()} has no such trials yet. Add some with 'yoked run', "
-                "'yoked import' or 'yoked simulate'."
+                f"{study.root.resolve()} has no {'pilots' if pilots else 'such trials yet'}. "
+                "Trials come from 'yoked run', 'yoked import' or 'yoked simulate'."
             )
-        trials = apply_exclusions(trials, study.settings.exclusions, simulated=simulated)
-        return cls(study, simulated, trials, results, cached_jobs(study, jobs))
+        rules = study.settings.exclusions
+        everybody = trials if simulated else people
+        trials = apply_exclusions(everybody, rules, simulated=simulated).loc[trials.index]
+        results = study.results if wanted == first else study.results / wanted
+        jobs = cached_jobs(study, jobs)
+        return cls(study, simulated, trials.reset_index(drop=True), results, jobs, pilots)
 
     @property
     def task(self) -> Task:
@@ -56,7 +72,9 @@ class Cohort:
     @property
     def session_folders(self) -> list[SessionFolder]:
         """Where each session's files lie."""
-        return self.study.session_folders(simulated=self.simulated)
+        folders = self.study.session_folders(simulated=self.simulated)
+        pilots = set() if self.simulated else self.study.pilots
+        return [folder for folder in folders if (folder.participant in pilots) == self.pilots]
 
     def seed(self, purpose: str) -> int:
         """Return the study's seed for one step."""

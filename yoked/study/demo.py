@@ -68,6 +68,8 @@ def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 
         provenance=provenance,
         simulated=True,
         sections=sections,
+        figures=root / "figures",
+        jobs=jobs,
     )
 
 

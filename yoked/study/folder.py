@@ -13,10 +13,13 @@ from yoked.core.errors import YokedError
 from yoked.core.names import look_up
 from yoked.core.settings import read_toml, validate
 from yoked.core.task import Task
+from yoked.core.tsv import read_tsv
 from yoked.study.catalog import Catalog
 from yoked.study.settings import FORMAT, StudySettings
 
 SETTINGS_FILE = "study.toml"
+PILOT_FILE = "pilot.txt"
+WITHDRAWALS_FILE = "withdrawals.tsv"
 _LONGEST_FOLDER_NAME = 120
 
 
@@ -73,9 +76,25 @@ class Study:
         """Return the folder that holds one folder for each participant."""
         return self.root / ("simulated" if simulated else "data")
 
+    def participant_folder(self, participant: str, *, simulated: bool) -> Path:
+        """Return the folder of a participant's sessions, whether or not it exists yet."""
+        return self.data_folder(simulated=simulated) / participant_folder_name(participant)
+
+    @property
+    def pilots(self) -> set[str]:
+        """The people whose folder marks them as pilots."""
+        marks = self.data_folder(simulated=False).glob(f"sub-*/{PILOT_FILE}")
+        return {unquote(mark.parent.name[4:]) for mark in marks}
+
+    @property
+    def n_withdrawn(self) -> int:
+        """How many people have withdrawn."""
+        log = self.root / WITHDRAWALS_FILE
+        return len(read_tsv(log)) if log.exists() else 0
+
     def session_folder(self, participant: str, session: int, *, simulated: bool) -> SessionFolder:
         """Return a session's place, whether or not it exists yet."""
-        folder = self.data_folder(simulated=simulated) / participant_folder_name(participant)
+        folder = self.participant_folder(participant, simulated=simulated)
         return SessionFolder(participant, session, folder / f"ses-{session}")
 
     def session_folders(self, *, simulated: bool) -> list[SessionFolder]:

@@ -12,12 +12,13 @@ from yoked.core.progress import console
 from yoked.core.table import is_scored
 from yoked.core.tsv import write_tsv
 from yoked.models.networks.participants import Networks
+from yoked.study.cache import uncached
 from yoked.study.cohort import Cohort
 from yoked.study.eeg_analysis import EegResult, analyze_eeg
 from yoked.study.fitting import fit_study, study_observers
 from yoked.study.folder import Study
 from yoked.study.networks import train_study
-from yoked.study.report import behaviour, comparison, eeg, fits, networks, sessions
+from yoked.study.report import behaviour, comparison, eeg, fits, networks, plan, sessions
 from yoked.study.report.page import Section, write_page
 from yoked.study.report.wording import counted
 
@@ -83,6 +84,7 @@ class Analysis:
         self._announce("Drawing figures")
         first, *exclusions = behaviour.sections(cohort)
         return [
+            *plan.plan_sections(cohort),
             first,
             *side_by_side,
             *(fits.sections(cohort, self.fits) if self.fits else []),
@@ -90,6 +92,9 @@ class Analysis:
             *(networks.sections(cohort, self.networks, recordings) if self.networks else []),
             *sessions.sections(cohort),
             *exclusions,
+            plan.methods_section(
+                cohort, n_recordings=len(recordings.measured) if recordings else 0
+            ),
         ]
 
     @property
@@ -109,6 +114,8 @@ def analyze(source: Study | Cohort) -> Path:
         provenance=provenance(cohort),
         simulated=cohort.simulated,
         sections=Analysis(cohort).sections(),
+        figures=cohort.results / "figures",
+        jobs=uncached(cohort.jobs),
     )
 
 
@@ -117,8 +124,8 @@ def provenance(cohort: Cohort) -> str:
     n = cohort.trials["participant"].nunique()
     if not cohort.simulated:
         return (
-            f"The data of {counted(n, 'person', 'people')}, shown in black. Everything labelled "
-            "with a model's name is simulated."
+            f"The data of {counted(n, 'person', 'people')}{' (pilots)' * cohort.pilots}, shown in "
+            "black. Everything labelled with a model's name is simulated."
         )
     sources = ", ".join(cohort.trials["source"].unique())
     return (

@@ -22,6 +22,20 @@ class CompareSettings(Settings):
     )
 
 
+class SlurmSettings(Settings):
+    """The ``[slurm]`` table of ``study.toml``."""
+
+    n_workers: int = Field(8, ge=1, description="Most Slurm jobs at once; each is one worker.")
+    memory: str = Field("4GB", description="Memory of each.")
+    walltime: str = Field("01:00:00", description="Time limit of each.")
+    queue: str | None = Field(None, description="The partition.")
+    account: str | None = Field(None, description="The account to charge.")
+    host: str | None = Field(
+        None, description="This machine's address as the nodes see it, if not its usual one."
+    )
+    directives: tuple[str, ...] = Field((), description='More for sbatch: ["--qos=short"].')
+
+
 class StudySettings(Settings):
     """The whole of ``study.toml``."""
 
@@ -36,3 +50,6 @@ class StudySettings(Settings):
     networks: NetworkSettings = Field(default_factory=NetworkSettings)
     compare: CompareSettings = Field(default_factory=CompareSettings)
     eeg: EegSettings = Field(default_factory=EegSettings)
+    slurm: SlurmSettings = Field(
+        default_factory=SlurmSettings, description="Used only with --cluster slurm."
+    )

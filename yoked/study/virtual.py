@@ -73,7 +73,7 @@ def add_virtual_participants(
         )
         add_trials(study, trials)
     for index in range(n_participants):
-        folder = study.session_folder(f"sim{first + index:03d}", 1, simulated=True).path.parent
+        folder = study.participant_folder(f"sim{first + index:03d}", simulated=True)
         write_text(folder / TRUTH_FILE, _truth(models[index % len(models)], seed))
     if eeg:
         simulate_recordings(study, trials, seed=seed, jobs=jobs)

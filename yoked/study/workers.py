@@ -1,14 +1,147 @@
-"""Choosing where a command's jobs run."""
+"""Where a command's jobs run: in local processes, on a Dask scheduler, or through Slurm."""
 
+import atexit
+import logging
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+import cloudpickle
 import joblib
+from threadpoolctl import threadpool_limits
 
-from yoked.core.jobs import JobMap, LocalJobs
+from yoked.core.errors import YokedError, require_extra
+from yoked.core.jobs import Item, LocalJobs, Record, Workers
+from yoked.core.progress import console
+from yoked.study.cache import code_version
+from yoked.study.folder import Study
 
 _MOST_BY_DEFAULT = 8
+_CONNECT_TIMEOUT_S = 10
 
 
-def choose_workers(n_jobs: int | None, cluster: str | None, study: Path) -> JobMap:
-    """Return local processes."""
-    return LocalJobs(n_jobs or min(joblib.cpu_count(only_physical_cores=False), _MOST_BY_DEFAULT))
+def choose_workers(n_jobs: int | None, cluster: str | None, study: Path) -> Workers:
+    """Return what ``--jobs`` and ``--cluster`` ask for."""
+    if cluster is None:
+        return LocalJobs(n_jobs or min(joblib.cpu_count(), _MOST_BY_DEFAULT))
+    if cluster == "slurm":
+        return SlurmJobs(Study.open(study), n_jobs)
+    if n_jobs is not None:
+        raise YokedError("A scheduler has its own workers, so --jobs does not go with its address.")
+    return DaskJobs(cluster)
+
+
+@dataclass(frozen=True)
+class DaskJobs(Workers):
+    """Runs jobs on the Dask scheduler at an address. A job whose worker dies is run again."""
+
+    address: str
+
+    def finished(
+        self, function: Callable[[Item], Record], items: Sequence[Item]
+    ) -> Iterator[tuple[int, Record]]:
+        return _on_cluster(lambda: self._client, function, items)
+
+    @cached_property
+    def _client(self) -> Any:
+        require_extra("cluster", "distributed")
+        from distributed import Client
+
+        try:
+            client = Client(self.address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise YokedError(
+                f"No Dask scheduler answers at '{self.address}' ({error}). Give an address such as "
+                "tcp://HOST:8786, or 'slurm'."
+            ) from error
+        atexit.register(client.close)
+        return client
+
+
+@dataclass(frozen=True)
+class SlurmJobs(Workers):
+    """Starts workers as Slurm jobs, as the study's ``[slurm]`` table says, until this process ends."""
+
+    study: Study
+    n_workers: int | None = None
+
+    def finished(
+        self, function: Callable[[Item], Record], items: Sequence[Item]
+    ) -> Iterator[tuple[int, Record]]:
+        return _on_cluster(lambda: self._client, function, items)
+
+    @cached_property
+    def _client(self) -> Any:
+        require_extra("cluster", "dask_jobqueue", "cryptography")
+        from dask_jobqueue import SLURMCluster
+        from distributed import Client
+
+        if not shutil.which("sbatch"):
+            raise YokedError("There is no sbatch here. Use --cluster slurm on a login node.")
+        settings, folder = self.study.settings.slurm, self.study.results.resolve() / "slurm"
+        folder.mkdir(parents=True, exist_ok=True)
+        cluster = SLURMCluster(
+            cores=1,
+            processes=1,
+            memory=settings.memory,
+            walltime=settings.walltime,
+            queue=settings.queue,
+            account=settings.account,
+            job_extra_directives=list(settings.directives),
+            job_name="yoked",
+            log_directory=str(folder),
+            # A scheduler runs what it is sent, so only holders of this run's keys may reach it.
+            security=True,
+            shared_temp_directory=str(folder),
+            scheduler_options={
+                "host": settings.host,
+                "dashboard": False,
+                "dashboard_address": None,
+            },
+            silence_logs=logging.ERROR,
+        )
+        atexit.register(cluster.close)
+        # Adaptive scaling also replaces a worker that has reached its time limit.
+        n_workers = self.n_workers or settings.n_workers
+        cluster.adapt(minimum_jobs=n_workers, maximum_jobs=n_workers)
+        atexit.register((client := Client(cluster, set_as_default=False)).close)
+        return client
+
+
+def _on_cluster(
+    connect: Callable[[], Any], function: Callable[[Item], Record], items: Sequence[Item]
+) -> Iterator[tuple[int, Record]]:
+    if not items:
+        return
+    client = connect()
+    from distributed import KilledWorker, as_completed
+
+    if not client.nthreads():
+        console.print("Waiting for the cluster's workers ...")
+    # Packed here, since Dask would send a study's own classes by a name that workers cannot import.
+    packed = (cloudpickle.dumps((function, item)) for item in items)
+    positions = {
+        client.submit(_run_packed, job, code_version(), pure=False): position
+        for position, job in enumerate(packed)
+    }
+    try:
+        for future in as_completed(list(positions), loop=client.loop):
+            yield positions.pop(future), future.result()
+    except KilledWorker as error:
+        raise YokedError("One job killed worker after worker. Give them more memory.") from error
+    finally:
+        client.cancel(list(positions))
+
+
+def _run_packed(job: bytes, expected_version: str) -> Record:
+    if code_version() != expected_version:
+        raise YokedError(
+            "A worker has other versions of yoked or its libraries than this machine, so its "
+            "results could differ. Install the same on both, and restart the workers."
+        )
+    function, item = cloudpickle.loads(job)
+    with threadpool_limits(1):
+        return function(item)

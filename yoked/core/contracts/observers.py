@@ -9,6 +9,7 @@ from yoked.core.contracts.promises import (
     require,
     short_session,
 )
+from yoked.core.design import response_window_s
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
@@ -79,7 +80,7 @@ class _ObserverChecks:
 
     def _likelihood_of_times(self) -> None:
         """Integrating the likelihood over time must leave the probability of the choice."""
-        trials, times = self._answered(), np.geomspace(0.005, 30, 500)
+        trials, times = self._answered(), np.geomspace(0.002, response_window_s(self.task), 500)
         masses = []
         for choice in range(len(self.task.choices)):
             responses = (

@@ -113,11 +113,7 @@ class _TaskChecks:
         first, again = (
             self.task.encode(trials, dt=0.02, noise=1, rng=np.random.default_rng(0)) for _ in "12"
         )
-        shapes = {array.shape[:2] for array in (first.inputs, first.targets, first.mask)}
-        require(
-            shapes == {(len(trials), first.inputs.shape[1])}, "Shapes must be (trials, steps, ...)."
-        )
-        require(np.isfinite(first.inputs).all(), "Some inputs are not finite.")
+        require(not (problem := first.problem(len(trials))), f"encode {problem}.")
         require(np.array_equal(first.inputs, again.inputs), "Noise must come from rng alone.")
 
     def _schedules(self, n_participants: int) -> Iterator[pd.DataFrame]:

@@ -13,6 +13,7 @@ from yoked.core.names import did_you_mean
 from yoked.core.progress import track
 from yoked.core.table import HUMAN
 from yoked.core.tsv import unguarded
+from yoked.study.bids.dataset import is_made_by_yoked
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
 from yoked.study.importing.bids import BidsFile, bids_files
@@ -127,6 +128,7 @@ class _Reading:
 
     def _add_data_set(self, root: Path) -> None:
         tables, recordings = bids_files(root, self.given.where.get("task"))
+        is_ours = is_made_by_yoked(root)
         sessions: dict[tuple[str, str], list[BidsFile]] = {}
         for file in tables:
             sessions.setdefault(file.order[:2], []).append(file)
@@ -136,13 +138,20 @@ class _Reading:
             cells = unguarded(cells).assign(**{k: v for k, v in named.items() if k not in cells})
             if len(runs) > 1:
                 cells = cells.reset_index(drop=True).drop(columns="trial", errors="ignore")
-            table = self._add_table(runs[0].path, cells.fillna(""))
-            if files := [file.path for file in recordings if file.order[:2] == (label, session)]:
-                first = table.iloc[0]
+            # Our own export holds only what a study stored, so all of it is wanted.
+            extra = cells.columns.difference([*self.expected, "task"]) if is_ours else ()
+            first = self._add_table(runs[0].path, cells.fillna(""), keep=tuple(extra)).iloc[0]
+            files = [file.path for file in recordings if file.order[:2] == (label, session)]
+            if files and first["source"] != HUMAN:
+                self.notes["simulated recordings are not imported"] += 1
+            elif files:
                 self.recordings.append((files, first["participant"], int(first["session"])))
 
-    def _add_table(self, path: Path, cells: pd.DataFrame) -> pd.DataFrame:
-        recipe = self.recipes.completed(self.given, cells.columns)
+    def _add_table(
+        self, path: Path, cells: pd.DataFrame, keep: tuple[str, ...] = ()
+    ) -> pd.DataFrame:
+        given = self.given.model_copy(update={"keep": self.given.keep + keep})
+        recipe = self.recipes.completed(given, cells.columns)
         reader = Interpretation(
             self.study.task, self.vocabulary, recipe, self.participant, self.session, path.stem
         )
@@ -152,9 +161,7 @@ class _Reading:
             self._check_usable(table, cells)
         except YokedError as error:
             raise YokedError(f"{path}: {error}") from error
-        self.notes.update(
-            ["earlier options are used again"] * (recipe != self.given) + reader.notes
-        )
+        self.notes.update(["earlier options are used again"] * (recipe != given) + reader.notes)
         # A filter on who or when would quietly drop the next file's people, so it is not kept.
         keys = {*_SESSION, *(column_key(recipe.map.get(name, name)) for name in _SESSION)}
         lasting = {k: v for k, v in recipe.where.items() if column_key(k) not in keys}

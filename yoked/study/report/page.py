@@ -1,7 +1,7 @@
 """Sections of findings, figures and tables, and the page that holds them."""
 
 import base64
-import io
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -12,7 +12,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from yoked.core.files import write_text
+from yoked.core.files import replacing, write_text
+from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.tsv import write_tsv
+from yoked.study.report.rendering import EDITABLE_FORMATS, render
 
 
 @dataclass(frozen=True)
@@ -54,28 +57,55 @@ class Section:
 
 
 def write_page(
-    path: Path, *, title: str, provenance: str, simulated: bool, sections: Sequence[Section]
+    path: Path,
+    *,
+    title: str,
+    provenance: str,
+    simulated: bool,
+    sections: Sequence[Section],
+    figures: Path | None = None,
+    jobs: JobMap | int = 1,
 ) -> Path:
-    """Write a report. `provenance` says what in it is measured and what is simulated."""
+    """Write a report. `provenance` says what in it is measured and what is simulated.
+
+    With `figures`, each figure is also saved in that folder as SVG and PDF, with its source table.
+    """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("yoked.study.report", "."), autoescape=True, trim_blocks=True
     )
-    environment.filters |= {"png": _png, "cell": _cell, "kind": lambda block: type(block).__name__}
+    environment.filters |= {"cell": _cell, "kind": lambda block: type(block).__name__}
+    blocks = [each for s in sections for each in s.blocks if isinstance(each, FigureBlock)]
+    formats = ("png", *(EDITABLE_FORMATS if figures else ()))
+    drawn = job_map(jobs)(render, [(each.figure, formats) for each in blocks], label="Drawing")
+    if figures:
+        _save_figures(figures, blocks, drawn, simulated=simulated)
     html = environment.get_template("page.html.jinja").render(
         title=title,
         provenance=provenance,
         simulated=simulated,
         sections=sections,
+        images=[base64.b64encode(each["png"]).decode() for each in drawn],
         version=version("yoked"),
     )
     write_text(path, html)
     return path
 
 
-def _png(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=150, metadata={"Software": None})
-    return base64.b64encode(buffer.getvalue()).decode()
+def _save_figures(
+    folder: Path, blocks: Sequence[FigureBlock], drawn: Sequence[Record], *, simulated: bool
+) -> None:
+    earlier = set(folder.glob("figure-*"))
+    for number, (block, files) in enumerate(zip(blocks, drawn, strict=True), 1):
+        name = re.sub(r"\W+", "-", block.name, flags=re.ASCII) + "-simulated" * simulated
+        paths = {kind: folder / f"figure-{number:02d}-{name}.{kind}" for kind in ("tsv", *files)}
+        has_labels = any(block.source.index.names)
+        write_tsv(block.source.reset_index(drop=not has_labels), paths["tsv"])
+        for kind in EDITABLE_FORMATS:
+            with replacing(paths[kind]) as scratch:
+                scratch.write_bytes(files[kind])
+        earlier -= set(paths.values())
+    for path in earlier:
+        path.unlink(missing_ok=True)
 
 
 def _cell(value: object) -> str:

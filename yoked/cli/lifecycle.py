@@ -1,0 +1,81 @@
+"""Commands that take a study from a new idea to shared data."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yoked.cli.app import HERE, StudyOption, app
+from yoked.core.errors import YokedError
+
+
+class _Kind(StrEnum):
+    task = "task"
+    observer = "observer"
+
+
+@app.command()
+def new(kind: _Kind, name: str, study: StudyOption = HERE) -> None:
+    """Write a working starter for a task or an observer of your own."""
+    from yoked.study.starters import new_observer, new_task
+
+    if kind == _Kind.observer:
+        typer.echo(f"Wrote {new_observer(study, name)}. Edit it, then run: yoked check")
+        return
+    path, is_in_use = new_task(study, name)
+    next_step = (
+        "and the study now runs it. Edit it, then run: yoked check"
+        if is_in_use
+        else "but no study runs it yet. With that file in a folder that has no study.toml, run: "
+        f"yoked init FOLDER --task {path.stem.replace('_', '-')}"
+    )
+    typer.echo(f"Wrote {path}, {next_step}")
+
+
+@app.command()
+def freeze(study: StudyOption = HERE) -> None:
+    """Fix the design, models, exclusions and tests by a hash, and draft a pre-registration."""
+    from yoked.study.folder import Study
+    from yoked.study.plan import freeze
+
+    plan, draft = freeze(Study.open(study))
+    typer.echo(f"Frozen at {plan.frozen_at}, with hash {plan.hash}")
+    if plan.n_pilots:
+        typer.echo(
+            f"Those who took part before it ({plan.n_pilots}) are pilots, and are kept apart."
+        )
+    typer.echo(f"The draft pre-registration is {draft}")
+
+
+@app.command()
+def export_bids(out: Path, study: StudyOption = HERE) -> None:
+    """Write behaviour and EEG as a BIDS data set, with no dates or names."""
+    from yoked.study.bids.export import export_bids
+    from yoked.study.folder import Study
+
+    typer.echo(f"Wrote {export_bids(Study.open(study), out)}")
+
+
+@app.command()
+def withdraw(
+    participant: Annotated[str, typer.Argument(metavar="ID")],
+    study: StudyOption = HERE,
+    yes: Annotated[bool, typer.Option("--yes", help="Confirm without being asked.")] = False,
+) -> None:
+    """Delete one person's data for good, with everything derived from it."""
+    from yoked.study.folder import Study
+    from yoked.study.withdrawal import require_participant, withdraw
+
+    require_participant(opened := Study.open(study), participant)
+    question = f"This deletes all of {participant}'s data and all results, for good."
+    if not yes and not (sys.stdin.isatty() and typer.confirm(f"{question} Go on?")):
+        raise YokedError(f"{question} Nothing was deleted. To confirm, add --yes.")
+    mentions = withdraw(opened, participant)
+    typer.echo("Withdrawn. Run 'yoked analyze' again, and see to any backups and shared copies.")
+    if mentions:
+        listed = "".join(f"\n  {path}" for path in mentions)
+        typer.echo(
+            f"yoked did not write these, and they may still hold this person's data:{listed}"
+        )

@@ -1,0 +1,251 @@
+"""Methods text, from a study's own settings and its actual numbers."""
+
+import dataclasses
+import inspect
+import platform
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.metadata import distributions
+from typing import Any
+
+import pandas as pd
+
+from yoked.analysis.scores import PLANNED, named_contrasts
+from yoked.core.design import example_session, response_window_s
+from yoked.core.observer import Observer
+from yoked.core.table import is_included, is_scored
+from yoked.core.task import Task
+from yoked.eeg.timing import eeg_contrast
+from yoked.lab.journal import read_journal
+from yoked.lab.quality import summary
+from yoked.study.cohort import Cohort
+from yoked.study.fitting import study_observers
+from yoked.study.folder import Study
+from yoked.study.networks import why_no_networks
+from yoked.study.report.wording import counted
+
+_CITED_PACKAGES = ("yoked", "numpy", "scipy", "pandas", "statsmodels", "numba")
+
+
+def methods(cohort: Cohort, *, n_recordings: int = 0) -> dict[str, str]:
+    """Return a draft of a paper's methods, paragraph by paragraph."""
+    study = cohort.study
+    sessions = [
+        summary(read_journal(f.journal)) for f in cohort.session_folders if f.journal.exists()
+    ]
+    is_imported = not cohort.simulated and len(sessions) < len(cohort.session_folders)
+    paragraphs = {
+        "Participants": _participants(cohort),
+        "Task": _imported(study.task) if is_imported else describe_task(study.task),
+        "Presentation": _presentation(sessions),
+        "Exclusions": describe_exclusions(study),
+        "Tests": describe_tests(study.task),
+        "Observers": describe_observers(study),
+        "Networks": describe_networks(study),
+        "EEG": f"{counted(n_recordings, 'recording')} could be analysed. {describe_eeg(study)}"
+        * bool(n_recordings),
+        "Software": _software(sessions, has_eeg=bool(n_recordings)),
+    }
+    return {heading: text for heading, text in paragraphs.items() if text}
+
+
+def describe_task(task: Task) -> str:
+    """Describe the design as it is set."""
+    session = example_session(task)
+    trials = list(session.take(session["phase"] == "main").rows())
+    durations: dict[str, list[float]] = {}
+    is_open_ended = set()
+    for trial in trials[:: max(1, len(trials) // 200)]:
+        for event in (*task.timeline(trial), *task.feedback(trial, trial["answer"])):
+            durations.setdefault(event.name, []).append(1000 * event.duration)
+            is_open_ended |= {event.name} if event.ends_on_response else set()
+    events = (
+        f"{name} ({'up to ' * (name in is_open_ended)}{_span(ms)} ms)"
+        for name, ms in durations.items()
+    )
+    phases = pd.Series(session["phase"]).value_counts(sort=False)
+    design = (f"{name} = {value}" for name, value in dataclasses.asdict(task).items())  # type: ignore[call-overload]
+    return (
+        f"The task was '{task.name}'. {_first_sentence(task)} The choices were "
+        f"{_listed(task.choices)}. The design had {counted(task.n_sessions, 'session')}, the first "
+        f"with {_listed(f'{n} {phase}' for phase, n in phases.items())} trials. A trial ran: "
+        f"{', '.join(events)}. Responses were accepted for {response_window_s(task):g} s. "
+        f"Design values: {'; '.join(design)}."
+    )
+
+
+def describe_exclusions(study: Study) -> str:
+    """State the rules for leaving data out."""
+    settings = study.settings.exclusions
+    rules = settings.model_dump(exclude_defaults=True, exclude={"participants"})
+    stated = "; ".join(f"{name} = {value:g}" for name, value in rules.items())
+    text = (
+        "Practice, staircase and unanswered trials were not scored. In sessions run with yoked, "
+        f"responses within {1000 * study.settings.session.anticipation_s:g} ms were excluded. "
+    )
+    text += f"Further rules: {stated}." if rules else "There was no further rule."
+    if settings.participants:
+        text += f" {counted(len(settings.participants), 'participant')} excluded by name."
+    return text
+
+
+def describe_tests(task: Task) -> str:
+    """State the planned test, and the others."""
+    contrasts = named_contrasts(task)
+    if PLANNED not in contrasts:
+        return ""
+    planned = contrasts.pop(PLANNED)
+    others = f" Further contrasts ({_listed(contrasts)}) were corrected by Holm's method."
+    return (
+        f"The planned test was a two-sided t test across participants, at 0.05, of accuracy on "
+        f"{planned} trials ({planned.column}).{others * bool(contrasts)}"
+    )
+
+
+def describe_observers(study: Study) -> str:
+    """Describe each observer's free parameters, and how they are fitted."""
+    observers, settings = study_observers(study), study.settings.fit
+    if not observers:
+        return ""
+    folds = f" and by {settings.n_folds}-fold held-out likelihood" * bool(settings.n_folds)
+    return (
+        f"{' '.join(map(_observer, observers))} Each was fitted to each session by maximum "
+        f"likelihood from at least {counted(settings.n_starts, 'start')}. Observers fitted to the "
+        f"same data were compared by BIC{folds}. Each fitted observer then answered its "
+        f"participant's trials {counted(study.settings.compare.n_repeats, 'time')}."
+    )
+
+
+def describe_networks(study: Study) -> str:
+    """Describe the networks and their training."""
+    if why_no_networks(study):
+        return ""
+    settings, network = study.settings.networks, study.settings.networks.network
+    values = (f"{name} = {value}" for name, value in dataclasses.asdict(network).items())
+    matched = " Each twin's input noise was fitted to its participant's accuracy."
+    return (
+        f"We trained {counted(settings.n_networks, 'network')} of the kind '{network.name}' on the "
+        f"task. {_first_sentence(network)} Settings: {'; '.join(values)}."
+        f"{matched * settings.match_accuracy}"
+    )
+
+
+def describe_eeg(study: Study) -> str:
+    """Describe the EEG analysis as it is set."""
+    eeg, contrast = study.settings.eeg, eeg_contrast(study.task)
+    reference = eeg.reference if isinstance(eeg.reference, str) else _listed(eeg.reference)
+    eyes = {"none": "not removed", "regression": "removed by regression"}.get(
+        eeg.eye_removal,
+        f"removed by ICA (up to {eeg.n_components} components; regression on small caps)",
+    )
+    bands = (
+        f"{name} ({_span(hz)} Hz, {_span(window)} s) at {_listed(channels)}"
+        for name, hz, window, channels in (
+            ("alpha", eeg.alpha_hz, eeg.alpha_s, eeg.alpha_channels),
+            ("theta", eeg.theta_hz, eeg.theta_s, eeg.theta_channels),
+        )
+    )
+    test = f" Each band was compared, {contrast}, by a two-sided paired t test." * bool(contrast)
+    return (
+        f"Data were filtered at {_span(eeg.filter_hz)} Hz (zero-phase FIR), with the {reference} "
+        f"reference. Flat channels and those with a local outlier factor of "
+        f"{eeg.outlier_threshold:g} or more were interpolated, and eye artefacts were {eyes}. "
+        f"Epochs of {_span(eeg.epoch_s)} s were rejected above {eeg.reject_uv:g} µV peak to peak. "
+        f"Power came from Morlet wavelets of {eeg.cycles_per_hz:g} cycles per hertz, in dB against "
+        f"a baseline of {_span(eeg.baseline_s)} s pooled over trials: {_listed(bands)}.{test} "
+        f"Cluster tests used {eeg.n_permutations:,} permutations."
+    )
+
+
+def _participants(cohort: Cohort) -> str:
+    trials, study = cohort.trials, cohort.study
+    scored = trials[is_scored(trials)]
+    n, n_kept = trials["participant"].nunique(), scored["participant"].nunique()
+    counts, sessions = (
+        scored.groupby("participant").size(),
+        scored.groupby("participant")["session"],
+    )
+    n_unanswered = int(is_included(trials).sum()) - len(scored)
+    opening = (
+        f"{counted(n, 'participant')} simulated ({_listed(trials['source'].unique())})"
+        if cohort.simulated
+        else f"{counted(n, 'person', 'people')} took part"
+    )
+    text = (
+        f"{opening}, and {n_kept} entered the analysis, with {_span(sessions.nunique())} "
+        f"session(s) and {_span(counts)} scored trials each ({len(scored):,} in all; "
+        f"{n_unanswered:,} more went unanswered)."
+    )
+    if not cohort.simulated and not cohort.pilots and study.pilots:
+        text += f" {counted(len(study.pilots), 'pilot')} tested earlier are not included."
+    if not cohort.simulated and study.n_withdrawn:
+        text += f" {study.n_withdrawn} more withdrew, and their data was deleted."
+    return text
+
+
+def _imported(task: Task) -> str:
+    return (
+        f"Trials were imported, and analysed as the task '{task.name}'. {_first_sentence(task)} "
+        "The stimuli and timing are those of the original experiment, and yoked does not know them."
+    )
+
+
+def _presentation(sessions: Sequence[dict[str, Any]]) -> str:
+    if not sessions:
+        return ""
+    timed = pd.DataFrame([each for each in sessions if each["timing_valid"]])
+    if timed.empty:
+        return f"{counted(len(sessions), 'session')} rehearsed without valid screen timing."
+    rates = sorted({f"{hz:.2f}" for rates in timed["shown_rates_hz"] for hz in rates})
+    return " ".join(
+        [
+            f"In {counted(len(timed), 'session')}, the screen's refresh rate was measured as "
+            f"{_span(timed['refresh_hz'].round(2))} Hz.",
+            *([f"Stimuli were updated at {_listed(rates)} Hz."] if rates else []),
+            f"Frames were dropped on {timed['n_trials_with_dropped_frames'].sum():,} of "
+            f"{timed['n_trials'].sum():,} trials, by the software's time stamps.",
+            *_calibration(timed),
+        ]
+    )
+
+
+def _calibration(timed: pd.DataFrame) -> Iterator[str]:
+    if len(matched := timed["luminance_calibrated"].dropna()):
+        yield f"Colours were matched in luminance in {matched.sum()} of {len(matched)} sessions."
+    if len(levels := timed["level_db_spl"].dropna()):
+        yield f"Sound was played at {_span(levels)} dB SPL in {counted(len(levels), 'session')}."
+
+
+def _software(sessions: Sequence[dict[str, Any]], *, has_eeg: bool) -> str:
+    wanted = (*_CITED_PACKAGES, *(("mne", "scikit-learn") if has_eeg else ()))
+    used = [f"{name} {each.version}" for name in wanted for each in [*distributions(name=name)][:1]]
+    text = f"The analysis used Python {platform.python_version()}, {_listed(used)}."
+    ran = sorted({f"{name} {v}" for each in sessions for name, v in each["versions"].items() if v})
+    return text + (f" Sessions ran on {_listed(ran)}." if ran else "")
+
+
+def _observer(observer: Observer) -> str:
+    free, fixed = [], []
+    for name, each in observer.parameters().items():
+        if each.free:
+            shared = ", one value for all sessions" * each.shared
+            free.append(f"{name} ({f'{_span(each.bounds)} {each.unit}'.strip()}{shared})")
+        else:
+            fixed.append(f"{name} = {getattr(observer, name):g}")
+    held = f"; fixed: {_listed(fixed)}" if fixed else ""
+    return f"'{observer.name}': {_first_sentence(observer)} Free: {_listed(free) or 'none'}{held}."
+
+
+def _first_sentence(documented: object) -> str:
+    text = inspect.cleandoc(type(documented).__doc__ or "").partition("\n\n")[0]
+    # A dataclass with no docstring is given its signature as one.
+    return "" if text.startswith(f"{type(documented).__name__}(") else " ".join(text.split())
+
+
+def _span(values: Iterable[float]) -> str:
+    low, high = min(values := list(values)), max(values)
+    return f"{low:g}" if low == high else f"{low:g} to {high:g}"
+
+
+def _listed(items: Iterable[object]) -> str:
+    *others, last = [*map(str, items)] or [""]
+    return f"{', '.join(others)} and {last}" if others else last

@@ -1,0 +1,144 @@
+"""``yoked freeze``: what a study means to do, fixed by a hash before its data is collected."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from yoked.analysis.scores import named_contrasts
+from yoked.core.errors import YokedError
+from yoked.core.files import read_text, write_text
+from yoked.eeg.timing import eeg_contrast
+from yoked.lab.design import describe_design
+from yoked.study.fitting import study_observers
+from yoked.study.folder import PILOT_FILE, Study
+from yoked.study.preregistration import draft_preregistration
+
+PLANS_FOLDER = "plans"
+_PILOT_NOTE = "A pilot: this person took part before the study's plan was frozen.\n"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A frozen plan, as ``plans/plan-N.json`` holds it."""
+
+    content: dict[str, Any]
+    hash: str
+    frozen_at: str
+    yoked_version: str
+    n_pilots: int
+    n_withdrawn: int
+
+
+def freeze(study: Study) -> tuple[Plan, Path]:
+    """Fix the design, models, exclusions and tests, and draft a pre-registration.
+
+    Everybody who has taken part so far becomes a pilot. A plan can be frozen anew until somebody
+    else takes part; earlier ones are kept.
+
+    Returns
+    -------
+    The plan in force, and the path of its draft pre-registration.
+    """
+    with study.locked():
+        content, earlier, paths = plan_content(study), frozen_plan(study), _plan_files(study)
+        people = {folder.participant for folder in study.session_folders(simulated=False)}
+        if earlier and earlier.content == content:
+            return earlier, paths[-1].with_name(f"preregistration-{len(paths)}.md")
+        if earlier and people - study.pilots:
+            raise YokedError(
+                f"The plan was frozen on {earlier.frozen_at[:10]}, and people have taken part "
+                "since, so it cannot be frozen again. The report lists what has changed."
+            )
+        plan = Plan(
+            content=content,
+            hash=_hash(content),
+            frozen_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            yoked_version=version("yoked"),
+            n_pilots=len(people),
+            n_withdrawn=study.n_withdrawn,
+        )
+        folder, number = study.root / PLANS_FOLDER, len(paths) + 1
+        draft = folder / f"preregistration-{number}.md"
+        write_text(draft, draft_preregistration(study, plan.hash, plan.frozen_at, len(people)))
+        for person in people:
+            write_text(study.participant_folder(person, simulated=False) / PILOT_FILE, _PILOT_NOTE)
+        write_text(folder / f"plan-{number}.json", json.dumps(asdict(plan), indent=2) + "\n")
+    return plan, draft
+
+
+def frozen_plan(study: Study) -> Plan | None:
+    """Return the plan in force, if there is one."""
+    for path in _plan_files(study)[-1:]:
+        try:
+            return Plan(**json.loads(read_text(path, max_mb=10)))
+        except (json.JSONDecodeError, TypeError) as error:
+            raise YokedError(f"{path} is damaged ({error}). Restore it from a backup.") from error
+    return None
+
+
+def plan_content(study: Study) -> dict[str, Any]:
+    """Return all that a plan fixes, by dotted name. It names no participant."""
+    settings, task = study.settings, study.task
+    design = describe_design(task, settings.session, settings.seed)
+    tables = settings.model_dump(mode="json", include={"exclusions", "fit", "networks", "eeg"})
+    # Decisions about single people are counted, so that a withdrawal leaves no trace in a plan.
+    tables["exclusions"]["participants"] = len(settings.exclusions.participants)
+    tables["eeg"]["overrides"] = len(settings.eeg.overrides)
+    content = tables | {
+        "task": task.name,
+        "seed": settings.seed,
+        "design": design["design"] | {"trials_and_events": design["probe_hash"]},
+        "session": design["settings"],
+        "observers": {
+            observer.name: {
+                name: asdict(declared) | {"value": getattr(observer, name)}
+                for name, declared in observer.parameters().items()
+            }
+            for observer in study_observers(study)
+        },
+        "code": {
+            path.name: _hash(path.read_bytes().decode("latin-1").splitlines())
+            for path in study.catalog.files
+        },
+        "tests": {
+            **{name: f"{c.column}: {c}" for name, c in named_contrasts(task).items()},
+            "eeg": (c := eeg_contrast(task)) and f"{c.column}: {c}",
+            "anovas": [list(factors) for factors in task.anovas],
+        },
+    }
+    flat = dict(_flattened(json.loads(json.dumps(content))))
+    return {name: value for name, value in flat.items() if not name.endswith(".description")}
+
+
+def deviations(study: Study, plan: Plan) -> list[tuple[str, Any, Any]]:
+    """Return each name, planned value and present value that differ."""
+    planned, now = plan.content, plan_content(study)
+    found = [(n, planned.get(n), now.get(n)) for n in planned | now if planned.get(n) != now.get(n)]
+    if _hash(planned) != plan.hash:
+        found.append(("the plan's own file was edited: hash", plan.hash, _hash(planned)))
+    n_pilots, n_gone = len(study.pilots), study.n_withdrawn - plan.n_withdrawn
+    if not plan.n_pilots - n_gone <= n_pilots <= plan.n_pilots:
+        found.append(("number of pilots", plan.n_pilots, n_pilots))
+    return found
+
+
+def _plan_files(study: Study) -> list[Path]:
+    paths = (study.root / PLANS_FOLDER).glob("plan-*.json")
+    return sorted(paths, key=lambda path: (len(path.name), path.name))
+
+
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,45 @@
+"""The report's sections on the frozen plan and on methods."""
+
+import pandas as pd
+
+from yoked.core.files import write_text
+from yoked.study.cohort import Cohort
+from yoked.study.methods import methods
+from yoked.study.plan import deviations, frozen_plan
+from yoked.study.preregistration import as_markdown
+from yoked.study.report.page import Block, Section, TableBlock
+from yoked.study.report.wording import counted
+
+
+def plan_sections(cohort: Cohort) -> list[Section]:
+    """Say what has changed since the plan was frozen, and who is a pilot."""
+    study = cohort.study
+    if (plan := frozen_plan(study)) is None:
+        return []
+    changed = deviations(study, plan)
+    findings = [
+        f"The plan was frozen on {plan.frozen_at[:10]}, and "
+        + (f"there {'is' if len(changed) == 1 else 'are'} " if changed else "there is no deviation")
+        + (counted(len(changed), "deviation") if changed else "")
+        + " from it."
+    ]
+    if cohort.pilots:
+        findings.append("These participants are pilots, so nothing here is a planned result.")
+    elif study.pilots and not cohort.simulated:
+        n_pilots = counted(len(study.pilots), "pilot")
+        findings.append(f"Left out: {n_pilots}, whom 'yoked analyze --pilots' reports apart.")
+    blocks: list[Block] = [f"Frozen with yoked {plan.yoked_version}. Its hash is {plan.hash}."]
+    if changed:
+        rows = [
+            [name, *("unset" if v is None else str(v) for v in both)] for name, *both in changed
+        ]
+        table = pd.DataFrame(rows, columns=["What", "Planned", "Now"])
+        blocks.append(TableBlock(table, "Deviations. The names are those of study.toml."))
+    return [Section("Plan", blocks, findings)]
+
+
+def methods_section(cohort: Cohort, *, n_recordings: int) -> Section:
+    """Write ``methods.md``, and return the same text for the report."""
+    paragraphs = methods(cohort, n_recordings=n_recordings)
+    write_text(cohort.results / "methods.md", as_markdown("Methods (draft)", paragraphs))
+    return Section("Methods", [f"{heading}. {text}" for heading, text in paragraphs.items()])
