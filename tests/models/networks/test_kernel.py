@@ -1,5 +1,7 @@
 """The compiled kernel, held equal to the torch definition."""
 
+import hashlib
+import inspect
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy import stats
 
 from yoked.core.encoding import Encoding
 from yoked.models import RateNetwork
+from yoked.models.networks import lanes, normal_noise, rate_kernel, sparse_product
 from yoked.models.networks.family import ADAM_BETAS, Learner, Lesson
 from yoked.models.networks.lanes import whole_lanes
 from yoked.models.networks.normal_noise import fill_normal
@@ -148,6 +151,11 @@ def test_the_torch_module_makes_no_tensor_off_its_own_device():
     outputs.sum().backward()
     assert outputs.shape == (2, 4, 5, 2)
     assert {parameter.grad.device.type for parameter in module.parameters()} == {"meta"}
+
+
+def test_an_edit_to_what_the_kernel_inlines_reaches_numba_s_cache():
+    source = "".join(map(inspect.getsource, (lanes, normal_noise, sparse_product)))
+    assert hashlib.sha256(source.encode()).hexdigest()[:12] == rate_kernel.INLINED_DIGEST
 
 
 def test_the_noise_is_standard_normal_and_independent():

@@ -44,7 +44,7 @@ def draw_summary(axes: Axes, within: Array, across: Array, *, scale: float) -> N
         ends = {"arrowstyle": ("->", "-[")[kind], "shrinkA": 14, "shrinkB": 22, "mutation_scale": 7}
         axes.annotate("", nodes[receiver], nodes[sender], arrowprops=line | ends)
     loop = {"color": KIND_COLORS["excitation"], "linewidth": scale * within[0]}
-    axes.add_patch(Arc((-0.4, 1.35), 0.9, 0.9, **loop))  # type: ignore[arg-type]
+    axes.add_patch(Arc((-0.4, 1.35), 0.9, 0.9, **loop))
     axes.set(xlim=(-1.1, 3.3), ylim=(-1.6, 2.0), aspect="equal")
     axes.set_axis_off()
 

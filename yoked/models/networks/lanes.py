@@ -59,7 +59,8 @@ def whole_lanes(n: int) -> int:
     return -(-n // N_LANES) * N_LANES
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, vector: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, where: Any, vector: Any) -> Any:
+    array, start = where
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
@@ -75,7 +76,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     """Return ``array.flat[start : start + N_LANES]``."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values, _FLOATS), align=4)
+        return builder.load(_address(context, builder, array, values, _FLOATS), align=4)
 
     return _lanes(array, types.intp), emit
 
@@ -85,7 +86,7 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     """Set ``array.flat[start : start + N_LANES]``."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], _FLOATS), align=4)
+        builder.store(values[2], _address(context, builder, array, values[:2], _FLOATS), align=4)
 
     return types.void(array, types.intp, vector), emit
 
@@ -95,7 +96,7 @@ def shuffle(typing: Any, vector: Any, picks: Any, start: Any) -> Any:
     """Return ``vector[picks.flat[start : start + N_LANES]]``."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        chosen = builder.load(_address(context, builder, picks, *values[1:], _BYTES), align=1)
+        chosen = builder.load(_address(context, builder, picks, values[1:], _BYTES), align=1)
         chosen, result = builder.zext(chosen, _INDICES), _FLOATS(ir.Undefined)
         if "+avx2" in _FEATURES:  # LLVM finds this instruction by itself only some of the time
             signature = ir.FunctionType(_FLOATS, [_FLOATS, _INDICES])

@@ -101,7 +101,7 @@ def circuit(results: Results) -> FigureBlock:
     """Draw what the first stimulus's cluster sends to each cluster."""
     source, every = [], np.concatenate([group["wiring"] for group in results.trained.values()])
     with styled_figure(height=4.6) as figure:
-        rows = figure.subplots(2, 3, width_indices=(1, 1, 0.7))
+        rows = figure.subplots(2, 3, width_ratios=(1, 1, 0.7))
         for (*panels, sketch), (offset, group) in zip(rows, results.trained.items(), strict=True):
             wiring = group["wiring"]
             for axes, index in zip(panels, (1, 0), strict=True):

@@ -19,5 +19,6 @@ def directed(
         return Claim(claim, published, "not testable", note=f"{note} Fewer than two gave a value.")
     agreeing = f"{np.sum(sign * np.asarray(values) > 0)} of {n} lie in the claimed direction."
     verdict = verdict_of(min(sign * low, sign * high) > 0)
-    shown = np.exp([mean, low, high]) if logs else np.array([mean, low, high])
-    return Claim(claim, published, verdict, *shown.tolist(), note=f"{note} {agreeing}")
+    if logs:
+        mean, low, high = np.exp([mean, low, high])
+    return Claim(claim, published, verdict, mean, low, high, f"{note} {agreeing}")
