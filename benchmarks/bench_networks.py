@@ -1,44 +1,59 @@
 """Training rate networks: the compiled kernel against torch autograd and nn4n.
 
 Every contender starts from the same weights and makes the same updates on the same trials: noise,
-forward, backward and Adam. The start is the kernel's worst case, since training only thins the
-connections. Compiling is not timed.
+forward, backward and Adam. An untrained network is the kernel's worst case, since training only
+thins the connections. Compiling is not timed.
 """
 
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from nn4n.model import CTRNN
 
 from benchmarks.measure import Row, median_seconds
+from yoked.core.task import Task
 from yoked.experiments import Flicker, SixStimuli
 from yoked.models.networks.examples import Pool
 from yoked.models.networks.family import Learner, Lesson
 from yoked.models.networks.rate import START_SD, RateNetwork
+from yoked.models.networks.training import train
 from yoked.replications.papers.expectation.recipe import PAPER_NETWORK
 
+
+class Case(NamedTuple):
+    work: str
+    task: Task
+    network: RateNetwork
+    n_updates: int
+    n_stacked: int
+    n_earlier_updates: int = 0
+    targets: tuple[float | None, ...] = (None, None, None)
+
+
 CASES = [
-    # The work; its task and network; updates timed; networks stacked; targets.
-    ("six stimuli, 200 units, batch 1", SixStimuli(), PAPER_NETWORK, 50, 30, (20, 20, 6)),
-    ("50 units", SixStimuli(), replace(PAPER_NETWORK, n_units=50), 50, 30, (None,) * 3),
-    ("1,000 units", SixStimuli(), replace(PAPER_NETWORK, n_units=1000), 6, 3, (None,) * 3),
-    ("flicker, 100 units, batch 32", Flicker(), RateNetwork(), 24, 4, (None,) * 3),
+    Case("six stimuli, 200 units, batch 1", SixStimuli(), PAPER_NETWORK, 60, 30, 0, (20, 20, 6)),
+    Case("the same, halfway trained", SixStimuli(), PAPER_NETWORK, 60, 30, 2500, (20, 20, 6)),
+    Case("50 units", SixStimuli(), replace(PAPER_NETWORK, n_units=50), 60, 30),
+    Case("1,000 units", SixStimuli(), replace(PAPER_NETWORK, n_units=1000), 6, 3),
+    Case("flicker, 100 units, batch 32", Flicker(), RateNetwork(), 24, 4),
 ]
 
 
 def rows() -> Iterator[Row]:
     torch.set_num_threads(1)
-    for work, task, network, n_updates, n_stacked, targets in CASES:
+    for work, task, network, n_updates, n_stacked, n_earlier, targets in CASES:
         rng = np.random.default_rng(0)
         examples, _ = Pool.of(task, network, rng).draw(n_updates * network.batch_size, rng)
-        sizes = examples.inputs.shape[2], examples.targets.shape[2]
-        lesson = Lesson(Learner(network.initial_weights(*sizes, rng)), examples, rng)
+        fixed = {"min_updates": n_earlier, "max_updates": n_earlier}
+        [start] = train(task, replace(network, stop_accuracy=0.0, stop_loss=None, **fixed))
+        lesson = Lesson(Learner(start.weights), examples, rng)
         # Stacked, the same number of updates is shared out, so that the benchmark stays short.
-        n_each = max(n_updates // n_stacked, 2)
+        n_each = max(n_updates // n_stacked, 4)
         shared_out = [_first(lesson, n_each * network.batch_size)] * n_stacked
         peers = {
             "plain torch autograd": partial(_plain_autograd, network, lesson),
@@ -50,7 +65,7 @@ def rows() -> Iterator[Row]:
             "products": partial(_dense_products, network, lesson),
         }
         agreement = _agreement(network, lesson)
-        seconds = median_seconds(peers | others)
+        seconds = median_seconds(peers | others, n_rounds=5)
         seconds[list(peers)[-1]] *= n_updates / (n_each * n_stacked)
         notes = (agreement, "another model: timing only", "the definition; held equal by tests")
         for peer, target, note in zip(peers, targets, notes, strict=True):
