@@ -43,7 +43,7 @@ def test_recover_takes_a_studys_own_observer_before_any_data(study):
     assert "12 of 12 participants" in said
     assert estimates["true"][estimates["model"] == "repeater"].between(0.7, 0.9).all()
     assert read_tsv(out / "models.tsv")["n_participants"].tolist() == [6, 0, 0, 6]
-    assert len(list(out.glob("*.png"))) == 2
+    assert len(list(out.glob("figures/*-simulated.svg"))) == 2
     assert "Simulated data." in (out / "report.html").read_text(encoding="utf-8")
 
 

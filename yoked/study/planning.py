@@ -11,7 +11,6 @@ from yoked.analysis.power_grid import Power
 from yoked.analysis.recovery import recover
 from yoked.analysis.scores import PLANNED, named_contrasts
 from yoked.core.errors import YokedError
-from yoked.core.files import replacing
 from yoked.core.jobs import JobMap
 from yoked.core.names import unknown_name
 from yoked.core.observer import Observer
@@ -24,7 +23,7 @@ from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
 from yoked.study.report import power as power_page
 from yoked.study.report import recovery as recovery_page
-from yoked.study.report.page import FigureBlock, Section, TableBlock, write_page
+from yoked.study.report.page import Section, TableBlock, write_page
 
 Assumptions = Mapping[str, float | tuple[float, float]]
 """For a parameter, one value for everybody, or a range to draw from."""
@@ -198,18 +197,12 @@ def _write(
     out = study.results / folder
     for name, table in tables.items():
         write_tsv(table, out / f"{name}.tsv")
-    # A figure of an earlier run would otherwise pass for one of this run.
-    for earlier in out.glob("*.png"):
-        earlier.unlink()
-    for block in (block for section in sections for block in section.blocks):
-        if isinstance(block, FigureBlock):
-            with replacing(out / f"{block.name}.png") as scratch:
-                block.figure.savefig(scratch, dpi=200)
     page = write_page(
         out / "report.html",
         title=f"{title}: {study.settings.name}",
         provenance=f"Virtual participants did this study's design of '{study.task.name}'.",
         simulated=True,
         sections=sections,
+        figures=out / "figures",
     )
     return Written(page, [finding for section in sections for finding in section.findings])
