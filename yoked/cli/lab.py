@@ -1,1 +1,158 @@
 """Commands for lab sessions."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yoked.cli.app import HERE, StudyOption, app
+from yoked.core.errors import YokedError
+
+RigOption = Annotated[
+    Path | None, typer.Option("--rig", metavar="FILE", help="In place of the study's rig.toml.")
+]
+_HEADINGS = {
+    "n_trials": "trials",
+    "n_planned": "of",
+    "n_unanswered": "unanswered",
+    "n_trials_with_dropped_frames": "with drops",
+    "design_hash": "design",
+}
+
+
+def _flag(name: str, meaning: str) -> typer.models.OptionInfo:
+    return typer.Option(name, help=meaning)
+
+
+@app.command()
+def run(
+    participant: Annotated[
+        str | None, typer.Option(metavar="ID", help="Who.  [default: somebody new]")
+    ] = None,
+    session: Annotated[int | None, typer.Option(min=1, help="[default: their next]")] = None,
+    resume: Annotated[bool, _flag("--resume", "Continue an unfinished session.")] = False,
+    trials: Annotated[int | None, typer.Option(min=1, help="Shorten the session.")] = None,
+    rehearsal: Annotated[bool, _flag("--rehearsal", "Any screen; kept as simulated data.")] = False,
+    autopilot: Annotated[
+        str | None, typer.Option(metavar="OBSERVER", help="Rehearse with an observer answering.")
+    ] = None,
+    fast: Annotated[bool, _flag("--fast", "Rehearse on a fake clock; needs no screen.")] = False,
+    consented: Annotated[bool, _flag("--consented", "The consent form is signed.")] = False,
+    screened: Annotated[bool, _flag("--screened", "Photosensitivity screening passed.")] = False,
+    notes: Annotated[str, typer.Option(help="Kept in the journal. No names.")] = "",
+    new_design: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Accept a design changed in mid-study.")
+    ] = None,
+    rig: RigOption = None,
+    study: StudyOption = HERE,
+) -> None:
+    """Run a lab session, keeping each trial as it ends."""
+    from yoked.study import running
+    from yoked.study.folder import Study
+
+    outcome = running.run(
+        Study.open(study),
+        participant=participant,
+        session=session,
+        resume=resume,
+        n_trials=trials,
+        rehearsal=rehearsal,
+        autopilot=autopilot,
+        fast=fast,
+        consented=consented,
+        screened=screened,
+        notes=notes,
+        new_design=new_design,
+        rig=rig,
+        confirm=_operator(),
+    )
+    folder = outcome.folder
+    typer.echo(f"Session {folder.session} of {folder.participant}: {folder.journal}")
+    typer.echo("\n".join(map(str, outcome.sheet)))
+    if outcome.stopped_by:
+        raise YokedError(
+            f"{outcome.stopped_by} Every finished trial is kept. To go on: yoked run --resume "
+            f"--participant {folder.participant}"
+        )
+
+
+@app.command()
+def check(
+    photometer: Annotated[bool, _flag("--photometer", "Only show patches to measure.")] = False,
+    reference_tone: Annotated[
+        bool, _flag("--reference-tone", "Only play the tone to measure, for 10 s.")
+    ] = False,
+    hz: Annotated[float, typer.Option(min=20, max=20_000, help="That tone's pitch.")] = 1000,
+    rig: RigOption = None,
+    study: StudyOption = HERE,
+) -> None:
+    """Test the task, observers, disk, triggers, sound, screen and keys."""
+    from yoked.lab import calibration
+    from yoked.study import rig_tools
+    from yoked.study.folder import Study
+    from yoked.study.running import plan_session
+
+    opened = Study.open(study)
+    if photometer:
+        calibration.show_patches(plan_session(opened, rig=rig))
+    if reference_tone:
+        calibration.play_reference_tone(plan_session(opened, rig=rig), frequency_hz=hz, seconds=10)
+    if photometer or reference_tone:
+        return
+    failed = []
+    for finding in rig_tools.check(opened, rig=rig, confirm=_operator()):
+        typer.echo(finding)
+        failed += [finding.name] * (finding.verdict == "fail")
+    if failed:
+        raise YokedError(f"These failed: {', '.join(failed)}. Each says above what to do.")
+
+
+@app.command()
+def status(
+    watch: Annotated[bool, _flag("--watch", "Follow a running session, trial by trial.")] = False,
+    study: StudyOption = HERE,
+) -> None:
+    """List each session's progress and quality."""
+    from yoked.study import status as progress
+    from yoked.study.folder import Study
+
+    opened = Study.open(study)
+    if watch:
+        for line in progress.watch(opened):
+            typer.echo(line)
+        return
+    table = progress.status(opened)
+    if table.empty:
+        typer.echo("No sessions yet. Start one with: yoked run")
+        return
+    for name in table.columns[table.columns.str.match("n_|accuracy")]:
+        form = "{:.0%}" if name == "accuracy" else "{:.0f}"
+        table[name] = table[name].map(form.format, na_action="ignore")
+    shown = table.dropna(axis="columns", how="all").rename(columns=_HEADINGS)
+    typer.echo(shown.fillna("").to_string(index=False))
+    typer.echo(progress.overview(opened, table))
+
+
+@app.command()
+def preview(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="[default: results/preview]")
+    ] = None,
+    trial: Annotated[int | None, typer.Option(min=1, help="[default: the first main one]")] = None,
+    session: Annotated[int, typer.Option(min=1)] = 1,
+    rig: RigOption = None,
+    study: StudyOption = HERE,
+) -> None:
+    """Write a trial's still frames and its sound to files."""
+    from yoked.study import rig_tools
+    from yoked.study.folder import Study
+
+    for path in rig_tools.preview(Study.open(study), out, trial=trial, session=session, rig=rig):
+        typer.echo(f"Wrote {path}")
+
+
+def _operator() -> Callable[[str], bool] | None:
+    """Return a way to ask questions, where somebody is there to answer them."""
+    return (lambda question: typer.confirm(question, default=None)) if sys.stdin.isatty() else None

@@ -1,0 +1,39 @@
+"""Pass, warn or fail: the lines of a rig check and of the sheet that closes a session."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+Verdict = Literal["pass", "warn", "fail"]
+_BEST_FIRST: tuple[Verdict, ...] = ("pass", "warn", "fail")
+
+
+class Finding(NamedTuple):
+    """One thing that was checked. Unless it passed, the detail ends with what to do."""
+
+    verdict: Verdict
+    name: str
+    detail: str
+
+    def __str__(self) -> str:
+        opening = f"{self.verdict.upper():<5} {self.name:<13} "
+        return textwrap.fill(
+            self.detail or "As it should be.",
+            100,
+            initial_indent=opening,
+            subsequent_indent=" " * 20,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+
+def judged(
+    name: str, problem: str | None, passed: str = "", *, at_worst: Verdict = "fail"
+) -> Finding:
+    """Turn a problem, or the lack of one, into a finding."""
+    return Finding(at_worst, name, problem) if problem else Finding("pass", name, passed)
+
+
+def worst(findings: Iterable[Finding]) -> Verdict:
+    """Return the verdict on the whole."""
+    return max((each.verdict for each in findings), key=_BEST_FIRST.index, default="pass")

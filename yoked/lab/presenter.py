@@ -1,0 +1,287 @@
+"""Shows one trial after another, frame by frame, with its sound, triggers and response."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoked.core.errors import YokedError
+from yoked.core.events import WHITE, Event, Sound
+from yoked.core.task import Task
+from yoked.core.trials import Trial
+from yoked.core.triggers import block_code, counter_code, response_code
+from yoked.lab.keyboard import Press
+from yoked.lab.loudness import Mixer
+from yoked.lab.needs import outcomes
+from yoked.lab.refresh import n_frames
+from yoked.lab.settings import SessionSettings
+from yoked.lab.stage import Stage
+from yoked.lab.window import Drawing
+
+MARKER_GAP_S = 0.05
+"""From the block's code to the trial counter, and from there to the trial's first frame."""
+SETTLE_S = 1.0
+"""The blank between a screen of words and the next trial."""
+_POLL_S = 0.005
+
+
+class Aborted(YokedError):
+    """The abort key was pressed."""
+
+
+class Cue(NamedTuple):
+    """An event that is ready to show."""
+
+    event: Event
+    frames: list[Drawing]
+    sound: NDArray[np.float32] | None
+    """Its own sounds and those of the events that follow at fixed times, as one buffer."""
+
+
+@dataclass
+class TrialLog:
+    """What happened since the last trial was recorded. Times are on the run's clock."""
+
+    flips: list[float] = field(default_factory=list)
+    events: list[dict[str, Any]] = field(default_factory=list)
+    codes: list[tuple[int, float]] = field(default_factory=list)
+    keys: list[Press] = field(default_factory=list)
+    sounds: list[dict[str, Any]] = field(default_factory=list)
+    opened: float | None = None
+    locked: float | None = None
+    response: Press | None = None
+    n_timeline_events: int = 0
+
+
+class Presenter:
+    """Runs trials on a stage. Between two trials the last still frame stays up.
+
+    That pause is when a trial is written and the next one built, so neither lengthens it.
+    """
+
+    def __init__(
+        self,
+        stage: Stage,
+        task: Task,
+        key_map: Mapping[str, str],
+        settings: SessionSettings,
+        mixer: Mixer,
+    ) -> None:
+        self.stage, self.task, self.key_map = stage, task, key_map
+        self.settings, self.mixer = settings, mixer
+        self.pause_wanted = False
+        self._log = TrialLog()
+        self._blank = self._resting = stage.prepare(stage.canvas.patch(lit=False))
+        self._rest_until = 0.0
+        self._unsent_code: int | None = None
+        self._listen: Callable[[float, list[Press]], None] | None = None
+
+    def present(
+        self,
+        trial: Trial,
+        keep: Callable[[TrialLog], None],
+        *,
+        starts_block: bool,
+        scripted: Sequence[Press] | None = None,
+    ) -> None:
+        """Show a trial, and hand its log to `keep` even if its feedback is interrupted.
+
+        `scripted` presses, timed from the opening of the response window, replace real ones.
+        """
+        timeline = list(self._cues(self.task.timeline(trial)))
+        endings = {
+            choice: list(self._cues(self.task.feedback(trial, choice)))
+            for choice in outcomes(self.task)
+        }
+        self._lead_in(trial, timeline[0], starts_block=starts_block)
+        self._listen = lambda now, presses: self._take_response(now, presses, scripted)
+        for cue in timeline:
+            self._run(cue, sound_started=cue is timeline[0])
+        self._listen, log = None, self._log
+        log.n_timeline_events = len(log.events)
+        self._note_sound(required=timeline[0].sound is not None and len(log.sounds) == 1)
+        ending = endings[self.choice(log)]
+        self._resting, self._rest_until = self._blank, 0.0
+        try:
+            for cue in ending:
+                self._run(cue, may_rest=cue is ending[-1])
+            if not self._rest_until:
+                self._flip(self._blank, begins_event=True)
+            self._note_sound()
+        finally:
+            self._log = TrialLog()
+            keep(log)
+
+    def choice(self, log: TrialLog) -> str | None:
+        """Return what a trial's response means."""
+        return self.key_map[log.response.key] if log.response else self.task.withheld
+
+    def say(self, text: str) -> None:
+        """Let the last trial's pause run out, then put up a screen of words."""
+        self.rest()
+        color = WHITE if np.mean(self.task.background) < 0.6 else (0.0, 0.0, 0.0)
+        self.stage.show(self.stage.prepare(self.stage.canvas.message(text, color)))
+        self._poll()  # a key pressed before the words appeared does not answer them
+
+    def wait(self, keys: Sequence[str] = (), *, seconds: float = np.inf) -> str | None:
+        """Wait for one of some keys, or until the time is up."""
+        clock, pressed = self.stage.clock, None
+        deadline = clock.now() + seconds
+        while pressed is None and clock.now() < deadline:
+            clock.sleep_until(min(clock.now() + _POLL_S, deadline))
+            self.stage.attend()
+            pressed = next((press.key for press in self._poll() if press.key in keys), None)
+        self.pause_wanted = False
+        return pressed
+
+    def settle(self) -> None:
+        """Clear the words away, and leave a moment before the next trial."""
+        self._resting, self._rest_until = self._blank, self.stage.show(self._blank) + SETTLE_S
+
+    def rest(self) -> None:
+        """Finish the pause after a trial, and any pulse that is still on the line."""
+        stage = self.stage
+        last_flip = self._rest_until - 1.5 * stage.frame_s
+        while stage.clock.now() < last_flip or self._unsent_code or not stage.line.is_free():
+            self._flip(self._resting, n_left=stage.line.n_frames_a_code)
+
+    def _cues(self, events: Sequence[Event]) -> Iterator[Cue]:
+        frames = [self.stage.frames(event) for event in events]
+        # Only a response makes later onsets uncertain, so only there does a new buffer begin.
+        starts = [0, *(i + 1 for i, event in enumerate(events) if event.ends_on_response)]
+        ends = dict(zip(starts, [*starts[1:], len(events)], strict=True))
+        for i, event in enumerate(events):
+            lengths = [len(each) * self.stage.frame_s for each in frames[i : ends.get(i, i)]]
+            onsets = list(accumulate(lengths, initial=0.0))
+            yield Cue(event, frames[i], self.mixer.mix(events[i : ends.get(i, i)], onsets))
+
+    def _lead_in(self, trial: Trial, first: Cue, *, starts_block: bool) -> None:
+        """Hold the resting frame until the trial is due, and send the markers that precede it."""
+        stage = self.stage
+        n_gap = max(n_frames(MARKER_GAP_S, stage.rate_hz), stage.line.n_frames_a_code)
+        markers = [block_code(trial["block"])] * starts_block + [counter_code(trial["trial"])]
+        last_free = self._rest_until - (len(markers) * n_gap + 1.5) * stage.frame_s
+        if first.sound is not None and stage.speaker:
+            stage.speaker.load(first.sound)
+        now = self._flip(self._resting, begins_event=True)
+        while now < last_free or self._unsent_code or not stage.line.is_free(in_frames=1):
+            now = self._flip(self._resting, n_left=n_gap)
+        for code in markers:
+            now = self._flip(self._resting, code)
+            if code == markers[-1] and first.sound is not None and stage.speaker:
+                stage.speaker.start(now + n_gap * stage.frame_s)
+            for _ in range(n_gap - 1):
+                self._flip(self._resting)
+
+    def _run(self, cue: Cue, *, sound_started: bool = False, may_rest: bool = False) -> None:
+        event, frames, log, line = cue.event, cue.frames, self._log, self.stage.line
+        ends_early = event.ends_on_response and self._listen is not None
+        if ends_early and log.response:
+            return
+        may_rest = may_rest and _is_still(event)
+        shown = {"name": event.name, "trigger": event.trigger, "flip": len(log.flips)}
+        for index, drawing in enumerate(frames):
+            if index:
+                self._flip(drawing, n_left=len(frames) - index)
+            else:
+                now = self._show(drawing, event.trigger, begins_event=True)
+                log.events.append(shown := shown | {"onset_s": now, "n_frames": len(frames)})
+                self._begin(cue, now, sound_started=sound_started)
+                self._respond(now, n_left=len(frames))
+            if self._unsent_code is None and line.is_free(in_frames=1):
+                if ends_early and log.response:
+                    shown["n_frames"] = index + 1
+                    break
+                if may_rest:
+                    self._resting = drawing
+                    self._rest_until = log.events[-1]["onset_s"] + len(frames) * self.stage.frame_s
+                    break
+
+    def _begin(self, cue: Cue, now: float, *, sound_started: bool) -> None:
+        log = self._log
+        if cue.event.opens_response and log.opened is None:
+            log.opened = now
+        if cue.event.locks_eeg and log.locked is None:
+            log.locked = now
+        if cue.sound is not None and self.stage.speaker:
+            if not sound_started:
+                self._note_sound()
+                self.stage.speaker.play(cue.sound)
+            log.sounds.append({"event": cue.event.name, "onset_s": now, "started_s": None})
+
+    def _note_sound(self, *, required: bool = False) -> None:
+        if self._log.sounds and self.stage.speaker:
+            self._log.sounds[-1]["started_s"] = started = self.stage.speaker.started()
+            if required and started is None:
+                raise YokedError(
+                    f"The trial's sound never started on {self.stage.speaker.name}. Check that it "
+                    "is plugged in."
+                )
+
+    def _flip(
+        self,
+        drawing: Drawing,
+        code: int | None = None,
+        *,
+        begins_event: bool = False,
+        n_left: int = 0,
+    ) -> float:
+        now = self._show(drawing, code, begins_event=begins_event)
+        self._respond(now, n_left=n_left)
+        return now
+
+    def _show(self, drawing: Drawing, code: int | None, *, begins_event: bool) -> float:
+        now = self.stage.show(drawing, begins_event=begins_event)
+        if code is None:
+            self.stage.line.pass_frame()
+        else:
+            self._send(code)
+        self._log.flips.append(now)
+        return now
+
+    def _respond(self, now: float, *, n_left: int) -> None:
+        """Read the keys. A response's code waits until it cannot run into an event's."""
+        presses, line = self._poll(), self.stage.line
+        if self._listen:
+            self._listen(now, presses)
+        if self._unsent_code and line.is_free() and n_left >= line.n_frames_a_code:
+            self._send(self._unsent_code)
+            self._unsent_code = None
+
+    def _send(self, code: int) -> None:
+        self.stage.line.send(code)
+        self._log.codes.append((code, self.stage.clock.now()))
+
+    def _take_response(
+        self, now: float, presses: list[Press], scripted: Sequence[Press] | None
+    ) -> None:
+        log = self._log
+        if scripted is not None:
+            opened = np.inf if log.opened is None or log.response else log.opened
+            presses = [
+                Press(key, opened + after) for key, after in scripted if opened + after <= now
+            ]
+        for press in presses:
+            if press.key not in self.key_map:
+                continue  # what else is typed on this machine is none of the journal's business
+            log.keys.append(press)
+            if not log.response and log.opened is not None and press.time >= log.opened:
+                log.response = press
+                choice = self.key_map[press.key]
+                self._unsent_code = response_code(self.task.choices.index(choice))
+
+    def _poll(self) -> list[Press]:
+        presses = self.stage.presses()
+        for press in presses:
+            if press.key == self.settings.abort_key:
+                self.stage.show(self._blank)
+                raise Aborted("The abort key was pressed.")
+            self.pause_wanted |= press.key == self.settings.pause_key
+        return presses
+
+
+def _is_still(event: Event) -> bool:
+    return not any(isinstance(x, Sound) or getattr(x, "period", None) for x in event.stimuli)

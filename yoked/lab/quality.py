@@ -1,0 +1,153 @@
+"""How a session went, from its journal alone. The limits on the sheet are ours."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.special import bdtrc
+
+from yoked.lab.findings import Finding, Verdict, judged
+from yoked.lab.journal import Journal, Record
+
+DROPPED_LIMITS = (0.01, 0.1)
+"""Shares of trials above which the sheet warns, and fails."""
+UNUSABLE_LIMITS = (0.05, 0.2)
+SOUND_LAG_LIMIT_S = 0.005
+_FEWEST_TO_JUDGE = 40
+
+
+def summary(journal: Journal) -> dict[str, Any]:
+    """Return a session's header, measured timing, calibration and counts, as one flat record.
+
+    What describes the rig is the last run's. `timing_valid` and the calibration flags hold only if
+    they held in every run that has trials. What does not apply to the task is None.
+    """
+    header, rows = journal.header, journal.rows
+    main = [row for row in rows if row["phase"] == "main"]
+    scored = [row for row in main if row["choice"] is not None and not row["excluded"]]
+    used = {row["run"] for row in rows}
+    runs = [run for run in journal.runs if run["run"] in used] or journal.runs
+    last: Record = runs[-1] if runs else {"timing": {}, "rig": {}}
+    rig, volumes = last["rig"], journal.of_type("volume")
+    checks = [check["passed"] for check in journal.of_type("headphones")]
+    sound = last.get("calibration", {}).get("sound") or {}
+    names = ("participant", "session", "source", "cell", "design_hash", "n_planned")
+    return {name: header[name] for name in names} | {
+        "started": header["at"],
+        "finished": journal.finished,
+        "n_runs": len(journal.runs),
+        "n_trials": len(rows),
+        "n_main": len(main),
+        "n_scored": len(scored),
+        "n_correct": sum(row["choice"] == row["answer"] for row in scored),
+        "n_unanswered": sum(row["choice"] is None for row in main),
+        "n_anticipations": sum(row["excluded"] == "anticipation" for row in main),
+        "n_trials_with_dropped_frames": sum(row["dropped_frames"] > 0 for row in rows),
+        "n_dropped_frames": sum(row["dropped_frames"] for row in rows),
+        "timing_valid": bool(runs) and all(run["timing"]["timing_valid"] for run in runs),
+        "refresh_hz": last["timing"].get("refresh_hz"),
+        "frame_sd_ms": last["timing"].get("frame_sd_ms"),
+        "shown_rates_hz": [rate["shown_hz"] for rate in last["timing"].get("rates", ())],
+        "rig": rig.get("name"),
+        "mains_hz": rig.get("mains_hz"),
+        "screen_delay_s": rig.get("screen", {}).get("delay_s"),
+        "sound_delay_s": rig.get("sound", {}).get("delay_s"),
+        "triggers": last.get("triggers"),
+        "luminance_calibrated": _calibrated(runs, "luminance"),
+        "sound_calibrated": _calibrated(runs, "sound"),
+        "level_db_spl": sound.get("level_db_spl"),
+        "level_dbfs": volumes[-1]["level_dbfs"] if volumes else None,
+        "equal_loudness": sound.get("equal_loudness"),
+        "headphones_passed": any(checks) if checks else None,
+        "versions": last.get("versions", {}),
+    }
+
+
+def sheet(journal: Journal) -> list[Finding]:
+    """Judge a session, line by line."""
+    facts = summary(journal)
+    findings = [_completeness(journal)]
+    if facts["n_trials"]:
+        findings += [*_timing(journal, facts), *_responses(journal, facts), *_set_up(facts)]
+    return findings
+
+
+def _calibrated(runs: list[Record], what: str) -> bool | None:
+    states = [run["calibration"][what] for run in runs]
+    return all(state["calibrated"] for state in states) if states and all(states) else None
+
+
+def _completeness(journal: Journal) -> Finding:
+    counted = f"{len(journal.rows)} of {journal.header['n_planned']} are on disk"
+    if not journal.finished:
+        return Finding("fail", "Trials", f"Only {counted}. Go on with: yoked run --resume")
+    if len(journal.runs) > 1:
+        runs = f"from {len(journal.runs)} runs. A trial that was cut short was shown again."
+        return Finding("warn", "Trials", f"{counted}, {runs}")
+    return Finding("pass", "Trials", f"{counted}.")
+
+
+def _timing(journal: Journal, facts: Record) -> Iterator[Finding]:
+    if not facts["timing_valid"]:
+        yield Finding("warn", "Timing", "A clock timed this rehearsal's frames, not the screen.")
+        return
+    rates = " and ".join(f"{hz:.2f}" for hz in facts["shown_rates_hz"])
+    updates = f"; stimuli updated at {rates} Hz" if rates else ""
+    yield Finding("pass", "Timing", f"The screen ran at {facts['refresh_hz']:.2f} Hz{updates}.")
+    yield _share(
+        "Frames",
+        (facts["n_trials_with_dropped_frames"], facts["n_trials"], "trials dropped a frame"),
+        DROPPED_LIMITS,
+        "Close other programs, and run 'yoked check' before the next session.",
+    )
+    sounds = [sound for trial in journal.of_type("trial") for sound in trial["sounds"]]
+    if sounds:
+        lags = [(sound["started_s"] or np.inf) - sound["onset_s"] for sound in sounds]
+        n_off = int(np.sum(np.abs(lags) > SOUND_LAG_LIMIT_S))
+        what = f"sounds began over {1000 * SOUND_LAG_LIMIT_S:g} ms off their frame, says the driver"
+        remedy = "Give yoked the device exclusively, and measure with a microphone."
+        yield _share("Sound onsets", (n_off, len(lags), what), (DROPPED_LIMITS[0], 1), remedy)
+
+
+def _responses(journal: Journal, facts: Record) -> Iterator[Finding]:
+    if not (n_main := facts["n_main"]):
+        return
+    remedy = "Check the keys, and that the instructions were understood."
+    unanswered = (facts["n_unanswered"], n_main, "main trials went unanswered")
+    yield _share("Responses", unanswered, UNUSABLE_LIMITS, remedy)
+    early = (facts["n_anticipations"], n_main, "were answered too early to count")
+    yield _share("Anticipations", early, UNUSABLE_LIMITS, "Ask for answers after the stimulus.")
+    if not (n_scored := facts["n_scored"]):
+        return
+    accuracy = f"{facts['n_correct'] / n_scored:.0%} of {n_scored} were right"
+    chance = 1 / len(journal.header["choices"])
+    if n_scored < _FEWEST_TO_JUDGE:
+        yield Finding("warn", "Accuracy", f"{accuracy}, which is too few to judge.")
+    elif bdtrc(facts["n_correct"] - 1, n_scored, chance) > 0.05:
+        yield Finding("fail", "Accuracy", f"{accuracy}, no better than guessing. {remedy}")
+    else:
+        yield Finding("pass", "Accuracy", f"{accuracy}, better than guessing.")
+
+
+def _set_up(facts: Record) -> Iterator[Finding]:
+    if (matched := facts["luminance_calibrated"]) is not None:
+        problem = "Colours were not matched. Add photometer readings to the rig's file."
+        yield judged("Luminance", None if matched else problem, "Matched.", at_worst="warn")
+    if facts["sound_calibrated"]:
+        yield Finding("pass", "Sound level", f"{facts['level_db_spl']:g} dB SPL at 1 kHz.")
+    elif facts["sound_calibrated"] is not None:
+        problem = "Not known in dB SPL. Add reference_db_spl to the rig's file."
+        yield Finding("warn", "Sound level", problem)
+    if facts["headphones_passed"]:
+        yield Finding("pass", "Headphones", "The listening test was passed.")
+    kind = facts["triggers"]
+    sent = "None: the rig has no port." if kind == "none" else f"Sent by {kind}."
+    yield Finding("pass", "Triggers", sent)
+
+
+def _share(
+    name: str, count: tuple[int, int, str], limits: tuple[float, float], remedy: str
+) -> Finding:
+    n, total, what = count
+    verdict: Verdict = ("pass", "warn", "fail")[sum(n > limit * total for limit in limits)]
+    return Finding(verdict, name, f"{n} of {total} {what}." + f" {remedy}" * (verdict != "pass"))

@@ -1,0 +1,114 @@
+"""What ``rig.toml`` holds: one booth's screen, sound, triggers and calibration."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from yoked.core.settings import Settings, read_toml, validate
+
+RIG_FILE = "rig.toml"
+Positive = Annotated[float, Field(gt=0)]
+
+
+class ScreenSettings(Settings):
+    """The ``[screen]`` table."""
+
+    number: int = Field(0, ge=0)
+    width_cm: float | None = Field(None, ge=5, le=1000)
+    distance_cm: float | None = Field(None, ge=5, le=2000)
+    refresh_hz: float | None = Field(None, ge=20, le=2000)
+    delay_s: float | None = Field(None, ge=-0.5, le=0.5)
+    photodiode: Literal["none", "top-left", "top-right", "bottom-left", "bottom-right"] = "none"
+    photodiode_px: int = Field(60, ge=1)
+
+    @property
+    def missing(self) -> list[str]:
+        """What must still be filled in before people can be tested."""
+        needed = ("width_cm", "distance_cm", "refresh_hz")
+        return [name for name in needed if getattr(self, name) is None]
+
+
+class LuminanceSettings(Settings):
+    """The ``[luminance]`` table: photometer readings of each primary alone."""
+
+    measured: str = ""
+    levels: tuple[int, ...] = ()
+    red_cd_m2: tuple[float, ...] = ()
+    green_cd_m2: tuple[float, ...] = ()
+    blue_cd_m2: tuple[float, ...] = ()
+
+    @property
+    def readings(self) -> tuple[tuple[float, ...], ...]:
+        """Red, green and blue, in that order."""
+        return self.red_cd_m2, self.green_cd_m2, self.blue_cd_m2
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not self.levels and not any(self.readings):
+            return self
+        if len(self.levels) < 3 or self.levels[0] != 0 or self.levels[-1] != 255:
+            raise ValueError("levels must be three or more values, from 0 to 255.")
+        for name in ("levels", "red_cd_m2", "green_cd_m2", "blue_cd_m2"):
+            values = getattr(self, name)
+            if len(values) != len(self.levels) or values[0] < 0 or not _rising(values):
+                raise ValueError(f"{name} must be {len(self.levels)} rising values, one a level.")
+        return self
+
+
+class SoundSettings(Settings):
+    """The ``[sound]`` table."""
+
+    device: str = ""
+    rate_hz: int = Field(48_000, ge=8000, le=384_000)
+    exclusive: bool = True
+    delay_s: float | None = Field(None, ge=-0.5, le=0.5)
+    measured: str = ""
+    reference_db_spl: float | None = Field(None, ge=20, le=120)
+    response_hz: tuple[Positive, ...] = ()
+    response_db: tuple[float, ...] = ()
+
+    @model_validator(mode="after")
+    def _paired(self) -> Self:
+        if len(self.response_hz) != len(self.response_db) or not _rising(self.response_hz):
+            raise ValueError("response_hz must rise, with one value of response_db for each.")
+        return self
+
+
+class TriggerSettings(Settings):
+    """The ``[triggers]`` table."""
+
+    kind: Literal["none", "serial", "parallel", "lsl"] = "none"
+    port: str = Field("", coerce_numbers_to_str=True)
+    baud: int = Field(115_200, gt=0)
+    pulse_s: float = Field(0.01, gt=0, le=0.025)
+    wait_s: float = Field(30.0, ge=0)
+
+    @model_validator(mode="after")
+    def _named(self) -> Self:
+        if self.kind != "none" and not self.port:
+            raise ValueError(f"{self.kind} triggers need a port.")
+        if self.kind == "none" and self.port:
+            raise ValueError('a port is given, so set kind to "serial", "parallel" or "lsl".')
+        return self
+
+
+class Rig(Settings):
+    """The whole of ``rig.toml``. The template's copy explains each setting."""
+
+    name: str = ""
+    mains_hz: Literal[50, 60] | None = None
+    screen: ScreenSettings = Field(default_factory=ScreenSettings)
+    luminance: LuminanceSettings = Field(default_factory=LuminanceSettings)
+    sound: SoundSettings = Field(default_factory=SoundSettings)
+    triggers: TriggerSettings = Field(default_factory=TriggerSettings)
+
+
+def read_rig(path: Path) -> Rig:
+    """Read and check a rig's file."""
+    return validate(Rig, read_toml(path), str(path))
+
+
+def _rising(values: tuple[float, ...]) -> bool:
+    return all(first < second for first, second in pairwise(values))

@@ -1,0 +1,43 @@
+"""Trying a study before anybody sits down: the rig's check, and a trial's preview."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from yoked.core.errors import YokedError
+from yoked.lab.checks import check_rig
+from yoked.lab.findings import Finding
+from yoked.lab.stills import write_stills
+from yoked.study.folder import Study
+from yoked.study.running import plan_session
+
+
+def check(
+    study: Study,
+    *,
+    rig: str | os.PathLike[str] | None = None,
+    confirm: Callable[[str], bool] | None = None,
+) -> Iterator[Finding]:
+    """Test the study's task and observers, then the disk, triggers, sound, screen and keys.
+
+    With `confirm`, which asks the operator a yes-or-no question, it also has keys pressed and has
+    the tone and the codes confirmed.
+    """
+    yield from check_rig(plan_session(study, rig=rig), study.root, confirm)
+
+
+def preview(
+    study: Study,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    trial: int | None = None,
+    session: int = 1,
+    rig: str | os.PathLike[str] | None = None,
+) -> list[Path]:
+    """Write a trial's still frames and its sound; by default the first trial of the main phase."""
+    plan = plan_session(study, session=session, rig=rig)
+    if trial is None:
+        trial = next((row["trial"] for row in plan.trials if row["phase"] == "main"), 1)
+    if not 1 <= trial <= len(plan.trials):
+        raise YokedError(f"The session's trials are numbered from 1 to {len(plan.trials)}.")
+    return write_stills(plan, plan.trials[trial - 1], Path(out or study.results / "preview"))
