@@ -148,10 +148,11 @@ def _across_people(task: Task, participants: pd.DataFrame, reference: str) -> pd
 
 
 def noise_ceiling(self_agreement: pd.Series, n_choices: int) -> pd.Series:
-    """Bound any model's agreement with people, from how often they agree with themselves.
+    """Bound a model's agreement with people, from how often they agree with themselves.
 
     Self-agreement is the mean of the summed squared choice probabilities, and the best possible
-    model always gives the likeliest choice.
+    model always gives the likeliest choice. A model that follows trial history can pass the bound,
+    since the two showings of a trial have different histories.
 
     >>> noise_ceiling(pd.Series([0.5, 0.68, 1.0]), 2).round(2).tolist()
     [0.5, 0.8, 1.0]

@@ -31,7 +31,6 @@ def read_tsv(path: Path, *, text: Iterable[str] = ()) -> pd.DataFrame:
             dtype=dict.fromkeys([*_TEXT_COLUMNS, *text], "str"),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeDecodeError) as error:
         raise YokedError(f"{path} is damaged ({error}). Restore it from a backup.") from error

@@ -87,8 +87,8 @@ def plan_content(study: Study) -> dict[str, Any]:
     design = describe_design(task, settings.session, settings.seed)
     tables = settings.model_dump(mode="json", include={"exclusions", "fit", "networks", "eeg"})
     # Decisions about single people are counted, so that a withdrawal leaves no trace in a plan.
-    tables["exclusions"]["participants"] = len(settings.exclusions.participants)
-    tables["eeg"]["overrides"] = len(settings.eeg.overrides)
+    tables["exclusions"]["participants"] = len(settings.exclusions.participants or ())
+    tables["eeg"]["overrides"] = len(settings.eeg.overrides or ())
     content = tables | {
         "task": task.name,
         "seed": settings.seed,

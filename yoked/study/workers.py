@@ -3,11 +3,13 @@
 import atexit
 import logging
 import shutil
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 import joblib
@@ -34,20 +36,62 @@ def choose_workers(n_jobs: int | None, cluster: str | None, study: Path) -> Work
     return DaskJobs(cluster)
 
 
-@dataclass(frozen=True)
-class DaskJobs(Workers):
-    """Runs jobs on the Dask scheduler at an address. A job whose worker dies is run again."""
+class _Cluster(Workers):
+    """Connects when the first job comes, and lets go on leaving a ``with`` block or at exit."""
 
-    address: str
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if "_connection" in vars(self):
+            vars(self).pop("_connection")[0].close()
+
+    @abstractmethod
+    def _connect(self, opened: ExitStack) -> Any:
+        """Return a Dask client, leaving whatever must be closed to `opened`."""
+
+    @cached_property
+    def _connection(self) -> tuple[ExitStack, Any]:
+        require_extra("cluster", "distributed", "dask_jobqueue", "cryptography")
+        with ExitStack() as opened:
+            client = self._connect(opened)
+            atexit.register(self.__exit__)
+            return opened.pop_all(), client
 
     def finished(
         self, function: Callable[[Item], Record], items: Sequence[Item]
     ) -> Iterator[tuple[int, Record]]:
-        return _on_cluster(lambda: self._client, function, items)
+        if not items:
+            return
+        _, client = self._connection
+        from distributed import KilledWorker, as_completed
 
-    @cached_property
-    def _client(self) -> Any:
-        require_extra("cluster", "distributed")
+        if not client.nthreads():
+            console.print("Waiting for the cluster's workers ...")
+        # Packed here: Dask would send a study's own classes by a name that workers cannot import.
+        packed = (cloudpickle.dumps((function, item)) for item in items)
+        positions = {
+            client.submit(_run_packed, job, code_version(), pure=False): position
+            for position, job in enumerate(packed)
+        }
+        try:
+            for future in as_completed(list(positions), loop=client.loop):
+                yield positions.pop(future), future.result()
+        except KilledWorker as error:
+            raise YokedError(
+                "One job killed worker after worker. Give them more memory."
+            ) from error
+        finally:
+            client.cancel(list(positions))
+
+
+@dataclass(frozen=True)
+class DaskJobs(_Cluster):
+    """Runs jobs on the Dask scheduler at an address. A job whose worker dies is run again."""
+
+    address: str
+
+    def _connect(self, opened: ExitStack) -> Any:
         from distributed import Client
 
         try:
@@ -57,25 +101,18 @@ class DaskJobs(Workers):
                 f"No Dask scheduler answers at '{self.address}' ({error}). Give an address such as "
                 "tcp://HOST:8786, or 'slurm'."
             ) from error
-        atexit.register(client.close)
+        opened.callback(client.close)
         return client
 
 
 @dataclass(frozen=True)
-class SlurmJobs(Workers):
-    """Starts workers as Slurm jobs, as the study's ``[slurm]`` table says, until this process ends."""
+class SlurmJobs(_Cluster):
+    """Keeps workers going as Slurm jobs, as the study's ``[slurm]`` table says."""
 
     study: Study
     n_workers: int | None = None
 
-    def finished(
-        self, function: Callable[[Item], Record], items: Sequence[Item]
-    ) -> Iterator[tuple[int, Record]]:
-        return _on_cluster(lambda: self._client, function, items)
-
-    @cached_property
-    def _client(self) -> Any:
-        require_extra("cluster", "dask_jobqueue", "cryptography")
+    def _connect(self, opened: ExitStack) -> Any:
         from dask_jobqueue import SLURMCluster
         from distributed import Client
 
@@ -103,37 +140,12 @@ class SlurmJobs(Workers):
             },
             silence_logs=logging.ERROR,
         )
-        atexit.register(cluster.close)
+        opened.callback(cluster.close)
         # Adaptive scaling also replaces a worker that has reached its time limit.
         n_workers = self.n_workers or settings.n_workers
         cluster.adapt(minimum_jobs=n_workers, maximum_jobs=n_workers)
-        atexit.register((client := Client(cluster, set_as_default=False)).close)
+        opened.callback((client := Client(cluster, set_as_default=False)).close)
         return client
-
-
-def _on_cluster(
-    connect: Callable[[], Any], function: Callable[[Item], Record], items: Sequence[Item]
-) -> Iterator[tuple[int, Record]]:
-    if not items:
-        return
-    client = connect()
-    from distributed import KilledWorker, as_completed
-
-    if not client.nthreads():
-        console.print("Waiting for the cluster's workers ...")
-    # Packed here, since Dask would send a study's own classes by a name that workers cannot import.
-    packed = (cloudpickle.dumps((function, item)) for item in items)
-    positions = {
-        client.submit(_run_packed, job, code_version(), pure=False): position
-        for position, job in enumerate(packed)
-    }
-    try:
-        for future in as_completed(list(positions), loop=client.loop):
-            yield positions.pop(future), future.result()
-    except KilledWorker as error:
-        raise YokedError("One job killed worker after worker. Give them more memory.") from error
-    finally:
-        client.cancel(list(positions))
 
 
 def _run_packed(job: bytes, expected_version: str) -> Record:

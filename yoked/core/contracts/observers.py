@@ -110,7 +110,7 @@ class _ObserverChecks:
         if type(self.observer).gradient is Observer.gradient:
             return
         trials = self._answered()
-        arguments = (trials, list(self.observer.parameters()), np.ones(len(trials)))
+        arguments = (trials, list(self.observer.parameters()), np.linspace(0, 2, len(trials)))
         own = np.hstack(self.observer.gradient(*arguments))
         numeric = np.hstack(Observer.gradient(self.observer, *arguments))
         require(

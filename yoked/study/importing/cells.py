@@ -31,14 +31,19 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
+def read_rows(path: Path, sheet: str | None = None) -> dict[int, list[str]]:
+    """Return the cells of every row that is not blank, by line number."""
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    rows = _workbook_rows(path, sheet) if is_workbook else _text_rows(path)
+    return {line: row for line, row in rows.items() if any(map(str.strip, row))}
+
+
 def read_cells(path: Path, *, expected: Collection[str], sheet: str | None = None) -> pd.DataFrame:
     """Return the stripped cells below the header, indexed by line number.
 
     The header is the row near the top that holds most of the `expected` column keys.
     """
-    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
-    rows = _workbook_rows(path, sheet) if is_workbook else _text_rows(path)
-    rows = {line: row for line, row in rows.items() if any(map(str.strip, row))}
+    rows = read_rows(path, sheet)
     if len(rows) < 2:
         raise YokedError(f"{path} is empty: it needs a header and at least one row below it.")
     width = max(map(len, rows.values()))
@@ -51,7 +56,11 @@ def read_cells(path: Path, *, expected: Collection[str], sheet: str | None = Non
         list(rows)[:_ROWS_SEARCHED_FOR_HEADER],
         key=lambda line: (sum(column_key(cell) in expected for cell in rows[line]), -line),
     )
-    cells = pd.DataFrame(rows.values(), pd.Index(rows, name="line"), dtype="str").fillna("")
+    cells = pd.DataFrame(
+        [row + [""] * (width - len(row)) for row in rows.values()],
+        pd.Index(rows, name="line"),
+        dtype="str",
+    )
     cells = cells.apply(lambda column: column.str.strip())
     header, body = cells.loc[header_line], cells.loc[header_line + 1 :]
     return _under_header(path, header, body[~body.eq(header).all(axis="columns")])

@@ -30,8 +30,8 @@ class Vocabulary:
     numbers: frozenset[str]
     labels: dict[str, tuple[str, ...]]
     """Text columns, each with the labels that the task gives it."""
-    others: frozenset[str]
-    """Columns that only an observer names, which may hold either."""
+    names: tuple[str, ...]
+    """All of them, in a table's order. One that is in neither of the above may hold either."""
 
     @classmethod
     def of(cls, study: Study) -> "Vocabulary":
@@ -46,12 +46,9 @@ class Vocabulary:
         }
         labels |= {"answer": task.choices, "choice": task.choices, "phase": PHASES, "excluded": ()}
         required = [name for o in study.catalog.local_observers.values() for name in o.requires]
-        return cls(numbers, labels, frozenset([*drawn, *required]) - numbers - set(labels))
-
-    @property
-    def names(self) -> list[str]:
-        """All of them."""
-        return sorted({*self.numbers, *self.labels, *self.others})
+        return cls(
+            numbers, labels, tuple(dict.fromkeys([*drawn, *labels, *_RESERVED_NUMBERS, *required]))
+        )
 
 
 def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -> dict[str, str]:
@@ -69,7 +66,9 @@ def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -
         present = [name for name in usual if name in free]
         if ours not in matches and len(present) == 1:
             matches[ours] = present[0]
-    return matches | {column_key(name): column_key(name) for name in recipe.keep} | mapped
+    matches |= mapped
+    kept = {key: key for key in map(column_key, recipe.keep) if key not in ours_by_key}
+    return {ours: matches[ours] for ours in vocabulary.names if ours in matches} | kept
 
 
 def column_of(cells: pd.DataFrame, theirs: str) -> pd.Series:

@@ -35,7 +35,7 @@ def _figures(comparison: Comparison) -> Iterator[FigureBlock]:
     agreement = ("effect", "agreement", "chance_agreement", "self_agreement", "noise_ceiling")
     ceiling = (
         " The black point is how often participants agreed with themselves on repeated trials, and "
-        "the dashed line the most that any model could then reach."
+        "the dashed line the most that a model of the stimulus and condition could then reach."
         if len(panels.rows_of("noise_ceiling"))
         else " A noise ceiling needs repeated trials (p_repeated in the design)."
     )

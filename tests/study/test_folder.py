@@ -1,0 +1,64 @@
+import pytest
+
+import yoked as yk
+from yoked.experiments import Flicker
+from yoked.study.settings import StudySettings
+
+
+def edited(study, old, new):
+    path = study.root / "study.toml"
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+    return study.root
+
+
+def test_a_new_study_spells_out_the_defaults(tmp_path):
+    study = yk.init(tmp_path / "s", task="flicker", seed=4)
+    defaults = StudySettings(format=1, name="s", task="flicker", seed=4)
+    assert study.task == Flicker()
+    assert study.settings.model_dump(exclude={"design"}) == defaults.model_dump(exclude={"design"})
+
+
+def test_init_never_overwrites_and_an_unknown_task_leaves_nothing(tmp_path):
+    with pytest.raises(yk.YokedError, match="Did you mean 'flicker'"):
+        yk.init(tmp_path / "s", task="fliker")
+    assert not (tmp_path / "s").exists()
+    yk.init(tmp_path / "s", task="tones")
+    with pytest.raises(yk.YokedError, match="already a study"):
+        yk.init(tmp_path / "s", task="flicker")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("n_bars =", "n_bar =", "Did you mean 'n_bars'"),
+        ("n_folds =", "n_fold =", "Did you mean 'fit.n_folds'"),
+        ("n_bars = 200", 'n_bars = "many"', "n_bars is 'many'"),
+        ("p_likely = 0.7", "p_likely = 70", "p_likely must be above 0.5"),
+        ("p_likely = 0.7", "p_likely = 0,7", "not valid TOML.*line"),
+        ("format = 1", "format = 2", "Update yoked"),
+    ],
+)
+def test_bad_settings_name_the_setting(tmp_path, old, new, message):
+    with pytest.raises(yk.YokedError, match=message):
+        yk.Study.open(edited(yk.init(tmp_path, task="flicker"), old, new))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_settings_survive_a_windows_editor(tmp_path, encoding):
+    study = yk.init(tmp_path / "Müller été", task="tones")
+    path = study.root / "study.toml"
+    path.write_bytes(path.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
+    assert yk.Study.open(study.root).settings == study.settings
+
+
+def test_people_and_simulated_participants_are_never_analysed_together(tmp_path):
+    study = yk.init(tmp_path / "s", task="orientation", design={"n_trials": 20})
+    virtual = yk.add_virtual_participants(study, "learned-prior", n_participants=2)
+    assert yk.Cohort.load(study).simulated
+    virtual[:30].assign(source="human", participant="p1").to_csv(tmp_path / "p1.csv", index=False)
+    yk.import_files(study, [tmp_path / "p1.csv"])
+    people, simulated = yk.Cohort.load(study), yk.Cohort.load(study, simulated=True)
+    assert set(people.trials["participant"]) == {"p1"}
+    assert set(simulated.trials["participant"]) == {"sim001", "sim002"}
+    assert (people.results, simulated.results) == (study.results, study.results / "simulated")

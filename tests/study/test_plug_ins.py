@@ -1,0 +1,80 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import yoked as yk
+from yoked.study.catalog import Catalog
+from yoked.study.contracts import check_study
+from yoked.study.fitting import fit_study
+from yoked.study.pipeline import Analysis
+from yoked.study.starters import new_observer, new_task
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "random_dots.py"
+
+
+def problems(root):
+    return [outcome for outcome in check_study(yk.Study.open(root)) if outcome.problem]
+
+
+@pytest.mark.parametrize("task", ["tones", "flicker", "six-stimuli"])
+def test_a_starter_observer_works_on_any_task(tmp_path, task):
+    yk.init(tmp_path, task=task)
+    assert new_observer(tmp_path, "MyIdea").name == "my_idea.py"
+    assert "my-idea" in yk.Study.open(tmp_path).catalog.observers
+    assert problems(tmp_path) == []
+
+
+def test_a_starter_task_replaces_the_task_of_an_untouched_study_only(tmp_path):
+    yk.init(tmp_path / "new", task="tones")
+    yk.init(tmp_path / "edited", task="tones", design={"n_practice": 8})
+    assert new_task(tmp_path / "new", "tilt")[1]
+    assert not new_task(tmp_path / "edited", "tilt")[1]
+    assert [yk.Study.open(tmp_path / f).task.name for f in ("new", "edited")] == ["tilt", "tones"]
+    assert problems(tmp_path / "new") == []
+    for name, message in (("tilt", "already"), ("../x", "cannot be a name"), ("tones", "already")):
+        with pytest.raises(yk.YokedError, match=message):
+            new_task(tmp_path / "new", name)
+
+
+def test_an_edited_observer_is_fitted_anew(tmp_path):
+    yk.init(tmp_path, task="orientation", fit={"models": ["mine"]}, design={"n_trials": 200})
+    path = new_observer(tmp_path, "mine")
+    yk.add_virtual_participants(yk.Study.open(tmp_path), "mine", n_participants=1)
+    before = fit_study(yk.Cohort.load(yk.Study.open(tmp_path))).table["noise"][0]
+    path.write_text(path.read_text().replace("/ self.noise", "/ (2 * self.noise)"))
+    after = fit_study(yk.Cohort.load(yk.Study.open(tmp_path))).table["noise"][0]
+    assert after == pytest.approx(before / 2, rel=0.01)
+
+
+def test_a_faulty_file_is_named_with_its_line_and_a_script_is_not_run(tmp_path):
+    (tmp_path / "analysis.py").write_text("raise SystemExit('this script must not be run')")
+    assert "tones" in Catalog(tmp_path).tasks
+    (tmp_path / "mine.py").write_text("import yoked\nclass Mine(yoked.Obsever): ...")
+    with pytest.raises(yk.YokedError, match=r"mine\.py, line 2"):
+        _ = Catalog(tmp_path).observers
+
+
+def test_an_installed_package_is_found_by_its_entry_point(tmp_path, monkeypatch):
+    shutil.copy(EXAMPLE, tmp_path / "lab_tasks.py")
+    (info := tmp_path / "lab_tasks-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: lab-tasks\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[yoked]\ndots = lab_tasks:RandomDots\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert yk.init(tmp_path / "study", task="random-dots").task.choices == ("left", "right")
+
+
+def test_the_example_runs_on_observers_networks_and_eeg(tmp_path):
+    pytest.importorskip("mne")
+    assert len(EXAMPLE.read_text().splitlines()) < 80
+    shutil.copy(EXAMPLE, tmp_path)
+    networks = {"n_networks": 1, "n_units": 32, "dt": 0.025, "match_accuracy": False}
+    study = yk.init(
+        tmp_path, task="random-dots", seed=1, design={"n_trials": 64}, networks=networks
+    )
+    assert problems(tmp_path) == []
+    yk.add_virtual_participants(study, "psychometric", n_participants=2, eeg=True)
+    analysis = Analysis(yk.Cohort.load(study))
+    assert (analysis.comparison.overview()["effect"] > 0).all()
+    assert analysis.comparison.overview().loc["rate-network", "accuracy"] > 0.65
+    assert analysis.eeg.trials["alpha_db"].count() > 100

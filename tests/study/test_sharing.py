@@ -1,0 +1,144 @@
+"""Exporting to BIDS, and withdrawing from a study and its exports."""
+
+import json
+import shutil
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import yoked as yk
+from yoked.models import ConservativePrior
+from yoked.study.eeg_analysis import analyze_eeg
+from yoked.study.eeg_simulation import simulate_recordings
+from yoked.study.participants import enrol
+from yoked.study.pipeline import Analysis
+
+DESIGN = {"blocks": "HHV", "n_block_trials": 12, "n_practice": 0, "n_staircase": 0}
+PEOPLE = ["zq41", "a_1", "a1"]
+
+
+def new_study(path):
+    return yk.init(path, task="flicker", seed=1, design=DESIGN, networks={"n_networks": 0})
+
+
+def assert_valid(root):
+    validator = shutil.which("bids-validator-deno", path=Path(sys.executable).parent)
+    if validator is None:
+        pytest.skip("bids-validator-deno is not installed")
+    report = root.parent / "validation.json"
+    subprocess.run([validator, root, "--format", "json", "-o", report], capture_output=True)
+    issues = json.loads(report.read_text())["issues"]["issues"]
+    assert [issue for issue in issues if issue["severity"] == "error"] == []
+
+
+def holding(root, text):
+    paths = [path for path in root.rglob("*") if path.is_file()]
+    return [p for p in paths if text in str(p.relative_to(root)) or text.encode() in p.read_bytes()]
+
+
+@pytest.fixture
+def study(tmp_path):
+    study = new_study(tmp_path / "study")
+    trials = yk.simulate(study.task, ConservativePrior(), n_participants=3, seed=2)
+    trials["participant"] = np.repeat(PEOPLE, 36)
+    trials = trials.assign(source="human", response_time=np.linspace(0.4, 1, 108), hand="=left")
+    trials.loc[5, ["choice", "response_time"]] = None
+    trials.to_csv(tmp_path / "people.csv", index=False)
+    yk.import_files(study, [tmp_path / "people.csv"], keep=["hand"])
+    enrol(study, "zq41", {"age": "93", "notes": "neighbour of Ada Byron"})
+    return study
+
+
+@pytest.fixture
+def recorded(study, tmp_path):
+    """Gives one person a FIF recording whose header holds a name and dates."""
+    mne = pytest.importorskip("mne")
+    trials = yk.load_trials(study).query("participant == 'zq41'")
+    (path,) = simulate_recordings(new_study(tmp_path / "scratch"), trials, rate_hz=128, seed=1)
+    raw = mne.io.read_raw(path, verbose="error")
+    raw.annotations.delete(0)
+    raw.annotations.append(3, 0, "Comment/Ada sneezed")
+    raw.set_meas_date(datetime(2026, 5, 4, tzinfo=UTC))
+    raw.info["subject_info"] = {"first_name": "Ada", "last_name": "Byron"}
+    raw.save(tmp_path / "zq41_raw.fif", verbose="error")
+    yk.import_files(study, [tmp_path / "zq41_raw.fif"])
+    return study
+
+
+def test_a_behaviour_export_is_valid_and_imports_as_the_same_trials(study, tmp_path):
+    yk.add_virtual_participants(study, "learned-prior", n_participants=1)
+    out = yk.export_bids(study, tmp_path / "bids")
+    assert_valid(out)
+    assert_valid(out / "derivatives" / "simulated")
+    subjects = pd.read_csv(out / "participants.tsv", sep="\t")
+    assert subjects["participant_id"].tolist() == ["sub-a1", "sub-a1x", "sub-zq41"]
+    assert subjects["age"].max() == 89
+    yk.import_files(again := new_study(tmp_path / "again"), [out])
+    pd.testing.assert_frame_equal(yk.load_trials(again), yk.load_trials(study), check_exact=True)
+    with pytest.raises(yk.YokedError, match="never overwritten"):
+        yk.export_bids(study, out)
+
+
+def test_an_eeg_export_is_valid_anonymous_and_gives_the_same_power(recorded, tmp_path):
+    out = yk.export_bids(recorded, tmp_path / "bids")
+    assert_valid(out)
+    texts = [p.read_text() for p in out.rglob("*.*") if p.suffix != ".eeg"]
+    today = datetime.now().strftime("%Y-%m-%d")
+    assert not [word for word in ("Ada", "Byron", "2026", today) for text in texts if word in text]
+    yk.import_files(again := new_study(tmp_path / "again"), [out])
+    first, second = (analyze_eeg(yk.Cohort.load(each)).trials for each in (recorded, again))
+    assert np.allclose(first["alpha_db"], second["alpha_db"], atol=0.01, equal_nan=True)
+    events = pd.read_csv(next(out.rglob("*_events.tsv")), sep="\t").query("trial_type == 'target'")
+    assert np.allclose(events["onset"] * 128, first["sample"].dropna(), atol=0.01)
+
+
+def test_a_foreign_data_set_is_read_from_its_events_run_by_run(tmp_path):
+    folder = tmp_path / "foreign" / "sub-01" / "eeg"
+    folder.mkdir(parents=True)
+    (tmp_path / "foreign" / "dataset_description.json").write_text("{}")
+    header = "onset\tduration\ttone_1_hz\ttone_2_hz\ttone_3_hz\tresponse\n0\t1" + "\tn/a" * 4
+    for run in (10, 2):
+        path = folder / f"sub-01_task-tones_run-{run}_events.tsv"
+        path.write_text(f"{header}\n2\t1\t{100 + run}\t90\t90\tlow\n")
+    study = yk.init(tmp_path / "study", task="tones")
+    trials = yk.import_files(study, [tmp_path / "foreign"], map={"choice": "response"}).trials
+    assert trials[["participant", "trial", "tone_1_hz"]].to_numpy().tolist() == [
+        ["01", 1, 102],
+        ["01", 2, 110],
+    ]
+
+
+def test_after_a_withdrawal_nothing_of_that_person_is_left(recorded):
+    settings = recorded.root / "study.toml"
+    text = settings.read_text().replace("participants = {}", 'participants = { zq41 = "slept" }')
+    settings.write_text(text.replace("overrides = {}", 'overrides."zq41/1".scale = 1.0'))
+    study = yk.Study.open(recorded.root)
+    yk.freeze(study)
+    yk.export_bids(study, study.root / "bids")
+    assert Analysis(yk.Cohort.load(study)).comparison
+    seed = str(yk.load_trials(study).query("participant == 'zq41'")["stimulus_seed"].iloc[0])
+    assert len(holding(study.root, "zq41")) > 10
+
+    assert yk.withdraw(study, "zq41") == []
+    assert [
+        path for text in ("zq41", seed, "Byron", "slept") for path in holding(study.root, text)
+    ] == []
+    assert not study.results.exists()
+    assert (study.root / "withdrawals.tsv").read_text().split()[0::2] == ["date"]
+    assert set(yk.load_trials(yk.Study.open(study.root))["participant"]) == {"a1", "a_1"}
+    assert_valid(study.root / "bids")
+
+
+def test_withdrawal_needs_confirming_and_names_files_that_it_must_leave(study, yoked_command):
+    (own := study.root / "raw.csv").write_text("zq41,low\na1,high\n")
+    refused = yoked_command("withdraw", "zq41", "--study", study.root, fails=True)
+    assert "--yes" in refused.stderr
+    assert "zq41" in set(yk.load_trials(study)["participant"])
+    assert str(own) in yoked_command("withdraw", "zq41", "--yes", "--study", study.root).stdout
+    with pytest.raises(yk.YokedError, match="Unknown participant"):
+        yk.withdraw(study, "zq41")
