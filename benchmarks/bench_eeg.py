@@ -54,10 +54,11 @@ def write_recording(path, n_trials, rate_hz):
     return simulate_recording(log, seed=1, rate_hz=rate_hz).write(path)
 
 
-def with_yoked(path):
-    from yoked.eeg import analyze_files
+def with_yoked(path, n_components=20):
+    from yoked.eeg import EegSettings, analyze_files
 
-    (result,) = analyze_files([path], events=CODES).recordings
+    settings = EegSettings(n_components=n_components)
+    (result,) = analyze_files([path], events=CODES, settings=settings).recordings
     kept = result.trials[result.trials["rejected"].isna()]
     maps = result.arrays["map_power"] / result.arrays["map_baseline"][..., None]
     return {

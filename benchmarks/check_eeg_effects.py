@@ -29,7 +29,7 @@ NO_EFFECT = Brain(
     theta=dataclasses.replace(Brain.theta, effect_db=0),
     effect_sd_db=0,
 )
-LOCKED_BLINKS = dataclasses.replace(NO_ARTEFACTS, p_locked_blink=0.6)
+LOCKED_BLINKS = dataclasses.replace(NO_ARTEFACTS, p_locked_blink=1)
 UNCLEANED = {"eye_removal": "none", "reject_uv": 1e4, "outlier_threshold": 1e4}
 
 

@@ -18,7 +18,7 @@ from yoked.eeg.shortcut import THETA
 from yoked.eeg.statistics import contrast_db, latent_slope
 from yoked.eeg.wavelets import decibels
 
-NULL = replace(THETA, effect_db=0, block_sd_db=1.0)
+NULL = replace(THETA, effect_db=0, effect_sd_db=0, block_sd_db=1.0)
 N_PEOPLE, N_BLOCKS, N_BLOCK_TRIALS, N_RARE = 20, 10, 20, 6
 BLOCKS = np.repeat(np.arange(N_BLOCKS), N_BLOCK_TRIALS)
 DESIGNS = {
@@ -36,7 +36,7 @@ def region_p_values(rng):
             f"paired, {design}",
             paired_test([contrast_db(p, is_level, ~is_level) for p in people]).p,
         )
-        one = decibels(replace(NULL, effect_sd_db=0).draw(is_level, BLOCKS, rng))
+        one = decibels(NULL.draw(is_level, BLOCKS, rng))
         yield f"one person, {design}", block_test(one, BLOCKS, is_level, seed=rng.integers(2**32)).p
         yield (
             f"(t over trials, not used), {design}",

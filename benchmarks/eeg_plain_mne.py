@@ -20,7 +20,7 @@ BANDS = {
 REJECT = {"eeg": 150e-6}
 
 
-def tuned(path, codes):
+def tuned(path, codes, n_components=20):
     """Thin before every costly step, clean only the epochs, and free what is no longer needed."""
     with mne.use_log_level("error"):
         raw, events = _read(path, codes)
@@ -32,7 +32,7 @@ def tuned(path, codes):
         epochs = mne.Epochs(raw, events, tmin=-1, tmax=2, baseline=None, decim=step, preload=True)
         del raw
         steady = mne.io.RawArray(thinned, info).set_montage("colin27_1005")
-        ica = _fit_ica(steady.filter(1, None, picks="all"), epochs.info, decim=2)
+        ica = _fit_ica(steady.filter(1, None, picks="all"), epochs.info, n_components, decim=2)
         del steady, thinned
         ica.apply(epochs.set_eeg_reference()).interpolate_bads().pick("eeg").drop_bad(REJECT)
 
@@ -59,7 +59,7 @@ def tutorial(path, codes):
     """Do every step at the full rate on every channel, as MNE's tutorials do."""
     with mne.use_log_level("error"):
         raw, events = _read(path, codes)
-        ica = _fit_ica(raw.copy().filter(1, None, picks="all"), raw.info, decim=None)
+        ica = _fit_ica(raw.copy().filter(1, None, picks="all"), raw.info, 20, decim=None)
         ica.apply(raw.set_eeg_reference()).interpolate_bads()
         epochs = mne.Epochs(
             raw, events, tmin=-1, tmax=2, baseline=None, picks="eeg", reject=REJECT, preload=True
@@ -80,9 +80,9 @@ def _read(path, codes):
     return raw.filter(0.1, 40, picks="all"), events
 
 
-def _fit_ica(steady, info, *, decim):
+def _fit_ica(steady, info, n_components, *, decim):
     info["bads"] = steady.info["bads"] = find_bad_channels_lof(steady, picks="eeg", threshold=2.5)
-    ica = ICA(20, rng=0, max_iter=200)
+    ica = ICA(n_components, rng=0, max_iter=200)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "FastICA did not converge")
         ica.fit(steady.set_eeg_reference(), picks="eeg", decim=decim)

@@ -11,6 +11,8 @@ from yoked.eeg.signals import Clock, add_source
 from yoked.eeg.wavelets import Array
 
 _EYES = np.array([0.0, 1.0, -0.3])
+_BLINK_S = (0, 0.08, 0.3)
+"""The lids shut faster than they open, which is what gives a blink its power at theta."""
 _MUSCLES = ((-1.0, 0.1, -0.3), (1.0, 0.1, -0.3))
 _REGION_CHANNELS = ("P1", "P2", "FC1", "FC2")
 _OTHER_CHANNELS = ("C5", "C6", "CP5", "CP6", "F5", "F6", "P7", "P8")
@@ -46,8 +48,12 @@ class Artefacts:
             rng.uniform(0, end_s, round(self.blinks_per_minute * minutes)),
             locked_s + rng.uniform(0.2, 0.4, len(locked_s)),
         )
-        blinks = clock.bumps(starts, starts + 0.3, rng.uniform(100, 200, len(starts)), 0.15)
-        add_source(data_uv, np.append(head.near(_EYES, falloff_rad=0.6), -1.2), blinks)
+        blinks = np.zeros(clock.n_samples)
+        for start, height in zip(starts, rng.uniform(100, 200, len(starts)), strict=True):
+            span = clock.between(start, start + _BLINK_S[-1])
+            closure = np.interp(clock.times_s[span] - start, _BLINK_S, [0, 1, 0])
+            blinks[span] += height * np.sin(np.pi / 2 * closure) ** 2
+        add_source(data_uv, np.append(head.near(_EYES, falloff_rad=0.9), -1.2), blinks)
 
         rng = derive_rng(seed, "muscle")
         for direction in _MUSCLES if self.muscle_uv else ():

@@ -25,6 +25,7 @@ _ICA_RATE_HZ = 64
 _MOST_ICA_SAMPLES = 80_000
 _PIECE = 8192
 _GROSS_VOLTS = 1e-3
+_BLINK_VOLTS, _BLINK_SDS, _FEWEST_BLINK_SAMPLES = 60e-6, 2, 20
 _EYE_STAND_INS = (("Fp1", "Fp2"), ("Fpz", "AF7", "AF8"))
 _FRONTAL = 0.45
 """An eye component peaks at least this far forward, where the forehead is at 1."""
@@ -77,13 +78,11 @@ def fit_cleaning(
     ica, removed, method = None, {}, settings.eye_removal
     if method in ("auto", "ica") and len(good) >= FEWEST_CHANNELS:
         ica = fit_components(matrix @ samples, good, n_components=settings.n_components, seed=seed)
-        n_sources, sources = len(ica.unmixing), ica.unmixing @ matrix @ samples
-        correlations = np.corrcoef(sources, to_eyes @ samples)[:n_sources, n_sources:]
-        closest = np.abs(correlations).max(axis=1, initial=0)
-        ica = ica.without(_eye_components(ica, closest, _pick(raw.info, good), settings))
-        removed = {number: float(closest[number]) for number in ica.removed}
+        sources = ica.unmixing @ matrix @ samples
+        removed = _eye_components(ica, sources, to_eyes @ samples, _pick(raw.info, good), settings)
+        ica = ica.without(tuple(removed))
         matrix = ica.removal() @ matrix
-        done = f"ICA, {len(removed)} of {n_sources} components removed"
+        done = f"ICA, {len(removed)} of {len(sources)} components removed"
         done += f", judged by {' and '.join(eyes)}" if eyes else ""
     elif method != "none" and eog:
         slopes = np.linalg.lstsq((to_eyes @ samples).T, (matrix @ samples).T)[0]
@@ -114,16 +113,25 @@ def _calm_samples(raw: mne.io.BaseRaw, names: list[str], good: list[str]) -> Arr
 
 
 def _eye_components(
-    ica: Components, correlations: Array, info: mne.Info, settings: RecordingSettings
-) -> tuple[int, ...]:
+    ica: Components, sources: Array, eyes: Array, info: mne.Info, settings: RecordingSettings
+) -> dict[int, float]:
+    """Return the components to remove, each with its correlation with the eye channels."""
+    correlations = np.corrcoef(sources, eyes)[: len(sources), len(sources) :]
+    closest = np.abs(correlations).max(axis=1, initial=0)
     if settings.remove_components is not None:
-        if max(settings.remove_components, default=0) >= len(correlations):
-            raise YokedError(f"remove_components counts from 0 to {len(correlations) - 1} here.")
-        return tuple(sorted(set(settings.remove_components)))
+        if max(settings.remove_components, default=0) >= len(sources):
+            raise YokedError(f"remove_components counts from 0 to {len(sources) - 1} here.")
+        return {number: float(closest[number]) for number in sorted(settings.remove_components)}
+    is_eyes = closest >= settings.eog_correlation
+    # Rare blinks make for a low correlation, however much they harm the trials that they hit.
+    for eye in eyes:
+        if (is_blink := np.abs(eye) > _BLINK_VOLTS).sum() >= _FEWEST_BLINK_SAMPLES:
+            is_eyes |= (
+                np.abs(sources[:, is_blink] @ np.sign(eye[is_blink])) > _BLINK_SDS * is_blink.sum()
+            )
     # Strong alpha shows at the forehead too, so following the eye channels is not enough.
-    forward = flat_positions(info)[np.abs(ica.patterns).argmax(axis=0), 1]
-    is_eyes = (correlations >= settings.eog_correlation) & ~(forward < _FRONTAL)
-    return tuple(np.flatnonzero(is_eyes).tolist())
+    is_eyes &= ~(flat_positions(info)[np.abs(ica.patterns).argmax(axis=0), 1] < _FRONTAL)
+    return {int(number): float(closest[number]) for number in np.flatnonzero(is_eyes)}
 
 
 def _interpolated(matrix: Array, info: mne.Info, good: list[str]) -> Array:

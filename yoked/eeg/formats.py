@@ -100,8 +100,8 @@ class EdfLayout:
     path: Path
     header_bytes: int
     n_promised: int
-    channel_bytes: dict[int, int]
-    """In each record, by the channel's place."""
+    channel_bytes: list[int]
+    """In each record."""
     labels: list[str]
     is_discontinuous: bool
 
@@ -116,18 +116,23 @@ class EdfLayout:
             path,
             256 * (n_channels + 1),
             int(fixed[236:244].strip(b"\0")),
-            {i: width * int(counts[8 * i : 8 * i + 8]) for i in range(n_channels)},
+            [width * int(counts[8 * i : 8 * i + 8]) for i in range(n_channels)],
             [rest[16 * i : 16 * i + 16].decode("latin-1").strip() for i in range(n_channels)],
             fixed[195:197] == b"+D",
         )
 
     @property
     def n_stored(self) -> int:
-        return (self.path.stat().st_size - self.header_bytes) // sum(self.channel_bytes.values())
+        return (self.path.stat().st_size - self.header_bytes) // sum(self.channel_bytes)
+
+    @property
+    def has_mixed_rates(self) -> bool:
+        signals = (i for i, label in enumerate(self.labels) if not label.endswith("Annotations"))
+        return len({self.channel_bytes[place] for place in signals}) > 1
 
     def records(self, label: str) -> list[bytes]:
         """Return one channel's bytes in each record."""
-        place, sizes = self.labels.index(label), list(self.channel_bytes.values())
+        place, sizes = self.labels.index(label), self.channel_bytes
         starts = self.header_bytes + sum(sizes[:place]) + sum(sizes) * np.arange(self.n_stored)
         found = []
         with self.path.open("rb", buffering=0) as file:

@@ -126,11 +126,12 @@ def _open(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
 
         return read_xdf(path, settings, break_name=BREAK)
     if path.suffix.lower() in (".edf", ".bdf"):
-        # Latin-1 reads any bytes, where UTF-8 would refuse a whole file for one annotation.
+        # Read in pieces, a channel slower than the rest would get a glitch at every seam.
+        preload = EdfLayout.read(path).has_mixed_rates
         try:
-            return mne.io.read_raw(path)
-        except Exception:
-            return mne.io.read_raw(path, encoding="latin1")
+            return mne.io.read_raw(path, preload=preload)
+        except Exception:  # annotations from older systems are not UTF-8
+            return mne.io.read_raw(path, preload=preload, encoding="latin1")
     return mne.io.read_raw(path)
 
 

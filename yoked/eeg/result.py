@@ -48,8 +48,13 @@ class RecordingResult:
             warnings.simplefilter("always", YokedWarning)
             try:
                 yield
-            except (YokedError, OSError) as error:
-                self.problem = str(error) if file in str(error) else f"{file}: {error}"
+            except MemoryError:  # no fault of the recording, so it must not be kept as its result
+                raise
+            except Exception as error:
+                cause = (
+                    str(error) if isinstance(error, YokedError) else f"It failed with {error!r}."
+                )
+                self.problem = cause if file in cause else f"{file}: {cause}"
                 self.conditions = self.ssvep = pd.DataFrame()
         self.notes += dict.fromkeys(str(warning.message) for warning in heard)
 

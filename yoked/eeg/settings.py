@@ -1,14 +1,15 @@
 """How a study's recordings are analysed. Every default is our choice, not a paper's."""
 
+import math
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from yoked.core.errors import YokedError
 from yoked.core.settings import Settings, validate
 
 BANDS = ("alpha", "theta")
-REACH_PER_CYCLE = 5 / 6.283185307179586
+REACH_PER_CYCLE = 5 / math.tau
 """A wavelet is cut off at five SDs, which is this many seconds for each cycle per hertz."""
 
 
@@ -19,7 +20,9 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
 
 
 Span = Annotated[tuple[float, float], AfterValidator(_ascending)]
-Names = tuple[str, ...]
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+]
 
 
 class Band(NamedTuple):
@@ -96,7 +99,7 @@ class EegSettings(RecordingSettings):
     """
 
     filter_hz: Span = Field((0.1, 40.0), description="Pass band for everything but SSVEP.")
-    reference: Literal["average", "recorded"] | Names = Field(
+    reference: Literal["average", "recorded"] | tuple[str, ...] = Field(
         "average", description='"average" of the good channels, "recorded", or a list of channels.'
     )
     epoch_s: Span = Field((-1.0, 2.0), description="The stretch cut around each target.")

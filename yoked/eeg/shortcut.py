@@ -60,6 +60,6 @@ def _smoother(n_points: int, sd: float) -> Array:
     return weights / np.linalg.norm(weights, axis=1, keepdims=True)
 
 
-ALPHA = PowerModel(effect_db=-2.0, effect_sd_db=0.8, block_sd_db=0.8, trial_sd_db=2.8)
-THETA = PowerModel(effect_db=2.5, effect_sd_db=0.8, block_sd_db=0.8, trial_sd_db=3.3)
+ALPHA = PowerModel(effect_db=-1.9, effect_sd_db=0.65, block_sd_db=0.8, trial_sd_db=2.4)
+THETA = PowerModel(effect_db=2.0, effect_sd_db=0.65, block_sd_db=0.85, trial_sd_db=2.85)
 POWER_MODELS = {"alpha": ALPHA, "theta": THETA}

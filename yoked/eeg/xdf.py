@@ -1,5 +1,6 @@
 """XDF files, in which every sample and marker has a time stamp of its own."""
 
+import logging
 import warnings
 from pathlib import Path
 from typing import Any
@@ -22,13 +23,13 @@ _TYPES = {"eeg": "eeg", "": "eeg", "eog": "eog", "trg": "stim", "trigger": "stim
 
 def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne.io.RawArray:
     """Read the EEG stream, broken at its gaps, with the markers placed by their time stamps."""
-    streams, _ = pyxdf.load_xdf(path)
-    stream = _eeg_stream(path, streams, settings.xdf_stream)
-    if "footer" not in stream:
-        problem = f"{path} is truncated: its EEG stream was never closed."
+    streams, is_corrupt = _load(path)
+    if is_corrupt or any("footer" not in each for each in streams):
+        problem = f"{path} is damaged or truncated: not every stream runs to its proper end."
         if not settings.allow_truncated:
             raise YokedError(f"{problem} Set allow_truncated = true to use what is there.")
         warnings.warn(problem, YokedWarning, stacklevel=2)
+    stream = _eeg_stream(path, streams, settings.xdf_stream)
     names, kinds, volts = _channels(stream)
     rate_hz, stamps = _rate_hz(path, stream), stream["time_stamps"]
     raw = mne.io.RawArray(
@@ -43,7 +44,9 @@ def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne
         texts = np.array([str(values[0]) for values in markers["time_series"]])
         samples = np.full(len(times), np.nan)
         for first, last in stretches:
-            inside = (times > stamps[first] - 0.5 / rate_hz) & (times < stamps[last] + 1 / rate_hz)
+            inside = (times > stamps[first] - 0.5 / rate_hz) & (
+                times < stamps[last] + 1.5 / rate_hz
+            )
             placed = np.interp(times[inside], stamps[first : last + 1], np.arange(first, last + 1))
             samples[inside] = placed
         found = np.isfinite(samples)
@@ -53,6 +56,19 @@ def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne
         message = f"In {path.name}, markers that fall outside the EEG are left out: {n_outside}."
         warnings.warn(message, YokedWarning, stacklevel=2)
     return raw
+
+
+def _load(path: Path) -> tuple[list[Stream], bool]:
+    """Return the streams, and whether pyxdf had to skip damage, which it only logs."""
+    logged: list[logging.LogRecord] = []
+    logger = logging.getLogger("pyxdf.pyxdf")
+    logger.addFilter(keep := logged.append)
+    try:
+        with path.open("rb") as file:
+            streams, _ = pyxdf.load_xdf(file)
+    finally:
+        logger.removeFilter(keep)
+    return streams, any(record.levelno >= logging.ERROR for record in logged)
 
 
 def _field(node: Any, name: str) -> Any:

@@ -19,7 +19,7 @@ from yoked.core.trials import Trials, to_table
 from yoked.core.tsv import read_tsv
 from yoked.eeg.formats import recording_files
 from yoked.eeg.result import RecordingResult
-from yoked.eeg.settings import EegSettings
+from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.timing import Landmarks, eeg_contrast, landmarks
 from yoked.lab.journal import read_journal
 from yoked.study.eeg_simulation import SIMULATED_MAINS_HZ, TIMES_FILE
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 _MOST_LEVELS = 12
 _MOST_RATES = 8
+_OF_THE_LAB = ("scale", "rename", "montage", "eog_channels", "trigger_column", "screen_delay_s")
+"""Settings that describe a lab's own equipment, which simulated recordings did not pass through."""
 _NO_LANDMARKS = Landmarks(None, 0.0, np.nan, np.nan, np.nan, ())
 
 
@@ -65,6 +67,7 @@ class RecordedSession:
         elif parts and (times := parts[0].with_name(TIMES_FILE)).exists():
             logged = read_tsv(times).set_index("trial").reindex(rows["trial"]).set_axis(rows.index)
             rows, measured = rows.assign(**logged), {"mains_hz": SIMULATED_MAINS_HZ}
+            settings = settings.model_copy(update={k: getattr(DEFAULTS, k) for k in _OF_THE_LAB})
         unset = {name: value for name, value in measured.items() if getattr(settings, name) is None}
         settings = settings.model_copy(update=unset)
         return cls(
