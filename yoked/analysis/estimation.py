@@ -13,8 +13,8 @@ from yoked.core.observer import SMALLEST_PROBABILITY, Observer
 from yoked.core.seeds import derive_rng
 from yoked.core.trials import Trials
 
-_INSEPARABLE = 0.98
-"""Two estimates that correlate this strongly are as good as one."""
+_INSEPARABLE = 5
+"""How much less sure an estimate is for not knowing the others; a correlation of 0.98 does this."""
 
 
 @dataclass(frozen=True)
@@ -111,10 +111,9 @@ def _problems(
     for name in names[on_bound]:
         yield f"on a bound: {name}"
     sd = np.sqrt(np.diag(rough))[places]
-    correlation = np.abs(rough[np.ix_(places, places)]) / np.outer(sd, sd) - np.eye(len(sd))
-    is_vague = (sd > 1) & ~on_bound
-    entangled = (correlation * np.outer(is_vague, ~on_bound) > _INSEPARABLE).nonzero()
-    inseparable = np.isin(np.arange(len(sd)), entangled)
+    inflation = sd * np.sqrt(np.diag(np.linalg.inv(rough)))[places]
+    inseparable = (inflation > _INSEPARABLE) & ~on_bound
+    inseparable &= inseparable.sum() > 1 and (sd[inseparable] > 1).any()
     if inseparable.any():
         yield f"not separable: {', '.join(names[inseparable])}"
     is_open = sd > 10 if limits is None else (limits == likelihood.bounds).all(axis=0)[places]

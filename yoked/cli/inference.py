@@ -1,6 +1,6 @@
 """The command that fits observers."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,12 @@ from yoked.cli.app import (
     app,
     open_cohort,
 )
+from yoked.core.errors import require_extra
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from yoked.study.cohort import Cohort
 
 
 @app.command()
@@ -21,6 +27,9 @@ def fit(
         list[str] | None,
         typer.Option(metavar="NAME", help="An observer; repeat for more.  [default: the study's]"),
     ] = None,
+    hierarchical: Annotated[
+        bool, typer.Option("--hierarchical", help="Also fit a population model of each, with PyMC.")
+    ] = False,
     study: StudyOption = HERE,
     simulated: SimulatedOption = False,
     jobs: JobsOption = None,
@@ -29,10 +38,33 @@ def fit(
     """Fit observers to each session, and rank them."""
     from yoked.study.fitting import FITS_FILE, fit_study
 
+    if hierarchical:
+        require_extra("bayes", "pymc", "nutpie", "arviz")
     cohort = open_cohort(study, simulated, jobs, cluster)
     fits = fit_study(cohort, models=model)
-    ranking = fits.ranking().filter(regex="^(?!mean_|n_participants)")
-    typer.echo(ranking.to_string(index=False, float_format="{:.1f}".format))
-    for message in fits.warnings:
-        typer.echo(f"Warning: {message}", err=True)
+    typer.echo(f"Fits to the {cohort.who}, summed over sessions:")
+    _show(fits.ranking().filter(regex="^(?!mean_|n_participants)"), "{:.1f}", fits.warnings)
     typer.echo(f"Wrote {cohort.results / FITS_FILE}")
+    if hierarchical:
+        _fit_hierarchical(cohort, model, jobs)
+
+
+def _fit_hierarchical(cohort: "Cohort", models: list[str] | None, jobs: int | None) -> None:
+    import joblib
+
+    from yoked.analysis.hierarchical.results import loo_ranking
+    from yoked.study.hierarchical import FOLDER, fit_study_hierarchical
+
+    fits = fit_study_hierarchical(cohort, models=models, jobs=jobs or joblib.cpu_count())
+    for name, each in fits.items():
+        typer.echo(f"\nThe population of '{name}':")
+        _show(each.population, "{:.4g}", each.warnings)
+    typer.echo("\nLeave-one-trial-out prediction, and the samplers' diagnostics:")
+    _show(loo_ranking(fits), "{:.6g}", [])
+    typer.echo(f"Wrote {cohort.results / FOLDER}")
+
+
+def _show(table: "pd.DataFrame", number_format: str, warnings: list[str]) -> None:
+    typer.echo(table.to_string(index=False, float_format=number_format.format))
+    for message in warnings:
+        typer.echo(f"Warning: {message}", err=True)

@@ -17,6 +17,8 @@ class Parameter:
     description: str
     shared: bool = False
     """Whether one value serves all of a participant's sessions."""
+    given: bool = False
+    """Whether the user has fixed its value, which nothing may then replace."""
 
 
 def parameter(

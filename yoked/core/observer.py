@@ -93,7 +93,7 @@ class Observer(ABC):
 
     def fixing(self, **values: float) -> Self:
         """Return a copy whose fits hold these parameters at these values."""
-        return self.with_values(values).redeclaring(*values, free=False, shared=False)
+        return self.with_values(values).redeclaring(*values, free=False, shared=False, given=True)
 
     def sharing(self, *names: str) -> Self:
         """Return a copy whose fits give these parameters one value for all a person's sessions."""

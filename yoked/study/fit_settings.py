@@ -29,8 +29,11 @@ class FitSettings(Settings):
         5, ge=0, le=1000, description="Folds of the held-out likelihood; 0 leaves it out."
     )
     n_chains: int = Field(4, ge=2, le=64, description="Chains of a hierarchical fit.")
-    n_tune: int = Field(300, ge=20, le=100_000, description="Its warm-up draws in each chain.")
+    n_tune: int = Field(400, ge=20, le=100_000, description="Its warm-up draws in each chain.")
     n_draws: int = Field(1000, ge=20, le=100_000, description="Its kept draws in each chain.")
+    tabulate: bool = Field(
+        True, description="Sample from tested splines of the likelihood; false is far slower."
+    )
 
     @field_validator("n_folds")
     @classmethod

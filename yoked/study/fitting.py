@@ -34,14 +34,19 @@ def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Ob
     return [observers[name] for name in wanted]
 
 
+def observers_to_fit(cohort: Cohort, models: Sequence[str] | None) -> list[Observer]:
+    """Return `study_observers`, of which there must be at least one."""
+    if observers := study_observers(cohort.study, models):
+        return observers
+    raise YokedError(
+        f"'{cohort.task.name}' has no observers to fit. Name some with --model, or as models "
+        f"under [fit] in {SETTINGS_FILE}."
+    )
+
+
 def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> Fits:
     """Fit the cohort, and write ``fits.tsv``. Warnings are left in `Fits.warnings`."""
-    observers, settings = study_observers(cohort.study, models), cohort.study.settings.fit
-    if not observers:
-        raise YokedError(
-            f"'{cohort.task.name}' has no observers to fit. Name some with --model, or as models "
-            f"under [fit] in {SETTINGS_FILE}."
-        )
+    observers, settings = observers_to_fit(cohort, models), cohort.study.settings.fit
     fits = fit(
         cohort.task,
         observers,

@@ -40,20 +40,23 @@ def bins_for(criterion: float | None, noise: float) -> Bins:
     """Return bins that suit a listener, whose criterion is None if it varies between trials.
 
     `noise` is in percept SDs. The less there is, the fewer bins a tone covers, so the finer they
-    must be. Towards zero they stop shrinking once they are far below the criterion.
+    must be. The nearer the criterion is to a pile of evidence, the further they must shrink.
     """
     refinement = 1.0 if noise > 0.85 else 1.5 if noise > 0.55 else 2.5
     if criterion is None:
-        return _make_bins(_DEPTH_FOR_ANY_CRITERION, refinement)
-    smallest = min(max(0.02 * abs(criterion), 1e-99), 0.005)
+        return _make_bins(_DEPTH_FOR_ANY_CRITERION, refinement, fine_peak=True)
+    from_peak = max(abs(abs(criterion) - 1), 1e-4)
+    smallest = min(max(0.02 * min(abs(criterion), from_peak), 1e-99), 0.005)
     depth = math.ceil(2 * math.sqrt(-2 * math.log(smallest))) / 2
-    return _make_bins(min(depth, _DEEPEST), refinement)
+    return _make_bins(min(depth, _DEEPEST), refinement, fine_peak=from_peak < 0.15)
 
 
 @functools.cache
-def _make_bins(depth: float, refinement: float) -> Bins:
+def _make_bins(depth: float, refinement: float, *, fine_peak: bool) -> Bins:
     step = _STEP / refinement
-    y = np.concatenate([[step / 2], np.arange(step, 6, step), np.arange(6, _DEEPEST, 2 * step)])
+    top = np.arange(2, 11) ** 2 / 20 if fine_peak else np.array([0.5])
+    n_steps = np.append(top, np.arange(int(top[-1]) + 1, 6 / step))
+    y = np.append(step * n_steps, np.arange(6 + step, _DEEPEST, 2 * step))
     levels = np.exp(-0.5 * y[y <= depth] ** 2)
     rising = np.append(levels[::-1], 1)
     even_step = _STEP_OF_PAIRS / refinement

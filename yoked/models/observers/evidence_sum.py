@@ -49,6 +49,14 @@ class _Triples(NamedTuple):
 _sorted_trials: WeakKeyDictionary[Trials, list[_Triples]] = WeakKeyDictionary()
 
 
+def frequencies(trials: Trials, columns: Sequence[str]) -> Floats:
+    """Return the tones in hertz, by trial and position."""
+    hertz = np.column_stack([trials[name] for name in columns]).astype(float)
+    if not (np.isfinite(hertz) & (hertz > 0)).all():
+        raise YokedError("Every tone needs a frequency above 0, in hertz.")
+    return hertz
+
+
 def p_below(
     hearing: Hearing, criterion: float | Floats, trials: Trials, columns: Sequence[str]
 ) -> Floats:
@@ -134,9 +142,7 @@ def _integrate(
 
 def _triples(trials: Trials, columns: Sequence[str]) -> list[_Triples]:
     if trials not in _sorted_trials:
-        hertz = np.sort(np.column_stack([trials[name] for name in columns]).astype(float), axis=1)
-        if not (np.isfinite(hertz) & (hertz > 0)).all():
-            raise YokedError("Every tone needs a frequency above 0, in hertz.")
+        hertz = np.sort(frequencies(trials, columns), axis=1)
         _sorted_trials[trials] = list(_sort_by_pair(hertz))
     return _sorted_trials[trials]
 

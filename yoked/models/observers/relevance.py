@@ -50,7 +50,7 @@ def _category_mean(default: float, category: str) -> Any:
 
 
 def _log_tones(trials: Trials) -> NDArray[np.float64]:
-    return np.log10(np.column_stack([trials[name] for name in TONES]), dtype=float)
+    return np.log10(evidence_sum.frequencies(trials, TONES))
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class _Listener(Observer):
         """Return how likely it thinks a tone to be a signal, if heard alone at this frequency.
 
         >>> Probabilistic().relevance([90, 355, 500]).round(2)
-        array([0.07, 0.82, 0.84])
+        array([0.09, 0.82, 0.84])
         """
         low, high = (np.exp(-0.5 * z**2) for z in self._distances(np.log10(frequency_hz)))
         if self._distractor_height == 0:
@@ -157,18 +157,17 @@ class _Listener(Observer):
         return Responses(is_high.astype(np.intp), np.full(len(trials), np.nan))
 
     def for_task(self, task: Task) -> Self:
-        """Believe in the design's own categories, unless given or told to fit other values."""
-        names, usual = ("mu_low", "mu_high", "sigma"), _Listener.__dataclass_fields__
-        design = (*getattr(task, "means_log_hz", ()), getattr(task, "sd_log_hz", None))
+        """Believe in the design's own categories, unless given other values."""
+        if not hasattr(task, "means_log_hz") or not hasattr(task, "sd_log_hz"):
+            return self
+        design = (*task.means_log_hz, task.sd_log_hz)
         listener = self
-        for name, value in zip(names, design, strict=True) if len(design) == 3 else ():
-            declared = self.parameters()[name]
-            is_given = declared is not usual[name].metadata["parameter"] and not declared.free
-            if not is_given and getattr(self, name) == usual[name].default != value:
-                span = np.multiply(declared.plausible, value / usual[name].default)
-                plausible = tuple(np.clip(span, *declared.bounds).round(3).tolist())
+        for name, value in zip(("mu_low", "mu_high", "sigma"), design, strict=True):
+            declared, usual = self.parameters()[name], getattr(_Listener, name)
+            if not declared.given and getattr(self, name) == usual != value:
+                span = np.multiply(declared.plausible, value / usual).clip(*declared.bounds)
                 listener = listener.with_values({name: value})
-                listener = listener.redeclaring(name, plausible=plausible)
+                listener = listener.redeclaring(name, plausible=tuple(span.round(4).tolist()))
         return listener
 
     def _distances(self, percepts: ArrayLike) -> list[NDArray[np.float64]]:

@@ -5,6 +5,7 @@ import pandas as pd
 from yoked.analysis.fits import Fits
 from yoked.core.intervals import Interval, mean_interval
 from yoked.study.cohort import Cohort
+from yoked.study.report import hierarchical
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.study.report.wording import with_interval
 
@@ -52,7 +53,7 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
         blocks.append(TableBlock(summary, caption))
     blocks += _cautions(fits, [group["model"].iloc[0] for group in groups])
     findings = [_finding(cohort, group) for group in groups if len(group) > 1]
-    return [Section("Fitted observers", blocks, findings)]
+    return [Section("Fitted observers", blocks, findings), *hierarchical.sections(cohort, fits)]
 
 
 def _finding(cohort: Cohort, group: pd.DataFrame) -> str:

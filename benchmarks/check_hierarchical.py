@@ -1,0 +1,41 @@
+"""Hierarchical fits: convergence on real and simulated cohorts, and recovery against separate fits.
+
+Run with ``python -m benchmarks.check_hierarchical``.
+"""
+
+import time
+
+import numpy as np
+
+import yoked as yk
+from benchmarks.norton import norton_trials
+from yoked.analysis.hierarchical.results import HierarchicalFit
+from yoked.analysis.hierarchical.sampling import fit_hierarchical
+from yoked.analysis.population import draw_observers
+from yoked.experiments import Orientation, Tones
+from yoked.models import ConservativePrior, Probabilistic
+
+
+def sampled(label, task, observer, trials) -> HierarchicalFit:
+    start = time.process_time()
+    fit = fit_hierarchical(task, observer, trials, interval=0.9, warn=False)
+    print(f"{label}: {time.process_time() - start:.0f} CPU s", fit.diagnostics, *fit.warnings)
+    return fit
+
+
+def simulated_listeners() -> None:
+    task, listeners = Tones(sessions=("unbiased",)), draw_observers(Probabilistic(), 56, seed=1)
+    trials = yk.simulate(task, listeners, seed=1)
+    together = sampled("56 simulated listeners", task, Probabilistic(), trials).estimates
+    alone = yk.fit(task, Probabilistic(), trials, interval=None, n_folds=0, warn=False).table
+    for name in ("sigma_sensory", "p_distractor", "p_low"):
+        truth = np.array([getattr(listener, name) for listener in listeners])
+        errors = [np.sqrt(np.mean((table[name] - truth) ** 2)) for table in (together, alone)]
+        held = (together[f"{name}_lower"] <= truth) & (truth <= together[f"{name}_upper"])
+        print(f"  {name}: RMSE {errors[0]:.4f}, alone {errors[1]:.4f}; coverage {held.mean():.0%}")
+
+
+if __name__ == "__main__":
+    simulated_listeners()
+    if (trials := norton_trials()) is not None:
+        sampled("11 people", Orientation(), ConservativePrior(), trials)

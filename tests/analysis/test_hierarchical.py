@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from scipy.stats import halfnorm, norm
+
+from yoked import Trials, YokedError, simulate
+from yoked.analysis.hierarchical.predictive import predictive_checks
+from yoked.analysis.hierarchical.sampling import fit_hierarchical
+from yoked.analysis.hierarchical.surface import Surface
+from yoked.analysis.likelihood import Likelihood
+from yoked.analysis.population import draw_observers
+from yoked.experiments import Orientation, Tones
+from yoked.models import ConservativePrior, FixedCriterion, Probabilistic, Signal
+from yoked.study.cohort import Cohort
+from yoked.study.creation import init
+from yoked.study.fitting import fit_study
+from yoked.study.hierarchical import fit_study_hierarchical, stored_fits
+from yoked.study.report.fits import sections
+from yoked.study.report.page import FigureBlock
+from yoked.study.store import add_trials
+
+pytestmark = pytest.mark.filterwarnings(r"ignore:\s*ArviZ is undergoing")
+
+
+def surface_of(task, observer, trials, *, tabulate):
+    sessions = Trials.from_table(trials, task.choices).sessions()
+    return Surface([Likelihood(observer, [each]) for each in sessions], tabulate=tabulate)
+
+
+def test_tables_stand_in_for_a_curved_ridge_and_hand_back_beyond_it():
+    task = Tones(sessions=("unbiased",))
+    listeners = [Probabilistic(sigma_sensory=0.3, p_distractor=0.5, p_low=0.37), Probabilistic()]
+    surface = surface_of(task, Probabilistic(), simulate(task, listeners, seed=1), tabulate=True)
+    assert surface.likelihoods[0].names[surface.leader] == "p_distractor"
+    assert surface.is_tabulated.all()
+    near = surface._exact(np.array([[0.7, -0.6, 1.1]]), "")[0][:, 0]
+    far = np.full((2, 3), 3.0)
+    assert np.isnan(surface.from_tables(far[:, None])).all()
+    for point in (near, far):
+        totals, slopes = surface(point)
+        for row, likelihood in enumerate(surface.likelihoods):
+            total, by_value = likelihood.gradient(surface.scale.values(point[row]))
+            assert totals[row] == pytest.approx(total, abs=0.05)
+            assert slopes[row] == pytest.approx(
+                by_value * surface.scale.stretch(point[row]), rel=0.05, abs=0.3
+            )
+
+
+def test_the_samplers_coordinates_leave_the_model_unchanged():
+    """With the Jacobian taken out, its density is that of the plain, centred model."""
+    import pytensor
+
+    from yoked.analysis.hierarchical.model import population_model
+
+    task, observer = Orientation(n_trials=150), ConservativePrior()
+    surface = surface_of(task, observer, simulate(task, observer, n_participants=2), tabulate=False)
+    model, rng = population_model(surface), np.random.default_rng(1)
+    outputs = [model.logp(jacobian=False), *model.replace_rvs_by_values([model["scaled"]])]
+    evaluate = pytensor.function(model.value_vars, outputs, mode="FAST_COMPILE")
+    mean, log_sd, offsets = rng.normal(0, 0.5, 3), rng.normal(0, 0.5, 3), rng.normal(0, 1, 6)
+
+    def at(offsets):
+        return evaluate(mean, log_sd, *offsets.reshape(3, 2))
+
+    density, scaled = at(offsets)
+    jacobian = [(at(offsets + step)[1] - scaled).ravel() / 1e-6 for step in 1e-6 * np.eye(6)]
+    sessions = zip(surface.likelihoods, surface.scale.values(scaled), strict=True)
+    expected = sum(each.total(values) for each, values in sessions)
+    expected += norm.logpdf(scaled, mean, np.exp(log_sd)).sum()
+    expected += norm.logpdf(mean).sum() + halfnorm.logpdf(np.exp(log_sd)).sum()
+    assert density - np.linalg.slogdet(jacobian)[1] == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_study_is_sampled_stored_and_reported(tmp_path):
+    import arviz as az
+
+    design = {"n_unbiased_trials": 60, "n_biased_trials": 60, "n_practice": 0}
+    settings = {"models": ["signal"], "shared": ["sigma_sensory"], "n_chains": 2, "n_draws": 600}
+    study = init(tmp_path / "s", task="tones", seed=1, design=design, fit=settings)
+    listeners = draw_observers(Signal(), 10, seed=1)
+    add_trials(study, simulate(study.task, listeners, seed=1))
+    cohort = Cohort.load(study)
+    fit, alone = fit_study_hierarchical(cohort)["signal"], fit_study(cohort)
+
+    assert fit.diagnostics["max_r_hat"] < 1.03
+    assert fit.diagnostics["n_divergent"] < 6
+    assert fit.diagnostics["max_table_error"] < 0.05
+    assert (fit.estimates.groupby("participant")["sigma_sensory"].nunique() == 1).all()
+    truth = np.repeat([listener.p_low for listener in listeners], 3)
+    assert np.std(fit.estimates["p_low"] - truth) < 0.7 * np.std(alone.table["p_low"] - truth)
+    held_out = alone.table["held_out_log_likelihood"].sum()
+    assert held_out < fit.diagnostics["elpd_loo"] < alone.table["log_likelihood"].sum()
+    assert fit.checks["inside"].mean() > 0.8
+
+    path = study.results / "hierarchical" / "signal" / "trace.nc"
+    written, trace = path.stat().st_mtime_ns, az.from_netcdf(path)
+    assert trace["posterior"]["value"].shape == (2, 600, 30, 2)
+    assert trace["log_likelihood"]["choice"].shape == trace["posterior_predictive"]["choice"].shape
+    fit_study_hierarchical(cohort)
+    assert path.stat().st_mtime_ns == written
+    blocks = sections(cohort, alone)[1].blocks
+    assert sum(isinstance(block, FigureBlock) for block in blocks) == 2
+
+    add_trials(study, simulate(study.task, Signal(), first_number=11))
+    assert stored_fits(Cohort.load(study)) == {"signal": None}
+    assert "out of date" in sections(Cohort.load(study), alone)[1].blocks[0]
+
+
+def test_predictive_checks_catch_an_observer_that_does_not_learn():
+    task, rng = Orientation(n_trials=3000), np.random.default_rng(1)
+    trials = Trials.from_table(simulate(task, ConservativePrior(), seed=1), task.choices)
+    for observer, is_right in ((ConservativePrior(), True), (FixedCriterion(), False)):
+        choices = np.array([observer.sample(trials, rng).choice_index for _ in range(200)])
+        checks = predictive_checks(task, trials, choices, None).set_index("level")
+        assert checks.loc[["likely", "rare"], "inside"].tolist() == [is_right] * 2
+
+
+@pytest.mark.parametrize(
+    ("observer", "n_participants", "options", "message"),
+    [
+        (FixedCriterion(), 1, {}, "at least 2 participants"),
+        (FixedCriterion().fixing(sigma=5), 2, {}, "no free parameter"),
+        ([FixedCriterion()], 2, {}, "one observer"),
+        (FixedCriterion(), 2, {"n_chains": 1}, "at least 2 chains"),
+    ],
+)
+def test_bad_input_is_refused(observer, n_participants, options, message):
+    trials = simulate(Orientation(), FixedCriterion(), n_participants=n_participants, n_trials=20)
+    with pytest.raises(YokedError, match=message):
+        fit_hierarchical(Orientation(), observer, trials, **options)

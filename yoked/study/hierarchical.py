@@ -1,0 +1,94 @@
+"""A study's hierarchical fits, which take minutes and so are kept until their inputs change."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import joblib
+import pandas as pd
+
+from yoked.analysis.hierarchical.sampling import HierarchicalFit, fit_hierarchical
+from yoked.core.files import replacing, write_text
+from yoked.core.observer import Observer
+from yoked.core.tsv import read_tsv, write_tsv
+from yoked.study.cache import code_version
+from yoked.study.cohort import Cohort
+from yoked.study.fitting import observers_to_fit, study_observers
+
+FOLDER = "hierarchical"
+_SUMMARY = "summary.json"
+_TRACE = "trace.nc"
+_TABLES = ("population", "estimates", "checks")
+
+
+def fit_study_hierarchical(
+    cohort: Cohort, *, models: Sequence[str] | None = None, jobs: int = 1
+) -> dict[str, HierarchicalFit]:
+    """Fit each observer that has no current fit, and return them all by name, without traces.
+
+    Each one's files, with its trace for ArviZ, are in ``results/hierarchical/NAME``.
+    """
+    fits = {}
+    for observer in observers_to_fit(cohort, models):
+        if _read(cohort, observer) is None:
+            options = _options(cohort)
+            fit = fit_hierarchical(
+                cohort.task, observer, cohort.trials, **options, warn=False, jobs=jobs
+            )
+            _write(cohort, observer, fit)
+        fits[observer.name] = _read(cohort, observer)
+    return {name: fit for name, fit in fits.items() if fit is not None}
+
+
+def stored_fits(cohort: Cohort) -> dict[str, HierarchicalFit | None]:
+    """Return the stored fits by name, with None where data, settings or code have changed."""
+    names = [
+        name
+        for name in cohort.study.catalog.observers
+        if (_folder(cohort, name) / _SUMMARY).is_file()
+    ]
+    observers = study_observers(cohort.study, names) if names else []
+    return {observer.name: _read(cohort, observer) for observer in observers}
+
+
+def _folder(cohort: Cohort, name: str) -> Path:
+    return cohort.results / FOLDER / quote(name, safe="").replace(".", "%2E")
+
+
+def _options(cohort: Cohort) -> dict[str, Any]:
+    wanted = {"n_chains", "n_tune", "n_draws", "interval", "tabulate"}
+    return cohort.study.settings.fit.model_dump(include=wanted) | {"seed": cohort.seed(FOLDER)}
+
+
+def _fingerprint(cohort: Cohort, observer: Observer) -> str:
+    data = pd.util.hash_pandas_object(cohort.trials, index=False).to_numpy()
+    return joblib.hash((code_version(), cohort.task, observer, data, _options(cohort)))
+
+
+def _write(cohort: Cohort, observer: Observer, fit: HierarchicalFit) -> None:
+    folder = _folder(cohort, observer.name)
+    # The summary vouches for the other files, so it goes first and comes back last.
+    (folder / _SUMMARY).unlink(missing_ok=True)
+    with replacing(folder / _TRACE) as scratch:
+        fit.trace.to_netcdf(str(scratch), engine="h5netcdf")
+    for name in _TABLES:
+        write_tsv(getattr(fit, name), folder / f"{name}.tsv")
+    summary = {"model": observer.name, "diagnostics": fit.diagnostics, "warnings": fit.warnings}
+    summary["inputs"] = _fingerprint(cohort, observer)
+    write_text(folder / _SUMMARY, json.dumps(summary, indent=2) + "\n")
+
+
+def _read(cohort: Cohort, observer: Observer) -> HierarchicalFit | None:
+    folder = _folder(cohort, observer.name)
+    try:
+        summary = json.loads((folder / _SUMMARY).read_bytes())
+        if summary["inputs"] != _fingerprint(cohort, observer) or not (folder / _TRACE).is_file():
+            return None
+        tables = {name: read_tsv(folder / f"{name}.tsv", text=["level"]) for name in _TABLES}
+        return HierarchicalFit(
+            None, **tables, diagnostics=summary["diagnostics"], warnings=summary["warnings"]
+        )
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

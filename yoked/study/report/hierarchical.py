@@ -1,0 +1,87 @@
+"""The report's section on hierarchical fits, where ``yoked fit --hierarchical`` has stored some."""
+
+from yoked.analysis.fits import Fits
+from yoked.analysis.hierarchical.figures import plot_checks, plot_estimates
+from yoked.analysis.hierarchical.results import HierarchicalFit, loo_ranking
+from yoked.study.cohort import Cohort
+from yoked.study.fitting import study_observers
+from yoked.study.hierarchical import stored_fits
+from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
+
+_TITLE = "Population model"
+_HEADINGS = {
+    "model": "Observer",
+    "fitted_to": "Fitted to",
+    "elpd_loo": "LOO",
+    "delta_elpd": "Below the best",
+    "delta_elpd_se": "SE",
+    "max_r_hat": "Worst R-hat",
+    "min_ess_bulk": "Fewest effective draws",
+    "n_divergent": "Divergent draws",
+    "parameter": "Parameter",
+    "statistic": "Statistic",
+    "estimate": "Estimate",
+    "lower": "From",
+    "upper": "To",
+}
+
+
+def sections(cohort: Cohort, fits: Fits) -> list[Section]:
+    """Rank the stored fits by LOO, and show the best one's estimates and predictive checks."""
+    stored = stored_fits(cohort)
+    current = {name: fit for name, fit in stored.items() if fit is not None}
+    blocks: list[Block] = [
+        f"The hierarchical fit of {name} is out of date, and is left out. Run 'yoked fit "
+        "--hierarchical' again."
+        for name in stored
+        if name not in current
+    ]
+    if not current:
+        return [Section(_TITLE, blocks)] if blocks else []
+    ranking = loo_ranking(current)
+    blocks += [Caution(text) for fit in current.values() for text in fit.warnings]
+    shown = ranking.assign(max_r_hat=ranking["max_r_hat"].map("{:.3f}".format))
+    caption = (
+        "LOO is the expected log-likelihood of each trial when that trial is left out; higher is "
+        "better. The standard error of the difference is across participants."
+    )
+    blocks.append(TableBlock(shown.rename(columns=_HEADINGS), caption))
+    findings = []
+    for name in ranking.groupby("fitted_to")["model"].first():
+        blocks += _blocks_of(cohort, fits, name, current[name])
+        inside = current[name].checks["inside"]
+        findings.append(
+            f"In the population model of {name}, {inside.sum()} of {len(inside)} summaries of the "
+            "responses lie within the range that it predicts."
+        )
+    return [Section(_TITLE, blocks, findings)]
+
+
+def _blocks_of(cohort: Cohort, fits: Fits, name: str, fit: HierarchicalFit) -> list[Block]:
+    (observer,) = study_observers(cohort.study, [name])
+    separate = fits.table[fits.table["model"] == name] if name in fits.observers else None
+    level = f"{fit.diagnostics['interval']:.0%}"
+    return [
+        FigureBlock(
+            f"population-{name}",
+            plot_estimates(fit, observer, separate),
+            f"The {name} observer. Dots and lines are each session's posterior median and {level} "
+            "credible interval; crosses are its maximum-likelihood fit. The grey line and band are "
+            "the population's median and its interval.",
+            fit.estimates,
+        ),
+        TableBlock(
+            fit.population.drop(columns=["r_hat", "ess_bulk"]).rename(columns=_HEADINGS),
+            f"The population of {name}, with {level} credible intervals. Medians are in each "
+            "parameter's unit. SDs between people (sd) and between a person's sessions "
+            "(session_sd) are on a logit scale where the plausible range is 2 wide.",
+        ),
+        FigureBlock(
+            f"predictive-checks-{name}",
+            plot_checks(fit),
+            f"Posterior predictive checks of {name}, pooled over {cohort.who}. Bars hold 95% of "
+            "the model's replicates of the experiment. A dot outside its bar is something that "
+            "the model does not capture; about one in twenty is expected by chance.",
+            fit.checks,
+        ),
+    ]
