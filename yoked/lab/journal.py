@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
 from yoked.core.files import write_text
@@ -115,6 +116,14 @@ def journal_records(path: Path) -> Iterator[Record]:
                 if not isinstance(row := record.get("row"), dict) or row.get("trial") != n_trials:
                     raise _damaged(path, number, f"trial {n_trials} should stand here")
             yield record
+
+
+def stimulus_intervals(trial: Record) -> NDArray[np.float64]:
+    """Return how long each frame of a trial's timeline stayed up, in seconds, from its record."""
+    first, last = trial["events"][0], trial["events"][trial["n_timeline_events"] - 1]
+    return np.divide(
+        trial["flips_us"][first["flip"] + 1 : last["flip"] + last["n_frames"] + 1], 1e6
+    )
 
 
 def create_journal(path: Path, header: Mapping[str, Any]) -> None:

@@ -55,6 +55,18 @@ class TrialLog:
     response: Press | None = None
     n_timeline_events: int = 0
 
+    def record(self) -> dict[str, Any]:
+        """Return the log as a journal keeps it, to the microsecond."""
+        flips_us = np.rint(np.multiply(self.flips, 1e6)).astype(np.int64)
+        return {
+            "events": [event | {"onset_s": round(event["onset_s"], 6)} for event in self.events],
+            "n_timeline_events": self.n_timeline_events,
+            "codes": [(code, round(time, 6)) for code, time in self.codes],
+            "keys": [(key, round(time, 6)) for key, time in self.keys],
+            "sounds": self.sounds,
+            "flips_us": np.diff(flips_us, prepend=0),
+        }
+
 
 class Presenter:
     """Runs trials on a stage. Between two trials the last still frame stays up.

@@ -2,7 +2,6 @@
 
 import gc
 import platform
-import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +21,14 @@ from yoked.core.seeds import derive_rng
 from yoked.core.trials import Trial
 from yoked.lab import listening
 from yoked.lab.autopilot import scripted_presses
-from yoked.lab.journal import Journal, JournalFailure, JournalWriter, Record, plain
+from yoked.lab.journal import (
+    Journal,
+    JournalFailure,
+    JournalWriter,
+    Record,
+    plain,
+    stimulus_intervals,
+)
 from yoked.lab.keyboard import Press
 from yoked.lab.loudness import Mixer
 from yoked.lab.luminance import describe_match
@@ -216,21 +222,17 @@ class _Routine:
         return derive_rng(header["seed"], header["participant"], header["session"], *purpose)
 
     def keep(self, trial: Trial, log: TrialLog) -> None:
-        row = plain({**trial, "source": self.journal.header["source"], **self.outcome(log)})
-        self.writer.append(
-            "trial",
-            row=row,
-            events=[event | {"onset_s": round(event["onset_s"], 6)} for event in log.events],
-            codes=[(code, round(time, 6)) for code, time in log.codes],
-            keys=[(key, round(time, 6)) for key, time in log.keys],
-            sounds=log.sounds,
-            flips_us=np.diff(np.rint(np.multiply(log.flips, 1e6)).astype(np.int64), prepend=0),
+        record = log.record()
+        late = np.rint(stimulus_intervals(record) / self.presenter.stage.frame_s) - 1
+        timing = {"dropped_frames": int(late.clip(0).sum()), "run": self.writer.run}
+        row = plain(
+            {**trial, "source": self.journal.header["source"], **self.outcome(log), **timing}
         )
-        self.done.append({sys.intern(name): value for name, value in row.items()})
+        self.writer.append("trial", row=row, **record)
+        self.done.append(row)
 
     def outcome(self, log: TrialLog) -> Record:
-        first = log.events[0]
-        onset = first["onset_s"] if log.locked is None else log.locked
+        onset = log.events[0]["onset_s"] if log.locked is None else log.locked
         response_time = excluded = None
         if log.response and log.opened is not None:
             response_time = round(log.response.time - log.opened, 6)
@@ -238,16 +240,11 @@ class _Routine:
             evidence_began = log.opened if log.locked is None else min(log.opened, log.locked)
             if log.response.time - evidence_began < self.plan.settings.anticipation_s:
                 excluded = "anticipation"
-        last = log.events[log.n_timeline_events - 1]
-        intervals = np.diff(log.flips[first["flip"] : last["flip"] + last["n_frames"] + 1])
-        late = np.rint(intervals / self.presenter.stage.frame_s) - 1
         return {
             "choice": self.presenter.choice(log),
             "response_time": response_time,
             "excluded": excluded,
             "onset_s": round(onset, 6),
-            "dropped_frames": int(late.clip(0).sum()),
-            "run": self.writer.run,
         }
 
 

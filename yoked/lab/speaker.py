@@ -79,7 +79,8 @@ class Speaker:
         except YokedError:
             raise
         except Exception as error:  # Psychtoolbox raises nothing more exact
+            cause = str(error).strip().rstrip(".")
             raise YokedError(
-                f"Cannot play sound on {self.name}: {str(error).strip().rstrip('.')}. Check that it is plugged "
-                "in and free, and device, rate_hz and exclusive under [sound] in the rig's file."
+                f"Cannot play sound on {self.name}: {cause}. Check that it is plugged in and free, "
+                "and device, rate_hz and exclusive under [sound] in the rig's file."
             ) from error

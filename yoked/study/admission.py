@@ -28,7 +28,10 @@ def claim_participant(study: Study, participant: str | None, *, rehearsal: bool)
         if participant is None:
             prefix = REHEARSAL if rehearsal else "p"
             matches = [re.fullmatch(rf"{prefix}(\d+)", each, re.I) for each in _known(study)]
-            for number in count(1 + max((int(m[1]) for m in matches if m), default=0)):
+            numbers = {int(match[1]) for match in matches if match}
+            # A withdrawal leaves no ID behind, and its number must not go to somebody else.
+            n_given = len(numbers) + (0 if rehearsal else study.n_withdrawn)
+            for number in count(1 + max([n_given, *numbers])):
                 # An ID that another booth is setting up is held, but not yet on record.
                 with suppress(InUse):
                     held.enter_context(claimed(study, participant := f"{prefix}{number:03d}"))

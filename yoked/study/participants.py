@@ -84,8 +84,14 @@ def require_pseudonym(participant: str) -> None:
 
 def emptiest_cell(study: Study, rows: Mapping[str, Participant]) -> int:
     """Return the counterbalancing cell with the fewest participants, the lowest if several tie."""
-    taken = [row["cell"] for row in rows.values()]
-    return min(range(study.task.n_cells), key=lambda cell: taken.count(str(cell)))
+    counts = cell_counts(study, rows)
+    return counts.index(min(counts))
+
+
+def cell_counts(study: Study, rows: Mapping[str, Participant]) -> list[int]:
+    """Return how many participants each counterbalancing cell has, leaving out pilots."""
+    taken = [row["cell"] for name, row in rows.items() if name not in study.pilots]
+    return [taken.count(str(cell)) for cell in range(study.task.n_cells)]
 
 
 @contextmanager

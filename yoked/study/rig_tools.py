@@ -8,6 +8,7 @@ from yoked.core.errors import YokedError
 from yoked.lab.checks import check_rig
 from yoked.lab.findings import Finding
 from yoked.lab.stills import write_stills
+from yoked.study.contracts import check_study
 from yoked.study.folder import Study
 from yoked.study.running import plan_session
 
@@ -23,6 +24,13 @@ def check(
     With `confirm`, which asks the operator a yes-or-no question, it also has keys pressed and has
     the tone and the codes confirmed.
     """
+    promises = check_study(study)
+    broken = [f"Broken promise: {promise}. {problem}" for promise, problem in promises if problem]
+    yield from (Finding("fail", "Definitions", each) for each in broken)
+    if not broken:
+        yield Finding(
+            "pass", "Definitions", f"Task and observers keep all {len(promises)} promises."
+        )
     yield from check_rig(plan_session(study, rig=rig), study.root, confirm)
 
 

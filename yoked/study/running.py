@@ -249,7 +249,9 @@ def _require_same_session(folder: SessionFolder, started: Record, design: Record
 
 
 def _require_same_design(study: Study, design: Record) -> None:
-    folders = study.session_folders(simulated=False)
+    folders = [
+        f for f in study.session_folders(simulated=False) if f.participant not in study.pilots
+    ]
     headers = [read_header(folder.journal) for folder in folders if folder.journal.exists()]
     last = max(headers, key=lambda header: header["at"], default=None)
     if last and (changes := design_changes(last, design)):

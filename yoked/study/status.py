@@ -10,7 +10,7 @@ from yoked.lab.findings import worst
 from yoked.lab.journal import Journal, read_journal
 from yoked.lab.quality import sheet, summary
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.participants import is_claimed, read_participants
+from yoked.study.participants import cell_counts, is_claimed, read_participants
 
 COLUMNS = (
     *("participant", "session", "kind", "state", "n_trials", "n_planned"),
@@ -32,13 +32,14 @@ def status(study: Study) -> pd.DataFrame:
 def overview(study: Study, sessions: pd.DataFrame) -> str:
     """Sum up the table of `status`: who is complete, and how the cells are filled."""
     people = sessions[sessions["kind"].isin(["person", "imported"])]
+    if people.empty:
+        return "No person has been tested yet."
     n_finished = (people["state"] == "finished").groupby(people["participant"]).sum()
     n_complete = (n_finished >= study.task.n_sessions).sum()
     lines = [f"People who have finished every session: {n_complete} of {len(n_finished)}."]
-    cells = [row["cell"] for row in read_participants(study).values()]
-    if any(cells) and study.task.n_cells > 1:
-        counts = ", ".join(str(cells.count(str(cell))) for cell in range(study.task.n_cells))
-        lines.append(f"Enrolled in each counterbalancing cell: {counts}.")
+    counts = cell_counts(study, read_participants(study))
+    if any(counts) and len(counts) > 1:
+        lines.append(f"Enrolled in each counterbalancing cell: {', '.join(map(str, counts))}.")
     if (n_designs := people["design_hash"].nunique()) > 1:
         lines.append(f"People were tested under {n_designs} different designs.")
     return "\n".join(lines)
