@@ -2,9 +2,11 @@ import shutil
 import subprocess
 import sys
 
+import mne
 import numpy as np
 import pandas as pd
 import pytest
+import tomlkit
 
 import yoked as yk
 from benchmarks.check_eeg_effects import (
@@ -20,6 +22,7 @@ from yoked import YokedError
 from yoked.core.model import Twin
 from yoked.eeg import NO_ARTEFACTS, log_session, simulate_recording
 from yoked.experiments import Orientation
+from yoked.lab.journal import read_journal
 from yoked.models import LearnedPrior, Probabilistic
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
@@ -222,3 +225,35 @@ def test_a_study_with_no_recordings_loads_no_mne(tmp_path):
         "assert 'mne' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, study.root], check=True)
+
+
+def test_a_lab_sessions_own_codes_rates_and_delay(tmp_path, yoked_command):
+    study = init(tmp_path / "s", task="flicker", seed=1, design={"n_staircase": 0})
+    rig = study.root / "rig.toml"
+    settings = tomlkit.parse(rig.read_text(encoding="utf-8"))
+    settings["mains_hz"], settings["screen"]["delay_s"] = 50, 0.02
+    rig.write_text(tomlkit.dumps(settings), encoding="utf-8")
+    yoked_command(
+        "run", "--study", study.root, "--autopilot", "learned-prior", "--trials", 16, "--fast"
+    )
+    (folder,) = study.session_folders(simulated=True)
+    codes, times_s = np.array(
+        [c for t in read_journal(folder.journal).of_type("trial") for c in t["codes"]]
+    ).T
+
+    times_s += 5 - times_s[0]
+    data = np.random.default_rng(0).normal(0, 1e-5, (4, round(500 * (times_s[-1] + 5))))
+    data[3] = 0
+    for code, sample in zip(codes, np.rint(500 * times_s).astype(int), strict=True):
+        data[3, sample : sample + 5] = code
+    info = mne.create_info(["Fz", "Pz", "Oz", "Status"], 500, ["eeg"] * 3 + ["stim"])
+    (folder.path / "eeg").mkdir()
+    mne.io.RawArray(data, info, verbose="error").save(
+        folder.path / "eeg/a_raw.fif", verbose="error"
+    )
+
+    result = analyze_eeg(Cohort.load(study))
+    quality = result.quality.iloc[0]
+    assert (quality["n_matched"], quality["screen_delay_s"]) == (16, 0.02)
+    assert quality["residual_sd_ms"] < 2
+    assert result.ssvep.groupby("rate_hz")["mains"].all().tolist() == [False, True]

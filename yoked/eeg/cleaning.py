@@ -71,7 +71,8 @@ def fit_cleaning(
     eog = [name for name in channel_names(raw, "eog") if is_live[name]]
     stand_ins = ([name for name in names if name in good] for names in _EYE_STAND_INS)
     eyes = eog or next(filter(None, stand_ins), [])
-    to_eyes, matrix = (identity[[inputs.index(name) for name in names]] for names in (eyes, good))
+    to_eyes = identity[[inputs.index(name) for name in eyes]]
+    matrix: Array = identity[[inputs.index(name) for name in good]]
     if settings.reference != "recorded" and len(good) > 1:
         matrix = matrix - matrix.mean(axis=0)
 

@@ -135,7 +135,8 @@ def _find_clusters(
     ends = numbers[row * r.shape[1] + edges[:, edge]]
     graph = sparse.coo_array((np.ones(len(edge)), tuple(ends)), shape=(len(points),) * 2)
     n_clusters, labels = connected_components(graph, directed=False)
-    return points, labels, np.bincount(labels, _t_values(r.flat[points], freedom), n_clusters)
+    masses = np.bincount(labels, _t_values(r.flat[points], freedom), n_clusters)
+    return points, labels, masses.astype(float)
 
 
 def _lattice(shape: tuple[int, ...]) -> NDArray[np.intp]:

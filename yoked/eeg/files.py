@@ -52,8 +52,9 @@ class FileResults:
             write_arrays(each, folder / "recordings", each.name.replace("/", "_"))
 
     def _joined(self, table: str, first: list[str]) -> pd.DataFrame:
-        parts = [getattr(each, table).assign(recording=each.name) for each in self.recordings]
-        joined = pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+        measured = (each for each in self.recordings if each.problem is None)
+        parts = [getattr(each, table).assign(recording=each.name) for each in measured]
+        joined = pd.concat(parts or [pd.DataFrame()], ignore_index=True)
         rest = [name for name in joined if name not in (*first, "factor")]
         return joined.reindex(columns=first + rest)
 

@@ -60,7 +60,7 @@ def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Meas
         )
     index = pd.MultiIndex.from_tuples([("condition", "rest")], names=["factor", "condition"])
     trials = pd.DataFrame(
-        {"time_s": starts / rate_hz, "rejected": np.where(is_kept, None, reasons)}
+        {"time_s": starts / rate_hz, "rejected": [why or None for why in reasons]}
     )
     conditions, courses = (
         pd.DataFrame({"n_trials": is_kept.sum(), "n_lost": (~is_kept).sum()}, index),

@@ -35,7 +35,7 @@ class Marks(NamedTuple):
     counters: Places
 
     def take(self, chosen: NDArray | slice) -> "Marks":
-        return Marks(*(column[chosen] for column in self))
+        return Marks._make(column[chosen] for column in self)
 
 
 class Match(NamedTuple):

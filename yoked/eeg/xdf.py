@@ -62,7 +62,12 @@ def _load(path: Path) -> tuple[list[Stream], bool]:
     """Return the streams, and whether pyxdf had to skip damage, which it only logs."""
     logged: list[logging.LogRecord] = []
     logger = logging.getLogger("pyxdf.pyxdf")
-    logger.addFilter(keep := logged.append)
+
+    def keep(record: logging.LogRecord) -> bool:
+        logged.append(record)
+        return False
+
+    logger.addFilter(keep)
     try:
         with path.open("rb") as file:
             streams, _ = pyxdf.load_xdf(file)

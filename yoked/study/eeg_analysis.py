@@ -18,6 +18,7 @@ from yoked.study.cohort import Cohort
 from yoked.study.eeg_group import (
     SessionResult,
     contrast_tests,
+    pool_courses,
     pool_sessions,
     within_person_tests,
 )
@@ -70,6 +71,21 @@ class EegResult:
     def measured(self) -> list[SessionResult]:
         """The recordings that could be analysed."""
         return [each for each in self.sessions if each.result.problem is None]
+
+    @property
+    def levels(self) -> list[str]:
+        """The conditions of `factor`, those of the planned contrast first."""
+        present = self.participants.loc[self.participants["factor"] == self.factor, "condition"]
+        first = [self.contrast.level, self.contrast.versus] if self.contrast else []
+        return [name for name in dict.fromkeys([*first, *present]) if name in set(present)]
+
+    def curves(self, name: str) -> pd.DataFrame:
+        """Return a row for each (condition, participant), and a column a second or hertz.
+
+        `name` is a band, with ``_induced``, ``_response`` or ``_spectrum`` if wanted, or ``vn``,
+        ``cpp``, ``cpp_response`` or ``ssvep_spectrum``. Power is not in dB.
+        """
+        return pool_courses(self.measured, name, str(self.factor))
 
     @property
     def clusters(self) -> pd.DataFrame:

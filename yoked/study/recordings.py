@@ -135,7 +135,7 @@ def _same(first: Path, second: Path) -> bool:
     largest = [
         max(recording_files(p), key=lambda file: file.stat().st_size) for p in (first, second)
     ]
-    return filecmp.cmp(*largest, shallow=False)
+    return filecmp.cmp(largest[0], largest[1], shallow=False)
 
 
 def _copy(study: Study, offered: Attached) -> bool:

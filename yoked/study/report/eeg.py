@@ -10,8 +10,16 @@ from yoked.eeg.settings import BANDS, EegSettings
 from yoked.eeg.wavelets import decibels
 from yoked.study.cohort import Cohort
 from yoked.study.eeg_analysis import EegResult
-from yoked.study.eeg_group import pool_courses
-from yoked.study.report.eeg_figures import Panel, curves_figure, differences_figure, maps_figure
+from yoked.study.report.eeg_evoked import evoked_section
+from yoked.study.report.eeg_figures import (
+    FROM_RESPONSE,
+    FROM_TARGET,
+    LINES,
+    Panel,
+    curves_figure,
+    differences_figure,
+    maps_figure,
+)
 from yoked.study.report.eeg_quality import quality_section
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.study.report.wording import counted, p_value, with_interval
@@ -31,7 +39,7 @@ _POWER_LABELS = {
 _EVOKED_LABELS = {
     "vn_uv": "Visual negativity",
     "cpp_uv": "Centro-parietal positivity",
-    "cpp_slope_uv_per_s": "Its slope",
+    "cpp_slope_uv_per_s": "Slope of the positivity",
 }
 _UNITS = dict.fromkeys(_POWER_LABELS, "dB") | {
     "vn_uv": "µV",
@@ -46,8 +54,6 @@ _TEST_HEADINGS = {
     "t": "t",
     "p": "p",
 }
-_FROM_TARGET, _FROM_RESPONSE = "Time from target (s)", "Time from response (s)"
-_LINES = "Lines are means over participants, and bands their 95% intervals."
 
 
 def sections(cohort: Cohort, result: EegResult | None) -> list[Section]:
@@ -55,7 +61,7 @@ def sections(cohort: Cohort, result: EegResult | None) -> list[Section]:
     if result is None:
         return []
     found = (
-        [_power_section(cohort, result), _evoked_section(cohort, result)] if result.measured else []
+        [_power_section(cohort, result), evoked_section(cohort, result)] if result.measured else []
     )
     return [*(each for each in found if each.blocks), quality_section(cohort, result)]
 
@@ -150,34 +156,23 @@ def _findings(cohort: Cohort, result: EegResult) -> Iterator[str]:
             yield f"{name} power {claim}: {size}, {p_value(p)}, over {basis}."
 
 
-def _conditions(result: EegResult) -> list[str]:
-    """Return the levels that figures show, those of the planned contrast first."""
-    present = result.participants.loc[result.participants["factor"] == result.factor, "condition"]
-    first = [result.contrast.level, result.contrast.versus] if result.contrast else []
-    return [name for name in dict.fromkeys([*first, *present]) if name in set(present)]
-
-
-def _curves(result: EegResult, name: str) -> pd.DataFrame:
-    return pool_courses(result.measured, name, str(result.factor))
-
-
 def _time_courses(result: EegResult, settings: EegSettings) -> Iterator[FigureBlock]:
     panels = [
         Panel(
             _POWER_LABELS[f"{name}{ending}_db"],
             decibels(curves),
-            _FROM_RESPONSE if ending == "_response" else _FROM_TARGET,
+            FROM_RESPONSE if ending == "_response" else FROM_TARGET,
             "Power (dB)",
             [settings.response_s if ending == "_response" else band.window_s],
         )
         for name, band in settings.bands.items()
         for ending in ("", "_induced", "_response")
-        if len(curves := _curves(result, name + ending))
+        if len(curves := result.curves(name + ending))
     ]
     n_columns = sum(panel.title.startswith(panels[0].title) for panel in panels)
-    figure, source = curves_figure(panels, _conditions(result), n_columns=n_columns)
+    figure, source = curves_figure(panels, result.levels, n_columns=n_columns)
     caption = (
-        f"Power by {result.factor}, against the pooled baseline. {_LINES} Grey marks the window "
+        f"Power by {result.factor}, against the pooled baseline. {LINES} Grey marks the window "
         "that is measured."
     )
     yield FigureBlock("eeg-time-courses", figure, caption, source)
@@ -219,7 +214,7 @@ def _map_blocks(result: EegResult) -> Iterator[Block]:
             "cluster with p < 0.05."
         ),
     }
-    shown = _conditions(result)[: 2 if len(result.tests) else 4]
+    shown = result.levels[: 2 if len(result.tests) else 4]
     for kind, caption in captions.items():
         if maps := [each for each in result.maps if each.kind == kind]:
             titles = {band: band.capitalize() + " region" * (kind != "scalp") for band in BANDS}
@@ -269,69 +264,3 @@ def _conditions_table(result: EegResult) -> TableBlock:
         "centro-parietal positivity."
     )
     return TableBlock(table, caption)
-
-
-def _evoked_section(cohort: Cohort, result: EegResult) -> Section:
-    settings, blocks = cohort.study.settings.eeg, list[Block]()
-    waves = {
-        "vn": ("Visual negativity", _FROM_TARGET, settings.vn_s),
-        "cpp": ("Centro-parietal positivity", _FROM_TARGET, settings.cpp_s),
-        "cpp_response": ("The same, at the response", _FROM_RESPONSE, settings.cpp_slope_s),
-    }
-    spectra = {
-        f"{name}_spectrum": (f"{name.capitalize()} region", [band.hz])
-        for name, band in settings.bands.items()
-    }
-    rates_hz = result.ssvep["rate_hz"].round(1).unique() if len(result.ssvep) else []
-    spectra["ssvep_spectrum"] = ("SSVEP region", [(hz - 1, hz + 1) for hz in rates_hz])
-    rows = {
-        "potentials": [
-            Panel(title, curves, x_label, "Voltage (µV)", [window])
-            for name, (title, x_label, window) in waves.items()
-            if len(curves := _curves(result, name))
-        ],
-        "spectra": [
-            Panel(
-                title, decibels(curves), "Frequency (Hz)", "dB re 1 µV²/Hz", shaded, has_zero=False
-            )
-            for name, (title, shaded) in spectra.items()
-            if len(curves := _curves(result, name))
-        ],
-    }
-    captions = {
-        "potentials": (
-            f"Evoked potentials by {result.factor}. {_LINES} Grey marks the window of each mean "
-            "or slope."
-        ),
-        "spectra": (
-            f"Spectra after the target, and during any flicker. {_LINES} Grey marks each band and "
-            "flicker rate."
-        ),
-    }
-    for name, panels in rows.items():
-        if panels:
-            figure, source = curves_figure(panels, _conditions(result), n_columns=len(panels))
-            blocks.append(FigureBlock(f"eeg-{name}", figure, captions[name], source))
-    if len(result.ssvep):
-        blocks += _ssvep_blocks(result)
-    return Section("EEG: evoked responses and spectra", blocks)
-
-
-def _ssvep_blocks(result: EegResult) -> Iterator[Block]:
-    own = result.ssvep[result.ssvep["factor"] == result.factor]
-    key = [own["rate_hz"].round(1), "condition"]
-    headings = {
-        "snr_db": "SNR (dB)",
-        "amplitude_uv": "Phase-locked amplitude (µV)",
-        "coherence": "Coherence",
-    }
-    means = own.groupby([*key, "participant"])[list(headings)].mean().groupby(level=[0, 1]).mean()
-    table = means.rename(columns=headings).rename_axis(["Rate (Hz)", "Condition"]).reset_index()
-    yield TableBlock(table, "SSVEP at the rates shown, as means over participants.")
-    if (suspect := result.ssvep[result.ssvep["mains"].ne(False)]).size:
-        sure = "is" if suspect["mains"].notna().any() else "may be"
-        yield Caution(
-            f"The SSVEP at {suspect['rate_hz'].iloc[0]:.0f} Hz {sure} confounded by mains, which "
-            "no "
-            "filter can separate from it. Under 50 Hz mains, use 40 Hz on a 120 Hz screen."
-        )

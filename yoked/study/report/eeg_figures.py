@@ -16,6 +16,8 @@ from yoked.core.style import GUIDE, PEOPLE, colors_for, styled_figure
 from yoked.eeg.wavelets import Array
 from yoked.study.eeg_maps import MapContrast
 
+FROM_TARGET, FROM_RESPONSE = "Time from target (s)", "Time from response (s)"
+LINES = "Lines are means over participants, and bands their 95% intervals."
 _DIVERGING = "RdBu_r"
 _SCALP_PIXELS = 48
 
@@ -114,7 +116,7 @@ def maps_figure(
                 tables.append(pd.DataFrame({"band": each.band, "map": name} | places | drawn))
             line[0].set_ylabel(titles[each.band] + ("" if is_scalp else "\nFrequency (Hz)"))
         for axes in () if is_scalp else grid[-1]:
-            axes.set_xlabel("Time from target (s)")
+            axes.set_xlabel(FROM_TARGET)
         figure.colorbar(image, ax=grid, label="Power (dB)", shrink=0.8)
     return figure, pd.concat(tables, ignore_index=True)
 
