@@ -1,11 +1,12 @@
 """All that dissection knows of a network: its step, weights, readout and lesioned copies."""
 
-from typing import NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.encoding import Signal
+from yoked.core.errors import YokedError
 
 
 class Activity(NamedTuple):
@@ -19,9 +20,20 @@ class Activity(NamedTuple):
     """After the last step; shape (trials, units)."""
 
 
+class LeakyForm(NamedTuple):
+    """Says that a step is ``state += leak * (max(W @ rates + W_in @ u + bias, floor) - state)``."""
+
+    leak: Signal
+    bias: Signal
+    floor: float
+
+
 @runtime_checkable
 class Dynamics(Protocol):
-    """A recurrent network with its weights fixed. States have the shape (trials, units)."""
+    """A recurrent network with its weights fixed. States have the shape (trials, units).
+
+    One whose step has a `LeakyForm` may give it as ``leaky_form``, which speeds dissection up.
+    """
 
     @property
     def dt(self) -> float:
@@ -72,3 +84,26 @@ class Dynamics(Protocol):
         output: NDArray[np.bool_] | None = None,
     ) -> Self:
         """Return a copy with the marked weights zero. A mask over units cuts what they send."""
+
+
+def cut_weights(
+    dynamics: Dynamics, recurrent: NDArray[np.bool_] | None, output: NDArray[np.bool_] | None
+) -> dict[str, Any]:
+    """Return, by name, the weights that `Dynamics.lesioned` changes."""
+    cuts = {"recurrent_weights": recurrent, "output_weights": output}
+    return {
+        name: np.where(cut, 0, getattr(dynamics, name))
+        for name, cut in cuts.items()
+        if cut is not None
+    }
+
+
+def as_channels(signal: Signal, n_channels: int) -> Signal:
+    """Lay a signal out as (trials, steps, channels). A kernel would overrun a narrower one."""
+    flat = np.require(signal.reshape(*signal.shape[:2], -1), np.float32, ["C", "W"])
+    if flat.shape[2] != n_channels:
+        raise YokedError(
+            f"This network has {n_channels} channels where these trials have {flat.shape[2]}. "
+            "Train it on this task."
+        )
+    return flat

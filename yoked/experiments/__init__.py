@@ -3,6 +3,7 @@
 from yoked.experiments.flicker import Flicker
 from yoked.experiments.orientation import Orientation
 from yoked.experiments.six_stimuli import SixStimuli
+from yoked.experiments.streams import Streams
 from yoked.experiments.tones import Tones
 
-__all__ = ["Flicker", "Orientation", "SixStimuli", "Tones"]
+__all__ = ["Flicker", "Orientation", "SixStimuli", "Streams", "Tones"]

@@ -1,4 +1,7 @@
+from .double_ring import DoubleRing as DoubleRing
 from .networks.rate import RateNetwork as RateNetwork
+from .networks.relu import ReluNetwork as ReluNetwork
+from .networks.relu_dynamics import ReluDynamics as ReluDynamics
 from .observers.diffusion import Diffusion as Diffusion
 from .observers.priors import ConservativePrior as ConservativePrior
 from .observers.priors import FixedCriterion as FixedCriterion

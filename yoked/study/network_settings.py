@@ -1,12 +1,15 @@
 """Which networks a study trains."""
 
 from dataclasses import fields
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, create_model, model_validator
 
+from yoked.core.errors import YokedError
 from yoked.core.settings import Settings
+from yoked.models.networks.family import Network
 from yoked.models.networks.rate import RateNetwork
+from yoked.models.networks.relu import ReluNetwork
 
 
 class _Ensemble(Settings):
@@ -16,24 +19,51 @@ class _Ensemble(Settings):
     match_accuracy: bool = Field(
         True, description="Fit each twin's input noise to its person's accuracy."
     )
+    model: Literal["rate-network", "relu-network"] = Field(
+        "rate-network",
+        description="'rate-network', which the rest of this table describes, or 'relu-network', "
+        "which [networks.relu] does.",
+    )
 
 
-_NETWORK_FIELDS: dict[str, Any] = {
-    each.name: (each.type, Field(each.default, description=each.metadata["description"]))
-    for each in fields(RateNetwork)
-}
-_Fields: Any = create_model("_Fields", __base__=_Ensemble, **_NETWORK_FIELDS)
+def _fields_of(family: type[Network]) -> dict[str, Any]:
+    return {
+        each.name: (each.type, Field(each.default, description=each.metadata["description"]))
+        for each in fields(family)
+    }
+
+
+_RATE_FIELDS = _fields_of(RateNetwork)
+_Fields: Any = create_model("_Fields", __base__=_Ensemble, **_RATE_FIELDS)
+ReluSettings: Any = create_model(
+    "ReluSettings", __base__=Settings, __module__=__name__, **_fields_of(ReluNetwork)
+)
 
 
 class NetworkSettings(_Fields):
-    """The ``[networks]`` table of ``study.toml``: how many, and every field of `RateNetwork`."""
+    """The ``[networks]`` table of ``study.toml``: how many, and every field of their family."""
+
+    relu: ReluSettings = Field(
+        default_factory=ReluSettings, description="Used if model is 'relu-network'."
+    )
 
     @property
-    def network(self) -> RateNetwork:
+    def network(self) -> Network:
         """The kind of network to train."""
-        return RateNetwork(**{name: getattr(self, name) for name in _NETWORK_FIELDS})
+        return self._families[self.model]
+
+    @property
+    def _families(self) -> dict[str, Network]:
+        rate = RateNetwork(**{name: getattr(self, name) for name in _RATE_FIELDS})
+        return {family.name: family for family in (rate, ReluNetwork(**dict(self.relu)))}
 
     @model_validator(mode="after")
-    def _is_a_network(self) -> Self:
-        _ = self.network
+    def _leaves_no_setting_unused(self) -> Self:
+        for name, unused in self._families.items():
+            changed = [f.name for f in fields(unused) if getattr(unused, f.name) != f.default]
+            if changed and name != self.model:
+                raise YokedError(
+                    f"{changed[0]} is changed for '{name}', but model is '{self.model}'. The "
+                    "settings of 'relu-network' are those under [networks.relu]."
+                )
         return self

@@ -49,6 +49,9 @@ def learn(
         given = stack(inputs, noise)
         adam.zero_grad()
         network.losses(given, targets, mask).mean(1).sum().backward()
+        if network.max_slope_norm < np.inf:
+            for member in stack.members:
+                torch.nn.utils.clip_grad_norm_(member.parameters(), network.max_slope_norm)
         adam.step()
         outputs.append(given.detach())
     return [

@@ -1,5 +1,6 @@
 """What every family of networks shares: its training recipe, and what training asks of it."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ ADAM_BETAS = (0.9, 0.999)
 ADAM_EPSILON = 1e-8
 UPDATES_A_ROUND = 100
 """The learning curve gains a point, and the stop rule is checked, this often."""
+_LATE_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Network(ABC):
     name: ClassVar[str]
     trained: ClassVar[tuple[str, ...]]
     """Which of its weights learn."""
+    max_slope_norm: ClassVar[float] = math.inf
+    """A longer gradient is scaled down to this."""
 
     n_units: int = setting(100, "Units in each network.")
     dt: float = setting(0.01, "Seconds in one step.")
@@ -131,6 +135,15 @@ class Network(ABC):
     @abstractmethod
     def dynamics(self, weights: Weights) -> Dynamics:
         """Return a network that can be run and dissected."""
+
+    def rate_at(self, n_updates: int) -> float:
+        """Return Adam's rate for the round that follows so many updates."""
+        is_late = n_updates >= _LATE_SHARE * self.min_updates
+        return self.learning_rate * (self.late_rate_factor if is_late else 1)
+
+    def as_targets(self, outputs: Signal) -> Signal:
+        """Return outputs on the scale of the task's targets, which is what the task decodes."""
+        return outputs
 
     def learn(
         self, lessons: Sequence[Lesson], *, batch_size: int, rate: float

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from yoked.core.dynamics import Activity
+from yoked.core.dynamics import Activity, LeakyForm, as_channels, cut_weights
 from yoked.core.encoding import Signal
-from yoked.core.errors import YokedError
 from yoked.models.networks import rate_kernel
 from yoked.models.networks.family import Weights
 from yoked.models.networks.lanes import aligned_zeros, whole_lanes
@@ -55,6 +54,11 @@ class RateDynamics:
         # Leaves out the kernel's layout, which belongs to one processor.
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
+    @property
+    def leaky_form(self) -> LeakyForm:
+        leak = self.dt / self.time_constants_s
+        return LeakyForm(leak, np.zeros_like(leak), -np.inf)
+
     def initial_state(self, n_trials: int) -> Signal:
         return np.zeros((n_trials, len(self.excitatory)), np.float32)
 
@@ -73,13 +77,7 @@ class RateDynamics:
         recurrent: NDArray[np.bool_] | None = None,
         output: NDArray[np.bool_] | None = None,
     ) -> Self:
-        cuts = {"recurrent_weights": recurrent, "output_weights": output}
-        left: dict[str, Any] = {
-            name: np.where(cut, 0, getattr(self, name))
-            for name, cut in cuts.items()
-            if cut is not None
-        }
-        return replace(self, **left)
+        return replace(self, **cut_weights(self, recurrent, output))
 
     def run(
         self,
@@ -126,17 +124,6 @@ def draw_noise(
     """Return the key of each trial's noise, and the state that it starts from."""
     keys = rng.integers(2**64, size=n_trials, dtype=np.uint64)
     return keys, START_SD * rng.standard_normal((n_trials, n_units), np.float32)
-
-
-def as_channels(signal: Signal, n_channels: int) -> Signal:
-    """Lay a signal out for the kernel, which would read past the end of a narrower one."""
-    flat = np.require(signal.reshape(*signal.shape[:2], -1), np.float32, ["C", "W"])
-    if flat.shape[2] != n_channels:
-        raise YokedError(
-            f"This network has {n_channels} channels where these trials have {flat.shape[2]}. "
-            "Train it on this task."
-        )
-    return flat
 
 
 def padded(by_unit: NDArray[Any]) -> Signal:

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from yoked.core.dynamics import as_channels
 from yoked.core.encoding import Signal
 from yoked.models.networks import rate_kernel
 from yoked.models.networks.family import Learner, Lesson, Weights
 from yoked.models.networks.lanes import aligned_zeros, whole_lanes
-from yoked.models.networks.rate_dynamics import as_channels, draw_noise, padded
+from yoked.models.networks.rate_dynamics import draw_noise, padded
 from yoked.models.networks.rate_kernel import Circuit, Parameters, Plasticity, Trace
 from yoked.models.networks.sparse_product import SparseMatrix
 

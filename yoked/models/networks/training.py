@@ -19,7 +19,6 @@ from yoked.models.networks.participants import Networks, TrainedNetwork
 
 UPDATES_A_STAGE = 500
 _MOST_TRIALS_AT_ONCE = 800
-_LATE_SHARE = 0.7
 _SECONDS_BETWEEN_LINES = 5
 
 
@@ -138,8 +137,7 @@ def _train_stage(item: tuple[Task, Network, int, list[_Run]]) -> Record:
 
 def _train_round(pool: Pool, seed: int, runs: list[_Run]) -> list[_Run]:
     network, n_done = pool.network, runs[0].n_updates
-    is_late = n_done >= _LATE_SHARE * network.min_updates
-    rate = network.learning_rate * (network.late_rate_factor if is_late else 1)
+    rate = network.rate_at(n_done)
     rngs = [derive_rng(seed, run.number, "round", n_done) for run in runs]
     learners, scores = [run.learner for run in runs], np.zeros((len(runs), 2))
     at_once = max(_MOST_TRIALS_AT_ONCE // network.batch_size, 1)
@@ -180,9 +178,9 @@ def _score(
     """Return the mean loss, and the accuracy as the stop rule counts it."""
     network = pool.network
     if network.stop_scoring == "strict":
-        correct = examples.strictly_met(outputs)
+        correct = examples.strictly_met(network.as_targets(outputs))
     else:
-        window = outputs[:, examples.response_step :]
+        window = network.as_targets(outputs[:, examples.response_step :])
         responses = pool.task.decode(window, dt=network.dt, threshold=network.threshold)
         correct = responses.choice_index == answers
     return np.array(

@@ -50,7 +50,7 @@ def sections(
     sessions = [session for session in every if session.scored.any()]
     return [
         _training(cohort, networks, sessions),
-        _circuit(cohort, networks),
+        *([] if networks[0].dynamics.excitatory is None else [_circuit(cohort, networks)]),
         *_field_potential(cohort, networks, sessions, eeg),
     ]
 
