@@ -1,0 +1,1 @@
+"""Reading a moving stimulus's position from the activity of a population."""
