@@ -3,6 +3,7 @@
 import atexit
 import logging
 import shutil
+import subprocess
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -141,6 +142,13 @@ class SlurmJobs(_Cluster):
             silence_logs=logging.ERROR,
         )
         opened.callback(cluster.close)
+        # Dask would retry a refused job for ever, in silence.
+        trial = subprocess.run(
+            ["sbatch", "--test-only"], input=cluster.job_script(), capture_output=True, text=True
+        )
+        if trial.returncode:
+            said = " ".join(trial.stderr.splitlines()[-2:])
+            raise YokedError(f"Slurm refuses the job ({said}). Check [slurm] in study.toml.")
         # Adaptive scaling also replaces a worker that has reached its time limit.
         n_workers = self.n_workers or settings.n_workers
         cluster.adapt(minimum_jobs=n_workers, maximum_jobs=n_workers)

@@ -19,7 +19,9 @@ USUAL_NAMES = {
     "participant": ("participant_id", "subject", "subject_id"),
     "response_time": ("rt",),
 }
-_RESERVED_NUMBERS = ("response_time", "onset_s", "dropped_frames", "run", "repeat_of")
+_RESERVED_NUMBERS = dict.fromkeys(["response_time", "onset_s", "repeat_of"], False) | dict.fromkeys(
+    ["dropped_frames", "run"], True
+)
 _LIST_ITEM = re.compile(r"(.+)\[(\d+)\]")
 
 
@@ -27,7 +29,8 @@ _LIST_ITEM = re.compile(r"(.+)\[(\d+)\]")
 class Vocabulary:
     """The columns that a study knows."""
 
-    numbers: frozenset[str]
+    numbers: dict[str, bool]
+    """Numeric columns, each with whether the task holds whole numbers in it."""
     labels: dict[str, tuple[str, ...]]
     """Text columns, each with the labels that the task gives it."""
     names: tuple[str, ...]
@@ -39,7 +42,10 @@ class Vocabulary:
         task = study.task
         sessions = range(1, task.n_sessions + 1)
         drawn = pd.concat(draw_schedule(task, seed=0, participant="", session=s) for s in sessions)
-        numbers = frozenset([*drawn.select_dtypes("number"), *_RESERVED_NUMBERS])
+        numeric = drawn.select_dtypes("number").dtypes
+        numbers = {
+            str(name): kind.kind == "i" for name, kind in numeric.items()
+        } | _RESERVED_NUMBERS
         labels = {
             str(name): tuple(column.dropna().unique())
             for name, column in drawn.select_dtypes("str").items()

@@ -135,6 +135,10 @@ class Interpretation:
             except YokedError:
                 if name in numeric:
                     raise
+        for name in numeric:
+            is_whole = self.vocabulary.numbers[name] and (table[name] % 1 == 0).all()
+            table[name] = table[name].astype(int if is_whole else float)
+        table["participant"] = table["participant"].str.normalize("NFC")
         for name in {"choice", "answer", "phase"} & set(table):
             allowed, prefix = self._labels(name), "phase:" if name == "phase" else ""
             refuse_rows(
