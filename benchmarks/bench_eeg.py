@@ -4,6 +4,7 @@ Each contender runs in a new process, so its time includes its imports. yoked al
 power, evoked potentials and spectra, which the peers do not.
 """
 
+import contextlib
 import re
 import statistics
 import tempfile
@@ -33,6 +34,9 @@ def rows():
                 work, f"{name}, {peer[1]:.1f} s", peer[1] / ours[1], target, agreement, ours[2]
             )
         yield Row(f"{work}: memory", f"tuned MNE, {tuned[2]:.0f} MB", tuned[2] / ours[2], 1 / 0.6)
+
+        _, seconds, peak_mb = in_own_process(_with_command, path)
+        yield Row(f"{work}: yoked eeg", "tuned MNE", tuned[1] / seconds, 2, peak_mb=peak_mb)
 
         path = in_own_process(_write_hour, Path(folder) / "hour.vhdr")[0]
         result, seconds, peak_mb = in_own_process(with_yoked, path)
@@ -74,6 +78,14 @@ def largest_differences(ours, theirs):
     np.testing.assert_array_equal(ours["kept"], theirs["kept"])
     largest = {name: np.abs(ours[name] - theirs[name]).max() for name in ("alpha", "theta", "maps")}
     return max(largest["alpha"], largest["theta"]), largest["maps"]
+
+
+def _with_command(path):
+    from yoked.cli import app
+
+    events = [f"--event={code}" for code in CODES]
+    with contextlib.redirect_stdout(None):
+        app(["eeg", str(path), "--out", str(path.parent / "out"), *events], standalone_mode=False)
 
 
 def _tuned(path):

@@ -161,3 +161,18 @@ def test_xdf_files(eeg_data):
 
     with pytest.raises(YokedError, match=r"0 streams of type EEG.*Data stream: test stream 0"):
         read_recording(folder / "empty_streams.xdf")
+
+
+def test_single_trials_of_a_real_recording_agree_with_plain_mne(eeg_data):
+    path, channels = eeg_data / "cueing/recording_raw.fif", ["TP9", "TP10"]
+    settings = EegSettings(alpha_channels=channels, reject_uv=1e4)
+    ours = analyze_files([path], events=[22], settings=settings).trials["alpha_db"].dropna()
+
+    raw = mne.io.read_raw(path, preload=True).filter(0.1, 40).set_eeg_reference()
+    events, _ = mne.events_from_annotations(raw, {"22": 22})
+    epochs = mne.Epochs(raw, events, tmin=-1, tmax=2, baseline=None, picks=channels, preload=True)
+    hz = np.arange(8, 13)
+    tfr = epochs.compute_tfr("morlet", hz, n_cycles=hz / 2, decim=2)
+    baseline = tfr.data[..., (tfr.times >= -0.5) & (tfr.times <= -0.25)].mean()
+    theirs = tfr.data[..., (tfr.times >= 0.3) & (tfr.times <= 1)].mean(axis=(1, 2, 3)) / baseline
+    np.testing.assert_allclose(ours, 10 * np.log10(theirs), atol=0.01)

@@ -109,12 +109,14 @@ def _accept(
             f"a trigger at the right time, and {SMALLEST_SHARE:.0%} must. {check} If triggers "
             "come with a varying delay, raise trigger_tolerance_s."
         )
+    # Among many offsets, the luckiest leads the next by up to about the square root of its score.
+    margin = max(0.1 * best.score, np.sqrt(best.score))
     trial_of = np.full(len(heard.places), -1)
     trial_of[best.triggers] = run.places[best.rows]
     for line, number in lines[1:]:
         earlier = trial_of[line.triggers]
         n_disputed = np.sum((earlier >= 0) & (earlier != runs[number].places[line.rows]))
-        if n_disputed > line.score / 2 and line.score >= min(0.9 * best.score, best.score - 1):
+        if n_disputed > line.score / 2 and line.score >= best.score - margin:
             raise YokedError(
                 f"The triggers fit the trials in two ways, with {best.score} and {line.score} "
                 "pairs, so which is which cannot be told. Trials need varying codes or intervals."

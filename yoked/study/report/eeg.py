@@ -135,13 +135,9 @@ def _findings(cohort: Cohort, result: EegResult) -> Iterator[str]:
         size = with_interval(Interval(test.mean, test.low, test.high, 0), " dB", signed=True)
         p, basis = test.p, f"{test.n_participants} {cohort.who}"
         if test.n_participants == 1:
-            own = (
-                result.within[result.within["measure"] == test.measure]
-                if len(result.within)
-                else []
-            )
-            p, n_blocks = (own["p"].iloc[0], own["n_blocks"].iloc[0]) if len(own) else (np.nan, 1)
-            basis = f"{counted(int(n_blocks), 'block')} of one participant"
+            own = (each for each in result.within.itertuples() if each.measure == test.measure)
+            if (within := next(own, None)) and within.smallest_p < 0.05:
+                p, basis = within.p, f"{counted(within.n_blocks, 'block')} of one participant"
         name, sides = _POWER_LABELS[test.measure], result.contrast
         if p < 0.05:
             claim = (
