@@ -21,6 +21,8 @@ class Encoding:
     """The step at which the event that EEG locks to begins, if that is another."""
     n_standing: int = 0
     """How many of the last inputs, such as a prior, stay on between stimuli."""
+    n_padding: NDArray[np.intp] | None = None
+    """If trials differ in length: by how many steps each one's response window comes early."""
 
     @classmethod
     def of_choices(
@@ -60,10 +62,17 @@ class Encoding:
         epoch[:, (steps < 0) | (steps >= inputs.shape[1]), : inputs.shape[2] - self.n_standing] = 0
         return epoch
 
+    def response_window(self, outputs: Signal) -> Signal:
+        """Return the outputs (trials, steps, outputs) in each trial's response window."""
+        if self.n_padding is None:
+            return outputs[:, self.response_step :]
+        steps = np.arange(self.response_step, outputs.shape[1]) - self.n_padding[:, None]
+        return outputs[np.arange(len(outputs))[:, None], steps]
+
     def strictly_met(self, outputs: Signal) -> NDArray[np.bool_]:
         """Mark trials on which each wanted output passed 0.7, and every other stayed within 0.3."""
-        window = outputs[:, self.response_step :]
-        is_wanted = self.targets[:, -1] > 0.5
+        window = self.response_window(outputs)
+        is_wanted = self.response_window(self.targets)[:, -1] > 0.5
         is_met = np.where(is_wanted, window.max(axis=1) > 0.7, np.abs(window).max(axis=1) < 0.3)
         return is_met.all(axis=1)
 

@@ -6,7 +6,7 @@ display for people is ours.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
 
@@ -108,7 +108,7 @@ class Streams(Task):
             {
                 "target": 1 + rng.integers(self.n_streams, size=n_trials),
                 "coherence": rng.choice(self.coherences, n_trials),
-                "n_samples": rng.integers(*lengths, size=n_trials, endpoint=True),
+                "training_samples": rng.integers(*lengths, size=n_trials, endpoint=True),
                 "stimulus_seed": np.nan,
             }
         )
@@ -159,29 +159,30 @@ class Streams(Task):
     def encode(
         self, trials: Trials, *, dt: float, noise: float, rng: np.random.Generator
     ) -> Encoding:
-        """Fixation, then a channel a stream. All fall to 0 for one sample, to ask for the answer.
-
-        Trials with fewer samples begin with a longer fixation, so that all end together.
-        """
+        """Fixation, then a channel a stream. All fall to 0 for a sample, to ask for the answer."""
         require_columns(trials.columns, self.stimulus_columns, "A network")
         n_trials, targets = len(trials), trials["target"].astype(np.intp) - 1
         samples = rng.standard_normal((n_trials, self.n_samples, self.n_streams), np.float32)
         for row, seed in trials.stimulus_seeds().items():
             samples[row] = self._noise(seed)
+        samples *= noise * self.noise_sd
         is_target = np.arange(self.n_streams) == targets[:, None]
         means = (0.5 + (is_target - 0.5) * trials["coherence"][:, None]).astype(np.float32)
-        lengths = np.reshape(trials.columns.get("n_samples", self.n_samples), (-1, 1))
-        is_shown = np.arange(self.n_samples, 0, -1) <= lengths
+        lengths = trials.columns.get("training_samples", np.full(n_trials, self.n_samples))
         inputs = np.zeros((n_trials, self.n_samples + 2, 1 + self.n_streams), np.float32)
-        inputs[:, :-1, 0] = 1
-        samples *= noise * self.noise_sd
+        inputs[..., 0] = is_fixating = np.arange(self.n_samples + 2) <= lengths[:, None]
         for stream in range(self.n_streams):  # far faster than broadcasting over so short an axis
-            inputs[:, 1:-1, 1 + stream] = (samples[..., stream] + means[:, stream, None]) * is_shown
+            values = samples[..., stream] + means[:, stream, None]
+            inputs[:, 1:-1, 1 + stream] = values * is_fixating[:, 1:-1]
         onset, opens = (round(n * self.sample_s / dt) for n in (1, self.n_samples + 1))
         if dt != self.sample_s:
             inputs = hold(inputs, self.sample_s, dt=dt, n_steps=opens + max(onset, 1))
-        encoding = Encoding.of_choices(inputs, targets, n_choices=self.n_streams, opens=opens)
-        return replace(encoding, stimulus_step=onset)
+        n_padding = opens - np.round((lengths + 1) * self.sample_s / dt).astype(np.intp)
+        steps = np.arange(inputs.shape[1]) + n_padding[:, None]
+        wanted = np.dstack([(steps >= opens) & each[:, None] for each in is_target.T])
+        mask = np.dstack([steps < inputs.shape[1]] * self.n_streams)
+        parts = (inputs, wanted.astype(np.float32), mask.astype(np.float32))
+        return Encoding(*parts, opens, onset, n_padding=n_padding if n_padding.any() else None)
 
     def _noise(self, seed: int) -> Signal:
         shape = (self.n_samples, self.n_streams)

@@ -75,7 +75,7 @@ class TrainedNetwork:
             [(_, outputs)] = network.learn([lesson], batch_size=1, rate=network.online_rate)
         else:
             outputs = self.dynamics.run(examples.inputs, rng).outputs
-        window = network.as_targets(outputs[:, examples.response_step :])
+        window = network.as_targets(examples.response_window(outputs))
         choices, times = task.decode(window, dt=network.dt, threshold=network.threshold)
         return Responses(choices, times + network.non_decision_s)
 

@@ -180,7 +180,7 @@ def _score(
     if network.stop_scoring == "strict":
         correct = examples.strictly_met(network.as_targets(outputs))
     else:
-        window = network.as_targets(outputs[:, examples.response_step :])
+        window = network.as_targets(examples.response_window(outputs))
         responses = pool.task.decode(window, dt=network.dt, threshold=network.threshold)
         correct = responses.choice_index == answers
     return np.array(
