@@ -3,6 +3,7 @@
 import math
 import os
 import socket
+import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
 
@@ -100,6 +101,7 @@ class LslPort(Port):
         self._require_recorder()
 
     def close(self) -> None:
+        time.sleep(0.2)  # a thread sends the markers, and would be stopped short of the last
         del self._outlet
 
     def _require_recorder(self) -> None:

@@ -71,7 +71,7 @@ class TrialLog:
 class Presenter:
     """Runs trials on a stage. Between two trials the last still frame stays up.
 
-    That pause is when a trial is written and the next one built, so neither lengthens it.
+    That rest is when a trial is written and the next one built, so neither lengthens it.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class Presenter:
     ) -> None:
         self.stage, self.task, self.key_map = stage, task, key_map
         self.settings, self.mixer = settings, mixer
-        self.pause_wanted = False
+        self._pause_wanted = False
         self._log = TrialLog()
         self._blank = self._resting = stage.prepare(stage.canvas.patch(lit=False))
         self._rest_until = 0.0
@@ -97,10 +97,12 @@ class Presenter:
         keep: Callable[[TrialLog], None],
         *,
         starts_block: bool,
+        pause: Callable[[], None],
         scripted: Sequence[Press] | None = None,
     ) -> None:
         """Show a trial, and hand its log to `keep` even if its feedback is interrupted.
 
+        `pause` is called first if the pause key has been pressed by the time the trial is due.
         `scripted` presses, timed from the opening of the response window, replace real ones.
         """
         timeline = list(self._cues(self.task.timeline(trial)))
@@ -108,7 +110,7 @@ class Presenter:
             choice: list(self._cues(self.task.feedback(trial, choice)))
             for choice in outcomes(self.task)
         }
-        self._lead_in(trial, timeline[0], starts_block=starts_block)
+        self._lead_in(trial, timeline[0], pause, starts_block=starts_block)
         self._listen = lambda now, presses: self._take_response(now, presses, scripted)
         for cue in timeline:
             self._run(cue, sound_started=cue is timeline[0])
@@ -132,10 +134,11 @@ class Presenter:
         return self.key_map[log.response.key] if log.response else self.task.withheld
 
     def say(self, text: str) -> None:
-        """Let the last trial's pause run out, then put up a screen of words."""
-        self.rest()
+        """Let the last trial's blank run out, then put up a screen of words."""
+        self._rest()
         color = WHITE if np.mean(self.task.background) < 0.6 else (0.0, 0.0, 0.0)
         self.stage.show(self.stage.prepare(self.stage.canvas.message(text, color)))
+        self._rest_until = 0.0
         self._poll()  # a key pressed before the words appeared does not answer them
 
     def wait(self, keys: Sequence[str] = (), *, seconds: float = np.inf) -> str | None:
@@ -146,17 +149,17 @@ class Presenter:
             clock.sleep_until(min(clock.now() + _POLL_S, deadline))
             self.stage.attend()
             pressed = next((press.key for press in self._poll() if press.key in keys), None)
-        self.pause_wanted = False
+        self._pause_wanted = False
         return pressed
 
     def settle(self) -> None:
         """Clear the words away, and leave a moment before the next trial."""
         self._resting, self._rest_until = self._blank, self.stage.show(self._blank) + SETTLE_S
 
-    def rest(self) -> None:
-        """Finish the pause after a trial, and any pulse that is still on the line."""
+    def _rest(self, *, n_frames_early: int = 0) -> None:
+        """Finish the blank after a trial, and any pulse that is still on the line."""
         stage = self.stage
-        last_flip = self._rest_until - 1.5 * stage.frame_s
+        last_flip = self._rest_until - (n_frames_early + 1.5) * stage.frame_s
         while stage.clock.now() < last_flip or self._unsent_code or not stage.line.is_free():
             self._flip(self._resting, n_left=stage.line.n_frames_a_code)
 
@@ -170,17 +173,20 @@ class Presenter:
             onsets = list(accumulate(lengths, initial=0.0))
             yield Cue(event, frames[i], self.mixer.mix(events[i : ends.get(i, i)], onsets))
 
-    def _lead_in(self, trial: Trial, first: Cue, *, starts_block: bool) -> None:
+    def _lead_in(
+        self, trial: Trial, first: Cue, pause: Callable[[], None], *, starts_block: bool
+    ) -> None:
         """Hold the resting frame until the trial is due, and send the markers that precede it."""
         stage = self.stage
         n_gap = max(n_frames(MARKER_GAP_S, stage.rate_hz), stage.line.n_frames_a_code)
         markers = [block_code(trial["block"])] * starts_block + [counter_code(trial["trial"])]
-        last_free = self._rest_until - (len(markers) * n_gap + 1.5) * stage.frame_s
         if first.sound is not None and stage.speaker:
             stage.speaker.load(first.sound)
-        now = self._flip(self._resting, begins_event=True)
-        while now < last_free or self._unsent_code or not stage.line.is_free(in_frames=1):
-            now = self._flip(self._resting, n_left=n_gap)
+        self._flip(self._resting, begins_event=True)
+        self._rest(n_frames_early=len(markers) * n_gap)
+        while self._pause_wanted:
+            pause()
+            self._rest(n_frames_early=len(markers) * n_gap)
         for code in markers:
             now = self._flip(self._resting, code)
             if code == markers[-1] and first.sound is not None and stage.speaker:
@@ -291,7 +297,7 @@ class Presenter:
             if press.key == self.settings.abort_key:
                 self.stage.show(self._blank)
                 raise Aborted("The abort key was pressed.")
-            self.pause_wanted |= press.key == self.settings.pause_key
+            self._pause_wanted |= press.key == self.settings.pause_key
         return presses
 
 

@@ -77,6 +77,9 @@ def run_session(
         rehearsal=rehearsal,
         fast=fast,
     ) as stage:
+        if rehearsal and needs.flashes and stage.window:
+            warning = "The window is about to flicker. Anyone who is photosensitive must look away."
+            warnings.warn(warning, YokedWarning, stacklevel=2)
         journal = claim()
         writer = JournalWriter(path, len(journal.runs) + 1)
         writer.append("run", **_describe_run(plan, stage, mixer), fast=fast, notes=notes)
@@ -115,8 +118,6 @@ class _Routine:
                 self.tell(trial["phase"] if previous or not self.done else "resume")
             elif place != previous:
                 self.take_break()
-            elif self.presenter.pause_wanted:
-                self.tell("pause", logged=True)
             if place != previous:
                 # A progress bar would redraw from a thread of its own, in mid-trial.
                 console.print(f"Trial {trial['trial']} of {len(plan.trials)}: {_named(*place)}")
@@ -125,6 +126,7 @@ class _Routine:
                 trial,
                 partial(self.keep, trial),
                 starts_block=place != previous,
+                pause=self.pause,
                 scripted=self.script(trial),
             )
             previous = place
@@ -154,18 +156,23 @@ class _Routine:
         )
         self.presenter.say(text)
 
-    def tell(self, screen: str, *, logged: bool = False, **values: object) -> None:
-        """Show a screen until the participant goes on. An autopilot waits only in a pause."""
-        presenter = self.presenter
+    def tell(self, screen: str, **values: object) -> None:
+        """Show a screen until the participant goes on; an autopilot does so by itself."""
         self.say(screen, **values)
-        if logged:
-            self.writer.append(
-                screen, after_trial=len(self.done), time_s=presenter.stage.clock.now()
-            )
-        waits = not self.unattended or screen == "pause"
-        seconds = np.inf if waits else _AUTOPILOT_READS_S
-        presenter.wait([self.plan.settings.continue_key], seconds=seconds)
-        presenter.settle()
+        self.go_on(after_s=_AUTOPILOT_READS_S if self.unattended else np.inf)
+
+    def go_on(self, *, after_s: float = np.inf) -> None:
+        self.presenter.wait([self.plan.settings.continue_key], seconds=after_s)
+        self.presenter.settle()
+
+    def note(self, kind: str) -> None:
+        now = self.presenter.stage.clock.now()
+        self.writer.append(kind, after_trial=len(self.done), time_s=round(now, 6))
+
+    def pause(self) -> None:
+        self.say("pause")
+        self.note("pause")
+        self.go_on()
 
     def take_break(self) -> None:
         main = self.plan.schedule["phase"] == "main"
@@ -175,8 +182,7 @@ class _Routine:
             "n_blocks": blocks.nunique(),
         }
         self.say("break", **progress)
-        now = self.presenter.stage.clock.now()
-        self.writer.append("break", after_trial=len(self.done), time_s=now)
+        self.note("break")
         self.presenter.wait(seconds=0 if self.unattended else self.plan.settings.break_s)
         self.tell("break_over", **progress)
 

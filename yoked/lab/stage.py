@@ -81,7 +81,7 @@ class Stage:
     def attend(self) -> None:
         """Answer the window system while no frames are being shown."""
         if self.window:
-            self.window.psychopy.backend.dispatchEvents()
+            self.window.attend()
 
     def presses(self) -> list[Press]:
         """Return the key presses since the last call."""

@@ -89,6 +89,10 @@ class Window:
         """Show what was drawn. This returns when the refresh has begun."""
         self.psychopy.flip()
 
+    def attend(self) -> None:
+        """Answer the window system, which takes a silent window for a hung one."""
+        self.psychopy.backend.dispatchEvents()
+
     def ignore_refresh(self) -> None:
         """Let flips come at any time, for a rehearsal that keeps time by the clock."""
         self.psychopy.winHandle.set_vsync(False)
