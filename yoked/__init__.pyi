@@ -34,10 +34,14 @@ from .core.trials import Trials as Trials
 from .models.networks.training import train as train
 from .study.bids.export import export_bids as export_bids
 from .study.cohort import Cohort as Cohort
+from .stimuli.hill import Hill as Hill
 from .study.creation import init as init
+from .study.decoding import decode as decode
 from .study.demo import demo as demo
+from .study.dissection import dissect as dissect
 from .study.eeg_power import eeg_power as eeg_power
 from .study.folder import Study as Study
+from .study.imaging import check_imaging as check_imaging
 from .study.importing.trials import import_files as import_files
 from .study.pipeline import analyze as analyze
 from .study.plan import freeze as freeze

@@ -3,7 +3,17 @@
 import sys
 import warnings
 
-from yoked.cli import eeg, inference, lab, lifecycle, networks, planning, replication, study  # noqa: F401
+from yoked.cli import (  # noqa: F401
+    dissection,
+    eeg,
+    inference,
+    lab,
+    lifecycle,
+    networks,
+    planning,
+    replication,
+    study,
+)
 from yoked.cli.app import app
 from yoked.core.errors import YokedError, YokedWarning
 

@@ -12,6 +12,7 @@ from yoked.core.progress import console
 from yoked.core.table import is_scored
 from yoked.core.tsv import write_tsv
 from yoked.models.networks.participants import Networks
+from yoked.study import dissection_pages
 from yoked.study.cache import uncached
 from yoked.study.cohort import Cohort
 from yoked.study.eeg_analysis import EegResult, analyze_eeg
@@ -90,6 +91,7 @@ class Analysis:
             *(fits.sections(cohort, self.fits) if self.fits else []),
             *(eeg.sections(cohort, recordings) if recordings else []),
             *(networks.sections(cohort, self.networks, recordings) if self.networks else []),
+            *dissection_pages.sections(cohort.study, self.networks, cohort.jobs),
             *sessions.sections(cohort),
             *exclusions,
             plan.methods_section(

@@ -1,0 +1,97 @@
+"""Panels that several of dissection's figures share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from yoked.analysis.dissection.permutation import NO_MODULE, Array, Labels, comparable
+from yoked.core.style import GUIDE, PALETTE
+
+_MODULE_COLORS = (*PALETTE[2:], *PALETTE[:2])
+"""They start where the colours of two choices leave off."""
+
+
+def module_color(module: int) -> str:
+    """Return a module's colour; grey for silent units."""
+    return GUIDE if module == NO_MODULE else _MODULE_COLORS[module % len(_MODULE_COLORS)]
+
+
+def choice_color(choice: int) -> str:
+    """Return a choice's colour."""
+    return PALETTE[choice % len(PALETTE)]
+
+
+def draw_nothing(axes: Axes, reason: str) -> None:
+    """Say why a panel is empty."""
+    axes.text(0.5, 0.5, reason, ha="center", va="center", transform=axes.transAxes)
+    axes.set_axis_off()
+
+
+def draw_matrix(
+    axes: Axes, similarity: Array, modules: Labels, *, title: str, unit: str, item: str = "Unit"
+) -> None:
+    """Show a similarity matrix sorted by module, with a frame around each module."""
+    kept = np.flatnonzero(comparable(similarity, modules))
+    if len(kept) < 2:
+        return draw_nothing(axes, f"{title}:\ntoo few to compare")
+    order = kept[np.argsort(modules[kept], kind="stable")]
+    shown = np.where(np.eye(len(order), dtype=bool), np.nan, similarity[np.ix_(order, order)])
+    reach, span = np.nanmax(np.abs(shown)) or 1, (0, len(order))
+    colors = colormaps["RdBu_r"].with_extremes(bad="white")
+    image = axes.imshow(
+        shown, colors, vmin=-reach, vmax=reach, extent=(*span, *span[::-1]), interpolation="nearest"
+    )
+    axes.figure.colorbar(image, label=unit, shrink=0.7)
+    sizes = np.bincount(modules[kept])
+    for module, (size, end) in enumerate(zip(sizes, sizes.cumsum(), strict=True)):
+        corners = end - size * np.array([[1, 0, 0, 1, 1], [1, 1, 0, 0, 1]])
+        axes.plot(*corners, color=module_color(module), linewidth=1.8, clip_on=False)
+    axes.set(title=title, xlabel=f"{item}, by module", ylabel=f"{item}, by module")
+    return None
+
+
+def draw_pairs(axes: Axes, similarity: Array, modules: Labels, *, unit: str) -> None:
+    """Compare the similarities of pairs within a module with those of pairs between modules."""
+    kept = comparable(similarity, modules)
+    pairs, is_same = np.triu(np.outer(kept, kept), 1), modules == modules[:, None]
+    if not pairs.any():
+        return draw_nothing(axes, "No pairs to compare")
+    bins = np.histogram_bin_edges(similarity[pairs].round(6), 20).tolist()
+    for label, marked, style in (("within", is_same, "-"), ("between", ~is_same, ":")):
+        if len(values := similarity[pairs & marked].round(6)):
+            shares = np.histogram(values, bins)[0] / len(values)
+            axes.stairs(shares, bins, color="black", linestyle=style, label=f"{label} modules")
+    axes.set(xlabel=unit, ylabel="Share of pairs")
+    axes.margins(y=0.3)
+    axes.legend(fontsize=7, loc="upper left")
+    return None
+
+
+def draw_units(axes: Axes, x: ArrayLike, y: ArrayLike, modules: Labels) -> None:
+    """Show a dot for each unit, in its module's colour."""
+    for module in np.unique(modules):
+        is_silent, members = module == NO_MODULE, modules == module
+        axes.plot(
+            np.asarray(x)[members],
+            np.asarray(y)[members],
+            "x" if is_silent else "o",
+            color=module_color(module),
+            ms=3.5,
+            label="silent" if is_silent else f"module {module + 1}",
+        )
+    axes.axhline(0, color=GUIDE, linewidth=0.6, zorder=0)
+
+
+def add_legend(panels: Sequence[Axes]) -> None:
+    """Put one legend above a figure, with each label of these panels once."""
+    entries = {
+        label: handle
+        for axes in panels
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        figure = panels[0].figure
+        figure.legend(entries.values(), entries, loc="outside upper center", ncols=6, fontsize=8)

@@ -1,0 +1,188 @@
+"""A figure for each analysis. Each takes all the networks, and the record of the one to show."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from yoked.analysis.dissection.drawing import (
+    add_legend,
+    choice_color,
+    draw_matrix,
+    draw_nothing,
+    draw_pairs,
+    draw_units,
+    module_color,
+)
+from yoked.analysis.dissection.flow import N_GRID
+from yoked.analysis.dissection.lesions import KINDS, WITHIN
+from yoked.analysis.dissection.permutation import NO_MODULE, cosines
+from yoked.core.jobs import Record
+from yoked.core.style import GUIDE, PALETTE, styled_figure
+
+if TYPE_CHECKING:
+    from yoked.analysis.dissection.results import Dissection
+
+_PLANE = {"xlabel": "Component 1", "ylabel": "Component 2"}
+_SCORES = {
+    "own_accuracy": "own\nanswer",
+    "other_accuracy": "other\nanswers",
+    "roc_area": "ROC\narea",
+}
+_MOST_SIDES_SHOWN = 2
+
+
+def _modules(result: "Dissection", record: Record) -> Figure:
+    modules = record["modules"]
+    with styled_figure(7.5, 3.1) as figure:
+        matrix, dots = figure.subplots(1, 2)
+        draw_matrix(matrix, record["correlation"], modules, title="Activity", unit="Correlation")
+        across = 1 + modules + np.random.default_rng(0).uniform(-0.2, 0.2, len(modules))
+        draw_units(dots, across, record["selectivity"][:, 0], modules)
+        dots.set_xticks(1 + np.arange(modules.max() + 1))
+        dots.set(xlabel="Module", ylabel=f"Correlation with evidence for {result.choices[0]}")
+        dots.set(title="Selectivity", ylim=(-1.05, 1.05))
+    return figure
+
+
+def _sectors(result: "Dissection", record: Record) -> Figure:
+    weights, modules = record["weights"], record["modules"]
+    with styled_figure(7.5, 2.9) as figure:
+        signs, slope, pairs = figure.subplots(1, 3)
+        if weights.shape[1] < 2:
+            draw_nothing(signs, "One stimulus channel")
+        else:
+            draw_units(signs, *weights.T[:2], modules)
+            signs.axvline(0, color=GUIDE, linewidth=0.6, zorder=0)
+            signs.set(xlabel="Weight from channel 1", ylabel="Weight from channel 2")
+            signs.set_title("Sign sectors")
+        draw_units(slope, record["drive"][:, 0], record["selectivity"][:, 0], modules)
+        first = result.choices[0]
+        slope.set(xlabel=f"Input weight towards {first}", ylabel=f"Selectivity for {first}")
+        slope.set_title("Weights and selectivity")
+        draw_pairs(pairs, cosines(weights), modules, unit="Cosine of input weights")
+        add_legend([signs, slope])
+    return figure
+
+
+def _lesions(result: "Dissection", record: Record) -> Figure:
+    table = result.lesions
+    groups = {"intact": GUIDE, "population": PALETTE[5], "random": PALETTE[4]}
+    with styled_figure(7.5, 3) as figure:
+        panels = figure.subplots(1, len(KINDS), sharey=True)
+        for axes, kind in zip(panels, KINDS, strict=True):
+            for shift, (group, color) in enumerate(groups.items(), -1):
+                rows = table[(table["group"] == group) & table["lesion"].isin([kind, "none"])]
+                if len(scores := rows[list(_SCORES)]):
+                    places = np.arange(len(_SCORES)) + 0.27 * shift
+                    spread = places + np.linspace(-0.08, 0.08, len(scores))[:, None]
+                    axes.bar(places, scores.median(), 0.25, color=color, label=group)
+                    axes.plot(spread.ravel(), scores.to_numpy().ravel(), "k.", ms=2, clip_on=False)
+            axes.set_xticks(range(len(_SCORES)), _SCORES.values())
+            axes.set(title=kind.capitalize(), ylim=(0, 1.05))
+        panels[0].set_ylabel("Accuracy, or ROC area")
+        add_legend(panels)
+    return figure
+
+
+def _pulses(result: "Dissection", record: Record) -> Figure:
+    lesions = record["pulse_lesions"]
+    cut = [index for index, (kind, _) in enumerate(lesions) if kind == WITHIN]
+    shown = [0, *cut[:_MOST_SIDES_SHOWN]]
+    with styled_figure(7.5, 2.8) as figure:
+        panels = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0]
+        for axes, index in zip(panels, shown, strict=True):
+            *pulsed, calm = record["pulse_courses"][index, ..., 0]
+            times = record["dt"] * np.arange(len(calm))
+            for choice, course in enumerate(pulsed):
+                label = f"pulse for {result.choices[choice]}"
+                axes.plot(times, course, color=choice_color(choice), label=label)
+            axes.plot(times, calm, "--", color=GUIDE, label="no pulse")
+            axes.axhline(0, color=GUIDE, linewidth=0.6)
+            axes.axvline(times[record["pulse_step"]], color=GUIDE, linestyle=":")
+            axes.set(xlabel="Time (s)", title=f"Cut: {lesions[index][1]}" if index else "Intact")
+        panels[0].set_ylabel(f"Output's lead for {result.choices[0]}")
+        add_legend(panels)
+    return figure
+
+
+def _trajectories(result: "Dissection", record: Record) -> Figure:
+    with styled_figure(7.5, 3.6) as figure:
+        paths, loadings = figure.subplots(1, 2, width_ratios=(3, 2))
+        every_other = np.arange(N_GRID**2).reshape(N_GRID, N_GRID)[::2, ::2].ravel()
+        grid, flow = record["grid"][every_other], record["flow"][every_other]
+        if flow.any():
+            paths.quiver(*grid.T, *flow.T, angles="xy", color=GUIDE, width=0.003)
+        for path, answer in zip(record["trajectories"], record["trajectory_answers"], strict=True):
+            paths.plot(*path.T, color=choice_color(answer), linewidth=0.5, alpha=0.35)
+        for choice, path in enumerate(record["mean_trajectories"]):
+            paths.plot(*path.T, color=choice_color(choice), lw=2, label=result.choices[choice])
+            paths.plot(*path[-1], "s", color=choice_color(choice), ms=5)
+        _draw_fixed_points(paths, record)
+        _frame(paths, record, "Trajectories and flow")
+        draw_units(loadings, *record["loadings"].T, record["modules"])
+        loadings.set(title="Units' loadings", **_PLANE)
+        add_legend([paths, loadings])
+    return figure
+
+
+def _flow(result: "Dissection", record: Record) -> Figure:
+    modules, grid = record["modules"], record["grid"].T.reshape(2, N_GRID, N_GRID)
+    with styled_figure(7.5, 5.4) as figure:
+        maps, (matrix, pairs) = (row.subplots(1, 2) for row in figure.subfigures(2))
+        for module, axes in enumerate(maps):
+            if not np.any(modules == module):
+                draw_nothing(axes, f"No module {module + 1}")
+                continue
+            mean = record["flow_distances"][modules == module].mean(axis=0).reshape(N_GRID, N_GRID)
+            mesh = axes.pcolormesh(*grid, mean, cmap="cividis", rasterized=True)
+            axes.figure.colorbar(mesh, label="Flow distance")
+            axes.set(title=f"Cutting one unit of module {module + 1}", **_PLANE)
+        similarity = record["flow_similarity"]
+        draw_matrix(matrix, similarity, modules, title="Units' maps", unit="Correlation")
+        draw_pairs(pairs, similarity, modules, unit="Correlation of two units' maps")
+    return figure
+
+
+def _nullclines(result: "Dissection", record: Record) -> Figure:
+    modules, similarity = record["modules"], record["nullcline_similarity"]
+    with styled_figure(7.5, 2.8) as figure:
+        curves, matrix, pairs = figure.subplots(1, 3, width_ratios=(1.1, 1, 0.9))
+        for unit, curve in zip(
+            record["nullcline_units"], record["nullclines_in_plane"], strict=True
+        ):
+            if (module := modules[unit]) != NO_MODULE:
+                color, label = module_color(module), f"module {module + 1}"
+                curves.plot(*curve.T, color=color, linewidth=0.7, alpha=0.7, label=label)
+        _draw_fixed_points(curves, record)
+        _frame(curves, record, "Nullclines")
+        draw_matrix(matrix, similarity, modules, title="Their similarity", unit="Correlation")
+        draw_pairs(pairs, similarity, modules, unit="Correlation of nullclines")
+        add_legend([curves])
+    return figure
+
+
+def _draw_fixed_points(axes: Axes, record: Record) -> None:
+    is_stable = record["fixed_point_growth"] < 1
+    for label, marked, fill in (("stable", is_stable, "black"), ("unstable", ~is_stable, "white")):
+        if marked.any():
+            points = record["fixed_points_in_plane"][marked]
+            axes.plot(*points.T, "ko", mfc=fill, ms=6, label=f"{label} fixed point")
+
+
+def _frame(axes: Axes, record: Record, title: str) -> None:
+    xlim, ylim = record["grid"][[0, -1]].T
+    axes.set(xlim=xlim, ylim=ylim, title=title, **_PLANE)
+
+
+FIGURES: dict[str, Callable[["Dissection", Record], Figure]] = {
+    "modules": _modules,
+    "sectors": _sectors,
+    "lesions": _lesions,
+    "pulses": _pulses,
+    "trajectories": _trajectories,
+    "flow": _flow,
+    "nullclines": _nullclines,
+}

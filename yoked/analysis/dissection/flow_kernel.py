@@ -1,0 +1,32 @@
+"""Every unit's lesion at once. The loop in `flow.flow_distances` is the definition."""
+
+import numpy as np
+from numba import njit
+
+from yoked.core.encoding import Signal
+
+
+@njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
+def sweep(rates: Signal, drives: Signal, sent: Signal, axes: Signal, floor: np.float32) -> Signal:
+    """Return the flow distances, of shape (units, points).
+
+    A lesion takes only one term from each unit's drive, so no matrix product is repeated.
+    """
+    n_points, n_units = rates.shape
+    distances = np.zeros((n_units, n_points), np.float32)
+    first_axis, second_axis = axes[0], axes[1]
+    for point in range(n_points):
+        drive = drives[point]
+        intact = np.maximum(drive, floor)
+        for cut in range(n_units):
+            rate, weights = rates[point, cut], sent[cut]
+            if rate == 0:
+                continue
+            first = second = np.float32(0)
+            for unit in range(n_units):
+                left = drive[unit] - weights[unit] * rate
+                change = (left if left > floor else floor) - intact[unit]
+                first += change * first_axis[unit]
+                second += change * second_axis[unit]
+            distances[cut, point] = np.sqrt(first * first + second * second)
+    return distances

@@ -1,0 +1,95 @@
+"""The commands that look inside networks and populations."""
+
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yoked.cli.app import HERE, ClusterOption, JobsOption, StudyOption, app, workers
+from yoked.core.errors import YokedError, YokedWarning
+
+
+def _file(help_text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="FILE", help=help_text)
+
+
+@app.command()
+def dissect(
+    study: StudyOption = HERE,
+    functional: Annotated[Path | None, _file("Add the imaging check of this matrix.")] = None,
+    structural: Annotated[Path | None, _file("Connections between the same regions.")] = None,
+    senders: Annotated[
+        str | None,
+        typer.Option(metavar="rows|columns", help="Which way a directed structural matrix lies."),
+    ] = None,
+    centres: Annotated[Path | None, _file("Regions' coordinates, to control distance.")] = None,
+    regions: Annotated[Path | None, _file("Regions' names, one a line.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the imaging check alone, with no study."),
+    ] = None,
+    jobs: JobsOption = None,
+    cluster: ClusterOption = None,
+) -> None:
+    """Take the study's networks apart, and add the pages to its report."""
+    from yoked.study.folder import SETTINGS_FILE, Study
+    from yoked.study.imaging import check_imaging, read_connectome
+    from yoked.study.report.imaging import write_imaging_page
+
+    if functional is None and any((structural, senders, centres, regions, out)):
+        raise YokedError(
+            "These options belong to the imaging check, which needs --functional FILE."
+        )
+    if functional and out:
+        check = check_imaging(
+            functional, structural, centres=centres, regions=regions, senders=senders
+        )
+        typer.echo(f"{check!r}\nWrote {write_imaging_page(check, out)}")
+        return
+    if functional and not (study / SETTINGS_FILE).exists():
+        raise YokedError(f"{study.resolve()} is not a study. Give --out DIR, or --study DIR.")
+    from yoked.study.dissection_request import dissect_study
+
+    opened, connectome = Study.open(study), None
+    if functional:
+        connectome = read_connectome(functional, structural, centres, regions, senders)
+    report = dissect_study(opened, connectome=connectome, jobs=workers(jobs, cluster, study))
+    typer.echo(f"Wrote {report}")
+
+
+@app.command()
+def decode(
+    activity: Annotated[
+        Path, typer.Argument(metavar="FILE", help="(steps, units), or (trials, steps, units).")
+    ],
+    speed: Annotated[
+        str, typer.Option(metavar="DEGREES|FILE", help="Degrees a step: one number, or one a step.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the positions and report go.")],
+    positions: Annotated[
+        Path | None, _file("The true positions in degrees, to get errors.")
+    ] = None,
+    preferred: Annotated[
+        Path | None, _file("Units' preferred positions.  [default: evenly from 0 to 360]")
+    ] = None,
+) -> None:
+    """Decode a moving stimulus from a population's activity, by double rings and by likelihood."""
+    from yoked.study.decoding import decode
+    from yoked.study.report.decoding import caution, write_decoding
+
+    result = decode(
+        activity, _number_or_file(speed), positions_deg=positions, preferred_deg=preferred
+    )
+    typer.echo(f"{result!r}\nWrote {write_decoding(result, out, source=activity.name)}")
+    if text := caution(result):
+        warnings.warn(text, YokedWarning, stacklevel=1)
+
+
+def _number_or_file(text: str) -> float | Path:
+    try:
+        return float(text)
+    except ValueError:
+        if Path(text).is_file():
+            return Path(text)
+    raise YokedError(f"--speed takes a number with a decimal point, or a file, not '{text}'.")

@@ -1,0 +1,59 @@
+"""The dissection's pages, and the collapse of sectors."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from yoked.core.style import GUIDE, PALETTE, styled_figure
+from yoked.replications.papers.populations.measurements import STREAM_COUNTS, Results
+from yoked.study.report import dissection
+from yoked.study.report.page import FigureBlock, Section, TableBlock
+
+_HEADINGS = {
+    "n_streams": "Streams",
+    "accuracy": "Accuracy",
+    "n_sectors": "Occupied sectors",
+    "n_modules": "Modules",
+    "ari_selectivity": "ARI, selectivity",
+    "ari_sectors": "ARI, sectors",
+    "ari_rotated": "ARI, turned sectors",
+}
+_PANELS = {
+    "Count": ("n_sectors", "n_modules"),
+    "Agreement with the modules (ARI)": ("ari_sectors", "ari_selectivity", "ari_rotated"),
+}
+
+
+def sections(results: Results, out: Path) -> list[Section]:
+    """Write the dissection's tables, and return the report's sections."""
+    dissection.write_dissection(results.dissection, out / "dissection")
+    table = results.collapse.reindex(columns=["network", *_HEADINGS])
+    medians = table.drop(columns="network").groupby("n_streams", as_index=False).median()
+    few, many = medians.iloc[0], medians.iloc[-1]
+    finding = (
+        f"From {few.n_streams:g} streams to {many.n_streams:g}, the occupied sectors go from "
+        f"{few.n_sectors:g} to {many.n_sectors:g} and the modules from {few.n_modules:g} to "
+        f"{many.n_modules:g} (medians)."
+    )
+    blocks = [_figure(table), TableBlock(medians.round(2).rename(columns=_HEADINGS), "Medians.")]
+    return [
+        *dissection.sections(results.dissection),
+        Section("Sectors as inputs grow", blocks, [finding] if medians.notna().all(None) else []),
+    ]
+
+
+def _figure(table: pd.DataFrame) -> FigureBlock:
+    with styled_figure(7.5, 3) as figure:
+        for axes, (label, names) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
+            for shift, (name, color) in enumerate(zip(names, (*PALETTE[:2], GUIDE), strict=False)):
+                medians = table.groupby("n_streams")[name].median()
+                axes.plot(table["n_streams"] + 0.06 * shift, table[name], ".", color=color, ms=3)
+                axes.plot(medians.index + 0.06 * shift, medians, color=color, label=_HEADINGS[name])
+            axes.set(xlabel="Streams", ylabel=label, xticks=STREAM_COUNTS)
+            axes.legend()
+    caption = (
+        "Networks trained with more streams. Dots are networks and lines are medians. With N "
+        "streams the input weights have 2 to the power N sign sectors, not all of which hold an "
+        "active unit. ARI is the adjusted Rand index."
+    )
+    return FigureBlock("sector-collapse", figure, caption, table)

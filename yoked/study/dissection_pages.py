@@ -1,0 +1,70 @@
+"""Dissection in a study's report. It is there for as long as ``results/dissection`` exists.
+
+The analyses are imported on use, so that a report without them starts no more slowly.
+"""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yoked.core.errors import YokedError
+from yoked.core.jobs import JobMap
+from yoked.core.seeds import derive_seed
+from yoked.models.networks.participants import Networks
+from yoked.study.folder import Study
+from yoked.study.report.page import Caution, Section
+
+if TYPE_CHECKING:
+    from yoked.analysis.dissection.results import Dissection
+
+MATRICES = "imaging_matrices.npz"
+
+
+def dissection_folder(study: Study) -> Path:
+    """Return where a study's dissection lies."""
+    return study.results / "dissection"
+
+
+def study_dissection(study: Study, networks: Networks, jobs: JobMap) -> "Dissection":
+    """Dissect a study's networks with the study's seed."""
+    from yoked.study.dissection import dissect
+
+    seed = derive_seed(study.settings.seed, "dissection")
+    return dissect(study.task, networks, seed=seed, jobs=jobs)
+
+
+def sections(study: Study, networks: Networks | None, jobs: JobMap) -> list[Section]:
+    """If dissection was asked for, write its files afresh and return its sections."""
+    folder = dissection_folder(study)
+    if not folder.is_dir():
+        return []
+    shutil.rmtree(folder / "figures", ignore_errors=True)
+    for path in [*folder.glob("*.tsv"), folder / "arrays.npz", folder / "report.html"]:
+        path.unlink(missing_ok=True)
+    return [
+        *(_network_sections(study, networks, jobs) if networks else []),
+        *([_imaging_section(study, jobs)] if (folder / MATRICES).is_file() else []),
+    ]
+
+
+def _network_sections(study: Study, networks: Networks, jobs: JobMap) -> list[Section]:
+    from yoked.study.report import dissection
+
+    try:
+        result = study_dissection(study, networks, jobs)
+    except YokedError as error:  # the rest of the report stands without it
+        return [Section("Network populations", [Caution(f"Not dissected. {error}")])]
+    dissection.write_dissection(result, dissection_folder(study))
+    return dissection.sections(result)
+
+
+def _imaging_section(study: Study, jobs: JobMap) -> Section:
+    from yoked.analysis.dissection.imaging import examine_connectome
+    from yoked.analysis.dissection.imaging_result import ImagingCheck
+    from yoked.study.imaging import load_connectome
+    from yoked.study.report import imaging
+
+    folder = dissection_folder(study)
+    item = (load_connectome(folder / MATRICES), derive_seed(study.settings.seed, "imaging"))
+    [record] = jobs(examine_connectome, [item], label="Imaging check")
+    return imaging.section(ImagingCheck(record), folder)
