@@ -75,8 +75,9 @@ def _training(cohort: Cohort, networks: Networks, sessions: list[Trials]) -> Sec
             blocks.append(
                 Caution(
                     f"{n_unmatched} of {len(fits)} twins could not be matched: the participant was "
-                    "more accurate than the network with no input noise, was at chance, or has "
-                    "too few trials with a known answer. See networks/twins.tsv."
+                    "more accurate than the network with no input noise, less accurate than it is "
+                    "when guessing, or has too few trials with a known answer. "
+                    "See networks/twins.tsv."
                 )
             )
         fits = fits.dropna()

@@ -89,7 +89,7 @@ def field_figure(
             course.set_title(f"Networks' {name} ({band.hz[0]:g}-{band.hz[1]:g} Hz)")
             _draw_effects(effect, effects[effects["band"] == name])
             effect.set_title(f"{name.capitalize()}: {contrast}")
-        rows[0, 0].legend()
+        figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside upper left", ncols=2)
     caption = (
         "Exploratory. Left: power of the field potential; thin lines are networks, thick lines "
         "their mean, and the shading is the window of the test. Right: the difference in that "

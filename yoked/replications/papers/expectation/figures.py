@@ -47,7 +47,8 @@ def side_by_side(
     caption = (
         f"The paper's second figure, with a middle panel that it does not have. {_EVIDENCE} across "
         "participants or networks. The upper grey line is the ideal observer at 0.7, the lower at "
-        "0.6. The right panel has a scale of its own."
+        "0.6. The right panel has a scale of its own. For networks and observers, 50 Hz is easier "
+        "because it gives them more samples of evidence, which is our assumption."
     )
     return FigureBlock("accuracy-by-context", figure, caption, pd.concat(source))
 

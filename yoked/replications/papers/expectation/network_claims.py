@@ -153,7 +153,8 @@ def _causes(results: Results) -> Iterator[Claim]:
             "With stimuli 1 (go) and 2 (no-go) both at 40%, (within - across) / (within + across) "
             "is {:+.2f} for cluster 1, {:+.2f} for cluster 2 and {:+.2f} for the rare ones. If "
             "frequency were the cause, cluster 2 would lie nearer cluster 1: the value is its "
-            "distance from the midpoint of the other two.".format(*means),
+            "distance from the midpoint of the other two. Cluster 1 minus cluster 2 is {:+.2f} "
+            "({:+.2f} to {:+.2f}).".format(*means, *mean_interval(go - frequent)[:3]),
             sign=_SIGNS[kind][0],
         )
     leanings = [
