@@ -74,8 +74,8 @@ def test_pilots_are_kept_apart(study):
 def test_methods_give_the_studys_own_numbers(study):
     yk.add_virtual_participants(study, "learned-prior", n_participants=3)
     text = methods(yk.Cohort.load(study))
-    assert "3 participants simulated (learned-prior)" in text["Participants"]
-    assert "150 in all" in text["Participants"]
+    assert "3 participants were simulated (learned-prior)" in text["Participants"]
+    assert "150 trials in all" in text["Participants"]
     assert "20 practice and 50 main trials" in text["Task"]
     assert "stimulus (300 ms), respond (up to 3000 ms)" in text["Task"]
     add_person(study, "p1")

@@ -68,7 +68,7 @@ def test_the_example_runs_on_observers_networks_and_eeg(tmp_path):
     pytest.importorskip("mne")
     assert len(EXAMPLE.read_text().splitlines()) < 80
     shutil.copy(EXAMPLE, tmp_path)
-    networks = {"n_networks": 1, "n_units": 32, "dt": 0.025, "match_accuracy": False}
+    networks = {"n_networks": 1, "n_units": 32, "dt": 0.02, "match_accuracy": False}
     study = yk.init(
         tmp_path, task="random-dots", seed=1, design={"n_trials": 64}, networks=networks
     )

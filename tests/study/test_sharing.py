@@ -12,11 +12,13 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+import yoked.eeg
 from yoked.models import ConservativePrior
 from yoked.study.eeg_analysis import analyze_eeg
 from yoked.study.eeg_simulation import simulate_recordings
 from yoked.study.participants import enrol
 from yoked.study.pipeline import Analysis
+from yoked.study.recordings import session_recordings
 
 DESIGN = {"blocks": "HHV", "n_block_trials": 12, "n_practice": 0, "n_staircase": 0}
 PEOPLE = ["zq41", "a_1", "a1"]
@@ -34,6 +36,11 @@ def assert_valid(root):
     subprocess.run([validator, root, "--format", "json", "-o", report], capture_output=True)
     issues = json.loads(report.read_text())["issues"]["issues"]
     assert [issue for issue in issues if issue["severity"] == "error"] == []
+
+
+def samples(study):
+    parts = session_recordings(study.session_folder("zq41", 1, simulated=False))
+    return yoked.eeg.read_recording(parts).get_data()
 
 
 def holding(root, text):
@@ -84,7 +91,7 @@ def test_a_behaviour_export_is_valid_and_imports_as_the_same_trials(study, tmp_p
         yk.export_bids(study, out)
 
 
-def test_an_eeg_export_is_valid_anonymous_and_gives_the_same_power(recorded, tmp_path):
+def test_an_eeg_export_is_valid_anonymous_and_gives_back_the_same_recording(recorded, tmp_path):
     out = yk.export_bids(recorded, tmp_path / "bids")
     assert_valid(out)
     texts = [p.read_text() for p in out.rglob("*.*") if p.suffix != ".eeg"]
@@ -92,7 +99,8 @@ def test_an_eeg_export_is_valid_anonymous_and_gives_the_same_power(recorded, tmp
     assert not [word for word in ("Ada", "Byron", "2026", today) for text in texts if word in text]
     yk.import_files(again := new_study(tmp_path / "again"), [out])
     first, second = (analyze_eeg(yk.Cohort.load(each)).trials for each in (recorded, again))
-    assert np.allclose(first["alpha_db"], second["alpha_db"], atol=0.01, equal_nan=True)
+    assert first["sample"].equals(second["sample"])
+    np.testing.assert_allclose(samples(again), samples(recorded), rtol=0, atol=1e-10)
     events = pd.read_csv(next(out.rglob("*_events.tsv")), sep="\t").query("trial_type == 'target'")
     assert np.allclose(events["onset"] * 128, first["sample"].dropna(), atol=0.01)
 

@@ -31,7 +31,12 @@ class Panels:
     @cached_property
     def colors(self) -> dict[str, str]:
         """Each source's colour, the people's first."""
-        models = sorted(set(self.table["source"]) - {self.reference})
+        present = set(self.table["source"]) - {self.reference}
+        # The task's own observers come first, as they do in the figures of their fits.
+        models = [
+            *(m for m in self.task.observers if m in present),
+            *sorted(present - {*self.task.observers}),
+        ]
         return {self.reference: PEOPLE} | colors_for(models)
 
     def rows_of(self, *measures: str) -> pd.DataFrame:

@@ -22,11 +22,11 @@ def new(kind: _Kind, name: str, study: StudyOption = HERE) -> None:
     from yoked.study.starters import new_observer, new_task
 
     if kind == _Kind.observer:
-        typer.echo(f"Wrote {new_observer(study, name)}. Edit it, then run: yoked check")
+        typer.echo(f"Wrote {new_observer(study, name)}. Edit it, then run: yoked check --no-rig")
         return
     path, is_in_use = new_task(study, name)
     next_step = (
-        "and the study now runs it. Edit it, then run: yoked check"
+        "and the study now runs it. Edit it, then run: yoked check --no-rig"
         if is_in_use
         else "but no study runs it yet. With that file in a folder that has no study.toml, run: "
         f"yoked init FOLDER --task {path.stem.replace('_', '-')}"

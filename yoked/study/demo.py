@@ -33,7 +33,7 @@ class _Part:
     """One that has both sides of the task's EEG contrast."""
 
 
-_PARTS = (_Part("flicker", "conservative-prior", 1), _Part("tones", "probabilistic", 2))
+_PARTS = (_Part("flicker", "conservative-prior", 1), _Part("tones", "learning-probabilistic", 2))
 
 
 def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 1) -> Path:

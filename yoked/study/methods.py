@@ -84,7 +84,7 @@ def describe_exclusions(study: Study) -> str:
     )
     text += f"Further rules: {stated}." if rules else "There was no further rule."
     if settings.participants:
-        text += f" {counted(len(settings.participants), 'participant')} excluded by name."
+        text += f" {counted(len(settings.participants), 'participant was', 'participants were')} left out for individual reasons."
     return text
 
 
@@ -94,7 +94,7 @@ def describe_tests(task: Task) -> str:
     if PLANNED not in contrasts:
         return ""
     planned = contrasts.pop(PLANNED)
-    others = f" Further contrasts ({_listed(contrasts)}) were corrected by Holm's method."
+    others = f" Further contrasts ({'; '.join(contrasts)}) were corrected by Holm's method."
     return (
         f"The planned test was a two-sided t test across participants, at 0.05, of accuracy on "
         f"{planned} trials ({planned.column}).{others * bool(contrasts)}"
@@ -166,17 +166,18 @@ def _participants(cohort: Cohort) -> str:
     )
     n_unanswered = int(is_included(trials).sum()) - len(scored)
     opening = (
-        f"{counted(n, 'participant')} simulated ({_listed(trials['source'].unique())})"
+        f"{counted(n, 'participant')} {'was' if n == 1 else 'were'} simulated ({_listed(trials['source'].unique())})"
         if cohort.simulated
         else f"{counted(n, 'person', 'people')} took part"
     )
+    n_sessions = sessions.nunique()
     text = (
-        f"{opening}, and {n_kept} entered the analysis, with {_span(sessions.nunique())} "
-        f"session(s) and {_span(counts)} scored trials each ({len(scored):,} in all; "
-        f"{n_unanswered:,} more went unanswered)."
+        f"{opening}, and {n_kept} entered the analysis, each with {_span(counts)} scored trials in "
+        f"{_span(n_sessions)} session{'s' * int(n_sessions.max() > 1)} ({len(scored):,} trials in "
+        f"all; {n_unanswered:,} more went unanswered)."
     )
     if not cohort.simulated and not cohort.pilots and study.pilots:
-        text += f" {counted(len(study.pilots), 'pilot')} tested earlier are not included."
+        text += f" {counted(len(study.pilots), 'pilot is', 'pilots are')} not included."
     if not cohort.simulated and study.n_withdrawn:
         text += f" {study.n_withdrawn} more withdrew, and their data was deleted."
     return text
@@ -194,7 +195,7 @@ def _presentation(sessions: Sequence[dict[str, Any]]) -> str:
         return ""
     timed = pd.DataFrame([each for each in sessions if each["timing_valid"]])
     if timed.empty:
-        return f"{counted(len(sessions), 'session')} rehearsed without valid screen timing."
+        return f"{counted(len(sessions), 'session was', 'sessions were')} rehearsed without valid screen timing."
     rates = sorted({f"{hz:.2f}" for rates in timed["shown_rates_hz"] for hz in rates})
     return " ".join(
         [

@@ -86,8 +86,8 @@ class Analysis:
         first, *exclusions = behaviour.sections(cohort)
         return [
             *plan.plan_sections(cohort),
-            first,
             *side_by_side,
+            first,
             *(fits.sections(cohort, self.fits) if self.fits else []),
             *(eeg.sections(cohort, recordings) if recordings else []),
             *(networks.sections(cohort, self.networks, recordings) if self.networks else []),

@@ -23,7 +23,8 @@ def sections(cohort: Cohort, comparison: Comparison) -> list[Section]:
         "Each participant has twins: models that answered that participant's very trials, in the "
         "same order. Everything that a model did is simulated. An observer was fitted to the "
         "choices that it is compared with here, so rank observers by their fits, which allow for "
-        "that. Networks were trained on the task, and take at most their noise level from a person."
+        "that; agreement also favours a model that is more decisive than the participant. "
+        "Networks were trained on the task, and take at most their noise level from a person."
     )
     blocks: list[Block] = [method, *_figures(comparison), *_misfit_table(comparison)]
     findings = [*_effect(cohort, comparison), *_agreement(cohort, comparison)]

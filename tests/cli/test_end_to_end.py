@@ -1,0 +1,123 @@
+"""The commands as a user types them, from a new study to its report."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import yoked as yk
+
+ROOT = Path(__file__).parents[2]
+HEAVY = ("psychopy", "mne", "torch", "pymc", "numba")
+
+
+def code_blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def tsv(path):
+    return pd.read_csv(path, sep="\t")
+
+
+def test_the_demo_reports_both_tasks_offline_and_says_that_it_is_simulated(yoked_command, tmp_path):
+    pytest.importorskip("mne")
+    done = yoked_command("demo", tmp_path, "--jobs", 1)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "Training networks" in done.stderr
+    assert page.index("No person took part") < page.index("Findings") < page.index("<figure>")
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    n_figures = page.count("<figure>")
+    assert n_figures >= 8
+    assert len(list(tmp_path.glob("figures/*"))) == 3 * n_figures
+    assert "Correct (%)</text>" in next(tmp_path.glob("figures/*accuracy*.svg")).read_text("utf-8")
+    for task in ("flicker", "tones"):
+        assert {"alpha_db", "theta_db"} <= set(tsv(tmp_path / task / "results/eeg/trials.tsv"))
+    rows = tsv(tmp_path / "flicker/results/comparison.tsv")
+    accuracy = rows.query("source == 'rate-network' and measure == 'accuracy'").set_index("level")
+    assert accuracy["mean"]["likely"] > accuracy["mean"]["rare"]
+    assert accuracy["mean"]["50"] > accuracy["mean"]["33.33"]
+
+
+def test_real_people_beside_their_observers_and_networks(yoked_command, real_data, tmp_path):
+    study, folder = tmp_path / "<b>norton", real_data / "behaviour"
+    options = "--where task=covert --map choice=response --map answer=category".split()
+    yoked_command("init", study, "--task", "orientation", "--seed", 1)
+    yoked_command("import", folder / "norton2019_changing_priors.csv", "--study", study, *options)
+    yoked_command("analyze", "--study", study, "--jobs", 1)
+
+    fits = tsv(study / "results/fits.tsv")
+    reached = fits.pivot(index="participant", columns="model", values="log_likelihood")
+    reference = pd.read_csv(folder / "norton2019_reference_fits.csv", index_col=0)
+    theirs = {"fixed-criterion": "fixed", "learned-prior": "exp", "conservative-prior": "expbias"}
+    assert len(fits) == 33
+    for ours, name in theirs.items():
+        assert (reached[ours] >= reference[f"{name}_loglik"] - 0.1).all()
+    assert fits.groupby("model")["bic"].sum().idxmin() == "conservative-prior"
+
+    overall = tsv(study / "results/comparison.tsv").query(
+        "measure == 'accuracy' and level == 'all'"
+    )
+    assert overall["source"].tolist() == ["human", *sorted(theirs), "rate-network"]
+    assert overall["n_participants"].tolist() == [11] * 5
+    assert overall["mean"].iloc[0] == pytest.approx(0.767, abs=5e-4)
+    page = (study / "results/report.html").read_text("utf-8")
+    assert "11 people" in page
+    assert "&lt;b&gt;norton" in page
+    assert "<b>" not in page
+
+
+def test_the_tutorial_runs_as_written(yoked_command, tmp_path):
+    pytest.importorskip("mne_bids")
+    folder = tmp_path
+    for line in "".join(code_blocks("docs/tutorial.md", "sh")).splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        if program == "cd":
+            folder /= arguments[0]
+        else:
+            assert program == "yoked"
+            yoked_command(*arguments, cwd=folder, env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"})
+    assert "there is no deviation" in (folder / "results/report.html").read_text("utf-8")
+    assert len(list(tmp_path.glob("tilt-bids/sub-*/ses-1/beh/*_beh.tsv"))) == 4
+
+
+def test_the_readme_example_runs(tmp_path):
+    (example,) = code_blocks("README.md", "python")
+    subprocess.run([sys.executable, "-c", example], check=True, cwd=tmp_path)
+    assert (tmp_path / "side-by-side.png").stat().st_size > 20_000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("simulate --model probablistic --participants 2", "Did you mean 'probabilistic'"),
+        ("simulate --model signal --participants 2 --set sigma_sensry=0.2", "'sigma_sensory'"),
+        ("simulate --model signal --participants 2 --set p_low=7", "p_low of 'signal' must be"),
+        ("simulate --model learned-prior --participants 2", "needs a column 'evidence'"),
+        ("import missing.csv", "no file missing.csv"),
+        ("analyze", "no such trials yet"),
+        ("analyze --study elsewhere", "is not a study"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_nothing(yoked_command, tmp_path, arguments, message):
+    yk.init(tmp_path, task="tones")
+    before = sorted(tmp_path.rglob("[!.]*"))
+    done = yoked_command(*arguments.split(), cwd=tmp_path, fails=True)
+    assert message in done.stderr
+    assert done.stderr.count("\n") == 1
+    assert sorted(tmp_path.rglob("[!.]*")) == before
+
+
+def test_importing_yoked_and_opening_a_study_load_nothing_heavy(tmp_path):
+    script = f"""
+import sys, yoked, yoked.cli
+assert "pandas" not in sys.modules
+import yoked.experiments, yoked.study.status
+yoked.init({str(tmp_path)!r}, task="flicker").catalog.observers
+print([name for name in {HEAVY} if name in sys.modules])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
