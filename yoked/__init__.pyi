@@ -32,9 +32,9 @@ from .core.trials import Responses as Responses
 from .core.trials import Trial as Trial
 from .core.trials import Trials as Trials
 from .models.networks.training import train as train
+from .stimuli.hill import Hill as Hill
 from .study.bids.export import export_bids as export_bids
 from .study.cohort import Cohort as Cohort
-from .stimuli.hill import Hill as Hill
 from .study.creation import init as init
 from .study.decoding import decode as decode
 from .study.demo import demo as demo

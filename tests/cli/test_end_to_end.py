@@ -45,7 +45,7 @@ def test_the_demo_reports_both_tasks_offline_and_says_that_it_is_simulated(yoked
 
 def test_real_people_beside_their_observers_and_networks(yoked_command, real_data, tmp_path):
     study, folder = tmp_path / "<b>norton", real_data / "behaviour"
-    options = "--where task=covert --map choice=response --map answer=category".split()
+    options = shlex.split("--where task=covert --map choice=response --map answer=category")
     yoked_command("init", study, "--task", "orientation", "--seed", 1)
     yoked_command("import", folder / "norton2019_changing_priors.csv", "--study", study, *options)
     yoked_command("analyze", "--study", study, "--jobs", 1)

@@ -59,7 +59,8 @@ def test_adding_a_participant_redoes_only_that_participants_jobs(tmp_path):
 
     def jobs_after_adding(n_participants):
         yk.add_virtual_participants(study, "learned-prior", n_participants=n_participants)
-        assert Analysis(yk.Cohort.load(study, jobs=(workers := Counting()))).comparison
+        workers = Counting()
+        assert Analysis(yk.Cohort.load(study, jobs=workers)).comparison
         return workers.ran
 
     first, second = jobs_after_adding(3), jobs_after_adding(1)

@@ -21,7 +21,7 @@ from yoked.core.errors import YokedError, YokedWarning
 def main() -> None:
     """Run a command. Bad input ends in one message and exit status 1, never in a traceback."""
     format_others = warnings.formatwarning
-    warnings.formatwarning = lambda message, category, *rest, **named: (  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, category, *rest, **named: (
         f"Warning: {message}\n"
         if issubclass(category, YokedWarning)
         else format_others(message, category, *rest, **named)

@@ -84,7 +84,8 @@ def describe_exclusions(study: Study) -> str:
     )
     text += f"Further rules: {stated}." if rules else "There was no further rule."
     if settings.participants:
-        text += f" {counted(len(settings.participants), 'participant was', 'participants were')} left out for individual reasons."
+        named = counted(len(settings.participants), "participant was", "participants were")
+        text += f" {named} left out for individual reasons."
     return text
 
 
@@ -165,11 +166,10 @@ def _participants(cohort: Cohort) -> str:
         scored.groupby("participant")["session"],
     )
     n_unanswered = int(is_included(trials).sum()) - len(scored)
-    opening = (
-        f"{counted(n, 'participant')} {'was' if n == 1 else 'were'} simulated ({_listed(trials['source'].unique())})"
-        if cohort.simulated
-        else f"{counted(n, 'person', 'people')} took part"
-    )
+    opening = f"{counted(n, 'person', 'people')} took part"
+    if cohort.simulated:
+        sources = _listed(trials["source"].unique())
+        opening = f"{counted(n, 'participant was', 'participants were')} simulated ({sources})"
     n_sessions = sessions.nunique()
     text = (
         f"{opening}, and {n_kept} entered the analysis, each with {_span(counts)} scored trials in "
@@ -195,7 +195,8 @@ def _presentation(sessions: Sequence[dict[str, Any]]) -> str:
         return ""
     timed = pd.DataFrame([each for each in sessions if each["timing_valid"]])
     if timed.empty:
-        return f"{counted(len(sessions), 'session was', 'sessions were')} rehearsed without valid screen timing."
+        rehearsed = counted(len(sessions), "session was", "sessions were")
+        return f"{rehearsed} rehearsed without valid screen timing."
     rates = sorted({f"{hz:.2f}" for rates in timed["shown_rates_hz"] for hz in rates})
     return " ".join(
         [

@@ -141,5 +141,7 @@ def _rendered(event: Event) -> Iterator[np.ndarray]:
         elif isinstance(stimulus, Elements | Image):
             last = max(round(event.duration / (stimulus.period or np.inf)) - 1, 0)
             for update in (0, last):
-                is_image = isinstance(stimulus, Image)
-                yield from [stimulus.render(update)] if is_image else stimulus.place(update)[:2]
+                if isinstance(stimulus, Image):
+                    yield stimulus.render(update)
+                else:
+                    yield from stimulus.place(update)[:2]
