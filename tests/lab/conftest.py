@@ -147,7 +147,7 @@ class Booth(Clock):
     The person leaves every screen of words, and answers as `on_flip` and `on_words` tell them to.
     """
 
-    size_px, name = (1920, 1080), "simulated headphones"
+    size_px, name, notice_s = (1920, 1080), "simulated headphones", 0.15
 
     def __init__(self):
         self.time, self.refresh_hz, self.vsync = 0.0, 100.0, True
@@ -200,6 +200,9 @@ class Booth(Clock):
 
     def started(self):
         return self.played[-1][0]
+
+    def n_underruns(self):
+        return 0
 
     def close(self):
         pass

@@ -228,7 +228,7 @@ print("".join(key for key, at in presses if before < at < after + 0.25))
 def test_recorded_tones_have_their_pitch_spacing_and_level(
     make_study, studio, started, yoked_command
 ):
-    rig = "[sound]\nexclusive = false\nreference_db_spl = 71\n"
+    rig = "[sound]\nbuffer_s = 0.3\nreference_db_spl = 71\n"
     study = make_study("tones", rig=rig, n_unbiased_trials=3)
     record = f"parec -d ears.monitor --format=float32le --rate={RATE_HZ} --latency-msec=50".split()
     recording = study.root / "heard.raw"

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from yoked.core.errors import YokedError
-from yoked.core.events import WHITE
 from yoked.lab.clocks import Clock
 from yoked.lab.findings import Finding, judged
 from yoked.lab.keyboard import Keyboard
@@ -166,7 +165,7 @@ def _screen_and_keys(plan: Plan, *, attended: bool) -> Iterator[Finding]:
             missing, deadline = list(plan.keys), clock.now() + _KEY_WAIT_S
             while missing and clock.now() < deadline:
                 prompt = "Tap each of these keys:\n\n" + "   ".join(missing).upper()
-                window.draw(window.prepare(canvas.message(prompt, WHITE)))
+                window.draw(window.prepare(canvas.message(prompt, plan.task.background)))
                 window.flip()
                 clock.sleep_until(clock.now() + 0.1)
                 pressed = {press.key for press in keyboard.presses()}

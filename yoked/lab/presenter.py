@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
-from yoked.core.events import WHITE, Event, Sound
+from yoked.core.events import Event, Sound
 from yoked.core.task import Task
 from yoked.core.trials import Trial
 from yoked.core.triggers import block_code, counter_code, response_code
@@ -136,8 +136,7 @@ class Presenter:
     def say(self, text: str) -> None:
         """Let the last trial's blank run out, then put up a screen of words."""
         self._rest()
-        color = WHITE if np.mean(self.task.background) < 0.6 else (0.0, 0.0, 0.0)
-        self.stage.show(self.stage.prepare(self.stage.canvas.message(text, color)))
+        self.stage.show(self.stage.prepare(self.stage.canvas.message(text, self.task.background)))
         self._rest_until = 0.0
         self._poll()  # a key pressed before the words appeared does not answer them
 
@@ -180,17 +179,22 @@ class Presenter:
         stage = self.stage
         n_gap = max(n_frames(MARKER_GAP_S, stage.rate_hz), stage.line.n_frames_a_code)
         markers = [block_code(trial["block"])] * starts_block + [counter_code(trial["trial"])]
-        if first.sound is not None and stage.speaker:
-            stage.speaker.load(first.sound)
+        n_marked = n_ahead = len(markers) * n_gap
+        speaker = stage.speaker if first.sound is not None else None
+        if speaker and first.sound is not None:
+            speaker.load(first.sound)
+            n_ahead = max(n_marked, n_frames(speaker.notice_s, stage.rate_hz))
         self._flip(self._resting, begins_event=True)
-        self._rest(n_frames_early=len(markers) * n_gap)
+        self._rest(n_frames_early=n_ahead + 1)
         while self._pause_wanted:
             pause()
-            self._rest(n_frames_early=len(markers) * n_gap)
+            self._rest(n_frames_early=n_ahead + 1)
+        self._rest_until = self._flip(self._resting) + (n_ahead + 1) * stage.frame_s
+        if speaker:
+            speaker.start(self._rest_until)
+        self._rest(n_frames_early=n_marked)
         for code in markers:
-            now = self._flip(self._resting, code)
-            if code == markers[-1] and first.sound is not None and stage.speaker:
-                stage.speaker.start(now + n_gap * stage.frame_s)
+            self._flip(self._resting, code)
             for _ in range(n_gap - 1):
                 self._flip(self._resting)
 
@@ -228,11 +232,13 @@ class Presenter:
             if not sound_started:
                 self._note_sound()
                 self.stage.speaker.play(cue.sound)
-            log.sounds.append({"event": cue.event.name, "onset_s": now, "started_s": None})
+            unknown = {"started_s": None, "n_underruns": 0}
+            log.sounds.append({"event": cue.event.name, "onset_s": now, **unknown})
 
     def _note_sound(self, *, required: bool = False) -> None:
         if self._log.sounds and self.stage.speaker:
             self._log.sounds[-1]["started_s"] = started = self.stage.speaker.started()
+            self._log.sounds[-1]["n_underruns"] = self.stage.speaker.n_underruns()
             if required and started is None:
                 raise YokedError(
                     f"The trial's sound never started on {self.stage.speaker.name}. Check that it "

@@ -105,8 +105,10 @@ def _timing(journal: Journal, facts: Record) -> Iterator[Finding]:
         lags = [(sound["started_s"] or np.inf) - sound["onset_s"] for sound in sounds]
         n_off = int(np.sum(np.abs(lags) > SOUND_LAG_LIMIT_S))
         what = f"sounds began over {1000 * SOUND_LAG_LIMIT_S:g} ms off their frame, says the driver"
-        remedy = "Give yoked the device exclusively, and measure with a microphone."
+        remedy = "Try exclusive and a shorter buffer_s, and measure with a microphone."
         yield _share("Sound onsets", (n_off, len(lags), what), (DROPPED_LIMITS[0], 1), remedy)
+        broken = (sum(sound["n_underruns"] > 0 for sound in sounds), len(sounds), "sounds had gaps")
+        yield _share("Sound gaps", broken, DROPPED_LIMITS, "Close other programs; raise buffer_s.")
 
 
 def _responses(journal: Journal, facts: Record) -> Iterator[Finding]:

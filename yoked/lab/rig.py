@@ -62,7 +62,8 @@ class SoundSettings(Settings):
 
     device: str = ""
     rate_hz: int = Field(48_000, ge=8000, le=384_000)
-    exclusive: bool = True
+    exclusive: bool = False
+    buffer_s: float = Field(0.1, gt=0, le=1)
     delay_s: float | None = Field(None, ge=-0.5, le=0.5)
     measured: str = ""
     reference_db_spl: float | None = Field(None, ge=20, le=120)
@@ -73,6 +74,9 @@ class SoundSettings(Settings):
     def _paired(self) -> Self:
         if len(self.response_hz) != len(self.response_db) or not _rising(self.response_hz):
             raise ValueError("response_hz must rise, with one value of response_db for each.")
+        if self.exclusive and not self.device:
+            # The default device is often the very sound server that exclusive use suspends.
+            raise ValueError("exclusive needs a device: name the sound card itself.")
         return self
 
 

@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from yoked.core.errors import YokedError
-from yoked.core.events import Color, Elements, Event, Image, Sound, Text
+from yoked.core.events import WHITE, Color, Elements, Event, Image, Sound, Text
 from yoked.lab.luminance import Levels, to_levels
 from yoked.lab.refresh import n_frames
 
 _OUTLINE_ERROR_PX = 0.1
+_LETTERS_A_LINE = 70
 
 
 class Quads(NamedTuple):
@@ -96,9 +97,12 @@ class Canvas:
         square = centre + _outline("bar", self.photodiode_px, self.photodiode_px)
         return (Quads(square, np.full((1, 4), _packed((255 * lit,) * 3))),)
 
-    def message(self, text: str, color: Color) -> Scene:
-        """Return a screen of words, sized to the screen and not to the eye."""
-        return (Label(text, 0j, self.size_px[1] / 34, color), *self.patch(lit=False))
+    def message(self, text: str, background: Color) -> Scene:
+        """Return a screen of words, sized to the screen and not to the eye. Many words shrink."""
+        n_lines = sum(len(line) // _LETTERS_A_LINE + 1 for line in text.splitlines())
+        height = self.size_px[1] / max(34, 1.3 * n_lines)
+        color = WHITE if np.mean(background) < 0.6 else (0.0, 0.0, 0.0)
+        return (Label(text, 0j, height, color), *self.patch(lit=False))
 
     def _layer(self, stimulus: Elements | Image | Text | Sound, update: int) -> Layer:
         if isinstance(stimulus, Elements):

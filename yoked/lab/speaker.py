@@ -11,9 +11,14 @@ from yoked.core.names import unknown_name
 from yoked.lab.clocks import Clock
 from yoked.lab.rig import SoundSettings
 
+_NOTICE_MARGIN_S = 0.05
+
 
 class Speaker:
     """Two channels of one device. PsychoPy's Sound would open every channel that it offers."""
+
+    notice_s: float
+    """How far ahead a start must be scheduled to be on time."""
 
     def __init__(self, settings: SoundSettings, clock: Clock) -> None:
         require_extra("lab", "psychtoolbox")
@@ -40,8 +45,11 @@ class Speaker:
                 latency_class=2 if settings.exclusive else 1,
                 freq=settings.rate_hz,
                 channels=2,
+                suggested_latency=settings.buffer_s,
             )
             self.name = outputs[int(self._stream.status["OutDeviceIndex"])]
+            latency = max(self._stream.status["PredictedLatency"], settings.buffer_s)
+            self.notice_s = latency + _NOTICE_MARGIN_S
         # The first start of a stream is slow, so it is spent on silence.
         self.play(np.zeros(settings.rate_hz // 100, np.float32))
 
@@ -67,6 +75,11 @@ class Speaker:
         with self._explained():
             start = self._stream.status["StartTime"]
         return start - self._clock.lead_of_devices() if start else None
+
+    def n_underruns(self) -> int:
+        """Return how often the driver has run out of samples since the buffer began."""
+        with self._explained():
+            return int(self._stream.status["XRuns"])
 
     def close(self) -> None:
         """Fall silent, and give the device back."""
