@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.core.jobs import LocalJobs
+from yoked.core.jobs import LocalJobs, Workers
 from yoked.experiments import Orientation
 from yoked.models import RateNetwork
 from yoked.models.networks.examples import Pool, tracked_priors
@@ -81,20 +81,18 @@ def test_a_faulty_encoding_is_named(fault, message):
         yk.train(Patches(fault=fault), BRIEF)
 
 
-class Interrupted:
+class Interrupted(Workers):
     """Workers that count their jobs, and are stopped after so many."""
 
     def __init__(self, after=np.inf):
         self.after, self.n_done = after, 0
 
-    def __call__(self, function, items, *, label):
-        results = []
-        for item in items:
+    def finished(self, function, items):
+        for position, item in enumerate(items):
             if self.n_done == self.after:
                 raise KeyboardInterrupt
-            results.append(function(item))
             self.n_done += 1
-        return results
+            yield position, function(item)
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def field_figure(
     courses: pd.DataFrame, effects: pd.DataFrame, contrast: Contrast, settings: EegSettings
 ) -> FigureBlock:
     """Draw the twins' power over time, and their effects beside the EEG's."""
-    colors = colors_for([contrast.versus, contrast.level])
+    colors = colors_for([contrast.level, contrast.versus])
     with styled_figure(height=4.8) as figure:
         rows = figure.subplots(2, 2, width_ratios=(3, 2.4))
         for (course, effect), (name, band) in zip(rows, settings.bands.items(), strict=True):
