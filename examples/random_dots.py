@@ -71,8 +71,9 @@ class RandomDots(yk.Task):
 
     def encode(self, trials, *, dt, noise, rng):
         """A network gets the mean rightward motion of the very dots that the person saw."""
-        shown = zip(trials.stimulus_seeds(), trials["motion"], strict=True)
-        drift = np.array([self._headings(*each).real.mean(axis=1) for each in shown])
+        seeds = trials.stimulus_seeds()  # an imported trial has none, and gets dots like its own
+        shown = [self._headings(seeds.get(row, row), m) for row, m in enumerate(trials["motion"])]
+        drift = np.real(shown).mean(axis=2)
         seen = 4 * rng.normal(drift, 0.5 * noise)[..., None]
         inputs = yk.hold(seen, 1 / self.update_hz, dt=dt, n_steps=round(self.motion_s / dt))
         return yk.Encoding.of_choices(inputs, trials.answer_index, n_choices=2, opens=0)

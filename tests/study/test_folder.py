@@ -2,6 +2,8 @@ import pytest
 
 import yoked as yk
 from yoked.experiments import Flicker
+from yoked.models import LearnedPrior, Signal
+from yoked.study.pipeline import Analysis
 from yoked.study.settings import StudySettings
 
 
@@ -62,3 +64,33 @@ def test_people_and_simulated_participants_are_never_analysed_together(tmp_path)
     assert set(people.trials["participant"]) == {"p1"}
     assert set(simulated.trials["participant"]) == {"sim001", "sim002"}
     assert (people.results, simulated.results) == (study.results, study.results / "simulated")
+
+
+@pytest.mark.parametrize(
+    ("task", "observer", "needed"),
+    [
+        ("flicker", LearnedPrior(), ["coherence", "flicker_hz", "answer"]),
+        ("tones", Signal(), ["tone_1_hz", "tone_2_hz", "tone_3_hz"]),
+    ],
+)
+def test_sessions_with_only_the_needed_columns_are_analysed_beside_full_ones(
+    tmp_path, task, observer, needed
+):
+    networks = {"n_networks": 1, "n_units": 20, "dt": 0.02, "min_updates": 100, "max_updates": 100}
+    study = yk.init(tmp_path / "s", task=task, seed=1, networks=networks, fit={"n_folds": 0})
+    trials = yk.simulate(study.task, observer, n_participants=3, n_trials=100).drop(
+        columns="source"
+    )
+    is_bare = trials["participant"] == "sim001"
+    trials[~is_bare].to_csv(tmp_path / "full.csv", index=False)
+    bare = trials.loc[is_bare, ["participant", "session", "trial", "choice", *needed]]
+    bare.to_csv(tmp_path / "bare.csv", index=False)
+    for name in ("full.csv", "bare.csv"):
+        yk.import_files(study, [tmp_path / name])
+    analysis = Analysis(yk.Cohort.load(study))
+    assert analysis.sections()
+    n_people = analysis.comparison.table.query("level == 'all'").groupby("measure")[
+        "n_participants"
+    ]
+    assert n_people.min()["agreement"] == 3
+    assert set(analysis.comparison.table.query("measure == 'effect'")["n_participants"]) == {2}

@@ -66,13 +66,13 @@ def is_included(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
     if "phase" in columns:
         included &= np.asarray(columns["phase"] == "main")
     if "excluded" in columns:
-        included &= _is_blank(columns["excluded"])
+        included &= is_blank(columns["excluded"])
     return included
 
 
 def is_scored(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
     """Mark the included trials that were answered: those that fits and accuracies count."""
-    return is_included(columns) & ~_is_blank(columns["choice"])
+    return is_included(columns) & ~is_blank(columns["choice"])
 
 
 def require_columns(present: Iterable[Any], needed: Iterable[str], needer: str) -> None:
@@ -149,7 +149,8 @@ def _as_reasons(excluded: pd.Series) -> pd.Series:
     return reasons.mask(reasons.str.lower().isin(["", "0", "0.0", "false", "no"]))
 
 
-def _is_blank(values: Any) -> NDArray[np.bool_]:
+def is_blank(values: Any) -> NDArray[np.bool_]:
+    """Mark what is missing: NaN in a table, or the empty string in an array of text."""
     if isinstance(values, np.ndarray) and values.dtype.kind == "U":
         return values == ""
     return np.asarray(pd.isna(values))

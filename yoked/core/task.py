@@ -12,7 +12,7 @@ from yoked.core.encoding import Encoding, Signal, race
 from yoked.core.errors import YokedError
 from yoked.core.events import FIXATION, Color, Event, Text
 from yoked.core.names import kebab_case
-from yoked.core.table import as_numbers, check_table, in_reading_order, refuse_rows
+from yoked.core.table import SESSION_KEY, as_numbers, check_table, in_reading_order, refuse_rows
 from yoked.core.trials import Responses, Trial, Trials
 
 
@@ -49,7 +49,7 @@ class Task(ABC):
     withheld: ClassVar[str | None] = None
     """The choice that not responding means, in a go/no-go task. It has no key."""
     stimulus_columns: ClassVar[tuple[str, ...]] = ()
-    """Numeric columns that describe the stimulus. Where present, they may not have gaps."""
+    """Numeric columns that describe the stimulus. A session that has one has no gaps in it."""
     conditions: ClassVar[tuple[str, ...]] = ()
     """Columns by which accuracy and EEG are broken down."""
     contrast: ClassVar[Contrast | None] = None
@@ -168,8 +168,12 @@ class Task(ABC):
 
     def _checked_stimuli(self, table: pd.DataFrame) -> dict[str, pd.Series]:
         numbers = {name: as_numbers(table, name) for name in self.stimulus_columns if name in table}
+        sessions = [table[name] for name in SESSION_KEY if name in table] or np.zeros(len(table))
         for name, values in numbers.items():
-            refuse_rows(table, name, values.isna(), "every trial needs its stimulus")
+            # Some sessions of a study may lack a column altogether, as imported ones often do.
+            is_expected = values.notna().groupby(sessions, dropna=False).transform("any")
+            gaps = values.isna() & (is_expected | values.isna().all())
+            refuse_rows(table, name, gaps, "every trial needs its stimulus")
         return numbers
 
 

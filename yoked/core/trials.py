@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
-from yoked.core.table import SESSION_KEY, is_scored
+from yoked.core.table import RESPONSE_COLUMNS, SESSION_KEY, is_blank, is_scored
 
 Trial = Mapping[str, Any]
 """One row of a trial table."""
@@ -79,12 +79,20 @@ class Trials:
         return self.with_responses(blank)
 
     def rows(self) -> Iterator[Trial]:
-        """Yield each trial as a mapping of plain Python values."""
-        for values in zip(*(column.tolist() for column in self.columns.values()), strict=True):
-            yield dict(zip(self.columns, values, strict=True))
+        """Yield each trial as a mapping of plain Python values.
+
+        A column that is empty throughout is left out, as if absent, unless it is a response.
+        """
+        present = {
+            name: values.tolist()
+            for name, values in self.columns.items()
+            if name in RESPONSE_COLUMNS or not is_blank(values).all()
+        }
+        for values in zip(*present.values(), strict=True):
+            yield dict(zip(present, values, strict=True))
 
     def stimulus_seeds(self) -> dict[int, int]:
-        """Return each known stimulus seed by its row. Imported and training trials have none."""
+        """Return each known stimulus seed by its row. Imported trials usually have none."""
         seeds = self.columns.get("stimulus_seed", np.empty(0))
         rows = np.flatnonzero(np.isfinite(seeds))
         return dict(zip(rows.tolist(), seeds[rows].astype(np.int64).tolist(), strict=True))

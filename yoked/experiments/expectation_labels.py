@@ -13,5 +13,6 @@ def expectation_labels(table: pd.DataFrame, p_column: str, choice: str) -> dict[
     if p_column not in table or "answer" not in table:
         return {}
     p_answer = np.where(table["answer"] == choice, table[p_column], 1 - table[p_column])
-    labels = np.array(["rare", "neutral", "likely"])[np.sign(p_answer - 0.5).astype(int) + 1]
-    return {"expectation": pd.Series(labels, table.index, "str").mask(table["answer"].isna())}
+    labels = np.select([p_answer > 0.5, p_answer < 0.5], ["likely", "rare"], "neutral")
+    is_known = table["answer"].notna() & table[p_column].notna()
+    return {"expectation": pd.Series(labels, table.index, "str").where(is_known)}
