@@ -5,7 +5,7 @@ import pytest
 
 from yoked.core.errors import YokedError
 from yoked.lab.journal import read_header
-from yoked.study.folder import Study
+from yoked.study.folder import PILOT_FILE, Study
 from yoked.study.participants import claimed, read_participants
 from yoked.study.running import run
 from yoked.study.status import overview, status
@@ -165,3 +165,22 @@ def test_a_wrong_participant_list_is_named(make_study, text, message):
     (study.root / "participants.tsv").write_text(text)
     with pytest.raises(YokedError, match=message):
         read_participants(study)
+
+
+def test_the_commands_that_need_no_rig(make_study, headless, yoked_command):
+    study = ("--study", make_study().root)
+    assert yoked_command("check", "--no-rig", *study, env=headless).stdout.startswith("PASS  Defin")
+    rehearse = ("run", "--autopilot", "learned-prior", "--trials", 5, *study)
+    assert (
+        "Only a rehearsal with --fast" in yoked_command(*rehearse, fails=True, env=headless).stderr
+    )
+    assert "5 of 5 are on disk" in yoked_command(*rehearse, "--fast", env=headless).stdout
+    listed = yoked_command("status", *study, env=headless).stdout.splitlines()[1].split()
+    assert listed[:6] == ["rehearsal001", "1", "rehearsal", "finished", "5", "5"]
+
+
+def test_pilots_neither_fill_cells_nor_fix_the_design(make_study, booth):
+    study = make_study(rig=True)
+    (run(study, **BRIEF).folder.path.parent / PILOT_FILE).touch()
+    study = edited(study, "p_likely = 0.7", "p_likely = 0.8")
+    assert read_header(run(study, **BRIEF).folder.journal)["cell"] == 0

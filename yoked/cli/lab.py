@@ -80,6 +80,7 @@ def run(
 
 @app.command()
 def check(
+    no_rig: Annotated[bool, _flag("--no-rig", "Only check the task and observers.")] = False,
     photometer: Annotated[bool, _flag("--photometer", "Only show patches to measure.")] = False,
     reference_tone: Annotated[
         bool, _flag("--reference-tone", "Only play the tone to measure, for 10 s.")
@@ -102,7 +103,7 @@ def check(
     if photometer or reference_tone:
         return
     failed = []
-    for finding in rig_tools.check(opened, rig=rig, confirm=_operator()):
+    for finding in rig_tools.check(opened, rig=rig, no_rig=no_rig, confirm=_operator()):
         typer.echo(finding)
         failed += [finding.name] * (finding.verdict == "fail")
     if failed:

@@ -44,7 +44,7 @@ class Plan:
     @cached_property
     def trials(self) -> list[Trial]:
         """The trials as scheduled, before any staircase."""
-        return self.schedule.to_dict("records")  # type: ignore[return-value]
+        return self.schedule.to_dict("records")
 
     @cached_property
     def needs(self) -> Needs:

@@ -1,7 +1,6 @@
 """Shows one trial after another, frame by frame, with its sound, triggers and response."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from yoked.lab.needs import outcomes
 from yoked.lab.refresh import n_frames
 from yoked.lab.settings import SessionSettings
 from yoked.lab.stage import Stage
+from yoked.lab.trial_log import TrialLog
 from yoked.lab.window import Drawing
 
 MARKER_GAP_S = 0.05
@@ -39,33 +39,6 @@ class Cue(NamedTuple):
     frames: list[Drawing]
     sound: NDArray[np.float32] | None
     """Its own sounds and those of the events that follow at fixed times, as one buffer."""
-
-
-@dataclass
-class TrialLog:
-    """What happened since the last trial was recorded. Times are on the run's clock."""
-
-    flips: list[float] = field(default_factory=list)
-    events: list[dict[str, Any]] = field(default_factory=list)
-    codes: list[tuple[int, float]] = field(default_factory=list)
-    keys: list[Press] = field(default_factory=list)
-    sounds: list[dict[str, Any]] = field(default_factory=list)
-    opened: float | None = None
-    locked: float | None = None
-    response: Press | None = None
-    n_timeline_events: int = 0
-
-    def record(self) -> dict[str, Any]:
-        """Return the log as a journal keeps it, to the microsecond."""
-        flips_us = np.rint(np.multiply(self.flips, 1e6)).astype(np.int64)
-        return {
-            "events": [event | {"onset_s": round(event["onset_s"], 6)} for event in self.events],
-            "n_timeline_events": self.n_timeline_events,
-            "codes": [(code, round(time, 6)) for code, time in self.codes],
-            "keys": [(key, round(time, 6)) for key, time in self.keys],
-            "sounds": self.sounds,
-            "flips_us": np.diff(flips_us, prepend=0),
-        }
 
 
 class Presenter:
@@ -204,7 +177,11 @@ class Presenter:
         if ends_early and log.response:
             return
         may_rest = may_rest and _is_still(event)
-        shown = {"name": event.name, "trigger": event.trigger, "flip": len(log.flips)}
+        shown: dict[str, Any] = {
+            "name": event.name,
+            "trigger": event.trigger,
+            "flip": len(log.flips),
+        }
         for index, drawing in enumerate(frames):
             if index:
                 self._flip(drawing, n_left=len(frames) - index)

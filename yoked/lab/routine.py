@@ -1,15 +1,11 @@
 """One run of a session: instructions, set-up, trials and breaks, each trial kept as it ends."""
 
 import gc
-import platform
-import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -25,28 +21,16 @@ from yoked.lab.journal import (
     Journal,
     JournalFailure,
     JournalWriter,
-    Record,
     plain,
-    stimulus_intervals,
 )
 from yoked.lab.keyboard import Press
-from yoked.lab.loudness import Mixer
-from yoked.lab.luminance import describe_match
 from yoked.lab.plan import Plan
-from yoked.lab.presenter import Aborted, Presenter, TrialLog
+from yoked.lab.presenter import Aborted, Presenter
+from yoked.lab.provenance import describe_run
 from yoked.lab.refresh import mains_problem
-from yoked.lab.stage import Stage, open_stage
+from yoked.lab.stage import open_stage
+from yoked.lab.trial_log import TrialLog
 
-_PACKAGES = (
-    "yoked",
-    "numpy",
-    "pandas",
-    "psychopy-lib",
-    "psychtoolbox",
-    "pyglet",
-    "pyserial",
-    "pylsl",
-)
 _AUTOPILOT_READS_S = 0.3
 
 
@@ -82,7 +66,7 @@ def run_session(
             warnings.warn(warning, YokedWarning, stacklevel=2)
         journal = claim()
         writer = JournalWriter(path, len(journal.runs) + 1)
-        writer.append("run", **_describe_run(plan, stage, mixer), fast=fast, notes=notes)
+        writer.append("run", **describe_run(plan, stage, mixer), fast=fast, notes=notes)
         presenter = Presenter(stage, plan.task, plan.key_map, plan.settings, mixer)
         routine = _Routine(plan, presenter, journal, writer, autopilot, unattended=fast)
         with _ending_recorded(writer), _collecting_by_hand():
@@ -228,58 +212,18 @@ class _Routine:
         return derive_rng(header["seed"], header["participant"], header["session"], *purpose)
 
     def keep(self, trial: Trial, log: TrialLog) -> None:
-        record = log.record()
-        late = np.rint(stimulus_intervals(record) / self.presenter.stage.frame_s) - 1
-        timing = {"dropped_frames": int(late.clip(0).sum()), "run": self.writer.run}
-        row = plain(
-            {**trial, "source": self.journal.header["source"], **self.outcome(log), **timing}
+        presenter, settings = self.presenter, self.plan.settings
+        timing = log.measures(
+            frame_s=presenter.stage.frame_s, anticipation_s=settings.anticipation_s
         )
-        self.writer.append("trial", row=row, **record)
+        answered = {"source": self.journal.header["source"], "choice": presenter.choice(log)}
+        row = plain({**trial, **answered, **timing, "run": self.writer.run})
+        self.writer.append("trial", row=row, **log.record())
         self.done.append(row)
-
-    def outcome(self, log: TrialLog) -> Record:
-        onset = log.events[0]["onset_s"] if log.locked is None else log.locked
-        response_time = excluded = None
-        if log.response and log.opened is not None:
-            response_time = round(log.response.time - log.opened, 6)
-            # Where the window opens only after the stimulus, a quick answer is no guess.
-            evidence_began = log.opened if log.locked is None else min(log.opened, log.locked)
-            if log.response.time - evidence_began < self.plan.settings.anticipation_s:
-                excluded = "anticipation"
-        return {
-            "choice": self.presenter.choice(log),
-            "response_time": response_time,
-            "excluded": excluded,
-            "onset_s": round(onset, 6),
-        }
 
 
 def _named(phase: str, block: int) -> str:
     return f"block {block}" if phase == "main" else phase
-
-
-def _describe_run(plan: Plan, stage: Stage, mixer: Mixer) -> dict[str, Any]:
-    versions = {"python": platform.python_version(), "system": platform.platform()}
-    for package in _PACKAGES:
-        with suppress(PackageNotFoundError):
-            versions[package] = version(package)
-    needs, now = plan.needs, stage.clock.now()
-    zeros = {"unix": time.time() - now}
-    if stage.keyboard and stage.refresh:
-        zeros["psychtoolbox"] = stage.clock.lead_of_devices()
-    sound = mixer.describe() | {"device": stage.speaker and stage.speaker.name}
-    return {
-        "versions": versions,
-        "rig": plan.rig.model_dump(),
-        "wording": plan.wording.model_dump(),
-        "timing": stage.describe_timing(needs),
-        "clock_zero_s": zeros,
-        "calibration": {
-            "luminance": describe_match(needs.matched_colors, plan.rig.luminance),
-            "sound": sound if needs.has_sound else None,
-        },
-        "triggers": plan.rig.triggers.kind,
-    }
 
 
 @contextmanager

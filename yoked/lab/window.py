@@ -108,7 +108,7 @@ class Window:
         return (self._label(layer) if isinstance(layer, Label) else self._picture(layer)).draw
 
     def _draw_quads(self, quads: Quads, corners: int, colors: int) -> None:
-        """Hand OpenGL the finished arrays: a twentieth of the calls of an ElementArrayStim."""
+        """Hand OpenGL the finished arrays, with no shader or texture to set up."""
         gl, (width, height) = self._gl, self.size_px
         gl.glPushMatrix()
         gl.glLoadIdentity()

@@ -17,12 +17,13 @@ def check(
     study: Study,
     *,
     rig: str | os.PathLike[str] | None = None,
+    no_rig: bool = False,
     confirm: Callable[[str], bool] | None = None,
 ) -> Iterator[Finding]:
     """Test the study's task and observers, then the disk, triggers, sound, screen and keys.
 
     With `confirm`, which asks the operator a yes-or-no question, it also has keys pressed and has
-    the tone and the codes confirmed.
+    the tone and the codes confirmed. With `no_rig`, it stops after the task and observers.
     """
     promises = check_study(study)
     broken = [f"Broken promise: {promise}. {problem}" for promise, problem in promises if problem]
@@ -31,7 +32,8 @@ def check(
         yield Finding(
             "pass", "Definitions", f"Task and observers keep all {len(promises)} promises."
         )
-    yield from check_rig(plan_session(study, rig=rig), study.root, confirm)
+    if not no_rig:
+        yield from check_rig(plan_session(study, rig=rig), study.root, confirm)
 
 
 def preview(
