@@ -3,15 +3,13 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, optimize, special
 
-from yoked.core.intervals import Interval, mean_interval
-
-_NO_SPREAD = 1e-12
+from yoked.core.intervals import NO_SPREAD, Interval, mean_interval, t_test
 
 
 class PairedTest(NamedTuple):
@@ -40,14 +38,6 @@ class AnovaEffect(NamedTuple):
     p: float
     partial_eta_squared: float
     generalized_eta_squared: float
-
-
-def t_test(differences: NDArray[np.float64]) -> tuple[Any, Any]:
-    """Return t and the two-sided p against zero along the first axis; NaN if nothing varies."""
-    mean, low, high, n = mean_interval(differences)
-    error = (high - low) / (2 * special.stdtrit(n - 1, 0.975))
-    t = mean / np.where(error > _NO_SPREAD, error, np.nan)
-    return t, 2 * special.stdtr(n - 1, -np.abs(t))
 
 
 def paired_test(differences: ArrayLike) -> PairedTest:
@@ -87,7 +77,7 @@ def correlation(x: ArrayLike, y: ArrayLike, *, n_independent: int | None = None)
     pairs = np.column_stack([x, y]).astype(float)
     pairs = pairs[np.isfinite(pairs).all(axis=1)]
     n = n_independent or len(pairs)
-    if min(n, len(pairs)) < 4 or np.ptp(pairs, axis=0).min() < _NO_SPREAD:
+    if min(n, len(pairs)) < 4 or np.ptp(pairs, axis=0).min() < NO_SPREAD:
         return Interval(np.nan, np.nan, np.nan, n)
     r = np.corrcoef(pairs.T)[0, 1]
     z, margin = np.arctanh(np.clip(r, -1 + 1e-15, 1 - 1e-15)), special.ndtri(0.975) / np.sqrt(n - 3)
@@ -135,7 +125,7 @@ def _effect(name: str, scores: NDArray[np.float64], all_error: float) -> AnovaEf
     mean = scores.mean(axis=0)
     scatter = (scores - mean).T @ (scores - mean)
     explained, error = n * mean @ mean, np.trace(scatter)
-    if error < _NO_SPREAD**2:
+    if error < NO_SPREAD**2:
         return AnovaEffect(name, n, *[np.nan] * 7)
     epsilon = error**2 / (df * np.sum(scatter**2))
     f = (n - 1) * explained / error
