@@ -29,7 +29,7 @@ NO_EFFECT = Brain(
     theta=dataclasses.replace(Brain.theta, effect_db=0),
     effect_sd_db=0,
 )
-LOCKED_BLINKS = dataclasses.replace(NO_ARTEFACTS, p_locked_blink=1)
+LOCKED_BLINKS = dataclasses.replace(NO_ARTEFACTS, p_locked_blink=1, blink_uv=300)
 UNCLEANED = {"eye_removal": "none", "reject_uv": 1e4, "outlier_threshold": 1e4}
 
 
@@ -84,20 +84,20 @@ def shortcut_spreads(trials, band, n_studies=200):
 
 def main(seed=2):
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        blinking = simulated_study(
-            folder / "blinks", seed=seed, brain=NO_EFFECT, artefacts=LOCKED_BLINKS
-        )
+
+        def study(**options):
+            return simulated_study(Path(tempfile.mkdtemp(dir=scratch)), seed=seed, **options)
+
         results = {
-            "effects, all artefacts": analysed(
-                simulated_study(folder / "all", seed=seed, artefacts=Artefacts())
-            ),
-            "effects, no artefacts": analysed(
-                simulated_study(folder / "none", seed=seed, artefacts=NO_ARTEFACTS)
-            ),
-            "locked blinks, cleaned": analysed(blinking),
-            "locked blinks, not cleaned": analysed(blinking, **UNCLEANED),
+            "effects, all artefacts": analysed(study(artefacts=Artefacts())),
+            "effects, no artefacts": analysed(study(artefacts=NO_ARTEFACTS)),
+            "no effect, no artefacts": analysed(study(brain=NO_EFFECT, artefacts=NO_ARTEFACTS)),
         }
+        for size_uv in (150, 300):
+            blinks = dataclasses.replace(LOCKED_BLINKS, blink_uv=size_uv)
+            blinking = study(brain=NO_EFFECT, artefacts=blinks)
+            results[f"{size_uv} µV blinks, cleaned"] = analysed(blinking)
+            results[f"{size_uv} µV blinks, not cleaned"] = analysed(blinking, **UNCLEANED)
     tests = pd.concat({name: each.tests[each.tests["planned"]] for name, each in results.items()})
     print(tests.droplevel(1)[["measure", "n_participants", "mean", "low", "high", "p"]].to_string())
     found = results["effects, all artefacts"]

@@ -85,6 +85,11 @@ def test_a_saved_ica_removes_the_same_in_mne(simulated_steps, tmp_path):
     np.testing.assert_allclose(ica.to_mne(steady.info).apply(part).get_data(), expected, atol=1e-12)
 
 
+def test_cleaning_does_not_hang_on_the_seed_where_ica_cannot_settle(simulated_steps):
+    _, steady, cleaning = simulated_steps
+    np.testing.assert_allclose(fit_cleaning(steady, seed=1).matrix, cleaning.matrix, atol=1e-4)
+
+
 def blink_size_uv(cleaning, steady):
     eog = steady.get_data("VEOG")[0]
     return abs(cleaning.apply(steady).get_data("AFz")[0, eog < -8e-5].mean()) * 1e6

@@ -91,7 +91,7 @@ def test_locked_blinks_give_theta_only_where_they_stay(tmp_path):
     truth = planned(analysed(simulated_study(tmp_path / "a", artefacts=NO_ARTEFACTS, **options)))
     blinking = simulated_study(tmp_path / "b", artefacts=LOCKED_BLINKS, **options)
     assert (planned(analysed(blinking)) - truth).abs().max() < 0.3
-    assert (planned(analysed(blinking, **UNCLEANED)) - truth)["theta_db"] > 0.5
+    assert (planned(analysed(blinking, **UNCLEANED)) - truth)["theta_db"] > 1
 
 
 def test_every_trial_has_a_row_with_measures_or_a_reason(flicker):

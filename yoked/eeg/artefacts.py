@@ -23,6 +23,8 @@ class Artefacts:
     """How much of each artefact there is. Each has its own random draws."""
 
     blinks_per_minute: float = 15
+    blink_uv: float = 150
+    """Their mean size at the forehead."""
     p_locked_blink: float = 0.3
     """The chance of a blink just after the target, on surprising trials only."""
     drift_uv: float = 40
@@ -49,7 +51,8 @@ class Artefacts:
             locked_s + rng.uniform(0.2, 0.4, len(locked_s)),
         )
         blinks = np.zeros(clock.n_samples)
-        for start, height in zip(starts, rng.uniform(100, 200, len(starts)), strict=True):
+        heights = self.blink_uv * rng.uniform(2 / 3, 4 / 3, len(starts))
+        for start, height in zip(starts, heights, strict=True):
             span = clock.between(start, start + _BLINK_S[-1])
             closure = np.interp(clock.times_s[span] - start, _BLINK_S, [0, 1, 0])
             blinks[span] += height * np.sin(np.pi / 2 * closure) ** 2
@@ -97,4 +100,14 @@ class Artefacts:
         return arrived.sort_values("time_s", ignore_index=True)
 
 
-NO_ARTEFACTS = Artefacts(0, 0, 0, 0, 0, 60, 0, 0, 0, 0)
+NO_ARTEFACTS = Artefacts(
+    blinks_per_minute=0,
+    p_locked_blink=0,
+    drift_uv=0,
+    muscle_uv=0,
+    mains_uv=0,
+    pops_per_minute=0,
+    n_bad_channels=0,
+    p_lost_trigger=0,
+    p_spurious_trigger=0,
+)

@@ -11,6 +11,9 @@ from yoked.core.errors import YokedError
 from yoked.eeg.wavelets import Array
 
 _MOST_ITERATIONS = 200
+_MOST_SINGLE_ITERATIONS = 30
+_GAUSSIAN_CONTRAST = 1.0677
+"""The mean of log(2 cosh x) for a standard normal x."""
 _TOLERANCE = 1e-4
 _SAMPLES_A_WEIGHT = 8
 
@@ -79,19 +82,38 @@ def fit_components(data: Array, channels: list[str], *, n_components: int, seed:
 
 
 def _fast_ica(white: Array, start: Array) -> Array:
-    """Return the rotation of whitened data that makes it least Gaussian (log cosh contrast).
-
-    Near-Gaussian sources may never settle. The eyes do within a few iterations, so reaching the
-    limit is no fault.
-    """
-    rotation, n_samples = _orthogonal(start), white.shape[1]
+    """Return the rotation of whitened data that makes it least Gaussian (log cosh contrast)."""
+    rotation = _orthogonal(start)
     for _ in range(_MOST_ITERATIONS):
-        slopes = np.tanh(rotation.astype(np.float32) @ white)
-        curvature = 1 - np.vecdot(slopes, slopes)[:, None] / n_samples
-        rotation, last = _orthogonal(slopes @ white.T / n_samples - curvature * rotation), rotation
+        rotation, last = _orthogonal(_step(rotation, white)), rotation
         if np.abs(np.abs(np.vecdot(rotation, last)) - 1).max() < _TOLERANCE:
-            break
-    return rotation
+            return rotation
+    return _settle_in_turn(rotation, white)
+
+
+def _settle_in_turn(rotation: Array, white: Array) -> Array:
+    """Fix components one by one, from the least Gaussian, where they will not settle together.
+
+    Near-Gaussian components can wander for ever, and drag the eyes' along, so that a rounding
+    error would change the result. Taken on its own, an eye component has one answer.
+    """
+    contrasts = np.logaddexp(sources := rotation.astype(np.float32) @ white, -sources).mean(axis=1)
+    settled = np.empty((0, len(white)))
+    for row in rotation[np.argsort(-np.abs(contrasts - _GAUSSIAN_CONTRAST))]:
+        for _ in range(_MOST_SINGLE_ITERATIONS):
+            last, row = row, _step(row[None], white)[0]
+            row = row - settled.T @ (settled @ row)
+            row /= np.linalg.norm(row)
+            if 1 - abs(row @ last) < 1e-9:
+                break
+        settled = np.vstack([settled, row])
+    return settled
+
+
+def _step(rows: Array, white: Array) -> Array:
+    slopes, n_samples = np.tanh(rows.astype(np.float32) @ white), white.shape[1]
+    curvature = 1 - np.vecdot(slopes, slopes)[:, None] / n_samples
+    return slopes @ white.T / n_samples - curvature * rows
 
 
 def _orthogonal(matrix: Array) -> Array:

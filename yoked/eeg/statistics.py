@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtr
 
-from yoked.core.intervals import mean_interval
+from yoked.core.intervals import mean_interval, t_test
 from yoked.eeg.clusters import relabellings
 from yoked.eeg.wavelets import Array, decibels
 
@@ -49,11 +48,8 @@ def paired_test(differences: ArrayLike) -> MeanTest:
     0.074
     """
     values = np.asarray(differences, float)
-    values = values[np.isfinite(values)]
     mean, low, high, n = mean_interval(values)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        t = mean / (values.std(ddof=1) / np.sqrt(n)) if n > 1 else np.nan
-    p = 2 * stdtr(n - 1, -abs(t))
+    t, p = t_test(values)
     return MeanTest(float(mean), float(low), float(high), int(n), float(t), float(p))
 
 

@@ -46,7 +46,10 @@ def quality_section(cohort: Cohort, result: EegResult) -> Section:
     )
     said += f" No recording exists for {counted(n_without, 'session')}." * bool(n_without)
     where = folder.relative_to(cohort.study.root).as_posix()
-    blocks: list[Block] = [f"{said} Each participant has a page in {where}.", *map(Caution, failed)]
+    blocks: list[Block] = [
+        f"{said} Each participant has a page in the study's folder, under {where}.",
+        *map(Caution, failed),
+    ]
     table = result.quality.filter(_HEADINGS).dropna(axis="columns", how="all")
     table = table.astype(dict.fromkeys(table.columns.intersection(["n_kept"]), "Int64"))
     blocks.append(TableBlock(table.rename(columns=_HEADINGS), "Trials, channels and cleaning."))
