@@ -80,7 +80,8 @@ class Decoding:
     def plot(self) -> Figure:
         """Draw the first trial's input, rates and decoded path, and every decoder's error."""
         with styled_figure(7.5, 5.6) as figure:
-            (given, cleaned), (paths, errors) = (r.subplots(1, 2) for r in figure.subfigures(2))
+            rows = figure.subfigures(2, squeeze=False).flat
+            (given, cleaned), (paths, errors) = (row.subplots(1, 2) for row in rows)
             ring_deg = np.linspace(0, 360, self.rates.shape[1], endpoint=False)
             _draw_activity(given, self.activity, self.preferred_deg, "Input", "Activity")
             _draw_activity(cleaned, self.rates, ring_deg, "Network", "Rate, both rings")
@@ -108,7 +109,7 @@ class Decoding:
             colors = [DECODER_COLORS[name] for name in table["decoder"]]
             axes.barh(places, table["error_deg"], color=colors)
             axes.hlines(places, table["low"], table["high"], color="black", linewidth=1)
-            for place, row in zip(places, table.itertuples(), strict=True):
+            for place, row in enumerate(table.itertuples()):
                 end = np.fmax(row.high, np.fmax(row.error_deg, row.bound_deg))
                 axes.text(end, place, f"  {row.error_deg:.2f}", va="center", fontsize=7)
         axes.plot(table["bound_deg"], places, "|", color=GUIDE, ms=16, mew=1.5)

@@ -1,5 +1,6 @@
 """Where a network would rest: its fixed points, and the curves on which all units but one do."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ N_CLAMPS = 7
 FEWEST_SOLVED = 3
 """A nullcline with fewer points than this is left out."""
 _N_ROUNDS, _FULL_ROUNDS, _DAMPING = 25, 8, 0.3
-_NULLCLINE_RESIDUAL, _FIXED_POINT_RESIDUAL = 1e-3, 1e-5
+_NULLCLINE_RESIDUAL, _FIXED_POINT_RESIDUAL, _AIMED_RESIDUAL = 1e-3, 1e-5, 5e-6
+_N_RELAXING_STEPS = 200
 _SAME_POINT = 0.02
 _ENTRIES_AT_ONCE = 2_000_000
 _RUNAWAY = 1e6
@@ -50,7 +52,7 @@ class Nullclines(NamedTuple):
         centred = np.nan_to_num(self.states - centres) * (n_solved >= FEWEST_SOLVED)
         centred[np.arange(len(self.units)), :, self.units] = 0
         shapes = np.zeros((n_units, self.states.shape[1], n_units))
-        shapes[self.units] = centred
+        shapes[self.units] = centred.round(9)  # a flat curve must not keep its rounding errors
         return correlations(shapes.reshape(n_units, -1))
 
 
@@ -63,7 +65,8 @@ def jacobians(dynamics: Dynamics, states: Array, held: Signal) -> Array:
         nudged = (states[:, None, None] + nudges).reshape(-1, len(identity))
         moved = step_under(dynamics, nudged, held).reshape(len(states), *nudges.shape)
         return (moved[:, 0] - moved[:, 1]).mT.astype(float) / 2e-3
-    weights, rates = dynamics.recurrent_weights, dynamics.rates
+    weights = dynamics.recurrent_weights
+    rates: Callable[..., NDArray[np.floating]] = dynamics.rates  # given doubles, for the slopes
     drives = rates(states) @ weights.T + dynamics.input_weights @ held + form.bias
     slopes = (rates(states + 1e-6) - rates(states - 1e-6)) / 2e-6
     result = (form.leak * (drives > form.floor))[:, :, None] * slopes[:, None].astype(float)
@@ -109,7 +112,25 @@ def _solve(
     is_clamped: NDArray[np.bool_],
     tolerance: float,
 ) -> tuple[Array, NDArray[np.bool_]]:
-    """Newton's method. For rectified units, a round is a linear solve on the active set."""
+    """Solve by Newton's method and, where that goes in circles, again from a relaxed start."""
+    states, is_solved = _newton(dynamics, starts, held, is_clamped, tolerance)
+    if len(rows := np.flatnonzero(~is_solved)):
+        relaxed, fixed = starts[rows].astype(float), is_clamped[rows]
+        for _ in range(_N_RELAXING_STEPS):
+            relaxed += 0.5 * (step_under(dynamics, relaxed, held) - relaxed) * ~fixed
+            relaxed = relaxed.clip(-_RUNAWAY, _RUNAWAY)
+        states[rows], is_solved[rows] = _newton(dynamics, relaxed, held, fixed, tolerance)
+    return states, is_solved
+
+
+def _newton(
+    dynamics: Dynamics,
+    starts: NDArray[np.floating],
+    held: Signal,
+    is_clamped: NDArray[np.bool_],
+    tolerance: float,
+) -> tuple[Array, NDArray[np.bool_]]:
+    """For rectified units, a round is a linear solve on the active set."""
     states, identity = starts.astype(float), np.eye(starts.shape[1])
     is_solved, at_once = np.zeros(len(states), bool), max(_ENTRIES_AT_ONCE // identity.size, 1)
     for first in range(0, len(states), at_once):
@@ -118,7 +139,7 @@ def _solve(
             moves = (step_under(dynamics, states[rows], held) - states[rows]) * ~is_clamped[rows]
             sizes = np.abs(moves).max(axis=1)
             is_solved[rows] = sizes < tolerance
-            goes_on = (tolerance <= sizes) & (sizes < _RUNAWAY)
+            goes_on = (sizes >= _AIMED_RESIDUAL) & (sizes < _RUNAWAY)
             rows, moves = rows[goes_on], moves[goes_on]
             if not len(rows) or n_done == _N_ROUNDS:
                 break

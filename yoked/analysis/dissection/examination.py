@@ -50,7 +50,7 @@ def examine(dynamics: Dynamics, probe: Probe, *, seed: int, n_controls: int) -> 
         name: module_test(each, populations.modules, rng) for name, each in similarities.items()
     }
     if tests["nullcline"].untestable and not tests["selectivity"].untestable:
-        tests["nullcline"] = Outcome(untestable="the solver converged for too few units")
+        tests["nullcline"] = Outcome(untestable="the solver found too few curves")
     tests = {"modules": populations.held_out, **tests, "pulse": held, "trajectories": separation}
     return {
         "choices": probe.choices,

@@ -54,7 +54,7 @@ def _sectors(result: "Dissection", record: Record) -> Figure:
         if weights.shape[1] < 2:
             draw_nothing(signs, "One stimulus channel")
         else:
-            draw_units(signs, *weights.T[:2], modules)
+            draw_units(signs, weights[:, 0], weights[:, 1], modules)
             signs.axvline(0, color=GUIDE, linewidth=0.6, zorder=0)
             signs.set(xlabel="Weight from channel 1", ylabel="Weight from channel 2")
             signs.set_title("Sign sectors")
@@ -95,13 +95,13 @@ def _pulses(result: "Dissection", record: Record) -> Figure:
         panels = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0]
         for axes, index in zip(panels, shown, strict=True):
             *pulsed, calm = record["pulse_courses"][index, ..., 0]
-            times = record["dt"] * np.arange(len(calm))
+            times = record["dt"] * (1 + np.arange(len(calm)))
             for choice, course in enumerate(pulsed):
                 label = f"pulse for {result.choices[choice]}"
                 axes.plot(times, course, color=choice_color(choice), label=label)
             axes.plot(times, calm, "--", color=GUIDE, label="no pulse")
             axes.axhline(0, color=GUIDE, linewidth=0.6)
-            axes.axvline(times[record["pulse_step"]], color=GUIDE, linestyle=":")
+            axes.axvline(record["dt"] * record["pulse_step"], color=GUIDE, linestyle=":")
             axes.set(xlabel="Time (s)", title=f"Cut: {lesions[index][1]}" if index else "Intact")
         panels[0].set_ylabel(f"Output's lead for {result.choices[0]}")
         add_legend(panels)
@@ -122,7 +122,8 @@ def _trajectories(result: "Dissection", record: Record) -> Figure:
             paths.plot(*path[-1], "s", color=choice_color(choice), ms=5)
         _draw_fixed_points(paths, record)
         _frame(paths, record, "Trajectories and flow")
-        draw_units(loadings, *record["loadings"].T, record["modules"])
+        first, second = record["loadings"].T
+        draw_units(loadings, first, second, record["modules"])
         loadings.set(title="Units' loadings", **_PLANE)
         add_legend([paths, loadings])
     return figure
@@ -131,7 +132,8 @@ def _trajectories(result: "Dissection", record: Record) -> Figure:
 def _flow(result: "Dissection", record: Record) -> Figure:
     modules, grid = record["modules"], record["grid"].T.reshape(2, N_GRID, N_GRID)
     with styled_figure(7.5, 5.4) as figure:
-        maps, (matrix, pairs) = (row.subplots(1, 2) for row in figure.subfigures(2))
+        rows = figure.subfigures(2, squeeze=False).flat
+        maps, (matrix, pairs) = (row.subplots(1, 2) for row in rows)
         for module, axes in enumerate(maps):
             if not np.any(modules == module):
                 draw_nothing(axes, f"No module {module + 1}")
@@ -173,7 +175,9 @@ def _draw_fixed_points(axes: Axes, record: Record) -> None:
 
 
 def _frame(axes: Axes, record: Record, title: str) -> None:
-    xlim, ylim = record["grid"][[0, -1]].T
+    """Show what is drawn, but no more than the grid."""
+    drawn = zip((axes.get_xlim(), axes.get_ylim()), record["grid"][[0, -1]].T, strict=True)
+    xlim, ylim = (inner if np.ptp(inner := np.clip(span, *grid)) else grid for span, grid in drawn)
     axes.set(xlim=xlim, ylim=ylim, title=title, **_PLANE)
 
 

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from scipy.linalg import null_space
 from scipy.spatial.distance import pdist, squareform
-from scipy.stats import ortho_group
 
 from yoked.analysis.dissection.communities import find_modules
 from yoked.analysis.dissection.permutation import (
@@ -13,10 +12,12 @@ from yoked.analysis.dissection.permutation import (
     Labels,
     Outcome,
     against,
+    centred_rows,
     comparable,
     cosines,
     module_test,
     shuffles,
+    unit_rows,
 )
 from yoked.core.jobs import Record
 from yoked.core.seeds import derive_rng
@@ -47,35 +48,60 @@ def examine_connectome(item: tuple[Connectome, int]) -> Record:
     similarity, rng = cosines(structural), derive_rng(seed, "shuffles")
     kept = comparable(similarity, modules)
     inputs, function = (each[np.ix_(kept, kept)] for each in (similarity, functional))
-    versions = {"none": (inputs, function, shuffles(len(inputs), rng, N_SHUFFLES))}
+    tests = {
+        ("modules", "none"): module_test(inputs, modules[kept], rng, n_shuffles=N_SHUFFLES),
+        ("correlation", "none"): mantel_test(inputs, function, rng),
+    }
     if centres is not None:
-        distances = pdist(centres[kept])
-        orders = spatial_shuffles(centres[kept], rng)
-        left = (without_distance(each, distances) for each in (inputs, function))
-        versions["distance"] = (next(left), next(left), orders)
         record["distances"] = squareform(pdist(centres))
-    tests = [
-        {"test": name, "control": control} | outcome._asdict()
-        for control, (inputs, function, orders) in versions.items()
-        for name, outcome in {
-            "modules": module_test(inputs, modules[kept], rng, orders=orders),
-            "correlation": mantel_test(inputs, function, orders),
-        }.items()
-    ]
-    return record | {"similarity": similarity, "tests": tests}
+        distances = pdist(centres[kept])
+        inputs, function = (without_distance(each, distances) for each in (inputs, function))
+        tests["modules", "distance"] = tests["modules", "none"]
+        if not tests["modules", "none"].untestable:
+            contrast = _within_less_between(modules[kept])
+            tests["modules", "distance"] = spatial_test(inputs, contrast, distances, rng)
+        tests["correlation", "distance"] = mantel_test(inputs, function, rng, distances=distances)
+    rows = [{"test": name, "control": by} | each._asdict() for (name, by), each in tests.items()]
+    return record | {"similarity": similarity, "tests": rows}
 
 
-def mantel_test(first: Array, second: Array, orders: Labels) -> Outcome:
-    """Test the correlation of two symmetric matrices over pairs, by reordering one's regions."""
+def mantel_test(
+    first: Array, second: Array, rng: np.random.Generator, *, distances: Array | None = None
+) -> Outcome:
+    """Test the correlation of two symmetric matrices over pairs of regions.
+
+    One's regions are shuffled freely or, given their distances, as `spatial_test` does.
+    """
     pairs = [squareform(each, checks=False) for each in (first, second)]
-    if min(np.ptp(each) for each in pairs) < 1e-12:
+    if any(np.ptp(each) <= 1e-9 * max(np.abs(each).max(), 1e-3) for each in pairs):
         return Outcome(untestable="all pairs of regions are equally alike")
-    one, other = (squareform((each - each.mean()) / each.std()) for each in pairs)
-    observed, *null = (
-        np.vdot(one, other.take(order, 0).take(order, 1)) / (2 * len(pairs[0]))
-        for order in [np.arange(len(one)), *orders]
+    one, other = (
+        squareform(each) / np.sqrt(2) for each in unit_rows(centred_rows(np.array(pairs)))
     )
-    return against(observed, null)
+    if distances is not None:
+        return spatial_test(one, other, distances, rng)
+    orders = shuffles(len(one), rng, N_SHUFFLES)
+    null = [np.vdot(one, other.take(order, 0).take(order, 1)) for order in orders]
+    return against(np.vdot(one, other), null)
+
+
+def spatial_test(
+    matrix: Array, weights: Array, distances: Array, rng: np.random.Generator
+) -> Outcome:
+    """Test the weighted sum of a matrix against surrogates that are as smooth in space as it is.
+
+    This is Moran spectral randomisation: the matrix is written in spatial patterns, from coarse to
+    fine, and each pattern's sign is flipped at random.
+    """
+    n_regions = len(matrix)
+    nearness = np.exp(-squareform(distances) / distances.mean())
+    varying = null_space(np.ones((1, n_regions)))
+    patterns = varying @ np.linalg.eigh(varying.T @ nearness @ varying)[1]
+    patterns = np.column_stack([np.full(n_regions, n_regions**-0.5), patterns])
+    terms = (patterns.T @ matrix @ patterns) * (patterns.T @ weights @ patterns)
+    signs = rng.choice([-1.0, 1.0], (N_SHUFFLES, n_regions))
+    signs[:, 0] = 1
+    return against(terms.sum(), np.einsum("ij,ij->i", signs @ terms, signs))
 
 
 def without_distance(matrix: Array, distances: Array) -> Array:
@@ -90,15 +116,6 @@ def without_distance(matrix: Array, distances: Array) -> Array:
     return squareform(pairs - design @ np.linalg.lstsq(design, pairs)[0])
 
 
-def spatial_shuffles(
-    centres: Array, rng: np.random.Generator, n_shuffles: int = N_SHUFFLES
-) -> Labels:
-    """Return orders of the regions in which neighbours stay neighbours.
-
-    The cloud of centres is stretched to be round and turned at random. Each region then takes the
-    place of a different one, so that they move least in all.
-    """
-    left, sizes, _ = np.linalg.svd(centres - centres.mean(axis=0), full_matrices=False)
-    cloud = left[:, sizes > 1e-6 * sizes[0]]
-    turns = ortho_group.rvs(cloud.shape[1], n_shuffles, rng)
-    return np.array([linear_sum_assignment(-cloud @ turn @ cloud.T)[1] for turn in turns])
+def _within_less_between(modules: Labels) -> Array:
+    is_same = squareform(modules == modules[:, None], checks=False)
+    return squareform(is_same / is_same.sum() - ~is_same / np.sum(~is_same)) / 2

@@ -82,7 +82,7 @@ class LesionBench:
         answers = self.probe.answers[self.probe.is_scored]
         # Cutting inhibition can make activity explode, and such a trial has no answer.
         is_finite = np.isfinite(outputs).all(axis=(1, 2))
-        outputs = np.where(is_finite[:, None, None], outputs, 0)
+        outputs = np.where(np.reshape(is_finite, (-1, 1, 1)), outputs, 0)
         is_right, is_own = (self.probe.choose(outputs) == answers) & is_finite, answers == choice
         area = roc_area(self.probe.leads(outputs.mean(axis=1, dtype=float))[:, choice], is_own)
         return np.array([is_right[is_own].mean(), is_right[~is_own].mean(), area])

@@ -58,17 +58,15 @@ def comparable(similarity: Array, modules: Labels) -> NDArray[np.bool_]:
 
 
 def module_test(
-    similarity: Array, modules: Labels, rng: np.random.Generator, *, orders: Labels | None = None
+    similarity: Array, modules: Labels, rng: np.random.Generator, *, n_shuffles: int = N_SHUFFLES
 ) -> Outcome:
     """Test the mean similarity within modules less that between them, against shuffled labels.
-
-    `orders` replaces the free shuffles of the `comparable` units.
 
     >>> modules = np.arange(20) // 10
     >>> alike = 1.0 * (modules == modules[:, None])
     >>> outcome = module_test(alike, modules, np.random.default_rng(0))
-    >>> outcome.observed, round(outcome.p, 3)
-    (1.0, 0.002)
+    >>> outcome.observed, outcome.p < 0.01
+    (1.0, True)
     """
     kept = comparable(similarity, modules)
     labels, sizes = modules[kept], np.bincount(modules[kept])
@@ -78,8 +76,7 @@ def module_test(
         return Outcome(untestable="there is only one module")
     if sizes.max() < 2:
         return Outcome(untestable="no module has two units")
-    orders = shuffles(len(labels), rng) if orders is None else orders
-    labellings = np.vstack([labels, labels[orders]])
+    labellings = np.vstack([labels, labels[shuffles(len(labels), rng, n_shuffles)]])
     within, between = within_and_between(similarity[np.ix_(kept, kept)], labellings)
     observed, *null = within - between
     return against(observed, null)

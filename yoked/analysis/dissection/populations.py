@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import special_ortho_group
 
@@ -14,10 +15,12 @@ from yoked.analysis.dissection.permutation import (
     Array,
     Labels,
     Outcome,
+    against,
     centred_rows,
     correlations,
     cosines,
     module_test,
+    shuffles,
     unit_rows,
 )
 from yoked.analysis.dissection.probe import Probe
@@ -48,6 +51,20 @@ def sign_sectors(weights: NDArray[np.floating]) -> Labels:
     array([1, 0, 1])
     """
     return np.unique(weights > 0, axis=0, return_inverse=True)[1].ravel()
+
+
+def collapse_test(summaries: pd.DataFrame, rng: np.random.Generator) -> Outcome:
+    """Test whether networks with more input channels have fewer modules for each sign sector.
+
+    `summaries` has a row a network, as `Dissection.summary` does. The statistic is minus the
+    correlation of the two.
+    """
+    table = summaries.reindex(columns=["n_channels", "n_modules", "n_sectors"]).dropna()
+    channels, modules, sectors = table.to_numpy(float).T
+    if len(set(channels)) < 2 or len(set(modules / sectors)) < 2:
+        return Outcome(untestable="it needs modular networks with different numbers of inputs")
+    inputs, shares = unit_rows(centred_rows(np.array([channels, modules / sectors])))
+    return against(-inputs @ shares, -inputs[shuffles(len(inputs), rng)] @ shares)
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,7 +55,7 @@ class ReluDynamics:
         drive += inputs @ self.input_weights.T + self.bias
         np.maximum(drive, 0, out=drive)
         leak = self.dt / self.time_constant_s
-        return drive if leak == 1 else state + leak * (drive - state)
+        return drive if leak == 1 else state + np.float32(leak) * (drive - state)
 
     def rates(self, state: Signal) -> Signal:
         return state

@@ -15,9 +15,9 @@ _STATISTICS = {
     "correlation": "Correlation of that cosine with function",
 }
 _LIMITS = (
-    "These matrices are the ones that were given to yoked dissect. Tract weights carry no sign, so "
-    "they can show that a module's regions share their inputs, but not that the signs of weights "
-    "set its boundary."
+    "These matrices were given to yoked dissect, and owe nothing to any simulation here. Tract "
+    "weights carry no sign, so they can show that a module's regions share their inputs, but not "
+    "that the signs of weights set its boundary."
 )
 
 
@@ -58,7 +58,8 @@ def section(check: ImagingCheck, folder: Path) -> Section:
         ]
         caption = (
             f"One-sided tests against {N_SHUFFLES:,} shuffles of the regions. Where distance is "
-            "controlled, its effect is removed and the shuffles keep neighbours together."
+            "controlled, its effect is removed and the shuffles keep the matrix's smoothness in "
+            "space. That control is approximate, so a p just below 0.05 is weak evidence."
         )
         blocks.append(TableBlock(table, caption))
     members = regions.groupby("module")["region"].agg(", ".join).reset_index()

@@ -57,6 +57,9 @@ class _Judge:
         note += f"Exceptions: {', '.join(exceptions)}." if exceptions else "No exceptions."
         median = float(known.median())
         low, high = map(float, quantile_test(known).confidence_interval())
+        if np.isnan(low):
+            low, high = float(known.min()), float(known.max())
+            note += " With so few networks, the interval is their range."
         return Claim(claim, published, verdict_of(holds(median, limit)), median, low, high, note)
 
 

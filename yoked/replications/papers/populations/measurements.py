@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from yoked.analysis.dissection.examination import recorded_populations
+from yoked.analysis.dissection.permutation import Outcome
+from yoked.analysis.dissection.populations import collapse_test
 from yoked.analysis.dissection.results import Dissection
 from yoked.core.errors import YokedWarning
 from yoked.core.jobs import Record
@@ -27,6 +29,7 @@ class Results:
     dissection: Dissection
     collapse: pd.DataFrame
     """A row for each network at each number of streams."""
+    collapse_test: Outcome
 
 
 def run(request: Request) -> Results:
@@ -45,7 +48,8 @@ def run(request: Request) -> Results:
         Streams(), groups[Streams()], n_controls=n_controls, seed=request.seed, jobs=request.jobs
     )
     items = [(task, member, request.seed) for task, group in groups.items() for member in group]
-    return Results(dissection, pd.DataFrame(request.jobs(_sectors, items, label="Finding modules")))
+    table = pd.DataFrame(request.jobs(_sectors, items, label="Finding modules"))
+    return Results(dissection, table, collapse_test(table, derive_rng(request.seed, "collapse")))
 
 
 def _sectors(item: tuple[Streams, TrainedNetwork, int]) -> Record:

@@ -7,7 +7,8 @@ import pandas as pd
 from yoked.core.style import GUIDE, PALETTE, styled_figure
 from yoked.replications.papers.populations.measurements import STREAM_COUNTS, Results
 from yoked.study.report import dissection
-from yoked.study.report.page import FigureBlock, Section, TableBlock
+from yoked.study.report.page import Block, FigureBlock, Section, TableBlock
+from yoked.study.report.wording import p_value
 
 _HEADINGS = {
     "n_streams": "Streams",
@@ -33,12 +34,18 @@ def sections(results: Results, out: Path) -> list[Section]:
     finding = (
         f"From {few.n_streams:g} streams to {many.n_streams:g}, the occupied sectors go from "
         f"{few.n_sectors:g} to {many.n_sectors:g} and the modules from {few.n_modules:g} to "
-        f"{many.n_modules:g} (medians)."
+        f"{many.n_modules:g} (medians; {p_value(results.collapse_test.p)} for the fall in modules "
+        "a sector, against shuffled numbers of streams)."
     )
-    blocks = [_figure(table), TableBlock(medians.round(2).rename(columns=_HEADINGS), "Medians.")]
+    blocks: list[Block] = [
+        _figure(table),
+        TableBlock(medians.round(2).rename(columns=_HEADINGS), "Medians."),
+    ]
     return [
         *dissection.sections(results.dissection),
-        Section("Sectors as inputs grow", blocks, [finding] if medians.notna().all(None) else []),
+        Section(
+            "Sectors as inputs grow", blocks, [finding] if medians.notna().all(axis=None) else []
+        ),
     ]
 
 

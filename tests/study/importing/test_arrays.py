@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from yoked import YokedError
+from yoked.study.importing.arrays import read_array
+
+VALUES = np.random.default_rng(0).normal(size=(5, 5)).round(4)
+NAMES = ("V1", "V2", "area 3", "MT", "ü")
+LABELLED = pd.DataFrame(VALUES, NAMES, NAMES)
+
+WRITERS = {
+    "plain.csv": lambda path: np.savetxt(path, VALUES, delimiter=","),
+    "spaces.txt": lambda path: np.savetxt(path, VALUES, header="made by numpy"),
+    "aligned.txt": lambda path: np.savetxt(path, VALUES, fmt="%10.4f"),
+    "numbered.csv": lambda path: pd.DataFrame(VALUES).to_csv(path),
+    "numbered-columns.csv": lambda path: pd.DataFrame(VALUES).to_csv(path, index=False),
+    "clock.csv": lambda path: LABELLED.set_axis(0.02 * np.arange(5)).to_csv(path, index_label="t"),
+    "labelled.csv": lambda path: LABELLED.to_csv(path),
+    "from-r.tsv": lambda path: LABELLED.to_csv(path, sep="\t", index_label=False),
+    "german.csv": lambda path: LABELLED.to_csv(path, sep=";", decimal=",", encoding="cp1252"),
+    "utf16.tsv": lambda path: LABELLED.to_csv(path, sep="\t", encoding="utf-16"),
+    "title.csv": lambda path: path.write_text("Mean of 53 mice\n\n" + LABELLED.to_csv(), "utf-8"),
+    "offset.xlsx": lambda path: LABELLED.to_excel(path, startrow=2, startcol=1),
+    "array.npy": lambda path: np.save(path, VALUES),
+    "array.npz": lambda path: np.savez_compressed(path, fc=VALUES),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_way_of_saving_gives_the_same_numbers(tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    values, rows, columns = read_array(tmp_path / name)
+    assert np.array_equal(values, VALUES)
+    assert {rows, columns} <= {NAMES, ()}
+
+
+def test_gaps_stay_gaps_and_a_ramp_can_be_data(tmp_path):
+    (path := tmp_path / "a.csv").write_text(",0.5,2\nNA,Inf,-1\n3,4,\n")
+    expected = [[np.nan, 0.5, 2], [np.nan, np.nan, -1], [3, 4, np.nan]]
+    assert np.array_equal(read_array(path).values, expected, equal_nan=True)
+    path.write_text("1,2,3,4\n5,5,5,5\n")
+    assert read_array(path, may_be_numbered=False).values.shape == (2, 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "message"),
+    [
+        ("a.npy", lambda path: np.save(path, np.array([{}])), "Python objects"),
+        ("a.npy", lambda path: path.write_bytes(b"\x93NUMPY\x01"), "damaged"),
+        ("a.npy", lambda path: np.save(path, VALUES * 1j), "real numbers"),
+        ("a.npz", lambda path: np.savez(path, a=VALUES, b=VALUES), r"one array, not 2 \(a, b\)"),
+        ("a.csv", lambda path: path.write_text(""), "no numbers"),
+        ("a.csv", lambda path: path.write_text("1,2,7\n3,oops,1\n"), "'oops' at line 2"),
+        ("a.csv", lambda path: None, "no file"),
+    ],
+)
+def test_what_is_no_array_is_refused(tmp_path, name, write, message):
+    write(tmp_path / name)
+    with pytest.raises(YokedError, match=message):
+        read_array(tmp_path / name)
