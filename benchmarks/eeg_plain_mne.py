@@ -56,10 +56,15 @@ def tuned(path, codes, n_components=20):
 
 
 def tutorial(path, codes):
-    """Do every step at the full rate on every channel, as MNE's tutorials do."""
+    """Work at the full rate and on every channel, as MNE's tutorials do."""
     with mne.use_log_level("error"):
         raw, events = _read(path, codes)
-        ica = _fit_ica(raw.copy().filter(1, None, picks="all"), raw.info, 20, decim=None)
+        ica = _fit_ica(
+            raw.copy().filter(1, None, picks="all"),
+            raw.info,
+            20,
+            decim=round(raw.info["sfreq"] / 64),
+        )
         ica.apply(raw.set_eeg_reference()).interpolate_bads()
         epochs = mne.Epochs(
             raw, events, tmin=-1, tmax=2, baseline=None, picks="eeg", reject=REJECT, preload=True
@@ -82,7 +87,7 @@ def _read(path, codes):
 
 def _fit_ica(steady, info, n_components, *, decim):
     info["bads"] = steady.info["bads"] = find_bad_channels_lof(steady, picks="eeg", threshold=2.5)
-    ica = ICA(n_components, rng=0, max_iter=200)
+    ica = ICA(n_components, rng=0, max_iter=200, fit_params={"w_init": np.eye(n_components)})
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "FastICA did not converge")
         ica.fit(steady.set_eeg_reference(), picks="eeg", decim=decim)

@@ -56,9 +56,7 @@ class Cleaning:
         return cleaned.set_annotations(raw.annotations, verbose="error")
 
 
-def fit_cleaning(
-    raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS, *, seed: int = 0
-) -> Cleaning:
+def fit_cleaning(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Cleaning:
     """Work out how to clean a recording, from the copy that `without_drift` gives.
 
     Bad channels stay out of the reference and the ICA, and are interpolated last.
@@ -78,7 +76,7 @@ def fit_cleaning(
 
     ica, removed, method = None, {}, settings.eye_removal
     if method in ("auto", "ica") and len(good) >= FEWEST_CHANNELS:
-        ica = fit_components(matrix @ samples, good, n_components=settings.n_components, seed=seed)
+        ica = fit_components(matrix @ samples, good, n_components=settings.n_components)
         sources = ica.unmixing @ matrix @ samples
         removed = _eye_components(ica, sources, to_eyes @ samples, _pick(raw.info, good), settings)
         ica = ica.without(tuple(removed))

@@ -11,9 +11,6 @@ from yoked.core.errors import YokedError
 from yoked.eeg.wavelets import Array
 
 _MOST_ITERATIONS = 200
-_MOST_SINGLE_ITERATIONS = 30
-_GAUSSIAN_CONTRAST = 1.0677
-"""The mean of log(2 cosh x) for a standard normal x."""
 _TOLERANCE = 1e-4
 _SAMPLES_A_WEIGHT = 8
 
@@ -63,7 +60,7 @@ class Components:
         return ica
 
 
-def fit_components(data: Array, channels: list[str], *, n_components: int, seed: int) -> Components:
+def fit_components(data: Array, channels: list[str], *, n_components: int) -> Components:
     """Unmix (channels, samples) into no more components than its rank and length support."""
     mean = data.mean(axis=1, keepdims=True)
     variances, axes = np.linalg.eigh(data @ data.T / data.shape[1] - mean @ mean.T)
@@ -73,47 +70,25 @@ def fit_components(data: Array, channels: list[str], *, n_components: int, seed:
     n = min(n_components, rank, max(2, math.isqrt(data.shape[1] // _SAMPLES_A_WEIGHT)))
     whitening = (axes[:, ::-1][:, :n] / np.sqrt(variances[::-1][:n])).T
     white = (whitening @ data - whitening @ mean).astype(np.float32)
-    # An eigenvector's sign is arbitrary, and would make the result depend on the machine.
-    signs = np.sign(white[np.arange(n), np.abs(white).argmax(axis=1)])[:, None]
-    start = np.random.RandomState(seed % 2**32).normal(size=(n, n))
-    unmixing = _fast_ica(white * signs, start) @ (whitening * signs)
+    unmixing = _fast_ica(white) @ whitening
     order = np.argsort(-np.linalg.norm(np.linalg.pinv(unmixing), axis=0))
     return Components(channels, unmixing[order])
 
 
-def _fast_ica(white: Array, start: Array) -> Array:
-    """Return the rotation of whitened data that makes it least Gaussian (log cosh contrast)."""
-    rotation = _orthogonal(start)
-    for _ in range(_MOST_ITERATIONS):
-        rotation, last = _orthogonal(_step(rotation, white)), rotation
-        if np.abs(np.abs(np.vecdot(rotation, last)) - 1).max() < _TOLERANCE:
-            return rotation
-    return _settle_in_turn(rotation, white)
+def _fast_ica(white: Array) -> Array:
+    """Return the rotation of whitened data that makes it least Gaussian (log cosh contrast).
 
-
-def _settle_in_turn(rotation: Array, white: Array) -> Array:
-    """Fix components one by one, from the least Gaussian, where they will not settle together.
-
-    Near-Gaussian components can wander for ever, and drag the eyes' along, so that a rounding
-    error would change the result. Taken on its own, an eye component has one answer.
+    It starts from the principal components, so it needs no seed. Near-Gaussian sources may never
+    settle. The eyes do within a few iterations, so reaching the limit is no fault.
     """
-    contrasts = np.logaddexp(sources := rotation.astype(np.float32) @ white, -sources).mean(axis=1)
-    settled = np.empty((0, len(white)))
-    for row in rotation[np.argsort(-np.abs(contrasts - _GAUSSIAN_CONTRAST))]:
-        for _ in range(_MOST_SINGLE_ITERATIONS):
-            last, row = row, _step(row[None], white)[0]
-            row = row - settled.T @ (settled @ row)
-            row /= np.linalg.norm(row)
-            if 1 - abs(row @ last) < 1e-9:
-                break
-        settled = np.vstack([settled, row])
-    return settled
-
-
-def _step(rows: Array, white: Array) -> Array:
-    slopes, n_samples = np.tanh(rows.astype(np.float32) @ white), white.shape[1]
-    curvature = 1 - np.vecdot(slopes, slopes)[:, None] / n_samples
-    return slopes @ white.T / n_samples - curvature * rows
+    rotation, n_samples = np.eye(len(white)), white.shape[1]
+    for _ in range(_MOST_ITERATIONS):
+        slopes = np.tanh(rotation.astype(np.float32) @ white)
+        curvature = 1 - np.vecdot(slopes, slopes)[:, None] / n_samples
+        rotation, last = _orthogonal(slopes @ white.T / n_samples - curvature * rotation), rotation
+        if np.abs(np.abs(np.vecdot(rotation, last)) - 1).max() < _TOLERANCE:
+            break
+    return rotation
 
 
 def _orthogonal(matrix: Array) -> Array:

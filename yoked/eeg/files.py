@@ -145,13 +145,13 @@ def _analyze_file(item: tuple[str, Path, list[str], EegSettings]) -> Record:
         triggers = find_triggers(raw, bits=settings.trigger_bits)
         result.quality |= triggers.facts()
         if not events:
-            pipeline.add_rest(result, raw, settings, seed=0)
+            pipeline.add_rest(result, raw, settings)
         else:
             found = triggers.select(events)
             trials = found.assign(
                 time_s=found["time_s"] + (settings.screen_delay_s or 0), rejected=None
             )
-            pipeline.add_trials(result, raw, trials, settings, by=["condition"], seed=0)
+            pipeline.add_trials(result, raw, trials, settings, by=["condition"])
             result.trials = pd.concat(
                 [trials[["condition", "time_s", "sample"]], result.trials], axis=1
             )

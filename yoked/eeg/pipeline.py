@@ -33,14 +33,12 @@ MOST_LOST = 0.25
 FEWEST_TRIALS = 30
 
 
-def add_rest(
-    result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings, *, seed: int
-) -> None:
+def add_rest(result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings) -> None:
     """Clean a recording that has no events, and add its alpha and theta to a result."""
     if settings.eye_removal == "auto":
         # A minute or two is little for an ICA, and would clean open and closed eyes differently.
         settings = settings.model_copy(update={"eye_removal": "none"})
-    cleaned, _ = _clean(result, raw, settings, seed)
+    cleaned, _ = _clean(result, raw, settings)
     measures = resting_power(cleaned, settings)
     result.trials, result.conditions = measures.trials.assign(condition="rest"), measures.conditions
     _keep_courses(result, measures.courses)
@@ -54,7 +52,6 @@ def add_trials(
     settings: EegSettings,
     *,
     by: Sequence[str],
-    seed: int,
 ) -> None:
     """Clean a recording, and add every measure of its trials to a result.
 
@@ -68,7 +65,7 @@ def add_trials(
     by
         The factors. Whole-head maps are made for the first.
     """
-    cleaned, cleaning = _clean(result, raw, settings, seed)
+    cleaned, cleaning = _clean(result, raw, settings)
     trials, limit = trials.reset_index(drop=True), settings.reject_uv
     epochs = cut_epochs(
         cleaned, trials["time_s"], trials=trials, span_s=settings.epoch_s, reject_uv=limit
@@ -108,7 +105,7 @@ def add_trials(
 
 
 def _clean(
-    result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings, seed: int
+    result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings
 ) -> tuple[mne.io.BaseRaw, Cleaning]:
     eeg, rate_hz = channel_names(raw, "eeg"), raw.info["sfreq"]
     result.quality |= {
@@ -119,7 +116,7 @@ def _clean(
     filtered = filter_recording(raw, settings)
     steady = without_drift(filtered)
     result.quality["median_sd_uv"] = check_units(steady, scale=settings.scale)
-    cleaning = fit_cleaning(steady, settings, seed=seed)
+    cleaning = fit_cleaning(steady, settings)
     del steady
     cleaned, reference = cleaning.apply(filtered), settings.reference
     result.quality |= {

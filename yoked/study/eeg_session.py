@@ -12,7 +12,6 @@ import pandas as pd
 from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.events import Sound
 from yoked.core.jobs import Record
-from yoked.core.seeds import derive_seed
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import Trials, to_table
@@ -47,7 +46,6 @@ class RecordedSession:
     settings: EegSettings
     shown_hz: dict[float, float]
     """The rate that the screen really gave for each one asked."""
-    seed: int
     hashes: list[str]
 
     @classmethod
@@ -77,7 +75,6 @@ class RecordedSession:
             [part.resolve() for part in parts],
             settings,
             shown_hz,
-            derive_seed(study.settings.seed, *who, "ica"),
             [_digest(file) for part in parts for file in _files_of(part)],
         )
 
@@ -199,7 +196,7 @@ def _measure(session: RecordedSession, result: RecordingResult) -> None:
     settings = session.settings.model_copy(update={"ssvep_hz": session.rates_hz(table)})
     if trials["flicker_s"].isna().all():
         trials = trials.drop(columns=["flicker_s", "flicker_end_s"])
-    add_trials(result, raw, trials, settings, by=by or ["trials"], seed=session.seed)
+    add_trials(result, raw, trials, settings, by=by or ["trials"])
     result.trials = pd.concat([placed, result.trials], axis=1)
 
 
