@@ -47,8 +47,7 @@ def crash_and_resume(folder: Path, seed: int, environment: Mapping[str, str]) ->
     # Aiming by size spreads the kills over the session, however fast the machine is.
     size = rng.uniform(0, 0.9) * (unharmed / _JOURNAL).stat().st_size
     with start(study, *fresh) as session:
-        while not journal.exists() or journal.stat().st_size < size:
-            assert session.poll() is None
+        while session.poll() is None and (not journal.exists() or journal.stat().st_size < size):
             time.sleep(0.002)
         time.sleep(rng.uniform(0, 0.015))
         session.kill()

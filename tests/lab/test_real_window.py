@@ -158,14 +158,16 @@ def test_real_keys_answer_and_abort_while_a_serial_port_gets_the_codes(
 ):
     design = {"blocks": "N", "n_practice": 0, "n_staircase": 0, "n_bars": 200, "target_s": 3.0}
     study = make_study(rig=trigger_box.rig, **design)
-    codes, delays = [], []
+    codes, unread, delays = [], [], []
 
     def wait_for(*wanted, meanwhile=lambda: time.sleep(0.002)):
-        seen = len(codes)
-        while not set(codes[seen:]) & set(wanted):
-            assert session.poll() is None, session.stderr.read()
-            meanwhile()
-            codes.extend(trigger_box.codes())
+        while not codes or codes[-1] not in wanted:
+            unread.extend(trigger_box.codes())
+            if unread:
+                codes.append(unread.pop(0))
+            else:
+                assert session.poll() is None, session.stderr.read()
+                meanwhile()
 
     def go_on():
         tap("space", desktop)
@@ -175,8 +177,7 @@ def test_real_keys_answer_and_abort_while_a_serial_port_gets_the_codes(
     with started(command, env=desktop, stderr=subprocess.PIPE, text=True) as session:
         wait_for(block_code(1), meanwhile=go_on)
         for key in ("j", "f"):
-            if key == "f" or not {21, 22} & set(codes):
-                wait_for(21, 22)
+            wait_for(21, 22)
             seen_at = time.monotonic()
             time.sleep(0.3)
             earliest = time.monotonic() - seen_at
@@ -188,7 +189,7 @@ def test_real_keys_answer_and_abort_while_a_serial_port_gets_the_codes(
         tap("Escape", desktop)
         assert session.wait() == 1
         assert "abort key" in session.stderr.read()
-    codes.extend(trigger_box.codes())
+    codes += unread + trigger_box.codes()
 
     assert min(where(screenshot, RED).sum(), where(screenshot, BLUE).sum()) > 10_000
     journal = only_journal(study)

@@ -97,8 +97,8 @@ class LslPort(Port):
         self._require_recorder()
 
     def write(self, code: int) -> None:
-        self._outlet.push_sample([code])
         self._require_recorder()
+        self._outlet.push_sample([code])
 
     def close(self) -> None:
         time.sleep(0.2)  # a thread sends the markers, and would be stopped short of the last

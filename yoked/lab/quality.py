@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtrc
 
+from yoked.core.table import HUMAN
 from yoked.lab.findings import Finding, Verdict, judged
 from yoked.lab.journal import Journal, Record
 
@@ -81,6 +82,8 @@ def _completeness(journal: Journal) -> Finding:
     counted = f"{len(journal.rows)} of {journal.header['n_planned']} are on disk"
     if not journal.finished:
         return Finding("fail", "Trials", f"Only {counted}. Go on with: yoked run --resume")
+    if journal.header["n_trials_asked"] and journal.header["source"] == HUMAN:
+        return Finding("warn", "Trials", f"{counted}, in a session shortened with --trials.")
     if len(journal.runs) > 1:
         runs = f"from {len(journal.runs)} runs. A trial that was cut short was shown again."
         return Finding("warn", "Trials", f"{counted}, {runs}")

@@ -74,12 +74,12 @@ def watch(study: Study, *, every_s: float = 1.0) -> Iterator[str]:
 def _row(study: Study, folder: SessionFolder, *, simulated: bool) -> dict[str, Any] | None:
     if folder.journal.exists():
         journal = read_journal(folder.journal)
-        facts = summary(journal)
+        facts, state = summary(journal), _state(study, journal)
         return facts | {
             "kind": "rehearsal" if simulated else "person",
-            "state": _state(study, journal),
+            "state": state,
             "accuracy": facts["n_correct"] / facts["n_scored"] if facts["n_scored"] else None,
-            "sheet": worst(sheet(journal)),
+            "sheet": None if state == "running" else worst(sheet(journal)),
         }
     tables = [path.read_bytes() for path in folder.path.glob("trials-from-*.tsv")]
     if not tables:

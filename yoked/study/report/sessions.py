@@ -101,6 +101,7 @@ def _cautions(table: pd.DataFrame, journals: Sequence[Journal]) -> Iterator[Caut
 def _set_ups(table: pd.DataFrame) -> pd.DataFrame:
     set_ups = table[list(_SET_UP)].replace("", None).dropna(axis="columns", how="all")
     set_ups["refresh_hz"] = set_ups["refresh_hz"].map("{:.1f}".format, na_action="ignore")
+    set_ups = set_ups.map(lambda x: ("no", "yes")[x] if isinstance(x, bool) else x)
     counts = set_ups.groupby(list(set_ups), dropna=False, sort=False).size()
     return counts.reset_index(name="Sessions").rename(columns=_SET_UP)
 
@@ -121,11 +122,16 @@ def _frame_figure(paths: Sequence[Path]) -> Iterator[FigureBlock]:
         axes.bar(source["interval_ms"], source["n_frames"], _BIN_MS, color=PEOPLE, log=True)
         axes.yaxis.set_major_formatter("{x:,.0f}")
         axes.tick_params(axis="y", which="minor", labelleft=False)
-        axes.set(xlabel="Time from one flip to the next (ms)", ylabel="Frames", ylim=(0.6, None))
+        axes.set(
+            xlabel="Time from one flip to the next (ms)",
+            ylabel="Frames (log scale)",
+            ylim=(0.6, None),
+        )
         axes.set_xlim(0, max(35, source["interval_ms"].max() + 2))
     caption = (
-        f"Every frame of every trial's stimulus and response window, in bins of {_BIN_MS} ms. A "
-        "bar at a multiple of the tallest is dropped frames, and any past "
-        f"{_LONGEST_MS} ms count there. These are the software's stamps, not light on the screen."
+        f"How long each frame of each trial stayed up, feedback aside, in bins of {_BIN_MS} ms. "
+        "The tallest bar is the screen's refresh, and bars at its multiples are dropped frames. "
+        f"Longer times are drawn at {_LONGEST_MS} ms. These are the software's stamps, not light "
+        "on the screen."
     )
     yield FigureBlock("frame-intervals", figure, caption, source)
