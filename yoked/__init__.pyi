@@ -45,6 +45,10 @@ from .study.imaging import check_imaging as check_imaging
 from .study.importing.trials import import_files as import_files
 from .study.pipeline import analyze as analyze
 from .study.plan import freeze as freeze
+from .study.rig_tools import check as check
+from .study.rig_tools import preview as preview
+from .study.running import run as run
+from .study.status import status as status
 from .study.store import load_trials as load_trials
 from .study.virtual import add_virtual_participants as add_virtual_participants
 from .study.withdrawal import withdraw as withdraw

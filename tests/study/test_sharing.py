@@ -150,3 +150,16 @@ def test_withdrawal_needs_confirming_and_names_files_that_it_must_leave(study, y
     assert str(own) in yoked_command("withdraw", "zq41", "--yes", "--study", study.root).stdout
     with pytest.raises(yk.YokedError, match="Unknown participant"):
         yk.withdraw(study, "zq41")
+
+
+def test_a_recording_named_with_all_its_files_is_attached_once(study, tmp_path):
+    pytest.importorskip("mne")
+    trials = yk.load_trials(study).query("participant == 'a1'")[:3]
+    (header,) = simulate_recordings(new_study(tmp_path / "scratch"), trials, rate_hz=128)
+    markers = header.with_suffix(".vmrk")
+    markers.write_bytes(markers.read_bytes().replace(b"Simulated by yoked", b"start"))
+    files = sorted(header.parent.glob(f"{header.stem}.*"))
+    assert len(files) == 3
+    for is_new in (True, False):
+        (attached,) = yk.import_files(study, files, participant="a1").recordings
+        assert attached.is_new == is_new

@@ -106,10 +106,9 @@ def import_(
             f"{trials['choice'].isna().sum():,} of them unanswered. "
             + ("Nothing was stored." if preview else f"Added {imported.n_added:,} new.")
         )
-    if imported.n_recordings:
-        typer.echo(
-            f"{'Found' if preview else 'Attached'} {counted(imported.n_recordings, 'recording')}."
-        )
+    for source, folder, is_new in imported.recordings:
+        state = "is now" if is_new else "was already"
+        typer.echo(f"{source} {state} in session {folder.session} of {folder.participant}.")
 
 
 @app.command()

@@ -20,7 +20,7 @@ from yoked.core.jobs import Item, JobMap, Record, Workers
 from yoked.study.catalog import ENTRY_POINT_GROUP
 
 _JSON_ENTRY = "__json__"
-_LIBRARIES = ("numpy", "scipy", "numba", "mne", "scikit-learn", "torch", "pymc", "nutpie")
+_LIBRARIES = ("numpy", "scipy", "numba", "mne", "torch", "pymc", "nutpie")
 
 
 @dataclass(frozen=True)

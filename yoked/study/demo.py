@@ -41,7 +41,7 @@ def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 
 
     It needs no screen or hardware, and leaves out EEG where that extra is not installed.
     """
-    root, has_eeg = Path(folder), all(map(find_spec, ("mne", "pybv", "sklearn")))
+    root, has_eeg = Path(folder), all(map(find_spec, ("mne", "pybv")))
     sections: list[Section] = []
     for part in _PARTS:
         cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)

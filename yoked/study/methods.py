@@ -218,7 +218,7 @@ def _calibration(timed: pd.DataFrame) -> Iterator[str]:
 
 
 def _software(sessions: Sequence[dict[str, Any]], *, has_eeg: bool) -> str:
-    wanted = (*_CITED_PACKAGES, *(("mne", "scikit-learn") if has_eeg else ()))
+    wanted = (*_CITED_PACKAGES, *(("mne",) if has_eeg else ()))
     used = [f"{name} {each.version}" for name in wanted for each in [*distributions(name=name)][:1]]
     text = f"The analysis used Python {platform.python_version()}, {_listed(used)}."
     ran = sorted({f"{name} {v}" for each in sessions for name, v in each["versions"].items() if v})

@@ -21,7 +21,7 @@ from yoked.study.importing.cells import column_key, read_cells
 from yoked.study.importing.columns import USUAL_NAMES, Vocabulary
 from yoked.study.importing.interpret import Interpretation
 from yoked.study.importing.recipe import Recipe, Recipes
-from yoked.study.recordings import SUFFIXES, attach_recordings
+from yoked.study.recordings import SUFFIXES, Attached, attach_recordings
 from yoked.study.store import add_trials
 
 _SESSION = ["participant", "session"]
@@ -34,7 +34,7 @@ class Imported:
     trials: pd.DataFrame
     notes: list[str]
     n_added: int
-    n_recordings: int
+    recordings: list[Attached]
 
 
 def import_files(
@@ -92,10 +92,13 @@ def import_files(
     if not preview and len(trials):
         n_added = add_trials(study, trials)
         reading.recipes.save()
-    for recordings, who, number in [] if preview else reading.recordings:
-        attach_recordings(study, recordings, participant=who, session=number)
-    n_recordings = sum(len(recordings) for recordings, _, _ in reading.recordings)
-    return Imported(trials, reading.summary(), n_added, n_recordings)
+    offered = [] if preview else reading.recordings.items()
+    attached = [
+        each
+        for (who, number), group in offered
+        for each in attach_recordings(study, group, participant=who, session=number)
+    ]
+    return Imported(trials, reading.summary(), n_added, attached)
 
 
 @dataclass
@@ -106,7 +109,8 @@ class _Reading:
     participant: str | None
     session: int | None
     tables: list[pd.DataFrame] = field(default_factory=list)
-    recordings: list[tuple[list[Path], str | None, int | None]] = field(default_factory=list)
+    recordings: dict[tuple[str | None, int | None], list[Path]] = field(default_factory=dict)
+    """By participant and session, where those are known."""
     notes: Counter[str] = field(default_factory=Counter)
 
     def __post_init__(self) -> None:
@@ -121,7 +125,7 @@ class _Reading:
         if path.is_dir():
             self._add_data_set(path)
         elif path.name.lower().endswith(tuple(SUFFIXES)):
-            self.recordings.append(([path], self.participant, self.session))
+            self.recordings.setdefault((self.participant, self.session), []).append(path)
         else:
             cells = read_cells(path, expected=self.expected, sheet=self.sheet)
             self._add_table(path, cells)
@@ -145,7 +149,7 @@ class _Reading:
             if files and first["source"] != HUMAN:
                 self.notes["simulated recordings are not imported"] += 1
             elif files:
-                self.recordings.append((files, first["participant"], int(first["session"])))
+                self.recordings[first["participant"], int(first["session"])] = files
 
     def _add_table(
         self, path: Path, cells: pd.DataFrame, keep: tuple[str, ...] = ()
@@ -202,8 +206,8 @@ class _Reading:
         return self.study.task.prepare(table.drop_duplicates() if len(self.tables) > 1 else table)
 
     def summary(self) -> list[str]:
-        n_files = len(self.tables)
-        return [
+        n_files, n_recorded = len(self.tables), sum(map(len, self.recordings.values()))
+        return [f"{n_recorded} files belong to recordings"] * bool(n_recorded) + [
             note if count == n_files else f"{note} ({count} of {n_files} files)"
             for note, count in self.notes.items()
         ]
