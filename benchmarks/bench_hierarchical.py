@@ -30,7 +30,7 @@ def sampled(model, seconds=0.0):
     compiled = nutpie.compile_pymc_model(model)
     start = time.process_time()
     trace = nutpie.sample(
-        compiled, chains=2, cores=1, tune=400, draws=1000, seed=1, progress_bar=False
+        compiled, chains=2, cores=1, tune=300, draws=600, seed=1, progress_bar=False
     )
     seconds += time.process_time() - start
     effective = az.ess(trace, var_names=WATCHED)

@@ -150,13 +150,14 @@ def test_a_session_with_nothing_to_score_is_reported(trials):
 
 @dataclass(frozen=True)
 class Awkward(Observer):
-    """A coin with a rugged likelihood, a parameter that does nothing, and a blind spot."""
+    """Has a rugged likelihood, a parameter that does nothing, and a blind spot."""
 
     x: float = parameter(0.5, bounds=(0, 1))
     idle: float = parameter(0.5, bounds=(0, 1))
 
     def predict(self, trials):
-        p = np.full(len(trials), 0.8 * self.x + 0.1 * np.sin(300 * self.x) ** 2)
+        skill = self.x * (1 - self.x) * np.sin(300 * self.x) ** 2
+        p = 0.5 + 0.5 * skill * np.sign(trials["evidence"])
         p[::10] = 0
         return np.column_stack([1 - p, p])
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import halfnorm, norm
+from typer.testing import CliRunner
 
 from yoked import Trials, YokedError, simulate
 from yoked.analysis.hierarchical.predictive import predictive_checks
@@ -8,6 +9,7 @@ from yoked.analysis.hierarchical.sampling import fit_hierarchical
 from yoked.analysis.hierarchical.surface import Surface
 from yoked.analysis.likelihood import Likelihood
 from yoked.analysis.population import draw_observers
+from yoked.cli import app
 from yoked.experiments import Orientation, Tones
 from yoked.models import ConservativePrior, FixedCriterion, Probabilistic, Signal
 from yoked.study.cohort import Cohort
@@ -32,7 +34,7 @@ def test_tables_stand_in_for_a_curved_ridge_and_hand_back_beyond_it():
     surface = surface_of(task, Probabilistic(), simulate(task, listeners, seed=1), tabulate=True)
     assert surface.likelihoods[0].names[surface.leader] == "p_distractor"
     assert surface.is_tabulated.all()
-    near = surface._exact(np.array([[0.7, -0.6, 1.1]]), "")[0][:, 0]
+    near = surface.points(np.array([[0.7, -0.6, 1.1]]))[:, 0]
     far = np.full((2, 3), 3.0)
     assert np.isnan(surface.from_tables(far[:, None])).all()
     for point in (near, far):
@@ -83,7 +85,7 @@ def test_a_study_is_sampled_stored_and_reported(tmp_path):
 
     assert fit.diagnostics["max_r_hat"] < 1.03
     assert fit.diagnostics["n_divergent"] < 6
-    assert fit.diagnostics["max_table_error"] < 0.05
+    assert fit.diagnostics["max_table_shift"] < 0.05
     assert (fit.estimates.groupby("participant")["sigma_sensory"].nunique() == 1).all()
     truth = np.repeat([listener.p_low for listener in listeners], 3)
     assert np.std(fit.estimates["p_low"] - truth) < 0.7 * np.std(alone.table["p_low"] - truth)
@@ -95,7 +97,10 @@ def test_a_study_is_sampled_stored_and_reported(tmp_path):
     written, trace = path.stat().st_mtime_ns, az.from_netcdf(path)
     assert trace["posterior"]["value"].shape == (2, 600, 30, 2)
     assert trace["log_likelihood"]["choice"].shape == trace["posterior_predictive"]["choice"].shape
-    fit_study_hierarchical(cohort)
+    printed = CliRunner().invoke(
+        app, ["fit", "--hierarchical", "--study", str(study.root), "--jobs", "1"]
+    )
+    assert "The population of 'signal'" in printed.output
     assert path.stat().st_mtime_ns == written
     blocks = sections(cohort, alone)[1].blocks
     assert sum(isinstance(block, FigureBlock) for block in blocks) == 2

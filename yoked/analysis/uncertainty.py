@@ -11,15 +11,16 @@ _NEGLIGIBLE = 1e-6
 _MOST_PROFILE_STEPS = 12
 
 
-def sensitivities(likelihood: Likelihood, values: Floats) -> list[Floats]:
+def sensitivities(likelihood: Likelihood, values: Floats, share: float) -> list[Floats]:
     """Return the slope of each counted response's probability, by session, trial and parameter.
 
     Slopes are per plausible range, so that parameters in different units can be compared.
+    They are taken over `share` of that range on each side.
     """
     width = likelihood.width
     slopes = [np.empty((int(w.sum()), len(likelihood.names))) for w in likelihood.weights]
     for index in range(len(likelihood.names)):
-        step = 1e-5 * width * (likelihood.owner == index)
+        step = share * width * (likelihood.owner == index)
         above, below = (np.clip(values + sign * step, *likelihood.bounds) for sign in (1, -1))
         moved = ((above - below) / width)[likelihood.places[:, index]]
         pairs = zip(likelihood.by_trial(above), likelihood.by_trial(below), strict=True)
@@ -35,7 +36,7 @@ def count_identifiable(likelihood: Likelihood, values: Floats) -> tuple[list[int
     The count is the number of directions in which the parameters can change the predictions. Take
     it at unremarkable values: at an optimum on a bound, a parameter can lose its effect by chance.
     """
-    slopes = sensitivities(likelihood, values)
+    slopes = sensitivities(likelihood, values, 1e-5)
     declared = likelihood.observer.parameters()
     is_own = np.array([not declared[name].shared for name in likelihood.names], bool)
     joint = _by_place(likelihood, slopes)
@@ -48,7 +49,8 @@ def information(likelihood: Likelihood, values: Floats) -> Floats:
     """Return the rough Fisher information, in plausible ranges, from the trials' own slopes."""
     pairs = zip(likelihood.by_trial(values), likelihood.weights, strict=True)
     probabilities = np.exp(np.concatenate([each[weights > 0] for each, weights in pairs]))
-    scores = _by_place(likelihood, sensitivities(likelihood, values))
+    # A wide step: optima come to rest on any tiny jump that a numerical likelihood has.
+    scores = _by_place(likelihood, sensitivities(likelihood, values, 0.005))
     scores /= np.maximum(probabilities, 1e-6)[:, None]
     return scores.T @ scores
 

@@ -1,6 +1,7 @@
 """The PyMC model of a population, built from an observer's declared parameters."""
 
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pymc as pm
@@ -17,6 +18,11 @@ class _LogLikelihood(Op):
 
     def __init__(self, surface: Surface) -> None:
         self.surface = surface
+        _live_ops[id(self)] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Compiled code copies an Op's pickle on every call, and the surface's would be megabytes.
+        return _live_op, (id(self),)
 
     def make_node(self, scaled: Any) -> Apply:
         return Apply(self, [scaled], [pt.dscalar(), scaled.type()])
@@ -29,6 +35,13 @@ class _LogLikelihood(Op):
 
     def L_op(self, inputs: list[Any], outputs: list[Any], output_grads: list[Any]) -> list[Any]:
         return [output_grads[0] * outputs[1]]
+
+
+_live_ops: WeakValueDictionary[int, _LogLikelihood] = WeakValueDictionary()
+
+
+def _live_op(identity: int) -> _LogLikelihood:
+    return _live_ops[identity]
 
 
 def population_model(surface: Surface) -> pm.Model:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from yoked.analysis.hierarchical.predictive import predictive_checks
-from yoked.analysis.hierarchical.surface import MOST_TABLE_ERROR, Surface
+from yoked.analysis.hierarchical.surface import Surface
 from yoked.analysis.likelihood import Floats, counted_trials
 from yoked.core.observer import Observer
 from yoked.core.progress import track
@@ -19,6 +20,7 @@ from yoked.core.trials import Trials
 MOST_R_HAT = 1.01
 MOST_DIVERGENT = 0.005
 FEWEST_EFFECTIVE = 400
+MOST_TABLE_SHIFT = 0.2
 _N_CHECKED_DRAWS = 400
 """Draws for LOO and predictive checks, each of which takes a value for every trial."""
 
@@ -111,7 +113,7 @@ def summarise(
         "elpd_loo_se": float(np.sqrt(len(elpd) * elpd.var())),
         "n_influential_trials": int(is_influential.sum()),
         "n_tabulated_sessions": int(surface.is_tabulated.sum()),
-        "max_table_error": _table_error(surface, trace, n_trials),
+        "max_table_shift": _table_shift(surface, trace, n_trials),
         "interval": interval,
     }
     cautions = [f"For '{observer.name}', {text}" for text in _cautions(diagnostics)]
@@ -167,14 +169,19 @@ def _check(
     return checks, elpd, varies & (np.asarray(loo.pareto_k) > 0.7)
 
 
-def _table_error(surface: Surface, trace: Any, n_trials: list[int]) -> float:
-    """Hold the tables against the observer's own likelihood at the draws that were made."""
+def _table_shift(surface: Surface, trace: Any, n_trials: list[int]) -> float:
+    """Return the most, in posterior SDs, that a session's table has moved one of its estimates.
+
+    The draws are weighted by the observer's own likelihood over the table's, which undoes it.
+    """
     exact = trace["log_likelihood"]["choice"]
     scaled = trace["posterior"]["scaled"].sel(draw=exact["draw"]).to_numpy()
-    read = surface.from_tables(scaled.reshape(-1, *scaled.shape[2:]).swapaxes(0, 1))
+    scaled = scaled.reshape(-1, *scaled.shape[2:]).swapaxes(0, 1)
     by_trial = exact.to_numpy().reshape(-1, sum(n_trials))
     totals = np.add.reduceat(by_trial, np.cumsum([0, *n_trials[:-1]]), axis=1, dtype=float)
-    return float(np.nan_to_num(read - totals.T).std(axis=1).max())
+    weights = softmax(np.nan_to_num(totals.T - surface.from_tables(scaled)), axis=1)
+    shifts = np.einsum("sd,sdp->sp", weights, scaled) - scaled.mean(axis=1)
+    return float((np.abs(shifts) / scaled.std(axis=1).clip(1e-9)).max())
 
 
 def _cautions(diagnostics: dict[str, Any]) -> Iterator[str]:
@@ -193,13 +200,13 @@ def _cautions(diagnostics: dict[str, Any]) -> Iterator[str]:
             f"{diagnostics['n_divergent']} of {diagnostics['n_draws']} draws diverged, so part of "
             "the posterior may be missing. Add lapses, or free fewer parameters."
         )
-    if diagnostics["max_table_error"] > 2 * MOST_TABLE_ERROR:
+    if diagnostics["max_table_shift"] > MOST_TABLE_SHIFT:
         yield (
-            f"a session's tabulated log-likelihood was off by {diagnostics['max_table_error']:.2f} "
-            "(SD) where it was sampled. Fit again with tabulate set to false."
+            f"tabulating moved one session's estimate by {diagnostics['max_table_shift']:.2f} "
+            "posterior SDs. Add lapses, or fit again with tabulate set to false."
         )
     if n_influential := diagnostics["n_influential_trials"]:
         yield (
-            f"{n_influential} trials sway the fit too much for LOO to be exact (Pareto k above "
-            "0.7). Add lapses, or compare with the held-out likelihood of separate fits."
+            f"LOO is unreliable for {n_influential} of the trials, which sway the fit (Pareto k "
+            "above 0.7). Add lapses, or compare with the held-out likelihood of separate fits."
         )

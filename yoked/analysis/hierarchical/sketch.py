@@ -92,9 +92,16 @@ def sketch(likelihood: Likelihood, scale: Scale, leader: int) -> Sketch:
     mean = weights @ fine
     variance = max(weights @ (fine - mean) ** 2, 1e-4)
     to_series = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
-    along = (points[:, others], np.log(precisions.clip(0) + 0.01), shears)
+    # One stray node would ripple through a whole series, and trap the sampler.
+    curvatures = (np.log(precisions.clip(0) + 0.01), shears)
+    along = (points[:, others], *(_running_median(each) for each in curvatures))
     series = (np.tensordot(to_series, each, 1) for each in along)
     return Sketch(mean, max(1 / variance - 1, 0), *series)
+
+
+def _running_median(values: Floats) -> Floats:
+    padded = np.concatenate([values[:1], values, values[-1:]])
+    return np.median([padded[:-2], values, padded[2:]], axis=0)
 
 
 def _laplace(
