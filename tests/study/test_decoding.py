@@ -77,3 +77,10 @@ def test_the_command_decodes_files(tmp_path, yoked_command):
     expected = yk.decode(ACTIVITY[0], 1.0).estimates["network"][0] % 360
     assert table["network"].to_numpy() == pytest.approx(expected, abs=1e-3)
     assert "RMS error is" in (tmp_path / "out" / "report.html").read_text()
+
+
+def test_an_uneven_clock_is_not_taken_for_a_unit(tmp_path):
+    times = np.random.default_rng(0).uniform(0.01, 0.03, 60).cumsum()
+    np.savetxt(tmp_path / "a.csv", np.column_stack([times, ACTIVITY[0]]), delimiter=",")
+    with pytest.raises(yk.YokedError, match=r"first column .* only ever rises"):
+        yk.decode(tmp_path / "a.csv", 1.0)

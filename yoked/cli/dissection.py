@@ -35,12 +35,14 @@ def dissect(
     """Take the study's networks apart, and add the pages to its report."""
     from yoked.study.folder import SETTINGS_FILE, Study
     from yoked.study.imaging import check_imaging, read_connectome
-    from yoked.study.report.imaging import write_imaging_page
+    from yoked.study.report.imaging import UNCONTROLLED, write_imaging_page
 
     if functional is None and any((structural, senders, centres, regions, out)):
         raise YokedError(
             "These options belong to the imaging check, which needs --functional FILE."
         )
+    if structural and not centres:
+        warnings.warn(UNCONTROLLED, YokedWarning, stacklevel=1)
     if functional and out:
         check = check_imaging(
             functional, structural, centres=centres, regions=regions, senders=senders

@@ -22,6 +22,7 @@ from yoked.study.importing.arrays import Source, is_file, read_array
 MOST_STEPS = 200_000
 """In all trials together."""
 _FEWEST_UNITS, _MOST_UNITS = 8, 5000
+_LONG_RISE = 20
 _USUAL_RING = DoubleRing()
 
 
@@ -110,6 +111,11 @@ def _read_activity(source: Source) -> Array:
             f"{name} has no number at trial {trial}, step {step}, unit {unit} ({len(gaps):,} gaps "
             "in all). Fill the gaps, or leave those units out."
         )
+    for edge, series in (("column", values[0, :, 0]), ("row", values[0, 0])):
+        if is_file(source) and len(series) >= _LONG_RISE and (np.diff(series) > 0).all():
+            raise YokedError(
+                f"The first {edge} of {name} only ever rises, as times or positions do. Remove it."
+            )
     return values
 
 

@@ -32,6 +32,7 @@ def test_every_way_of_saving_gives_the_same_numbers(tmp_path, name):
     WRITERS[name](tmp_path / name)
     values, rows, columns = read_array(tmp_path / name)
     assert np.array_equal(values, VALUES)
+    assert values.flags.writeable
     assert {rows, columns} <= {NAMES, ()}
 
 
@@ -39,6 +40,8 @@ def test_gaps_stay_gaps_and_a_ramp_can_be_data(tmp_path):
     (path := tmp_path / "a.csv").write_text(",0.5,2\nNA,Inf,-1\n3,4,\n")
     expected = [[np.nan, 0.5, 2], [np.nan, np.nan, -1], [3, 4, np.nan]]
     assert np.array_equal(read_array(path).values, expected, equal_nan=True)
+    path.write_text("nan\n0.5\n0.7\n")
+    assert read_array(path).values.shape == (3, 1)
     path.write_text("1,2,3,4\n5,5,5,5\n")
     assert read_array(path, may_be_numbered=False).values.shape == (2, 4)
 
@@ -52,6 +55,7 @@ def test_gaps_stay_gaps_and_a_ramp_can_be_data(tmp_path):
         ("a.npz", lambda path: np.savez(path, a=VALUES, b=VALUES), r"one array, not 2 \(a, b\)"),
         ("a.csv", lambda path: path.write_text(""), "no numbers"),
         ("a.csv", lambda path: path.write_text("1,2,7\n3,oops,1\n"), "'oops' at line 2"),
+        ("a.csv", lambda path: path.write_text("1,2,7\n#DIV/0!,5,1\n"), "'#DIV/0!' at line 2"),
         ("a.csv", lambda path: None, "no file"),
     ],
 )

@@ -100,7 +100,9 @@ class Decoding:
         label = CAUSAL if self.positions is None else "true position"
         axes.plot(steps, guide, "k--", linewidth=0.9, label=label)
         axes.set(xlabel="Step", ylabel="Position (degrees)", title="Decoded path")
-        axes.legend(fontsize=7)
+        low, high = axes.get_ylim()
+        axes.set_ylim(low, high + 0.2 * (high - low))
+        axes.legend(fontsize=7, ncols=2, loc="upper center")
 
     def _draw_errors(self, axes: Axes) -> None:
         table = self.errors

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from yoked.analysis.dissection.permutation import Array, against
 from yoked.analysis.dissection.probe import Probe
@@ -25,8 +24,9 @@ def roc_area(scores: NDArray[np.floating], is_positive: NDArray[np.bool_]) -> fl
     >>> roc_area(np.array([3.0, 1.0, 1.0, 0.0]), np.array([True, True, False, False]))
     0.875
     """
-    n_positive, n_negative = is_positive.sum(), (~is_positive).sum()
-    return float((rankdata(scores)[is_positive].mean() - (n_positive + 1) / 2) / n_negative)
+    positive, negative = scores[is_positive], np.sort(scores[~is_positive])
+    n_beaten = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
+    return float(n_beaten.mean() / 2 / len(negative))
 
 
 def lesioned(dynamics: Dynamics, kind: str, units: Units) -> Dynamics:

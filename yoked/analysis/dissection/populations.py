@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.stats import special_ortho_group
 
 from yoked.analysis.dissection.communities import adjusted_rand, find_modules
 from yoked.analysis.dissection.permutation import (
@@ -164,7 +163,7 @@ class Populations:
             "r_drive": np.mean([correlations(np.array(pair))[0, 1] for pair in pairs]),
         }
         if 2 <= (n_channels := weights.shape[1]) <= _MOST_CHANNELS_ROTATED:
-            turns = special_ortho_group.rvs(n_channels, _N_ROTATIONS, rng)
+            turns = np.linalg.qr(rng.normal(size=(_N_ROTATIONS, n_channels, n_channels))).Q
             turned = [adjusted_rand(modules, sign_sectors(weights @ turn)) for turn in turns]
             measures["ari_rotated"] = np.mean(turned)
         return counts | measures

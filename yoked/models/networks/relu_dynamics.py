@@ -51,11 +51,12 @@ class ReluDynamics:
         return np.zeros((n_trials, len(self.bias)), np.float32)
 
     def step(self, state: Signal, inputs: Signal) -> Signal:
-        drive = state @ self.recurrent_weights.T
+        drive: Signal = state @ self.recurrent_weights.T
         drive += inputs @ self.input_weights.T + self.bias
         np.maximum(drive, 0, out=drive)
-        leak = self.dt / self.time_constant_s
-        return drive if leak == 1 else state + np.float32(leak) * (drive - state)
+        if self.dt < self.time_constant_s:
+            drive += (1 - self.dt / self.time_constant_s) * (state - drive)
+        return drive
 
     def rates(self, state: Signal) -> Signal:
         return state

@@ -18,6 +18,7 @@ Source = str | os.PathLike[str] | ArrayLike
 """A file, or the numbers themselves."""
 
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([\d.,\s]*\d[.,]?([eE][-+]?\d+)?|inf)", re.IGNORECASE)
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
 _FEWEST_IN_A_COUNT = 4
 
 
@@ -91,7 +92,7 @@ def _from_numpy(path: Path) -> NDArray[np.float64]:
 
 def _from_text(path: Path, may_be_numbered: bool) -> Labelled:
     rows = {line: [cell.strip() for cell in row] for line, row in read_rows(path).items()}
-    rows = {line: row for line, row in rows.items() if not row[0].startswith("#")}
+    rows = {line: row for line, row in rows.items() if not _COMMENT.match(row[0])}
     if rows and len(last := rows[max(rows)]) == 1 and len(last[0].split()) > 1:
         rows = {line: " ".join(row).split() for line, row in rows.items()}  # as savetxt writes
     header: list[str] = []
@@ -118,10 +119,9 @@ def _from_text(path: Path, may_be_numbered: bool) -> Labelled:
 
 def _holds_numbers(row: list[str]) -> bool:
     """A row of data has a name at most, and then numbers or gaps, of which some are numbers."""
-    cells = with_gaps(pd.Series(row[len(row) > 1 :], dtype="str")).dropna()
-    if cells.empty:
-        return bool(_NUMBER.fullmatch(row[0]))
-    return bool(cells.map(_NUMBER.fullmatch).notna().mean() >= 0.5)
+    filled = with_gaps(pd.Series(row, dtype="str")).dropna()
+    cells = filled.loc[1:] if len(filled.loc[1:]) else filled
+    return cells.empty or bool(cells.map(_NUMBER.fullmatch).notna().mean() >= 0.5)
 
 
 def _names(cells: list[str]) -> tuple[str, ...]:
@@ -150,4 +150,4 @@ def _numbers(path: Path, cells: pd.DataFrame) -> NDArray[np.float64]:
         raise YokedError(
             f"{path}: {str(error).replace('''Column 'of numbers' ''', 'a cell ')}"
         ) from error
-    return numbers.to_numpy(float, na_value=np.nan).reshape(cells.shape)
+    return numbers.to_numpy(float, copy=True, na_value=np.nan).reshape(cells.shape)

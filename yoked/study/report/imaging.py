@@ -14,6 +14,10 @@ _STATISTICS = {
     "modules": "Cosine of inputs, within less between modules",
     "correlation": "Correlation of that cosine with function",
 }
+UNCONTROLLED = (
+    "Distance is not controlled. Near regions are alike in both matrices, which alone can make the "
+    "p values small. Give the regions' centres."
+)
 _LIMITS = (
     "These matrices were given to yoked dissect, and owe nothing to any simulation here. Tract "
     "weights carry no sign, so they can show that a module's regions share their inputs, but not "
@@ -37,12 +41,7 @@ def section(check: ImagingCheck, folder: Path) -> Section:
         findings.append(_finding(tests))
         caption += " Below, each dot is a pair of regions."
         if not (tests["control"] == "distance").any():
-            blocks.append(
-                Caution(
-                    "Distance is not controlled. Near regions are alike in both matrices, which "
-                    "alone can make these p values small. Give the regions' centres."
-                )
-            )
+            blocks.append(Caution(UNCONTROLLED))
         if n_left_out := (~regions["has_inputs"]).sum():
             blocks.append(Caution(f"Left out for want of inputs: {counted(n_left_out, 'region')}."))
     blocks.append(FigureBlock("imaging", check.plot(), caption, regions))

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.stats import quantile_test
+from scipy.special import bdtr
 
 from yoked.analysis.dissection.lesions import OUTGOING, OUTPUT, WITHIN
 from yoked.analysis.dissection.results import Dissection
@@ -56,9 +56,10 @@ class _Judge:
         note = f"{what} The median must be {rule} {limit:g}. "
         note += f"Exceptions: {', '.join(exceptions)}." if exceptions else "No exceptions."
         median = float(known.median())
-        low, high = map(float, quantile_test(known).confidence_interval())
-        if np.isnan(low):
-            low, high = float(known.min()), float(known.max())
+        # The sign test's interval for a median runs between two of the values.
+        rank = np.sum(bdtr(np.arange(len(known)), len(known), 0.5) <= 0.025)
+        low, high = np.sort(known)[[max(rank, 1) - 1, -max(rank, 1)]].tolist()
+        if not rank:
             note += " With so few networks, the interval is their range."
         return Claim(claim, published, verdict_of(holds(median, limit)), median, low, high, note)
 
