@@ -81,7 +81,8 @@ def _fast_ica(white: Array) -> Array:
     It starts from the principal components, so it needs no seed. Near-Gaussian sources may never
     settle. The eyes do within a few iterations, so reaching the limit is no fault.
     """
-    rotation, n_samples = np.eye(len(white)), white.shape[1]
+    rotation: Array = np.eye(len(white))
+    n_samples = white.shape[1]
     for _ in range(_MOST_ITERATIONS):
         slopes = np.tanh(rotation.astype(np.float32) @ white)
         curvature = 1 - np.vecdot(slopes, slopes)[:, None] / n_samples
