@@ -1,7 +1,7 @@
 """Maximum-likelihood fits against their peers, and how their cost grows.
 
-yoked's side is the whole of `fit`, with three starts; peers get one. Intervals and held-out
-likelihood are left out, since the peers give none.
+yoked's side is one whole call of `fit`, with three starts; peers get one start. Intervals and
+held-out likelihood are left out, since the peers give none.
 """
 
 import time
@@ -24,7 +24,7 @@ def against(work, task, observer, trials, rivals):
     """Time each peer once over a few people, and score its estimates with yoked's likelihood."""
     people = [table for _, table in trials.groupby("participant")]
     ours = point_fit(task, observer, trials).table
-    ours_s = median_seconds({"": lambda: [point_fit(task, observer, p) for p in people]})[""]
+    ours_s = median_seconds({"": lambda: point_fit(task, observer, trials)})[""]
     for peer, (fit, target) in rivals.items():
         found = []
         peer_s = median_seconds({"": lambda f=fit, to=found: to.extend(map(f, people))}, n_rounds=1)

@@ -138,7 +138,9 @@ def test_a_fit_depends_on_nobody_else_nor_on_order_or_workers(trials):
 
 
 def test_a_session_with_nothing_to_score_is_reported(trials):
-    trials = trials.assign(excluded=trials["participant"] == "sim002")
+    is_second = trials["participant"] == "sim002"
+    assert not fit(TASK, FixedCriterion(), trials.assign(excluded=is_second)).warnings
+    trials = trials.assign(choice=trials["choice"].mask(is_second))
     with pytest.warns(YokedWarning, match="Not fitted to choice: sim002 session 1"):
         fits = fit(TASK, FixedCriterion(), trials)
     assert set(replay(TASK, fits, trials)["participant"]) == {"sim001", "sim003"}

@@ -55,7 +55,7 @@ class Fits:
     observers: Mapping[str, Observer]
     """By name, as they were before fitting."""
     sessions: Sequence[SessionKey] = field(repr=False)
-    """All that were given, including any with nothing to score."""
+    """All but the wholly excluded, even those with nothing to score."""
     interval: float | None
     """The level of the ``_lower`` and ``_upper`` columns."""
 

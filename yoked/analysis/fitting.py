@@ -11,7 +11,7 @@ from yoked.analysis.fits import Fits
 from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.jobs import JobMap, job_map
 from yoked.core.observer import Observer
-from yoked.core.table import KEY, RESPONSE_COLUMNS, require_columns
+from yoked.core.table import KEY, RESPONSE_COLUMNS, is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 
@@ -87,7 +87,7 @@ def fit(
         raise YokedError(
             f"There is nothing to fit: no included trial of the main phase has {needs}."
         )
-    keys = [session.key for sessions in people for session in sessions]
+    keys = [session.key for own in people for session in own if not _is_excluded(session)]
     fits = Fits(_in_order(table, rivals), {each.name: each for each in rivals}, keys, interval)
     for message in fits.warnings if warn else ():
         warnings.warn(message, YokedWarning, stacklevel=2)
@@ -117,6 +117,12 @@ def prepare_fits(
     sessions = [every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows()]
     people = itertools.groupby(sessions, lambda session: session.key[:3])
     return rivals, [list(own) for _, own in people]
+
+
+def _is_excluded(session: Trials) -> bool:
+    """Tell a session that was left out on purpose from one that lacks responses."""
+    has_reasons = "excluded" in session and (session["excluded"] != "").any()
+    return bool(has_reasons and not is_included(session.columns).any())
 
 
 def _as_observers(given: Observer | Sequence[Observer]) -> list[Observer]:

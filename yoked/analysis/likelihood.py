@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 
 from yoked.core.errors import YokedError
 from yoked.core.observer import Observer
@@ -117,9 +117,13 @@ class Likelihood:
         *,
         weights: Sequence[Floats] | None = None,
         held: int | None = None,
-        flat: float = 0.003,
+        is_rival: bool = False,
+        flat: float = 0.01,
     ) -> Optimum:
-        """Go uphill until no slope exceeds `flat`, with other `weights` or one place `held`."""
+        """Go uphill until no slope exceeds `flat`, with other `weights` or one place `held`.
+
+        A climb that `is_rival` to the best so far ends as soon as it is about to repeat it.
+        """
         moving = np.arange(len(start)) != held
 
         def cost(moved: Floats) -> tuple[float, Floats]:
@@ -130,10 +134,18 @@ class Likelihood:
                 return 1e300, np.zeros(len(moved))
             return -total, -(slopes * self.stretch(point))[moving]
 
+        def stop_at_a_known_optimum(intermediate_result: OptimizeResult) -> None:
+            gap = self.best.log_likelihood + intermediate_result.fun
+            if 0 <= gap < SAME_OPTIMUM and abs(intermediate_result.x - self.best.point).max() < 0.3:
+                raise StopIteration
+
         point = start.copy()
         if moving.any():
             options = {"gtol": flat, "ftol": 1e-9, "maxcor": 20, "maxls": 10, "maxfun": 1000}
-            result = minimize(cost, start[moving], jac=True, method="L-BFGS-B", options=options)
+            callback = stop_at_a_known_optimum if is_rival else None
+            result = minimize(
+                cost, start[moving], jac=True, method="L-BFGS-B", callback=callback, options=options
+            )
             point[moving], total = result.x, -float(result.fun)
         else:
             total = self.total(self.values(point))
@@ -146,7 +158,7 @@ class Likelihood:
         """Climb from `n_starts` points, and from up to twice as many more until two agree."""
         optima: list[Optimum] = []
         for start in self._starts(n_starts, rng):
-            optima.append(self.climb(start))
+            optima.append(self.climb(start, is_rival=True))
             if len(optima) >= n_starts and self.n_agreeing(optima) >= min(n_starts, 2):
                 break
         return optima

@@ -1,6 +1,7 @@
 """Figures of a hierarchical fit: its estimates, and its posterior predictive checks."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def plot_checks(fit: HierarchicalFit) -> Figure:
             axes.plot(x, rows["observed"] - predicted, "o", color=PEOPLE, ms=4, label="Observed")
             axes.axhline(0, color=GUIDE, linewidth=0.8)
             is_crowded = sum(map(len, rows["level"])) > 20
-            slant = {"rotation": 35, "ha": "right"} if is_crowded else {}
+            slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_crowded else {}
             axes.set_xticks(x, rows["level"], **slant)
             axes.set_xlim(-0.5, len(rows) - 0.5)
             axes.set_xlabel(by.removeprefix("by "))

@@ -152,7 +152,7 @@ def _check(
         variables = {name: (dims, array.reshape(shape)) for name, array in arrays.items()}
         return xr.Dataset(variables, {"chain": values["chain"], "draw": values["draw"]})
 
-    replicated = {"choice": np.hstack(choices)} | (
+    replicated: dict[str, Any] = {"choice": np.hstack(choices)} | (
         {"response_time": np.hstack(times)} if times else {}
     )
     observed = {name: ("trial", trials[name]) for name in ("participant", "session", *replicated)}
@@ -187,7 +187,7 @@ def _table_shift(surface: Surface, trace: Any, n_trials: list[int]) -> float:
 def _cautions(diagnostics: dict[str, Any]) -> Iterator[str]:
     if not diagnostics["max_r_hat"] <= MOST_R_HAT:
         yield (
-            f"the chains disagree (R-hat {diagnostics['max_r_hat']:.3f}, above {MOST_R_HAT}). Do "
+            f"the chains disagree (R-hat {diagnostics['max_r_hat']:.4f}, above {MOST_R_HAT}). Do "
             "not report this fit: raise n_tune and n_draws, or free fewer parameters."
         )
     elif not diagnostics["min_ess_bulk"] >= FEWEST_EFFECTIVE:

@@ -51,8 +51,8 @@ class Scale:
 class Sketch(NamedTuple):
     """One session. Modes are those under a standard normal prior; precisions leave it out."""
 
-    leader_mode: float
-    leader_precision: float
+    leader_mode: Floats
+    leader_precision: Floats
     modes: Floats
     log_precisions: Floats
     """Chebyshev coefficients, by order and other parameter, given the others before it."""
@@ -96,7 +96,7 @@ def sketch(likelihood: Likelihood, scale: Scale, leader: int) -> Sketch:
     curvatures = (np.log(precisions.clip(0) + 0.01), shears)
     along = (points[:, others], *(_running_median(each) for each in curvatures))
     series = (np.tensordot(to_series, each, 1) for each in along)
-    return Sketch(mean, max(1 / variance - 1, 0), *series)
+    return Sketch(mean, np.maximum(1 / variance - 1, 0), *series)
 
 
 def _running_median(values: Floats) -> Floats:
@@ -113,7 +113,7 @@ def _laplace(
     def cost(moved: Floats) -> tuple[float, Floats]:
         point[moving] = moved
         total, slopes = likelihood.gradient(scale.values(point))
-        return point @ point / 2 - total, (point - slopes * scale.stretch(point))[moving]
+        return float(point @ point) / 2 - total, (point - slopes * scale.stretch(point))[moving]
 
     if moving.any():
         limits = [(-6, 6)] * moving.sum()

@@ -143,4 +143,5 @@ class Diffusion(Observer):
         times = trials["response_time"].astype(float)
         weights = weights * ((trials.choice_index != NO_CHOICE) & np.isfinite(times))
         constants = map(float, (self.non_decision_s, self.p_lapse, self._deadline))
-        return score(*self._walks(trials), *constants, trials.choice_index, times, weights)
+        order = trials["evidence"].argsort()
+        return score(*self._walks(trials), *constants, trials.choice_index, times, weights, order)

@@ -112,19 +112,25 @@ def score(
     choices: NDArray[np.intp],
     times: Floats,
     weights: Floats,
+    order: NDArray[np.intp],
 ) -> Floats:
     """Return each trial's weighted log-likelihood, given a response in time, and its slopes.
 
     The columns are the value, then slopes along the rate, start, boundary, delay and lapse rate.
+    Trials are taken in this `order`, so that like ones can share their chance of being in time.
     """
     scores, guess = np.zeros((len(rates), 6)), 0.5 / deadline
-    for t in range(len(rates)):
+    rate = start = np.nan
+    lower = upper = (0.0, 0.0, 0.0, 0.0, 0.0)
+    for t in order:
         if weights[t] == 0:
             continue
-        rate, start, side = rates[t], starts[t], 1 - 2 * choices[t]
+        if rates[t] != rate or starts[t] != start:
+            rate, start = rates[t], starts[t]
+            lower = _reached(rate, start, boundary, deadline - delay)
+            upper = _reached(-rate, 1 - start, boundary, deadline - delay)
+        side = 1 - 2 * choices[t]
         made = _density(side * rate, 0.5 + side * (start - 0.5), boundary, times[t] - delay)
-        lower = _reached(rate, start, boundary, deadline - delay)
-        upper = _reached(-rate, 1 - start, boundary, deadline - delay)
         density = (1 - p_lapse) * made[0] + p_lapse * guess
         in_time = (1 - p_lapse) * (lower[0] + upper[0]) + p_lapse
         if not density > SMALLEST_PROBABILITY * max(in_time, SMALLEST_PROBABILITY):

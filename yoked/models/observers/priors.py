@@ -42,6 +42,8 @@ def learned_belief(trials: Trials, alpha: float, w: float) -> NDArray[np.float64
     >>> learned_belief(Trials({"answer": np.array(["B", "B", "A"])}, ("A", "B")), 0.2, 1)
     array([0.5 , 0.6 , 0.68])
     """
+    if alpha * w == 0:
+        return np.full(len(trials), 0.5)
     belief = 0.5 + 0.5 * w * alpha * earlier_answers(trials, 1 - alpha)
     return np.clip(belief, LEAST_BELIEF, 1 - LEAST_BELIEF)
 
@@ -133,9 +135,6 @@ class FixedCriterion(_Criterion):
     @property
     def _learning(self) -> tuple[float, float]:
         return 0, 0
-
-    def belief(self, trials: Trials) -> NDArray[np.float64]:
-        return np.full(len(trials), 0.5)
 
 
 @dataclass(frozen=True)

@@ -96,5 +96,5 @@ class Psychometric(Observer):
                 low, high = declared.plausible
             bounds = (min(lowest, low, value), max(highest, high, value))
             curve = curve.with_values({name: value})
-            curve = curve.redeclaring(name, bounds=bounds, plausible=(low, high))
+            curve = curve.redeclaring(name, bounds=bounds, plausible=(low, high), unit=axis)
         return curve

@@ -3,11 +3,10 @@
 import pandas as pd
 
 from yoked.analysis.fits import Fits
-from yoked.core.intervals import Interval, mean_interval
+from yoked.core.intervals import mean_interval
 from yoked.study.cohort import Cohort
 from yoked.study.report import hierarchical
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
-from yoked.study.report.wording import with_interval
 
 _HEADINGS = {
     "model": "Observer",
@@ -19,6 +18,7 @@ _HEADINGS = {
     "bic": "BIC",
     "delta_bic": "BIC above the best",
 }
+_STRONG_LEAD = 6
 _DATA = {"choice": "choices", "choice+time": "choices and response times"}
 
 
@@ -52,19 +52,25 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
         )
         blocks.append(TableBlock(summary, caption))
     blocks += _cautions(fits, [group["model"].iloc[0] for group in groups])
-    findings = [_finding(cohort, group) for group in groups if len(group) > 1]
+    findings = [_finding(cohort, fits, group) for group in groups if len(group) > 1]
     return [Section("Fitted observers", blocks, findings), *hierarchical.sections(cohort, fits)]
 
 
-def _finding(cohort: Cohort, group: pd.DataFrame) -> str:
+def _finding(cohort: Cohort, fits: Fits, group: pd.DataFrame) -> str:
+    from scipy.stats import wilcoxon
+
     best, second = group.iloc[0], group.iloc[1]
-    limits = second[["mean_delta_bic", "mean_delta_bic_lower", "mean_delta_bic_upper"]]
-    lead = Interval(*limits, n=best["n_participants"])
-    is_clear = lead.low > 0 if lead.n > 1 else lead.mean > 6
+    bic = fits.bic_by_participant(best["fitted_to"])
+    leads = bic[second["model"]] - bic[best["model"]]
+    # By ranks, since a few participants' leads can be many times the others'.
+    is_clear = leads.min() > _STRONG_LEAD or (
+        len(leads) > 5 and leads.median() > 0 and wilcoxon(leads).pvalue < 0.05
+    )
+    spread = f" (from {leads.min():.1f} to {leads.max():.1f})" if len(leads) > 1 else ""
     return (
         f"The {best['model']} observer explains {_DATA.get(best['fitted_to'], 'the responses')} "
-        f"best, for {best['n_best']} of {lead.n} {cohort.who}. It leads {second['model']} by "
-        f"{with_interval(lead, ' BIC points a participant')}"
+        f"best, for {best['n_best']} of {len(leads)} {cohort.who}. Its median lead over "
+        f"{second['model']} is {leads.median():.1f} BIC points{spread}"
         + ("." if is_clear else ", which is no clear lead.")
     )
 
