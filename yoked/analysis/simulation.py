@@ -1,7 +1,8 @@
 """Models as participants: on trials of their own, or yoked to the trials that people faced."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, Record, job_map
-from yoked.core.model import Model, Twin, TwinSource
+from yoked.core.model import Model, Twin, TwinSource, twins_of
 from yoked.core.progress import track
 from yoked.core.schedule import draw_schedule
 from yoked.core.seeds import derive_rng
@@ -177,10 +178,16 @@ def twin_responses(
         raise YokedError(f"n_repeats must be at least 1, not {n_repeats}.")
     require_one_record_a_session(table)
     sources, every = _as_list(models, (Model, TwinSource)), Trials.from_table(table, task.choices)
+    sessions = [(rows, every.take(rows)) for rows in every.session_rows()]
+    offers = [
+        twins_of(source, task, [session for _, session in sessions])
+        if isinstance(source, TwinSource)
+        else [[Twin(source)]] * len(sessions)
+        for source in sources
+    ]
     session_rows, items = [], []
-    for rows in every.session_rows():
-        session = every.take(rows)
-        if twins := list(_twins(task, sources, session, n_repeats)):
+    for (rows, session), *offered in zip(sessions, *offers, strict=True):
+        if twins := list(_numbered(chain(*offered), n_repeats)):
             session_rows.append(rows)
             items.append((task, twins, session.unanswered(), seed))
     if not items:
@@ -202,18 +209,14 @@ def twin_responses(
     )
 
 
-def _twins(
-    task: Task, sources: Sequence[Model | TwinSource], session: Trials, n_repeats: int
-) -> Iterator[Twin]:
+def _numbered(twins: Iterable[Twin], n_repeats: int) -> Iterator[Twin]:
     seen = set()
-    for source in sources:
-        twins = source.twins(task, session) if isinstance(source, TwinSource) else [Twin(source)]
-        for model, instance in twins:
-            for number in range(n_repeats) if instance is None else [instance]:
-                if (model.name, number) in seen:
-                    raise YokedError(f"'{model.name}' is given twice. Replay each model once.")
-                seen.add((model.name, number))
-                yield Twin(model, number)
+    for model, instance in twins:
+        for number in range(n_repeats) if instance is None else [instance]:
+            if (model.name, number) in seen:
+                raise YokedError(f"'{model.name}' is given twice. Replay each model once.")
+            seen.add((model.name, number))
+            yield Twin(model, number)
 
 
 def _replay_session(item: tuple[Task, list[Twin], Trials, int]) -> Record:

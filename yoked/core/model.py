@@ -1,6 +1,6 @@
 """What analysis knows of models: they respond to trials, and some are made for each person."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -35,3 +35,13 @@ class TwinSource(Protocol):
 
     def twins(self, task: Task, session: Trials) -> Iterable[Twin]:
         """Return the models that are to face this session's trials."""
+
+
+def twins_of(source: TwinSource, task: Task, sessions: Sequence[Trials]) -> list[list[Twin]]:
+    """Return each session's twins, all at once from a source that has `twins_together`.
+
+    A source whose twins are costly to make offers that, so that they can be made in parallel.
+    """
+    if together := getattr(source, "twins_together", None):
+        return together(task, sessions)
+    return [list(source.twins(task, session)) for session in sessions]

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 SETTLING_S = 0.5
 """A network idles this long before the epoch, so that its start-up is not in the baseline."""
+MOST_TRIALS = 300
+"""Of each session, drawn at random: a network's power varies little from trial to trial."""
 _COURSE_STEP_S = 1 / 32
 
 
@@ -42,7 +44,7 @@ def study_field_power(
     sessions = [session for session in sessions if any(_levels(session, contrast).values())]
     if not sessions:
         return None
-    twins = [[twin.model for twin in networks.twins(task, session)] for session in sessions]
+    twins = [[twin.model for twin in own] for own in networks.twins_together(task, sessions)]
     seed = cohort.seed("field potential")
     items = [(task, t, s, contrast, settings, seed) for t, s in zip(twins, sessions, strict=True)]
     records = cohort.jobs(_session_power, items, label="Field potentials")
@@ -94,18 +96,22 @@ def _session_power(
 ) -> Record:
     task, twins, session, contrast, settings, seed = item
     who, course_s, rows = session.key, _course_s(settings), []
+    scored = np.flatnonzero(session.scored)
+    taken = np.sort(
+        derive_rng(seed, who.participant, who.session).permutation(scored)[:MOST_TRIALS]
+    )
     for twin in twins:
         rng, dt = derive_rng(seed, who.participant, who.session, twin.number), twin.dynamics.dt
         n_before = math.ceil((SETTLING_S + settings.reach_s - settings.baseline_s[0]) / dt)
         n_after = math.ceil((course_s[-1] + _COURSE_STEP_S + settings.reach_s) / dt)
         inputs = twin.encode(task, session.unanswered(), rng).epoch(n_before, n_after)
-        signal = field_potential(twin.dynamics, inputs[session.scored], rng)
+        signal = field_potential(twin.dynamics, inputs[taken], rng)
         signal -= signal.mean(axis=1, keepdims=True)
         # Each sample is the state at the end of its step.
         timing = {"rate_hz": 1 / dt, "start_s": (1 - n_before) * dt}
         windows = array_band_power(signal, at_s=None, settings=settings, **timing)
         courses = array_band_power(signal, at_s=course_s, settings=settings, **timing)
-        for level, trials in _levels(session.take(session.scored), contrast).items():
+        for level, trials in _levels(session.take(taken), contrast).items():
             rows += [
                 {
                     "participant": who.participant,

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FEWEST_TRIALS = 20
 MOST_NOISE = 16.0
+_LEVELS = (0.0, 0.4, 0.7, 1.0, 1.4, 2.0, 4.0, 8.0, MOST_NOISE)
 _TRIALS_AN_ESTIMATE = 1500
 _MOST_REPEATS = 8
 
@@ -45,9 +46,12 @@ def match_noise(task: Task, member: "TrainedNetwork", session: Trials) -> Record
         runs = [twin.respond(task, unanswered, rng).choice_index[counted] for _ in range(n_repeats)]
         return float(np.mean(runs == answers)) - wanted
 
-    low, high = 0.0, 1.0
-    while surplus(high) > 0 and high < MOST_NOISE:
-        low, high = high, 2 * high
+    # Most people lie near the noise of training, so the search widens from there.
+    levels, place = np.array(_LEVELS), _LEVELS.index(1.0)
+    step = 1 if surplus(1.0) > 0 else -1
+    while 0 < place + step < len(levels) - 1 and step * surplus(levels[place + step]) > 0:
+        place += step
+    low, high = sorted(levels[[place, place + step]].tolist())
     matched = surplus(low) >= 0 >= surplus(high)
     if matched:
         noise = brentq(surplus, low, high, xtol=0.02, rtol=0.02)

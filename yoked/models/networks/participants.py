@@ -145,10 +145,17 @@ class Networks(Sequence[TrainedNetwork]):
 
     def twins(self, task: Task, session: Trials) -> Iterable[Twin]:
         """Return every network, with its input noise fitted to the person's accuracy."""
-        if not self.match_accuracy:
-            return [Twin(member, member.number) for member in self]
-        fitted = self.noise_fits(task, [session])["input_noise"]
-        return [Twin(n.with_noise(noise), n.number) for n, noise in zip(self, fitted, strict=True)]
+        return self.twins_together(task, [session])[0]
+
+    def twins_together(self, task: Task, sessions: Sequence[Trials]) -> list[list[Twin]]:
+        """Return each session's twins, fitting one job a session."""
+        if not self.match_accuracy or not sessions:
+            return [[Twin(member, member.number) for member in self] for _ in sessions]
+        fitted = self.noise_fits(task, sessions)["input_noise"].to_numpy().reshape(-1, len(self))
+        return [
+            [Twin(n.with_noise(noise), n.number) for n, noise in zip(self, noises, strict=True)]
+            for noises in fitted.tolist()
+        ]
 
 
 def _without_timing(session: Trials) -> Trials:

@@ -44,7 +44,7 @@ def section(check: ImagingCheck, folder: Path) -> Section:
             blocks.append(Caution(UNCONTROLLED))
         if n_left_out := (~regions["has_inputs"]).sum():
             blocks.append(Caution(f"Left out for want of inputs: {counted(n_left_out, 'region')}."))
-    blocks.append(FigureBlock("imaging", check.plot(), caption, regions))
+    blocks.append(FigureBlock("imaging", check.plot(), caption, regions, measured=True))
     if len(tests):
         table = tests.assign(test=tests["test"].map(_STATISTICS))
         table.columns = [

@@ -28,6 +28,8 @@ class FigureBlock:
     figure: Figure
     caption: str
     source: pd.DataFrame
+    measured: bool = False
+    """True for real data in a report that is otherwise simulated."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ def _save_figures(
 ) -> None:
     earlier = set(folder.glob("figure-*"))
     for number, (block, files) in enumerate(zip(blocks, drawn, strict=True), 1):
-        name = re.sub(r"\W+", "-", block.name, flags=re.ASCII) + "-simulated" * simulated
+        mark = "-simulated" * (simulated and not block.measured)
+        name = re.sub(r"\W+", "-", block.name, flags=re.ASCII) + mark
         paths = {kind: folder / f"figure-{number:02d}-{name}.{kind}" for kind in ("tsv", *files)}
         has_labels = any(block.source.index.names)
         write_tsv(block.source.reset_index(drop=not has_labels), paths["tsv"])

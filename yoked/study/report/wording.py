@@ -11,7 +11,10 @@ def with_interval(interval: Interval, unit: str, *, scale: float = 1, signed: bo
     >>> with_interval(Interval(0.1, 0.05, 0.15, 8), " points", scale=100, signed=True)
     '+10.0 points (95% interval +5.0 to +15.0)'
     """
-    mean, low, high = (f"{scale * x:{'+' if signed else ''}.1f}" for x in interval[:3])
+    values = [scale * x for x in interval[:3]]
+    if unit == "%" and not signed:
+        values = [min(max(x, 0), 100) for x in values]
+    mean, low, high = (f"{x:{'+' if signed else ''}.1f}" for x in values)
     return f"{mean}{unit}" + (
         "" if math.isnan(interval.low) else f" (95% interval {low} to {high})"
     )
