@@ -18,7 +18,7 @@ from yoked.experiments import Streams
 from yoked.models import RateNetwork, ReluNetwork
 from yoked.models.networks.examples import Pool
 from yoked.models.networks.family import Learner, Lesson
-from yoked.study.dissection import draw_probe
+from yoked.study.dissection.networks import draw_probe
 
 TASK = Streams()
 

@@ -28,7 +28,7 @@ from yoked.lab.stage import Stage
 from yoked.lab.window import Window
 from yoked.lab.wording import read_wording
 from yoked.study.creation import init
-from yoked.study.running import run
+from yoked.study.lab.running import run
 
 N_ROUNDS = 7
 UPDATED = "one ElementArrayStim, updated each frame"

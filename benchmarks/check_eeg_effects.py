@@ -20,8 +20,8 @@ from yoked.eeg.wavelets import decibels
 from yoked.models import LearnedPrior
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.eeg_analysis import analyze_eeg
-from yoked.study.eeg_simulation import simulate_recordings
+from yoked.study.eeg.analysis import analyze_eeg
+from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.store import add_trials
 
 NO_EFFECT = Brain(

@@ -116,7 +116,7 @@ def test_importing_yoked_and_opening_a_study_load_nothing_heavy(tmp_path):
     script = f"""
 import sys, yoked, yoked.cli
 assert "pandas" not in sys.modules
-import yoked.experiments, yoked.study.status
+import yoked.experiments, yoked.study.lab.status
 yoked.init({str(tmp_path)!r}, task="flicker").catalog.observers
 print([name for name in {HEAVY} if name in sys.modules])
 """

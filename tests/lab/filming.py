@@ -10,7 +10,7 @@ import numpy as np
 if __name__ == "__main__":
     from yoked.lab.window import Window
     from yoked.study.folder import Study
-    from yoked.study.running import run
+    from yoked.study.lab.running import run
 
     frames, flip, draw, is_blank = [], Window.flip, Window.draw, True
 

@@ -6,9 +6,9 @@ import pytest
 from yoked.core.errors import YokedError
 from yoked.lab.journal import read_header
 from yoked.study.folder import PILOT_FILE, Study
-from yoked.study.participants import claimed, read_participants
-from yoked.study.running import run
-from yoked.study.status import overview, status
+from yoked.study.lab.participants import claimed, read_participants
+from yoked.study.lab.running import run
+from yoked.study.lab.status import overview, status
 
 BRIEF = {"consented": True, "screened": True, "n_trials": 1}
 

@@ -20,7 +20,7 @@ from yoked.lab.scenes import Canvas
 from yoked.lab.settings import SessionSettings
 from yoked.lab.wording import read_wording
 from yoked.stimuli.tones import tone_sequence
-from yoked.study.rig_tools import preview
+from yoked.study.lab.rig_tools import preview
 
 RED, BLUE = (1.0, 0.0, 0.0), (0.0, 0.0, 1.0)
 

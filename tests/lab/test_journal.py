@@ -12,8 +12,8 @@ from benchmarks.check_crashes import AUTOPILOT, crash_and_resume, sequence
 from yoked.core.errors import YokedError
 from yoked.lab.journal import journal_trials, read_journal
 from yoked.lab.quality import sheet, summary
-from yoked.study.running import run
-from yoked.study.status import status, watch
+from yoked.study.lab.running import run
+from yoked.study.lab.status import status, watch
 
 
 @pytest.fixture
@@ -119,7 +119,7 @@ import sys, time
 from pathlib import Path
 from yoked.lab.journal import JournalWriter
 from yoked.study.folder import Study
-from yoked.study.running import run
+from yoked.study.lab.running import run
 append = JournalWriter.append
 def held(writer, kind, /, **fields):
     while kind == "trial" and not (Path(sys.argv[1]) / "go").exists():

@@ -15,8 +15,8 @@ from yoked.core.triggers import RESPONSE_CODES, block_code, counter_code
 from yoked.lab.journal import journal_records, read_journal, stimulus_intervals
 from yoked.lab.scenes import Quads
 from yoked.study.cohort import Cohort
+from yoked.study.lab.running import run
 from yoked.study.report import sessions
-from yoked.study.running import run
 from yoked.study.store import load_trials
 
 RIG = "mains_hz = 60\n[screen]\nwidth_cm = 53\ndistance_cm = 60\nrefresh_hz = 100\n"

@@ -7,9 +7,9 @@ from yoked.experiments import SixStimuli, Streams
 from yoked.models import RateNetwork, ReluDynamics, ReluNetwork
 from yoked.replications.papers.populations import claims
 from yoked.replications.papers.populations.measurements import Results
-from yoked.study.dissection import draw_probe
-from yoked.study.dissection_request import dissect_study
-from yoked.study.imaging import read_connectome
+from yoked.study.dissection.imaging import read_connectome
+from yoked.study.dissection.networks import draw_probe
+from yoked.study.dissection.request import dissect_study
 from yoked.study.report import dissection as pages
 from yoked.study.report.page import write_page
 

@@ -26,10 +26,10 @@ from yoked.lab.journal import read_journal
 from yoked.models import LearnedPrior, Probabilistic
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.eeg_analysis import analyze_eeg
-from yoked.study.eeg_regression import latent_slopes, slope_tests
-from yoked.study.eeg_simulation import simulate_recordings
-from yoked.study.recordings import attach_recordings
+from yoked.study.eeg.analysis import analyze_eeg
+from yoked.study.eeg.recordings import attach_recordings
+from yoked.study.eeg.regression import latent_slopes, slope_tests
+from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.report.eeg import sections
 from yoked.study.report.page import FigureBlock, write_page
 from yoked.study.store import add_trials
@@ -220,7 +220,7 @@ def test_a_study_with_no_recordings_loads_no_mne(tmp_path):
     add_trials(study, yk.simulate(study.task, LearnedPrior(), n_trials=10))
     script = (
         "import sys, yoked; from yoked.study.cohort import Cohort; import yoked.study.report.eeg;"
-        "from yoked.study.eeg_analysis import analyze_eeg;"
+        "from yoked.study.eeg.analysis import analyze_eeg;"
         "assert analyze_eeg(Cohort.load(yoked.Study.open(sys.argv[1]))) is None;"
         "assert 'mne' not in sys.modules"
     )

@@ -12,8 +12,8 @@ from yoked.models import ConservativePrior
 from yoked.models.networks.participants import Networks
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.field_potential import band_effects, study_field_power
-from yoked.study.networks import train_study
+from yoked.study.networks.field_potential import band_effects, study_field_power
+from yoked.study.networks.training import train_study
 from yoked.study.report.networks import sections
 from yoked.study.report.page import Caution, FigureBlock, write_page
 from yoked.study.store import add_trials

@@ -2,9 +2,9 @@ import pytest
 
 import yoked as yk
 from yoked.models import LearnedPrior
-from yoked.study.methods import methods
-from yoked.study.plan import deviations
 from yoked.study.report.plan import plan_sections
+from yoked.study.sharing.methods import methods
+from yoked.study.sharing.plan import deviations
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from yoked import YokedError
 from yoked.core.schedule import draw_schedule
 from yoked.eeg import log_session, simulate_recording
 from yoked.study.creation import init
-from yoked.study.recordings import attach_recordings, session_recordings
+from yoked.study.eeg.recordings import attach_recordings, session_recordings
 from yoked.study.store import add_trials
 
 

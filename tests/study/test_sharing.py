@@ -14,11 +14,11 @@ import pytest
 import yoked as yk
 import yoked.eeg
 from yoked.models import ConservativePrior
-from yoked.study.eeg_analysis import analyze_eeg
-from yoked.study.eeg_simulation import simulate_recordings
-from yoked.study.participants import enrol
+from yoked.study.eeg.analysis import analyze_eeg
+from yoked.study.eeg.recordings import session_recordings
+from yoked.study.eeg.simulation import simulate_recordings
+from yoked.study.lab.participants import enrol
 from yoked.study.pipeline import Analysis
-from yoked.study.recordings import session_recordings
 
 DESIGN = {"blocks": "HHV", "n_block_trials": 12, "n_practice": 0, "n_staircase": 0}
 PEOPLE = ["zq41", "a_1", "a1"]

@@ -1,5 +1,1 @@
 """Simulate, fit, replay and compare. Tasks and models come in as arguments."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

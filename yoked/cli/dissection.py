@@ -33,8 +33,8 @@ def dissect(
     cluster: ClusterOption = None,
 ) -> None:
     """Take the study's networks apart, and add the pages to its report."""
+    from yoked.study.dissection.imaging import check_imaging, read_connectome
     from yoked.study.folder import SETTINGS_FILE, Study
-    from yoked.study.imaging import check_imaging, read_connectome
     from yoked.study.report.imaging import UNCONTROLLED, write_imaging_page
 
     if functional is None and any((structural, senders, centres, regions, out)):
@@ -51,7 +51,7 @@ def dissect(
         return
     if functional and not (study / SETTINGS_FILE).exists():
         raise YokedError(f"{study.resolve()} is not a study. Give --out DIR, or --study DIR.")
-    from yoked.study.dissection_request import dissect_study
+    from yoked.study.dissection.request import dissect_study
 
     opened, connectome = Study.open(study), None
     if functional:

@@ -90,7 +90,7 @@ def eeg(
 
 
 def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | None) -> None:
-    from yoked.study.eeg_analysis import analyze_eeg, has_recordings
+    from yoked.study.eeg.analysis import analyze_eeg, has_recordings
     from yoked.study.fitting import fit_study
     from yoked.study.report.eeg_quality import write_quality_pages
 

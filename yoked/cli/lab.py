@@ -49,8 +49,8 @@ def run(
     study: StudyOption = HERE,
 ) -> None:
     """Run a lab session, keeping each trial as it ends."""
-    from yoked.study import running
     from yoked.study.folder import Study
+    from yoked.study.lab import running
 
     outcome = running.run(
         Study.open(study),
@@ -91,9 +91,9 @@ def check(
 ) -> None:
     """Test the task, observers, disk, triggers, sound, screen and keys."""
     from yoked.lab import calibration
-    from yoked.study import rig_tools
     from yoked.study.folder import Study
-    from yoked.study.running import plan_session
+    from yoked.study.lab import rig_tools
+    from yoked.study.lab.running import plan_session
 
     opened = Study.open(study)
     if photometer:
@@ -116,8 +116,8 @@ def status(
     study: StudyOption = HERE,
 ) -> None:
     """List each session's progress and quality."""
-    from yoked.study import status as progress
     from yoked.study.folder import Study
+    from yoked.study.lab import status as progress
 
     opened = Study.open(study)
     if watch:
@@ -147,8 +147,8 @@ def preview(
     study: StudyOption = HERE,
 ) -> None:
     """Write a trial's still frames and its sound to files."""
-    from yoked.study import rig_tools
     from yoked.study.folder import Study
+    from yoked.study.lab import rig_tools
 
     for path in rig_tools.preview(Study.open(study), out, trial=trial, session=session, rig=rig):
         typer.echo(f"Wrote {path}")

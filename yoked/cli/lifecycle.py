@@ -38,7 +38,7 @@ def new(kind: _Kind, name: str, study: StudyOption = HERE) -> None:
 def freeze(study: StudyOption = HERE) -> None:
     """Fix the design, models, exclusions and tests by a hash, and draft a pre-registration."""
     from yoked.study.folder import Study
-    from yoked.study.plan import freeze
+    from yoked.study.sharing.plan import freeze
 
     plan, draft = freeze(Study.open(study))
     typer.echo(f"Frozen at {plan.frozen_at}, with hash {plan.hash}")
@@ -52,8 +52,8 @@ def freeze(study: StudyOption = HERE) -> None:
 @app.command()
 def export_bids(out: Path, study: StudyOption = HERE) -> None:
     """Write behaviour and EEG as a BIDS data set, with no dates or names."""
-    from yoked.study.bids.export import export_bids
     from yoked.study.folder import Study
+    from yoked.study.sharing.bids.export import export_bids
 
     typer.echo(f"Wrote {export_bids(Study.open(study), out)}")
 
@@ -66,7 +66,7 @@ def withdraw(
 ) -> None:
     """Delete one person's data for good, with everything derived from it."""
     from yoked.study.folder import Study
-    from yoked.study.withdrawal import require_participant, withdraw
+    from yoked.study.sharing.withdrawal import require_participant, withdraw
 
     require_participant(opened := Study.open(study), participant)
     question = f"This deletes all of {participant}'s data and all results, for good."

@@ -14,7 +14,7 @@ def train(
 ) -> None:
     """Train the study's networks, or resume from their last checkpoints. It needs no data."""
     from yoked.study.folder import Study
-    from yoked.study.networks import train_study, why_no_networks
+    from yoked.study.networks.training import train_study, why_no_networks
 
     opened = Study.open(study)
     networks = train_study(opened, workers(jobs, cluster, study))

@@ -1,5 +1,1 @@
 """A study: a folder of open files, and the commands that act on it."""
-
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

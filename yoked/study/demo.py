@@ -10,7 +10,7 @@ from yoked.core.jobs import JobMap
 from yoked.core.progress import console
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.eeg_simulation import simulate_recordings
+from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.pipeline import Analysis
 from yoked.study.report.page import Section, write_page

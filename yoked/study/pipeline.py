@@ -12,13 +12,13 @@ from yoked.core.progress import console
 from yoked.core.table import is_scored
 from yoked.core.tsv import write_tsv
 from yoked.models.networks.participants import Networks
-from yoked.study import dissection_pages
 from yoked.study.cache import uncached
 from yoked.study.cohort import Cohort
-from yoked.study.eeg_analysis import EegResult, analyze_eeg
+from yoked.study.dissection import pages as dissection_pages
+from yoked.study.eeg.analysis import EegResult, analyze_eeg
 from yoked.study.fitting import fit_study, study_observers
 from yoked.study.folder import Study
-from yoked.study.networks import train_study
+from yoked.study.networks.training import train_study
 from yoked.study.report import behaviour, comparison, eeg, fits, networks, plan, sessions
 from yoked.study.report.page import Section, write_page
 from yoked.study.report.wording import counted

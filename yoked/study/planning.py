@@ -18,7 +18,7 @@ from yoked.core.seeds import derive_seed
 from yoked.core.tsv import write_tsv
 from yoked.eeg.timing import eeg_contrast
 from yoked.study.cohort import cached_jobs
-from yoked.study.eeg_power import Recorded, eeg_power
+from yoked.study.eeg.power import Recorded, eeg_power
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
 from yoked.study.report import power as power_page

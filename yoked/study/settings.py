@@ -9,7 +9,7 @@ from yoked.eeg.settings import EegSettings
 from yoked.lab.settings import SessionSettings
 from yoked.study.exclusions import ExclusionSettings
 from yoked.study.fit_settings import FitSettings
-from yoked.study.network_settings import NetworkSettings
+from yoked.study.networks.settings import NetworkSettings
 
 FORMAT = 1
 

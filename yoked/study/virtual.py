@@ -16,10 +16,10 @@ from yoked.core.model import Model
 from yoked.core.names import unknown_name
 from yoked.core.observer import Observer
 from yoked.core.seeds import derive_seed
-from yoked.study.eeg_simulation import simulate_recordings
+from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
-from yoked.study.networks import train_study, why_no_networks
+from yoked.study.networks.training import train_study, why_no_networks
 from yoked.study.store import add_trials
 
 TRUTH_FILE = "simulated-from.json"

@@ -13,7 +13,7 @@ from yoked.core.names import did_you_mean
 from yoked.core.progress import track
 from yoked.core.table import HUMAN
 from yoked.core.tsv import unguarded
-from yoked.study.bids.dataset import is_made_by_yoked
+from yoked.study.eeg.recordings import SUFFIXES, Attached, attach_recordings
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
 from yoked.study.importing.bids import BidsFile, bids_files
@@ -21,7 +21,7 @@ from yoked.study.importing.cells import column_key, read_cells
 from yoked.study.importing.columns import USUAL_NAMES, Vocabulary
 from yoked.study.importing.interpret import Interpretation
 from yoked.study.importing.recipe import Recipe, Recipes
-from yoked.study.recordings import SUFFIXES, Attached, attach_recordings
+from yoked.study.sharing.bids.dataset import is_made_by_yoked
 from yoked.study.store import add_trials
 
 _SESSION = ["participant", "session"]

@@ -9,7 +9,7 @@ from yoked.core.intervals import Interval, mean_interval
 from yoked.eeg.settings import BANDS, EegSettings
 from yoked.eeg.wavelets import decibels
 from yoked.study.cohort import Cohort
-from yoked.study.eeg_analysis import EegResult
+from yoked.study.eeg.analysis import EegResult
 from yoked.study.report.eeg_evoked import evoked_section
 from yoked.study.report.eeg_figures import (
     FROM_RESPONSE,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from yoked.eeg.wavelets import decibels
 from yoked.study.cohort import Cohort
-from yoked.study.eeg_analysis import EegResult
+from yoked.study.eeg.analysis import EegResult
 from yoked.study.report.eeg_figures import FROM_RESPONSE, FROM_TARGET, LINES, Panel, curves_figure
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
 

@@ -14,7 +14,7 @@ from scipy.interpolate import RBFInterpolator
 from yoked.core.intervals import mean_interval
 from yoked.core.style import GUIDE, PEOPLE, colors_for, styled_figure
 from yoked.eeg.wavelets import Array
-from yoked.study.eeg_maps import MapContrast
+from yoked.study.eeg.maps import MapContrast
 
 FROM_TARGET, FROM_RESPONSE = "Time from target (s)", "Time from response (s)"
 LINES = "Lines are means over participants, and bands their 95% intervals."

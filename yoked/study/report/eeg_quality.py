@@ -16,7 +16,7 @@ from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import BANDS
 from yoked.eeg.wavelets import SPECTRUM_HZ
 from yoked.study.cohort import Cohort
-from yoked.study.eeg_analysis import EegResult
+from yoked.study.eeg.analysis import EegResult
 from yoked.study.folder import participant_folder_name
 from yoked.study.report.eeg_figures import draw_scalp
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock, write_page

@@ -13,8 +13,8 @@ from yoked.core.tsv import write_tsv
 from yoked.eeg.timing import eeg_contrast
 from yoked.models.networks.participants import Networks
 from yoked.study.cohort import Cohort
-from yoked.study.field_potential import band_effects, eeg_windows, study_field_power
-from yoked.study.network_circuit import study_circuit
+from yoked.study.networks.circuit import study_circuit
+from yoked.study.networks.field_potential import band_effects, eeg_windows, study_field_power
 from yoked.study.report.networks_figures import (
     STAGES,
     circuit_figure,
@@ -25,7 +25,7 @@ from yoked.study.report.page import Block, Caution, Section, TableBlock
 from yoked.study.report.wording import counted
 
 if TYPE_CHECKING:
-    from yoked.study.eeg_analysis import EegResult
+    from yoked.study.eeg.analysis import EegResult
 
 _EXPECTATION = {
     "tracked": "A running average of the earlier answers is an input, so they form expectations.",

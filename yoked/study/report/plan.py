@@ -4,11 +4,11 @@ import pandas as pd
 
 from yoked.core.files import write_text
 from yoked.study.cohort import Cohort
-from yoked.study.methods import methods
-from yoked.study.plan import deviations, frozen_plan
-from yoked.study.preregistration import as_markdown
 from yoked.study.report.page import Block, Section, TableBlock
 from yoked.study.report.wording import counted
+from yoked.study.sharing.methods import methods
+from yoked.study.sharing.plan import deviations, frozen_plan
+from yoked.study.sharing.preregistration import as_markdown
 
 
 def plan_sections(cohort: Cohort) -> list[Section]:

@@ -19,8 +19,8 @@ from yoked.models.networks.training import train
 from yoked.replications.claims import Claim, Request
 from yoked.replications.papers.expectation.verdicts import directed
 from yoked.study.cohort import Cohort
-from yoked.study.eeg_analysis import analyze_eeg
-from yoked.study.field_potential import band_effects, eeg_windows
+from yoked.study.eeg.analysis import analyze_eeg
+from yoked.study.networks.field_potential import band_effects, eeg_windows
 
 CONTEXTS = ("expected", "neutral", "unexpected")
 TARGETS = ("likely", "neutral", "rare")

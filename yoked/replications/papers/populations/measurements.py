@@ -17,7 +17,7 @@ from yoked.models.networks.participants import Networks, TrainedNetwork
 from yoked.models.networks.relu import ReluNetwork
 from yoked.models.networks.training import train
 from yoked.replications.claims import Request
-from yoked.study.dissection import dissect, draw_probe
+from yoked.study.dissection.networks import dissect, draw_probe
 
 STREAM_COUNTS = (2, 3, 4, 6)
 

@@ -15,7 +15,7 @@ from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import BANDS, EegSettings
 from yoked.eeg.statistics import is_within_blocks
 from yoked.eeg.wavelets import Array, decibels
-from yoked.study.eeg_group import SessionResult, weighted_mean
+from yoked.study.eeg.group import SessionResult, weighted_mean
 
 _FEWEST_FOR_SCALP = 12
 

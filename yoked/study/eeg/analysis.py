@@ -15,17 +15,17 @@ from yoked.eeg.files import write_arrays, write_or_remove
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.timing import eeg_contrast
 from yoked.study.cohort import Cohort
-from yoked.study.eeg_group import (
+from yoked.study.eeg.group import (
     SessionResult,
     contrast_tests,
     pool_courses,
     pool_sessions,
     within_person_tests,
 )
-from yoked.study.eeg_maps import MapContrast, map_contrasts
-from yoked.study.eeg_session import RecordedSession, analyze_session
+from yoked.study.eeg.maps import MapContrast, map_contrasts
+from yoked.study.eeg.recordings import session_recordings
+from yoked.study.eeg.session import RecordedSession, analyze_session
 from yoked.study.folder import participant_folder_name
-from yoked.study.recordings import session_recordings
 
 _TABLES = (
     "trials",
@@ -184,7 +184,7 @@ def _across_people(
                 trials, tested, n_permutations=settings.n_permutations, seed=seed
             )
         if fits is not None:
-            from yoked.study.eeg_regression import latent_slopes, slope_tests
+            from yoked.study.eeg.regression import latent_slopes, slope_tests
 
             slopes = latent_slopes(cohort.task, trials, fits)
             regression = slope_tests(slopes)

@@ -31,7 +31,8 @@ from yoked.lab.rig import RIG_FILE, Rig, read_rig
 from yoked.lab.routine import run_session
 from yoked.lab.stage import description_problem
 from yoked.lab.wording import WORDING_FILE, read_wording
-from yoked.study.admission import (
+from yoked.study.folder import SessionFolder, Study
+from yoked.study.lab.admission import (
     Admission,
     admit,
     cell_of,
@@ -39,8 +40,7 @@ from yoked.study.admission import (
     next_session,
     unfinished_session,
 )
-from yoked.study.folder import SessionFolder, Study
-from yoked.study.participants import (
+from yoked.study.lab.participants import (
     enrol,
     require_pseudonym,
 )

@@ -10,7 +10,7 @@ from yoked.lab.findings import Finding
 from yoked.lab.stills import write_stills
 from yoked.study.contracts import check_study
 from yoked.study.folder import Study
-from yoked.study.running import plan_session
+from yoked.study.lab.running import plan_session
 
 
 def check(

@@ -2,9 +2,9 @@
 
 import re
 
-from yoked.study import methods
 from yoked.study.folder import Study
 from yoked.study.report.wording import counted
+from yoked.study.sharing import methods
 
 
 def draft_preregistration(study: Study, plan_hash: str, frozen_at: str, n_pilots: int) -> str:

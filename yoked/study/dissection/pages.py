@@ -27,7 +27,7 @@ def dissection_folder(study: Study) -> Path:
 
 def study_dissection(study: Study, networks: Networks, jobs: JobMap) -> "Dissection":
     """Dissect a study's networks with the study's seed."""
-    from yoked.study.dissection import dissect
+    from yoked.study.dissection.networks import dissect
 
     seed = derive_seed(study.settings.seed, "dissection")
     return dissect(study.task, networks, seed=seed, jobs=jobs)
@@ -61,7 +61,7 @@ def _network_sections(study: Study, networks: Networks, jobs: JobMap) -> list[Se
 def _imaging_section(study: Study, jobs: JobMap) -> Section:
     from yoked.analysis.dissection.imaging import examine_connectome
     from yoked.analysis.dissection.imaging_result import ImagingCheck
-    from yoked.study.imaging import load_connectome
+    from yoked.study.dissection.imaging import load_connectome
     from yoked.study.report import imaging
 
     folder = dissection_folder(study)

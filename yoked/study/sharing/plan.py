@@ -16,7 +16,7 @@ from yoked.eeg.timing import eeg_contrast
 from yoked.lab.design import describe_design
 from yoked.study.fitting import study_observers
 from yoked.study.folder import PILOT_FILE, Study
-from yoked.study.preregistration import draft_preregistration
+from yoked.study.sharing.preregistration import draft_preregistration
 
 PLANS_FOLDER = "plans"
 _PILOT_NOTE = "A pilot: this person took part before the study's plan was frozen.\n"

@@ -13,9 +13,9 @@ import tomlkit
 from yoked.core.files import read_text, write_text
 from yoked.core.names import unknown_name
 from yoked.core.tsv import read_tsv, write_tsv
-from yoked.study.bids.dataset import is_made_by_yoked, remove_subject
 from yoked.study.folder import SETTINGS_FILE, WITHDRAWALS_FILE, Study, participant_folder_name
-from yoked.study.participants import COLUMNS, PARTICIPANTS_FILE, claimed, read_participants
+from yoked.study.lab.participants import COLUMNS, PARTICIPANTS_FILE, claimed, read_participants
+from yoked.study.sharing.bids.dataset import is_made_by_yoked, remove_subject
 
 
 def require_participant(study: Study, participant: str) -> None:

@@ -10,7 +10,7 @@ from yoked.lab.findings import worst
 from yoked.lab.journal import Journal, read_journal
 from yoked.lab.quality import sheet, summary
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.participants import cell_counts, is_claimed, read_participants
+from yoked.study.lab.participants import cell_counts, is_claimed, read_participants
 
 COLUMNS = (
     *("participant", "session", "kind", "state", "n_trials", "n_planned"),

@@ -20,7 +20,7 @@ from yoked.lab.quality import summary
 from yoked.study.cohort import Cohort
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
-from yoked.study.networks import why_no_networks
+from yoked.study.networks.training import why_no_networks
 from yoked.study.report.wording import counted
 
 _CITED_PACKAGES = ("yoked", "numpy", "scipy", "pandas", "statsmodels", "numba")

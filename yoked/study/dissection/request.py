@@ -6,11 +6,11 @@ from yoked.analysis.dissection.imaging import Connectome
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, job_map
 from yoked.core.table import is_scored
-from yoked.study import dissection_pages
 from yoked.study.cohort import Cohort, cached_jobs
+from yoked.study.dissection import pages
+from yoked.study.dissection.imaging import save_connectome
 from yoked.study.folder import Study
-from yoked.study.imaging import save_connectome
-from yoked.study.networks import train_study, why_no_networks
+from yoked.study.networks.training import train_study, why_no_networks
 from yoked.study.pipeline import analyze
 from yoked.study.report.page import write_page
 
@@ -23,14 +23,14 @@ def dissect_study(
     A study with no trials yet gets a page of its own. A connectome's imaging check joins the
     pages, in place of any earlier one.
     """
-    cached, folder = cached_jobs(study, jobs), dissection_pages.dissection_folder(study)
+    cached, folder = cached_jobs(study, jobs), pages.dissection_folder(study)
     if (networks := train_study(study, cached)) is not None:
-        dissection_pages.study_dissection(study, networks, cached)  # to refuse before any change
+        pages.study_dissection(study, networks, cached)  # to refuse before any change
     elif connectome is None:
         raise YokedError(why_no_networks(study))
     folder.mkdir(parents=True, exist_ok=True)
     if connectome is not None:
-        save_connectome(connectome, folder / dissection_pages.MATRICES)
+        save_connectome(connectome, folder / pages.MATRICES)
     if any(study.session_folders(simulated=kind) for kind in (False, True)):
         cohort = Cohort.load(study, jobs=jobs)
         if is_scored(cohort.trials).any():
@@ -39,8 +39,8 @@ def dissect_study(
         folder / "report.html",
         title=f"{study.settings.name}: inside the networks",
         provenance=f"The networks are simulated, and do the {study.task.name} task.",
-        simulated=not (folder / dissection_pages.MATRICES).exists(),
-        sections=dissection_pages.sections(study, networks, cached),
+        simulated=not (folder / pages.MATRICES).exists(),
+        sections=pages.sections(study, networks, cached),
         figures=folder / "figures",
         jobs=job_map(jobs),
     )

@@ -19,10 +19,10 @@ from yoked.eeg.reading import read_recording, segments
 from yoked.eeg.triggers import find_triggers
 from yoked.lab.journal import read_journal
 from yoked.lab.quality import summary
-from yoked.study.bids.dataset import MISSING, label, write_json
-from yoked.study.bids.export import column_descriptions
-from yoked.study.eeg_session import RecordedSession
+from yoked.study.eeg.session import RecordedSession
 from yoked.study.folder import SessionFolder, Study
+from yoked.study.sharing.bids.dataset import MISSING, label, write_json
+from yoked.study.sharing.bids.export import column_descriptions
 
 
 def write_recording(

@@ -18,7 +18,7 @@ from yoked.models.networks.participants import Networks, TrainedNetwork
 from yoked.study.cohort import Cohort
 
 if TYPE_CHECKING:
-    from yoked.study.eeg_analysis import EegResult
+    from yoked.study.eeg.analysis import EegResult
 
 SETTLING_S = 0.5
 """A network idles this long before the epoch, so that its start-up is not in the baseline."""

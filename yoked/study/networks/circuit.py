@@ -21,7 +21,7 @@ from yoked.models.networks.examples import Pool
 from yoked.models.networks.participants import Networks, TrainedNetwork
 from yoked.models.networks.training import train
 from yoked.study.cohort import Cohort
-from yoked.study.networks import training_seed
+from yoked.study.networks.training import training_seed
 
 N_PROBE_TRIALS = 800
 

@@ -13,9 +13,9 @@ from yoked.core.progress import track
 from yoked.core.table import SESSION_KEY
 from yoked.core.task import Task
 from yoked.core.tsv import write_tsv
-from yoked.study.bids.dataset import MISSING, describe, label, subject_labels, write_json
+from yoked.study.eeg.recordings import session_recordings
 from yoked.study.folder import Study
-from yoked.study.recordings import session_recordings
+from yoked.study.sharing.bids.dataset import MISSING, describe, label, subject_labels, write_json
 from yoked.study.store import load_trials
 
 _COLUMNS = {
@@ -83,7 +83,7 @@ def _write_data_set(root: Path, study: Study, trials: pd.DataFrame, *, simulated
         folder = study.session_folder(participant, session, simulated=simulated)
         if session_recordings(folder):
             require_extra("eeg", "mne", "mne_bids", "pybv")
-            from yoked.study.bids.eeg import write_recording
+            from yoked.study.sharing.bids.eeg import write_recording
 
             write_recording(root, study, folder, rows, subject=subject)
     sidecar = {"TaskName": label(task.name), "Instructions": task.instructions}

@@ -10,7 +10,7 @@ from yoked.core.errors import YokedError
 from yoked.lab.journal import REHEARSAL, read_header, read_journal
 from yoked.lab.needs import Needs
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.participants import InUse, claimed, emptiest_cell, read_participants
+from yoked.study.lab.participants import InUse, claimed, emptiest_cell, read_participants
 from yoked.study.store import refuse_look_alikes
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from yoked.core.files import read_text, write_text
 from yoked.core.tsv import read_tsv, write_tsv
 from yoked.study.folder import Study
-from yoked.study.participants import read_participants
+from yoked.study.lab.participants import read_participants
 
 BIDS_VERSION = "1.11.1"
 MISSING = "n/a"

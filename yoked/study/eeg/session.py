@@ -21,9 +21,9 @@ from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.timing import Landmarks, eeg_contrast, landmarks
 from yoked.lab.journal import read_journal
-from yoked.study.eeg_simulation import SIMULATED_MAINS_HZ, TIMES_FILE
+from yoked.study.eeg.recordings import session_recordings
+from yoked.study.eeg.simulation import SIMULATED_MAINS_HZ, TIMES_FILE
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.recordings import session_recordings
 
 if TYPE_CHECKING:
     import mne

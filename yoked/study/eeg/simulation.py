@@ -14,8 +14,8 @@ from yoked.core.seeds import derive_rng, derive_seed
 from yoked.core.table import is_included
 from yoked.core.task import Task
 from yoked.core.tsv import write_tsv
+from yoked.study.eeg.recordings import session_recordings
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.recordings import session_recordings
 
 if TYPE_CHECKING:
     from yoked.eeg.artefacts import Artefacts

@@ -1,0 +1,1 @@
+"""Taking a study's networks apart, and the imaging check."""

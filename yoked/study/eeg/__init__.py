@@ -1,0 +1,1 @@
+"""A study's recordings: attached, simulated, joined to their trials and measured."""

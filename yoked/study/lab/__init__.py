@@ -1,0 +1,1 @@
+"""A study's lab sessions: who takes part, running them, and their progress."""

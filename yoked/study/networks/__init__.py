@@ -1,0 +1,1 @@
+"""A study's networks: their settings, training, circuit and field potential."""
