@@ -15,12 +15,16 @@ TASK, RIVALS = Tones(sessions=("unbiased",)), [Probabilistic(), Signal(), Random
 
 
 def parameters(listeners, table) -> None:
-    covered = []
+    covered, kept = [], ~table["warnings"].str.contains("not constrained").to_numpy()
     for name in ("sigma_sensory", "p_distractor", "p_low"):
         truth = np.array([getattr(listener, name) for listener in listeners])
         covered.append((table[f"{name}_lower"] <= truth) & (truth <= table[f"{name}_upper"]))
         r = np.corrcoef(truth, table[name])[0, 1]
-        print(f"  {name}: r = {r:.3f}; 90% intervals cover {covered[-1].mean():.1%}")
+        r_kept = np.corrcoef(truth[kept], table[name][kept])[0, 1]
+        print(
+            f"  {name}: r = {r:.3f} ({r_kept:.3f} without {(~kept).sum()} unconstrained); "
+            f"90% intervals cover {covered[-1].mean():.1%}"
+        )
     print(f"  pooled coverage: {np.mean(covered):.1%}")
     print(table["warnings"].value_counts().to_string())
 
