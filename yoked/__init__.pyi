@@ -3,6 +3,7 @@ from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.fitting import Fits as Fits
 from .analysis.fitting import fit as fit
+from .analysis.hierarchical.sampling import fit_hierarchical as fit_hierarchical
 from .analysis.power import power as power
 from .analysis.recovery import recover as recover
 from .analysis.simulation import replay as replay

@@ -74,7 +74,7 @@ class Encoding:
         window = self.response_window(outputs)
         is_wanted = self.response_window(self.targets)[:, -1] > 0.5
         is_met = np.where(is_wanted, window.max(axis=1) > 0.7, np.abs(window).max(axis=1) < 0.3)
-        return is_met.all(axis=1)
+        return np.asarray(is_met.all(axis=1))
 
 
 def race(outputs: Signal, threshold: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

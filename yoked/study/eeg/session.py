@@ -53,7 +53,8 @@ class RecordedSession:
         """Gather a session's recording, its trials from a table, and what its rig measured."""
         who, parts = (folder.participant, folder.session), session_recordings(folder)
         rows = trials[(trials["participant"] == who[0]) & (trials["session"] == who[1])]
-        settings, shown_hz = study.settings.eeg.for_session(*who), {}
+        settings = study.settings.eeg.for_session(*who)
+        shown_hz: dict[float, float] = {}
         measured: dict[str, Any] = {}
         if folder.journal.exists() and len(rows):
             first = study.task.timeline(rows.iloc[0].to_dict())

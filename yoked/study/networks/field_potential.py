@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -44,14 +44,16 @@ def study_field_power(
     sessions = [session for session in sessions if any(_levels(session, contrast).values())]
     if not sessions:
         return None
-    twins = [[twin.model for twin in own] for own in networks.twins_together(task, sessions)]
+    twins: list[list[Any]] = [
+        [twin.model for twin in own] for own in networks.twins_together(task, sessions)
+    ]
     seed = cohort.seed("field potential")
     items = [(task, t, s, contrast, settings, seed) for t, s in zip(twins, sessions, strict=True)]
     records = cohort.jobs(_session_power, items, label="Field potentials")
     sums = pd.DataFrame([row for record in records for row in record["rows"]])
     keys = ["source", "band", "level", "participant"]
     people = sums.drop(columns="course").groupby(keys).sum()
-    windows = decibels(people["power"] / people["n_trials"]).rename("power_db").reset_index()  # type: ignore[attr-defined]
+    windows = decibels(people["power"] / people["n_trials"]).rename("power_db").reset_index()
     summed = pd.DataFrame(sums["course"].tolist(), pd.MultiIndex.from_frame(sums[keys]))
     courses = pd.DataFrame(decibels(summed.groupby(keys).sum().div(people["n_trials"], axis=0)))
     means = courses.set_axis(_course_s(settings), axis=1).groupby(keys[:3]).mean()

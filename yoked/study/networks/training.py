@@ -58,7 +58,7 @@ def _write(study: Study, networks: Networks) -> None:
     folder = study.results / "networks"
     write_tsv(networks.table, folder / "networks.tsv")
     write_tsv(networks.curves, folder / "learning_curves.tsv")
-    names = [each.name for each in fields(networks[0].dynamics)]  # type: ignore[arg-type]
+    names = [each.name for each in fields(networks[0].dynamics)]
     stacked = {name: [getattr(member.dynamics, name) for member in networks] for name in names}
     with replacing(folder / "weights.npz") as scratch:
         np.savez_compressed(scratch, allow_pickle=False, **stacked)

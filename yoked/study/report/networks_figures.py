@@ -40,7 +40,7 @@ def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
     )
     with styled_figure(height=2.6) as figure:
         panels = figure.subplots(1, 3 if len(fits) else 2)
-        draw_learning(*panels[:2], networks, color=NETWORKS, label="")
+        draw_learning(panels[0], panels[1], networks, color=NETWORKS, label="")
         panels[1].axhline(100 * networks[0].network.stop_accuracy, color=GUIDE, linestyle="--")
         if len(fits):
             for matched, rows in fits.groupby("matched"):
