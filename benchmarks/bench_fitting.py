@@ -1,6 +1,6 @@
 """Maximum-likelihood fits against their peers, and how their cost grows.
 
-yoked's side is one whole call of `fit`, with three starts; peers get one start. Intervals and
+yoked's side is one whole call of `fit`, with three starts unless it says so; peers get one. Intervals and
 held-out likelihood are left out, since the peers give none.
 """
 
@@ -16,15 +16,15 @@ from yoked.models import Diffusion, Probabilistic
 N_PEOPLE = 3
 
 
-def point_fit(task, observer, trials):
-    return yk.fit(task, observer, trials, interval=None, n_folds=0, warn=False)
+def point_fit(task, observer, trials, n_starts=3):
+    return yk.fit(task, observer, trials, n_starts=n_starts, interval=None, n_folds=0, warn=False)
 
 
-def against(work, task, observer, trials, rivals):
+def against(work, task, observer, trials, rivals, n_starts=3):
     """Time each peer once over a few people, and score its estimates with yoked's likelihood."""
     people = [table for _, table in trials.groupby("participant")]
-    ours = point_fit(task, observer, trials).table
-    ours_s = median_seconds({"": lambda: point_fit(task, observer, trials)})[""]
+    ours = point_fit(task, observer, trials, n_starts).table
+    ours_s = median_seconds({"": lambda: point_fit(task, observer, trials, n_starts)})[""]
     for peer, (fit, target) in rivals.items():
         found = []
         peer_s = median_seconds({"": lambda f=fit, to=found: to.extend(map(f, people))}, n_rounds=1)
@@ -74,6 +74,8 @@ def diffusion_rows():
         for method in ("differential_evolution", "simplex")
     }
     yield from against("Diffusion fit, 1,280 trials", task, observer, trials, rivals)
+    del rivals["PyDDM, differential_evolution"]
+    yield from against("The same from one start", task, observer, trials, rivals, n_starts=1)
 
 
 def growth_rows():

@@ -28,36 +28,41 @@ def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
         raise YokedError("The trial table has no rows.")
     require_columns(table.columns, ("participant", "trial"), "A trial table")
     table = table.assign(**{name: v for name, v in _KEY_DEFAULTS.items() if name not in table})
-    for name in KEY:
+    for name in (name for name in KEY if table[name].hasnans):
         refuse_rows(table, name, table[name].isna(), "every trial needs one")
-    for name in ("instance", "session", "trial"):
+    for name in (name for name in ("instance", "session", "trial") if table[name].dtype != "int64"):
         numbers = as_numbers(table, name)
         refuse_rows(table, name, numbers % 1 != 0, "it must be a whole number")
         table[name] = numbers.astype("int64")
-    table[["source", "participant"]] = table[["source", "participant"]].astype("str")
+    for name in (name for name in ("source", "participant") if table[name].dtype != "str"):
+        table[name] = table[name].astype("str")
     for name, allowed in (("answer", choices), ("choice", choices), ("phase", PHASES)):
-        if name in table:
+        if name in table and not _is_among(table[name], allowed):
             table[name] = labels = table[name].astype("str").mask(lambda text: text == "")
             unknown = labels.notna() & ~labels.isin(allowed)
             refuse_rows(table, name, unknown, f"it must be one of {', '.join(allowed)}")
-    if "phase" in table:
+    if "phase" in table and table["phase"].hasnans:
         table["phase"] = table["phase"].fillna("main")
     if "excluded" in table:
         table["excluded"] = _as_reasons(table["excluded"])
     if "response_time" in table:
         table["response_time"] = as_numbers(table, "response_time").astype(float)
         _refuse_milliseconds(table["response_time"].dropna())
-    _refuse_repeats(table)
-    table = table.sort_values(list(KEY), ignore_index=True)
+    if not _is_in_order(table):
+        _refuse_repeats(table)
+        table = table.sort_values(list(KEY))
+    table = table.reset_index(drop=True)
     table.attrs["choices"] = tuple(choices)
     return table
 
 
 def in_reading_order(table: pd.DataFrame) -> pd.DataFrame:
     """Order columns as key, block, the task's own, responses, reserved."""
-    first = [name for name in (*KEY, "block") if name in table]
-    last = [name for name in (*RESPONSE_COLUMNS, *RESERVED_COLUMNS) if name in table]
-    return table[[*first, *(name for name in table if name not in first + last), *last]]
+    names = table.columns.tolist()
+    first = [name for name in (*KEY, "block") if name in names]
+    last = [name for name in (*RESPONSE_COLUMNS, *RESERVED_COLUMNS) if name in names]
+    ordered = [*first, *(name for name in names if name not in first + last), *last]
+    return table if ordered == names else table[ordered]
 
 
 def is_included(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
@@ -97,7 +102,14 @@ def require_one_record_a_session(table: pd.DataFrame) -> None:
 
 def as_numbers(table: pd.DataFrame, name: str) -> pd.Series:
     """Return a column as numbers. Blanks stay missing; anything else that is no number raises."""
-    numbers = pd.to_numeric(table[name], errors="coerce")
+    column = table[name]
+    if (
+        isinstance(column.dtype, np.dtype)
+        and column.dtype.kind in "if"
+        and not np.isinf(column.array).any()
+    ):
+        return column
+    numbers = pd.to_numeric(column, errors="coerce")
     wrong = table[name].notna() & ~np.isfinite(numbers.to_numpy(float, na_value=np.nan))
     refuse_rows(table, name, wrong, "it must be a number")
     return numbers
@@ -121,6 +133,19 @@ def _locate(table: pd.DataFrame, position: int) -> str:
     row = table.iloc[position]
     parts = [f"{name} {row[name]}" for name in KEY[2:] if name in row and pd.notna(row[name])]
     return ", ".join(parts) or f"row {position + 1}"
+
+
+def _is_among(labels: pd.Series, allowed: Sequence[str]) -> bool:
+    return labels.dtype == "str" and {x for x in labels.unique() if pd.notna(x)} <= set(allowed)
+
+
+def _is_in_order(table: pd.DataFrame) -> bool:
+    """Say whether each row's key comes after the one before, which spares a costly sort."""
+    is_after = np.zeros(len(table) - 1, bool)
+    for name in reversed(KEY):
+        later, earlier = table[name].array[1:], table[name].array[:-1]
+        is_after = np.asarray(later > earlier) | (np.asarray(later == earlier) & is_after)
+    return bool(is_after.all())
 
 
 def _refuse_repeats(table: pd.DataFrame) -> None:

@@ -167,14 +167,16 @@ class Task(ABC):
         return in_reading_order(table.assign(**self.derive(table)))
 
     def _checked_stimuli(self, table: pd.DataFrame) -> dict[str, pd.Series]:
-        numbers = {name: as_numbers(table, name) for name in self.stimulus_columns if name in table}
-        sessions = [table[name] for name in SESSION_KEY if name in table] or np.zeros(len(table))
-        for name, values in numbers.items():
+        """Return the stimulus columns that had to be turned into numbers."""
+        given = {name: table[name] for name in self.stimulus_columns if name in table}
+        numbers = {name: as_numbers(table, name) for name in given}
+        for name in (name for name, values in numbers.items() if values.hasnans):
             # Some sessions of a study may lack a column altogether, as imported ones often do.
-            is_expected = values.notna().groupby(sessions, dropna=False).transform("any")
-            gaps = values.isna() & (is_expected | values.isna().all())
-            refuse_rows(table, name, gaps, "every trial needs its stimulus")
-        return numbers
+            sessions = [table[key] for key in SESSION_KEY if key in table] or np.zeros(len(table))
+            is_gap = numbers[name].isna()
+            is_absent = is_gap.groupby(sessions, dropna=False).transform("all") & (not is_gap.all())
+            refuse_rows(table, name, is_gap & ~is_absent, "every trial needs its stimulus")
+        return {name: v for name, v in numbers.items() if v.dtype != given[name].dtype}
 
 
 def verdict(trial: Trial, choice: str | None) -> Text:

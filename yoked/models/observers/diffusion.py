@@ -83,16 +83,16 @@ class Diffusion(Observer):
         self, trials: Trials, names: Sequence[str], weights: Floats
     ) -> tuple[float, Floats]:
         total, by_rate, by_start, by_boundary, by_delay, by_lapse = self._scores(trials, weights).T
-        step = 1e-7 if self.alpha < 0.5 else -1e-7
-        lean, moved = (learned_belief(trials, self.alpha + x, 1) - 0.5 for x in (0, step))
         slopes = {
             "drift": by_rate @ trials["evidence"],
             "boundary": by_boundary.sum(),
             "non_decision_s": by_delay.sum(),
-            "alpha": self.w * (by_start @ (moved - lean)) / step,
-            "w": by_start @ lean,
             "p_lapse": by_lapse.sum(),
         }
+        if "alpha" in names or "w" in names:
+            step = 1e-7 if self.alpha < 0.5 else -1e-7
+            lean, moved = (learned_belief(trials, self.alpha + x, 1) - 0.5 for x in (0, step))
+            slopes |= {"alpha": self.w * (by_start @ (moved - lean)) / step, "w": by_start @ lean}
         return float(total.sum()), np.array([slopes[name] for name in names])
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
