@@ -1,7 +1,7 @@
 """Maximum-likelihood fits against their peers, and how their cost grows.
 
-yoked's side is one whole call of `fit`, with three starts unless it says so; peers get one. Intervals and
-held-out likelihood are left out, since the peers give none.
+yoked's side is one whole call of `fit`, with three starts unless stated; peers get one start.
+Intervals and held-out likelihood are left out, since the peers give none.
 """
 
 import time

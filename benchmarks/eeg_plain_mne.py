@@ -18,6 +18,7 @@ BANDS = {
     "theta": ((4, 7), (0.25, 0.625), ["Fz", "FCz", "FC1", "FC2"]),
 }
 REJECT = {"eeg": 150e-6}
+ICA_TOLERANCE = 1e-4
 
 
 def tuned(path, codes, n_components=20):
@@ -87,7 +88,8 @@ def _read(path, codes):
 
 def _fit_ica(steady, info, n_components, *, decim):
     info["bads"] = steady.info["bads"] = find_bad_channels_lof(steady, picks="eeg", threshold=2.5)
-    ica = ICA(n_components, rng=0, max_iter=200, fit_params={"w_init": np.eye(n_components)})
+    start = {"w_init": np.eye(n_components), "tol": ICA_TOLERANCE}
+    ica = ICA(n_components, rng=0, max_iter=200, fit_params=start)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "FastICA did not converge")
         ica.fit(steady.set_eeg_reference(), picks="eeg", decim=decim)

@@ -29,7 +29,10 @@ def epochs_of(data_uv, names=("Fz", "Pz"), *, tmin=-1, **columns):
     )
 
 
-def test_the_whole_pipeline_agrees_with_plain_mne(simulated_file):
+def test_the_whole_pipeline_agrees_with_plain_mne(simulated_file, monkeypatch):
+    # Both ICAs run until they settle, or where each happened to stop would count as disagreement.
+    monkeypatch.setattr("yoked.eeg.components._TOLERANCE", 1e-9)
+    monkeypatch.setattr(eeg_plain_mne, "ICA_TOLERANCE", 1e-9)
     # Two minutes cannot settle 20 components, in MNE either; five they can.
     ours = bench_eeg.with_yoked(simulated_file, n_components=5)
     theirs = eeg_plain_mne.tuned(simulated_file, bench_eeg.CODES, n_components=5)
