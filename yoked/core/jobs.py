@@ -1,12 +1,15 @@
 """The job map: all that fitting, training or EEG analysis knows of workers and caches."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
 import joblib
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from yoked.core.errors import YokedError
 from yoked.core.progress import track
@@ -60,12 +63,23 @@ class LocalJobs(Workers):
     ) -> Iterator[tuple[int, Record]]:
         # One thread a job everywhere, so that sums round alike for any number of workers.
         if self.n_workers == 1 or len(items) < 2:
-            with threadpool_limits(1):
+            with one_thread():
                 yield from enumerate(map(function, items))
             return
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             pool = joblib.Parallel(self.n_workers, return_as="generator_unordered", max_nbytes=None)
             yield from pool(joblib.delayed(_numbered)(function, *job) for job in enumerate(items))
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Hold the numerical libraries to one thread, within a ``with`` block."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(n_modules: int) -> ThreadpoolController:
+    # Finding them costs as much as a small fit, and only an import can bring another.
+    return ThreadpoolController()
 
 
 def _numbered(function: Callable[[Item], Record], position: int, item: Item) -> tuple[int, Record]:

@@ -1,5 +1,6 @@
 """The tables that yoked itself stores: UTF-8, tab-separated, with an empty cell for missing."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -24,9 +25,10 @@ def write_tsv(table: pd.DataFrame, path: Path, *, missing: str = "") -> None:
 
 def read_tsv(path: Path, *, text: Iterable[str] = ()) -> pd.DataFrame:
     """Read what `write_tsv` wrote. IDs, choices and the `text` columns never become numbers."""
+    content = path.read_bytes()
     try:
         table = pd.read_csv(
-            path,
+            io.BytesIO(content),
             sep="\t",
             dtype=dict.fromkeys([*_TEXT_COLUMNS, *text], "str"),
             keep_default_na=False,
@@ -34,7 +36,7 @@ def read_tsv(path: Path, *, text: Iterable[str] = ()) -> pd.DataFrame:
         )
     except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeDecodeError) as error:
         raise YokedError(f"{path} is damaged ({error}). Restore it from a backup.") from error
-    return unguarded(table)
+    return unguarded(table) if b"'" in content else table
 
 
 def unguarded(table: pd.DataFrame) -> pd.DataFrame:

@@ -14,10 +14,9 @@ from typing import Any, Self
 
 import cloudpickle
 import joblib
-from threadpoolctl import threadpool_limits
 
 from yoked.core.errors import YokedError, require_extra
-from yoked.core.jobs import Item, LocalJobs, Record, Workers
+from yoked.core.jobs import Item, LocalJobs, Record, Workers, one_thread
 from yoked.core.progress import console
 from yoked.study.cache import code_version
 from yoked.study.folder import Study
@@ -163,5 +162,5 @@ def _run_packed(job: bytes, expected_version: str) -> Record:
             "results could differ. Install the same on both, and restart the workers."
         )
     function, item = cloudpickle.loads(job)
-    with threadpool_limits(1):
+    with one_thread():
         return function(item)
