@@ -78,3 +78,10 @@ def test_the_example_runs_on_observers_networks_and_eeg(tmp_path):
     assert (analysis.comparison.overview()["effect"] > 0).all()
     assert analysis.comparison.overview().loc["rate-network", "accuracy"] > 0.65
     assert analysis.eeg.trials["alpha_db"].count() > 100
+
+
+def test_the_example_runs_in_the_lab(tmp_path, yoked_command):
+    shutil.copy(EXAMPLE, tmp_path)
+    study = yk.init(tmp_path, task="random-dots")
+    yoked_command("run", "--autopilot", "psychometric", "--trials", 8, "--fast", cwd=tmp_path)
+    assert yk.load_trials(study, simulated=True)["choice"].count() == 8

@@ -18,6 +18,7 @@ from yoked.core.task import Task
 _WIDTH = 8.0
 _ROW_HEIGHT = 2.6
 _MOST_PANELS_IN_A_ROW = 5
+_LETTERS_IN_A_LINE = 112
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,11 @@ class Panels:
                 Line2D([], [], color=color, marker="o", label=self._label(source))
                 for source, color in self.colors.items()
             ]
-            figure.legend(handles=handles, loc="outside lower center", ncols=min(len(handles), 5))
+            n_letters = sum(len(str(handle.get_label())) + 5 for handle in handles)
+            n_columns = -(-len(handles) // -(-n_letters // _LETTERS_IN_A_LINE))
+            figure.legend(
+                handles=handles, loc="outside lower center", ncols=n_columns, columnspacing=1
+            )
         return figure
 
     def accuracy(self, part: FigureBase) -> None:

@@ -26,7 +26,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Claim:
-    """One claim of a paper, with the measured value and its 95% interval."""
+    """One claim of a paper, with the measured value and its 95% interval or its range."""
 
     claim: str
     published: str

@@ -5,6 +5,7 @@ import os
 import pkgutil
 from dataclasses import asdict
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from yoked.core.jobs import JobMap, job_map
 from yoked.core.names import look_up
 from yoked.core.tsv import write_tsv
 from yoked.replications import papers
-from yoked.replications.claims import Replication, Request
+from yoked.replications.claims import Replication, Request, Verdict
 from yoked.study.cache import CachedJobs
 from yoked.study.folder import Study
 from yoked.study.report.page import Caution, Section, TableBlock, write_page
@@ -63,10 +64,29 @@ def replicate(
 
 
 def _claims_section(claims: pd.DataFrame, *, quick: bool) -> Section:
-    findings = [
-        f"{str(verdict).capitalize()} ({len(rows)} of {len(claims)}): {'; '.join(rows['claim'])}."
-        for verdict, rows in claims.groupby("verdict", sort=False)
-    ]
+    groups = {v: rows for v in get_args(Verdict) if len(rows := claims[claims["verdict"] == v])}
+    counts = ", ".join(f"{len(rows)} {verdict}" for verdict, rows in groups.items())
     cautions = [Caution("This quick run is too small for its verdicts to count.")] if quick else []
-    table = TableBlock(claims, "Each claim, with the measured value and its 95% interval.")
-    return Section("Claims", [*cautions, table], [*(c.text for c in cautions), *findings])
+    findings = [
+        *(caution.text for caution in cautions),
+        f"Of {len(claims)} claims: {counts}.",
+        *(
+            f"Not reproduced: {claim}."
+            for claim in claims["claim"][claims["verdict"] == "not reproduced"]
+        ),
+    ]
+    tables = [
+        TableBlock(_for_readers(rows), f"{verdict.capitalize()}: {len(rows)}.")
+        for verdict, rows in groups.items()
+    ]
+    limits = "Brackets hold a mean's 95% interval, or the range about a median of networks."
+    return Section("Claims", [*cautions, limits, *tables], findings)
+
+
+def _for_readers(claims: pd.DataFrame) -> pd.DataFrame:
+    measured = [
+        "" if pd.isna(value) else f"{value:.3g}" + f" ({low:.3g} to {high:.3g})" * (low < high)
+        for value, low, high in claims[["measured", "low", "high"]].itertuples(index=False)
+    ]
+    table = claims[["claim", "published"]].assign(measured=measured, how=claims["note"])
+    return table.rename(columns=str.capitalize)
