@@ -19,6 +19,7 @@ from yoked.study.eeg.recordings import session_recordings
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.lab.participants import enrol
 from yoked.study.pipeline import Analysis
+from yoked.study.report.page import write_page
 
 DESIGN = {"blocks": "HHV", "n_block_trials": 12, "n_practice": 0, "n_staircase": 0}
 PEOPLE = ["zq41", "a_1", "a1"]
@@ -128,6 +129,14 @@ def test_after_a_withdrawal_nothing_of_that_person_is_left(recorded):
     study = yk.Study.open(recorded.root)
     yk.freeze(study)
     yk.export_bids(study, study.root / "bids")
+    write_page(
+        study.root / "paper" / "report.html",
+        title="zq41",
+        provenance="",
+        simulated=False,
+        sections=[],
+    )
+    (study.root / "paper" / "claims.tsv").write_text("claim")
     assert Analysis(yk.Cohort.load(study)).comparison
     seed = str(yk.load_trials(study).query("participant == 'zq41'")["stimulus_seed"].iloc[0])
     assert len(holding(study.root, "zq41")) > 10

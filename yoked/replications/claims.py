@@ -15,7 +15,7 @@ Verdict = Literal["reproduced", "not reproduced", "not testable"]
 
 @dataclass(frozen=True)
 class Request:
-    """How to run. `jobs` keeps finished jobs in `out`, so an interrupted run continues."""
+    """How to run. `jobs` keeps finished jobs, so an interrupted run continues."""
 
     out: Path
     quick: bool

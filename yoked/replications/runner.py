@@ -48,7 +48,8 @@ def replicate(
     modules = {m.name.replace("_", "-"): m.name for m in pkgutil.iter_modules(papers.__path__)}
     paper = importlib.import_module(f"{papers.__name__}.{look_up('paper', name, modules)}")
     out, opened = Path(out), None if study is None else Study.open(study)
-    cached = CachedJobs(out / "cache", job_map(jobs))
+    # What is worked out from people stays in their study, where a withdrawal reaches it.
+    cached = CachedJobs((opened.results if opened else out) / "cache", job_map(jobs))
     result: Replication = paper.measure(Request(out, quick, opened, seed, cached))
     claims = pd.DataFrame([asdict(claim) for claim in result.claims], columns=_COLUMNS)
     write_tsv(claims, out / "claims.tsv")

@@ -36,6 +36,8 @@ class _LogLikelihood(Op):
     def L_op(self, inputs: list[Any], outputs: list[Any], output_grads: list[Any]) -> list[Any]:
         return [output_grads[0] * outputs[1]]
 
+    pullback = L_op  # its name from PyTensor 3, which Python 3.12 gets
+
 
 _live_ops: WeakValueDictionary[int, _LogLikelihood] = WeakValueDictionary()
 

@@ -61,10 +61,10 @@ def _remove_derived(study: Study, participant: str) -> None:
     for description in list(study.root.rglob("dataset_description.json")):
         if is_made_by_yoked(description.parent):
             remove_subject(description.parent, participant)
-    # A replication that was run on this study, and an interrupted export.
+    # Replications may have been run on this study, and a write may have been interrupted.
     for claims in list(study.root.rglob("claims.tsv")):
-        if (claims.parent / "cache").is_dir():
-            for name in ("cache", "figures", "report.html", "claims.tsv"):
+        if (claims.parent / "report.html").exists():
+            for name in ("figures", "report.html", "claims.tsv"):
                 _remove(claims.parent / name)
     for scratch in list(study.root.rglob(".*.partial*")):
         if not scratch.is_relative_to(study.data_folder(simulated=False)):

@@ -49,7 +49,7 @@ def study_people(request: Request) -> Cohort | None:
             "people. Leave out --study."
         )
     require_columns(cohort.trials.columns, ["choice", *_NEEDED[1:4]], "This replication")
-    return replace(cohort, jobs=request.jobs, results=request.out / "people")
+    return replace(cohort, jobs=request.jobs, results=cohort.results / "expectation")
 
 
 def network_trials(request: Request, people: Cohort | None) -> pd.DataFrame:
