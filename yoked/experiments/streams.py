@@ -19,7 +19,7 @@ from yoked.core.events import FIXATION, Elements, Event, Placement, Text
 from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design
-from yoked.core.trials import Trial, Trials
+from yoked.core.trials import Trial, Trials, recorded
 
 MOST_STREAMS = 8
 _SPACING_DEG, _BAR_DEG, _DEG_PER_UNIT = 2.0, (1.2, 0.15), 8.0
@@ -130,7 +130,9 @@ class Streams(Task):
         @cache
         def heights() -> Signal:
             is_target = 1 + np.arange(self.n_streams) == trial["target"]
-            noise = self.noise_sd * self._noise(int(trial.get("stimulus_seed", trial["trial"])))
+            noise = self.noise_sd * self._noise(
+                int(recorded(trial, "stimulus_seed", trial["trial"]))
+            )
             return _DEG_PER_UNIT * (noise + (is_target - 0.5) * trial["coherence"])
 
         def place(update: int) -> Placement:

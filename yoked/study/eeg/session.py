@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from yoked.analysis.scores import MOST_LEVELS
 from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.events import Sound
 from yoked.core.jobs import Record
@@ -28,7 +29,6 @@ from yoked.study.folder import SessionFolder, Study
 if TYPE_CHECKING:
     import mne
 
-_MOST_LEVELS = 12
 _MOST_RATES = 8
 _OF_THE_LAB = ("scale", "rename", "montage", "eog_channels", "trigger_column", "screen_delay_s")
 """Settings that describe a lab's own equipment, which simulated recordings did not pass through."""
@@ -153,7 +153,7 @@ def factors(task: Task, trials: pd.DataFrame) -> list[str]:
     """Return the columns that EEG is broken down by, that of the planned contrast first."""
     contrast = eeg_contrast(task)
     names = dict.fromkeys([*([contrast.column] if contrast else []), *task.conditions])
-    return [name for name in names if name in trials and 0 < trials[name].nunique() <= _MOST_LEVELS]
+    return [name for name in names if name in trials and 0 < trials[name].nunique() <= MOST_LEVELS]
 
 
 def analyze_session(session: RecordedSession) -> Record:
