@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from charset_normalizer import from_path
@@ -15,14 +16,46 @@ from yoked.core.errors import YokedError
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path beside `path`, which takes its place once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{secrets.token_hex(4)}.partial{path.suffix}")
+    scratch = _scratch(path, path.suffix)
     try:
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        # A full disk names no file, and the scratch file's name would mean nothing to a user.
+        if error.errno and error.filename in (None, str(scratch)):
+            error.filename, error.filename2 = str(path), None
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder beside `path`, which takes its place once the block has succeeded.
+
+    A crash leaves the old folder, the new one or none, and never a mixture.
+    """
+    new, old = _scratch(path), _scratch(path)
+    try:
+        new.mkdir(parents=True)
+        yield new
+        if path.exists():
+            path.rename(old)
+        new.rename(path)
+    finally:
+        for scratch in (new, old):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -41,3 +74,7 @@ def read_text(path: Path, *, max_mb: int) -> str:
     if decoded is None:
         raise YokedError(f"{path} is damaged, or is not text. Save it again as UTF-8.")
     return str(decoded)
+
+
+def _scratch(path: Path, suffix: str = "") -> Path:
+    return path.with_name(f".{secrets.token_hex(4)}.partial{suffix}")

@@ -1,14 +1,13 @@
 """Results kept job by job, so that only what is out of date is worked out again."""
 
 import hashlib
-import importlib
 import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import PackageNotFoundError, entry_points, version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ import numpy as np
 
 from yoked.core.files import replacing
 from yoked.core.jobs import Item, JobMap, Record, Workers
-from yoked.study.catalog import ENTRY_POINT_GROUP
+from yoked.study.inputs import source_hash
 
 _JSON_ENTRY = "__json__"
 _LIBRARIES = ("numpy", "scipy", "numba", "mne", "torch", "pymc", "nutpie")
@@ -60,12 +59,7 @@ def uncached(jobs: JobMap) -> JobMap:
 @cache
 def code_version() -> str:
     """Hash the source of yoked and its plug-ins, and the versions of the libraries that compute."""
-    digest = hashlib.sha256()
-    packages = {point.module.partition(".")[0] for point in entry_points(group=ENTRY_POINT_GROUP)}
-    for package in ["yoked", *sorted(packages)]:
-        origin = Path(str(importlib.import_module(package).__file__))
-        for path in sorted(origin.parent.rglob("*.py")) if origin.stem == "__init__" else [origin]:
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    digest = hashlib.sha256(source_hash().encode())
     for library in _LIBRARIES:
         with suppress(PackageNotFoundError):
             digest.update(version(library).encode())

@@ -1,6 +1,8 @@
 """The participants that an analysis is about: a study's people, or else its simulated ones."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +14,8 @@ from yoked.core.task import Task
 from yoked.study.cache import CachedJobs
 from yoked.study.exclusions import apply_exclusions
 from yoked.study.folder import SessionFolder, Study
+from yoked.study.freshness import updating
+from yoked.study.inputs import Fingerprints, fingerprints
 from yoked.study.store import load_trials
 
 
@@ -28,6 +32,8 @@ class Cohort:
     """Keeps each job's result, so a step that is up to date costs little to call again."""
     pilots: bool = False
     """Whether these are the people who took part before the plan was frozen."""
+    made_from: Fingerprints | None = field(default=None, repr=False)
+    """The study as it was when the trials were read."""
 
     @classmethod
     def load(
@@ -40,6 +46,8 @@ class Cohort:
         """
         if simulated and pilots:
             raise YokedError("Choose either the pilots or the simulated participants.")
+        # Taken first, so that trials which arrive during the reading count as a change.
+        made_from = fingerprints(study)
         people = load_trials(study)
         is_pilot = people["participant"].isin(study.pilots) if len(people) else slice(0)
         groups = {"people": people.drop(people.index[is_pilot]), "pilots": people[is_pilot]}
@@ -56,8 +64,20 @@ class Cohort:
         everybody = trials if simulated else people
         trials = apply_exclusions(everybody, rules, simulated=simulated).loc[trials.index]
         results = study.results if wanted == first else study.results / wanted
-        jobs = cached_jobs(study, jobs)
-        return cls(study, simulated, trials.reset_index(drop=True), results, jobs, pilots)
+        trials, jobs = trials.reset_index(drop=True), cached_jobs(study, jobs)
+        return cls(study, simulated, trials, results, jobs, pilots, made_from)
+
+    @contextmanager
+    def updating(self) -> Iterator[None]:
+        """Work out and write this cohort's results within this block. It nests."""
+        with updating(self.study, self.made_from):
+            for participant in () if self.simulated else self.trials["participant"].unique():
+                if not self.study.participant_folder(participant, simulated=False).exists():
+                    raise YokedError(
+                        "Somebody has withdrawn since these trials were read, so nothing was "
+                        "written. Run the command, or Cohort.load, again."
+                    )
+            yield
 
     @property
     def task(self) -> Task:

@@ -1,12 +1,16 @@
 """Fitting a study's observers, as its ``[fit]`` table asks."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
 
 from yoked.analysis.fitting import Fits, fit
 from yoked.core.errors import YokedError
 from yoked.core.names import look_up, unknown_name
 from yoked.core.observer import Observer
-from yoked.core.tsv import write_tsv
+from yoked.core.table import SESSION_KEY
+from yoked.core.tsv import read_tsv, write_tsv
 from yoked.study.cohort import Cohort
 from yoked.study.folder import SETTINGS_FILE, Study
 
@@ -45,9 +49,21 @@ def observers_to_fit(cohort: Cohort, models: Sequence[str] | None) -> list[Obser
 
 
 def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> Fits:
-    """Fit the cohort, and write ``fits.tsv``. Warnings are left in `Fits.warnings`."""
-    observers, settings = observers_to_fit(cohort, models), cohort.study.settings.fit
-    fits = fit(
+    """Fit the cohort, and write ``fits.tsv``. Warnings are left in `Fits.warnings`.
+
+    Other observers keep their rows there, for as long as those are up to date.
+    """
+    observers, path = observers_to_fit(cohort, models), cohort.results / FITS_FILE
+    with cohort.updating():
+        fits = fit_cohort(cohort, observers)
+        write_tsv(_with_others(fits.table, path), path)
+    return fits
+
+
+def fit_cohort(cohort: Cohort, observers: Sequence[Observer]) -> Fits:
+    """Fit with the study's settings and seed, and write no table."""
+    settings = cohort.study.settings.fit
+    return fit(
         cohort.task,
         observers,
         cohort.trials,
@@ -58,8 +74,21 @@ def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> Fits:
         warn=False,
         jobs=cohort.jobs,
     )
-    write_tsv(fits.table, cohort.results / FITS_FILE)
-    return fits
+
+
+def _with_others(new: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Add the stored rows of observers that were not fitted this time."""
+    try:
+        old = read_tsv(path)
+        kept = old[~old["model"].isin(new["model"])]
+    except (FileNotFoundError, YokedError, KeyError):  # none yet, or saved in another form
+        return new
+    if kept.empty:
+        return new
+    table = pd.concat([kept, new])
+    place = {model: n for n, model in enumerate(dict.fromkeys([*old["model"], *new["model"]]))}
+    by_model = table.sort_values("model", key=lambda models: models.map(place))
+    return by_model.sort_values(list(SESSION_KEY), kind="stable")
 
 
 def _apply_settings(study: Study, observers: dict[str, Observer]) -> None:

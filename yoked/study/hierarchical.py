@@ -10,12 +10,13 @@ import joblib
 import pandas as pd
 
 from yoked.analysis.hierarchical.sampling import HierarchicalFit, fit_hierarchical
-from yoked.core.files import replacing, write_text
+from yoked.core.files import replacing, replacing_folder, write_text
 from yoked.core.observer import Observer
 from yoked.core.tsv import read_tsv, write_tsv
 from yoked.study.cache import code_version
 from yoked.study.cohort import Cohort
 from yoked.study.fitting import observers_to_fit, study_observers
+from yoked.study.freshness import aside_path
 
 FOLDER = "hierarchical"
 _SUMMARY = "summary.json"
@@ -30,27 +31,25 @@ def fit_study_hierarchical(
 
     Each one's files, with its trace for ArviZ, are in ``results/hierarchical/NAME``.
     """
-    fits = {}
-    for observer in observers_to_fit(cohort, models):
-        if _read(cohort, observer) is None:
-            options = _options(cohort)
-            fit = fit_hierarchical(
-                cohort.task, observer, cohort.trials, **options, warn=False, jobs=jobs
-            )
-            _write(cohort, observer, fit)
-        fits[observer.name] = _read(cohort, observer)
-    return {name: fit for name, fit in fits.items() if fit is not None}
+    observers, options = observers_to_fit(cohort, models), _options(cohort)
+    with cohort.updating():
+        for observer in observers:
+            if _read(cohort, observer) is None:
+                fit = fit_hierarchical(
+                    cohort.task, observer, cohort.trials, **options, warn=False, jobs=jobs
+                )
+                _write(cohort, observer, fit)
+        return {each.name: stored for each in observers if (stored := _read(cohort, each))}
 
 
 def stored_fits(cohort: Cohort) -> dict[str, HierarchicalFit | None]:
     """Return the stored fits by name, with None where data, settings or code have changed."""
-    names = [
-        name
-        for name in cohort.study.catalog.observers
-        if (_folder(cohort, name) / _SUMMARY).is_file()
-    ]
-    observers = study_observers(cohort.study, names) if names else []
-    return {observer.name: _read(cohort, observer) for observer in observers}
+    study = cohort.study
+    with cohort.updating():
+        folders = {name: _folder(cohort, name) for name in study.catalog.observers}
+        names = [n for n, at in folders.items() if at.exists() or aside_path(study, at).exists()]
+        observers = study_observers(study, names) if names else []
+        return {observer.name: _read(cohort, observer) for observer in observers}
 
 
 def _folder(cohort: Cohort, name: str) -> Path:
@@ -68,27 +67,31 @@ def _fingerprint(cohort: Cohort, observer: Observer) -> str:
 
 
 def _write(cohort: Cohort, observer: Observer, fit: HierarchicalFit) -> None:
-    folder = _folder(cohort, observer.name)
-    # The summary vouches for the other files, so it goes first and comes back last.
-    (folder / _SUMMARY).unlink(missing_ok=True)
-    with replacing(folder / _TRACE) as scratch:
-        fit.trace.to_netcdf(str(scratch), engine="h5netcdf")
-    for name in _TABLES:
-        write_tsv(getattr(fit, name), folder / f"{name}.tsv")
     summary = {"model": observer.name, "diagnostics": fit.diagnostics, "warnings": fit.warnings}
     summary["inputs"] = _fingerprint(cohort, observer)
-    write_text(folder / _SUMMARY, json.dumps(summary, indent=2) + "\n")
+    with replacing_folder(_folder(cohort, observer.name)) as folder:
+        with replacing(folder / _TRACE) as scratch:
+            fit.trace.to_netcdf(str(scratch), engine="h5netcdf")
+        for name in _TABLES:
+            write_tsv(getattr(fit, name), folder / f"{name}.tsv")
+        write_text(folder / _SUMMARY, json.dumps(summary, indent=2) + "\n")
 
 
 def _read(cohort: Cohort, observer: Observer) -> HierarchicalFit | None:
-    folder = _folder(cohort, observer.name)
+    """Return a current fit. One set aside for a change that it does not rest on is taken back."""
+    home = _folder(cohort, observer.name)
+    folder = home if home.exists() else aside_path(cohort.study, home)
     try:
         summary = json.loads((folder / _SUMMARY).read_bytes())
         if summary["inputs"] != _fingerprint(cohort, observer) or not (folder / _TRACE).is_file():
             return None
         tables = {name: read_tsv(folder / f"{name}.tsv", text=["level"]) for name in _TABLES}
-        return HierarchicalFit(
+        fit = HierarchicalFit(
             None, **tables, diagnostics=summary["diagnostics"], warnings=summary["warnings"]
         )
     except (OSError, ValueError, KeyError, TypeError):
         return None
+    if folder != home:
+        home.parent.mkdir(parents=True, exist_ok=True)
+        folder.rename(home)
+    return fit

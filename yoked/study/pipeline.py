@@ -48,7 +48,8 @@ class Analysis:
     def networks(self) -> Networks | None:
         """The trained networks, if the study has any."""
         self._announce("Training networks")
-        return train_study(self.cohort.study, self.cohort.jobs)
+        with self.cohort.updating():
+            return train_study(self.cohort.study, self.cohort.jobs)
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -59,26 +60,32 @@ class Analysis:
                 "This study has neither observers nor networks to compare people with."
             )
         self._announce("Replaying each participant's trials")
-        twins = twin_responses(
-            cohort.task,
-            models,
-            cohort.trials,
-            seed=cohort.seed("replay"),
-            n_repeats=cohort.study.settings.compare.n_repeats,
-            jobs=cohort.jobs,
-        )
-        result = compare(cohort.task, cohort.trials, twins)
-        write_tsv(result.table, cohort.results / "comparison.tsv")
-        write_tsv(result.participants, cohort.results / "comparison_participants.tsv")
+        with cohort.updating():
+            twins = twin_responses(
+                cohort.task,
+                models,
+                cohort.trials,
+                seed=cohort.seed("replay"),
+                n_repeats=cohort.study.settings.compare.n_repeats,
+                jobs=cohort.jobs,
+            )
+            result = compare(cohort.task, cohort.trials, twins)
+            write_tsv(result.table, cohort.results / "comparison.tsv")
+            write_tsv(result.participants, cohort.results / "comparison_participants.tsv")
         return result
 
     @cached_property
     def eeg(self) -> EegResult | None:
         """What the recordings show, if there are any."""
-        return analyze_eeg(self.cohort, fits=self.fits)
+        with self.cohort.updating():
+            return analyze_eeg(self.cohort, fits=self.fits)
 
     def sections(self) -> list[Section]:
         """Run every step, and return the report's sections."""
+        with self.cohort.updating():
+            return self._sections()
+
+    def _sections(self) -> list[Section]:
         cohort = self.cohort
         side_by_side = comparison.sections(cohort, self.comparison) if self._models else []
         recordings = self.eeg
@@ -110,15 +117,17 @@ class Analysis:
 def analyze(source: Study | Cohort) -> Path:
     """Bring a study's results up to date, and return the path of its report."""
     cohort = source if isinstance(source, Cohort) else Cohort.load(source)
-    return write_page(
-        cohort.results / "report.html",
-        title=f"{cohort.study.settings.name}: the {cohort.task.name} task",
-        provenance=provenance(cohort),
-        simulated=cohort.simulated,
-        sections=Analysis(cohort).sections(),
-        figures=cohort.results / "figures",
-        jobs=uncached(cohort.jobs),
-    )
+    analysis = Analysis(cohort)
+    with cohort.updating():
+        return write_page(
+            cohort.results / "report.html",
+            title=f"{cohort.study.settings.name}: the {cohort.task.name} task",
+            provenance=provenance(cohort),
+            simulated=cohort.simulated,
+            sections=analysis.sections(),
+            figures=cohort.results / "figures",
+            jobs=uncached(cohort.jobs),
+        )
 
 
 def provenance(cohort: Cohort) -> str:

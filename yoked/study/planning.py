@@ -11,6 +11,7 @@ from yoked.analysis.power_grid import Power
 from yoked.analysis.recovery import recover
 from yoked.analysis.scores import PLANNED, named_contrasts
 from yoked.core.errors import YokedError
+from yoked.core.files import replacing_folder
 from yoked.core.jobs import JobMap
 from yoked.core.names import unknown_name
 from yoked.core.observer import Observer
@@ -21,6 +22,7 @@ from yoked.study.cohort import cached_jobs
 from yoked.study.eeg.power import Recorded, eeg_power
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
+from yoked.study.freshness import updating
 from yoked.study.report import power as power_page
 from yoked.study.report import recovery as recovery_page
 from yoked.study.report.page import Section, TableBlock, write_page
@@ -195,14 +197,16 @@ def _write(
     sections: Sequence[Section],
 ) -> Written:
     out = study.results / folder
-    for name, table in tables.items():
-        write_tsv(table, out / f"{name}.tsv")
-    page = write_page(
-        out / "report.html",
-        title=f"{title}: {study.settings.name}",
-        provenance=f"Virtual participants did this study's design of '{study.task.name}'.",
-        simulated=True,
-        sections=sections,
-        figures=out / "figures",
-    )
-    return Written(page, [finding for section in sections for finding in section.findings])
+    # Replaced whole, since an earlier run may have had other options.
+    with updating(study), replacing_folder(out) as scratch:
+        for name, table in tables.items():
+            write_tsv(table, scratch / f"{name}.tsv")
+        page = write_page(
+            scratch / "report.html",
+            title=f"{title}: {study.settings.name}",
+            provenance=f"Virtual participants did this study's design of '{study.task.name}'.",
+            simulated=True,
+            sections=sections,
+            figures=scratch / "figures",
+        )
+    return Written(out / page.name, [each for section in sections for each in section.findings])

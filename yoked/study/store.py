@@ -20,6 +20,11 @@ def load_trials(study: Study, *, simulated: bool = False) -> pd.DataFrame:
     return study.task.prepare(pd.concat(tables, ignore_index=True))
 
 
+def has_trials(study: Study) -> bool:
+    """Say whether any person has done a trial."""
+    return any(map(_read, study.session_folders(simulated=False)))
+
+
 def add_trials(study: Study, table: pd.DataFrame) -> int:
     """Store the trials that the study lacks, and return how many those were.
 

@@ -2,7 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 from filelock import FileLock
@@ -10,7 +14,7 @@ from filelock import FileLock
 from yoked.analysis.population import draw_observers
 from yoked.analysis.simulation import simulate
 from yoked.core.errors import YokedError, require_extra
-from yoked.core.files import write_text
+from yoked.core.files import remove, write_text
 from yoked.core.jobs import JobMap
 from yoked.core.model import Model
 from yoked.core.names import unknown_name
@@ -19,8 +23,9 @@ from yoked.core.seeds import derive_seed
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
+from yoked.study.freshness import set_aside_stale_results
 from yoked.study.networks.training import train_study, why_no_networks
-from yoked.study.store import add_trials
+from yoked.study.store import add_trials, refuse_look_alikes
 
 TRUTH_FILE = "simulated-from.json"
 
@@ -71,13 +76,30 @@ def add_virtual_participants(
             n_trials=n_trials,
             first_number=first,
         )
-        add_trials(study, trials)
-    for index in range(n_participants):
-        folder = study.participant_folder(f"sim{first + index:03d}", simulated=True)
-        write_text(folder / TRUTH_FILE, _truth(models[index % len(models)], seed))
-    if eeg:
-        simulate_recordings(study, trials, seed=seed, jobs=jobs)
+        stored = study.session_folders(simulated=False) + study.session_folders(simulated=True)
+        names = list(trials["participant"].unique())
+        refuse_look_alikes([*(folder.participant for folder in stored), *names])
+        with _adding_whole(study) as staged:
+            add_trials(staged, trials)
+            for index in range(n_participants):
+                folder = staged.participant_folder(f"sim{first + index:03d}", simulated=True)
+                write_text(folder / TRUTH_FILE, _truth(models[index % len(models)], seed))
+            if eeg:
+                simulate_recordings(staged, trials, seed=seed, jobs=jobs)
+    set_aside_stale_results(study)
     return trials
+
+
+@contextmanager
+def _adding_whole(study: Study) -> Iterator[Study]:
+    """Yield an empty stand-in for the study, whose participants move in once they are complete."""
+    for left_by_a_crash in study.root.glob(".simulating-*"):
+        remove(left_by_a_crash)
+    with TemporaryDirectory(prefix=".simulating-", dir=study.root) as scratch:
+        yield (staged := replace(study, root=Path(scratch)))
+        (home := study.data_folder(simulated=True)).mkdir(exist_ok=True)
+        for folder in sorted(staged.data_folder(simulated=True).iterdir()):
+            folder.rename(home / folder.name)
 
 
 def _check_name(study: Study, model: str) -> None:
@@ -116,10 +138,9 @@ def _number(name: str, value: float | str) -> float:
 
 
 def _next_number(study: Study) -> int:
-    names = (folder.participant for folder in study.session_folders(simulated=True))
-    return 1 + max(
-        (int(m[1]) for name in names if (m := re.fullmatch(r"sim(\d+)", name))), default=0
-    )
+    names = (folder.name for folder in study.data_folder(simulated=True).glob("sub-sim*"))
+    taken = [int(match[1]) for name in names if (match := re.fullmatch(r"sub-sim(\d+)", name))]
+    return 1 + max(taken, default=0)
 
 
 def _truth(model: Model, seed: int) -> str:

@@ -3,11 +3,11 @@
 The analyses are imported on use, so that a report without them starts no more slowly.
 """
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yoked.core.errors import YokedError
+from yoked.core.files import remove
 from yoked.core.jobs import JobMap
 from yoked.core.seeds import derive_seed
 from yoked.models.networks.participants import Networks
@@ -33,14 +33,19 @@ def study_dissection(study: Study, networks: Networks, jobs: JobMap) -> "Dissect
     return dissect(study.task, networks, seed=seed, jobs=jobs)
 
 
+def remove_pages(study: Study) -> None:
+    """Delete what an earlier dissection wrote, keeping the matrices that the user gave."""
+    folder = dissection_folder(study)
+    for name in ("report.html", "figures", "arrays.npz", *(p.name for p in folder.glob("*.tsv"))):
+        remove(folder / name)
+
+
 def sections(study: Study, networks: Networks | None, jobs: JobMap) -> list[Section]:
     """If dissection was asked for, write its files afresh and return its sections."""
     folder = dissection_folder(study)
     if not folder.is_dir():
         return []
-    shutil.rmtree(folder / "figures", ignore_errors=True)
-    for path in [*folder.glob("*.tsv"), folder / "arrays.npz", folder / "report.html"]:
-        path.unlink(missing_ok=True)
+    remove_pages(study)
     return [
         *(_network_sections(study, networks, jobs) if networks else []),
         *([_imaging_section(study, jobs)] if (folder / MATRICES).is_file() else []),

@@ -10,6 +10,7 @@ from yoked.study.cohort import Cohort, cached_jobs
 from yoked.study.dissection import pages
 from yoked.study.dissection.imaging import save_connectome
 from yoked.study.folder import Study
+from yoked.study.freshness import updating
 from yoked.study.networks.training import train_study, why_no_networks
 from yoked.study.pipeline import analyze
 from yoked.study.report.page import write_page
@@ -28,19 +29,22 @@ def dissect_study(
         pages.study_dissection(study, networks, cached)  # to refuse before any change
     elif connectome is None:
         raise YokedError(why_no_networks(study))
-    folder.mkdir(parents=True, exist_ok=True)
-    if connectome is not None:
-        save_connectome(connectome, folder / pages.MATRICES)
+    with updating(study):
+        folder.mkdir(parents=True, exist_ok=True)
+        if connectome is not None:
+            pages.remove_pages(study)
+            save_connectome(connectome, folder / pages.MATRICES)
     if any(study.session_folders(simulated=kind) for kind in (False, True)):
         cohort = Cohort.load(study, jobs=jobs)
         if is_scored(cohort.trials).any():
             return analyze(cohort)
-    return write_page(
-        folder / "report.html",
-        title=f"{study.settings.name}: inside the networks",
-        provenance=f"The networks are simulated, and do the {study.task.name} task.",
-        simulated=not (folder / pages.MATRICES).exists(),
-        sections=pages.sections(study, networks, cached),
-        figures=folder / "figures",
-        jobs=job_map(jobs),
-    )
+    with updating(study):
+        return write_page(
+            folder / "report.html",
+            title=f"{study.settings.name}: inside the networks",
+            provenance=f"The networks are simulated, and do the {study.task.name} task.",
+            simulated=not (folder / pages.MATRICES).exists(),
+            sections=pages.sections(study, networks, cached),
+            figures=folder / "figures",
+            jobs=job_map(jobs),
+        )

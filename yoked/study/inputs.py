@@ -1,0 +1,101 @@
+"""Fingerprints of everything that a study's results are made from."""
+
+import hashlib
+import importlib
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import cache
+from importlib.metadata import entry_points
+from pathlib import Path
+
+from yoked.study.catalog import ENTRY_POINT_GROUP
+from yoked.study.folder import WITHDRAWALS_FILE, Study
+from yoked.study.store import has_trials
+
+_HEAD_BYTES = 2**18
+_READ_WHOLE = (".tsv", ".jsonl")
+
+
+class Input(StrEnum):
+    """One thing that results can rest on, in the words that tell a user of its change."""
+
+    YOKED = "yoked itself"
+    TASK = "the task, its design or the seed"
+    OWN_OBSERVERS = "your own observers"
+    FIT = "[fit]"
+    EXCLUSIONS = "[exclusions]"
+    NETWORKS = "[networks]"
+    COMPARE = "[compare]"
+    EEG = "[eeg]"
+    SESSION = "[session]"
+    RECORDS = "the study's name, plan or withdrawals"
+    TRIALS = "the trials"
+    RECORDINGS = "the recordings"
+    SIMULATED = "the simulated participants"
+
+
+Fingerprints = dict[str, str]
+"""A hash for each `Input`, by its name."""
+
+
+def fingerprints(study: Study) -> Fingerprints:
+    """Hash a study's settings and code as they were opened, and its data as it is now.
+
+    Only contents count, and no dates, so a copy of a study has the fingerprints of the original.
+    """
+    settings, root = study.settings, study.root
+    people, simulated = (_stored_files(study.data_folder(simulated=kind)) for kind in (False, True))
+    # Until there are people, the simulated participants stand in for them.
+    analysed = people if has_trials(study) else people | simulated
+    records = [*root.glob("plans/plan-*.json"), *root.glob(WITHDRAWALS_FILE)]
+    tables = (Input.FIT, Input.EXCLUSIONS, Input.NETWORKS, Input.COMPARE, Input.EEG, Input.SESSION)
+    # The modules of a study's own files are named by their content.
+    own = sorted({each.__module__ for each in study.catalog.local_observers.values()})
+    parts = {
+        Input.YOKED: source_hash(),
+        Input.TASK: (type(study.task).__module__, settings.task, settings.design, settings.seed),
+        Input.OWN_OBSERVERS: own,
+        **{each: getattr(settings, each.name.lower()).model_dump_json() for each in tables},
+        Input.RECORDS: (settings.name, [_file_hash(path) for path in sorted(records)]),
+        Input.TRIALS: [each for each in analysed.items() if "/eeg/" not in each[0]],
+        Input.RECORDINGS: [each for each in analysed.items() if "/eeg/" in each[0]],
+        Input.SIMULATED: simulated,
+    }
+    return {each.name.lower(): _hash([repr(part).encode()]) for each, part in parts.items()}
+
+
+def changed_inputs(then: Fingerprints, now: Fingerprints) -> set[Input]:
+    """Return the inputs that differ."""
+    return {each for each in Input if then.get(each.name.lower()) != now[each.name.lower()]}
+
+
+@cache
+def source_hash() -> str:
+    """Hash the source of yoked and of its installed plug-ins."""
+    packages = {point.module.partition(".")[0] for point in entry_points(group=ENTRY_POINT_GROUP)}
+    paths = []
+    for package in ["yoked", *sorted(packages)]:
+        origin = Path(str(importlib.import_module(package).__file__))
+        paths += sorted(origin.parent.rglob("*.py")) if origin.stem == "__init__" else [origin]
+    return _hash(path.read_bytes().replace(b"\r\n", b"\n") for path in paths)
+
+
+def _stored_files(folder: Path) -> dict[str, str]:
+    """Hash each participant's files. Hidden ones are scratch, or an operating system's."""
+    names = (path.relative_to(folder.parent).as_posix() for path in folder.glob("sub-*/**/*"))
+    paths = {name: folder.parent / name for name in sorted(names) if "/." not in name}
+    return {name: _file_hash(path) for name, path in paths.items() if path.is_file()}
+
+
+def _file_hash(path: Path) -> str:
+    """Tell recordings, which can be gigabytes, by their size and their beginning."""
+    with path.open("rb") as file:
+        content = file.read(-1 if path.suffix in _READ_WHOLE else _HEAD_BYTES)
+    return _hash([content, str(path.stat().st_size).encode()])
+
+
+def _hash(parts: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part)
+    return digest.hexdigest()[:20]
