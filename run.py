@@ -4,13 +4,17 @@ python3 run.py demo           any yoked command works here
 python3 run.py test [ARGS]    the tests; arguments go to pytest
 python3 run.py lint           ruff, mypy and the order of imports
 python3 run.py bench [NAME]   the benchmarks
+python3 run.py docs           writes the reference pages from the code
 """
+
+from __future__ import annotations  # so that an old Python gets as far as the message for it
 
 import hashlib
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from ctypes.util import find_library
 from pathlib import Path
 
@@ -34,28 +38,41 @@ TEST_PROGRAMS = {
 }
 
 
-def pip_install(*arguments: object) -> None:
+def pip_install(*arguments: object) -> bool:
+    # Compiling all of it would take minutes. Python compiles what is imported, on first use.
     options = ["--quiet", "--no-compile", "--disable-pip-version-check"]
-    if subprocess.call([PYTHON, "-m", "pip", "install", *options, *map(str, arguments)]):
+    return subprocess.call([PYTHON, "-m", "pip", "install", *options, *map(str, arguments)]) == 0
+
+
+def require(*arguments: object) -> None:
+    if not pip_install("--no-deps", *arguments):  # the lock leaves some packages out on purpose
         sys.exit("Setting up failed, as pip says above. Run this command again to retry.")
 
 
-def set_up() -> None:
-    inputs = f"{ROOT} {TORCH}".encode() + LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes()
-    stamp, digest = VENV / "lock.stamp", hashlib.sha256(inputs).hexdigest()
-    if stamp.exists() and stamp.read_text() == digest:
-        return
+def install_yoked() -> None:
     print("Setting up .venv. This takes a few minutes, once.", flush=True)
     if subprocess.call([sys.executable, "-m", "venv", str(VENV)]):
         sys.exit("Python's venv module is missing. On Debian: apt-get install python3-venv")
-    print("1 of 3: the locked libraries", flush=True)
-    # --no-deps keeps out what the lock leaves out on purpose.
-    pip_install("--no-deps", "--requirement", LOCK)
-    print("2 of 3: PyTorch", flush=True)
-    pip_install(TORCH, "--constraint", LOCK)
-    print("3 of 3: yoked", flush=True)
-    pip_install("--no-deps", "--editable", ROOT)
-    stamp.write_text(digest)
+    require("--requirement", LOCK)
+    require("--editable", ROOT)
+
+
+def install_torch() -> None:
+    print("Adding PyTorch to .venv, once.", flush=True)
+    if not pip_install(TORCH, "--constraint", LOCK):
+        print(
+            "PyTorch did not install, as pip says above. All that does not need it still works. "
+            f"To retry: {PYTHON} -m pip install {TORCH}",
+            file=sys.stderr,
+        )
+
+
+def once(step: Callable[[], None], inputs: bytes) -> None:
+    """Take a step of the set-up, unless it was already taken with these inputs."""
+    stamp, digest = VENV / f"{step.__name__}.stamp", hashlib.sha256(inputs).hexdigest()
+    if not stamp.exists() or stamp.read_text() != digest:
+        step()
+        stamp.write_text(digest)
 
 
 def name_missing_packages(*, testing: bool) -> None:
@@ -75,8 +92,10 @@ def commands(name: str, arguments: list[str]) -> list[list[str]]:
         checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
         return [[str(PROGRAMS / program), *rest] for program, *rest in checks]
     if name == "bench":
-        pip_install("--no-deps", "--requirement", PEERS)
+        require("--requirement", PEERS)
         return [[PYTHON, "-m", "benchmarks", *arguments]]
+    if name == "docs":
+        return [[PYTHON, "-m", "docs.reference"]]
     return [[PYTHON, "-m", "yoked", name, *arguments]]
 
 
@@ -86,10 +105,14 @@ def main() -> int:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     name, *arguments = sys.argv[1:]
-    set_up()
+    # Nothing is compiled on installing, so with this set every start would compile it all again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    once(install_yoked, bytes(ROOT) + LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes())
+    if name != "demo":  # which needs none, and so starts gigabytes sooner
+        once(install_torch, TORCH.encode())
     if sys.platform == "linux" and name in ("test", "run", "check"):
         name_missing_packages(testing=name == "test")
-    folder = ROOT if name in ("test", "lint", "bench") else None
+    folder = ROOT if name in ("test", "lint", "bench", "docs") else None
     for command in commands(name, arguments):
         if status := subprocess.call(command, cwd=folder):
             return status
