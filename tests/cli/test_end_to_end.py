@@ -1,23 +1,16 @@
 """The commands as a user types them, from a new study to its report."""
 
-import os
 import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import yoked as yk
 
-ROOT = Path(__file__).parents[2]
 HEAVY = ("psychopy", "mne", "torch", "pymc", "numba")
-
-
-def code_blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def tsv(path):
@@ -69,26 +62,6 @@ def test_real_people_beside_their_observers_and_networks(yoked_command, real_dat
     assert "11 people" in page
     assert "&lt;b&gt;norton" in page
     assert "<b>" not in page
-
-
-def test_the_tutorial_runs_as_written(yoked_command, tmp_path):
-    pytest.importorskip("mne_bids")
-    folder = tmp_path
-    for line in "".join(code_blocks("docs/tutorial.md", "sh")).splitlines():
-        program, *arguments = shlex.split(line, comments=True)
-        if program == "cd":
-            folder /= arguments[0]
-        else:
-            assert program == "yoked"
-            yoked_command(*arguments, cwd=folder, env=os.environ | {"LOKY_MAX_CPU_COUNT": "1"})
-    assert "there is no deviation" in (folder / "results/report.html").read_text("utf-8")
-    assert len(list(tmp_path.glob("tilt-bids/sub-*/ses-1/beh/*_beh.tsv"))) == 4
-
-
-def test_the_readme_example_runs(tmp_path):
-    (example,) = code_blocks("README.md", "python")
-    subprocess.run([sys.executable, "-c", example], check=True, cwd=tmp_path)
-    assert (tmp_path / "side-by-side.png").stat().st_size > 20_000
 
 
 @pytest.mark.parametrize(

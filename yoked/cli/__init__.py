@@ -1,5 +1,6 @@
 """The command line. Each command imports its work when it runs, so ``--help`` stays quick."""
 
+import errno
 import sys
 import warnings
 
@@ -17,6 +18,12 @@ from yoked.cli import (  # noqa: F401
 from yoked.cli.app import app
 from yoked.core.errors import YokedError, YokedWarning
 
+_REMEDIES: dict[int | None, str] = {
+    errno.ENOSPC: "Free some space, and run the command again.",
+    errno.EROFS: "Work on a copy in a folder that you can write to.",
+    errno.EACCES: "Check its permissions, and that no other program has it open.",
+}
+
 
 def main() -> None:
     """Run a command. Bad input ends in one message and exit status 1, never in a traceback."""
@@ -31,5 +38,16 @@ def main() -> None:
     )
     try:
         app(prog_name="yoked")
-    except (YokedError, OSError) as error:
+    except YokedError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {_explained(error)}")
+    except MemoryError:
+        sys.exit("Error: This needs more memory than there is. Try fewer --jobs, or less data.")
+
+
+def _explained(error: OSError) -> str:
+    if not error.strerror:
+        return str(error)
+    where = f"{error.filename}: " if error.filename else ""
+    return f"{where}{error.strerror}. {_REMEDIES.get(error.errno, '')}".rstrip()

@@ -21,7 +21,8 @@ app = typer.Typer(
 
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
 JobsOption = Annotated[
-    int | None, typer.Option("--jobs", min=1, help="Processes to use.  [default: up to 8 cores]")
+    int | None,
+    typer.Option("--jobs", metavar="N", min=1, help="Processes to use.  [default: up to 8 cores]"),
 ]
 ClusterOption = Annotated[
     str | None,
@@ -31,6 +32,23 @@ SimulatedOption = Annotated[
     bool, typer.Option("--simulated", help="Take the simulated participants, not the people.")
 ]
 HERE = Path()
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"yoked {version('yoked')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def workers(jobs: int | None, cluster: str | None, study: Path = HERE) -> "JobMap":

@@ -16,7 +16,7 @@ def replicate(
     study: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Test the claims about people on this study.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Fixes every random draw.")] = 0,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
 ) -> None:

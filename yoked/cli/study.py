@@ -26,7 +26,9 @@ def _repeatable(name: str, metavar: str, help_text: str) -> typer.models.OptionI
 
 @app.command()
 def demo(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("yoked-demo"),
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where it goes.")] = Path(
+        "yoked-demo"
+    ),
     jobs: JobsOption = None,
 ) -> None:
     """Simulate and analyse a small study of both main tasks, and write DIR/report.html."""
@@ -37,9 +39,11 @@ def demo(
 
 @app.command()
 def init(
-    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The new study's folder.")],
     task: Annotated[str, typer.Option(metavar="NAME", help="Such as flicker, tones, orientation.")],
-    seed: Annotated[int | None, typer.Option(min=0, help="By default a random one.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="By default a random one.")
+    ] = None,
 ) -> None:
     """Make a new study."""
     from yoked.study.creation import init
@@ -50,7 +54,10 @@ def init(
 
 @app.command("import")
 def import_(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="Tables, workbooks, recordings or a BIDS folder."),
+    ],
     study: StudyOption = HERE,
     map_: Annotated[
         list[str] | None, _repeatable("--map", "OURS=THEIRS", "Read a column from another name.")
@@ -71,9 +78,11 @@ def import_(
     number_trials: Annotated[
         bool, typer.Option("--number-trials", help="Number the trials through each session.")
     ] = False,
-    sheet: Annotated[str | None, typer.Option(help="Which sheet of a workbook.")] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook.")
+    ] = None,
     participant: Annotated[str | None, typer.Option(metavar="ID", help="Whose files.")] = None,
-    session: Annotated[int | None, typer.Option(min=0, help="Which session.")] = None,
+    session: Annotated[int | None, typer.Option(metavar="N", min=0, help="Which session.")] = None,
     preview: Annotated[bool, typer.Option("--preview", help="Show, and store nothing.")] = False,
 ) -> None:
     """Add people's trial tables, EEG recordings or a BIDS data set."""
@@ -114,15 +123,21 @@ def import_(
 @app.command()
 def simulate(
     model: Annotated[str, typer.Option(metavar="NAME", help="An observer, or rate-network.")],
-    participants: Annotated[int, typer.Option(metavar="N", min=1, max=10_000)],
+    participants: Annotated[
+        int, typer.Option(metavar="N", min=1, max=10_000, help="How many to add.")
+    ],
     study: StudyOption = HERE,
     set_: Annotated[
         list[str] | None,
         _repeatable("--set", "NAME=VALUE", "Give everybody this value; others vary."),
     ] = None,
     eeg: Annotated[bool, typer.Option("--eeg", help="Simulate their EEG too.")] = False,
-    trials: Annotated[int | None, typer.Option(min=1, help="Shorten each session.")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="By default the study's.")] = None,
+    trials: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Shorten each session.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", min=0, help="By default the study's.")
+    ] = None,
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
 ) -> None:
