@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from charset_normalizer import from_path
+import chardet
 
 from yoked.core.errors import YokedError
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 @contextmanager
@@ -70,10 +72,12 @@ def read_text(path: Path, *, max_mb: int) -> str:
         raise YokedError(f"There is no file {path}.")
     if path.stat().st_size > max_mb * 1e6:
         raise YokedError(f"{path} is larger than the limit of {max_mb} MB.")
-    decoded = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5).best()
-    if decoded is None:
-        raise YokedError(f"{path} is damaged, or is not text. Save it again as UTF-8.")
-    return str(decoded)
+    content = path.read_bytes()
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    try:
+        return content.decode(found["encoding"])  # type: ignore[arg-type]
+    except (TypeError, UnicodeDecodeError) as error:  # no encoding, or bytes that it lacks
+        raise YokedError(f"{path} is damaged, or is not text. Save it again as UTF-8.") from error
 
 
 def _scratch(path: Path, suffix: str = "") -> Path:
