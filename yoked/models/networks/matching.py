@@ -1,11 +1,11 @@
 """Fitting a twin's input noise, so that it is right as often as its person."""
 
 import math
-from functools import cache
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.optimize import brentq
+from scipy.special import ndtri
 
 from yoked.core.jobs import Record
 from yoked.core.seeds import derive_rng
@@ -17,9 +17,13 @@ if TYPE_CHECKING:
 
 FEWEST_TRIALS = 20
 MOST_NOISE = 16.0
-_LEVELS = (0.0, 0.4, 0.7, 1.0, 1.4, 2.0, 4.0, 8.0, MOST_NOISE)
 _TRIALS_AN_ESTIMATE = 1500
 _MOST_REPEATS = 8
+_NEAR_ENOUGH_SE = 0.5
+"""A closer match would only fit the chance in one run, and the twin's next run has its own."""
+_OWN_NOISE = 0.4
+"""A first guess at the noise that a network has besides its input's."""
+_FINEST_STEP = 0.01
 
 
 def match_noise(task: Task, member: "TrainedNetwork", session: Trials) -> Record:
@@ -40,22 +44,41 @@ def match_noise(task: Task, member: "TrainedNetwork", session: Trials) -> Record
     wanted = float(np.mean(session.choice_index[counted] == answers))
     n_repeats = min(max(round(_TRIALS_AN_ESTIMATE / len(answers)), 1), _MOST_REPEATS)
 
-    @cache
-    def surplus(noise: float) -> float:
+    def accuracy(noise: float) -> float:
         twin, rng = member.with_noise(noise), derive_rng(member.number, *who.values(), "matching")
         runs = [twin.respond(task, unanswered, rng).choice_index[counted] for _ in range(n_repeats)]
-        return float(np.mean(runs == answers)) - wanted
+        return float(np.mean(runs == answers))
 
-    # Most people lie near the noise of training, so the search widens from there.
-    levels, place = np.array(_LEVELS), _LEVELS.index(1.0)
-    step = 1 if surplus(1.0) > 0 else -1
-    while 0 < place + step < len(levels) - 1 and step * surplus(levels[place + step]) > 0:
-        place += step
-    low, high = sorted(levels[[place, place + step]].tolist())
-    matched = surplus(low) >= 0 >= surplus(high)
-    if matched:
-        noise = brentq(surplus, low, high, xtol=0.02, rtol=0.02)
-    else:
-        noise = low if surplus(low) < 0 else high
-    accuracies = {"person_accuracy": wanted, "twin_accuracy": wanted + surplus(noise)}
+    tolerance = _NEAR_ENOUGH_SE * math.sqrt(wanted * (1 - wanted) / (n_repeats * len(answers)))
+    noise, reached, matched = _search(accuracy, wanted, tolerance, 1 / len(task.choices))
+    accuracies = {"person_accuracy": wanted, "twin_accuracy": reached}
     return fit | {"input_noise": noise} | accuracies | {"matched": matched}
+
+
+def _search(
+    accuracy: Callable[[float], float], wanted: float, tolerance: float, chance: float
+) -> tuple[float, float, bool]:
+    """Return a noise, the accuracy there, and whether that is the one wanted.
+
+    Each try costs a whole session, so the steps lean on detection theory: 1 / d'^2 grows in a
+    straight line with the noise's variance. Where a step goes astray, the bracket is halved.
+    """
+
+    def blur(p_right: float) -> float:
+        return float(np.clip(ndtri(p_right) - ndtri(chance), 0.01, 10)) ** -2
+
+    noise, too_little, too_much = 1.0, -math.inf, math.inf
+    last_variance, last_blur = -(_OWN_NOISE**2), 0.0
+    while abs((reached := accuracy(noise)) - wanted) > tolerance:
+        if noise == (MOST_NOISE if reached > wanted else 0):
+            return noise, reached, False
+        too_little, too_much = (noise, too_much) if reached > wanted else (too_little, noise)
+        if too_much - too_little < _FINEST_STEP:
+            break
+        slope = (blur(reached) - last_blur) / (noise**2 - last_variance)
+        last_variance, last_blur = noise**2, blur(reached)
+        variance = last_variance + (blur(wanted) - last_blur) / slope if slope > 0 else math.nan
+        noise = float(np.sqrt(np.clip(variance, 0, MOST_NOISE**2)))
+        if not too_little + _FINEST_STEP / 2 < noise < too_much - _FINEST_STEP / 2:
+            noise = float(np.clip((too_little + too_much) / 2, 0, MOST_NOISE))
+    return noise, reached, True

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 SETTLING_S = 0.5
 """A network idles this long before the epoch, so that its start-up is not in the baseline."""
 MOST_TRIALS = 300
-"""Of each session, drawn at random: a network's power varies little from trial to trial."""
+"""Drawn from each session, since power varies little. Those in the contrast are measured."""
 _COURSE_STEP_S = 1 / 32
 
 
@@ -51,6 +52,8 @@ def study_field_power(
     items = [(task, t, s, contrast, settings, seed) for t, s in zip(twins, sessions, strict=True)]
     records = cohort.jobs(_session_power, items, label="Field potentials")
     sums = pd.DataFrame([row for record in records for row in record["rows"]])
+    if sums.empty:
+        return None
     keys = ["source", "band", "level", "participant"]
     people = sums.drop(columns="course").groupby(keys).sum()
     windows = decibels(people["power"] / people["n_trials"]).rename("power_db").reset_index()
@@ -93,27 +96,31 @@ def _course_s(settings: EegSettings) -> np.ndarray:
     return moments((settings.baseline_s[0], end_s), _COURSE_STEP_S)
 
 
+def _trials_to_measure(session: Trials, contrast: Contrast, rng: np.random.Generator) -> np.ndarray:
+    drawn = rng.permutation(np.flatnonzero(session.scored))[:MOST_TRIALS]
+    return np.intersect1d(drawn, np.concatenate([*_levels(session, contrast).values()])).astype(int)
+
+
 def _session_power(
     item: tuple[Task, list[TrainedNetwork], Trials, Contrast, EegSettings, int],
 ) -> Record:
     task, twins, session, contrast, settings, seed = item
     who, course_s, rows = session.key, _course_s(settings), []
-    scored = np.flatnonzero(session.scored)
-    taken = np.sort(
-        derive_rng(seed, who.participant, who.session).permutation(scored)[:MOST_TRIALS]
-    )
-    for twin in twins:
+    taken = _trials_to_measure(session, contrast, derive_rng(seed, who.participant, who.session))
+    levels, unanswered = _levels(session.take(taken), contrast), session.unanswered()
+    for twin in twins if len(taken) else ():
         rng, dt = derive_rng(seed, who.participant, who.session, twin.number), twin.dynamics.dt
         n_before = math.ceil((SETTLING_S + settings.reach_s - settings.baseline_s[0]) / dt)
         n_after = math.ceil((course_s[-1] + _COURSE_STEP_S + settings.reach_s) / dt)
-        inputs = twin.encode(task, session.unanswered(), rng).epoch(n_before, n_after)
-        signal = field_potential(twin.dynamics, inputs[taken], rng)
+        examples = twin.encode(task, unanswered, rng)
+        epochs = replace(examples, inputs=examples.inputs[taken]).epoch(n_before, n_after)
+        signal = field_potential(twin.dynamics, epochs, rng)
         signal -= signal.mean(axis=1, keepdims=True)
         # Each sample is the state at the end of its step.
         timing = {"rate_hz": 1 / dt, "start_s": (1 - n_before) * dt}
         windows = array_band_power(signal, at_s=None, settings=settings, **timing)
         courses = array_band_power(signal, at_s=course_s, settings=settings, **timing)
-        for level, trials in _levels(session.take(taken), contrast).items():
+        for level, trials in levels.items():
             rows += [
                 {
                     "participant": who.participant,
