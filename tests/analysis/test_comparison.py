@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import yoked as yk
+from yoked.analysis.simulation import twin_responses
 from yoked.experiments import Flicker, Orientation
 from yoked.models import FixedCriterion, LearnedPrior
 
@@ -101,3 +102,17 @@ def test_the_figure_labels_its_axes_and_names_every_source(comparison):
     assert figure.axes[0].get_ylabel() == "Correct (%)"
     labels = [text.get_text() for text in figure.legends[0].get_texts()]
     assert labels == ["people", "fixed-criterion", "learned-prior"]
+
+
+def test_a_study_s_compact_runs_compare_as_the_replayed_table_does(people, comparison):
+    models = [LearnedPrior(sigma=8, alpha=0.05), FixedCriterion(sigma=8)]
+    runs = twin_responses(TASK, models, TASK.prepare(people), seed=2, n_repeats=3, jobs=1)
+    assert yk.compare(TASK, people, runs).table.equals(comparison.table)
+
+
+def test_a_session_that_lacks_a_stimulus_column_can_be_compared():
+    task = Flicker(blocks="HV", n_staircase=0)
+    trials = yk.simulate(task, LearnedPrior(), n_participants=2, seed=1)
+    trials.loc[trials["participant"] == "sim002", "noise_s"] = np.nan
+    compared = yk.compare(task, trials, yk.replay(task, FixedCriterion(), trials))
+    assert set(compared.participants["participant"]) == {"sim001", "sim002"}

@@ -182,7 +182,7 @@ class Broken(Observer):
 @pytest.mark.parametrize(
     ("observers", "options", "message"),
     [
-        (FixedCriterion, {}, "cannot be fitted"),
+        (FixedCriterion, {}, "Give an observer such as"),
         ([], {}, "At least one"),
         ([FixedCriterion(), FixedCriterion()], {}, "given twice"),
         (Signal(), {}, "chooses between low, high"),

@@ -5,7 +5,7 @@ import pytest
 
 import yoked as yk
 from yoked.experiments import Flicker, Tones
-from yoked.models import FixedCriterion, LearnedPrior, Probabilistic, Signal
+from yoked.models import Diffusion, FixedCriterion, LearnedPrior, Probabilistic, Signal
 
 TASK = Flicker(blocks="HV", n_staircase=20)
 
@@ -73,3 +73,14 @@ def test_an_observer_that_reads_choices_reads_its_own_and_not_its_persons(trials
 def test_what_cannot_answer_is_refused(model, message):
     with pytest.raises(yk.YokedError, match=message):
         yk.simulate(TASK, model)
+
+
+def test_simulating_ignores_the_number_of_workers(trials):
+    assert trials.equals(yk.simulate(TASK, LearnedPrior(), n_participants=3, seed=1, jobs=2))
+
+
+def test_only_twins_with_a_clock_have_response_times(trials):
+    twins = yk.replay(TASK, [LearnedPrior(), Diffusion()], trials, n_repeats=2)
+    is_timed = (twins["source"] == "diffusion") & twins["choice"].notna()
+    assert is_timed.mean() > 0.4
+    assert twins["response_time"].notna().equals(is_timed)

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from yoked.analysis import comparison_figures
+from yoked.analysis.simulation import TwinRuns
 from yoked.analysis.yoked_measures import ALL, PERSON, YokedTrials
 from yoked.core.errors import YokedError
 from yoked.core.intervals import mean_interval
@@ -22,6 +23,8 @@ from yoked.core.task import Task
 
 _TRIAL = ["participant", "session", "trial"]
 _CELL = ["measure", "condition", "level", "x"]
+_Answers = tuple[str, np.ndarray, np.ndarray]
+"""A model's name, the people's row that each of its trials copies, and its choice there."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Comparison:
         One row for each `source`, `measure`, `condition` and `level`: the `mean` across
         participants, its 95% interval (`low`, `high`) and `n_participants`. For a model,
         `difference` and its interval give twin minus person. `x` places a psychometric point.
+        With more than two choices, ``confusion`` is how often the choice at index `x` was made
+        when `level` was the right answer.
     participants
         The same for each participant, as `value`.
     reference
@@ -73,7 +78,7 @@ class Comparison:
         return comparison_figures.overview(self.task, self.table, self.reference)
 
 
-def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame) -> Comparison:
+def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) -> Comparison:
     """Set people beside the twins that `replay` gave them.
 
     Only the trials that count for the person count for a twin. Each measure is worked out for each
@@ -100,17 +105,21 @@ def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame) -> Comparison
         raise YokedError("No trial is left to compare: all are unanswered, excluded or practice.")
     yoked = YokedTrials(task, people)
     measured = {reference: yoked.of_people()}
-    for source, rows, choices in _aligned(task, people, twins):
+    aligned = _joined(twins) if isinstance(twins, dict) else _aligned(task, people, twins)
+    for source, rows, choices in aligned:
         measured[source] = yoked.of_twins(rows, choices)
     participants = pd.concat(measured, names=["source", None]).reset_index(0)
     participants = participants.reset_index(drop=True)
     return Comparison(task, _across_people(task, participants, reference), participants, reference)
 
 
-def _aligned(
-    task: Task, people: pd.DataFrame, twins: pd.DataFrame
-) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-    """Yield each model's name, the people's row that each twin trial copies, and its choice."""
+def _joined(twins: TwinRuns) -> Iterator[_Answers]:
+    for source, runs in twins.items():
+        rows = np.concatenate([run.rows for run in runs])
+        yield source, rows, np.concatenate([run.choice_index for run in runs])
+
+
+def _aligned(task: Task, people: pd.DataFrame, twins: pd.DataFrame) -> Iterator[_Answers]:
     require_columns(getattr(twins, "columns", ()), ["source", "choice"], "A table of twins")
     stimuli = [name for name in task.stimulus_columns if name in twins and name in people]
     kept = twins.columns.intersection(["source", "instance", *_TRIAL, "choice", *stimuli])
@@ -120,7 +129,9 @@ def _aligned(
             raise YokedError(f"The twins hold '{source}' trials. Pass what replay returned.")
         rows = check_table(rows, task.choices)
         faced = keys.get_indexer(pd.MultiIndex.from_frame(rows[_TRIAL]))
-        if (faced < 0).any() or not np.allclose(rows[stimuli], people[stimuli].iloc[faced]):
+        # Some sessions may lack a column altogether, as imported ones often do.
+        is_same = np.allclose(rows[stimuli], people[stimuli].iloc[faced], equal_nan=True)
+        if (faced < 0).any() or not is_same:
             raise YokedError(
                 f"The '{source}' twins did not face these people's trials. Replay these trials."
             )

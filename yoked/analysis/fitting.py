@@ -8,6 +8,7 @@ import pandas as pd
 
 from yoked.analysis.estimation import FitOptions, fit_participant
 from yoked.analysis.fits import Fits
+from yoked.analysis.population import require_observers
 from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.jobs import JobMap, job_map
 from yoked.core.observer import Observer
@@ -126,13 +127,8 @@ def _is_excluded(session: Trials) -> bool:
 
 
 def _as_observers(given: Observer | Sequence[Observer]) -> list[Observer]:
-    observers = list(given) if isinstance(given, list | tuple) else [given]
-    if not observers:
-        raise YokedError("At least one observer is needed.")
-    names = []
+    observers, names = require_observers(given), []
     for observer in observers:
-        if not isinstance(observer, Observer):
-            raise YokedError(f"{observer!r} cannot be fitted. Give an observer such as Signal().")
         if observer.name in names:
             raise YokedError(
                 f"'{observer.name}' is given twice. Call each variant something of its own, with "
@@ -144,7 +140,7 @@ def _as_observers(given: Observer | Sequence[Observer]) -> list[Observer]:
                 "fits. Rename it."
             )
         names.append(observer.name)
-    return observers  # type: ignore[return-value]
+    return observers
 
 
 def _in_order(table: pd.DataFrame, observers: Sequence[Observer]) -> pd.DataFrame:

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.simulation import run_session
+from yoked.analysis.simulation import run_session, virtual_id, virtual_schedule
 from yoked.core.model import Model
-from yoked.core.schedule import draw_schedule
 from yoked.core.seeds import derive_rng
 from yoked.core.task import Task
 from yoked.core.trials import Trials
@@ -15,12 +14,11 @@ def planned_sessions(task: Task, model: Model | None, number: int, seed: int) ->
     """Draw every session of one participant, unanswered, after `model` has set any staircase."""
     sessions = []
     for session in range(1, task.n_sessions + 1):
-        participant, cell = f"sim{number:03d}", (number - 1) % task.n_cells
-        table = draw_schedule(task, seed=seed, participant=participant, session=session, cell=cell)
+        table = virtual_schedule(task, number, session, seed)
         if model is None or not (table["phase"] == "staircase").any():
             sessions.append(Trials.from_table(table, task.choices))
         else:
-            rng = derive_rng(seed, participant, session, "staircase")
+            rng = derive_rng(seed, virtual_id(number), session, "staircase")
             sessions.append(run_session(task, model, table, rng))
     return [session.unanswered() for session in sessions]
 

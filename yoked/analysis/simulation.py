@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model, Twin, TwinSource, twins_of
-from yoked.core.progress import track
 from yoked.core.schedule import draw_schedule
 from yoked.core.seeds import derive_rng
 from yoked.core.table import in_reading_order, require_one_record_a_session
@@ -20,6 +19,21 @@ from yoked.core.task import Task
 from yoked.core.trials import Responses, Trial, Trials, to_table
 
 _OF_THE_PERSON_ALONE = ("onset_s", "dropped_frames")
+
+
+class TwinRun(NamedTuple):
+    """One twin's way through one session."""
+
+    instance: int
+    rows: NDArray[np.intp]
+    """Of the people's table."""
+    choice_index: NDArray[np.int16]
+    times: NDArray[np.float64] | None
+    """None for a model with no clock."""
+
+
+TwinRuns = dict[str, list[TwinRun]]
+"""By model. It holds what the table of `replay` does, in a hundredth of the memory."""
 
 
 def simulate(
@@ -30,6 +44,7 @@ def simulate(
     seed: int = 0,
     n_trials: int | None = None,
     first_number: int = 1,
+    jobs: JobMap | int = 1,
 ) -> pd.DataFrame:
     """Run virtual participants through every session of a task, staircases included.
 
@@ -47,6 +62,8 @@ def simulate(
         Shortens each session to this many trials.
     first_number
         The participants are ``sim001``, ``sim002`` and so on, from this number.
+    jobs
+        A number of local processes, or a job map.
 
     Returns
     -------
@@ -65,21 +82,36 @@ def simulate(
     n_participants = len(models) if n_participants is None else n_participants
     if n_participants < 1:
         raise YokedError(f"The number of participants must be at least 1, not {n_participants}.")
-    sessions = []
-    for index in track(range(n_participants), total=n_participants, label="Simulating"):
-        number, responder = first_number + index, models[index % len(models)]
-        for session in range(1, task.n_sessions + 1):
-            schedule = draw_schedule(
-                task,
-                seed=seed,
-                participant=f"sim{number:03d}",
-                session=session,
-                cell=(number - 1) % task.n_cells,
-                n_trials=n_trials,
-            )
-            rng = derive_rng(seed, f"sim{number:03d}", session, "responses")
-            sessions.append(run_session(task, responder, schedule, rng))
+    items = [
+        (task, models[index % len(models)], first_number + index, session, seed, n_trials)
+        for index in range(n_participants)
+        for session in range(1, task.n_sessions + 1)
+    ]
+    records = job_map(jobs)(_simulate_session, items, label="Simulating")
+    sessions = (Trials(columns, task.choices) for columns in records)
     return in_reading_order(to_table(sorted(sessions, key=lambda session: session.key)))
+
+
+def _simulate_session(item: tuple[Task, Model, int, int, int, int | None]) -> Record:
+    task, model, number, session, seed, n_trials = item
+    schedule = virtual_schedule(task, number, session, seed, n_trials)
+    rng = derive_rng(seed, virtual_id(number), session, "responses")
+    return run_session(task, model, schedule, rng).columns
+
+
+def virtual_id(number: int) -> str:
+    """Return the ID of the virtual participant with this number."""
+    return f"sim{number:03d}"
+
+
+def virtual_schedule(
+    task: Task, number: int, session: int, seed: int, n_trials: int | None = None
+) -> pd.DataFrame:
+    """Draw a session for a virtual participant, whose number decides the counterbalancing."""
+    participant, cell = virtual_id(number), (number - 1) % task.n_cells
+    return draw_schedule(
+        task, seed=seed, participant=participant, session=session, cell=cell, n_trials=n_trials
+    )
 
 
 def run_session(
@@ -155,9 +187,20 @@ def replay(
     True
     """
     table = task.prepare(trials)
-    twins = twin_responses(task, models, table, seed=seed, n_repeats=n_repeats, jobs=jobs)
-    faced = table.drop(columns=list(_OF_THE_PERSON_ALONE), errors="ignore").iloc[twins.index]
-    replayed = faced.reset_index(drop=True).assign(**twins.reset_index(drop=True))
+    by_model = twin_responses(task, models, table, seed=seed, n_repeats=n_repeats, jobs=jobs)
+    sources = [name for name, own in by_model.items() for _ in own]
+    runs = list(chain(*by_model.values()))
+    run_of_trial = np.repeat(np.arange(len(runs)), [len(run.rows) for run in runs])
+    choices = np.concatenate([run.choice_index for run in runs])
+    times = [np.full(len(run.rows), np.nan) if run.times is None else run.times for run in runs]
+    faced = table.drop(columns=list(_OF_THE_PERSON_ALONE), errors="ignore")
+    faced = faced.take(np.concatenate([run.rows for run in runs])).reset_index(drop=True)
+    replayed = faced.assign(
+        source=pd.array(sources, "str").take(run_of_trial),
+        instance=np.take([run.instance for run in runs], run_of_trial),
+        choice=pd.array(task.choices, "str").take(choices, allow_fill=True),
+        response_time=np.concatenate(times),
+    )
     return in_reading_order(replayed)
 
 
@@ -169,16 +212,14 @@ def twin_responses(
     seed: int,
     n_repeats: int,
     jobs: JobMap | int,
-) -> pd.DataFrame:
-    """Do as `replay` on a prepared table, but return only the twins' key and responses.
-
-    The index is the row of `table` that each twin faced.
-    """
+) -> TwinRuns:
+    """Do as `replay` on a prepared table, but return only the twins' responses."""
     if n_repeats < 1:
         raise YokedError(f"n_repeats must be at least 1, not {n_repeats}.")
     require_one_record_a_session(table)
     sources, every = _as_list(models, (Model, TwinSource)), Trials.from_table(table, task.choices)
-    sessions = [(rows, every.take(rows)) for rows in every.session_rows()]
+    # A prepared table is in order, so each session can be a view of it.
+    sessions = [(rows, every.take(slice(rows[0], rows[-1] + 1))) for rows in every.session_rows()]
     offers = [
         twins_of(source, task, [session for _, session in sessions])
         if isinstance(source, TwinSource)
@@ -193,42 +234,37 @@ def twin_responses(
     if not items:
         raise YokedError("None of these participants has a model. Fit these very trials first.")
     records = job_map(jobs)(_replay_session, items, label="Replaying")
-    runs = [
-        (twin.model.name, twin.instance, rows, choices, times)
-        for rows, item, record in zip(session_rows, items, records, strict=True)
-        for twin, choices, times in zip(item[1], record["choices"], record["times"], strict=True)
-    ]
-    names, instances, faced, choices, times = zip(*sorted(runs, key=lambda r: r[:2]), strict=True)
-    run = np.repeat(np.arange(len(runs)), [len(rows) for rows in faced])
-    key = table[["participant", "session", "trial"]].reset_index(drop=True)
-    return key.iloc[np.concatenate(faced)].assign(
-        source=pd.array(names, "str").take(run),
-        instance=np.take(instances, run),
-        choice=pd.array(task.choices, "str").take(np.concatenate(choices), allow_fill=True),
-        response_time=np.concatenate(times),
-    )
+    runs: TwinRuns = {}
+    for rows, (_, twins, *_), record in zip(session_rows, items, records, strict=True):
+        times = dict(zip(record["timed"], record["times"], strict=True))
+        for place, (model, instance) in enumerate(twins):
+            run = TwinRun(instance, rows, record["choices"][place], times.get(place))
+            runs.setdefault(model.name, []).append(run)
+    return {name: sorted(runs[name], key=lambda run: run.instance) for name in sorted(runs)}
 
 
-def _numbered(twins: Iterable[Twin], n_repeats: int) -> Iterator[Twin]:
+def _numbered(twins: Iterable[Twin], n_repeats: int) -> Iterator[tuple[Model, int]]:
     seen = set()
     for model, instance in twins:
         for number in range(n_repeats) if instance is None else [instance]:
             if (model.name, number) in seen:
                 raise YokedError(f"'{model.name}' is given twice. Replay each model once.")
             seen.add((model.name, number))
-            yield Twin(model, number)
+            yield model, number
 
 
-def _replay_session(item: tuple[Task, list[Twin], Trials, int]) -> Record:
+def _replay_session(item: tuple[Task, list[tuple[Model, int]], Trials, int]) -> Record:
     task, twins, session, seed = item
     who = (session.key.participant, session.key.session)
     responses = [
         model.respond(task, session, derive_rng(seed, *who, "replay", model.name, instance))
         for model, instance in twins
     ]
+    timed = [place for place, each in enumerate(responses) if not np.isnan(each.times).all()]
     return {
-        "choices": np.array([each.choice_index for each in responses]),
-        "times": np.array([each.times for each in responses]),
+        "choices": np.array([each.choice_index for each in responses], np.int16),
+        "timed": timed,
+        "times": np.array([responses[place].times for place in timed]),
     }
 
 

@@ -25,6 +25,9 @@ class _Cells(NamedTuple):
     of_trial: Indices
     described: pd.DataFrame
 
+    def are_of(self, condition: str) -> bool:
+        return bool((self.described["condition"] == condition).any())
+
 
 class YokedTrials:
     """People's trials, sorted once into the cells by which they and every model are measured."""
@@ -37,6 +40,9 @@ class YokedTrials:
         self._answer = choices.get_indexer(people.get("answer", [None] * len(people)))
         self._overall = _Cells(np.zeros(len(people), np.intp), _described(ALL, [ALL]))
         self._conditions = [self._levels(name) for name in task.conditions if name in people]
+        if len(choices) > 2:  # in the task's order, which sorting would not keep
+            self._conditions = [each for each in self._conditions if not each.are_of("answer")]
+            self._conditions.insert(0, _Cells(self._answer, _described("answer", list(choices))))
         self._points = self._psychometric_points()
 
     def of_people(self) -> pd.DataFrame:
@@ -79,6 +85,10 @@ class YokedTrials:
             yield effect.assign(condition=contrast.column, level=str(contrast)).reset_index()
         if self._points is not None:
             yield self._means("psychometric", self._points, rows, choices == 1)
+        if len(self._task.choices) > 2:
+            by_answer = self._conditions[0]
+            for place in range(len(self._task.choices)):
+                yield self._means("confusion", by_answer, rows, choices == place).assign(x=place)
 
     def _chance_agreement(self, rows: Indices, choices: Indices) -> NDArray[np.float64]:
         """Return the agreement expected if the twin's choices were shuffled among like answers.

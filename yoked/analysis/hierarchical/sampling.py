@@ -12,11 +12,11 @@ from yoked.analysis.fitting import prepare_fits
 from yoked.analysis.hierarchical.results import HierarchicalFit, summarise
 from yoked.analysis.hierarchical.surface import Surface
 from yoked.analysis.likelihood import Likelihood, counted_trials
-from yoked.analysis.simulation import require_one_record_a_session
 from yoked.core.errors import YokedError, YokedWarning, require_extra
 from yoked.core.observer import Observer
 from yoked.core.progress import console
 from yoked.core.seeds import derive_seed
+from yoked.core.table import require_one_record_a_session
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 
