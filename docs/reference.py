@@ -1,4 +1,4 @@
-"""Write the reference pages from the code: ``python3 run.py docs``. A test holds them up to date."""
+"""Write the reference pages from the code: ``python3 run.py docs``. A test keeps them current."""
 
 import dataclasses
 import inspect
@@ -102,7 +102,7 @@ def _settings() -> Iterator[str]:
             _parameter_rows(observer()),
         )
     yield "## `rig.toml`"
-    yield "This is the file that `yoked init` writes. [The rig](rig.md) says how to measure each value."
+    yield "`yoked init` writes this file. [The rig](rig.md) says how to measure each value."
     template = files("yoked") / "participants_template" / "rig.toml"
     yield f"```toml\n{template.read_text('utf-8')}```"
 
@@ -156,8 +156,8 @@ def _toml(value: Any) -> str:
 def _api() -> Iterator[str]:
     yield "# Python API"
     yield (
-        "These are the public names. `help(yoked.fit)` and the like explain each argument. Bad input "
-        "raises\n`YokedError`. The fields of tasks, observers and networks are in "
+        "These are the public names. `help(yoked.fit)` and the like explain each argument.\n"
+        "Bad input raises `YokedError`. The fields of tasks, observers and networks are in "
         "[settings](settings.md)."
     )
     for module in PUBLIC_MODULES:
@@ -196,7 +196,10 @@ def _member_row(name: str, member: Any) -> tuple[str, str]:
     if inspect.isroutine(member):
         return f"`{name}{_signature(member)}`", _summary(member.__doc__)
     is_ours = type(member).__module__.startswith("yoked")
-    return f"`{name}`", f"A ready-made `{type(member).__name__}`." if is_ours else "For annotations."
+    return (
+        f"`{name}`",
+        f"A ready-made `{type(member).__name__}`." if is_ours else "For annotations.",
+    )
 
 
 def _signature(function: Any) -> str:

@@ -42,6 +42,7 @@ from .study.dissection.imaging import check_imaging as check_imaging
 from .study.dissection.networks import dissect as dissect
 from .study.eeg.power import eeg_power as eeg_power
 from .study.folder import Study as Study
+from .study.freshness import stale_results as stale_results
 from .study.importing.trials import import_files as import_files
 from .study.lab.rig_tools import check as check
 from .study.lab.rig_tools import preview as preview
