@@ -3,12 +3,15 @@
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from yoked.cli.app import HERE, StudyOption, app
 from yoked.core.errors import YokedError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 RigOption = Annotated[
     Path | None, typer.Option("--rig", metavar="FILE", help="In place of the study's rig.toml.")
@@ -31,9 +34,14 @@ def run(
     participant: Annotated[
         str | None, typer.Option(metavar="ID", help="Who.  [default: somebody new]")
     ] = None,
-    session: Annotated[int | None, typer.Option(min=1, help="[default: their next]")] = None,
+    session: Annotated[
+        int | None, typer.Option(min=1, help="Which session.  [default: their next]")
+    ] = None,
     resume: Annotated[bool, _flag("--resume", "Continue an unfinished session.")] = False,
-    trials: Annotated[int | None, typer.Option(min=1, help="Shorten the session.")] = None,
+    trials: Annotated[
+        int | None,
+        typer.Option(min=1, help="Shorten every block in proportion, to this many trials in all."),
+    ] = None,
     rehearsal: Annotated[bool, _flag("--rehearsal", "Any screen; kept as simulated data.")] = False,
     autopilot: Annotated[
         str | None, typer.Option(metavar="OBSERVER", help="Rehearse with an observer answering.")
@@ -117,6 +125,7 @@ def status(
 ) -> None:
     """List each session's progress and quality."""
     from yoked.study.folder import Study
+    from yoked.study.freshness import describe_stale_results
     from yoked.study.lab import status as progress
 
     opened = Study.open(study)
@@ -127,22 +136,22 @@ def status(
     table = progress.status(opened)
     if table.empty:
         typer.echo("No sessions yet. Start one with: yoked run")
-        return
-    for name in table.columns[table.columns.str.match("n_|accuracy")]:
-        form = "{:.0%}" if name == "accuracy" else "{:.0f}"
-        table[name] = table[name].map(form.format, na_action="ignore")
-    shown = table.dropna(axis="columns", how="all").rename(columns=_HEADINGS)
-    typer.echo(shown.fillna("").to_string(index=False))
-    typer.echo(progress.overview(opened, table))
+    else:
+        typer.echo(f"{_as_text(table)}\n{progress.overview(opened, table)}")
+    for line in describe_stale_results(opened):
+        typer.echo(line)
 
 
 @app.command()
 def preview(
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="[default: results/preview]")
+        Path | None,
+        typer.Option(metavar="DIR", help="Where the files go.  [default: results/preview]"),
     ] = None,
-    trial: Annotated[int | None, typer.Option(min=1, help="[default: the first main one]")] = None,
-    session: Annotated[int, typer.Option(min=1)] = 1,
+    trial: Annotated[
+        int | None, typer.Option(min=1, help="Which trial.  [default: the first main one]")
+    ] = None,
+    session: Annotated[int, typer.Option(min=1, help="Which session.")] = 1,
     rig: RigOption = None,
     study: StudyOption = HERE,
 ) -> None:
@@ -152,6 +161,14 @@ def preview(
 
     for path in rig_tools.preview(Study.open(study), out, trial=trial, session=session, rig=rig):
         typer.echo(f"Wrote {path}")
+
+
+def _as_text(sessions: "pd.DataFrame") -> str:
+    shown = sessions.dropna(axis="columns", how="all")
+    for name in shown.columns[shown.columns.str.match("n_|accuracy")]:
+        form = "{:.0%}" if name == "accuracy" else "{:.0f}"
+        shown[name] = shown[name].map(form.format, na_action="ignore")
+    return str(shown.rename(columns=_HEADINGS).fillna("").to_string(index=False))
 
 
 def _operator() -> Callable[[str], bool] | None:

@@ -21,12 +21,7 @@ from yoked.lab.plan import Plan
 from yoked.lab.ports import TriggerLine
 from yoked.lab.refresh import mains_problem, measure_refresh, screen_problem
 from yoked.lab.speaker import Speaker
-from yoked.lab.stage import (
-    description_problem,
-    make_canvas,
-    open_window,
-    size_problem,
-)
+from yoked.lab.stage import description_problem, make_canvas, open_window, size_problem
 
 FREE_MB_NEEDED = 50
 TEST_CODES = (1, 2, 4, 8, 16, 32, 64, 128)

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +20,14 @@ from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
 from yoked.core.files import write_text
+from yoked.lab.journal_fields import field_problem
 
 FORMAT = 1
 REHEARSAL = "rehearsal"
 """The `source` of every trial that no participant did."""
+MAX_MB = 250
+_MOST_LINE_BYTES = 10_000_000
+_WHOSE = ("source", "participant", "session")
 
 Record = dict[str, Any]
 
@@ -66,10 +70,7 @@ def read_journal(path: Path) -> Journal:
 
     Flip times are left out, being most of the file; `journal_records` gives them.
     """
-    header, *records = (
-        {name: value for name, value in record.items() if name != "flips_us"}
-        for record in journal_records(path)
-    )
+    header, *records = _records(path, with_flips=False)
     return Journal(header, records)
 
 
@@ -78,10 +79,15 @@ def journal_trials(path: Path) -> pd.DataFrame:
     return read_journal(path).trials
 
 
+def journal_records(path: Path) -> Iterator[Record]:
+    """Yield every whole record, the header first."""
+    return _records(path, with_flips=True)
+
+
 def read_header(path: Path) -> Record:
     """Return who did the session, and with which design, reading only the first line."""
     with path.open("rb") as file:
-        header = _parse(file.readline())
+        header = _parse(file.readline(_MOST_LINE_BYTES))
     if header is None or header["type"] != "session" or not isinstance(header.get("format"), int):
         raise _damaged(path, 1, "it is not the header of a session")
     if header["format"] > FORMAT:
@@ -89,33 +95,64 @@ def read_header(path: Path) -> Record:
             f"{path} has journal format {header['format']}, and this yoked reads up to format "
             f"{FORMAT}. Update yoked."
         )
+    if problem := field_problem(header):
+        raise _damaged(path, 1, problem)
     return header
 
 
-def journal_records(path: Path) -> Iterator[Record]:
-    """Yield every whole record, the header first.
-
-    Only a crash tears a line, so a torn line may stand at the end or before the next run. Anywhere
-    else it is damage, as is a trial that is missing or repeated.
-    """
-    yield read_header(path)
-    torn, n_trials = 0, 0
+def _records(path: Path, *, with_flips: bool) -> Iterator[Record]:
+    """Only a crash tears a line, so a torn one may stand at the end or before the next run."""
+    if path.stat().st_size > MAX_MB * 1e6:
+        raise YokedError(f"{path} is larger than a journal's limit of {MAX_MB} MB.")
+    yield (header := read_header(path))
+    torn = n_runs = n_trials = 0
     with path.open("rb") as file:
         file.readline()
-        for number, line in enumerate(file, 2):
+        for number, line in enumerate(iter(partial(file.readline, _MOST_LINE_BYTES), b""), 2):
             if not line.strip():
                 continue
-            if (record := _parse(line)) is None:
+            if (record := _parse(line if with_flips else _without_flips(line))) is None:
                 torn = torn or number
                 continue
             if torn and record["type"] != "run":
                 raise _damaged(path, torn, "it is not a whole record")
             torn = 0
-            if record["type"] == "trial":
-                n_trials += 1
-                if not isinstance(row := record.get("row"), dict) or row.get("trial") != n_trials:
-                    raise _damaged(path, number, f"trial {n_trials} should stand here")
+            n_runs += record["type"] == "run"
+            n_trials += record["type"] == "trial"
+            if problem := field_problem(record) or _misplaced(record, header, n_runs, n_trials):
+                raise _damaged(path, number, problem)
+            if not with_flips:
+                record.pop("flips_us", None)
             yield record
+
+
+def _misplaced(record: Record, header: Record, n_runs: int, n_trials: int) -> str | None:
+    """Say how a record clashes with those before it. The counts include the record itself."""
+    if record["type"] == "session":
+        return "a second session begins here"
+    if record.get("run") != n_runs or not n_runs:
+        return "the start of its run is missing or repeated"
+    if record["type"] == "end" and record["reason"] == "finished":
+        return "trials are missing before it" if n_trials != header["n_planned"] else None
+    if record["type"] != "trial":
+        return None
+    row = record["row"]
+    if n_trials > header["n_planned"]:
+        return f"the session has only {header['n_planned']} trials"
+    if row["trial"] != n_trials:
+        return f"trial {n_trials} should stand here"
+    if row["run"] != n_runs or any(row[name] != header[name] for name in _WHOSE):
+        return "its trial is of another session than the first line names"
+    if not 0 < record["n_timeline_events"] <= len(record["events"]):
+        return "its events are garbled"
+    return None
+
+
+def _without_flips(line: bytes) -> bytes:
+    """Empty the list that ends a trial's line, if it is whole, and so halve the time to parse."""
+    start, opening, rest = line.rpartition(b',"flips_us":[')
+    is_whole = opening and rest.translate(None, b"0123456789,").rstrip() == b"]}"
+    return start + opening + b"]}" if is_whole else line
 
 
 def stimulus_intervals(trial: Record) -> NDArray[np.float64]:
@@ -186,7 +223,13 @@ def plain(value: Any) -> Any:
 
 
 def _line(record: Mapping[str, Any]) -> str:
-    return json.dumps(plain(record), separators=(",", ":"), allow_nan=False) + "\n"
+    line = json.dumps(plain(record), separators=(",", ":"), allow_nan=False) + "\n"
+    if len(line) > _MOST_LINE_BYTES:
+        raise YokedError(
+            f"A journal's '{record['type']}' record would pass the limit of "
+            f"{_MOST_LINE_BYTES / 1e6:g} MB. Shorten the notes, or the task's columns."
+        )
+    return line
 
 
 def _parse(line: bytes) -> Record | None:
@@ -194,7 +237,7 @@ def _parse(line: bytes) -> Record | None:
         record = json.loads(line)
     except (ValueError, RecursionError):
         return None
-    return record if isinstance(record, dict) and "type" in record else None
+    return record if isinstance(record, dict) and isinstance(record.get("type"), str) else None
 
 
 def _now() -> str:

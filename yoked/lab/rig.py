@@ -21,7 +21,7 @@ class ScreenSettings(Settings):
     refresh_hz: float | None = Field(None, ge=20, le=2000)
     delay_s: float | None = Field(None, ge=-0.5, le=0.5)
     photodiode: Literal["none", "top-left", "top-right", "bottom-left", "bottom-right"] = "none"
-    photodiode_px: int = Field(60, ge=1)
+    photodiode_px: int = Field(60, ge=1, le=10_000)
 
     @property
     def missing(self) -> list[str]:
@@ -48,12 +48,12 @@ class LuminanceSettings(Settings):
     def _complete(self) -> Self:
         if not self.levels and not any(self.readings):
             return self
+        _sort_rows(self, "levels", "red_cd_m2", "green_cd_m2", "blue_cd_m2")
         if len(self.levels) < 3 or self.levels[0] != 0 or self.levels[-1] != 255:
             raise ValueError("levels must be three or more values, from 0 to 255.")
-        for name in ("levels", "red_cd_m2", "green_cd_m2", "blue_cd_m2"):
-            values = getattr(self, name)
-            if len(values) != len(self.levels) or values[0] < 0 or not _rising(values):
-                raise ValueError(f"{name} must be {len(self.levels)} rising values, one a level.")
+        for primary, values in zip(("red", "green", "blue"), self.readings, strict=True):
+            if values[0] < 0 or not _rising(values):
+                raise ValueError(f"{primary}_cd_m2 must start at 0 or above, and rise with levels.")
         return self
 
 
@@ -72,8 +72,7 @@ class SoundSettings(Settings):
 
     @model_validator(mode="after")
     def _paired(self) -> Self:
-        if len(self.response_hz) != len(self.response_db) or not _rising(self.response_hz):
-            raise ValueError("response_hz must rise, with one value of response_db for each.")
+        _sort_rows(self, "response_hz", "response_db")
         if self.exclusive and not self.device:
             # The default device is often the very sound server that exclusive use suspends.
             raise ValueError("exclusive needs a device: name the sound card itself.")
@@ -112,6 +111,20 @@ class Rig(Settings):
 def read_rig(path: Path) -> Rig:
     """Read and check a rig's file."""
     return validate(Rig, read_toml(path), str(path))
+
+
+def _sort_rows(settings: Settings, key: str, *readings: str) -> None:
+    """Order lists of readings by the list of what was measured, while they are being validated."""
+    keys = getattr(settings, key)
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"{key} holds a value twice.")
+    for name in (*readings, key):
+        if len(values := getattr(settings, name)) != len(keys):
+            raise ValueError(
+                f"{name} has {len(values)} values, and needs one for each of the {len(keys)} in "
+                f"{key}. Decimals take a point, as in 0.5."
+            )
+        vars(settings)[name] = tuple(value for _, value in sorted(zip(keys, values, strict=True)))
 
 
 def _rising(values: tuple[float, ...]) -> bool:

@@ -17,12 +17,7 @@ from yoked.core.seeds import derive_rng
 from yoked.core.trials import Trial
 from yoked.lab import listening
 from yoked.lab.autopilot import scripted_presses
-from yoked.lab.journal import (
-    Journal,
-    JournalFailure,
-    JournalWriter,
-    plain,
-)
+from yoked.lab.journal import Journal, JournalFailure, JournalWriter, plain
 from yoked.lab.keyboard import Press
 from yoked.lab.plan import Plan
 from yoked.lab.presenter import Aborted, Presenter
@@ -105,13 +100,16 @@ class _Routine:
             if place != previous:
                 # A progress bar would redraw from a thread of its own, in mid-trial.
                 console.print(f"Trial {trial['trial']} of {len(plan.trials)}: {_named(*place)}")
+            scripted = self.script(trial)
             gc.collect()
+            if previous is None:  # all is loaded by now, and later passes need not go through it
+                gc.freeze()
             self.presenter.present(
                 trial,
                 partial(self.keep, trial),
                 starts_block=place != previous,
                 pause=self.pause,
-                scripted=self.script(trial),
+                scripted=scripted,
             )
             previous = place
         with suppress(Aborted):  # every trial is kept, so this only closes the last screen
@@ -243,8 +241,6 @@ def _ending_recorded(writer: JournalWriter) -> Iterator[None]:
 @contextmanager
 def _collecting_by_hand() -> Iterator[None]:
     """Keep the garbage collector, whose full pass lasts several frames, out of trials."""
-    gc.collect()
-    gc.freeze()
     gc.disable()
     try:
         yield

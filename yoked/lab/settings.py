@@ -1,8 +1,12 @@
 """How a study's sessions are run."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
 
 from yoked.core.settings import Settings
+
+Key = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 
 
 class SessionSettings(Settings):
@@ -32,6 +36,6 @@ class SessionSettings(Settings):
     headphone_check: bool = Field(
         True, description="Start a session that has sound with a test that needs headphones."
     )
-    abort_key: str = Field("escape", description="Blanks the screen and stops the session at once.")
-    pause_key: str = Field("p", description="Pauses the session when the trial has ended.")
-    continue_key: str = Field("space", description="Leaves instructions, breaks and pauses.")
+    abort_key: Key = Field("escape", description="Blanks the screen and stops the session at once.")
+    pause_key: Key = Field("p", description="Pauses the session when the trial has ended.")
+    continue_key: Key = Field("space", description="Leaves instructions, breaks and pauses.")

@@ -6,10 +6,11 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.errors import YokedError, require_extra
+from yoked.core.errors import YokedError
 from yoked.core.names import unknown_name
 from yoked.lab.clocks import Clock
 from yoked.lab.rig import SoundSettings
+from yoked.lab.window import require_drivers
 
 _NOTICE_MARGIN_S = 0.05
 
@@ -21,7 +22,7 @@ class Speaker:
     """How far ahead a start must be scheduled to be on time."""
 
     def __init__(self, settings: SoundSettings, clock: Clock) -> None:
-        require_extra("lab", "psychtoolbox")
+        require_drivers("psychtoolbox")
         from psychtoolbox import PsychPortAudio, audio
 
         self._clock, self.name = clock, settings.device or "the default device"

@@ -2,8 +2,10 @@
 
 import functools
 import os
+import platform
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any
 
 import PIL.Image
@@ -25,9 +27,19 @@ def has_display() -> bool:
     return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
 
 
+def require_drivers(*modules: str) -> None:
+    """Raise unless PsychoPy's modules are there. On a newer Python the extra leaves them out."""
+    if sys.version_info >= (3, 13) and not all(map(find_spec, modules)):
+        raise YokedError(
+            "Sessions with a screen or sound need PsychoPy, which needs Python 3.11 or 3.12; this "
+            f"is {platform.python_version()}. Everything else works here."
+        )
+    require_extra("lab", *modules)
+
+
 def load_psychopy() -> None:
     """Import PsychoPy without its changes to the search paths and its chatter."""
-    require_extra("lab", "psychopy", "psychtoolbox")
+    require_drivers("psychopy", "psychtoolbox")
     os.environ.setdefault("PSYCHOPYNOPACKAGES", "1")
     from psychopy import logging
 

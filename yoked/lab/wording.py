@@ -41,7 +41,10 @@ def read_wording(path: Path | None = None) -> Wording:
     if path is None or not path.exists():
         return english
     own = validate(Wording, read_toml(path), str(path))
-    for screen, text in own.screens.items():
+    screens = {name.strip().lower(): text for name, text in own.screens.items()}
+    if len(screens) < len(own.screens):
+        raise YokedError(f"{path}: a screen is set twice, in different letter case.")
+    for screen, text in screens.items():
         if screen not in english.screens:
             raise YokedError(f"{path}: {unknown_name('screen', screen, english.screens)}")
         offered = Template(english.screens[screen]).get_identifiers()
@@ -49,4 +52,4 @@ def read_wording(path: Path | None = None) -> Wording:
         for name in Template(text).get_identifiers():
             if name not in known:
                 raise YokedError(f"{path}, {screen}: {unknown_name('placeholder', name, known)}")
-    return own.model_copy(update={"screens": english.screens | own.screens})
+    return own.model_copy(update={"screens": english.screens | screens})

@@ -115,10 +115,8 @@ def admit(
     confirm: Callable[[str], bool] | None,
 ) -> Admission:
     """Raise unless consent and, for a task that flickers, a passed screening are on record."""
-    row, version = (
-        read_participants(study).get(participant, {}),
-        study.settings.session.consent_version,
-    )
+    row = read_participants(study).get(participant, {})
+    version = study.settings.session.consent_version
     if needs.flashes and row.get("screening") == "failed":
         raise YokedError(f"{participant} failed the photosensitivity screening and cannot do this.")
 

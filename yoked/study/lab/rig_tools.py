@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from yoked.core.errors import YokedError
+from yoked.core.files import replacing_folder
 from yoked.lab.checks import check_rig
 from yoked.lab.findings import Finding
 from yoked.lab.stills import write_stills
 from yoked.study.contracts import check_study
 from yoked.study.folder import Study
+from yoked.study.freshness import updating
 from yoked.study.lab.running import plan_session
 
 
@@ -50,4 +52,7 @@ def preview(
         trial = next((row["trial"] for row in plan.trials if row["phase"] == "main"), 1)
     if not 1 <= trial <= len(plan.trials):
         raise YokedError(f"The session's trials are numbered from 1 to {len(plan.trials)}.")
-    return write_stills(plan, plan.trials[trial - 1], Path(out or study.results / "preview"))
+    if out:
+        return write_stills(plan, plan.trials[trial - 1], Path(out))
+    with updating(study), replacing_folder(folder := study.results / "preview") as new:
+        return [folder / path.name for path in write_stills(plan, plan.trials[trial - 1], new)]

@@ -32,6 +32,7 @@ from yoked.lab.routine import run_session
 from yoked.lab.stage import description_problem
 from yoked.lab.wording import WORDING_FILE, read_wording
 from yoked.study.folder import SessionFolder, Study
+from yoked.study.freshness import set_aside_stale_results
 from yoked.study.lab.admission import (
     Admission,
     admit,
@@ -40,10 +41,7 @@ from yoked.study.lab.admission import (
     next_session,
     unfinished_session,
 )
-from yoked.study.lab.participants import (
-    enrol,
-    require_pseudonym,
-)
+from yoked.study.lab.participants import enrol, require_pseudonym
 
 
 @dataclass(frozen=True)
@@ -128,6 +126,8 @@ def run(
     with claim_participant(study, participant, rehearsal=rehearsal) as participant:
         if not resume:
             folder = next_session(study, participant, session, rehearsal=rehearsal)
+        elif read_journal(folder.journal).finished:
+            raise YokedError(f"Another 'yoked run' has just finished {participant}'s session.")
         cell = started["cell"] if resume else cell_of(study, participant, rehearsal=rehearsal)
         plan = plan_session(study, participant, folder.session, cell, n_trials=n_trials, rig=rig)
         design = describe_design(study.task, plan.settings, study.settings.seed)
@@ -220,6 +220,9 @@ def _run_claimed(
         if not has_begun or not folder.journal.exists():
             raise
         stopped_by = str(error) or "The session was interrupted."
+    finally:
+        if has_begun:
+            set_aside_stale_results(study)
     journal = read_journal(folder.journal)
     findings = sheet(journal)
     path = folder.path / f"sheet-run-{len(journal.runs)}.txt"
@@ -249,9 +252,8 @@ def _require_same_session(folder: SessionFolder, started: Record, design: Record
 
 
 def _require_same_design(study: Study, design: Record) -> None:
-    folders = [
-        f for f in study.session_folders(simulated=False) if f.participant not in study.pilots
-    ]
+    pilots = study.pilots
+    folders = [f for f in study.session_folders(simulated=False) if f.participant not in pilots]
     headers = [read_header(folder.journal) for folder in folders if folder.journal.exists()]
     last = max(headers, key=lambda header: header["at"], default=None)
     if last and (changes := design_changes(last, design)):

@@ -1,16 +1,23 @@
 """A study's progress and quality, read without disturbing a session that is running."""
 
 import time
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+from yoked.core.errors import YokedError, YokedWarning
 from yoked.lab.findings import worst
 from yoked.lab.journal import Journal, read_journal
 from yoked.lab.quality import sheet, summary
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.lab.participants import cell_counts, is_claimed, read_participants
+from yoked.study.lab.participants import (
+    PARTICIPANTS_FILE,
+    cell_counts,
+    is_claimed,
+    read_participants,
+)
 
 COLUMNS = (
     *("participant", "session", "kind", "state", "n_trials", "n_planned"),
@@ -37,9 +44,15 @@ def overview(study: Study, sessions: pd.DataFrame) -> str:
     n_finished = (people["state"] == "finished").groupby(people["participant"]).sum()
     n_complete = (n_finished >= study.task.n_sessions).sum()
     lines = [f"People who have finished every session: {n_complete} of {len(n_finished)}."]
-    counts = cell_counts(study, read_participants(study))
+    counts = cell_counts(study, enrolled := read_participants(study))
     if any(counts) and len(counts) > 1:
         lines.append(f"Enrolled in each counterbalancing cell: {', '.join(map(str, counts))}.")
+    tested = people.loc[people["kind"] == "person", "participant"].unique()
+    if unlisted := [name for name in tested if name not in enrolled]:
+        lines.append(
+            f"Tested, but not in {PARTICIPANTS_FILE}: {', '.join(unlisted)}. Put their rows back; "
+            "a spreadsheet may have turned an ID such as 007 into 7."
+        )
     if (n_designs := people["design_hash"].nunique()) > 1:
         lines.append(f"People were tested under {n_designs} different designs.")
     return "\n".join(lines)
@@ -72,11 +85,17 @@ def watch(study: Study, *, every_s: float = 1.0) -> Iterator[str]:
 
 
 def _row(study: Study, folder: SessionFolder, *, simulated: bool) -> dict[str, Any] | None:
+    who = {"participant": folder.participant, "session": folder.session}
     if folder.journal.exists():
-        journal = read_journal(folder.journal)
+        kind = "rehearsal" if simulated else "person"
+        try:
+            journal = read_journal(folder.journal)
+        except YokedError as error:
+            warnings.warn(str(error), YokedWarning, stacklevel=2)
+            return who | {"kind": kind, "state": "damaged"}
         facts, state = summary(journal), _state(study, journal)
         return facts | {
-            "kind": "rehearsal" if simulated else "person",
+            "kind": kind,
             "state": state,
             "accuracy": facts["n_correct"] / facts["n_scored"] if facts["n_scored"] else None,
             "sheet": None if state == "running" else worst(sheet(journal)),
@@ -84,9 +103,7 @@ def _row(study: Study, folder: SessionFolder, *, simulated: bool) -> dict[str, A
     tables = [path.read_bytes() for path in folder.path.glob("trials-from-*.tsv")]
     if not tables:
         return None
-    return {
-        "participant": folder.participant,
-        "session": folder.session,
+    return who | {
         "kind": "simulated" if simulated else "imported",
         "state": "finished",
         "n_trials": sum(table.count(b"\n") - 1 for table in tables),
