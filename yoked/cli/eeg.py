@@ -21,6 +21,7 @@ from yoked.core.errors import YokedError, require_extra
 if TYPE_CHECKING:
     import pandas as pd
 
+    from yoked.core.jobs import JobMap
     from yoked.eeg.result import RecordingResult
 
 
@@ -63,35 +64,49 @@ def eeg(
         return _in_study(study, simulated, jobs, cluster)
     if out is None:
         raise YokedError("Say where the tables go, with --out DIR.")
-    if out.exists() and not out.is_dir():
-        raise YokedError(f"--out takes a folder, and {out} is a file.")
-    from yoked.core.settings import validate
-    from yoked.eeg.files import analyze_files
-    from yoked.eeg.settings import EegSettings
-
     values = {name: _toml_value(text) for name, text in pairs("--set", changes).items()}
-    settings = validate(EegSettings, values | ({"mains_hz": mains} if mains else {}), "The options")
+    values |= {} if mains is None else {"mains_hz": mains}
     # Starting a worker costs as much as analysing a few hundred megabytes does.
     is_small = len(files) <= 4 and sum(f.stat().st_size for f in files if f.is_file()) < 5e7
     job_map = workers(jobs or (1 if is_small else None), cluster)
-    results = analyze_files(files, events=event or (), settings=settings, jobs=job_map)
-    if any(each.problem is None for each in results.recordings):
-        results.write(out)
-        if report:
-            from yoked.study.report.eeg_quality import write_quality_page
+    return _in_files(files, out, event or [], values, job_map, report=report)
 
-            made_up = any(each.quality.get("simulated") for each in results.recordings)
-            write_quality_page(
-                out / "quality.html", "EEG quality", results.recordings, simulated=made_up
-            )
+
+def _in_files(
+    files: list[Path],
+    out: Path,
+    events: list[str],
+    values: dict[str, Any],
+    jobs: "JobMap",
+    *,
+    report: bool,
+) -> None:
+    from yoked.core.settings import validate
+    from yoked.eeg.files import QUALITY_PAGE, analyze_files, require_no_foreign_tables, writing_to
+    from yoked.eeg.settings import EegSettings
+
+    settings = validate(EegSettings, values, "The options")
+    require_no_foreign_tables(out)
+    results = analyze_files(files, events=events, settings=settings, jobs=jobs)
+    recordings = results.recordings
+    if any(each.problem is None for each in recordings):
+        with writing_to(out):
+            results.write(out)
+            if report:
+                from yoked.study.report.eeg_quality import write_quality_page
+
+                made_up = any(each.quality.get("simulated") for each in recordings)
+                write_quality_page(out / QUALITY_PAGE, "EEG quality", recordings, simulated=made_up)
         _show(results.conditions.iloc[:, :5])
         typer.echo(f"Wrote trials.tsv, conditions.tsv and quality.tsv in {out}")
-    return _report_problems(results.recordings)
+    else:
+        typer.echo(f"Nothing was written. Any tables in {out} are from an earlier run.", err=True)
+    _report_problems(recordings)
 
 
 def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | None) -> None:
     from yoked.study.eeg.analysis import analyze_eeg, has_recordings
-    from yoked.study.fitting import fit_study
+    from yoked.study.eeg.regression import fits_for_regression
     from yoked.study.report.eeg_quality import write_quality_pages
 
     cohort = open_cohort(study, simulated, jobs, cluster)
@@ -100,10 +115,10 @@ def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | Non
             f"The study's {cohort.who} have no recordings. Add some with 'yoked import FILE "
             "--participant ID' or 'yoked simulate --eeg'."
         )
-    fits = fit_study(cohort) if (cohort.results / "fits.tsv").exists() else None
-    result = analyze_eeg(cohort, fits=fits)
-    assert result is not None
-    write_quality_pages(cohort, result)
+    with cohort.updating():
+        result = analyze_eeg(cohort, fits=fits_for_regression(cohort))
+        assert result is not None
+        write_quality_pages(cohort, result)
     if len(result.tests):
         planned = result.tests[result.tests["planned"]]
         _show(planned[["measure", "contrast", "n_participants", "mean", "low", "high", "p"]])

@@ -1,6 +1,5 @@
 """Pairing trials with triggers by time and code, never by row order."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -10,9 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError
 from yoked.core.triggers import COUNTER_CODES
 from yoked.eeg.code_matching import match_codes
+from yoked.eeg.result import note
 from yoked.eeg.time_matching import Marks, Match, match_times
 
 if TYPE_CHECKING:
@@ -66,6 +66,9 @@ def align(
     """
     known, row_codes = np.unique(np.asarray(codes, str), return_inverse=True)
     found, n_rows = triggers.table, len(row_codes)
+    for name, given in {"onsets_s": onsets_s, "runs": runs, "trial_numbers": trial_numbers}.items():
+        if given is not None and np.shape(given) != (n_rows,):
+            raise YokedError(f"{name} needs one value for each of the {n_rows} codes.")
     trigger_codes = pd.Index(known).get_indexer(found["code"])
     if not (is_trial := trigger_codes >= 0).any():
         raise YokedError(
@@ -96,7 +99,7 @@ def align(
         raise refusals[0][1]
     for (start, end), refusal in refusals:
         message = f"Triggers from {start:.0f} to {end:.0f} s of the recording are not used."
-        warnings.warn(f"{message} {refusal}", YokedWarning, stacklevel=2)
+        note(f"{message} {refusal}")
 
     is_matched, is_imputed = paired >= 0, (paired < 0) & np.isfinite(expected_s) & impute
     implied = np.where(is_imputed, np.rint(expected_s * triggers.rate_hz), np.nan)

@@ -1,13 +1,12 @@
 """Finding the channels that recorded nothing, or something other than EEG."""
 
-import warnings
-
 import mne
 import numpy as np
 
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError
 from yoked.eeg.channels import channel_names, require_channels
 from yoked.eeg.reading import pieces
+from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, RecordingSettings
 from yoked.eeg.wavelets import Array
 
@@ -37,8 +36,7 @@ def find_bad_channels(
     if len(bad) > len(eeg) / 2:
         raise YokedError(f"{len(bad)} of its {len(eeg)} channels are bad: {', '.join(bad)}.")
     if len(bad) > len(eeg) / 10:
-        message = f"{len(bad)} of {len(eeg)} channels are bad. Check them, and set good_channels."
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        note(f"{len(bad)} of {len(eeg)} channels are bad. Check them, and set good_channels.")
     return bad
 
 

@@ -1,7 +1,6 @@
 """Channels' names, types and positions, and the regions made of them."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -9,8 +8,9 @@ from functools import cache
 import mne
 import numpy as np
 
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError
 from yoked.core.names import unknown_name
+from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, RecordingSettings
 
 STANDARD_MONTAGE = "colin27_1005"
@@ -40,7 +40,7 @@ def prepare_channels(raw: mne.io.BaseRaw, settings: RecordingSettings = DEFAULTS
         cap = dict(zip(_BIOSEMI_64, _montage("biosemi64").ch_names, strict=True))
         names = [cap.get(name, name) for name in names]
         message = "Channels A1 to B32 were named as on BioSemi's standard 64-channel cap."
-        warnings.warn(f"{message} Set rename if yours differs.", YokedWarning, stacklevel=2)
+        note(f"{message} Set rename if yours differs.")
     if repeated := [name for name, n in Counter(names).items() if n > 1]:
         raise YokedError(f"rename leaves two channels called {repeated[0]}.")
     standard = [standard_name(name) for name in names]
@@ -143,16 +143,11 @@ def _attach_montage(raw: mne.io.BaseRaw, eeg: list[str], chosen: str | None) -> 
         placed = set(_montage(name).ch_names)
         others = [channel for channel in eeg if channel not in placed]
         # Numbered caps share names across sizes, so only one that matches in full can be trusted.
-        if (
-            placed <= set(eeg)
-            if name != chosen and "biosemi" in name
-            else len(others) < len(eeg) / 2
-        ):
-            if name in _NUMBERED_MONTAGES and len(others) > 16:
-                continue
+        is_guess = name in _NUMBERED_MONTAGES and not chosen
+        if placed <= set(eeg) and len(others) <= 16 if is_guess else len(others) < len(eeg) / 2:
             if others:
                 message = f"These channels are not in the montage, so not EEG: {', '.join(others)}."
-                warnings.warn(f"{message} Set rename to place them.", YokedWarning, stacklevel=2)
+                note(f"{message} Set rename to place them.")
             raw.set_channel_types(dict.fromkeys(others, "misc"), on_unit_change="ignore")
             raw.set_montage(_montage(name), on_missing="ignore", verbose="error")
             return

@@ -1,13 +1,12 @@
 """Bad channels, reference, eye artefacts and interpolation, in that order and as one matrix."""
 
 import math
-import warnings
 from dataclasses import dataclass, field
 
 import mne
 import numpy as np
 
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError
 from yoked.eeg.bad_channels import FEWEST_CHANNELS, find_bad_channels
 from yoked.eeg.channels import (
     channel_names,
@@ -18,6 +17,7 @@ from yoked.eeg.channels import (
 )
 from yoked.eeg.components import Components, fit_components
 from yoked.eeg.reading import pieces
+from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, EegSettings, RecordingSettings
 from yoked.eeg.wavelets import Array
 
@@ -89,7 +89,7 @@ def fit_cleaning(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Clean
     else:
         done = "none"
     if method != "none" and (done == "none" or not (eyes or removed)):
-        _warn("Blinks were not removed: that needs an EOG channel, or a full cap with Fp1 or Fp2.")
+        note("Blinks were not removed: that needs an EOG channel, or a full cap with Fp1 or Fp2.")
 
     info = _pick(raw.info, eeg if has_positions(raw.info) else good)
     matrix = _interpolated(matrix, info, good)
@@ -150,7 +150,3 @@ def _pick(info: mne.Info, names: list[str]) -> mne.Info:
     picked = mne.pick_info(info, [info.ch_names.index(name) for name in names], verbose="error")
     picked["bads"] = []
     return picked
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, YokedWarning, stacklevel=3)

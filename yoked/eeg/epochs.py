@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from yoked.core.errors import YokedError
 from yoked.eeg.channels import region
 from yoked.eeg.fir import convolve
+from yoked.eeg.limits import require_at_most
 from yoked.eeg.reading import annotation_samples, segments
 from yoked.eeg.settings import DEFAULTS
 from yoked.eeg.wavelets import Array
@@ -72,16 +73,16 @@ def cut_epochs(
     trials = pd.DataFrame(index=range(len(onsets))) if trials is None else trials
     reasons = trials["rejected"].fillna("").tolist() if "rejected" in trials else [""] * len(onsets)
     centres = np.round(onsets * rate_hz, 6)
-    starts, stops = (
-        np.floor(centres) + first - _HALF_TAPS + 1,
-        np.floor(centres) + last + _HALF_TAPS + 1,
-    )
-    data = np.empty((len(onsets), len(raw.ch_names), last - first + 1))
+    starts = np.floor(centres) + first - _HALF_TAPS + 1
+    stops = np.floor(centres) + last + _HALF_TAPS + 1
+    in_the_way = obstacles(raw, starts, stops)
+    reasons = [given or found for given, found in zip(reasons, in_the_way, strict=True)]
+    candidates = [row for row, reason in enumerate(reasons) if not reason]
+    shape = (len(candidates), len(raw.ch_names), last - first + 1)
+    require_at_most(math.prod(shape), "samples in its epochs", "Check the events, and epoch_s.")
+    data = np.empty(shape)
     kept: list[int] = []
-    for row, obstacle in enumerate(obstacles(raw, starts, stops)):
-        reasons[row] = reasons[row] or obstacle
-        if reasons[row]:
-            continue
+    for row in candidates:
         piece = raw.get_data(start=int(starts[row]), stop=int(stops[row]))
         data[len(kept)] = piece = convolve(piece, _delay_taps(centres[row] % 1)[::-1])
         ranges_uv = np.ptp(piece, axis=1) * 1e6
@@ -108,16 +109,13 @@ def cut_epochs(
 def obstacles(raw: mne.io.BaseRaw, starts: Array, stops: Array) -> list[str]:
     """Say for each stretch of samples why it cannot be used, or give an empty string."""
     found = np.full(len(starts), "", object)
-    marks = raw.annotations
-    for name, begin, seconds in zip(
-        marks.description, annotation_samples(raw), marks.duration, strict=True
-    ):
+    begins = annotation_samples(raw)
+    ends = begins + raw.annotations.duration * raw.info["sfreq"]
+    for name, begin, end in zip(raw.annotations.description, begins, ends, strict=True):
         if name.lower().startswith("bad"):
-            found[(starts < begin + seconds * raw.info["sfreq"]) & (stops > begin)] = (
-                f"marked {name}"
-            )
-    limits = np.array(segments(raw))
-    is_whole = ((starts[:, None] >= limits[:, 0]) & (stops[:, None] <= limits[:, 1])).any(axis=1)
+            found[(starts < end) & (stops > begin)] = f"marked {name}"
+    firsts, lasts = np.array(segments(raw)).T
+    is_whole = (starts >= 0) & (stops <= lasts[np.searchsorted(firsts, starts, "right") - 1])
     found[~is_whole] = "cut off by the recording's start, end or a pause"
     found[np.isnan(starts)] = NO_ONSET
     return found.tolist()

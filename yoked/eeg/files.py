@@ -1,23 +1,29 @@
 """Recordings on their own, with no study: each one's power at rest, or around named events."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 
 from yoked.core.errors import YokedError
-from yoked.core.files import replacing
 from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.names import unknown_name
 from yoked.core.tsv import write_tsv
 from yoked.eeg.formats import is_simulated, recordings_among
-from yoked.eeg.result import RecordingResult
+from yoked.eeg.result import ARRAY_FILES, RecordingResult
 from yoked.eeg.settings import BANDS, DEFAULTS, EegSettings
 
+QUALITY_PAGE = "quality.html"
+_TABLES = ("conditions.tsv", "trials.tsv", "quality.tsv", "ssvep.tsv")
+_LONGEST_STEM = 200
 _FIRST_COLUMNS = ["recording", "condition", "n_trials", *(f"{band}_db" for band in BANDS)]
 
 
@@ -43,13 +49,19 @@ class FileResults:
         return pd.DataFrame([each.summary() for each in self.recordings])
 
     def write(self, folder: str | os.PathLike[str]) -> None:
-        """Write the tables, and each recording's maps and ICA solution."""
-        folder = Path(folder)
-        for name in ("trials", "conditions", "quality"):
-            write_tsv(getattr(self, name), folder / f"{name}.tsv")
-        write_or_remove(self._joined("ssvep", ["recording", "condition"]), folder / "ssvep.tsv")
-        for each in self.recordings:
-            write_arrays(each, folder / "recordings", each.name.replace("/", "_"))
+        """Write the tables, maps and ICA solutions, in place of any earlier ones."""
+        with writing_to(folder := Path(folder)):
+            # All go before any comes, so that a crash never leaves two analyses mixed.
+            arrays = (folder.glob(f"recordings/*{ending}") for ending in ARRAY_FILES.values())
+            for earlier in chain((folder / name for name in (QUALITY_PAGE, *_TABLES)), *arrays):
+                earlier.unlink(missing_ok=True)
+            stems = _file_stems([each.name for each in self.recordings])
+            for each, stem in zip(self.recordings, stems, strict=True):
+                each.write_arrays(folder / "recordings", stem)
+            if len(ssvep := self._joined("ssvep", ["recording", "condition"])):
+                write_tsv(ssvep, folder / "ssvep.tsv")
+            for name in ("quality", "trials", "conditions"):
+                write_tsv(getattr(self, name), folder / f"{name}.tsv")
 
     def _joined(self, table: str, first: list[str]) -> pd.DataFrame:
         measured = (each for each in self.recordings if each.problem is None)
@@ -83,49 +95,53 @@ def analyze_files(
     files = recordings_among(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
     if not files:
         raise YokedError("At least one recording is needed.")
-    wanted = list(dict.fromkeys(map(str, events)))
+    wanted, names = list(dict.fromkeys(map(str, events))), _names(files)
+    for name in settings.overrides or {}:
+        if name.removesuffix("/1") not in names:
+            raise YokedError(f"In overrides: {unknown_name('recording', name, names)}")
     items = [
         (name, path, wanted, settings.for_session(name, 1))
-        for name, path in zip(_names(files), files, strict=True)
+        for name, path in zip(names, files, strict=True)
     ]
     records = job_map(jobs)(_analyze_file, items, label="Analysing EEG")
     return FileResults([RecordingResult.from_record(record) for record in records])
 
 
-def write_or_remove(table: pd.DataFrame, path: Path) -> None:
-    """Write a table or, if it has no rows, make sure that no earlier one stays."""
-    if len(table):
-        write_tsv(table, path)
-    else:
-        path.unlink(missing_ok=True)
+def require_no_foreign_tables(folder: Path) -> None:
+    """Refuse a folder in which writing would replace a table of the user's own."""
+    if folder.exists() and not folder.is_dir():
+        raise YokedError(f"The results need a folder, and {folder} is a file.")
+    for name in _TABLES:
+        with suppress(FileNotFoundError), (folder / name).open("rb") as table:
+            if not re.match(rb"recording\t(condition|trial|problem)\t", table.read(20)):
+                raise YokedError(
+                    f"{folder / name} is not as yoked wrote it, and would be replaced. Choose "
+                    "another folder, or move that file."
+                )
 
 
-def write_arrays(result: RecordingResult, folder: Path, stem: str) -> None:
-    """Write a recording's maps as ``STEM-maps.npz``, and its ICA as ``STEM-ica.npz``."""
-    for prefix, path in (
-        ("map_", folder / f"{stem}-maps.npz"),
-        ("ica_", folder / f"{stem}-ica.npz"),
-    ):
-        own: dict[str, Any] = {
-            k.removeprefix(prefix): v for k, v in result.arrays.items() if k.startswith(prefix)
-        }
-        if own and result.problem is None:
-            with replacing(path) as scratch:
-                np.savez(scratch, allow_pickle=False, **own)
-        else:
-            path.unlink(missing_ok=True)
+@contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Write into a folder of results within this block, one process at a time. It nests."""
+    require_no_foreign_tables(folder)
+    with FileLock(folder.resolve() / ".eeg.lock", is_singleton=True):
+        yield
 
 
 def _names(files: list[Path]) -> list[str]:
-    stems = Counter(path.stem for path in files)
-    names = Counter(path.name for path in files)
+    """Name each file by the least that tells it from the others."""
+    spellings = [(path.stem, path.name, path.as_posix()) for path in files]
+    n_uses = Counter(name for own in spellings for name in set(own))
+    return [next((name for name in own if n_uses[name] == 1), own[-1]) for own in spellings]
+
+
+def _file_stems(names: list[str]) -> list[str]:
+    """Make names fit for files, and distinct even where letter case is ignored."""
+    stems = [re.sub(r"[/\\:]", "_", name).lstrip(".")[-_LONGEST_STEM:] for name in names]
+    n_uses = Counter(stem.casefold() for stem in stems)
     return [
-        path.stem
-        if stems[path.stem] == 1
-        else path.name
-        if names[path.name] == 1
-        else path.as_posix()
-        for path in files
+        stem if n_uses[stem.casefold()] == 1 else f"{stem}~{number}"
+        for number, stem in enumerate(stems, 1)
     ]
 
 

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from yoked.core.errors import YokedError
 from yoked.eeg.channels import channel_names
 from yoked.eeg.fir import convolve, extend, high_pass_kernel, low_pass_kernel
-from yoked.eeg.reading import BREAK, annotation_samples, segments
+from yoked.eeg.reading import add_breaks, annotation_samples, segments
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.wavelets import Array
 
@@ -54,8 +54,7 @@ def filter_recording(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> m
         raw.annotations.duration[is_bad],
         raw.annotations.description[is_bad],
     )
-    for start, _ in segments(raw)[1:]:
-        filtered.annotations.append(math.ceil(start / step) * step / rate_hz, 0, BREAK)
+    add_breaks(filtered, np.ceil(np.array(segments(raw))[1:, 0] / step) * step / rate_hz)
     return _high_pass(filtered, low_hz)
 
 

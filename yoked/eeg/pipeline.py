@@ -1,6 +1,5 @@
 """The steps in their one tested order, from an opened recording to its tables and maps."""
 
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -8,7 +7,7 @@ import mne
 import numpy as np
 import pandas as pd
 
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError
 from yoked.eeg.channels import channel_names, flat_positions, region
 from yoked.eeg.cleaning import Cleaning, fit_cleaning
 from yoked.eeg.epochs import (
@@ -24,7 +23,7 @@ from yoked.eeg.evoked import evoked_potentials
 from yoked.eeg.filtering import check_units, filter_recording, without_drift
 from yoked.eeg.power import band_power, condition_maps, region_maps
 from yoked.eeg.resting import periodograms, resting_power, typical_spectrum
-from yoked.eeg.result import RecordingResult
+from yoked.eeg.result import RecordingResult, note
 from yoked.eeg.settings import EegSettings
 from yoked.eeg.ssvep import flicker_epochs, measure_ssvep, whole_cycles_s
 from yoked.eeg.wavelets import SPECTRUM_HZ
@@ -162,14 +161,14 @@ def _check_regions(cleaning: Cleaning, settings: EegSettings) -> dict[str, str]:
         if name in wanted and not present:
             empty.append(f"It has none of the {name} region's channels ({' '.join(missing)}).")
         elif name in wanted and said:
-            _warn(f"In the {name} region: {said}.")
+            note(f"In the {name} region: {said}.")
     if empty:
         advice = (
             f"Choose others, as in alpha_channels, from: {' '.join(cleaning.info.ch_names[:70])}."
         )
         if len(empty) == len(wanted):
             raise YokedError(" ".join([*empty, advice]))
-        _warn(" ".join([*empty, advice]))
+        note(" ".join([*empty, advice]))
     return described
 
 
@@ -191,9 +190,9 @@ def _count_trials(
     first = counts[index.get_level_values(0) == by[0]].droplevel(0)
     for condition, (n_kept, n_lost, why) in first[["n_trials", "n_lost", "lost"]].iterrows():
         if n_lost > MOST_LOST * (n_kept + n_lost):
-            _warn(f"'{condition}' lost {n_lost} of its {n_kept + n_lost} trials: {why}.")
+            note(f"'{condition}' lost {n_lost} of its {n_kept + n_lost} trials: {why}.")
     if few := [f"{name} ({n})" for name, n in first["n_trials"].items() if n < FEWEST_TRIALS]:
-        _warn(f"Under {FEWEST_TRIALS} trials make for noisy power: {', '.join(few)}.")
+        note(f"Under {FEWEST_TRIALS} trials make for noisy power: {', '.join(few)}.")
     return counts
 
 
@@ -263,13 +262,13 @@ def _add_ssvep(
         result.quality["baseline_in_flicker"] = bool(inside)
     rates_hz = [hz for hz in settings.ssvep_hz if hz < 0.45 * rate_hz]
     if len(rates_hz) < len(settings.ssvep_hz) or not end_s - start_s >= 0.5:
-        _warn(f"SSVEP needs 0.5 s of flicker in ssvep_s, and flicker under {0.45 * rate_hz:g} Hz.")
+        note(f"SSVEP needs 0.5 s of flicker in ssvep_s, and flicker under {0.45 * rate_hz:g} Hz.")
         if not (rates_hz and end_s - start_s >= 0.5):
             return
     is_kept = trials["rejected"].isna()
     has_dropped = is_kept & (trials.get("dropped_frames", 0) > 0)
     if has_dropped.any():
-        _warn(f"Trials with dropped frames are left out of the SSVEP: {has_dropped.sum()}.")
+        note(f"Trials with dropped frames are left out of the SSVEP: {has_dropped.sum()}.")
     starts_s = (trials["time_s"] + onsets_s + start_s).where(is_kept & ~has_dropped)
     duration_s = whole_cycles_s(rates_hz, end_s - start_s)
     epochs = flicker_epochs(raw, cleaning, starts_s, duration_s, trials=trials, settings=settings)
@@ -279,10 +278,6 @@ def _add_ssvep(
     result.ssvep, spectra = measure_ssvep(epochs, rates_hz, by=by, mains_hz=mains_hz)
     _keep_courses(result, {"ssvep_spectrum": spectra})
     if result.ssvep["mains"].isna().any():
-        _warn("A flicker rate may equal the mains frequency. Set mains_hz, so that this is known.")
+        note("A flicker rate may equal the mains frequency. Set mains_hz, so that this is known.")
     elif result.ssvep["mains"].any():
-        _warn(f"Mains confounds the SSVEP at {mains_hz:g} Hz, and no filter can separate the two.")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, YokedWarning, stacklevel=3)
+        note(f"Mains confounds the SSVEP at {mains_hz:g} Hz, and no filter can separate the two.")

@@ -141,10 +141,8 @@ def condition_maps(
     """Map total power at every channel, for each level of one column of the metadata."""
     index, members = group_epochs(epochs, [by] if by else [])
     data = np.multiply(epochs.get_data(copy=False), 1e6, dtype=np.float32)
-    times_s, wavelets = (
-        _map_moments(epochs, settings),
-        _wavelets(epochs, settings.frequencies_hz, settings),
-    )
+    times_s = _map_moments(epochs, settings)
+    wavelets = _wavelets(epochs, settings.frequencies_hz, settings)
     power = wavelets.mean_power(data, np.vstack([members, np.ones(len(data), bool)]), times_s)
     before = np.isin(times_s, moments(settings.baseline_s, MAP_STEP_S))
     return Maps(

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -11,8 +12,12 @@ import mne
 import numpy as np
 
 from yoked.core.errors import YokedError, YokedWarning
+from yoked.eeg import brainvision, edf
 from yoked.eeg.channels import prepare_channels
-from yoked.eeg.formats import FORMATS, EdfLayout, recording_files, truncation
+from yoked.eeg.edf import EdfLayout
+from yoked.eeg.formats import FORMATS, recording_files, truncation
+from yoked.eeg.limits import require_at_most
+from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, RecordingSettings
 
 FilePath = str | os.PathLike[str]
@@ -27,6 +32,8 @@ _SIGNS_OF_TRUNCATION = {
     "Invalid tag": "it ends in the middle of its data",
     "Split raw file detected but next file": "the file in which it goes on is missing",
 }
+_CHECK_HEADER = "Check its header."
+_SHORTEN = "Export only the part and the channels that are needed."
 _NEW_EPOCH, _CMS_IN_RANGE, _BATTERY_LOW = 1 << 0, 1 << 4, 1 << 6
 
 
@@ -70,6 +77,11 @@ def segments(raw: mne.io.BaseRaw) -> list[tuple[int, int]]:
     return list(pairwise(limits))
 
 
+def add_breaks(raw: mne.io.BaseRaw, times_s: np.ndarray) -> None:
+    """Mark pauses, at times counted from the first sample stored."""
+    raw.annotations.append(raw.first_time + times_s, np.zeros(len(times_s)), [BREAK] * len(times_s))
+
+
 def pieces(raw: mne.io.BaseRaw, names: list[str], n_samples: int = 8192) -> Iterator[np.ndarray]:
     """Yield some channels bit by bit, which spares a copy of the whole recording."""
     picks = [raw.ch_names.index(name) for name in names]
@@ -85,13 +97,23 @@ def annotation_samples(raw: mne.io.BaseRaw) -> np.ndarray:
 def _read_part(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
     recording_files(path)
     try:
+        return prepare_channels(_read_whole(path, settings), settings)
+    except YokedError as error:
+        if str(path.with_suffix("")) in str(error):
+            raise
+        raise YokedError(f"{path}: {error}") from error
+
+
+def _read_whole(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
+    """Open a file and mark its breaks, refusing one that is damaged or cut short."""
+    try:
         with warnings.catch_warnings(record=True) as heard, mne.use_log_level("warning"):
             warnings.simplefilter("always")
             shortfall = truncation(path)
             raw = None if shortfall and not settings.allow_truncated else _open(path, settings)
             if raw is not None:
-                ending = raw.get_data(start=max(0, raw.n_times - round(10 * raw.info["sfreq"])))
-    except YokedError:
+                _mark_breaks(raw, path)
+    except (YokedError, MemoryError, PermissionError):
         raise
     except FileNotFoundError as error:
         raise YokedError(f"{path} needs a file that is not beside it: {error}") from error
@@ -108,52 +130,65 @@ def _read_part(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
                 f"{path} is truncated: {shortfall}. Copy it again from the recording computer, "
                 "or set allow_truncated = true to use what is there."
             )
-        _warn(f"{path.name} is truncated: {shortfall}.")
+        note(f"{path.name} is truncated: {shortfall}.")
     assert raw is not None
     for warning in heard:
         if warning.category is YokedWarning:
-            _warn(str(warning.message))
-    _mark_breaks(raw, path, ending)
-    try:
-        return prepare_channels(raw, settings)
-    except YokedError as error:
-        raise YokedError(f"{path}: {error}") from error
+            note(str(warning.message))
+    return raw
 
 
 def _open(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
-    if path.suffix.lower() == ".xdf":
+    suffix = path.suffix.lower()
+    if suffix in (".xdf", ".set"):
+        require_at_most(path.stat().st_size / 1e6, "MB to load at once", _SHORTEN)
+    if suffix == ".xdf":
         from yoked.eeg.xdf import read_xdf
 
-        return read_xdf(path, settings, break_name=BREAK)
-    if path.suffix.lower() in (".edf", ".bdf"):
-        # Read in pieces, a channel slower than the rest would get a glitch at every seam.
-        preload = EdfLayout.read(path).has_mixed_rates
+        raw = read_xdf(path, settings, break_name=BREAK)
+    elif suffix == ".vhdr":
+        n_channels = int(brainvision.header_fields(path)["numberofchannels"])
+        require_at_most(n_channels, "channels", _CHECK_HEADER)
+        with tempfile.TemporaryDirectory() as scratch:
+            raw = mne.io.read_raw(brainvision.write_tidy_copy(path, Path(scratch)))
+    elif suffix in edf.SUFFIXES:
         try:
-            return mne.io.read_raw(path, preload=preload)
+            raw = mne.io.read_raw(path)
         except Exception:  # annotations from older systems are not UTF-8
-            return mne.io.read_raw(path, preload=preload, encoding="latin1")
-    return mne.io.read_raw(path)
+            raw = mne.io.read_raw(path, encoding="latin1")
+    else:
+        raw = mne.io.read_raw(path)
+    n_channels, rate_hz = len(raw.ch_names), raw.info["sfreq"]
+    require_at_most(n_channels, "channels", _CHECK_HEADER)
+    require_at_most(rate_hz, "samples a second", _CHECK_HEADER)
+    require_at_most(n_channels * (raw.n_times / rate_hz / 3600), "channel-hours", _SHORTEN)
+    # Read in pieces, a channel slower than the rest would get a glitch at every seam.
+    if suffix in edf.SUFFIXES and EdfLayout.read(path).has_mixed_rates:
+        require_at_most(8e-6 * n_channels * raw.n_times, "MB to load at once", _SHORTEN)
+        raw.load_data()
+    return raw
 
 
-def _mark_breaks(raw: mne.io.BaseRaw, path: Path, ending: np.ndarray) -> None:
+def _mark_breaks(raw: mne.io.BaseRaw, path: Path) -> None:
     """Mark pauses alike for every format, and the constant samples that fill a last record."""
     rate_hz, names = raw.info["sfreq"], raw.annotations.description
     is_break = np.array([bool(_VENDORS_BREAKS.fullmatch(name)) for name in names], bool)
     breaks = [*annotation_samples(raw)[is_break]]
     raw.annotations.delete(np.flatnonzero(is_break))
-    if path.suffix.lower() in (".edf", ".bdf"):
+    if path.suffix.lower() in edf.SUFFIXES:
         layout = EdfLayout.read(path)
         if layout.is_discontinuous:
             _refuse_gaps(layout, raw)
         if path.suffix.lower() == ".bdf" and "Status" in layout.labels:
             breaks += _biosemi_pauses(layout)
+    ending = raw.get_data(start=max(0, raw.n_times - round(10 * rate_hz)))
     changes = np.flatnonzero((ending != ending[:, -1:]).any(axis=0))
     n_padding = ending.shape[1] - 1 - changes[-1] if len(changes) else 0
     if n_padding > 2:
         breaks.append(start := raw.n_times - n_padding)
         raw.annotations.append(raw.first_time + start / rate_hz, n_padding / rate_hz, PADDING)
-    for sample in breaks:
-        raw.annotations.append(raw.first_time + sample / rate_hz, 0, BREAK)
+    require_at_most(len(breaks), "pauses", "Give the continuous recording, not an epoched one.")
+    add_breaks(raw, np.divide(breaks, rate_hz))
 
 
 def _refuse_gaps(layout: EdfLayout, raw: mne.io.BaseRaw) -> None:
@@ -173,14 +208,10 @@ def _biosemi_pauses(layout: EdfLayout) -> list[int]:
     if not status.any():  # not written by a BioSemi amplifier
         return []
     if share := np.mean(status & _CMS_IN_RANGE == 0):
-        _warn(
+        note(
             f"In {layout.path.name}, CMS was out of range for {share:.0%} of the time: the CMS or "
             "DRL electrode had poor contact, and the signal is unreliable there."
         )
     if (status & _BATTERY_LOW).any():
-        _warn(f"In {layout.path.name}, the amplifier's battery was low. Check the signal's end.")
+        note(f"In {layout.path.name}, the amplifier's battery was low. Check the signal's end.")
     return (np.flatnonzero(np.diff((status & _NEW_EPOCH).view(np.int8)) == 1) + 1).tolist()
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, YokedWarning, stacklevel=3)

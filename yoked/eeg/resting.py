@@ -62,10 +62,8 @@ def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Meas
     trials = pd.DataFrame(
         {"time_s": starts / rate_hz, "rejected": [why or None for why in reasons]}
     )
-    conditions, courses = (
-        pd.DataFrame({"n_trials": is_kept.sum(), "n_lost": (~is_kept).sum()}, index),
-        {},
-    )
+    conditions = pd.DataFrame({"n_trials": is_kept.sum(), "n_lost": (~is_kept).sum()}, index)
+    courses = {}
     for name, band in settings.bands.items():
         if not (channels := region(raw.ch_names, band.channels)[0]):
             continue

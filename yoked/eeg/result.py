@@ -4,14 +4,17 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.files import replacing
 from yoked.core.jobs import Record
 
+ARRAY_FILES = {"map_": "-maps.npz", "ica_": "-ica.npz"}
 _EXCLUDED = "Excluded by setting,"
 _TABLES = ("trials", "conditions", "ssvep")
 
@@ -73,6 +76,18 @@ class RecordingResult:
         values = record["result"] | {name: pd.DataFrame(record["result"][name]) for name in _TABLES}
         return cls(**values, arrays={key: record[key] for key in record if key != "result"})
 
+    def write_arrays(self, folder: Path, stem: str) -> None:
+        """Write the maps as ``STEM-maps.npz`` and the ICA as ``STEM-ica.npz``, if there are any."""
+        for prefix, ending in ARRAY_FILES.items():
+            own: dict[str, Any] = {
+                name.removeprefix(prefix): values
+                for name, values in self.arrays.items()
+                if name.startswith(prefix)
+            }
+            if own and self.problem is None:
+                with replacing(folder / f"{stem}{ending}") as scratch:
+                    np.savez(scratch, allow_pickle=False, **own)
+
     def summary(self) -> dict[str, Any]:
         """Return the recording's row in a table of quality."""
         facts = {
@@ -88,6 +103,11 @@ class RecordingResult:
             **facts,
             "notes": " ".join(self.notes),
         }
+
+
+def note(message: str) -> None:
+    """Warn of something that deserves a look. Under `listening`, it becomes one of the notes."""
+    warnings.warn(message, YokedWarning, stacklevel=3)
 
 
 def _plain(values: pd.Series) -> list[Any]:

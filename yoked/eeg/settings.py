@@ -19,7 +19,8 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
-Span = Annotated[tuple[float, float], AfterValidator(_ascending)]
+_Limit = Annotated[float, Field(ge=-10_000, le=10_000)]
+Span = Annotated[tuple[_Limit, _Limit], AfterValidator(_ascending)]
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
 ]
@@ -172,8 +173,10 @@ class EegSettings(RecordingSettings):
         for key in self.overrides or {}:
             self._override(key)
         (start, end), (lowest, highest) = self.epoch_s, self.frequencies_hz
-        if self.filter_hz[0] <= 0 or not self.filter_hz[0] < lowest < highest <= self.filter_hz[1]:
-            raise YokedError("frequencies_hz must lie inside filter_hz, which must start above 0.")
+        if not 0.001 <= self.filter_hz[0] < lowest < highest <= self.filter_hz[1]:
+            raise YokedError(
+                "frequencies_hz must lie inside filter_hz, which must start at 0.001 or above."
+            )
         if not self.reference:
             raise YokedError("reference names no channel.")
         for name, band in self.bands.items():

@@ -1,7 +1,7 @@
 """Triggers, decoded at the recording's own rate from its trigger lines and its annotations."""
 
 import re
-import warnings
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError
 from yoked.eeg.channels import channel_names
 from yoked.eeg.formats import SIMULATED_MARK
+from yoked.eeg.limits import require_at_most
 from yoked.eeg.reading import annotation_samples, segments
+from yoked.eeg.result import note
 
 _NUMBERED = re.compile(r"(?:Stimulus/|Event/)?S? *(\d{1,9})(?:\.0*)?")
 _COMBINED_LINES = ("STI101", "STI 014", "Status")
@@ -49,29 +51,27 @@ class Triggers:
 
     def select(self, events: Sequence[str]) -> pd.DataFrame:
         """Return the triggers with these codes or labels, each with its event as `condition`."""
-        chosen = []
+        chosen, labels = [], self.table["label"].str.normalize("NFC")
+        untyped = labels.str.replace("^[^/]*/", "", regex=True)
         for event in events:
             is_event = self.table["code"] == as_code(event)
             if not is_event.any():
-                is_event = self.table["label"].str.split("/", n=1).str[-1].eq(event) | self.table[
-                    "label"
-                ].eq(event)
+                is_event = labels.eq(text := unicodedata.normalize("NFC", event)) | untyped.eq(text)
             chosen.append(self.table[is_event].assign(condition=event))
         absent = [event for event, rows in zip(events, chosen, strict=True) if rows.empty]
         problem = f"It has no event {' or '.join(map(repr, absent))}: {self.describe()}."
         if len(absent) == len(events):
             raise YokedError(problem)
         if absent:
-            warnings.warn(problem, YokedWarning, stacklevel=2)
+            note(problem)
         return pd.concat(chosen).sort_values("sample", kind="stable", ignore_index=True)
 
     def describe(self) -> str:
         """List the commonest codes, for a message."""
         listed = [f"{code[:30]} (x{n})" for code, n in list(self.counts.items())[:12]]
         resting = "" if not self.idle_level else f"; its trigger lines rest at {self.idle_level}"
-        return (
-            "its triggers are " + ", ".join(listed) if listed else "it has no triggers"
-        ) + resting
+        said = f"its triggers are {', '.join(listed)}" if listed else "it has no triggers"
+        return said + resting
 
 
 def find_triggers(raw: mne.io.BaseRaw, *, bits: int = 8) -> Triggers:
@@ -88,14 +88,14 @@ def find_triggers(raw: mne.io.BaseRaw, *, bits: int = 8) -> Triggers:
     idle_level, glitches = None, np.array([], int)
     if lines := channel_names(raw, "stim"):
         name = next((name for name in _COMBINED_LINES if name in lines), lines[0])
-        levels = np.rint(np.nan_to_num(raw.get_data([name], verbose="error")[0])).astype(np.int64)
+        values = raw.get_data([name], verbose="error")[0]
+        levels = np.rint(np.where(np.abs(values) < 2**62, values, 0)).astype(np.int64)
         idle_level = int(np.bincount(levels & 0xFFFF).argmax())
         levels &= (1 << bits) - 1
         samples, codes, glitches = decode_levels(levels)
-        rows += [
-            (s, str(code), str(levels[s + (s in glitches)]))
-            for s, code in zip(samples, codes, strict=True)
-        ]
+        require_at_most(len(samples), "triggers", "Check the trigger cable, and trigger_bits.")
+        labels = levels[samples + np.isin(samples, glitches)]
+        rows += zip(samples, map(str, codes), map(str, labels), strict=True)
     table = pd.DataFrame(rows, columns=["sample", "code", "label"])
     table = table.astype({"sample": int, "code": "str", "label": "str"})
     table = table.drop_duplicates(["sample", "code"]).sort_values("sample", kind="stable")
@@ -114,7 +114,7 @@ def as_code(label: object) -> str:
     >>> [as_code(label) for label in ("Stimulus/S 21", 21.0, "Response/R 21", "13Hz")]
     ['21', '21', 'Response/R 21', '13Hz']
     """
-    numbered = _NUMBERED.fullmatch(text := str(label).strip())
+    numbered = _NUMBERED.fullmatch(text := unicodedata.normalize("NFC", str(label).strip()))
     return str(int(numbered[1])) if numbered else text
 
 

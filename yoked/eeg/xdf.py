@@ -1,7 +1,6 @@
 """XDF files, in which every sample and marker has a time stamp of its own."""
 
 import logging
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,9 @@ import mne
 import numpy as np
 import pyxdf
 
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError
 from yoked.core.names import unknown_name
+from yoked.eeg.result import note
 from yoked.eeg.settings import RecordingSettings
 
 Stream = dict[str, Any]
@@ -28,7 +28,7 @@ def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne
         problem = f"{path} is damaged or truncated: not every stream runs to its proper end."
         if not settings.allow_truncated:
             raise YokedError(f"{problem} Set allow_truncated = true to use what is there.")
-        warnings.warn(problem, YokedWarning, stacklevel=2)
+        note(problem)
     stream = _eeg_stream(path, streams, settings.xdf_stream)
     names, kinds, volts = _channels(stream)
     rate_hz, stamps = _rate_hz(path, stream), stream["time_stamps"]
@@ -53,8 +53,7 @@ def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne
         raw.annotations.append(samples[found] / rate_hz, np.zeros(found.sum()), texts[found])
         n_outside += (~found).sum()
     if n_outside:
-        message = f"In {path.name}, markers that fall outside the EEG are left out: {n_outside}."
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        note(f"In {path.name}, markers that fall outside the EEG are left out: {n_outside}.")
     return raw
 
 
@@ -128,5 +127,5 @@ def _rate_hz(path: Path, stream: Stream) -> float:
     if abs(effective - nominal) <= 3e-4 * nominal:
         return nominal
     message = f"{path.name} claims {nominal:g} Hz, but its time stamps show {effective:.3f} Hz."
-    warnings.warn(f"{message} That rate is used.", YokedWarning, stacklevel=2)
+    note(f"{message} That rate is used.")
     return effective

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.errors import YokedError, require_extra
+from yoked.core.files import remove, replacing_folder
 from yoked.core.model import TwinSource
 from yoked.core.names import unknown_name
 from yoked.core.task import Contrast
-from yoked.eeg.files import write_arrays, write_or_remove
+from yoked.core.tsv import write_tsv
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.timing import eeg_contrast
 from yoked.study.cohort import Cohort
@@ -126,20 +127,21 @@ def analyze_eeg(cohort: Cohort, *, fits: TwinSource | None = None) -> EegResult 
         None where there are no recordings.
     """
     folder = cohort.results / "eeg"
-    recorded = [each for each in cohort.session_folders if session_recordings(each)]
-    if not recorded:
-        shutil.rmtree(folder, ignore_errors=True)
-        return None
-    require_extra("eeg", "mne")
-    _check_overrides(cohort)
-    items = [RecordedSession.find(cohort.study, each, cohort.trials) for each in recorded]
-    records = cohort.jobs(analyze_session, items, label="Analysing EEG")
-    sessions = [
-        SessionResult(each.participant, each.session, RecordingResult.from_record(record))
-        for each, record in zip(recorded, records, strict=True)
-    ]
-    result = _across_people(cohort, sessions, fits)
-    _write(result, folder)
+    with cohort.updating():
+        recorded = [each for each in cohort.session_folders if session_recordings(each)]
+        if not recorded:
+            remove(folder)
+            return None
+        require_extra("eeg", "mne")
+        _check_overrides(cohort)
+        items = [RecordedSession.find(cohort.study, each, cohort.trials) for each in recorded]
+        records = cohort.jobs(analyze_session, items, label="Analysing EEG")
+        sessions = [
+            SessionResult(each.participant, each.session, RecordingResult.from_record(record))
+            for each, record in zip(recorded, records, strict=True)
+        ]
+        result = _across_people(cohort, sessions, fits)
+        _write(result, folder)
     return result
 
 
@@ -161,20 +163,15 @@ def _check_overrides(cohort: Cohort) -> None:
 def _across_people(
     cohort: Cohort, sessions: list[SessionResult], fits: TwinSource | None
 ) -> EegResult:
-    settings, contrast, seed = (
-        cohort.study.settings.eeg,
-        eeg_contrast(cohort.task),
-        cohort.seed("eeg"),
-    )
+    settings, seed = cohort.study.settings.eeg, cohort.seed("eeg")
+    contrast = eeg_contrast(cohort.task)
     measured = [each for each in sessions if each.result.problem is None]
     trials, conditions = _joined_trials(cohort, sessions), _stacked(measured, "conditions")
     participants = tests = within = slopes = regression = pd.DataFrame()
     factor, maps = None, []
     if measured:
-        participants, firsts = (
-            pool_sessions(conditions),
-            [m.result.conditions["factor"].iloc[0] for m in measured],
-        )
+        participants = pool_sessions(conditions)
+        firsts = [each.result.conditions["factor"].iloc[0] for each in measured]
         factor = contrast.column if contrast and contrast.column in firsts else firsts[0]
         tested = contrast if contrast and contrast.column == factor else None
         maps = list(map_contrasts(measured, factor, tested, settings, seed))
@@ -241,18 +238,18 @@ def _joined_trials(cohort: Cohort, sessions: list[SessionResult]) -> pd.DataFram
 def _extent(each: MapContrast, points: np.ndarray) -> str:
     if each.kind == "scalp":
         return " ".join(each.axes["channels"][points])
-    hz, times = (
-        each.axes["frequencies_hz"][points.any(axis=1)],
-        each.axes["times_s"][points.any(axis=0)],
-    )
+    hz = each.axes["frequencies_hz"][points.any(axis=1)]
+    times = each.axes["times_s"][points.any(axis=0)]
     return f"{hz[0]:g} to {hz[-1]:g} Hz, {times[0]:.2f} to {times[-1]:.2f} s"
 
 
 def _write(result: EegResult, folder: Path) -> None:
-    for name in _TABLES:
-        write_or_remove(getattr(result, name), folder / f"{name}.tsv")
-    shutil.rmtree(folder / "recordings", ignore_errors=True)
-    for participant, session, each in result.measured:
-        write_arrays(
-            each, folder / "recordings", f"{participant_folder_name(participant)}_ses-{session}"
-        )
+    with replacing_folder(folder) as new:
+        for name in _TABLES:
+            if len(table := getattr(result, name)):
+                write_tsv(table, new / f"{name}.tsv")
+        for participant, session, each in result.measured:
+            stem = f"{participant_folder_name(participant)}_ses-{session}"
+            each.write_arrays(new / "recordings", stem)
+        if (pages := folder / "quality").is_dir():  # stale ones have been set aside by now
+            shutil.copytree(pages, new / pages.name)

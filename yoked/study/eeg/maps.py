@@ -64,10 +64,8 @@ def map_contrasts(
                 yield MapContrast(band, kind, axes, means)
                 continue
             difference = np.mean([decibels(level[who][0] / versus[who][0]) for who in both], axis=0)
-            units, groups = (
-                "participants",
-                [np.array([relative_difference(*level[who], *versus[who]) for who in both])],
-            )
+            units = "participants"
+            groups = [np.array([relative_difference(*level[who], *versus[who]) for who in both])]
             if len(both) == 1 and kind != "scalp":
                 own = [each.result for each in usable if each.participant == both[0]]
                 units, groups = "blocks", _block_maps(own, band, contrast)

@@ -5,9 +5,10 @@ import os
 import re
 import shutil
 import tempfile
+import unicodedata
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from yoked.core.errors import YokedError, require_extra
 from yoked.core.names import unknown_name
@@ -19,6 +20,10 @@ from yoked.eeg.formats import (
     recordings_among,
 )
 from yoked.study.folder import SessionFolder, Study
+from yoked.study.freshness import set_aside_stale_results
+
+if TYPE_CHECKING:
+    import mne
 
 SUFFIXES = (*FORMATS, *SIDECAR_SUFFIXES)
 """How the files of a recording end, in lower case."""
@@ -70,6 +75,8 @@ def attach_recordings(
     parts = {folder: session_recordings(folder) for folder in folders}
     offered = []
     for path in recordings_among(map(Path, files)):
+        if path.name.startswith("."):
+            raise YokedError(f"{path} is a hidden file. If it is a recording, rename it.")
         if is_simulated(path):
             raise YokedError(
                 f"{path} was simulated by yoked, so it cannot be a person's recording."
@@ -85,10 +92,11 @@ def attach_recordings(
             parts[folder].append(path)
         offered.append(Attached(path, folder, owner is None))
     for folder in {each.folder for each in offered if each.is_new}:
-        read_recording(
-            parts[folder], study.settings.eeg.for_session(folder.participant, folder.session)
-        )
-    return [each._replace(is_new=each.is_new and _copy(study, each)) for each in offered]
+        settings = study.settings.eeg.for_session(folder.participant, folder.session)
+        _require_whole(read_recording(parts[folder], settings), parts[folder])
+    attached = [each._replace(is_new=each.is_new and _copy(study, each)) for each in offered]
+    set_aside_stale_results(study)
+    return attached
 
 
 def _session_of(
@@ -124,6 +132,8 @@ def _session_of(
 
 def _stands_in(participant: str, stem: str) -> bool:
     """Say whether an ID is a word of a name. A bare number may be a date or a part, so is not."""
+    # macOS stores an accent apart from its letter, where it would pass for the end of a word.
+    participant, stem = (unicodedata.normalize("NFC", text) for text in (participant, stem))
     before = r"(?:^|(?<![^\W_])(?:sub|subject|participant)[-_]?)"
     if not participant.isdigit():
         before = r"(?<![^\W_])"
@@ -138,11 +148,22 @@ def _same(first: Path, second: Path) -> bool:
     return filecmp.cmp(largest[0], largest[1], shallow=False)
 
 
+def _require_whole(raw: "mne.io.BaseRaw", parts: list[Path]) -> None:
+    """Refuse a recording whose samples lie in a file that would be left behind."""
+    copied = {file.resolve() for part in parts for file in recording_files(part)}
+    for file in (Path(name) for name in raw.filenames if name):
+        if file.resolve() not in copied:
+            raise YokedError(
+                f"{parts[-1]} keeps samples in {file}, which its name does not lead to. Save the "
+                "recording again under one name, from the program that made it."
+            )
+
+
 def _copy(study: Study, offered: Attached) -> bool:
     """Give a part a folder of its own, whole or not at all, and say if it was still new."""
     eeg = offered.folder.path / "eeg"
     eeg.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=offered.folder.path) as scratch:
+    with tempfile.TemporaryDirectory(".partial", ".", dir=offered.folder.path) as scratch:
         (part := Path(scratch) / "part").mkdir()
         for file in recording_files(offered.source):
             with Path(shutil.copyfile(file, part / file.name)).open("rb+") as written:

@@ -1,15 +1,36 @@
 """Single-trial power regressed on what each person's fitted observers believed."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
 
+from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.model import TwinSource
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.eeg.settings import BANDS
 from yoked.eeg.statistics import latent_slope, paired_test
+from yoked.study.cohort import Cohort
+from yoked.study.fitting import fit_cohort, study_observers
+
+
+def fits_for_regression(cohort: Cohort) -> TwinSource | None:
+    """Fit those of the study's observers that have latent quantities, and write no table.
+
+    Trials that were imported for their EEG alone may not suit an observer, which only warns.
+    """
+    observers = [
+        each for each in study_observers(cohort.study) if type(each).latents is not Observer.latents
+    ]
+    try:
+        return fit_cohort(cohort, observers) if observers else None
+    except YokedError as error:
+        message = f"Power is not regressed on the observers, which cannot be fitted. {error}"
+        warnings.warn(message, YokedWarning, stacklevel=2)
+        return None
 
 
 def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.DataFrame:

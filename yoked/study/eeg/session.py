@@ -1,7 +1,6 @@
 """One session's recording joined to its trials: aligned, and then measured as one job."""
 
 import hashlib
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.scores import MOST_LEVELS
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError
 from yoked.core.events import Sound
 from yoked.core.jobs import Record
 from yoked.core.table import is_included, require_columns
@@ -18,7 +17,7 @@ from yoked.core.task import Task
 from yoked.core.trials import Trials, to_table
 from yoked.core.tsv import read_tsv
 from yoked.eeg.formats import recording_files
-from yoked.eeg.result import RecordingResult
+from yoked.eeg.result import RecordingResult, note
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.timing import Landmarks, eeg_contrast, landmarks
 from yoked.lab.journal import read_journal
@@ -47,6 +46,7 @@ class RecordedSession:
     shown_hz: dict[float, float]
     """The rate that the screen really gave for each one asked."""
     hashes: list[str]
+    """Of the files, so that a cached result is not reused once one of them has changed."""
 
     @classmethod
     def find(cls, study: Study, folder: SessionFolder, trials: pd.DataFrame) -> "RecordedSession":
@@ -177,8 +177,7 @@ def _measure(session: RecordedSession, result: RecordingResult) -> None:
     is_outside, included = table["trigger"] == "outside", is_included(table)
     was_timed = table["onset_s"].notna() if result.quality["drift_ppm"] is not None else True
     if n_outside := (is_outside & included & was_timed).sum():
-        message = f"{n_outside} of {included.sum()} trials lie outside the recording."
-        warnings.warn(message, YokedWarning, stacklevel=1)
+        note(f"{n_outside} of {included.sum()} trials lie outside the recording.")
     reasons = pd.Series("not in the recording", table.index, "str").where(is_outside)
     if "excluded" in table:
         reasons = ("excluded: " + table["excluded"].astype("str")).fillna(reasons)

@@ -1,6 +1,5 @@
 """Simulated recordings for a study's virtual participants."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.errors import YokedError, require_extra
+from yoked.core.files import replacing_folder
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.seeds import derive_rng, derive_seed
 from yoked.core.table import is_included
@@ -16,6 +16,7 @@ from yoked.core.task import Task
 from yoked.core.tsv import write_tsv
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.folder import SessionFolder, Study
+from yoked.study.freshness import set_aside_stale_results
 
 if TYPE_CHECKING:
     from yoked.eeg.artefacts import Artefacts
@@ -80,6 +81,8 @@ def simulate_recordings(
         if not session_recordings(folder):
             items.append(_Job(study.task, rows, folder, seed, rate_hz, brain, artefacts))
     job_map(jobs)(_record_session, items, label="Simulating EEG")
+    if items:
+        set_aside_stale_results(study)
     return [path for item in items for path in session_recordings(item.folder)]
 
 
@@ -97,10 +100,7 @@ def _record_session(job: _Job) -> Record:
         brain=job.brain,
         artefacts=job.artefacts,
     )
-    (job.folder.path / "eeg").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=job.folder.path) as scratch:
-        (part := Path(scratch) / "part").mkdir()
+    with replacing_folder(job.folder.path / "eeg" / "part-1") as part:
         recording.write(part / "simulated.vhdr")
         write_tsv(log.trials[["trial", "onset_s", "response_time"]], part / TIMES_FILE)
-        part.rename(job.folder.path / "eeg" / "part-1")
     return {}
