@@ -1,8 +1,9 @@
 """Figures of people beside their twins. Each draws from `Comparison.table`."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -10,136 +11,181 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 
+from yoked.analysis.drawing import (
+    add_legend,
+    draw_percentages,
+    draw_reference,
+    fitted,
+    inches_for,
+    label_columns,
+    label_rows,
+)
 from yoked.analysis.yoked_measures import ALL
-from yoked.core.style import GUIDE, PEOPLE, colors_for, styled_figure
+from yoked.core.labels import capitalised, column_label, shortened
+from yoked.core.style import GUIDE, PEOPLE, model_colors, styled_figure
 from yoked.core.table import HUMAN
 from yoked.core.task import Task
 
-_WIDTH = 8.0
-_ROW_HEIGHT = 2.6
-_MOST_PANELS_IN_A_ROW = 5
-_LETTERS_IN_A_LINE = 112
+Strip = Callable[[FigureBase], None]
+"""Draws one row of panels."""
+
+_WIDTH, _STRIP_HEIGHT = 8.0, 2.5
+_ROOM = 7.0
+"""The inches of a strip that its panels can share."""
+_MOST_CURVES, _MOST_MATRICES = 5, 3
 
 
 @dataclass(frozen=True)
 class Panels:
-    """The rows of panels that a comparison can fill."""
+    """The strips of panels that a comparison can fill. One that it cannot is an empty list."""
 
     task: Task
     table: pd.DataFrame
     reference: str
+    observers: Sequence[str]
+    """They come first and take their colours in this order, as in the figures of their fits."""
 
     @cached_property
     def colors(self) -> dict[str, str]:
         """Each source's colour, the people's first."""
         present = set(self.table["source"]) - {self.reference}
-        # The task's own observers come first, as they do in the figures of their fits.
-        models = [
-            *(m for m in self.task.observers if m in present),
-            *sorted(present - {*self.task.observers}),
-        ]
-        return {self.reference: PEOPLE} | colors_for(models)
+        colors = model_colors(self.observers, sorted(present - {*self.observers}))
+        return {self.reference: PEOPLE} | {k: v for k, v in colors.items() if k in present}
 
     def rows_of(self, *measures: str) -> pd.DataFrame:
         """Return the part of the table that holds these measures."""
         return self.table[self.table["measure"].isin(measures)]
 
-    def figure(self, rows: Sequence[Callable[[FigureBase], None]]) -> Figure:
-        """Stack rows of panels above one legend."""
-        with styled_figure(_WIDTH, _ROW_HEIGHT * len(rows) + 0.4) as figure:
-            for draw, part in zip(
-                rows, figure.subfigures(len(rows), squeeze=False).flat, strict=True
-            ):
+    def figure(self, strips: Sequence[Strip], *, legend: bool = True) -> Figure:
+        """Stack strips under one legend."""
+        with styled_figure(_WIDTH, _STRIP_HEIGHT * len(strips) + 0.3) as figure:
+            parts = figure.subfigures(len(strips), squeeze=False).flat
+            for draw, part in zip(strips, parts, strict=True):
                 draw(part)
-            handles = [
-                Line2D([], [], color=color, marker="o", label=self._label(source))
+            marks = {
+                self._label(source): Line2D([], [], color=color, marker="o", markersize=4)
                 for source, color in self.colors.items()
-            ]
-            n_letters = sum(len(str(handle.get_label())) + 5 for handle in handles)
-            n_columns = -(-len(handles) // -(-n_letters // _LETTERS_IN_A_LINE))
-            figure.legend(
-                handles=handles, loc="outside lower center", ncols=n_columns, columnspacing=1
-            )
+            }
+            add_legend(figure, marks if legend else {})
         return figure
 
-    def accuracy(self, part: FigureBase) -> None:
+    def accuracy(self) -> list[Strip]:
         """Accuracy at each level of each condition."""
-        self._by_condition(part, self.rows_of("accuracy"), "Correct (%)")
+        return self._by_condition(self.rows_of("accuracy"), is_difference=False)
 
-    def misfit(self, part: FigureBase) -> None:
+    def misfit(self) -> list[Strip]:
         """Each model's accuracy minus its person's."""
         rows = self.rows_of("accuracy")
         rows = rows[rows["source"] != self.reference]
         rows = rows.assign(
             mean=rows["difference"], low=rows["difference_low"], high=rows["difference_high"]
         )
-        for axes in self._by_condition(part, rows, "Twin minus person (points)"):
-            axes.axhline(0, color=PEOPLE, linewidth=0.8)
+        return self._by_condition(rows, is_difference=True)
 
-    def psychometric(self, part: FigureBase) -> None:
+    def psychometric(self) -> list[Strip]:
         """The share of second choices along the task's axis, for each prior."""
-        curves = self.rows_of("psychometric").groupby("level", sort=False)
-        n_rows = -(-len(curves) // _MOST_PANELS_IN_A_ROW)
-        grid = part.subplots(
-            n_rows, -(-len(curves) // n_rows), sharex=True, sharey=True, squeeze=False
+        curves = [rows for _, rows in self.rows_of("psychometric").groupby("level", sort=False)]
+        return _in_strips(self._draw_curves, curves, _MOST_CURVES)
+
+    def confusion(self) -> list[Strip]:
+        """How often each right answer drew each choice, a matrix for each source."""
+        cells = self.rows_of("confusion")
+        sources = [rows for name in self.colors if len(rows := cells[cells["source"] == name])]
+        return _in_strips(self._draw_matrices, sources, _MOST_MATRICES)
+
+    def effect_and_agreement(self) -> list[Strip]:
+        """The planned contrast, and agreement between its floor and its ceiling."""
+        return [self._draw_agreement] if len(self.rows_of("effect", "agreement")) else []
+
+    def _by_condition(self, rows: pd.DataFrame, *, is_difference: bool) -> list[Strip]:
+        by_condition = rows[rows["condition"] != ALL]
+        conditions = (by_condition if len(by_condition) else rows).groupby("condition", sort=False)
+        strips: list[list[tuple[pd.DataFrame, float]]] = []
+        for _, cells in conditions:
+            wanted = inches_for(cells["level"].unique(), least=0.1 + 0.07 * len(self.colors))
+            if not strips or wanted + sum(inches for _, inches in strips[-1]) > _ROOM:
+                strips.append([])
+            strips[-1].append((cells, wanted))
+        return [partial(self._draw_conditions, strip, is_difference) for strip in strips]
+
+    def _draw_conditions(
+        self, conditions: list[tuple[pd.DataFrame, float]], is_difference: bool, part: FigureBase
+    ) -> None:
+        wanted = np.array([inches for _, inches in conditions])
+        widths = _ROOM * wanted / wanted.sum()
+        panels = part.subplots(1, len(widths), sharey=True, squeeze=False, width_ratios=widths)[0]
+        shifts = np.arange(len(self.colors)) - (len(self.colors) - 1) / 2
+        for axes, (cells, _), inches in zip(panels, conditions, widths, strict=True):
+            levels, condition = pd.Index(cells["level"].unique()), cells["condition"].iloc[0]
+            step = min(0.66 / len(shifts), 0.1 * len(levels) / inches)
+            for shift, (source, color) in zip(shifts, self.colors.items(), strict=True):
+                points = cells[cells["source"] == source]
+                _draw_points(
+                    axes, levels.get_indexer(points["level"]) + step * shift, points, color
+                )
+            label_columns(axes, list(levels), inches=inches)
+            name = "Trials" if condition == ALL else column_label(self.task, condition)
+            axes.set_xlabel(fitted(name, inches + 0.2))
+            draw_reference(axes, y=0 if is_difference else None)
+        panels[0].set_ylabel(
+            "Twin minus participant\n(percentage points)" if is_difference else "Correct (%)"
         )
-        for axes, (level, rows) in zip(grid.flat, curves, strict=False):
-            axes.axhline(50, color=GUIDE, linewidth=0.8, linestyle=":")
+
+    def _draw_curves(self, curves: list[pd.DataFrame], n_places: int, part: FigureBase) -> None:
+        assert self.task.psychometric
+        panels = _panels(part, len(curves), n_places)
+        for axes, rows in zip(panels, curves, strict=True):
+            draw_reference(axes, y=50)
             for source, points in rows.groupby("source", sort=False):
-                color, is_people = self.colors[str(source)], source == self.reference
-                if is_people:
-                    _points(axes, points["x"], points, color)
+                color = self.colors[str(source)]
+                if source == self.reference:
+                    _draw_points(axes, points["x"], points, color)
                 else:
                     axes.plot(points["x"], 100 * points["mean"], color=color, linewidth=1.2)
                     limits = 100 * points["low"], 100 * points["high"]
-                    axes.fill_between(points["x"], *limits, color=color, alpha=0.12, linewidth=0)
-            if self.task.prior and level != ALL:
-                axes.set_title(f"{self.task.prior.label} = {level}")
-        grid[0, 0].set(ylabel=f"'{self.task.choices[1]}' choices (%)", ylim=(-3, 103))
-        part.supxlabel(self.task.psychometric.label if self.task.psychometric else "", size=9)
+                    axes.fill_between(points["x"], *limits, color=color, alpha=0.08, linewidth=0)
+            if self.task.prior and (level := rows["level"].iloc[0]) != ALL:
+                axes.set_title(fitted(f"{self.task.prior.label} = {level}", _ROOM / n_places))
+        choice = shortened(self.task.choices[1])
+        panels[0].set(ylabel=fitted(f"'{choice}' choices (%)", 1.9), ylim=(-3, 103))
+        part.supxlabel(fitted(self.task.psychometric.label, _ROOM), size=9)
 
-    def effect_and_agreement(self, part: FigureBase) -> None:
-        """The planned contrast, and agreement between its floor and its ceiling."""
+    def _draw_matrices(self, sources: list[pd.DataFrame], n_places: int, part: FigureBase) -> None:
+        choices, inches = list(self.task.choices), (_ROOM - 1) / n_places
+        panels = _panels(part, len(sources), n_places)
+        for axes, cells in zip(panels, sources, strict=True):
+            shares = cells.pivot(index="level", columns="x", values="mean").reindex(choices)
+            image = draw_percentages(axes, shares, inches=inches)
+            label_columns(axes, choices, inches=inches)
+            axes.set(title=shortened(self._label(cells["source"].iloc[0])), xlabel="Choice")
+        label_rows(panels[0], choices, inches=_STRIP_HEIGHT - 0.8)
+        panels[0].set_ylabel(fitted(column_label(self.task, "answer"), 1.8))
+        part.colorbar(image, ax=panels, label="Trials of the row (%)")
+
+    def _draw_agreement(self, part: FigureBase) -> None:
         effects = self.rows_of("effect")
         panels = part.subplots(1, 1 + bool(len(effects)), sharey=True, squeeze=False)[0]
-        places = {source: place for place, source in enumerate(self.colors)}
         for row in effects.itertuples():
-            self._sideways(panels[0], places, row)
+            self._draw_sideways(panels[0], row)
         if len(effects):
-            panels[0].axvline(0, color=GUIDE, linewidth=0.8)
-            panels[0].set_xlabel(f"Accuracy, {self.task.contrast} (points)")
-        overall = self.table[self.table["level"] == ALL]
-        for row in overall.itertuples():
+            draw_reference(panels[0], x=0)
+            contrast = shortened(capitalised(str(self.task.contrast)), 38)
+            panels[0].set_xlabel(f"{contrast}\n(percentage points of accuracy)")
+        for row in self.table[self.table["level"] == ALL].itertuples():
             if row.measure in ("agreement", "self_agreement"):
-                self._sideways(panels[-1], places, row)
+                self._draw_sideways(panels[-1], row)
             elif row.measure == "chance_agreement":
-                panels[-1].plot(100 * row.mean, places[row.source], "|", color=GUIDE, ms=14, mew=2)
+                place = list(self.colors).index(row.source)
+                panels[-1].plot(100 * row.mean, place, "|", color=GUIDE, ms=14, mew=2)
             elif row.measure == "noise_ceiling":
-                panels[-1].axvline(100 * row.mean, color=GUIDE, linestyle="--")
+                panels[-1].axvline(100 * row.mean, color=GUIDE, linestyle="-.")
                 panels[-1].axvspan(100 * row.low, 100 * row.high, color=GUIDE, alpha=0.15, lw=0)
-        panels[-1].set_xlabel("Same choice as the person (%); | is chance")
-        panels[0].set_yticks(list(places.values()), [self._label(source) for source in places])
-        panels[0].set_ylim(len(places) - 0.5, -0.5)
+        ceiling = ", band: noise ceiling" * bool(len(self.rows_of("noise_ceiling")))
+        panels[-1].set_xlabel(f"Same choice as the participant (%)\ntick: chance floor{ceiling}")
+        label_rows(panels[0], [self._label(source) for source in self.colors])
 
-    def _by_condition(self, part: FigureBase, rows: pd.DataFrame, label: str) -> list[Axes]:
-        by_condition = rows[rows["condition"] != ALL]
-        conditions = (by_condition if len(by_condition) else rows).groupby("condition", sort=False)
-        widths = conditions["level"].nunique() + 0.5
-        panels = part.subplots(1, len(conditions), sharey=True, squeeze=False, width_ratios=widths)
-        offsets = dict(zip(self.colors, np.linspace(-0.27, 0.27, len(self.colors)), strict=True))
-        for axes, (condition, cells) in zip(panels[0], conditions, strict=True):
-            levels = pd.Index(cells["level"].unique())
-            for source, points in cells.groupby("source", sort=False):
-                places = levels.get_indexer(points["level"]) + offsets[str(source)]
-                _points(axes, places, points, self.colors[str(source)])
-            is_crowded = levels.str.len().max() * widths.sum() > 85
-            axes.set_xticks(range(len(levels)), levels, rotation=30 * is_crowded)
-            axes.set(xlabel=str(condition), xlim=(-0.5, len(levels) - 0.5))
-        panels[0, 0].set_ylabel(label)
-        return list(panels[0])
-
-    def _sideways(self, axes: Axes, places: dict[str, int], row: pd.Series) -> None:
-        color, place = self.colors[row.source], places[row.source]
+    def _draw_sideways(self, axes: Axes, row: pd.Series) -> None:
+        color, place = self.colors[row.source], list(self.colors).index(row.source)
         axes.plot([100 * row.low, 100 * row.high], [place, place], color=color)
         axes.plot(100 * row.mean, place, "o", color=color)
 
@@ -148,14 +194,31 @@ class Panels:
 
 
 def overview(task: Task, table: pd.DataFrame, reference: str) -> Figure:
-    """Draw every row of panels that the data allows."""
-    panels = Panels(task, table, reference)
-    rows = [
-        getattr(panels, name) for name in ("accuracy", "psychometric") if len(panels.rows_of(name))
-    ]
-    return panels.figure([*rows, panels.effect_and_agreement])
+    """Draw every strip of panels that the data allows."""
+    panels = Panels(task, table, reference, task.observers)
+    kinds = (panels.accuracy, panels.psychometric, panels.confusion, panels.effect_and_agreement)
+    return panels.figure([strip for kind in kinds for strip in kind()])
 
 
-def _points(axes: Axes, places: np.ndarray | pd.Series, rows: pd.DataFrame, color: str) -> None:
-    axes.vlines(places, 100 * rows["low"], 100 * rows["high"], color=color, linewidth=1.2, zorder=3)
-    axes.plot(places, 100 * rows["mean"], "o", color=color, markersize=3.5, zorder=3)
+def _in_strips(
+    draw: Callable[[list[pd.DataFrame], int, FigureBase], None],
+    tables: list[pd.DataFrame],
+    most: int,
+) -> list[Strip]:
+    """Deal tables, one a panel, evenly into as few strips as can hold them."""
+    if not tables:
+        return []
+    size = math.ceil(len(tables) / math.ceil(len(tables) / most))
+    return [partial(draw, tables[k : k + size], size) for k in range(0, len(tables), size)]
+
+
+def _panels(part: FigureBase, n_panels: int, n_places: int) -> list[Axes]:
+    panels = list(part.subplots(1, n_places, sharex=True, sharey=True, squeeze=False)[0])
+    for unused in panels[n_panels:]:
+        unused.remove()
+    return panels[:n_panels]
+
+
+def _draw_points(axes: Axes, x: np.ndarray | pd.Series, rows: pd.DataFrame, color: str) -> None:
+    axes.vlines(x, 100 * rows["low"], 100 * rows["high"], color=color, linewidth=1.2, zorder=3)
+    axes.plot(x, 100 * rows["mean"], "o", color=color, markersize=3.5, zorder=3)

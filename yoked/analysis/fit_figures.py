@@ -1,42 +1,51 @@
 """Figures of fits: which observer wins, and its estimates."""
 
+import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from yoked.analysis.drawing import (
+    add_legend,
+    draw_reference,
+    draw_sample,
+    fitted,
+    label_rows,
+    legend_entries,
+)
 from yoked.core.declarations import Parameter
 from yoked.core.errors import YokedError
-from yoked.core.intervals import mean_interval
+from yoked.core.labels import capitalised, shortened
 from yoked.core.observer import Observer
-from yoked.core.style import GUIDE, PALETTE, colors_for, styled_figure
+from yoked.core.style import colors_for, model_colors, styled_figure
 
 if TYPE_CHECKING:
     from yoked.analysis.fits import Fits
 
-_MOST_NAMED = 24
+RESPONSES = {"choice": "choices", "choice+time": "choices and response times"}
+MOST_NAMED = 30
+"""With more participants, each panel puts them in order of their estimates, without names."""
+_MOST_PANELS = 4
 
 
 def plot_ranking(fits: "Fits") -> Figure:
     """Draw each participant's BIC less the winner's, with the mean and its 95% interval."""
     groups = {kind: fits.bic_by_participant(kind) for kind in sorted(set(fits.table["fitted_to"]))}
     groups = {kind: bic for kind, bic in groups.items() if bic.shape[1] > 1} or groups
-    colors, heights = colors_for(fits.observers), [bic.shape[1] for bic in groups.values()]
+    colors, heights = model_colors(fits.observers), [bic.shape[1] for bic in groups.values()]
     with styled_figure(height=0.8 * len(groups) + 0.5 * sum(heights)) as figure:
         panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
         for axes, (fitted_to, bic) in zip(panels, groups.items(), strict=True):
-            spread = np.linspace(-0.3, 0, len(bic))
             for row, model in enumerate(bic):
-                excess = bic[model] - bic.iloc[:, 0]
-                mean = mean_interval(excess)
-                axes.plot(excess, row + spread, ".", color=colors[model], alpha=0.6)
-                axes.plot([mean.low, mean.high], [row + 0.2] * 2, color=colors[model])
-                axes.plot(mean.mean, row + 0.2, "D", color=colors[model])
-            axes.axvline(0, color=GUIDE, linewidth=0.8, zorder=0)
-            axes.set_yticks(range(bic.shape[1]), list(bic))
-            axes.set_ylim(bic.shape[1] - 0.5, -0.5)
-            axes.set_xlabel(f"BIC above {bic.columns[0]}, fitted to {fitted_to} (lower is better)")
+                draw_sample(axes, row, bic[model] - bic.iloc[:, 0], colors[model], sideways=True)
+            draw_reference(axes, x=0)
+            label_rows(axes, list(bic))
+            responses, winner = RESPONSES.get(fitted_to, fitted_to), shortened(bic.columns[0])
+            axes.set_xlabel(fitted(f"BIC above {winner}, for {responses} (lower is better)", 5.5))
     return figure
 
 
@@ -46,49 +55,70 @@ def plot_parameters(fits: "Fits", observer: Observer) -> Figure:
     free = {name: declared for name, declared in observer.parameters().items() if declared.free}
     if not free:
         raise YokedError(f"'{observer.name}' has no free parameters to draw.")
-    people, sessions = rows["participant"].unique().tolist(), sorted(set(rows["session"]))
     by_session = rows.groupby("participant")["session"].nunique().max() > 1
-    with styled_figure(height=participants_height(len(people))) as figure:
-        panels = figure.subplots(1, len(free), sharey=True, squeeze=False)[0]
-        for axes, (name, declared) in zip(panels, free.items(), strict=True):
-            for index, session in enumerate(sessions):
-                own = rows[rows["session"] == session]
-                y = own["participant"].map(people.index).to_numpy(float)
-                y += by_session * 0.7 * ((index + 0.5) / len(sessions) - 0.5)
-                color = PALETTE[index * by_session % len(PALETTE)]
-                if fits.interval:
-                    limits = own[f"{name}_lower"], own[f"{name}_upper"]
-                    axes.hlines(y, *limits, color=color, linewidth=1, alpha=0.6)
-                axes.plot(own[name], y, "o", color=color, markersize=3, label=f"Session {session}")
-            label_parameter(axes, name, declared)
+    labels = "Session " + rows["session"].astype(str)
+    colors = colors_for(labels.iloc[rows["session"].argsort()].unique())
+    if not by_session:
+        colors = dict.fromkeys(colors, model_colors(fits.observers)[observer.name])
+    with styled_figure() as figure:
+        panels = parameter_panels(figure, rows, free)
+        for name, axes in panels.items():
+            y = row_places(rows, name)
+            for label, color in colors.items():
+                draw_estimates(axes, rows[labels == label], y[labels == label], name, color, label)
             # An open interval runs to a far-off bound, and would squeeze all the others.
-            (left, right), (low, high) = axes.get_xlim(), declared.plausible
+            (left, right), (low, high) = axes.get_xlim(), free[name].plausible
             reach = 1.5 * (high - low)
             axes.set_xlim(
                 max(left, min(rows[name].min(), low) - reach),
                 min(right, max(rows[name].max(), high) + reach),
             )
-        label_participants(panels[0], people)
-        if by_session:
-            handles = panels[0].get_legend_handles_labels()
-            figure.legend(*handles, loc="outside upper right", ncols=min(len(sessions), 6))
+        add_legend(figure, legend_entries([axes]) if by_session else {})
     return figure
 
 
-def participants_height(n_participants: int) -> float:
-    """Return the inches that a figure needs for a row a participant."""
-    return 1.4 + 0.2 * min(n_participants, _MOST_NAMED)
+def parameter_panels(
+    figure: Figure, rows: pd.DataFrame, parameters: Mapping[str, Parameter]
+) -> dict[str, Axes]:
+    """Size a figure and add a labelled panel for each parameter, with a row a participant."""
+    people = rows["participant"].unique().tolist()
+    are_named, n_rows = len(people) <= MOST_NAMED, math.ceil(len(parameters) / _MOST_PANELS)
+    n_columns = math.ceil(len(parameters) / n_rows)
+    figure.set_figheight(0.3 + n_rows * (max(1 + 0.17 * len(people), 1.9) if are_named else 3.4))
+    grid = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False)
+    if are_named:
+        label_rows(grid[0, 0], people)
+    else:
+        grid[0, 0].set(yticks=[], ylim=(1.02 * len(people), -0.02 * len(people)))
+    for axes in grid[:, 0]:
+        axes.set_ylabel("Participant" if are_named else f"{len(people)} participants, by estimate")
+    for unused in grid.flat[len(parameters) :]:
+        unused.remove()
+    for axes, (name, declared) in zip(grid.flat, parameters.items(), strict=False):
+        axes.set_title(
+            fitted(capitalised(declared.description), 5.6 / n_columns, n_lines=3), size=9
+        )
+        axes.set_xlabel(fitted(name + f" ({declared.unit})" * bool(declared.unit), 6 / n_columns))
+        axes.locator_params(axis="x", nbins=4)
+    return dict(zip(parameters, grid.flat, strict=False))
 
 
-def label_participants(axes: Axes, people: list[str]) -> None:
-    """Name the rows, while they are few enough to read."""
-    named = people if len(people) <= _MOST_NAMED else []
-    axes.set_yticks(range(len(named)), named)
-    axes.set_ylim(len(people) - 0.5, -0.5)
-    axes.set_ylabel("Participant")
+def row_places(rows: pd.DataFrame, parameter: str) -> pd.Series:
+    """Return the height of each session, within its participant's row."""
+    sessions = rows.groupby("participant", sort=False)[parameter]
+    order = pd.Series(np.arange(sessions.ngroups), rows["participant"].unique())
+    if len(order) > MOST_NAMED:
+        order = sessions.mean().rank(method="first", ascending=False) - 1
+    within = (sessions.cumcount() + 0.5) / sessions.transform("size") - 0.5
+    return rows["participant"].map(order) + 0.7 * within
 
 
-def label_parameter(axes: Axes, name: str, declared: Parameter) -> None:
-    """Label the horizontal axis with a parameter and its unit."""
-    axes.set_xlabel(f"{name}\n({declared.unit})" if declared.unit else name)
-    axes.locator_params(axis="x", nbins=4)
+def draw_estimates(
+    axes: Axes, rows: pd.DataFrame, y: pd.Series, parameter: str, color: str, label: str
+) -> None:
+    """Draw one parameter's estimates, with their intervals if the rows hold any."""
+    are_many = len(rows) > 2 * MOST_NAMED
+    if f"{parameter}_lower" in rows:
+        limits = rows[f"{parameter}_lower"], rows[f"{parameter}_upper"]
+        axes.hlines(y, *limits, color, linewidth=0.5 if are_many else 1, alpha=0.6 - 0.3 * are_many)
+    axes.plot(rows[parameter], y, "o", color=color, ms=1.5 if are_many else 3, label=label)

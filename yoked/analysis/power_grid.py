@@ -1,6 +1,5 @@
 """Power and false-positive rate over numbers of participants and trials, whatever is measured."""
 
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol
@@ -19,7 +18,7 @@ from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model
 from yoked.core.seeds import derive_rng, derive_seed
 from yoked.core.settings import Settings, validate
-from yoked.core.style import GUIDE, PALETTE, colors_for, styled_figure
+from yoked.core.style import PALETTE
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 
@@ -90,28 +89,9 @@ class Power:
 
     def plot(self) -> Figure:
         """Draw power (top) and false-positive rate (bottom) for each contrast."""
-        contrasts = self.table.groupby("contrast", sort=False)
-        colors = colors_for(self.table["n_trials"].unique())
-        guides = {"power": USUAL_POWER, "false_positive_rate": self.grid.alpha}
-        with styled_figure(width=min(2 + 2.6 * len(contrasts), 7.8), height=4.8) as figure:
-            panels = figure.subplots(2, len(contrasts), sharex=True, sharey="row", squeeze=False)
-            for column, (name, rows) in zip(panels.T, contrasts, strict=True):
-                column[0].set_title(textwrap.fill(str(name), 20))
-                column[1].set_xlabel("Participants")
-                for axes, (rate, guide) in zip(column, guides.items(), strict=True):
-                    axes.axhline(guide, color=GUIDE, linewidth=0.8, linestyle="--")
-                    for n_trials, line in rows.groupby("n_trials"):
-                        x, color = line["n_participants"], colors[n_trials]
-                        axes.plot(x, line[rate], ".-", color=color, label=f"{n_trials:,}")
-                        limits = line[f"{rate}_low"], line[f"{rate}_high"]
-                        axes.fill_between(x, *limits, color=color, alpha=0.2, linewidth=0)
-            panels[0, 0].set(ylabel="Power", ylim=(0, 1.03))
-            panels[1, 0].set(ylabel="False-positive rate", ylim=(0, None))
-            handles, labels = panels[0, 0].get_legend_handles_labels()
-            figure.legend(
-                handles, labels, title="Trials a participant", loc="outside lower center", ncols=7
-            )
-        return figure
+        from yoked.analysis.power_figures import plot_power
+
+        return plot_power(self.table, target=USUAL_POWER, alpha=self.grid.alpha)
 
 
 def estimate_power(

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from yoked.analysis.drawing import draw_percentages, fitted, label_columns, label_rows, opacity
 from yoked.core.errors import YokedError
+from yoked.core.labels import shortened
 from yoked.core.observer import Observer
-from yoked.core.style import GUIDE, colors_for, styled_figure
+from yoked.core.style import GUIDE, model_colors, styled_figure
 
 _N_COLUMNS = 4
 
@@ -19,42 +21,38 @@ def plot_estimates(
     """Draw a panel for each parameter. Estimates far off the true range sit on the panel's edge."""
     if estimates.empty:
         raise YokedError("These observers have no free parameters to draw.")
-    groups, colors = estimates.groupby(["model", "parameter"], sort=False), colors_for(observers)
+    groups, colors = estimates.groupby(["model", "parameter"], sort=False), model_colors(observers)
     n_columns = min(len(groups), _N_COLUMNS)
     n_rows = -(-len(groups) // n_columns)
-    with styled_figure(width=0.4 + 1.85 * n_columns, height=2.2 * n_rows) as figure:
+    with styled_figure(width=0.4 + 1.85 * n_columns, height=2.3 * n_rows) as figure:
         for number, ((model, name), rows) in enumerate(groups):
             axes, true = figure.add_subplot(n_rows, n_columns, number + 1), rows["true"]
             reach = (true.max() - true.min()) or 1
             shown = rows["fitted"].clip(true.min() - reach, true.max() + reach)
             is_off = shown != rows["fitted"]
-            axes.plot(true[~is_off], shown[~is_off], ".", color=colors[model], alpha=0.5, mew=0)
+            dots = {"color": colors[model], "alpha": 2 * opacity(len(rows)), "mew": 0}
+            axes.plot(true[~is_off], shown[~is_off], ".", **dots)
             axes.plot(true[is_off], shown[is_off], "x", color=colors[model], markersize=4)
             axes.axline((true.mean(), true.mean()), slope=1, color=GUIDE, linewidth=0.8)
             declared = observers[model].parameters().get(name)
             unit = f" ({declared.unit})" if declared and declared.unit else ""
             r = summary["r"].iloc[number]
-            axes.set_title(f"{model}\n{name}\n" + f"r = {r:.2f}" * np.isfinite(r).item(), size=9)
-            axes.set(xlabel=f"True{unit}", ylabel=f"Fitted{unit}")
+            names = f"{shortened(model, 20)}\n{shortened(name, 20)}\n"
+            axes.set_title(names + f"r = {r:.2f}" * np.isfinite(r).item(), size=9)
+            axes.set(xlabel=fitted(f"True{unit}", 1.4), ylabel=fitted(f"Fitted{unit}", 1.4))
             axes.locator_params(nbins=4)
     return figure
 
 
 def plot_matrices(confusion: pd.DataFrame, inversion: pd.DataFrame) -> Figure:
     """Draw both matrices, with the simulated observers in rows and the chosen ones in columns."""
-    titles = ("Confusion: P(chosen | simulated)", "Inversion: P(simulated | chosen)")
-    places = range(len(confusion))
-    with styled_figure(height=1.7 + 0.45 * len(confusion)) as figure:
+    titles = ("Confusion: % of those simulated", "Inversion: % of those chosen")
+    with styled_figure(height=1.3 + 0.45 * len(confusion)) as figure:
         panels = figure.subplots(1, 2, sharey=True)
         for axes, title, matrix in zip(panels, titles, (confusion, inversion), strict=True):
-            shares = matrix.to_numpy(float)
-            axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-            for row, column in np.argwhere(np.isfinite(shares)):
-                share = shares[row, column]
-                color = "white" if share > 0.55 else "black"
-                axes.text(column, row, f"{share:.2f}", ha="center", va="center", color=color)
-            axes.set_xticks(places, matrix.columns, rotation=25, ha="right", rotation_mode="anchor")
-            axes.set_yticks(places, matrix.index)
+            draw_percentages(axes, matrix, inches=2.9, least=0)
+            label_columns(axes, list(matrix.columns), inches=3)
             axes.set(title=title, xlabel="Chosen by BIC")
+        label_rows(panels[0], list(confusion.index))
         panels[0].set_ylabel("Simulated")
     return figure

@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import get_args
@@ -16,9 +17,12 @@ from yoked.replications import papers
 from yoked.replications.claims import Replication, Request, Verdict
 from yoked.study.cache import CachedJobs
 from yoked.study.folder import Study
+from yoked.study.freshness import updating
 from yoked.study.report.page import Caution, Section, TableBlock, write_page
+from yoked.study.report.wording import counted, ranged_rows
 
 _COLUMNS = ["claim", "published", "measured", "low", "high", "verdict", "note"]
+_QUICK = "This quick run is too small for its verdicts to count."
 
 
 def replicate(
@@ -50,8 +54,10 @@ def replicate(
     out, opened = Path(out), None if study is None else Study.open(study)
     # What is worked out from people stays in their study, where a withdrawal reaches it.
     cached = CachedJobs((opened.results if opened else out) / "cache", job_map(jobs))
-    result: Replication = paper.measure(Request(out, quick, opened, seed, cached))
+    with updating(opened) if opened else nullcontext():
+        result: Replication = paper.measure(Request(out, quick, opened, seed, cached))
     claims = pd.DataFrame([asdict(claim) for claim in result.claims], columns=_COLUMNS)
+    (out / "report.html").unlink(missing_ok=True)  # never beside another run's claims
     write_tsv(claims, out / "claims.tsv")
     write_page(
         out / "report.html",
@@ -67,27 +73,25 @@ def replicate(
 def _claims_section(claims: pd.DataFrame, *, quick: bool) -> Section:
     groups = {v: rows for v in get_args(Verdict) if len(rows := claims[claims["verdict"] == v])}
     counts = ", ".join(f"{len(rows)} {verdict}" for verdict, rows in groups.items())
-    cautions = [Caution("This quick run is too small for its verdicts to count.")] if quick else []
-    findings = [
-        *(caution.text for caution in cautions),
-        f"Of {len(claims)} claims: {counts}.",
-        *(
-            f"Not reproduced: {claim}."
-            for claim in claims["claim"][claims["verdict"] == "not reproduced"]
-        ),
-    ]
+    cautions = [Caution(_QUICK)] if quick else []
+    findings = [f"Of {len(claims)} claims: {counts}."]
+    if quick:
+        findings.append(_QUICK)
+    else:
+        failed = claims["claim"][claims["verdict"] == "not reproduced"]
+        findings += [f"Not reproduced: {claim}." for claim in failed]
     tables = [
-        TableBlock(_for_readers(rows), f"{verdict.capitalize()}: {len(rows)}.")
+        TableBlock(_for_readers(rows), f"{counted(len(rows), 'claim')} {verdict}.")
         for verdict, rows in groups.items()
     ]
-    limits = "Brackets hold a mean's 95% interval, or the range about a median of networks."
+    limits = (
+        "The last column says what was measured, in which unit, and how the verdict follows. "
+        "Brackets hold a 95% interval, unless it says otherwise."
+    )
     return Section("Claims", [*cautions, limits, *tables], findings)
 
 
 def _for_readers(claims: pd.DataFrame) -> pd.DataFrame:
-    measured = [
-        "" if pd.isna(value) else f"{value:.3g}" + f" ({low:.3g} to {high:.3g})" * (low < high)
-        for value, low, high in claims[["measured", "low", "high"]].itertuples(index=False)
-    ]
+    measured = ranged_rows(claims[["measured", "low", "high"]])
     table = claims[["claim", "published"]].assign(measured=measured, how=claims["note"])
     return table.rename(columns=str.capitalize)

@@ -1,16 +1,14 @@
-"""Decoded positions, their errors, and their figures."""
+"""Decoded positions, and their errors."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from yoked.core.errors import YokedError
 from yoked.core.intervals import mean_interval
-from yoked.core.style import GUIDE, PALETTE, styled_figure
 from yoked.stimuli.hill import Array, Hill, wrapped
 
 POPULATION_VECTOR, STATIC, ML, NETWORK, ADAPTING, CAUSAL, WHOLE_PATH = DECODERS = (
@@ -22,9 +20,6 @@ POPULATION_VECTOR, STATIC, ML, NETWORK, ADAPTING, CAUSAL, WHOLE_PATH = DECODERS 
     "ML+v, causal",
     "ML+v, whole path",
 )
-DECODER_COLORS = dict(zip(DECODERS, (PALETTE[k] for k in (2, 0, 4, 5, 1, 3, 6)), strict=True))
-_PATHS_SHOWN = (POPULATION_VECTOR, STATIC, NETWORK)
-_MOST_STEPS_SHOWN = 300
 
 
 @dataclass(frozen=True, repr=False)
@@ -79,51 +74,6 @@ class Decoding:
 
     def plot(self) -> Figure:
         """Draw the first trial's input, rates and decoded path, and every decoder's error."""
-        with styled_figure(7.5, 5.6) as figure:
-            rows = figure.subfigures(2, squeeze=False).flat
-            (given, cleaned), (paths, errors) = (row.subplots(1, 2) for row in rows)
-            ring_deg = np.linspace(0, 360, self.rates.shape[1], endpoint=False)
-            _draw_activity(given, self.activity, self.preferred_deg, "Input", "Activity")
-            _draw_activity(cleaned, self.rates, ring_deg, "Network", "Rate, both rings")
-            self._draw_paths(paths)
-            self._draw_errors(errors)
-        return figure
+        from yoked.analysis.decoding.figures import plot_decoding
 
-    def _draw_paths(self, axes: Axes) -> None:
-        known = self.estimates[CAUSAL] if self.positions is None else self.positions
-        guide = np.unwrap(known[0, :_MOST_STEPS_SHOWN] % 360, period=360)
-        steps = 1 + np.arange(len(guide))
-        for name in _PATHS_SHOWN:
-            path = guide + wrapped(self.estimates[name][0, : len(guide)] - guide)
-            width = 0.7 if name == POPULATION_VECTOR else 1.6
-            axes.plot(steps, path, color=DECODER_COLORS[name], linewidth=width, label=name)
-        label = CAUSAL if self.positions is None else "true position"
-        axes.plot(steps, guide, "k--", linewidth=0.9, label=label)
-        axes.set(xlabel="Step", ylabel="Position (degrees)", title="Decoded path")
-        low, high = axes.get_ylim()
-        axes.set_ylim(low, high + 0.2 * (high - low))
-        axes.legend(fontsize=7, ncols=2, loc="upper center")
-
-    def _draw_errors(self, axes: Axes) -> None:
-        table = self.errors
-        places = np.arange(len(table))
-        if self.positions is not None:
-            colors = [DECODER_COLORS[name] for name in table["decoder"]]
-            axes.barh(places, table["error_deg"], color=colors)
-            axes.hlines(places, table["low"], table["high"], color="black", linewidth=1)
-            for place, row in enumerate(table.itertuples()):
-                end = np.fmax(row.high, np.fmax(row.error_deg, row.bound_deg))
-                axes.text(end, place, f"  {row.error_deg:.2f}", va="center", fontsize=7)
-        axes.plot(table["bound_deg"], places, "|", color=GUIDE, ms=16, mew=1.5)
-        axes.set_yticks(places, table["decoder"])
-        axes.margins(x=0.2)
-        axes.set(xlabel="RMS error (degrees)", ylim=(len(table) - 0.5, -0.5))
-        axes.set_title("Bounds" if self.positions is None else "Errors")
-
-
-def _draw_activity(axes: Axes, values: Array, preferred_deg: Array, title: str, unit: str) -> None:
-    shown = values[:_MOST_STEPS_SHOWN]
-    steps = 1 + np.arange(len(shown))
-    mesh = axes.pcolormesh(steps, preferred_deg, shown.T, cmap="cividis", rasterized=True)
-    axes.figure.colorbar(mesh, label=unit)
-    axes.set(xlabel="Step", ylabel="Preferred position (degrees)", title=title)
+        return plot_decoding(self)

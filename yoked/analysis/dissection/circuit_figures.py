@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Arc
 
 from yoked.analysis.dissection.circuit import KINDS, Array
+from yoked.analysis.drawing import draw_reference
 from yoked.core.intervals import mean_interval
 from yoked.core.style import GUIDE, PALETTE
 
@@ -53,12 +54,12 @@ def draw_indices(axes: Axes, groups: Sequence[Array], labels: Sequence[str], *, 
     """Show groups of networks' `within_index` as dots, with the mean and its interval."""
     for place, indices in enumerate(groups):
         spread = place - 0.15 + np.linspace(-0.07, 0.07, len(indices))
-        axes.plot(spread, indices, "o", color=KIND_COLORS[kind], alpha=0.45, ms=3, mew=0)
+        axes.plot(spread, indices, "o", color=KIND_COLORS[kind], alpha=0.55, ms=3.5, mew=0)
         mean, low, high, n = mean_interval(indices)
         axes.plot(place + 0.1, mean, "D", color=KIND_COLORS[kind], ms=5)
         if n > 2:
             axes.vlines(place + 0.1, low, high, color=KIND_COLORS[kind])
-    axes.axhline(0, color=GUIDE, linestyle=":")
+    draw_reference(axes, y=0)
     axes.set_xticks(range(len(labels)), labels)
     axes.set(xlim=(-0.6, len(labels) - 0.4), ylim=(-1.05, 1.05), title=kind.capitalize())
-    axes.set_ylabel("(within - across) / (within + across)")
+    axes.set_ylabel("Weight within less across,\nover their sum")

@@ -1,7 +1,5 @@
 """Panels that several of dissection's figures share."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
@@ -63,10 +61,10 @@ def draw_pairs(axes: Axes, similarity: Array, modules: Labels, *, unit: str) -> 
     for label, marked, style in (("within", is_same, "-"), ("between", ~is_same, ":")):
         if len(values := similarity[pairs & marked].round(6)):
             shares = np.histogram(values, bins)[0] / len(values)
-            axes.stairs(shares, bins, color="black", linestyle=style, label=f"{label} modules")
+            axes.stairs(
+                shares, bins, color="black", linestyle=style, label=f"pairs {label} modules"
+            )
     axes.set(xlabel=unit, ylabel="Share of pairs")
-    axes.margins(y=0.3)
-    axes.legend(fontsize=7, loc="upper left")
     return None
 
 
@@ -83,15 +81,3 @@ def draw_units(axes: Axes, x: ArrayLike, y: ArrayLike, modules: Labels) -> None:
             label="silent" if is_silent else f"module {module + 1}",
         )
     axes.axhline(0, color=GUIDE, linewidth=0.6, zorder=0)
-
-
-def add_legend(panels: Sequence[Axes]) -> None:
-    """Put one legend above a figure, with each label of these panels once."""
-    entries = {
-        label: handle
-        for axes in panels
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if entries:
-        figure = panels[0].figure
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=6, fontsize=8)

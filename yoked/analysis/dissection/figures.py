@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from yoked.analysis.dissection.drawing import (
-    add_legend,
     choice_color,
     draw_matrix,
     draw_nothing,
@@ -19,7 +18,9 @@ from yoked.analysis.dissection.drawing import (
 from yoked.analysis.dissection.flow import N_GRID
 from yoked.analysis.dissection.lesions import KINDS, WITHIN
 from yoked.analysis.dissection.permutation import NO_MODULE, cosines
+from yoked.analysis.drawing import add_legend, fitted, legend_entries
 from yoked.core.jobs import Record
+from yoked.core.labels import shortened
 from yoked.core.style import GUIDE, PALETTE, styled_figure
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ _SCORES = {
     "other_accuracy": "other\nanswers",
     "roc_area": "ROC\narea",
 }
+_GROUPS = {"intact": "intact", "population": "population cut", "random": "random units cut"}
 _MOST_SIDES_SHOWN = 2
 
 
@@ -42,14 +44,15 @@ def _modules(result: "Dissection", record: Record) -> Figure:
         across = 1 + modules + np.random.default_rng(0).uniform(-0.2, 0.2, len(modules))
         draw_units(dots, across, record["selectivity"][:, 0], modules)
         dots.set_xticks(1 + np.arange(modules.max() + 1))
-        dots.set(xlabel="Module", ylabel=f"Correlation with evidence for {result.choices[0]}")
+        label = f"Correlation with the evidence for {shortened(result.choices[0])}"
+        dots.set(xlabel="Module", ylabel=fitted(label, 2.2))
         dots.set(title="Selectivity", ylim=(-1.05, 1.05))
     return figure
 
 
 def _sectors(result: "Dissection", record: Record) -> Figure:
     weights, modules = record["weights"], record["modules"]
-    with styled_figure(7.5, 2.9) as figure:
+    with styled_figure(7.5, 3.1) as figure:
         signs, slope, pairs = figure.subplots(1, 3)
         if weights.shape[1] < 2:
             draw_nothing(signs, "One stimulus channel")
@@ -59,11 +62,13 @@ def _sectors(result: "Dissection", record: Record) -> Figure:
             signs.set(xlabel="Weight from channel 1", ylabel="Weight from channel 2")
             signs.set_title("Sign sectors")
         draw_units(slope, record["drive"][:, 0], record["selectivity"][:, 0], modules)
-        first = result.choices[0]
-        slope.set(xlabel=f"Input weight towards {first}", ylabel=f"Selectivity for {first}")
+        first = shortened(result.choices[0], 16)
+        slope.set(
+            xlabel=fitted(f"Input weight towards {first}", 1.8), ylabel=f"Selectivity for {first}"
+        )
         slope.set_title("Weights and selectivity")
         draw_pairs(pairs, cosines(weights), modules, unit="Cosine of input weights")
-        add_legend([signs, slope])
+        add_legend(figure, legend_entries([signs, slope, pairs]))
     return figure
 
 
@@ -78,12 +83,13 @@ def _lesions(result: "Dissection", record: Record) -> Figure:
                 if len(scores := rows[list(_SCORES)]):
                     places = np.arange(len(_SCORES)) + 0.27 * shift
                     spread = places + np.linspace(-0.08, 0.08, len(scores))[:, None]
-                    axes.bar(places, scores.median(), 0.25, color=color, label=group)
+                    label = _GROUPS[group]
+                    axes.bar(places, scores.median(), 0.25, color=color, label=label)
                     axes.plot(spread.ravel(), scores.to_numpy().ravel(), "k.", ms=2, clip_on=False)
             axes.set_xticks(range(len(_SCORES)), _SCORES.values())
-            axes.set(title=kind.capitalize(), ylim=(0, 1.05))
+            axes.set(title=f"Lesion: {kind}", ylim=(0, 1.05))
         panels[0].set_ylabel("Accuracy, or ROC area")
-        add_legend(panels)
+        add_legend(figure, legend_entries(panels))
     return figure
 
 
@@ -102,9 +108,10 @@ def _pulses(result: "Dissection", record: Record) -> Figure:
             axes.plot(times, calm, "--", color=GUIDE, label="no pulse")
             axes.axhline(0, color=GUIDE, linewidth=0.6)
             axes.axvline(record["dt"] * record["pulse_step"], color=GUIDE, linestyle=":")
-            axes.set(xlabel="Time (s)", title=f"Cut: {lesions[index][1]}" if index else "Intact")
-        panels[0].set_ylabel(f"Output's lead for {result.choices[0]}")
-        add_legend(panels)
+            title = f"Cut: {shortened(lesions[index][1], 18)}" if index else "Intact"
+            axes.set(xlabel="Time (s)", title=title)
+        panels[0].set_ylabel(fitted(f"Output's lead for {shortened(result.choices[0])}", 2))
+        add_legend(figure, legend_entries(panels))
     return figure
 
 
@@ -125,13 +132,13 @@ def _trajectories(result: "Dissection", record: Record) -> Figure:
         first, second = record["loadings"].T
         draw_units(loadings, first, second, record["modules"])
         loadings.set(title="Units' loadings", **_PLANE)
-        add_legend([paths, loadings])
+        add_legend(figure, legend_entries([paths, loadings]))
     return figure
 
 
 def _flow(result: "Dissection", record: Record) -> Figure:
     modules, grid = record["modules"], record["grid"].T.reshape(2, N_GRID, N_GRID)
-    with styled_figure(7.5, 5.4) as figure:
+    with styled_figure(7.5, 5.6) as figure:
         rows = figure.subfigures(2, squeeze=False).flat
         maps, (matrix, pairs) = (row.subplots(1, 2) for row in rows)
         for module, axes in enumerate(maps):
@@ -145,12 +152,13 @@ def _flow(result: "Dissection", record: Record) -> Figure:
         similarity = record["flow_similarity"]
         draw_matrix(matrix, similarity, modules, title="Units' maps", unit="Correlation")
         draw_pairs(pairs, similarity, modules, unit="Correlation of two units' maps")
+        add_legend(pairs.figure, legend_entries([pairs]))
     return figure
 
 
 def _nullclines(result: "Dissection", record: Record) -> Figure:
     modules, similarity = record["modules"], record["nullcline_similarity"]
-    with styled_figure(7.5, 2.8) as figure:
+    with styled_figure(7.5, 3) as figure:
         curves, matrix, pairs = figure.subplots(1, 3, width_ratios=(1.1, 1, 0.9))
         for unit, curve in zip(
             record["nullcline_units"], record["nullclines_in_plane"], strict=True
@@ -161,8 +169,8 @@ def _nullclines(result: "Dissection", record: Record) -> Figure:
         _draw_fixed_points(curves, record)
         _frame(curves, record, "Nullclines")
         draw_matrix(matrix, similarity, modules, title="Their similarity", unit="Correlation")
-        draw_pairs(pairs, similarity, modules, unit="Correlation of nullclines")
-        add_legend([curves])
+        draw_pairs(pairs, similarity, modules, unit="Correlation")
+        add_legend(figure, legend_entries([curves, pairs]))
     return figure
 
 

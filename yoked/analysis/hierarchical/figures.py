@@ -1,16 +1,18 @@
 """Figures of a hierarchical fit: its estimates, and its posterior predictive checks."""
 
-import textwrap
-from typing import Any
+import math
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from yoked.analysis.fit_figures import label_parameter, label_participants, participants_height
+from yoked.analysis.drawing import add_legend, draw_reference, fitted, label_columns, legend_entries
+from yoked.analysis.fit_figures import draw_estimates, parameter_panels, row_places
 from yoked.analysis.hierarchical.results import HierarchicalFit
+from yoked.core.labels import capitalised, column_label
 from yoked.core.observer import Observer
 from yoked.core.style import GUIDE, PALETTE, PEOPLE, styled_figure
+from yoked.core.task import Task
 
 
 def plot_estimates(
@@ -18,34 +20,29 @@ def plot_estimates(
 ) -> Figure:
     """Draw each session's estimates over the population's median, beside any separate fits."""
     rows = fit.estimates
-    medians = fit.population[fit.population["statistic"] == "median"]
-    people = rows["participant"].unique().tolist()
-    sessions = rows.groupby("participant")["session"]
-    within = (sessions.cumcount() + 0.5) / sessions.transform("size") - 0.5
-    y = rows["participant"].map(people.index) + 0.7 * within
-    with styled_figure(height=participants_height(len(people))) as figure:
-        panels = figure.subplots(1, len(medians), sharey=True, squeeze=False)[0]
-        for axes, median in zip(panels, medians.itertuples(), strict=True):
-            name = median.parameter
-            axes.axvspan(median.lower, median.upper, color=GUIDE, alpha=0.2, linewidth=0)
-            axes.axvline(median.estimate, color=GUIDE, linewidth=1, label="Population median")
-            axes.hlines(y, rows[f"{name}_lower"], rows[f"{name}_upper"], PALETTE[0], linewidth=1)
-            axes.plot(rows[name], y, "o", color=PALETTE[0], markersize=3, label="Hierarchical")
+    medians = fit.population[fit.population["statistic"] == "median"].set_index("parameter")
+    with styled_figure() as figure:
+        panels = parameter_panels(
+            figure, rows, {k: observer.parameters()[k] for k in medians.index}
+        )
+        for name, axes in panels.items():
+            median, y = medians.loc[name], row_places(rows, name)
+            axes.axvspan(median["lower"], median["upper"], color=GUIDE, alpha=0.2, linewidth=0)
+            axes.axvline(median["estimate"], color=GUIDE, linewidth=1, label="Population median")
             if separate is not None:
                 alone = rows[["participant", "session"]].merge(separate, how="left")[name]
                 axes.plot(alone, y, "x", color=PALETTE[1], markersize=4, label="Fitted alone")
-            label_parameter(axes, name, observer.parameters()[name])
-        label_participants(panels[0], people)
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
+            draw_estimates(axes, rows, y, name, PALETTE[0], "Hierarchical")
+        add_legend(figure, legend_entries([axes]))
     return figure
 
 
-def plot_checks(fit: HierarchicalFit) -> Figure:
+def plot_checks(fit: HierarchicalFit, task: Task) -> Figure:
     """Draw how far each observed summary is from the range that the model predicts for it."""
     checks = list(fit.checks.groupby("check", sort=False))
     n_columns = min(len(checks), 3)
-    n_rows = -(-len(checks) // n_columns)
-    with styled_figure(height=0.4 + 2.1 * n_rows) as figure:
+    n_rows, inches = math.ceil(len(checks) / n_columns), 7.5 / n_columns - 0.9
+    with styled_figure(height=0.4 + 2.3 * n_rows) as figure:
         for index, (check, rows) in enumerate(checks, 1):
             axes = figure.add_subplot(n_rows, n_columns, index)
             measure, _, by = str(check).partition(", ")
@@ -53,12 +50,10 @@ def plot_checks(fit: HierarchicalFit) -> Figure:
             limits = rows["lower"] - predicted, rows["upper"] - predicted
             axes.vlines(x, *limits, PALETTE[0], linewidth=7, alpha=0.4, label="95% of replicates")
             axes.plot(x, rows["observed"] - predicted, "o", color=PEOPLE, ms=4, label="Observed")
-            axes.axhline(0, color=GUIDE, linewidth=0.8)
-            is_crowded = sum(map(len, rows["level"])) > 20
-            slant: dict[str, Any] = {"rotation": 35, "ha": "right"} if is_crowded else {}
-            axes.set_xticks(x, rows["level"], **slant)
-            axes.set_xlim(-0.5, len(rows) - 0.5)
-            axes.set_xlabel(by.removeprefix("by "))
-            axes.set_ylabel(textwrap.fill(f"{measure} less the prediction", 20))
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper right", ncols=2)
+            draw_reference(axes, y=0)
+            label_columns(axes, list(rows["level"]), inches=inches)
+            axes.set_title(fitted(capitalised(measure), inches + 0.3))
+            axes.set_xlabel(fitted(column_label(task, by.removeprefix("by ")), inches + 0.3))
+            axes.set_ylabel("Observed less predicted")
+        add_legend(figure, legend_entries([axes]))
     return figure

@@ -8,13 +8,14 @@ import pandas as pd
 from yoked.analysis.behaviour import Behaviour
 from yoked.analysis.scores import PLANNED
 from yoked.core.intervals import Interval, mean_interval
+from yoked.core.labels import capitalised, column_label, level_label
 from yoked.core.task import Task
 from yoked.study.behaviour import study_behaviour
 from yoked.study.cohort import Cohort
 from yoked.study.report import exclusions
 from yoked.study.report.behaviour_figures import figures
 from yoked.study.report.page import Block, Caution, Section, TableBlock
-from yoked.study.report.wording import counted, p_value, with_interval
+from yoked.study.report.wording import counted, p_cell, p_value, ranged, ranged_rows, with_interval
 
 _MEASURES = {
     "accuracy": ("Accuracy (%)", 100),
@@ -25,8 +26,7 @@ _MEASURES = {
 }
 _METHOD = (
     "Accuracy is over answered trials, and a response time is the median of the right answers. "
-    "Every test is two-sided, across participants. Only accuracy in the planned contrast was "
-    "planned; the other contrasts also have a p value corrected among themselves (Holm)."
+    "Every test is two-sided, across participants, and n counts the participants in it."
 )
 
 
@@ -36,8 +36,8 @@ def sections(cohort: Cohort) -> list[Section]:
     blocks: list[Block] = [
         *_cautions(task, behaviour),
         _METHOD,
-        *figures(task, behaviour),
-        *_tables(behaviour),
+        *figures(task, behaviour, cohort.trials),
+        *_tables(task, behaviour),
     ]
     findings = [_overall(cohort, behaviour.participants), *_planned(task, behaviour.contrasts)]
     return [Section("Behaviour", blocks, findings), exclusions.section(cohort)]
@@ -83,19 +83,21 @@ def _cautions(task: Task, behaviour: Behaviour) -> Iterator[Caution]:
         )
 
 
-def _tables(behaviour: Behaviour) -> Iterator[TableBlock]:
+def _tables(task: Task, behaviour: Behaviour) -> Iterator[TableBlock]:
     if len(behaviour.contrasts):
-        caption = "The contrasts. dz is the mean difference over its SD; intervals are 95%."
-        yield TableBlock(_contrast_table(behaviour.contrasts), caption)
-    if len(behaviour.anovas):
-        caption = "Repeated-measures ANOVAs, with the Greenhouse-Geisser correction."
-        yield TableBlock(_anova_table(behaviour.anovas), caption)
-    if len(behaviour.conditions):
         caption = (
-            "Means by condition, with 95% intervals. d', criterion and bias are blank where a "
-            "condition and a prior together fix the answer."
+            "The contrasts, by paired t tests, with 95% intervals. Only accuracy in the planned "
+            "contrast was planned, so the others also have a p value corrected among themselves."
         )
-        yield TableBlock(condition_table(behaviour.conditions), caption)
+        yield TableBlock(_contrast_table(behaviour.contrasts), caption)
+    if behaviour.anovas["f"].notna().any():
+        caption = "Repeated-measures ANOVAs, with the Greenhouse-Geisser correction."
+        yield TableBlock(_anova_table(task, behaviour.anovas), caption)
+    if len(behaviour.conditions):
+        caption = "Means by condition, with 95% intervals."
+        if 0 < behaviour.conditions["d_prime"].count() < len(behaviour.conditions):
+            caption += " Cells are blank where a condition and a prior together fix the answer."
+        yield TableBlock(_condition_table(task, behaviour.conditions), caption)
 
 
 def _contrast_table(tests: pd.DataFrame) -> pd.DataFrame:
@@ -103,61 +105,55 @@ def _contrast_table(tests: pd.DataFrame) -> pd.DataFrame:
     differences = tests[["difference", "low", "high"]].mul(scale, axis=0)
     return pd.DataFrame(
         {
-            "Contrast": tests["contrast"] + ": " + tests["comparison"],
-            "Measure": _names(tests["measure"]),
+            "Contrast": tests["contrast"].map(capitalised) + ": " + tests["comparison"],
+            "Measure": _names(tests["measure"]).replace("Accuracy (%)", "Accuracy (points)"),
             "n": tests["n_participants"],
-            "Difference": [_ranged(*row, digits=1) for row in differences.to_numpy()],
-            "t": tests["t"],
-            "p": tests["p"].map(_p),
-            "Holm": tests["p_holm"].map(_p),
-            "dz": [
-                _ranged(*row, digits=2) for row in tests[["dz", "dz_low", "dz_high"]].to_numpy()
-            ],
+            "Difference": ranged_rows(differences, decimals=1),
+            "t": tests["t"].astype(float).round(2),
+            "p": tests["p"].map(p_cell),
+            "p (Holm)": tests["p_holm"].map(p_cell),
+            "dz": ranged_rows(tests[["dz", "dz_low", "dz_high"]], decimals=2),
         }
     )
 
 
-def _anova_table(effects: pd.DataFrame) -> pd.DataFrame:
+def _anova_table(task: Task, effects: pd.DataFrame) -> pd.DataFrame:
+    def spelled(factors: str) -> str:
+        return " \N{MULTIPLICATION SIGN} ".join(column_label(task, x) for x in factors.split(" x "))
+
     dfs = effects[["df_effect", "df_error"]].to_numpy()
     return pd.DataFrame(
         {
-            "ANOVA": effects["anova"],
+            "ANOVA": effects["anova"].map(spelled),
             "Measure": _names(effects["measure"]),
-            "Effect": effects["effect"],
+            "Effect": effects["effect"].map(spelled),
             "n": effects["n_participants"],
-            "F": effects["f"],
+            "F": effects["f"].round(2),
             "df": ["" if np.isnan(a) else f"{a:.3g},\xa0{round(b, 1):g}" for a, b in dfs],
-            "p": effects["p"].map(_p),
+            "p": effects["p"].map(p_cell),
             "Partial η²": effects["partial_eta_squared"].round(3),
             "Generalized η²": effects["generalized_eta_squared"].round(3),
         }
     )
 
 
-def condition_table(conditions: pd.DataFrame) -> pd.DataFrame:
-    """Summarise `Behaviour.conditions` across participants, for readers."""
+def _condition_table(task: Task, conditions: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for condition, levels in conditions.groupby("condition", sort=False):
         for level, people in levels.groupby("level"):
+            row = {"Condition": column_label(task, str(condition)), "Level": level_label(level)}
             means = {
-                name: _ranged(*mean_interval(scale * people[measure])[:3], digits=1 + (scale == 1))
+                name: _mean(people[measure], scale, most=100 if measure == "accuracy" else None)
                 for measure, (name, scale) in _MEASURES.items()
-                if conditions[measure].notna().any()
             }
-            rows.append({"Condition": condition, "Level": str(level), "n": len(people), **means})
+            rows.append(row | {"n": len(people)} | means)
     return pd.DataFrame(rows)
+
+
+def _mean(values: pd.Series, scale: float, *, most: float | None) -> str:
+    limits = np.array(mean_interval(scale * values)[:3])
+    return ranged(*(limits.clip(0, most) if most else limits), decimals=1 + (scale == 1))
 
 
 def _names(measures: pd.Series) -> pd.Series:
     return measures.map(lambda measure: _MEASURES[measure][0])
-
-
-def _ranged(mean: float, low: float, high: float, *, digits: int) -> str:
-    if np.isnan(mean):
-        return ""
-    limits = "" if np.isnan(low) else f" ({low:z.{digits}f}\xa0to\xa0{high:z.{digits}f})"
-    return f"{mean:z.{digits}f}{limits}"
-
-
-def _p(p: float) -> str:
-    return "" if np.isnan(p) else p_value(p).lstrip("p= ").replace(" ", "\xa0")

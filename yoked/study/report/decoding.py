@@ -8,13 +8,11 @@ from yoked.analysis.decoding.result import ADAPTING, CAUSAL, ML, NETWORK, WHOLE_
 from yoked.core.tsv import write_tsv
 from yoked.stimuli.hill import wrapped
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock, write_page
-from yoked.study.report.wording import counted
+from yoked.study.report.wording import counted, ranged_rows
 
 _HEADINGS = {
     "decoder": "Decoder",
-    "error_deg": "RMS error (degrees)",
-    "low": "95% from",
-    "high": "to",
+    "error_deg": "RMS error",
     "second_half_deg": "Second half of the steps",
     "bound_deg": "Cramer-Rao bound",
 }
@@ -35,12 +33,17 @@ def section(decoding: Decoding) -> Section:
         "in that trial. Bottom right: "
         + "each decoder's error over all trials and steps, with its 95% interval (black), and "
         * known
-        + "the Cramer-Rao bounds (grey ticks), which hold for white Gaussian noise."
+        + "the Cramer-Rao bounds (triangles), which hold for white Gaussian noise."
     )
+    shown = errors.filter(_HEADINGS).round(2)
+    if known:
+        shown["error_deg"] = ranged_rows(errors[["error_deg", "low", "high"]], decimals=2)
     blocks: list[Block] = [
         _DECODERS,
         FigureBlock("decoding", decoding.plot(), caption, errors),
-        TableBlock(errors.rename(columns=_HEADINGS), "Each decoder, in degrees."),
+        TableBlock(
+            shown.rename(columns=_HEADINGS), "Errors in degrees, with 95% intervals over trials."
+        ),
     ]
     if not known:
         return Section("Decoding", blocks, ["No true positions were given, so no error is known."])
@@ -68,6 +71,7 @@ def caution(decoding: Decoding) -> str:
 
 def write_decoding(decoding: Decoding, out: Path, *, source: str) -> Path:
     """Write the positions, the errors and a report, and return the report's path."""
+    (out / "report.html").unlink(missing_ok=True)  # never beside another run's tables
     write_tsv(decoding.table.round(4), out / "positions.tsv")
     write_tsv(decoding.errors, out / "errors.tsv")
     (n_trials, n_steps), hill = decoding.estimates[ML].shape, decoding.hill

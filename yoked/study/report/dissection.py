@@ -42,7 +42,8 @@ _CAPTIONS = {
     "time course is removed, with each module framed. Right: each unit's correlation with the "
     "running sum of the evidence.",
     "sectors": "Each dot is a unit. Left: weights from the first two stimulus channels. Middle: "
-    "weights along the direction in which the answers' inputs differ. Right: pairs of units.",
+    "weights along the direction in which the answers' inputs differ. Right: how alike the "
+    "weights of two units are.",
     "lesions": "Accuracy on trials of the answer that the cut population prefers and on the rest, "
     "and the ROC area, which ignores any bias. Bars are medians. Each dot is one answer in one "
     "network; for random groups of equal size, it is their mean. Output lesions cut the largest "
@@ -52,7 +53,8 @@ _CAPTIONS = {
     f"{PULSE_SIZE} at the dotted line: intact, and with the weights within one answer's side cut.",
     "trajectories": "The first two principal components of the states. Thin lines are trials and "
     "thick ones each answer's mean, which ends at the square. Arrows show one step under the "
-    "neutral stimulus. Fixed points are for that input too, and some may lie outside the frame.",
+    "neutral stimulus. Fixed points are for that input too, and some may lie outside the frame. "
+    "Right: how much each unit weighs in the components.",
     "flow": "Flow distance is how far one step's flow changes when a unit's outgoing weights are "
     "cut. Top: its mean over the units of the two largest modules. Bottom: how alike units' maps "
     "are, with each module framed.",
@@ -88,12 +90,15 @@ def _figure(result: Dissection, analysis: str, source: pd.DataFrame) -> FigureBl
 
 def _tests(result: Dissection, *names: str) -> TableBlock:
     table = result.verdicts.set_index("test").loc[list(names)].rename(index=_TESTS).reset_index()
-    table.columns = ["Test", "Median", "Shuffled", "p < 0.05", "Tested", "Not testable because"]
+    table.columns = [
+        *("Measure", "Median", "Median when shuffled"),
+        *("Networks with p < 0.05", "Networks tested", "Not testable because"),
+    ]
     caption = (
         f"One-sided tests in each network, against {N_SHUFFLES} shuffles. A measure of two units "
-        "is its mean within modules less that between them. The counts are of networks."
+        "is its mean within modules less that between them."
     )
-    return TableBlock(table.loc[:, (table != "").any()], caption)
+    return TableBlock(table.round(3), caption)
 
 
 def _in_how_many(result: Dissection, test: str) -> str:
@@ -113,14 +118,16 @@ def _populations(result: Dissection) -> Section:
     findings = ["Every unit is silent: none varies from trial to trial."]
     if summary["n_active"].any():
         findings = [
-            f"Modules among a network's {_span(summary['n_active'], 'd')} active units: "
-            f"{_span(summary['n_modules'], 'd')} (Q = {_span(summary['modularity'], '.2f')}).",
+            f"A network's {_span(summary['n_active'], 'd')} active units fall into "
+            f"{_span(summary['n_modules'], 'd')} module{'s' * int(summary['n_modules'].max() > 1)} "
+            f"(modularity Q = {_span(summary['modularity'], '.2f')}).",
             f"Units of one module prefer the same answer in {_in_how_many(result, 'selectivity')}, "
             f"and have alike input weights in {_in_how_many(result, 'input direction')}.",
         ]
     blocks: list[Block] = [
         "A module is a group of units whose activity fluctuates together, found by signed "
-        "modularity. Silent units belong to none. Figures of one network show that of median Q.",
+        "modularity. Silent units belong to none. A sign sector holds the units whose input "
+        "weights have the same signs. Figures of one network show the one with the median Q.",
         _figure(result, "modules", units),
         _figure(result, "sectors", units),
         TableBlock(
@@ -158,8 +165,9 @@ def _lesions(result: Dissection) -> Section:
         _figure(result, "lesions", table),
         TableBlock(
             shown,
-            "Medians. Each lesion is tested against the random groups, on how much more it harms "
-            "its own answer than the others.",
+            "Median accuracy, as a share, and ROC area. The last column counts the lesions that "
+            "harm their own answer, against the others, more than random groups do. With under 20 "
+            "such groups, no p can be that small.",
         ),
         _figure(result, "pulses", result.pulses),
         _tests(result, "pulse"),

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.intervals import Interval, mean_interval
+from yoked.core.labels import column_label
+from yoked.core.task import Task
 from yoked.eeg.settings import BANDS, EegSettings
 from yoked.eeg.wavelets import decibels
 from yoked.study.cohort import Cohort
@@ -22,7 +24,7 @@ from yoked.study.report.eeg_figures import (
 )
 from yoked.study.report.eeg_quality import quality_section
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
-from yoked.study.report.wording import counted, p_value, with_interval
+from yoked.study.report.wording import counted, p_cell, p_value, ranged, ranged_rows, with_interval
 
 _VARIANTS = {
     "": "",
@@ -45,14 +47,6 @@ _UNITS = dict.fromkeys(_POWER_LABELS, "dB") | {
     "vn_uv": "µV",
     "cpp_uv": "µV",
     "cpp_slope_uv_per_s": "µV/s",
-}
-_TEST_HEADINGS = {
-    "n_participants": "Participants",
-    "mean": "Mean",
-    "low": "95% from",
-    "high": "to",
-    "t": "t",
-    "p": "p",
 }
 
 
@@ -78,7 +72,7 @@ def _power_section(cohort: Cohort, result: EegResult) -> Section:
                 "and is no evidence about people."
             )
         )
-    blocks += _time_courses(result, settings)
+    blocks += _time_courses(cohort.task, result, settings)
     if len(result.tests):
         blocks += _contrast_blocks(result)
     elif result.contrast:
@@ -86,20 +80,9 @@ def _power_section(cohort: Cohort, result: EegResult) -> Section:
             "No participant has recorded trials on both sides of the planned contrast, "
             f"{result.contrast}."
         )
-    blocks += [*_map_blocks(result), _conditions_table(result)]
+    blocks += [*_map_blocks(result), _conditions_table(cohort.task, result)]
     if len(result.regression):
-        headings = (
-            {"model": "Observer", "latent": "Latent", "band": "Band"}
-            | _TEST_HEADINGS
-            | {"p_holm": "p (Holm)"}
-        )
-        caption = (
-            "Single-trial power against each fitted observer's latent quantities, in dB for each "
-            "SD, with the trial's baseline as a covariate. Slopes are tested across participants."
-        )
-        blocks.append(
-            TableBlock(result.regression.filter(headings).rename(columns=headings), caption)
-        )
+        blocks.append(_regression_table(result.regression))
     return Section("EEG: alpha and theta", blocks, list(_findings(cohort, result)))
 
 
@@ -152,7 +135,7 @@ def _findings(cohort: Cohort, result: EegResult) -> Iterator[str]:
             yield f"{name} power {claim}: {size}, {p_value(p)}, over {basis}."
 
 
-def _time_courses(result: EegResult, settings: EegSettings) -> Iterator[FigureBlock]:
+def _time_courses(task: Task, result: EegResult, settings: EegSettings) -> Iterator[FigureBlock]:
     panels = [
         Panel(
             _POWER_LABELS[f"{name}{ending}_db"],
@@ -168,8 +151,8 @@ def _time_courses(result: EegResult, settings: EegSettings) -> Iterator[FigureBl
     n_columns = sum(panel.title.startswith(panels[0].title) for panel in panels)
     figure, source = curves_figure(panels, result.levels, n_columns=n_columns)
     caption = (
-        f"Power by {result.factor}, against the pooled baseline. {LINES} Grey marks the window "
-        "that is measured."
+        f"Power by {column_label(task, result.factor).lower()}, against the pooled baseline. "
+        f"{LINES} Grey marks the window that is measured."
     )
     yield FigureBlock("eeg-time-courses", figure, caption, source)
 
@@ -185,19 +168,19 @@ def _contrast_blocks(result: EegResult) -> Iterator[Block]:
     )
     differences = (level - versus).dropna(how="all").dropna(how="all", axis="columns")
     caption = (
-        "Each participant's difference (grey), and the mean with its 95% interval (black). A "
+        "Each participant's difference (dots), and the mean (diamond) with its 95% interval. A "
         "difference in the baseline means that the conditions already differed before the target."
     )
     figure = differences_figure(differences, _POWER_LABELS, str(result.contrast))
     yield FigureBlock("eeg-differences", figure, caption, differences.reset_index())
     labels = _POWER_LABELS | _EVOKED_LABELS
-    table = result.tests.filter(_TEST_HEADINGS).rename(columns=_TEST_HEADINGS)
+    table = _t_tests(result.tests, "Difference")
     table.insert(
         0, "Measure", [f"{labels[name]} ({_UNITS[name]})" for name in result.tests["measure"]]
     )
     caption = (
-        f"Paired tests, {result.contrast}. Only the planned ones were fixed beforehand; no p is "
-        "corrected."
+        f"Paired t tests, {result.contrast}, with 95% intervals. Only the planned ones were fixed "
+        "beforehand, and no p is corrected."
     )
     yield TableBlock(table.assign(Planned=result.tests["planned"]), caption)
 
@@ -235,28 +218,50 @@ def _map_blocks(result: EegResult) -> Iterator[Block]:
         table = clusters[clusters.index.isin(heaviest) | (clusters["p"] < 0.05)]
         caption = (
             "Each map's heaviest cluster, and any other with p < 0.05, from permuting "
-            f"{tested[0].units}."
+            f"{tested[0].units}. A cluster's weight is the sum of its points' t values."
         )
-        yield TableBlock(table.filter(headings).rename(columns=headings), caption)
+        table = table.filter(headings).assign(p=table["p"].map(p_cell))
+        yield TableBlock(table.rename(columns=headings), caption)
 
 
-def _conditions_table(result: EegResult) -> TableBlock:
+def _conditions_table(task: Task, result: EegResult) -> TableBlock:
     rows = []
     for (factor, condition), own in result.participants.groupby(
         ["factor", "condition"], sort=False
     ):
-        row = {"Factor": factor, "Condition": condition, "Trials": own["n_trials"].sum()}
+        row = {"Condition": column_label(task, str(factor)), "Level": condition}
+        row["Trials"] = own["n_trials"].sum()
         for name, label in (
             {f"{b}_db": b.capitalize() for b in BANDS} | {"vn_uv": "VN", "cpp_uv": "CPP"}
         ).items():
             if name in own and own[name].notna().any():
-                row[f"{label} ({_UNITS[name]})"] = with_interval(
-                    mean_interval(own[name]), ""
-                ).replace("95% interval ", "")
+                row[f"{label} ({_UNITS[name]})"] = ranged(*mean_interval(own[name])[:3], decimals=1)
         rows.append(row)
-    table = pd.DataFrame(rows).sort_values("Factor", kind="stable")
+    table = pd.DataFrame(rows).sort_values("Condition", kind="stable")
     caption = (
         "Means over participants with 95% intervals. VN is the visual negativity, and CPP the "
         "centro-parietal positivity."
     )
     return TableBlock(table, caption)
+
+
+def _regression_table(slopes: pd.DataFrame) -> TableBlock:
+    names = {"model": "Observer", "latent": "Latent quantity", "band": "Band"}
+    table = slopes[list(names)].rename(columns=names).join(_t_tests(slopes, "Slope"))
+    caption = (
+        "Single-trial power against what each fitted observer holds on that trial, such as its "
+        "prior, or its surprise at the answer. Slopes are in dB for each SD, with the trial's "
+        "baseline as a covariate, and have 95% intervals across participants."
+    )
+    return TableBlock(table.assign(**{"p (Holm)": slopes["p_holm"].map(p_cell)}), caption)
+
+
+def _t_tests(tests: pd.DataFrame, what: str) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Participants": tests["n_participants"],
+            what: ranged_rows(tests[["mean", "low", "high"]], decimals=2),
+            "t": tests["t"].round(2),
+            "p": tests["p"].map(p_cell),
+        }
+    )

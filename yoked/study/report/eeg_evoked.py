@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from yoked.core.labels import column_label
 from yoked.eeg.wavelets import decibels
 from yoked.study.cohort import Cohort
 from yoked.study.eeg.analysis import EegResult
@@ -15,7 +16,7 @@ def evoked_section(cohort: Cohort, result: EegResult) -> Section:
     waves = {
         "vn": ("Visual negativity", FROM_TARGET, settings.vn_s),
         "cpp": ("Centro-parietal positivity", FROM_TARGET, settings.cpp_s),
-        "cpp_response": ("The same, at the response", FROM_RESPONSE, settings.cpp_slope_s),
+        "cpp_response": ("Positivity at the response", FROM_RESPONSE, settings.cpp_slope_s),
     }
     spectra = {
         f"{name}_spectrum": (f"{name.capitalize()} region", [band.hz])
@@ -37,14 +38,14 @@ def evoked_section(cohort: Cohort, result: EegResult) -> Section:
             if len(curves := result.curves(name))
         ],
     }
+    factor = column_label(cohort.task, result.factor).lower()
     captions = {
         "potentials": (
-            f"Evoked potentials by {result.factor}. {LINES} Grey marks the window of each mean "
-            "or slope."
+            f"Evoked potentials by {factor}. {LINES} Grey marks the window of each mean or slope."
         ),
         "spectra": (
             f"Spectra after the target, and during any flicker. {LINES} Grey marks each band and "
-            "flicker rate."
+            "flicker rate. Another narrow peak, at 50 or 60 Hz, is the mains."
         ),
     }
     for name, panels in rows.items():
@@ -66,11 +67,15 @@ def _ssvep_blocks(result: EegResult) -> Iterator[Block]:
     }
     means = own.groupby([*key, "participant"])[list(headings)].mean().groupby(level=[0, 1]).mean()
     table = means.rename(columns=headings).rename_axis(["Rate (Hz)", "Condition"]).reset_index()
-    yield TableBlock(table, "SSVEP at the rates shown, as means over participants.")
+    caption = (
+        "SSVEP at the rates shown, as means over participants. SNR is the power at the rate over "
+        "that at nearby frequencies. Coherence is 1 if the phase is the same on every trial, and "
+        "near 0 if it is random."
+    )
+    yield TableBlock(table, caption)
     if (suspect := result.ssvep[result.ssvep["mains"].ne(False)]).size:
         sure = "is" if suspect["mains"].notna().any() else "may be"
         yield Caution(
             f"The SSVEP at {suspect['rate_hz'].iloc[0]:.0f} Hz {sure} confounded by mains, which "
-            "no "
-            "filter can separate from it. Under 50 Hz mains, use 40 Hz on a 120 Hz screen."
+            "no filter can separate from it. Under 50 Hz mains, use 40 Hz on a 120 Hz screen."
         )

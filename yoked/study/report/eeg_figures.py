@@ -11,7 +11,9 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Circle
 from scipy.interpolate import RBFInterpolator
 
+from yoked.analysis.drawing import add_legend, draw_reference, draw_sample, fitted
 from yoked.core.intervals import mean_interval
+from yoked.core.labels import shortened
 from yoked.core.style import GUIDE, PEOPLE, colors_for, styled_figure
 from yoked.eeg.wavelets import Array
 from yoked.study.eeg.maps import MapContrast
@@ -52,12 +54,12 @@ def curves_figure(
             for name in (name for name in conditions if name in panel.curves.index):
                 mean, low, high, n = mean_interval(panel.curves.loc[name])
                 (lines[name],) = axes.plot(x, mean, color=colors[name], linewidth=1.3)
-                axes.fill_between(x, low, high, color=colors[name], alpha=0.15, linewidth=0)
+                axes.fill_between(x, low, high, color=colors[name], alpha=0.12, linewidth=0)
                 drawn = {"x": x, "mean": mean, "low": low, "high": high, "n": n}
                 tables.append(pd.DataFrame({"panel": panel.title, "condition": name} | drawn))
             axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label, xlim=x[[0, -1]])
             axes.locator_params(nbins=5)
-        figure.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 6))
+        add_legend(figure, lines)
     return figure, pd.concat(tables, ignore_index=True)
 
 
@@ -65,17 +67,14 @@ def differences_figure(
     differences: pd.DataFrame, labels: Mapping[str, str], contrast: str
 ) -> Figure:
     """Draw each participant's difference in each measure, with the mean and its interval."""
-    with styled_figure(width=6.5, height=0.9 + 0.3 * len(differences.columns)) as figure:
+    with styled_figure(width=6.5, height=0.7 + 0.34 * len(differences.columns)) as figure:
         axes = figure.add_subplot()
-        axes.axvline(0, color=GUIDE, linewidth=0.8)
-        spread = np.linspace(-0.2, 0.2, len(differences)) * (len(differences) > 1)
+        draw_reference(axes, x=0)
         for row, (_, values) in enumerate(differences.items()):
-            mean, low, high, _ = mean_interval(values)
-            axes.plot(values, row + spread, ".", color=GUIDE, markersize=4)
-            axes.plot([low, high], [row, row], color=PEOPLE)
-            axes.plot(mean, row, "o", color=PEOPLE, markersize=5)
+            draw_sample(axes, row, values, PEOPLE, sideways=True)
         axes.set_yticks(range(len(differences.columns)), [labels[name] for name in differences])
-        axes.set(xlabel=f"Power, {contrast} (dB)", ylim=(len(differences.columns) - 0.5, -0.5))
+        axes.set_ylim(len(differences.columns) - 0.5, -0.5)
+        axes.set_xlabel(fitted(f"Power, {shortened(contrast, 60)} (dB)", 4))
     return figure
 
 
@@ -111,7 +110,7 @@ def maps_figure(
                         each.axes["frequencies_hz"], each.axes["times_s"], indexing="ij"
                     )
                     places = {"frequency_hz": hz.ravel(), "time_s": times.ravel()}
-                axes.set_title(name)
+                axes.set_title(shortened(name, 18))
                 drawn = {"power_db": values.ravel(), "in_cluster": marked.ravel()}
                 tables.append(pd.DataFrame({"band": each.band, "map": name} | places | drawn))
             line[0].set_ylabel(titles[each.band] + ("" if is_scalp else "\nFrequency (Hz)"))

@@ -24,15 +24,43 @@ from yoked.study.report.wording import counted
 
 _DRAWN = ("positions", "spectrum_before", "spectrum_after", "removed_patterns")
 _MOST_PATTERNS = 3
+_MOST_CAUTIONS = 5
+"""The table has every problem."""
 _HEADINGS = {
     "participant": "Participant",
     "session": "Session",
     "n_kept": "Trials kept",
-    "lost": "Lost",
+    "lost": "Trials lost",
     "bad_channels": "Bad channels",
     "eye_removal": "Eye artefacts",
-    "drift_ppm": "Drift (ppm)",
+    "drift_ppm": "Clock drift (ppm)",
     "problem": "Problem",
+}
+_FACTS = {
+    "triggers": "The commonest triggers (code: count)",
+    "n_glitches": "Trigger values too brief to count",
+    "matched_on": "Triggers were matched to trials on",
+    "n_matched": "Trials with their trigger",
+    "n_imputed": "Trials timed from the log, for want of a trigger",
+    "n_missing": "Trials whose trigger is missing",
+    "n_outside": "Trials outside the recording",
+    "n_extra_triggers": "Triggers with no trial",
+    "drift_ppm": "Drift between the two clocks (ppm)",
+    "residual_sd_ms": "SD of the triggers about the fitted clock (ms)",
+    "screen_delay_s": "Screen delay allowed for (s)",
+    "duration_s": "Duration (s)",
+    "rate_hz": "Sampling rate (Hz)",
+    "n_channels": "EEG channels",
+    "median_sd_uv": "The median channel's SD (µV)",
+    "reference": "Reference",
+    "bad_channels": "Bad channels",
+    "eye_removal": "Eye artefacts",
+    "removed_components": "Removed components (number: correlation with the eyes)",
+    "regions": "Channels of each measure",
+    "baseline_in_flicker": "The baseline lies inside the flicker",
+    "n_kept": "Trials kept",
+    "n_lost": "Trials lost",
+    "lost": "Why they were lost",
 }
 
 
@@ -48,7 +76,7 @@ def quality_section(cohort: Cohort, result: EegResult) -> Section:
     where = folder.relative_to(cohort.study.root).as_posix()
     blocks: list[Block] = [
         f"{said} Each participant has a page in the study's folder, under {where}.",
-        *map(Caution, failed),
+        *map(Caution, failed[:_MOST_CAUTIONS]),
     ]
     table = result.quality.filter(_HEADINGS).dropna(axis="columns", how="all")
     table = table.astype(dict.fromkeys(table.columns.intersection(["n_kept"]), "Int64"))
@@ -101,15 +129,16 @@ def _recording_section(number: int, result: RecordingResult) -> Section:
     if result.problem is None:
         blocks.append(_quality_figure(number, result))
         counts = result.conditions.filter(["factor", "condition", "n_trials", "n_lost", "lost"])
-        names = ["Factor", "Condition", "Kept", "Lost", "Why"][: len(counts.columns)]
+        names = ["Column", "Level", "Kept", "Lost", "Why"][: len(counts.columns)]
         blocks.append(TableBlock(counts.set_axis(names, axis="columns"), "Trials by condition."))
     facts = {
         k: v for k, v in result.summary().items() if k not in ("recording", "problem", "notes")
     }
     shown = pd.Series(facts, dtype=object).replace("", None).dropna()
-    blocks.append(
-        TableBlock(shown.rename_axis("Fact").reset_index(name="Value"), "As in quality.tsv.")
+    table = pd.DataFrame(
+        {"Fact": shown.rename(_FACTS).index, "Value": shown.to_numpy(), "Column": shown.index}
     )
+    blocks.append(TableBlock(table, "The recording, with each fact's column in quality.tsv."))
     finding = result.problem or (
         f"{counted(int(result.trials['rejected'].isna().sum()), 'trial')} kept; "
         f"{counted(len(result.quality['bad_channels']), 'bad channel')}; "

@@ -9,7 +9,7 @@ _HEADINGS = {
     "participant": "Participant",
     "reason": "Reason",
     "n_excluded": "Trials excluded",
-    "n_trials": "Of",
+    "n_trials": "Trials in all",
     "participant_excluded": "Wholly excluded",
 }
 

@@ -2,11 +2,13 @@
 
 import pandas as pd
 
+from yoked.analysis.fit_figures import MOST_NAMED, RESPONSES
 from yoked.analysis.fits import Fits
 from yoked.core.intervals import mean_interval
 from yoked.study.cohort import Cohort
 from yoked.study.report import hierarchical
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.study.report.wording import decimals_for, ranged
 
 _HEADINGS = {
     "model": "Observer",
@@ -19,7 +21,6 @@ _HEADINGS = {
     "delta_bic": "BIC above the best",
 }
 _STRONG_LEAD = 6
-_DATA = {"choice": "choices", "choice+time": "choices and response times"}
 
 
 def sections(cohort: Cohort, fits: Fits) -> list[Section]:
@@ -30,11 +31,13 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
     if any(len(group) > 1 for group in groups):
         caption = (
             "Each observer's BIC less the overall winner's, summed over sessions. Dots are "
-            f"{cohort.who}; diamonds and lines are their mean and its 95% interval."
+            f"{cohort.who}, and diamonds and lines their mean and its 95% interval. A dot left of "
+            "the dashed line is one whom that observer fits better."
         )
         source = fits.table[["participant", "session", "model", "fitted_to", "bic"]]
         blocks.append(FigureBlock("fit-ranking", fits.plot(), caption, source))
-    shown = ranking[[name for name in _HEADINGS if name in ranking]].rename(columns=_HEADINGS)
+    shown = ranking[[name for name in _HEADINGS if name in ranking]]
+    shown = shown.replace({"fitted_to": RESPONSES}).round(1).rename(columns=_HEADINGS)
     blocks.append(
         TableBlock(
             shown,
@@ -48,7 +51,7 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
     if len(summary := _parameter_summary(fits)):
         caption = (
             f"Free parameters and what follows from them, across {cohort.who}, each averaged over "
-            "their sessions first."
+            "their sessions first. The mean has its 95% interval."
         )
         blocks.append(TableBlock(summary, caption))
     blocks += _cautions(fits, [group["model"].iloc[0] for group in groups])
@@ -67,10 +70,12 @@ def _finding(cohort: Cohort, fits: Fits, group: pd.DataFrame) -> str:
         len(leads) > 5 and leads.median() > 0 and wilcoxon(leads).pvalue < 0.05
     )
     spread = f" (from {leads.min():.1f} to {leads.max():.1f})" if len(leads) > 1 else ""
+    responses = RESPONSES.get(best["fitted_to"], "the responses")
+    whom = f", for {best['n_best']} of {len(leads)} {cohort.who}" * (len(leads) > 1)
     return (
-        f"The {best['model']} observer explains {_DATA.get(best['fitted_to'], 'the responses')} "
-        f"best, for {best['n_best']} of {len(leads)} {cohort.who}. Its median lead over "
-        f"{second['model']} is {leads.median():.1f} BIC points{spread}"
+        f"The {best['model']} observer explains {responses} "
+        f"best{whom}. Its {'median ' * (len(leads) > 1)}lead over {second['model']} is "
+        f"{leads.median():.1f} BIC points{spread}"
         + ("." if is_clear else ", which is no clear lead.")
     )
 
@@ -86,6 +91,8 @@ def _parameter_blocks(fits: Fits, model: str) -> list[Block]:
             "panel is cut short."
         )
     rows = fits.table[fits.table["model"] == model].dropna(axis="columns", how="all")
+    if rows["participant"].nunique() > MOST_NAMED:
+        caption += " Each panel puts the participants in an order of its own."
     return [FigureBlock(f"fit-parameters-{model}", fits.plot_parameters(model), caption, rows)]
 
 
@@ -93,13 +100,18 @@ def _parameter_summary(fits: Fits) -> pd.DataFrame:
     rows = []
     for model, table in fits.table.groupby("model", sort=False):
         observer = fits.observers[str(model)]
-        units = {name: each.unit for name, each in observer.parameters().items() if each.free}
-        for name, unit in (units | dict.fromkeys(observer.quantities(), "")).items():
+        free = {k: (v.description, v.unit) for k, v in observer.parameters().items() if v.free}
+        derived = dict.fromkeys(observer.quantities(), ("follows from the parameters", ""))
+        for name, described in (free | derived).items():
             values = table.groupby("participant")[name].mean()
-            mean = mean_interval(values)
-            rows.append((model, name, unit, values.median(), *map(float, mean[:3])))
-    headings = ["Observer", "Parameter", "Unit", "Median", "Mean", "95% from", "to"]
-    return pd.DataFrame(rows, columns=headings)
+            median, decimals = values.median(), decimals_for(values)
+            mean = ranged(*mean_interval(values)[:3], decimals=decimals)
+            rows.append(
+                (model, name, *described, ranged(median, median, median, decimals=decimals), mean)
+            )
+    return pd.DataFrame(
+        rows, columns=["Observer", "Parameter", "Meaning", "Unit", "Median", "Mean"]
+    )
 
 
 def _cautions(fits: Fits, winners: list[str]) -> list[Block]:
@@ -108,5 +120,9 @@ def _cautions(fits: Fits, winners: list[str]) -> list[Block]:
     minor = [message for message in fits.warnings if message.startswith(losers)]
     blocks: list[Block] = [Caution(text) for text in fits.warnings if text not in minor]
     if minor:
-        blocks.append(TableBlock(pd.DataFrame({"Warning": minor}), "About the other observers."))
+        blocks.append(
+            TableBlock(
+                pd.DataFrame({"Warning": minor}), "Warnings about the observers that fit less well."
+            )
+        )
     return blocks

@@ -1,5 +1,8 @@
 """The report's section on hierarchical fits, where ``yoked fit --hierarchical`` has stored some."""
 
+import pandas as pd
+
+from yoked.analysis.fit_figures import RESPONSES
 from yoked.analysis.fits import Fits
 from yoked.analysis.hierarchical.figures import plot_checks, plot_estimates
 from yoked.analysis.hierarchical.results import HierarchicalFit, loo_ranking
@@ -7,6 +10,7 @@ from yoked.study.cohort import Cohort
 from yoked.study.fitting import study_observers
 from yoked.study.hierarchical import stored_fits
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.study.report.wording import ranged_rows
 
 _TITLE = "Population model"
 _HEADINGS = {
@@ -14,15 +18,15 @@ _HEADINGS = {
     "fitted_to": "Fitted to",
     "elpd_loo": "LOO",
     "delta_elpd": "Below the best",
-    "delta_elpd_se": "SE",
+    "delta_elpd_se": "Its standard error",
     "max_r_hat": "Worst R-hat",
     "min_ess_bulk": "Fewest effective draws",
     "n_divergent": "Divergent draws",
-    "parameter": "Parameter",
-    "statistic": "Statistic",
-    "estimate": "Estimate",
-    "lower": "From",
-    "upper": "To",
+}
+_STATISTICS = {
+    "median": "Median",
+    "sd": "SD between participants",
+    "session_sd": "SD between sessions",
 }
 
 
@@ -41,9 +45,11 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
     ranking = loo_ranking(current)
     blocks += [Caution(text) for fit in current.values() for text in fit.warnings]
     shown = ranking.assign(max_r_hat=ranking["max_r_hat"].map("{:.3f}".format))
+    shown = shown.replace({"fitted_to": RESPONSES}).round({"min_ess_bulk": 0})
     caption = (
         "LOO is the expected log-likelihood of each trial when that trial is left out; higher is "
-        "better. The standard error of the difference is across participants."
+        "better. The standard error of the difference is across participants. The last three "
+        "columns judge the sampler, which should give 400 effective draws and no divergent one."
     )
     blocks.append(TableBlock(shown.rename(columns=_HEADINGS), caption))
     findings = []
@@ -71,17 +77,28 @@ def _blocks_of(cohort: Cohort, fits: Fits, name: str, fit: HierarchicalFit) -> l
             fit.estimates,
         ),
         TableBlock(
-            fit.population.drop(columns=["r_hat", "ess_bulk"]).rename(columns=_HEADINGS),
+            _population_table(fit.population),
             f"The population of {name}, with {level} credible intervals. Medians are in each "
-            "parameter's unit. SDs between people (sd) and between a person's sessions "
-            "(session_sd) are on a logit scale where the plausible range is 2 wide.",
+            "parameter's unit. SDs are on a logit scale, on which the parameter's plausible range "
+            "is 2 wide.",
         ),
         FigureBlock(
             f"predictive-checks-{name}",
-            plot_checks(fit),
-            f"Posterior predictive checks of {name}, pooled over {cohort.who}. Bars hold 95% of "
-            "the model's replicates of the experiment. A dot outside its bar is something that "
-            "the model does not capture; about one in twenty is expected by chance.",
+            plot_checks(fit, cohort.task),
+            f"Posterior predictive checks of {name}, pooled over {cohort.who}: shares of trials, "
+            "or seconds, less what the model predicts. Bars hold 95% of its replicates of the "
+            "experiment. A dot outside its bar is something that the model does not capture; "
+            "about one in twenty is expected by chance.",
             fit.checks,
         ),
     ]
+
+
+def _population_table(population: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Parameter": population["parameter"],
+            "Statistic": population["statistic"].replace(_STATISTICS),
+            "Estimate": ranged_rows(population[["estimate", "lower", "upper"]]),
+        }
+    )

@@ -8,7 +8,7 @@ from yoked.analysis.dissection.imaging import N_SHUFFLES
 from yoked.analysis.dissection.imaging_result import ImagingCheck
 from yoked.core.tsv import write_tsv
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock, write_page
-from yoked.study.report.wording import counted, p_value
+from yoked.study.report.wording import counted, p_cell, p_value
 
 _STATISTICS = {
     "modules": "Cosine of inputs, within less between modules",
@@ -46,7 +46,7 @@ def section(check: ImagingCheck, folder: Path) -> Section:
             blocks.append(Caution(f"Left out for want of inputs: {counted(n_left_out, 'region')}."))
     blocks.append(FigureBlock("imaging", check.plot(), caption, regions, measured=True))
     if len(tests):
-        table = tests.assign(test=tests["test"].map(_STATISTICS))
+        table = tests.assign(test=tests["test"].map(_STATISTICS), p=tests["p"].map(p_cell)).round(3)
         table.columns = [
             "Statistic",
             "Control",
@@ -80,6 +80,7 @@ def _finding(tests: pd.DataFrame) -> str:
 
 def write_imaging_page(check: ImagingCheck, out: Path) -> Path:
     """Write a check that belongs to no study, and return its report's path."""
+    (out / "report.html").unlink(missing_ok=True)  # never beside another run's tables
     return write_page(
         out / "report.html",
         title="Functional modules and structural inputs",

@@ -1,21 +1,26 @@
 """The figures of the report's sections on networks."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from yoked.analysis.dissection.circuit import KINDS
 from yoked.analysis.dissection.circuit_figures import draw_indices
-from yoked.core.intervals import mean_interval
-from yoked.core.style import GUIDE, PALETTE, PEOPLE, colors_for, styled_figure
+from yoked.analysis.drawing import (
+    add_legend,
+    draw_reference,
+    draw_sample,
+    fitted,
+    label_columns,
+    legend_entries,
+    opacity,
+)
+from yoked.core.style import GUIDE, NETWORK, PEOPLE, colors_for, styled_figure
 from yoked.core.task import Contrast
 from yoked.eeg.settings import EegSettings
 from yoked.models.networks.participants import Networks
 from yoked.study.report.page import FigureBlock
 
 STAGES = ("untrained", "trained")
-NETWORKS = PALETTE[2]
-_MOST_LABELS = 8
 
 
 def draw_learning(
@@ -28,26 +33,28 @@ def draw_learning(
         loss.plot(curve["update"], curve["loss"], label=label, **style)  # type: ignore[arg-type]
         accuracy.plot(curve["update"], 100 * curve["accuracy"], **style)  # type: ignore[arg-type]
         label = ""
-    loss.set(xlabel="Updates", ylabel="Loss of a trial")
-    accuracy.set(xlabel="Updates", ylabel="Accuracy on training trials (%)")
+    loss.set(xlabel="Updates", ylabel="Loss for each trial")
+    accuracy.set(xlabel="Updates", ylabel="Accuracy in training (%)")
 
 
 def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
     """Draw the learning curves and, if there are twins, their fitted noise."""
     caption = (
-        "Each line is one network, averaged over 100 updates, and dotted if it never met the stop "
-        "rule. The dashed line is the accuracy that the rule asks for on fresh trials."
+        "Learning. The loss is the error that training lowers. Each line is one network, averaged "
+        "over 100 updates of its weights, and dotted if it never met the stop rule. "
+        "The dashed line is the accuracy that the rule asks for on fresh trials."
     )
     with styled_figure(height=2.6) as figure:
         panels = figure.subplots(1, 3 if len(fits) else 2)
-        draw_learning(panels[0], panels[1], networks, color=NETWORKS, label="")
-        panels[1].axhline(100 * networks[0].network.stop_accuracy, color=GUIDE, linestyle="--")
+        draw_learning(panels[0], panels[1], networks, color=NETWORK, label="")
+        draw_reference(panels[1], y=100 * networks[0].network.stop_accuracy)
         if len(fits):
             for matched, rows in fits.groupby("matched"):
                 place = 100 * rows["person_accuracy"], rows["input_noise"]
-                panels[2].plot(*place, "o" if matched else "x", color=NETWORKS, ms=4, alpha=0.7)
+                style = {"color": NETWORK, "markersize": 4, "alpha": 0.25 + opacity(len(fits))}
+                panels[2].plot(*place, "o" if matched else "x", **style)
             panels[2].set(
-                xlabel="Participant's accuracy (%)", ylabel="Twin's input noise (training = 1)"
+                xlabel="Participant's accuracy (%)", ylabel="Twin's input noise\n(1 in training)"
             )
             caption += (
                 " Right: the noise fitted for each network and session; a cross marks a twin that "
@@ -67,7 +74,7 @@ def circuit_figure(indices: pd.DataFrame) -> FigureBlock:
         "Each unit joins the cluster of the answer that drives it most. Within is the mean weight "
         "from a cluster onto its own excitatory units, and across that onto the other clusters'. "
         "Dots are networks, diamonds their mean, and bars its 95% interval, given three or more. "
-        "The dotted line is no difference."
+        "The dashed line is no difference."
     )
     return FigureBlock("network-circuit", figure, caption, indices)
 
@@ -85,13 +92,14 @@ def field_figure(
                 wide = lines.pivot(index="time_s", columns="source", values="power_db")
                 course.plot(wide, color=colors[str(level)], linewidth=0.5, alpha=0.5)
                 course.plot(wide.mean(axis=1), color=colors[str(level)], label=level)
-            course.set(xlabel="Time from the stimulus (s)", ylabel="Power against baseline (dB)")
+            course.set(xlabel="Time from the stimulus (s)", ylabel="Power (dB)")
             course.set_title(f"Networks' {name} ({band.hz[0]:g}-{band.hz[1]:g} Hz)")
             _draw_effects(effect, effects[effects["band"] == name])
-            effect.set_title(f"{name.capitalize()}: {contrast}")
-        figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside upper left", ncols=2)
+            effect.set_title(fitted(f"{name.capitalize()}: {contrast}", 2.8))
+        add_legend(figure, legend_entries(rows[0, :1]))
     caption = (
-        "Exploratory. Left: power of the field potential; thin lines are networks, thick lines "
+        "Exploratory. Left: the field potential's power against its baseline. Thin lines are "
+        "networks, thick lines "
         "their mean, and the shading is the window of the test. Right: the difference in that "
         "window. Dots are participants, or their twins made from one network; diamonds are means, "
         "with 95% intervals across participants."
@@ -102,12 +110,7 @@ def field_figure(
 def _draw_effects(axes: Axes, effects: pd.DataFrame) -> None:
     sources = effects.groupby("source", sort=False)["difference_db"]
     for place, (source, values) in enumerate(sources):
-        color = NETWORKS if str(source).isdigit() else PEOPLE
-        spread = place + np.linspace(-0.3, -0.1, len(values))
-        axes.plot(spread, values, ".", color=color, alpha=0.4, markeredgewidth=0)
-        mean, low, high, _ = mean_interval(values)
-        axes.errorbar(place + 0.1, mean, (high - low) / 2, color=color, marker="D", markersize=4)
-    axes.axhline(0, color=GUIDE, linestyle=":")
-    every = -(-sources.ngroups // _MOST_LABELS)
-    axes.set_xticks(range(0, sources.ngroups, every), effects["source"].unique()[::every])
-    axes.set(xlabel="Network", ylabel="Difference (dB)", xlim=(-0.6, sources.ngroups - 0.4))
+        draw_sample(axes, place, values, NETWORK if str(source).isdigit() else PEOPLE)
+    draw_reference(axes, y=0)
+    label_columns(axes, list(effects["source"].unique()), inches=2.6)
+    axes.set(xlabel="Network", ylabel="Difference (dB)")

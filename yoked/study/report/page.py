@@ -2,21 +2,26 @@
 
 import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from yoked.core.files import replacing, write_text
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.tsv import write_tsv
+from yoked.study.report.cells import columns_of
 from yoked.study.report.rendering import EDITABLE_FORMATS, render
+from yoked.study.report.terms import terms_in
+
+_MOST_OPEN_ROWS = 25
+_PIXELS_AN_INCH = 115
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,8 @@ class Section:
     title: str
     blocks: Sequence[Block]
     findings: Sequence[str] = ()
+    part: str = ""
+    """Names a run of sections, in a page that has several."""
 
 
 def write_page(
@@ -76,7 +83,7 @@ def write_page(
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("yoked.study.report", "."), autoescape=True, trim_blocks=True
     )
-    environment.filters |= {"cell": _cell, "kind": lambda block: type(block).__name__}
+    environment.filters |= {"columns_of": columns_of, "kind": lambda block: type(block).__name__}
     blocks = [each for s in sections for each in s.blocks if isinstance(each, FigureBlock)]
     formats = ("png", *(EDITABLE_FORMATS if figures else ()))
     drawn = job_map(jobs)(render, [(each.figure, formats) for each in blocks], label="Drawing")
@@ -87,7 +94,14 @@ def write_page(
         provenance=provenance,
         simulated=simulated,
         sections=sections,
-        images=[base64.b64encode(each["png"]).decode() for each in drawn],
+        parts=[
+            (part, list(members))
+            for part, members in groupby(enumerate(sections, 1), lambda each: each[1].part)
+        ],
+        images=[_image(each) for each in drawn],
+        terms=terms_in("\n".join([provenance, *_texts(sections)])),
+        most_open_rows=_MOST_OPEN_ROWS,
+        figures=figures.name if figures and blocks else "",
         version=version("yoked"),
     )
     write_text(path, html)
@@ -97,11 +111,11 @@ def write_page(
 def _save_figures(
     folder: Path, blocks: Sequence[FigureBlock], drawn: Sequence[Record], *, simulated: bool
 ) -> None:
-    earlier = set(folder.glob("figure-*"))
+    earlier, kinds = set(folder.glob("figure-*")), ("tsv", *EDITABLE_FORMATS)
     for number, (block, files) in enumerate(zip(blocks, drawn, strict=True), 1):
         mark = "-simulated" * (simulated and not block.measured)
-        name = re.sub(r"\W+", "-", block.name, flags=re.ASCII) + mark
-        paths = {kind: folder / f"figure-{number:02d}-{name}.{kind}" for kind in ("tsv", *files)}
+        name = re.sub(r"\W+", "-", block.name, flags=re.ASCII)[:80] + mark
+        paths = {kind: folder / f"figure-{number:02d}-{name}.{kind}" for kind in kinds}
         has_labels = any(block.source.index.names)
         write_tsv(block.source.reset_index(drop=not has_labels), paths["tsv"])
         for kind in EDITABLE_FORMATS:
@@ -112,11 +126,18 @@ def _save_figures(
         path.unlink(missing_ok=True)
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    if isinstance(value, bool | np.bool_):
-        return "yes" if value else "no"
-    if isinstance(value, float | np.floating):
-        return f"{value:,.1f}" if abs(float(value)) >= 100 else f"{value:.3g}"
-    return str(value)
+def _image(files: Record) -> dict[str, Any]:
+    width, height = (round(_PIXELS_AN_INCH * inches) for inches in files["inches"])
+    return {"base64": base64.b64encode(files["png"]).decode(), "width": width, "height": height}
+
+
+def _texts(sections: Sequence[Section]) -> Iterator[str]:
+    for section in sections:
+        yield from section.findings
+        for block in section.blocks:
+            match block:
+                case TableBlock(table, caption):
+                    words = table.select_dtypes(exclude="number").to_numpy().ravel()
+                    yield from map(str, [caption, *table.columns, *pd.unique(words)])
+                case FigureBlock(caption=text) | Caution(text) | str(text):
+                    yield text

@@ -30,14 +30,17 @@ def sections(result: Power, assumed: Assumed) -> list[Section]:
     caption = (
         "Above, the share of simulated studies that find the effect; below, the share that find "
         "one where there is none. Colours are numbers of trials, and bands are 95% intervals of "
-        f"the simulation's own error. Dashed lines mark {USUAL_POWER:g} and the test's level, "
-        f"{result.grid.alpha:g}."
+        f"the simulation's own error. Dashed lines mark {USUAL_POWER:.0%} and the test's level, "
+        f"{100 * result.grid.alpha:g}%."
     )
     cautions = list(_cautions(planned, result, assumed))
     blocks: list[Block] = [
         *map(Caution, cautions),
         FigureBlock("power", result.plot(), caption, result.table),
-        TableBlock(_summary(result, assumed), "Each contrast at each number of trials."),
+        TableBlock(
+            _summary(result, assumed),
+            "Each contrast at each number of trials. Only the sizes in the figure were tried.",
+        ),
     ]
     method = (
         f"Each point is the share of {N_STUDIES:,} studies, drawn from a pool of "
@@ -88,12 +91,12 @@ def _summary(result: Power, assumed: Assumed) -> pd.DataFrame:
         {
             "Contrast": name,
             "Trials": n_trials,
-            f"Effect ({assumed.unit.strip()})": assumed.scale * rows["effect"].iloc[0],
-            "Under the null": round(assumed.scale * rows["null_effect"].iloc[0], 2),
+            f"Effect ({assumed.unit.strip()})": round(assumed.scale * rows["effect"].iloc[0], 2),
+            "Among those with no effect": round(assumed.scale * rows["null_effect"].iloc[0], 2),
             f"Participants for {USUAL_POWER:.0%} power": str(
                 smallest.get((name, n_trials), beyond)
             ),
-            "Highest false-positive rate": rows["false_positive_rate"].max(),
+            "Highest false-positive rate (%)": round(100 * rows["false_positive_rate"].max(), 1),
         }
         for (name, n_trials), rows in result.table.groupby(["contrast", "n_trials"], sort=False)
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from yoked.analysis.recovery import LEVEL, Recovery
 from yoked.study.report.page import Block, FigureBlock, Section, TableBlock
+from yoked.study.report.wording import ranged_rows
 
 GOOD_R = 0.7
 GOOD_SHARE = 0.8
@@ -14,11 +15,9 @@ _HEADINGS = {
     "parameter": "Parameter",
     "n_fits": "Fits",
     "r": "r",
-    "r_low": "from",
-    "r_high": "to",
     "bias": "Bias",
     "rmse": "RMSE",
-    "coverage": "Coverage",
+    "coverage": "Coverage (%)",
 }
 
 
@@ -51,12 +50,17 @@ def _parameters(recovery: Recovery) -> Section:
         "Fitted against true values. A dot is one fit, and the grey line is perfect recovery. A "
         "cross is an estimate too far off to draw; it still counts towards r."
     )
+    shown = summary.assign(
+        r=ranged_rows(summary[["r", "r_low", "r_high"]], decimals=2),
+        coverage=(100 * summary["coverage"]).round(),
+    )
     blocks: list[Block] = [
         FigureBlock("parameter-recovery", recovery.plot(), caption, recovery.estimates),
         TableBlock(
-            summary[list(_HEADINGS)].rename(columns=_HEADINGS),
-            "Pearson's r with its 95% interval; the mean and root-mean-square error; and the share "
-            f"of {LEVEL:.0%} intervals that held the true value.",
+            shown[list(_HEADINGS)].rename(columns=_HEADINGS),
+            "Pearson's r of fitted and true values, with its 95% interval. Bias is the mean error "
+            "and RMSE its root mean square, in the parameter's unit. Coverage is the share of "
+            f"{LEVEL:.0%} intervals that held the true value.",
         ),
     ]
     return Section("Parameter recovery", blocks, findings)
@@ -77,10 +81,10 @@ def _models(recovery: Recovery) -> Section:
     if mistakes:
         findings.append(f"One participant's best fit can mislead: {'; '.join(mistakes)}.")
     caption = (
-        "Left: of the participants simulated from each observer, the share that each observer fits "
-        "best. Right: of those that an observer fits best, the share that came from each, if all "
-        "were equally likely at first. Cells are blank where observers are fitted to different "
-        "kinds of data or, on the right, where one was never chosen."
+        "Left: of the participants simulated from each observer, the percentage that each observer "
+        "fits best. Right: of those that an observer fits best, the percentage that came from "
+        "each, if all were equally likely at first. Cells are blank where observers are fitted to "
+        "different kinds of data or, on the right, where one was never chosen."
     )
     figure = FigureBlock("model-recovery", recovery.plot_models(), caption, model_table(recovery))
     return Section("Model recovery", [figure], findings)

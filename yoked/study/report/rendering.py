@@ -1,11 +1,14 @@
 """A figure as the bytes of image files."""
 
 import io
+import warnings
 from collections.abc import Sequence
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from yoked.core.jobs import Record
 
@@ -17,14 +20,38 @@ _NO_DATES = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"Creation
 
 
 def render(job: tuple[Figure, Sequence[str]]) -> Record:
-    """Return a figure in each of the formats."""
+    """Return a figure in each of the formats, and its width and height in `inches`."""
     figure, formats = job
-    files = {}
-    with mpl.rc_context(_EDITABLE_TEXT):
+    with mpl.rc_context(_EDITABLE_TEXT), warnings.catch_warnings():
+        # A letter that no installed font has is drawn as a box. The SVG and the table hold it.
+        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from font")
+        box = lay_out(figure)
+        files: Record = {"inches": box.size}
         for kind in formats:
-            figure.savefig(buffer := io.BytesIO(), format=kind, dpi=_DPI, metadata=_NO_DATES[kind])
+            figure.savefig(
+                buffer := io.BytesIO(),
+                format=kind,
+                dpi=_DPI,
+                metadata=_NO_DATES[kind],
+                bbox_inches=None if box is figure.bbox_inches else box,
+            )
             files[kind] = np.frombuffer(buffer.getvalue(), np.uint8)
-            # Laying out costs as much as drawing, and once is enough.
-            figure.set_layout_engine("none")
-            figure.set_layout_engine(None)
     return files
+
+
+def lay_out(figure: Figure) -> Bbox:
+    """Fix a figure's layout once for all formats, and return the box that holds all of it.
+
+    That is more than the figure where a label hangs over its edge, as when the layout's last step
+    changes the ticks.
+    """
+    figure.set_dpi(_DPI)
+    renderer, engine = FigureCanvasAgg(figure).get_renderer(), figure.get_layout_engine()
+    if engine is None:
+        return figure.bbox_inches
+    engine.execute(figure)
+    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
+    drawn, whole = figure.get_tightbbox(renderer), figure.bbox_inches
+    fits = (drawn.min >= whole.min).all() and (drawn.max <= whole.max).all()
+    return whole if fits else Bbox.union([whole, drawn.padded(0.03)])

@@ -13,7 +13,7 @@ from yoked.lab.journal import Journal, journal_records, read_journal, stimulus_i
 from yoked.lab.quality import sheet, summary
 from yoked.study.cohort import Cohort
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
-from yoked.study.report.wording import counted
+from yoked.study.report.wording import counted, first_of
 
 _QUALITY = {
     "participant": "Participant",
@@ -79,7 +79,7 @@ def _finding(table: pd.DataFrame) -> str:
 
 def _cautions(table: pd.DataFrame, journals: Sequence[Journal]) -> Iterator[Caution]:
     if (n_designs := table["design_hash"].nunique()) > 1:
-        reasons = "; ".join(filter(None, (each.header["new_design"] for each in journals)))
+        reasons = "; ".join(dict.fromkeys(filter(None, (x.header["new_design"] for x in journals))))
         given = f" The reasons given: {reasons}" if reasons else ""
         yield Caution(f"These sessions, analysed together, ran under {n_designs} designs.{given}")
     if n_unmatched := table["luminance_calibrated"].eq(False).sum():
@@ -94,7 +94,8 @@ def _cautions(table: pd.DataFrame, journals: Sequence[Journal]) -> Iterator[Caut
     ]
     if failures:
         yield Caution(
-            f"The closing sheet failed for {'; '.join(failures)}. That alone excludes nothing."
+            f"The closing sheet failed for {first_of(failures, 8, separator='; ')}. That alone "
+            "excludes nothing."
         )
 
 

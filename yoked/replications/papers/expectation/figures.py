@@ -3,12 +3,18 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
 
-from yoked.analysis.dissection.circuit import KINDS, kruskal_dunn, within_and_across, within_index
+from yoked.analysis.dissection.circuit import (
+    KINDS,
+    Array,
+    kruskal_dunn,
+    within_and_across,
+    within_index,
+)
 from yoked.analysis.dissection.circuit_figures import draw_indices, draw_outgoing, draw_summary
+from yoked.analysis.drawing import draw_means
 from yoked.core.intervals import mean_interval
-from yoked.core.style import GUIDE, PALETTE, PEOPLE, styled_figure
+from yoked.core.style import GUIDE, NETWORK, PALETTE, PEOPLE, styled_figure
 from yoked.replications.papers.expectation.flicker import CONTEXTS, TARGETS, accuracy
 from yoked.replications.papers.expectation.measurements import (
     P_GO,
@@ -17,7 +23,7 @@ from yoked.replications.papers.expectation.measurements import (
     in_environments,
 )
 from yoked.replications.papers.expectation.recipe import STRONG, WEAK
-from yoked.study.report.networks_figures import NETWORKS, draw_learning
+from yoked.study.report.networks_figures import draw_learning
 from yoked.study.report.page import FigureBlock
 
 _OFFSET_COLORS = {WEAK: PALETTE[1], STRONG: PALETTE[0]}
@@ -28,11 +34,11 @@ def side_by_side(
     results: Results, left: pd.DataFrame, networks: pd.DataFrame, *, who: str
 ) -> FigureBlock:
     """Draw accuracy by context: people, networks on the people's task, and the paper's networks."""
-    with styled_figure(height=3.3) as figure:
+    with styled_figure(height=3.6) as figure:
         *panels, paper = figure.subplots(1, 3)
         source = _draw_flicker(panels, left, networks, who, "context", CONTEXTS)
         for offset, group in results.trained.items():
-            _draw_means(paper, group.accuracy(), NETWORKS, offset == STRONG, f"offset {offset}")
+            _draw_means(paper, group.accuracy(), NETWORK, offset == STRONG, f"offset {offset}")
             ideal = in_environments(ideal_observer(group.task))
             paper.plot(ideal, color=GUIDE, label="ideal" * (offset == STRONG))
             source.append(
@@ -43,11 +49,12 @@ def side_by_side(
         paper.set(
             title="Networks: six stimuli", xlabel="Environment", ylim=(0, 102), xlim=(-0.4, 2.4)
         )
-        paper.legend(fontsize=6.5, loc="lower left", handlelength=1.2, borderaxespad=0)
+        _legend_below(paper)
     caption = (
         f"The paper's second figure, with a middle panel that it does not have. {_EVIDENCE} across "
         "participants or networks. The upper grey line is the ideal observer at 0.7, the lower at "
-        "0.6. The right panel has a scale of its own. For networks and observers, 50 Hz is easier "
+        "0.6. Those offsets are what the stimulus adds to its channel, in SDs of the noise. "
+        "The right panel has a scale of its own. For networks and observers, 50 Hz is easier "
         "because it gives them more samples of evidence, which is our assumption."
     )
     return FigureBlock("accuracy-by-context", figure, caption, pd.concat(source))
@@ -55,7 +62,7 @@ def side_by_side(
 
 def by_target(left: pd.DataFrame, networks: pd.DataFrame, *, who: str) -> FigureBlock:
     """Draw accuracy on the flicker task by how likely each trial's target was."""
-    with styled_figure(width=5.4, height=2.9) as figure:
+    with styled_figure(width=5.4, height=3.1) as figure:
         source = _draw_flicker(figure.subplots(1, 2), left, networks, who, "expectation", TARGETS)
     caption = f"The same trials, by whether the target was the block's likely one. {_EVIDENCE}."
     return FigureBlock("accuracy-by-target", figure, caption, pd.concat(source))
@@ -70,32 +77,33 @@ def _draw_flicker(
     levels: tuple[str, ...],
 ) -> list[pd.DataFrame]:
     sides = (
-        (who, left, PEOPLE if who == "People" else PALETTE[3]),
-        ("Networks", networks, NETWORKS),
+        (who, left, PEOPLE if who == "People" else PALETTE[2]),
+        ("Networks", networks, NETWORK),
     )
     drawn = []
     panels[1].sharey(panels[0])
     for axes, (name, trials, color) in zip(panels, sides, strict=True):
         cells, rates = accuracy(trials, column, levels), trials["flicker_hz"]
         for speed, rate in (("slow", rates.min()), ("fast", rates.max())):
-            _draw_means(axes, cells[speed], color, speed == "fast", f"{rate:.0f} Hz")
+            _draw_means(axes, cells[speed].to_numpy(), color, speed == "fast", f"{rate:.0f} Hz")
             drawn.append(cells[speed].assign(who=name, evidence=rate))
         axes.set_xticks(range(len(levels)), levels)
         axes.set(title=f"{name}: flicker", xlabel=column.capitalize(), xlim=(-0.4, 2.4))
-        axes.margins(y=0.16)
-        axes.legend(fontsize=7, ncols=2, loc="lower center", columnspacing=1)
+        _legend_below(axes)
     panels[0].set_ylabel("Accuracy (%)")
     return drawn
 
 
-def _draw_means(axes: Axes, values: ArrayLike, color: str, is_strong: bool, label: str) -> None:
-    mean, low, high, _ = mean_interval(values)
-    places = np.arange(len(mean)) + (0.04 if is_strong else -0.04)
-    fill, line = (color, "o-") if is_strong else ("white", "o--")
-    axes.errorbar(
-        places, mean, (high - low) / 2, fmt=line, color=color, mfc=fill, ms=5, label=label
-    )
+def _draw_means(axes: Axes, values: Array, color: str, is_strong: bool, label: str) -> None:
+    places = np.arange(values.shape[1]) + (0.04 if is_strong else -0.04)
+    fill, line = (color, "-") if is_strong else ("white", "--")
+    draw_means(axes, places, values, color=color, mfc=fill, ls=line, markersize=5, label=label)
     axes.tick_params(axis="x", labelsize=7.5)
+
+
+def _legend_below(axes: Axes) -> None:
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2)}
+    axes.legend(fontsize=7.5, ncols=2, columnspacing=0.8, handlelength=1.6, **place)
 
 
 def circuit(results: Results) -> FigureBlock:
@@ -121,7 +129,7 @@ def circuit(results: Results) -> FigureBlock:
         "stimulus 1. Boxes span the quartiles across networks, with the median as a line, the mean "
         "as a grey dot and whiskers to 1.5 times the box. Stars are Dunn's test against the filled "
         "box, corrected for 15 pairs: p < 0.05, 0.01, 0.001, 0.0001. In the sketches, the width of "
-        "a line is the mean weight."
+        "a line is the mean weight; arrows and the loop excite, and bars inhibit."
     )
     return FigureBlock("circuit", figure, caption, pd.concat(source))
 
@@ -145,7 +153,8 @@ def controls(results: Results) -> FigureBlock:
     caption = (
         "The first three columns are cluster 1. The last three are clusters 1, 2 and 3 of control "
         "networks, for which stimulus 2 was as frequent as stimulus 1 but still meant no-go. Dots "
-        "are networks, diamonds their mean, and bars its 95% interval."
+        "are networks, diamonds their mean, and bars its 95% interval. The dashed line is no "
+        "difference."
     )
     parts = [pd.DataFrame(x, columns=list(KINDS)).assign(group=n) for n, x in indices.items()]
     return FigureBlock("controls", figure, caption, pd.concat(parts))
@@ -156,23 +165,23 @@ def training(results: Results) -> FigureBlock:
     group = results.trained[STRONG]
     task, example = group.task, group.records[0]
     times = group.networks[0].network.dt * np.arange(len(example["example_input"]))
-    with styled_figure(height=4.6) as figure:
+    with styled_figure(height=5) as figure:
         (given, output), (loss, correct) = figure.subplots(2, 2)
         given.plot(times, example["example_input"], color=GUIDE, linewidth=0.8)
         given.set(xlabel="Time (s)", ylabel="Input 1 (SDs of noise)")
         halves = np.split(example["example_outputs"], 2)
         for half, label, color in zip(
-            halves, ("stimulus 1", "stimulus 6"), PALETTE[2:], strict=False
+            halves, ("stimulus 1 (go)", "stimulus 6 (no-go)"), (PALETTE[2], PALETTE[5]), strict=True
         ):
             output.plot(times, half.T, color=color, linewidth=0.7, alpha=0.7)[0].set_label(label)
         output.set(xlabel="Time (s)", ylabel="Output")
-        output.legend(fontsize=7, loc="upper left")
+        output.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=2)
         for axes in (given, output):
             axes.axvspan(task.before_s, task.before_s + task.stimulus_s, color=GUIDE, alpha=0.15)
         for offset, each in results.trained.items():
             label = f"offset {offset}"
             draw_learning(loss, correct, each.networks, color=_OFFSET_COLORS[offset], label=label)
-        loss.legend()
+        loss.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=2)
     caption = (
         "Top, as in the paper's first figure: the input on one trial of stimulus 1, and the first "
         "network's output on ten trials each of two stimuli; the stimulus is shaded. Bottom: each "

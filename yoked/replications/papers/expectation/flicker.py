@@ -49,7 +49,9 @@ def study_people(request: Request) -> Cohort | None:
             "people. Leave out --study."
         )
     require_columns(cohort.trials.columns, ["choice", *_NEEDED[1:4]], "This replication")
-    return replace(cohort, jobs=request.jobs, results=cohort.results / "expectation")
+    return replace(
+        cohort, jobs=request.jobs, results=cohort.results / "replications" / "expectation"
+    )
 
 
 def network_trials(request: Request, people: Cohort | None) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from yoked.replications.papers.expectation.measurements import (
 )
 from yoked.study.cohort import Cohort
 from yoked.study.report.page import Block, Caution, Section, TableBlock
-from yoked.study.report.wording import p_value
+from yoked.study.report.wording import p_cell, ranged
 
 _SCORING = (
     "Strict scoring, from the published code for this model, wants a go trial's output above 0.7 "
@@ -41,7 +41,10 @@ def sections(
         figures.side_by_side(results, left, networks, who=who),
         figures.by_target(left, networks, who=who),
         _SCORING,
-        TableBlock(_accuracy_table(results), "Percentage correct on the six-stimulus task."),
+        TableBlock(
+            _accuracy_table(results),
+            "Percentage correct on the six-stimulus task, with 95% intervals across networks.",
+        ),
     ]
     if people is None:
         stand_in = (
@@ -84,8 +87,8 @@ def _accuracy_table(results: Results) -> pd.DataFrame:
     for offset, group in results.trained.items():
         for scoring in SCORINGS:
             cells = zip(*mean_interval(group.accuracy(scoring))[:3], strict=True)
-            ranged = ["{:.1f} ({:.1f} to {:.1f})".format(*cell) for cell in cells]
-            rows.append([f"Networks, {scoring}", str(offset), *ranged])
+            means = (ranged(*np.clip(cell, 0, 100), decimals=1) for cell in cells)
+            rows.append([f"Networks, {scoring} scoring", str(offset), *means])
         rows.append(["Ideal observer", str(offset), *in_environments(ideal_observer(group.task))])
     rows.append(["Always go", "", *in_environments(np.array([1.0, 0.0]))])
     return pd.DataFrame(rows, columns=["Who", "Offset", *map(str.capitalize, P_GO)])
@@ -96,7 +99,7 @@ def _rank_tests(results: Results) -> pd.DataFrame:
     for offset, group in results.trained.items():
         for index, kind in enumerate(KINDS):
             test = kruskal_dunn(group["wiring"][:, index, 0])
-            pairs = {f"Onto E{n}": p_value(p) for n, p in enumerate(test.p_pairs[0, 1:], 2)}
-            overall = {"H": test.h, "Kruskal-Wallis": p_value(test.p)}
+            pairs = {f"Onto E{n}": p_cell(p) for n, p in enumerate(test.p_pairs[0, 1:], 2)}
+            overall = {"Kruskal-Wallis H": test.h, "p": p_cell(test.p)}
             rows.append({"Offset": offset, "Kind": kind} | overall | pairs)
     return pd.DataFrame(rows)

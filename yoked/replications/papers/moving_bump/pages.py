@@ -4,7 +4,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from yoked.analysis.decoding.result import DECODER_COLORS, DECODERS, NETWORK, STATIC
+from yoked.analysis.decoding.figures import DECODER_COLORS
+from yoked.analysis.decoding.result import DECODERS, NETWORK, STATIC
+from yoked.analysis.drawing import add_legend, legend_entries
 from yoked.core.intervals import mean_interval
 from yoked.core.style import GUIDE, styled_figure
 from yoked.replications.papers.moving_bump.measurements import SWEEPS, USUAL, Results
@@ -24,14 +26,16 @@ def sections(results: Results) -> list[Section]:
     first, errors = decoding.section(results.example), results.usual()[list(DECODERS)]
     table = pd.DataFrame(
         {
-            "RMS error (degrees)": errors.mean(),
+            "RMS error": errors.mean(),
             "SD over repeats": errors.std(),
             "Last 50 steps": results.usual("second_half_deg").mean(),
             "Cramer-Rao bound": results.usual("bound_deg").mean(),
         },
         index=pd.Index(DECODERS, name="Decoder"),
     )
-    over_repeats = TableBlock(table.reset_index(), f"Means of {results.n_repeats} repeats.")
+    over_repeats = TableBlock(
+        table.reset_index().round(2), f"Errors in degrees, as means of {results.n_repeats} repeats."
+    )
     lowest, highest = (results.at("gain", SWEEPS["gain"][end]).mean() for end in (0, -1))
     finding = (
         f"A low gain flatters the moving ring: the static ring's error is lag, and falls from "
@@ -52,9 +56,10 @@ def _sweep_figure(results: Results) -> FigureBlock:
             _draw_sweep(axes, results, sweep)
         for axes in panels[:, 0]:
             axes.set_ylabel("RMS error (degrees)")
-        figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+        add_legend(figure, legend_entries([axes]))
     caption = (
-        "Each decoder's error as one thing varies: the mean of the repeats and its 95% interval. "
+        "Each decoder's error as one thing varies: the mean of the repeats and its 95% interval, "
+        "which on this log scale is cut off at a third of the mean. "
         "Dotted lines mark the usual value. Guessing gives 104 degrees. The adapting network keeps "
         "its own gain throughout."
     )

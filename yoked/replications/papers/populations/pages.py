@@ -39,7 +39,10 @@ def sections(results: Results, out: Path) -> list[Section]:
     )
     blocks: list[Block] = [
         _figure(table),
-        TableBlock(medians.round(2).rename(columns=_HEADINGS), "Medians."),
+        TableBlock(
+            medians.round(2).rename(columns=_HEADINGS),
+            "Medians across networks. Accuracy is a share.",
+        ),
     ]
     return [
         *dissection.sections(results.dissection),
@@ -50,17 +53,18 @@ def sections(results: Results, out: Path) -> list[Section]:
 
 
 def _figure(table: pd.DataFrame) -> FigureBlock:
-    with styled_figure(7.5, 3) as figure:
+    with styled_figure(7.5, 3.3) as figure:
         for axes, (label, names) in zip(figure.subplots(1, 2), _PANELS.items(), strict=True):
             for shift, (name, color) in enumerate(zip(names, (*PALETTE[:2], GUIDE), strict=False)):
                 medians = table.groupby("n_streams")[name].median()
                 axes.plot(table["n_streams"] + 0.06 * shift, table[name], ".", color=color, ms=3)
                 axes.plot(medians.index + 0.06 * shift, medians, color=color, label=_HEADINGS[name])
             axes.set(xlabel="Streams", ylabel=label, xticks=STREAM_COUNTS)
-            axes.legend()
+            axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)
     caption = (
         "Networks trained with more streams. Dots are networks and lines are medians. With N "
         "streams the input weights have 2 to the power N sign sectors, not all of which hold an "
-        "active unit. ARI is the adjusted Rand index."
+        "active unit. ARI is the adjusted Rand index of the modules and another grouping: by "
+        "preferred answer, by sector, or by sector after a random turn of the weights."
     )
     return FigureBlock("sector-collapse", figure, caption, table)

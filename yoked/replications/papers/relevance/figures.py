@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from statsmodels.stats.proportion import proportion_confint
 
 from yoked.analysis.balancing import N_SUBSAMPLES
+from yoked.analysis.drawing import add_legend, legend_entries
+from yoked.core.labels import shortened
 from yoked.core.style import GUIDE, PALETTE, PEOPLE, styled_figure
 from yoked.experiments.tones import GRID_HZ
-from yoked.replications.papers.relevance.measures import Measures
+from yoked.replications.papers.relevance.measures import STRATEGIES, Measures
 from yoked.study.report.page import FigureBlock, Section, TableBlock
 
 _COLORS = {"unbiased": PEOPLE, "biased-low": PALETTE[1], "biased-high": PALETTE[0]}
@@ -26,6 +28,8 @@ _LABELS = {
     "internalized_bias": "Internalized bias",
     "model_free_bias": "Model-free bias",
     "sigma_sensory": "Sensory noise (log10 Hz)",
+    "p_distractor": "Believed share of distractors",
+    "p_low": "Prior for low",
     "previous_weight": "Shift towards the previous trial",
     "long_term_shift": "Shift towards the commoner category",
 }
@@ -39,7 +43,25 @@ def sections(measures: Measures) -> Iterator[Section]:
         yield Section("Strategies and relevance", blocks)
     if len(measures.attentive):
         yield Section("Expectations", [_expectations(measures), _learning(measures)])
-    yield Section("Listeners", [TableBlock(measures.sessions, "Each listener's sessions.")])
+    yield Section("Listeners", _listener_tables(measures.sessions))
+
+
+def _listener_tables(sessions: pd.DataFrame) -> list[TableBlock]:
+    sessions = sessions.round(dict.fromkeys(_LABELS, 2) | dict.fromkeys(STRATEGIES, 1))
+    keys = {"participant": "Listener", "session_type": "Session"}
+    tables = {
+        "Each session's accuracy and bias, and the BIC of each strategy.": [
+            *("accuracy", "accuracy_1", "accuracy_2", "model_free_bias", *STRATEGIES)
+        ],
+        "The Probabilistic strategy's estimates, and the learning observer's shifts of prior.": [
+            *("sigma_sensory", "p_distractor", "p_low", "relevance_metric", "internalized_bias"),
+            *("previous_weight", "long_term_shift"),
+        ],
+    }
+    return [
+        TableBlock(sessions[[*keys, *columns]].rename(columns=keys | _LABELS), caption)
+        for caption, columns in tables.items()
+    ]
 
 
 def _examples(measures: Measures) -> dict[str, pd.DataFrame]:
@@ -63,9 +85,11 @@ def _strategies(measures: Measures, examples: dict[str, pd.DataFrame]) -> Figure
         for axes, letter, color, (who, trials) in zip(
             (c, d), "CD", PALETTE, examples.items(), strict=False
         ):
-            fitted = measures.fits.observer(who, trials["session"].iloc[0], "probabilistic")
-            _fitted_curve(axes, trials.assign(model=fitted.predict(trials)[:, 1]), color)
-            axes.set_title(f"{letter}  {who}, {people['accuracy'][who]:.1%} right", loc="left")
+            observer = measures.fits.observer(who, trials["session"].iloc[0], "probabilistic")
+            _fitted_curve(axes, trials.assign(model=observer.predict(trials)[:, 1]), color)
+            axes.set_title(
+                f"{letter}  {shortened(who, 10)}, {people['accuracy'][who]:.1%} right", loc="left"
+            )
             one = people.loc[who]
             ring = {"marker": "o", "markersize": 9, "color": color, "fillstyle": "none"}
             e.plot(one["accuracy_1"], one["accuracy_2"], **ring)
@@ -95,8 +119,8 @@ def _relevance(measures: Measures, examples: dict[str, pd.DataFrame]) -> FigureB
     with styled_figure(height=2.8) as figure:
         left, right = figure.subplots(1, 2, width_ratios=[1.5, 1])
         for who, session in unbiased.groupby("participant")["session"].min().items():
-            fitted = measures.fits.observer(str(who), session, "probabilistic")
-            curves[who] = fitted.relevance(GRID_HZ)  # type: ignore[attr-defined]
+            observer = measures.fits.observer(str(who), session, "probabilistic")
+            curves[who] = observer.relevance(GRID_HZ)  # type: ignore[attr-defined]
             faint = {"color": GUIDE, "alpha": 0.4, "linewidth": 0.6}
             style = {"color": colors[who], "zorder": 3} if who in colors else faint
             left.plot(np.log10(GRID_HZ), curves[who], **style)
@@ -123,11 +147,11 @@ def _expectations(measures: Measures) -> FigureBlock:
                 curve = own[own["session_type"] == kind]
                 axes.plot(curve["stimulus"], curve["p_second"], ".-", color=color, label=kind)
             axes.set(xlabel=_MEAN_TONE, ylim=(-0.03, 1.03))
-            axes.set_title(f"{letter}  {by_bias[place]}", loc="left")
+            axes.set_title(f"{letter}  {shortened(by_bias[place], 12)}", loc="left")
         for unused in top[len(places) :]:
             unused.set_visible(False)
         top[0].set_ylabel("Share of 'high' choices")
-        figure.legend(*top[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+        add_legend(figure, legend_entries(top[:1]))
         pairs = [
             (x, y)
             for y in ("internalized_bias", "model_free_bias")
@@ -145,14 +169,15 @@ def _expectations(measures: Measures) -> FigureBlock:
 
 
 def _learning(measures: Measures) -> FigureBlock:
-    with styled_figure(width=4.2, height=3) as figure:
+    with styled_figure(width=4.6, height=3.3) as figure:
         axes = figure.subplots()
         _scatter(axes, "", measures.attentive, "long_term_shift", "previous_weight")
         axes.axhline(0, color=GUIDE, linewidth=0.8)
         axes.axvline(0, color=GUIDE, linewidth=0.8)
+        add_legend(figure, legend_entries([axes]))
     caption = (
         "Long-term (across) and short-term (up) shifts of the prior probability, from the learning "
-        "observer. A dot is one biased session, coloured as above; grey lines mark no learning."
+        "observer. A dot is one biased session, and grey lines mark no learning."
     )
     return FigureBlock("learning", figure, caption, measures.attentive)
 
@@ -160,7 +185,8 @@ def _learning(measures: Measures) -> FigureBlock:
 def _scatter(
     axes: Axes, letter: str, rows: pd.DataFrame, x: str, y: str, *, diagonal: bool = False
 ) -> None:
-    axes.scatter(rows[x], rows[y], s=12, c=list(rows["session_type"].map(_COLORS)), alpha=0.7, lw=0)
+    for kind, own in rows.groupby("session_type"):
+        axes.scatter(own[x], own[y], s=14, color=_COLORS[str(kind)], alpha=0.75, lw=0, label=kind)
     axes.set(xlabel=_LABELS[x], ylabel=_LABELS[y])
     axes.set_title(letter, loc="left")
     if rows[[x, y]].isna().all().any():

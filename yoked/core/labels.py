@@ -1,0 +1,60 @@
+"""What readers are shown in place of a column's name, a level's value or a class."""
+
+import inspect
+
+from yoked.core.task import Task
+
+_UNITS = {"s": "s", "ms": "ms", "hz": "Hz", "deg": "degrees", "db": "dB"}
+
+
+def column_label(task: Task, column: str) -> str:
+    """Return the task's own label for a column, or else its name in words.
+
+    >>> from yoked.experiments import Orientation
+    >>> [column_label(Orientation(), name) for name in ("p_a", "mean_gap_ms", "n_dots", "answer")]
+    ['P(A)', 'Mean gap (ms)', 'Number of dots', 'Right answer']
+    """
+    axes = {axis.column: axis.label for axis in (task.prior, task.psychometric) if axis}
+    if label := {"answer": "Right answer", **axes, **getattr(task, "column_labels", {})}.get(
+        column
+    ):
+        return label
+    words = column.split("_")
+    if len(words) > 1 and words[0] == "n":
+        words[0] = "number of"
+    if len(words) > 1 and words[-1] in _UNITS:
+        words[-1] = f"({_UNITS[words[-1]]})"
+    return capitalised(" ".join(words))
+
+
+def level_label(level: object) -> str:
+    """Spell one value of a condition.
+
+    >>> level_label(50.0), level_label(1 / 3), level_label("rare")
+    ('50', '0.333333', 'rare')
+    """
+    return f"{level:g}" if isinstance(level, float) else str(level)
+
+
+def capitalised(text: str) -> str:
+    """Raise the first letter, and leave the others as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def shortened(text: str, n_letters: int = 24) -> str:
+    """Fit a name into a figure. Its middle goes, since long names tend to differ at an end.
+
+    >>> shortened("site-north-participant-0017", 16)
+    'site-nor…nt-0017'
+    """
+    text = " ".join("".join(each if each.isprintable() else " " for each in text).split())
+    if len(text) <= n_letters:
+        return text
+    return f"{text[: n_letters // 2]}…{text[-((n_letters - 1) // 2) :]}"
+
+
+def summary_of(documented: object) -> str:
+    """Return the opening paragraph of a task's or a model's docstring."""
+    text = inspect.cleandoc(type(documented).__doc__ or "").partition("\n\n")[0]
+    # A dataclass with no docstring is given its signature as one.
+    return "" if text.startswith(f"{type(documented).__name__}(") else " ".join(text.split())
