@@ -22,7 +22,9 @@ app = typer.Typer(
 StudyOption = Annotated[Path, typer.Option("--study", metavar="DIR", help="The study's folder.")]
 JobsOption = Annotated[
     int | None,
-    typer.Option("--jobs", metavar="N", min=1, help="Processes to use.  [default: up to 8 cores]"),
+    typer.Option(
+        "--jobs", metavar="N", min=1, max=1024, help="Processes to use.  [default: up to 8 cores]"
+    ),
 ]
 ClusterOption = Annotated[
     str | None,

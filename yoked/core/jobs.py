@@ -1,6 +1,10 @@
 """The job map: all that fitting, training or EEG analysis knows of workers and caches."""
 
+import os
 import sys
+import threading
+import time
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -9,6 +13,7 @@ from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
 import joblib
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
 from yoked.core.errors import YokedError
@@ -66,9 +71,21 @@ class LocalJobs(Workers):
             with one_thread():
                 yield from enumerate(map(function, items))
             return
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
+        with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_end_with_parent):
             pool = joblib.Parallel(self.n_workers, return_as="generator_unordered", max_nbytes=None)
-            yield from pool(joblib.delayed(_numbered)(function, *job) for job in enumerate(items))
+            results = pool(joblib.delayed(_numbered)(function, *job) for job in enumerate(items))
+            try:
+                for result in results:  # noqa: UP028 (yield from would close it, with the warning)
+                    yield result
+            except TerminatedWorkerError as error:
+                raise YokedError(
+                    "A worker process was killed, most often for want of memory. Run it again "
+                    "with fewer --jobs."
+                ) from error
+            finally:
+                # joblib warns of the jobs that an interruption cancels.
+                with warnings.catch_warnings(action="ignore"):
+                    results.close()
 
 
 def one_thread() -> AbstractContextManager[Any]:
@@ -80,6 +97,17 @@ def one_thread() -> AbstractContextManager[Any]:
 def _thread_pools(n_modules: int) -> ThreadpoolController:
     # Finding them costs as much as a small fit, and only an import can bring another.
     return ThreadpoolController()
+
+
+def _end_with_parent() -> None:
+    """Keep a worker from living on, with all its memory, after its command was killed."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
 
 
 def _numbered(function: Callable[[Item], Record], position: int, item: Item) -> tuple[int, Record]:

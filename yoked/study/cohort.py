@@ -48,24 +48,26 @@ class Cohort:
             raise YokedError("Choose either the pilots or the simulated participants.")
         # Taken first, so that trials which arrive during the reading count as a change.
         made_from = fingerprints(study)
-        people = load_trials(study)
-        is_pilot = people["participant"].isin(study.pilots) if len(people) else slice(0)
-        groups = {"people": people.drop(people.index[is_pilot]), "pilots": people[is_pilot]}
-        first = next((name for name, rows in groups.items() if len(rows)), "simulated")
-        wanted = "simulated" if simulated else "pilots" if pilots else first
+        everybody, usual = load_trials(study), "simulated"
+        if len(everybody):
+            usual = "pilots" if everybody["participant"].isin(study.pilots).all() else "people"
+        wanted = "simulated" if simulated else "pilots" if pilots else usual
         simulated, pilots = wanted == "simulated", wanted == "pilots"
-        trials = load_trials(study, simulated=True) if simulated else groups[wanted]
-        if trials.empty:
+        if simulated:
+            everybody = load_trials(study, simulated=True)
+        is_wanted = pd.Series(simulated, everybody.index)
+        if len(everybody) and not simulated:
+            is_wanted = everybody["participant"].isin(study.pilots) == pilots
+        if not is_wanted.any():
             raise YokedError(
                 f"{study.root.resolve()} has no {'pilots' if pilots else 'such trials yet'}. "
                 "Trials come from 'yoked run', 'yoked import' or 'yoked simulate'."
             )
-        rules = study.settings.exclusions
-        everybody = trials if simulated else people
-        trials = apply_exclusions(everybody, rules, simulated=simulated).loc[trials.index]
-        results = study.results if wanted == first else study.results / wanted
-        trials, jobs = trials.reset_index(drop=True), cached_jobs(study, jobs)
-        return cls(study, simulated, trials, results, jobs, pilots, made_from)
+        # On people and pilots together, so that an exclusion by name is known to either group.
+        marked = apply_exclusions(everybody, study.settings.exclusions, simulated=simulated)
+        trials = marked[is_wanted].reset_index(drop=True)
+        results = study.results if wanted == usual else study.results / wanted
+        return cls(study, simulated, trials, results, cached_jobs(study, jobs), pilots, made_from)
 
     @contextmanager
     def updating(self) -> Iterator[None]:

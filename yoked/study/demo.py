@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from filelock import FileLock
+
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap
 from yoked.core.progress import console
@@ -41,7 +43,13 @@ def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 
 
     It needs no screen or hardware, and leaves out EEG where that extra is not installed.
     """
-    root, has_eeg = Path(folder), all(map(find_spec, ("mne", "pybv")))
+    root = Path(folder)
+    with FileLock(root / ".demo.lock"):
+        return _demo(root, jobs)
+
+
+def _demo(root: Path, jobs: JobMap | int) -> Path:
+    has_eeg = all(map(find_spec, ("mne", "pybv")))
     sections: list[Section] = []
     for part in _PARTS:
         cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
@@ -53,7 +61,7 @@ def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 
         f"EEG is simulated for {N_EEG_TRIALS} trials a participant at {EEG_RATE_HZ} Hz, with "
         "planted alpha and theta effects."
         if has_eeg
-        else 'EEG is left out, because it needs the eeg extra: pip install ".[eeg]".'
+        else "EEG is left out, because it needs the eeg extra."
     )
     provenance = (
         "No person took part, so nothing here is evidence about people. This demo is small: "

@@ -39,8 +39,8 @@ _FITS = _TRIALS | _OBSERVERS
 # What is not listed is left alone: the cache, logs, users' own files and the imaging matrices.
 _OF_THE_STUDY = (
     _Kind("train", "networks/networks.tsv networks/learning_curves.tsv networks/*.npz", _NETWORKS),
-    _Kind("dissect", "dissection/[!.]*.tsv dissection/arrays.npz", _NETWORKS),
-    _Kind("dissect", "dissection/report.html dissection/figures", _NETWORKS),
+    _Kind("dissect", "dissection/[!.]*.tsv dissection/arrays.npz", _NETWORKS | {Input.IMAGING}),
+    _Kind("dissect", "dissection/report.html dissection/figures", _NETWORKS | {Input.IMAGING}),
     _Kind("recover", "recovery", _OBSERVERS),
     _Kind("power", "power", _OBSERVERS),
     _Kind("power --eeg", "eeg-power", _TASK),

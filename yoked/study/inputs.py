@@ -12,6 +12,8 @@ from yoked.study.catalog import ENTRY_POINT_GROUP
 from yoked.study.folder import WITHDRAWALS_FILE, Study
 from yoked.study.store import has_trials
 
+MATRICES_FILE = "imaging_matrices.npz"
+"""What a user gave to ``yoked dissect``, kept beside its results."""
 _HEAD_BYTES = 2**18
 _READ_WHOLE = (".tsv", ".jsonl")
 
@@ -31,6 +33,7 @@ class Input(StrEnum):
     RECORDS = "the study's name, plan or withdrawals"
     TRIALS = "the trials"
     RECORDINGS = "the recordings"
+    IMAGING = "the imaging matrices"
     SIMULATED = "the simulated participants"
 
 
@@ -59,6 +62,7 @@ def fingerprints(study: Study) -> Fingerprints:
         Input.RECORDS: (settings.name, [_file_hash(path) for path in sorted(records)]),
         Input.TRIALS: [each for each in analysed.items() if "/eeg/" not in each[0]],
         Input.RECORDINGS: [each for each in analysed.items() if "/eeg/" in each[0]],
+        Input.IMAGING: [_file_hash(path) for path in study.results.glob(f"*/{MATRICES_FILE}")],
         Input.SIMULATED: simulated,
     }
     return {each.name.lower(): _hash([repr(part).encode()]) for each, part in parts.items()}

@@ -21,8 +21,11 @@ def load_trials(study: Study, *, simulated: bool = False) -> pd.DataFrame:
 
 
 def has_trials(study: Study) -> bool:
-    """Say whether any person has done a trial."""
-    return any(map(_read, study.session_folders(simulated=False)))
+    """Say whether any person has done a trial, even if its file is damaged."""
+    try:
+        return any(map(_read, study.session_folders(simulated=False)))
+    except YokedError:
+        return True
 
 
 def add_trials(study: Study, table: pd.DataFrame) -> int:

@@ -11,15 +11,16 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from filelock import FileLock
 
-from yoked.analysis.population import draw_observers
-from yoked.analysis.simulation import simulate
+from yoked.analysis.population import draw_observers, require_participants
+from yoked.analysis.simulation import simulate, virtual_id
 from yoked.core.errors import YokedError, require_extra
 from yoked.core.files import remove, write_text
-from yoked.core.jobs import JobMap
+from yoked.core.jobs import JobMap, job_map
 from yoked.core.model import Model
 from yoked.core.names import unknown_name
 from yoked.core.observer import Observer
 from yoked.core.seeds import derive_seed
+from yoked.study.cache import uncached
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
@@ -58,8 +59,9 @@ def add_virtual_participants(
     seed
         By default the study's.
     jobs
-        For training networks and simulating EEG.
+        A number of local processes, or a job map.
     """
+    require_participants(n_participants)
     if eeg:
         require_extra("eeg", "mne")
     seed = derive_seed(study.settings.seed if seed is None else seed, "simulate")
@@ -75,6 +77,7 @@ def add_virtual_participants(
             seed=seed,
             n_trials=n_trials,
             first_number=first,
+            jobs=uncached(job_map(jobs)),
         )
         stored = study.session_folders(simulated=False) + study.session_folders(simulated=True)
         names = list(trials["participant"].unique())
@@ -82,7 +85,7 @@ def add_virtual_participants(
         with _adding_whole(study) as staged:
             add_trials(staged, trials)
             for index in range(n_participants):
-                folder = staged.participant_folder(f"sim{first + index:03d}", simulated=True)
+                folder = staged.participant_folder(virtual_id(first + index), simulated=True)
                 write_text(folder / TRUTH_FILE, _truth(models[index % len(models)], seed))
             if eeg:
                 simulate_recordings(staged, trials, seed=seed, jobs=jobs)

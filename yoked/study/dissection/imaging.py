@@ -112,9 +112,9 @@ def _square(source: Source, name: str) -> tuple[Array, tuple[str, ...]]:
         raise YokedError(
             f"{name} must have {FEWEST_REGIONS} to {MOST_REGIONS:,} regions, not {len(values):,}."
         )
-    # R rewrites the names of columns, so only the same names in another order are a conflict.
+    # R rewrites the names of columns, so only the same names in another order are put right.
     if rows != columns and sorted(rows) == sorted(columns):
-        raise YokedError(f"{name} lists its rows and its columns in different orders.")
+        values, rows = values[_order(name, rows, columns, len(rows))], columns
     np.fill_diagonal(values, 0)
     if len(gaps := np.argwhere(~np.isfinite(values))):
         row, column = 1 + gaps[0]
@@ -166,7 +166,10 @@ def _region_names(given: str | Path | Sequence[str], n: int) -> tuple[str, ...]:
     )
     names = tuple(name for line in lines if (name := str(line).strip()))
     if len(names) != n:
-        raise YokedError(f"There are {len(names)} names for {n} regions. Give one name a line.")
+        raise YokedError(
+            f"There are {len(names)} names for {n} regions. Give one name a line, with no title "
+            "or header."
+        )
     return names
 
 

@@ -12,12 +12,11 @@ from yoked.core.jobs import JobMap
 from yoked.core.seeds import derive_seed
 from yoked.models.networks.participants import Networks
 from yoked.study.folder import Study
+from yoked.study.inputs import MATRICES_FILE
 from yoked.study.report.page import Caution, Section
 
 if TYPE_CHECKING:
     from yoked.analysis.dissection.results import Dissection
-
-MATRICES = "imaging_matrices.npz"
 
 
 def dissection_folder(study: Study) -> Path:
@@ -33,22 +32,16 @@ def study_dissection(study: Study, networks: Networks, jobs: JobMap) -> "Dissect
     return dissect(study.task, networks, seed=seed, jobs=jobs)
 
 
-def remove_pages(study: Study) -> None:
-    """Delete what an earlier dissection wrote, keeping the matrices that the user gave."""
-    folder = dissection_folder(study)
-    for name in ("report.html", "figures", "arrays.npz", *(p.name for p in folder.glob("*.tsv"))):
-        remove(folder / name)
-
-
 def sections(study: Study, networks: Networks | None, jobs: JobMap) -> list[Section]:
     """If dissection was asked for, write its files afresh and return its sections."""
     folder = dissection_folder(study)
     if not folder.is_dir():
         return []
-    remove_pages(study)
+    for name in ("report.html", "figures", "arrays.npz", *(p.name for p in folder.glob("*.tsv"))):
+        remove(folder / name)
     return [
         *(_network_sections(study, networks, jobs) if networks else []),
-        *([_imaging_section(study, jobs)] if (folder / MATRICES).is_file() else []),
+        *([_imaging_section(study, jobs)] if (folder / MATRICES_FILE).is_file() else []),
     ]
 
 
@@ -70,6 +63,6 @@ def _imaging_section(study: Study, jobs: JobMap) -> Section:
     from yoked.study.report import imaging
 
     folder = dissection_folder(study)
-    item = (load_connectome(folder / MATRICES), derive_seed(study.settings.seed, "imaging"))
+    item = (load_connectome(folder / MATRICES_FILE), derive_seed(study.settings.seed, "imaging"))
     [record] = jobs(examine_connectome, [item], label="Imaging check")
     return imaging.section(ImagingCheck(record), folder)

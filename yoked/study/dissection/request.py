@@ -10,7 +10,8 @@ from yoked.study.cohort import Cohort, cached_jobs
 from yoked.study.dissection import pages
 from yoked.study.dissection.imaging import save_connectome
 from yoked.study.folder import Study
-from yoked.study.freshness import updating
+from yoked.study.freshness import results_locked, updating
+from yoked.study.inputs import MATRICES_FILE
 from yoked.study.networks.training import train_study, why_no_networks
 from yoked.study.pipeline import analyze
 from yoked.study.report.page import write_page
@@ -29,11 +30,10 @@ def dissect_study(
         pages.study_dissection(study, networks, cached)  # to refuse before any change
     elif connectome is None:
         raise YokedError(why_no_networks(study))
-    with updating(study):
+    with results_locked(study):
         folder.mkdir(parents=True, exist_ok=True)
         if connectome is not None:
-            pages.remove_pages(study)
-            save_connectome(connectome, folder / pages.MATRICES)
+            save_connectome(connectome, folder / MATRICES_FILE)
     if any(study.session_folders(simulated=kind) for kind in (False, True)):
         cohort = Cohort.load(study, jobs=jobs)
         if is_scored(cohort.trials).any():
@@ -43,7 +43,7 @@ def dissect_study(
             folder / "report.html",
             title=f"{study.settings.name}: inside the networks",
             provenance=f"The networks are simulated, and do the {study.task.name} task.",
-            simulated=not (folder / pages.MATRICES).exists(),
+            simulated=not (folder / MATRICES_FILE).exists(),
             sections=pages.sections(study, networks, cached),
             figures=folder / "figures",
             jobs=job_map(jobs),

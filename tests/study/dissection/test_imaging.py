@@ -60,7 +60,7 @@ def test_labelled_files_are_put_in_one_order(tmp_path):
     functional, structural, centres = planted()
     order = np.random.default_rng(1).permutation(24)
     pd.DataFrame(functional, NAMES, NAMES).to_csv(tmp_path / "f.csv")
-    pd.DataFrame(structural, NAMES, NAMES).iloc[order, order].to_excel(tmp_path / "s.xlsx")
+    pd.DataFrame(structural, NAMES, NAMES).iloc[order, order[::-1]].to_excel(tmp_path / "s.xlsx")
     pd.DataFrame(centres, NAMES, list("xyz")).iloc[::-1].to_csv(tmp_path / "c.tsv", sep="\t")
     files = [tmp_path / name for name in ("f.csv", "s.xlsx", "c.tsv")]
     check = yk.check_imaging(*files[:2], centres=files[2], senders="rows")

@@ -1,0 +1,32 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from yoked import YokedError
+from yoked.core.jobs import LocalJobs
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+
+
+def test_a_killed_worker_gives_a_message():
+    with pytest.raises(YokedError, match="fewer --jobs"):
+        LocalJobs(2)(signal.raise_signal, [signal.SIGKILL] * 2, label="")
+
+
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_workers_end_with_their_command(name):
+    script = f"""
+import signal, time
+from yoked.core.jobs import LocalJobs
+try:
+    for _ in LocalJobs(2).finished(time.sleep, [0, 500, 500]):
+        signal.raise_signal(signal.{name})
+except KeyboardInterrupt:
+    pass
+"""
+    # The workers share the pipe, so this returns only when they have all ended.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert done.returncode == -signal.SIGKILL or not done.stderr
