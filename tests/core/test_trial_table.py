@@ -43,6 +43,15 @@ def test_bad_tables_are_refused_with_the_cause(changes, message):
         Tones().prepare(table(**changes))
 
 
+def test_a_table_s_own_names_and_labels_may_be_in_any_letter_case():
+    typed = table(
+        choice=["Low", " HIGH", ""], Phase=["Practice", "main", "main"], Excluded="FALSCH"
+    )
+    checked = Tones().prepare(typed.rename(columns={"participant": "Participant "}))
+    assert checked["choice"].fillna("").tolist() == ["high", "low", ""]
+    assert is_scored(checked).tolist() == [True, False, False]
+
+
 def test_a_missing_column_offers_the_nearest():
     with pytest.raises(YokedError, match="Did you mean 'trials'"):
         Tones().prepare(table().rename(columns={"trial": "trials"}))
@@ -63,7 +72,9 @@ def test_only_answered_main_trials_that_are_not_excluded_are_scored():
     assert Trials.from_table(checked).scored.tolist() == is_scored(checked).tolist()
 
 
-@given(st.lists(st.text("=+-@'\t\n\" ,a1é", min_size=1).filter(str.strip), min_size=1, max_size=5))
+@given(
+    st.lists(st.text("=+-@'\t\r\n\" ,a1é", min_size=1).filter(str.strip), min_size=1, max_size=5)
+)
 def test_stored_text_comes_back_exactly_and_never_starts_a_formula(tmp_path_factory, texts):
     path = tmp_path_factory.mktemp("tsv") / "table.tsv"
     write_tsv(pd.DataFrame({"participant": texts, "value": -0.1 - 0.2}), path)

@@ -20,6 +20,7 @@ from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.lab.participants import enrol
 from yoked.study.pipeline import Analysis
 from yoked.study.report.page import write_page
+from yoked.study.sharing import withdrawal
 
 DESIGN = {"blocks": "HHV", "n_block_trials": 12, "n_practice": 0, "n_staircase": 0}
 PEOPLE = ["zq41", "a_1", "a1"]
@@ -84,7 +85,7 @@ def test_a_behaviour_export_is_valid_and_imports_as_the_same_trials(study, tmp_p
     assert_valid(out)
     assert_valid(out / "derivatives" / "simulated")
     subjects = pd.read_csv(out / "participants.tsv", sep="\t")
-    assert subjects["participant_id"].tolist() == ["sub-a1", "sub-a1x", "sub-zq41"]
+    assert subjects["participant_id"].tolist() == ["sub-a1", "sub-a1x1", "sub-zq41"]
     assert subjects["age"].max() == 89
     yk.import_files(again := new_study(tmp_path / "again"), [out])
     pd.testing.assert_frame_equal(yk.load_trials(again), yk.load_trials(study), check_exact=True)
@@ -111,6 +112,7 @@ def test_a_foreign_data_set_is_read_from_its_events_run_by_run(tmp_path):
     folder.mkdir(parents=True)
     (tmp_path / "foreign" / "dataset_description.json").write_text("{}")
     header = "onset\tduration\ttone_1_hz\ttone_2_hz\ttone_3_hz\tresponse\n0\t1" + "\tn/a" * 4
+    header += "\n10\t1\t500\t90\t90\thigh"
     for run in (10, 2):
         path = folder / f"sub-01_task-tones_run-{run}_events.tsv"
         path.write_text(f"{header}\n2\t1\t{100 + run}\t90\t90\tlow\n")
@@ -118,7 +120,9 @@ def test_a_foreign_data_set_is_read_from_its_events_run_by_run(tmp_path):
     trials = yk.import_files(study, [tmp_path / "foreign"], map={"choice": "response"}).trials
     assert trials[["participant", "trial", "tone_1_hz"]].to_numpy().tolist() == [
         ["01", 1, 102],
-        ["01", 2, 110],
+        ["01", 2, 500],
+        ["01", 3, 110],
+        ["01", 4, 500],
     ]
 
 
@@ -159,6 +163,48 @@ def test_withdrawal_needs_confirming_and_names_files_that_it_must_leave(study, y
     assert str(own) in yoked_command("withdraw", "zq41", "--yes", "--study", study.root).stdout
     with pytest.raises(yk.YokedError, match="Unknown participant"):
         yk.withdraw(study, "zq41")
+
+
+def test_withdrawal_finds_the_id_however_a_file_was_saved(study):
+    table = pd.DataFrame({"who": ["a1", "zq41"], "note": "café"})
+    table.to_csv(study.root / "wide.txt", encoding="utf-16")
+    table.to_excel(study.root / "book.xlsx")
+    table.replace("zq41", "zq411").to_csv(study.root / "others.txt", encoding="utf-16")
+    settings = study.root / "study.toml"
+    text = settings.read_text().replace("participants = {}", 'Participants = { zq41 = "slept" }')
+    settings.write_text(text.replace("[exclusions]", "[Exclusions]"), "utf-16", newline="\r\n")
+    out = yk.export_bids(study, study.root / "bids")
+    subjects = pd.read_csv(out / "participants.tsv", sep="\t")
+    subjects.to_csv(out / "participants.tsv", sep=";", encoding="utf-16", index=False)
+    assert [path.name for path in yk.withdraw(study, "zq41")] == ["book.xlsx", "wide.txt"]
+    assert yk.Study.open(study.root).settings.exclusions.participants == {}
+
+
+def test_where_a_disk_ignores_case_nobody_else_is_withdrawn(study, monkeypatch):
+    exists = Path.exists
+    monkeypatch.setattr(Path, "exists", lambda p: exists(p) or exists(p.parent / p.name.lower()))
+    with pytest.raises(yk.YokedError, match="Unknown participant 'ZQ41'"):
+        yk.withdraw(study, "ZQ41")
+
+
+@pytest.mark.parametrize("step", ["_remove_from_settings", "_log", "_exists_as_spelled"])
+def test_an_interrupted_withdrawal_is_finished_and_logged_once(study, monkeypatch, step):
+    real, n_calls = getattr(withdrawal, step), []
+
+    def interrupted(*arguments):
+        n_calls.append(1)
+        if step == "_exists_as_spelled" and len(n_calls) == 1:
+            return real(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(withdrawal, step, interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            yk.withdraw(study, "zq41")
+    assert set(yk.load_trials(study)["participant"]) == {"a1", "a_1"}
+    yk.withdraw(study, "a1")
+    yk.withdraw(study, "zq41")
+    assert (study.n_withdrawn, holding(study.root, "zq41")) == (2, [])
 
 
 def test_a_recording_named_with_all_its_files_is_attached_once(study, tmp_path):

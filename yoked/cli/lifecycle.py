@@ -17,7 +17,11 @@ class _Kind(StrEnum):
 
 
 @app.command()
-def new(kind: _Kind, name: str, study: StudyOption = HERE) -> None:
+def new(
+    kind: Annotated[_Kind, typer.Argument(help="What to write.")],
+    name: Annotated[str, typer.Argument(help="What commands will call it, such as random-dots.")],
+    study: StudyOption = HERE,
+) -> None:
     """Write a working starter for a task or an observer of your own."""
     from yoked.study.starters import new_observer, new_task
 
@@ -50,7 +54,9 @@ def freeze(study: StudyOption = HERE) -> None:
 
 
 @app.command()
-def export_bids(out: Path, study: StudyOption = HERE) -> None:
+def export_bids(
+    out: Annotated[Path, typer.Argument(help="A new or empty folder.")], study: StudyOption = HERE
+) -> None:
     """Write behaviour and EEG as a BIDS data set, with no dates or names."""
     from yoked.study.folder import Study
     from yoked.study.sharing.bids.export import export_bids
@@ -60,7 +66,7 @@ def export_bids(out: Path, study: StudyOption = HERE) -> None:
 
 @app.command()
 def withdraw(
-    participant: Annotated[str, typer.Argument(metavar="ID")],
+    participant: Annotated[str, typer.Argument(metavar="ID", help="Who withdraws.")],
     study: StudyOption = HERE,
     yes: Annotated[bool, typer.Option("--yes", help="Confirm without being asked.")] = False,
 ) -> None:
@@ -68,7 +74,7 @@ def withdraw(
     from yoked.study.folder import Study
     from yoked.study.sharing.withdrawal import require_participant, withdraw
 
-    require_participant(opened := Study.open(study), participant)
+    participant = require_participant(opened := Study.open(study), participant)
     question = f"This deletes all of {participant}'s data and all results, for good."
     if not yes and not (sys.stdin.isatty() and typer.confirm(f"{question} Go on?")):
         raise YokedError(f"{question} Nothing was deleted. To confirm, add --yes.")

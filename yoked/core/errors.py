@@ -17,5 +17,6 @@ def require_extra(extra: str, *modules: str) -> None:
         if importlib.util.find_spec(module) is None:
             raise YokedError(
                 f"This needs {module}, which comes with yoked's '{extra}' extra. "
-                f'Install it from the yoked folder with: pip install ".[{extra}]"'
+                f"Install yoked again as you did, with [{extra}] added: in its folder, "
+                f'pip install ".[{extra}]"'
             )

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
-from yoked.core.names import did_you_mean
+from yoked.core.names import column_key, did_you_mean, listed, plain, shown, spelled_as
 
 HUMAN = "human"
 SESSION_KEY = ("source", "instance", "participant", "session")
@@ -18,6 +18,10 @@ RESPONSE_COLUMNS = ("answer", "choice", "response_time")
 RESERVED_COLUMNS = ("phase", "excluded", "onset_s", "dropped_frames", "stimulus_seed")
 LONGEST_USUAL_RESPONSE_S = 60
 _KEY_DEFAULTS = {"source": HUMAN, "instance": 0, "session": 1}
+_OWN_COLUMNS = (*KEY, "block", *RESPONSE_COLUMNS, *RESERVED_COLUMNS)
+_LARGEST_EXACT = 2**53
+# With what spreadsheets in other languages write for FALSE.
+_NO_REASON = ("", "0", "no", "false", "falsch", "faux", "falso", "onwaar")
 
 
 def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
@@ -26,19 +30,24 @@ def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
         raise YokedError(f"Trials must be a pandas DataFrame, not {type(table).__name__}.")
     if table.empty:
         raise YokedError("The trial table has no rows.")
+    table = _with_own_names(table)
     require_columns(table.columns, ("participant", "trial"), "A trial table")
     table = table.assign(**{name: v for name, v in _KEY_DEFAULTS.items() if name not in table})
     for name in (name for name in KEY if table[name].hasnans):
-        refuse_rows(table, name, table[name].isna(), "every trial needs one")
+        hint = " (pandas reads the ID NA as missing; yk.import_files does not)"
+        rule = "every trial needs one" + hint * (name == "participant")
+        refuse_rows(table, name, table[name].isna(), rule)
     for name in (name for name in ("instance", "session", "trial") if table[name].dtype != "int64"):
         numbers = as_numbers(table, name)
-        refuse_rows(table, name, numbers % 1 != 0, "it must be a whole number")
+        refuse_rows(
+            table, name, ~is_whole(numbers), "it must be a whole number, of up to 15 digits"
+        )
         table[name] = numbers.astype("int64")
     for name in (name for name in ("source", "participant") if table[name].dtype != "str"):
         table[name] = table[name].astype("str")
     for name, allowed in (("answer", choices), ("choice", choices), ("phase", PHASES)):
         if name in table and not _is_among(table[name], allowed):
-            table[name] = labels = table[name].astype("str").mask(lambda text: text == "")
+            table[name] = labels = as_labels(table[name].astype("str"), allowed)
             unknown = labels.notna() & ~labels.isin(allowed)
             refuse_rows(table, name, unknown, f"it must be one of {', '.join(allowed)}")
     if "phase" in table and table["phase"].hasnans:
@@ -87,7 +96,7 @@ def require_columns(present: Iterable[Any], needed: Iterable[str], needer: str) 
         if name not in present:
             raise YokedError(
                 f"{needer} needs a column '{name}'.{did_you_mean(name, present)} "
-                f"The table has: {', '.join(present)}."
+                f"The table has: {listed(present)}."
             )
 
 
@@ -115,13 +124,24 @@ def as_numbers(table: pd.DataFrame, name: str) -> pd.Series:
     return numbers
 
 
+def as_labels(cells: pd.Series, known: Sequence[str]) -> pd.Series:
+    """Spell labels as the task does, whatever their letter case. Blanks become missing."""
+    spellings = {text: spelled_as(known, text) for text in cells.dropna().unique() if text.strip()}
+    return cells.map(spellings).astype("str")
+
+
+def is_whole(numbers: pd.Series) -> pd.Series:
+    """Mark the numbers that an integer holds exactly."""
+    return (numbers % 1 == 0) & (numbers.abs() < _LARGEST_EXACT)
+
+
 def refuse_rows(table: pd.DataFrame, name: str, wrong: pd.Series, rule: str) -> None:
     """Raise if any row is wrong, naming the first, its value and the rule that it breaks."""
     if not wrong.any():
         return
     first = int(np.argmax(wrong.to_numpy()))
     value = table[name].iloc[first]
-    found = "is empty" if pd.isna(value) else f"is '{value}'"
+    found = "is empty" if pd.isna(value) else f"is '{shown(value)}'"
     others = f" ({wrong.sum()} rows are like this)" if wrong.sum() > 1 else ""
     raise YokedError(f"Column '{name}' {found} at {_locate(table, first)}{others}: {rule}.")
 
@@ -131,8 +151,19 @@ def _locate(table: pd.DataFrame, position: int) -> str:
     if table.index.name == "line":
         return f"line {table.index[position]}"
     row = table.iloc[position]
-    parts = [f"{name} {row[name]}" for name in KEY[2:] if name in row and pd.notna(row[name])]
+    parts = [f"{name} {shown(row[name])}" for name in KEY[2:] if pd.notna(row.get(name))]
     return ", ".join(parts) or f"row {position + 1}"
+
+
+def _with_own_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Take 'Phase' for 'phase', since practice would otherwise be scored without a word."""
+    present = table.columns.tolist()
+    absent = set(_OWN_COLUMNS).difference(present)
+    names = [key if (key := column_key(str(name))) in absent else name for name in present]
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise YokedError(f"Two columns are called '{shown(twice)}'. Rename one of them.")
+    return table if names == present else table.set_axis(names, axis="columns")
 
 
 def _is_among(labels: pd.Series, allowed: Sequence[str]) -> bool:
@@ -153,10 +184,10 @@ def _refuse_repeats(table: pd.DataFrame) -> None:
     if repeated.any():
         row = table[repeated].iloc[0]
         raise YokedError(
-            f"Participant {row['participant']}, session {row['session']}, trial {row['trial']} "
-            f"occurs more than once ({repeated.sum()} repeats in all). Each trial needs a number "
-            "of its own within its session: number the trials through (--number-trials), or keep "
-            "only one task's rows (--where)."
+            f"Participant {shown(row['participant'])}, session {row['session']}, trial "
+            f"{row['trial']} occurs more than once ({repeated.sum()} repeats in all). Each trial "
+            "needs a number of its own within its session: number the trials through "
+            "(--number-trials), or keep only one task's rows (--where)."
         )
 
 
@@ -171,7 +202,9 @@ def _refuse_milliseconds(times: pd.Series) -> None:
 def _as_reasons(excluded: pd.Series) -> pd.Series:
     """Read a yes/no flag as well as a reason, since 'False' must not exclude a trial."""
     reasons = excluded.astype("str")
-    return reasons.mask(reasons.str.lower().isin(["", "0", "0.0", "false", "no"]))
+    return reasons.mask(
+        reasons.isin([x for x in reasons.dropna().unique() if plain(x) in _NO_REASON])
+    )
 
 
 def is_blank(values: Any) -> NDArray[np.bool_]:

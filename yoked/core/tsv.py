@@ -1,26 +1,30 @@
 """The tables that yoked itself stores: UTF-8, tab-separated, with an empty cell for missing."""
 
 import io
+import re
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 from yoked.core.errors import YokedError
-from yoked.core.files import replacing
+from yoked.core.files import write_text
 
 # A spreadsheet would run text that starts like a formula, so such text is stored behind an
 # apostrophe. Text that starts with apostrophes gets one more, which makes this reversible.
-_FORMULA = r"^('*[=+\-@\t\r])"
-_GUARDED = r"^'('*[=+\-@\t\r])"
+_FORMULA = re.compile(r"^('*[=+\-@\t\r])")
+_GUARDED = re.compile(r"^'('*[=+\-@\t\r])")
 _TEXT_COLUMNS = ("source", "participant", "answer", "choice", "excluded")
 
 
 def write_tsv(table: pd.DataFrame, path: Path, *, missing: str = "") -> None:
     """Write a table atomically, with its text safe to open in a spreadsheet."""
-    with replacing(path) as scratch:
-        guarded = _replace_in_text(table, _FORMULA, r"'\1")
-        guarded.to_csv(scratch, sep="\t", index=False, na_rep=missing, lineterminator="\n")
+    guarded = _replace_in_text(table, _FORMULA, r"'\1")
+    as_text = partial(guarded.to_csv, sep="\t", index=False, na_rep=missing)
+    text = as_text(lineterminator="\n")
+    # Python 3.11 quotes a cell that holds a carriage return only if lines end with one.
+    write_text(path, as_text(lineterminator="\r\n") if "\r" in text else text)
 
 
 def read_tsv(path: Path, *, text: Iterable[str] = ()) -> pd.DataFrame:
@@ -44,10 +48,10 @@ def unguarded(table: pd.DataFrame) -> pd.DataFrame:
     return _replace_in_text(table, _GUARDED, r"\1")
 
 
-def _replace_in_text(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
-    text = table.select_dtypes(["object", "str", "category"]).astype("str")
-    changed = {name: text[name].str.replace(pattern, replacement, regex=True) for name in text}
-    table = table.assign(**changed)
-    return table.set_axis(
-        table.columns.astype("str").str.replace(pattern, replacement, regex=True), axis="columns"
-    )
+def _replace_in_text(table: pd.DataFrame, pattern: re.Pattern[str], new: str) -> pd.DataFrame:
+    table = table.set_axis([pattern.sub(new, str(name)) for name in table], axis="columns")
+    for place in (place for place, kind in enumerate(table.dtypes) if kind.kind == "O"):
+        cells = table.iloc[:, place].astype("str")
+        if any(map(pattern.match, cells.dropna().unique().tolist())):
+            table.isetitem(place, cells.str.replace(pattern, new, regex=True))
+    return table

@@ -78,10 +78,17 @@ class Catalog:
 def _defines_a_plug_in(path: Path) -> bool:
     """Tell a definition from an analysis script, which must not be run by accident."""
     try:
-        statements = ast.parse(path.read_bytes(), str(path)).body
+        statements = ast.parse(_source(path), str(path)).body
     except SyntaxError as error:
-        raise YokedError(f"{path}, line {error.lineno}: {error.msg}.") from error
+        raise YokedError(f"{path}, line {error.lineno or 1}: {error.msg}.") from error
     return any(isinstance(each, ast.ClassDef) and each.bases for each in statements)
+
+
+def _source(path: Path) -> str:
+    try:
+        return importlib.util.decode_source(path.read_bytes())
+    except (SyntaxError, UnicodeDecodeError) as error:
+        raise YokedError(f"Python cannot read {path}. Save it again as UTF-8.") from error
 
 
 def _run(path: Path) -> ModuleType:
@@ -91,15 +98,13 @@ def _run(path: Path) -> ModuleType:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(path)
         try:
-            exec(
-                compile(importlib.util.decode_source(path.read_bytes()), path, "exec"), vars(module)
-            )
+            exec(compile(_source(path), path, "exec"), vars(module))
         except Exception as error:
             del sys.modules[name]
-            frames = [
-                f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
-            ]
-            raise YokedError(f"{path}, line {frames[-1].lineno}: {error!r}") from error
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+            line = lines[-1] if lines else getattr(error, "lineno", 1)
+            raise YokedError(f"{path}, line {line}: {error!r}") from error
         # Workers cannot import a study's file, so its classes travel with each job.
         cloudpickle.register_pickle_by_value(module)
     return sys.modules[name]

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from filelock import FileLock
 
 from yoked.core.errors import YokedError
-from yoked.core.files import write_text
+from yoked.core.files import replacing, write_text
 from yoked.core.names import look_up
 from yoked.core.settings import Settings, validate
 from yoked.core.task import Task
@@ -44,8 +45,7 @@ def init(
         Settings that differ from the defaults, by table: ``networks={"n_units": 64}``.
     """
     root = Path(folder)
-    if (root / SETTINGS_FILE).exists():
-        raise YokedError(f"{root} is already a study. Choose another folder.")
+    _refuse_a_study(root)
     chosen = validate(look_up("task", task.lower(), Catalog(root).tasks), design or {}, "design")
     values = {
         "format": FORMAT,
@@ -55,13 +55,11 @@ def init(
     }
     settings = validate(StudySettings, values | tables, "settings")
     root.mkdir(parents=True, exist_ok=True)
-    with as_file(files("yoked") / "participants_template") as template:
-        for source in template.rglob("*.*"):
-            if not (copy := root / source.relative_to(template)).exists():
-                copy.parent.mkdir(exist_ok=True)
-                shutil.copyfile(source, copy)
-    # Written last: until it exists the folder is no study, and init can simply be run again.
-    write_text(root / SETTINGS_FILE, "\n".join(_settings_lines(settings, chosen)) + "\n")
+    with FileLock(root / ".lock"):
+        _refuse_a_study(root)
+        _copy_template(root)
+        # Written last: until it exists the folder is no study, and init can simply be run again.
+        write_text(root / SETTINGS_FILE, "\n".join(_settings_lines(settings, chosen)) + "\n")
     return Study.open(root)
 
 
@@ -69,6 +67,19 @@ def design_lines(task: Task) -> Iterator[str]:
     """Yield the commented lines of a task's ``[design]`` table."""
     for field in dataclasses.fields(task):  # type: ignore[arg-type]
         yield from _entry(field.name, getattr(task, field.name), field.metadata.get("description"))
+
+
+def _refuse_a_study(root: Path) -> None:
+    if (root / SETTINGS_FILE).exists():
+        raise YokedError(f"{root} is already a study. Choose another folder.")
+
+
+def _copy_template(root: Path) -> None:
+    with as_file(files("yoked") / "participants_template") as template:
+        for source in template.rglob("*.*"):
+            if not (copy := root / source.relative_to(template)).exists():
+                with replacing(copy) as scratch:
+                    shutil.copyfile(source, scratch)
 
 
 def _settings_lines(settings: Settings, task: Task, table: str = "") -> Iterator[str]:

@@ -22,6 +22,12 @@ WRITERS = {
     "utf16.tsv": lambda path: LABELLED.to_csv(path, sep="\t", encoding="utf-16"),
     "title.csv": lambda path: path.write_text("Mean of 53 mice\n\n" + LABELLED.to_csv(), "utf-8"),
     "offset.xlsx": lambda path: LABELLED.to_excel(path, startrow=2, startcol=1),
+    "from-r.txt": lambda path: LABELLED.to_csv(path, sep=" ", index_label=False, quoting=2),
+    "run.txt": lambda path: np.savetxt(path, VALUES, header="Run 2", comments=""),
+    "annotated.csv": lambda path: LABELLED.assign(lobe="occipital").to_csv(path),
+    "backwards.csv": lambda path: LABELLED.set_axis(0.02 * np.arange(5))[::-1].to_csv(
+        path, index_label="Time (s)"
+    ),
     "array.npy": lambda path: np.save(path, VALUES),
     "array.npz": lambda path: np.savez_compressed(path, fc=VALUES),
 }
@@ -56,6 +62,7 @@ def test_gaps_stay_gaps_and_a_ramp_can_be_data(tmp_path):
         ("a.csv", lambda path: path.write_text(""), "no numbers"),
         ("a.csv", lambda path: path.write_text("1,2,7\n3,oops,1\n"), "'oops' at line 2"),
         ("a.csv", lambda path: path.write_text("1,2,7\n#DIV/0!,5,1\n"), "'#DIV/0!' at line 2"),
+        ("a.csv", lambda path: path.write_text("speed\n#DIV/0!\n2\n"), "'#DIV/0!' at line 2"),
         ("a.csv", lambda path: None, "no file"),
     ],
 )

@@ -1,3 +1,4 @@
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -54,6 +55,12 @@ def test_ids_stay_text_and_values_are_stored_exactly(study, read):
         "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
         CLEAN.replace("high,,", "high,None,NaN").replace("2906", '"2,906"'),
         CLEAN.replace("0.512", "512").replace("1.25", "1250").replace("0.8", "800"),
+        CLEAN.replace("tone_1_hz", "Tone 1 (Hz)").replace("2906", "2'906"),
+        "\n".join([HEADER, *ROWS[:2], f"\ufeff{HEADER}", *ROWS[2:]]),
+        # As R's write.table saves it, with numbered rows and no name above them.
+        "\n".join([HEADER, *(f'"{n}",{row}' for n, row in enumerate(ROWS, 1))])
+        .replace(",,", ",NA,NA")
+        .replace(",", " "),
     ],
 )
 def test_files_as_people_save_them_give_the_clean_result(read, variant):
@@ -69,6 +76,25 @@ def test_a_workbook_gives_the_clean_result(study, read, tmp_path):
     with pytest.raises(yk.YokedError, match="sheets trials, notes"):
         yk.import_files(study, [path])
     pd.testing.assert_frame_equal(yk.import_files(study, [path], sheet="trials").trials, clean)
+
+
+def test_of_several_sheets_the_one_with_trials_is_read_as_it_is_displayed(study, read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Read me", "one row for each trial"])
+    sheet = book.create_sheet("Data")
+    for row in (HEADER, *ROWS):
+        sheet.append(row.split(","))
+    for cell in (sheet["A2"], sheet["A3"]):
+        cell.value, cell.number_format = 7, "000"
+    book.save(path := tmp_path / "data.xlsx")
+    pd.testing.assert_frame_equal(yk.import_files(study, path).trials, read(CLEAN).trials)
+
+
+@pytest.mark.parametrize("name", ["participant", "subject", "subj"])
+def test_a_filter_on_who_tells_007_from_7_and_is_not_remembered(study, read, name):
+    text, who = CLEAN.replace("participant", name), "7" if name == "subj" else None
+    assert read(text, where={name: 7}, participant=who).trials["tone_1_hz"].tolist() == [482]
+    assert not (study.root / "import.toml").exists()
 
 
 PSYCHOPY = """\
@@ -120,6 +146,20 @@ def test_jspsych_output_is_one_person_a_file_in_milliseconds(read):
         ["s12", 1, "low", 0.045],
         ["s12", 2, "high", 0.052],
     ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("trials.thisN", "{n}"),
+        ("blocks.thisN,trials.thisN,date,thisRow.t", "0,0,2026-05-04_10h00,{n}.5"),
+        ("trial_type,trial_index,time_elapsed", "audio,{n},0"),
+    ],
+)
+def test_a_program_s_rows_may_have_been_sorted(read, columns, cells):
+    rows = [f"{100 + n},90,90,low,{cells.format(n=n)}" for n in (10, 0, 2)]
+    text = "\n".join([f"tone_1_hz,tone_2_hz,tone_3_hz,choice,{columns}", *rows])
+    assert read(text).trials["tone_1_hz"].tolist() == [100, 102, 110]
 
 
 def test_importing_twice_adds_nothing_and_changed_data_is_refused(study, read):
@@ -176,6 +216,10 @@ def test_hostile_ids_stay_inside_the_study(study, read, tmp_path):
         (CLEAN.replace("0.512", "512"), {}, "unit in doubt"),
         (CLEAN.replace("0.512", "512"), {"units": {"response_time": "s"}}, "cannot be seconds"),
         (f"{HEADER}\n" + 'p1,1,"1,234",90,90,low,low,1', {}, "decimals or thousands"),
+        (f"{HEADER}\np,1,1.234,9,9,low,low,1\np,2,990,9,9,low,low,1", {}, "decimals or thousands"),
+        (CLEAN.replace(",,", ",,1").replace(",", " "), {}, "line 3: there are fewer cells"),
+        (CLEAN.replace("NA", '"N\nA"'), {}, r"'N\\nA' at line 6.*control character"),
+        (CLEAN.replace("007,2", "007,1e30"), {}, "whole number, of up to 15 digits"),
         (CLEAN + "na,1,90,90,90,low,low,1\n", {}, "differ only in letter case"),
         (CLEAN + "p9,1,90,90,90,low,,\n", {}, "p9 has no response"),
     ],

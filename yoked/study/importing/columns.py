@@ -3,15 +3,16 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pandas as pd
 
 from yoked.core.errors import YokedError
-from yoked.core.names import unknown_name
+from yoked.core.names import column_key, plain, shown, unknown_name
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import PHASES
 from yoked.study.folder import Study
-from yoked.study.importing.cells import column_key
+from yoked.study.importing.cells import MAX_COLUMNS
 from yoked.study.importing.recipe import Recipe
 from yoked.study.importing.values import list_item
 
@@ -19,9 +20,14 @@ USUAL_NAMES = {
     "participant": ("participant_id", "subject", "subject_id"),
     "response_time": ("rt",),
 }
-_RESERVED_NUMBERS = dict.fromkeys(["response_time", "onset_s", "repeat_of"], False) | dict.fromkeys(
-    ["dropped_frames", "run"], True
-)
+NAMES_A_PARTICIPANT = r"subj|partic|^sub$|^observer$|^p?id$|^ppt|^worker|^prolific|^run_id$"
+_RESERVED_NUMBERS = {
+    "response_time": False,
+    "onset_s": False,
+    "repeat_of": False,
+    "dropped_frames": True,
+    "run": True,
+}
 _LIST_ITEM = re.compile(r"(.+)\[(\d+)\]")
 
 
@@ -43,18 +49,15 @@ class Vocabulary:
         sessions = range(1, task.n_sessions + 1)
         drawn = pd.concat(draw_schedule(task, seed=0, participant="", session=s) for s in sessions)
         numeric = drawn.select_dtypes("number").dtypes
-        numbers = {
-            str(name): kind.kind == "i" for name, kind in numeric.items()
-        } | _RESERVED_NUMBERS
+        numbers = {str(name): kind.kind == "i" for name, kind in numeric.items()}
         labels = {
             str(name): tuple(column.dropna().unique())
             for name, column in drawn.select_dtypes("str").items()
         }
         labels |= {"answer": task.choices, "choice": task.choices, "phase": PHASES, "excluded": ()}
         required = [name for o in study.catalog.local_observers.values() for name in o.requires]
-        return cls(
-            numbers, labels, tuple(dict.fromkeys([*drawn, *labels, *_RESERVED_NUMBERS, *required]))
-        )
+        names = dict.fromkeys([*drawn, *labels, *_RESERVED_NUMBERS, *required])
+        return cls(numbers | _RESERVED_NUMBERS, labels, tuple(names))
 
 
 def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -> dict[str, str]:
@@ -65,16 +68,25 @@ def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -
         if column_key(ours) not in ours_by_key:
             error = unknown_name("column", ours, vocabulary.names)
             raise YokedError(f"--map takes ours=theirs. {error}")
-        mapped[ours_by_key[column_key(ours)]] = column_key(theirs)
+        mapped[ours_by_key[column_key(ours)]] = their_name(cells, theirs)
     free = [name for name in cells if name not in mapped.values()]
-    matches = {ours: key for key, ours in ours_by_key.items() if key in free}
+    matches = {ours: key for ours in vocabulary.names if (key := their_name(cells, ours)) in free}
     for ours, usual in USUAL_NAMES.items():
         present = [name for name in usual if name in free]
         if ours not in matches and len(present) == 1:
             matches[ours] = present[0]
     matches |= mapped
-    kept = {key: key for key in map(column_key, recipe.keep) if key not in ours_by_key}
+    keys = (key for key in map(column_key, recipe.keep) if key not in ours_by_key)
+    kept = {key: their_name(cells, key) for key in keys}
     return {ours: matches[ours] for ours in vocabulary.names if ours in matches} | kept
+
+
+def their_name(cells: pd.DataFrame, name: str) -> str:
+    """Return the file's key for a name: ``tone_1_(hz)``, say, for ``tone_1_hz``."""
+    if (key := column_key(name)) in cells:
+        return key
+    alike = {theirs for theirs in cells if _words(theirs) == _words(key)}
+    return alike.pop() if len(alike) == 1 else key
 
 
 def column_of(cells: pd.DataFrame, theirs: str) -> pd.Series:
@@ -85,15 +97,20 @@ def column_of(cells: pd.DataFrame, theirs: str) -> pd.Series:
         raise unknown_name("column", theirs, cells.columns)
     copies = cells[[theirs]]
     if not copies.eq(copies.iloc[:, 0], axis="index").all(axis=None):
-        raise YokedError(f"Two different columns are called '{theirs}'. Rename one of them.")
+        raise YokedError(f"Two different columns are called '{shown(theirs)}'. Rename one of them.")
     return copies.iloc[:, 0]
 
 
 def refuse_unmapped(ours: str, pattern: str, unused: Collection[str], otherwise: str) -> None:
     """Refuse to make up a key column while the file seems to have it under another name."""
-    for theirs in unused:
+    for theirs in map(shown, unused):
         if re.search(pattern, theirs):
             raise YokedError(
                 f"There is no column '{ours}'. Did you mean '{theirs}'? If so, add "
                 f"--map {ours}={theirs}. If not, add {otherwise}."
             )
+
+
+@lru_cache(2 * MAX_COLUMNS)
+def _words(key: str) -> list[str]:
+    return re.findall(r"[^_()\[\] ]+", plain(key))

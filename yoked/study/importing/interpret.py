@@ -1,20 +1,25 @@
 """One file's cells as a trial table, with an account of what was understood."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from yoked.core.errors import YokedError
-from yoked.core.names import look_up, unknown_name
-from yoked.core.table import refuse_rows
+from yoked.core.names import column_key, listed, look_up, shown, unknown_name
+from yoked.core.table import as_labels, is_whole, refuse_rows
 from yoked.core.task import Task
 from yoked.study.importing import programs, values
-from yoked.study.importing.cells import column_key
-from yoked.study.importing.columns import Vocabulary, column_of, match_columns, refuse_unmapped
+from yoked.study.importing.columns import (
+    NAMES_A_PARTICIPANT,
+    Vocabulary,
+    column_of,
+    refuse_unmapped,
+)
 from yoked.study.importing.recipe import Recipe
+from yoked.study.importing.selection import selected
 
-_NAMES_A_PARTICIPANT = r"subj|partic|^sub$|^observer$|^p?id$|^ppt|^worker|^prolific|^run_id$"
 _HOLDS_RESPONSES = r"^(resp|response|choi.*|key|.*\.keys)$"
 _NUMBERS_A_TRIAL = r"^trials?_?(n|no|nr|num|number|id|idx|index)?$"
 
@@ -31,37 +36,22 @@ class Interpretation:
     name_in_path: str
     notes: list[str] = field(default_factory=list)
 
-    def trials(self, cells: pd.DataFrame) -> pd.DataFrame:
+    def trials(self, cells: pd.DataFrame, matches: dict[str, str]) -> pd.DataFrame:
         """Return the typed table, still indexed by line, with `trial` unset if it is to be made."""
-        matches = match_columns(cells, self.vocabulary, self.recipe)
         unused = [name for name in cells if name not in matches.values()]
-        cells = self._selected(cells, matches)
+        cells, self.notes = selected(cells, self.recipe.where, matches)
         table = pd.DataFrame({ours: column_of(cells, theirs) for ours, theirs in matches.items()})
         if "choice" not in table:
             likely = (name for name in unused if re.search(_HOLDS_RESPONSES, name))
             guess = next(likely, "THEIR_COLUMN")
             raise YokedError(
                 f"There is no column 'choice'. Name the one that holds the responses, as in "
-                f"--map choice={guess}. The file has: {', '.join(cells.columns)}."
+                f"--map choice={shown(guess)}. The file has: {listed(cells.columns)}."
             )
-        self.notes += [f"{ours} is read from '{t}'" for ours, t in matches.items() if ours != t]
-        self.notes += [f"columns left out: {', '.join(unused)}"] if unused else []
+        self.notes += [f"{o} is read from '{shown(t)}'" for o, t in matches.items() if o != t]
+        self.notes += [f"columns left out: {listed(unused)}"] if unused else []
         table = self._with_key(self._trial_rows(self._cleaned(table), cells), cells, unused)
         return self._in_seconds(self._typed(table), cells)
-
-    def _selected(self, cells: pd.DataFrame, matches: dict[str, str]) -> pd.DataFrame:
-        for name, wanted in self.recipe.where.items():
-            key = column_key(name)
-            column = column_of(cells, key if key in cells else matches.get(key, key))
-            keep = column.str.casefold() == wanted.casefold()
-            if key != "participant" and key != matches.get("participant"):
-                numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
-                keep |= numbers == pd.to_numeric(wanted.replace(",", "."), errors="coerce")
-            if not keep.any():
-                raise unknown_name(f"value of '{name}'", wanted, column.unique()[:20])
-            self.notes.append(f"{keep.sum():,} of {len(cells):,} rows have {name} = {wanted}")
-            cells = cells[keep]
-        return cells
 
     def _cleaned(self, table: pd.DataFrame) -> pd.DataFrame:
         """Unwrap lists, rename values and mark the gaps."""
@@ -76,10 +66,10 @@ class Interpretation:
                 renames.setdefault(name, {})[theirs or given] = ours
         for name in table:
             column = values.renamed(table[name], renames.get(name, {}))
-            # 'NA' may be somebody's initials, and 'none' one of the task's own labels.
-            is_meant = column.str.casefold().isin(map(str.casefold, self._labels(name)))
-            is_meant |= name == "participant"
-            table[name] = column.where(is_meant & (column != ""), values.with_gaps(column))
+            if name == "participant":  # NA may be somebody's initials
+                table[name] = column.mask(column == "")
+            else:
+                table[name] = values.with_gaps(column, labels=self._labels(name))
         return table
 
     def _trial_rows(self, table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
@@ -109,26 +99,35 @@ class Interpretation:
         if self.participant is not None:
             if "participant" in table and table["participant"].nunique() > 1:
                 raise YokedError("--participant names one person, but the file holds several.")
-            table["participant"] = self.participant
+            table["participant"] = str(self.participant)
         elif "participant" not in table:
-            refuse_unmapped("participant", _NAMES_A_PARTICIPANT, unused, "--participant ID")
+            refuse_unmapped("participant", NAMES_A_PARTICIPANT, unused, "--participant ID")
             table["participant"] = self.name_in_path
             self.notes.append("the participant is named after the file")
-        refuse_rows(table, "participant", table["participant"].isna(), "every trial needs one")
+        table["participant"] = _as_ids(table)
         if self.session is not None:
             table["session"] = str(self.session)
         if "trial" not in table:
             if not programs.program_of(cells) and not self.recipe.number_trials:
                 refuse_unmapped("trial", _NUMBERS_A_TRIAL, unused, "--number-trials")
-            self.notes.append("trials are numbered in the order of the rows")
+            return self._in_running_order(table, cells)
         return table
+
+    def _in_running_order(self, table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
+        order = programs.running_order(cells.loc[table.index])
+        keys = pd.concat([table.filter(["participant", "session"]), order], axis="columns")
+        if order.empty or order.isna().any(axis=None) or keys.duplicated().any():
+            self.notes.append("trials are numbered in the order of the rows")
+            return table
+        self.notes.append(f"trials are numbered as {programs.program_of(cells)} ran them")
+        return table.loc[order.sort_values(list(order)).index]
 
     def _typed(self, table: pd.DataFrame) -> pd.DataFrame:
         numeric = [name for name in table if name in self.vocabulary.numbers]
-        mark = values.decimal_mark(table[name].drop_duplicates() for name in numeric)
+        mark = values.decimal_mark(table[name] for name in numeric)
         for name in table.columns.drop("participant"):
             if name in self.vocabulary.labels:
-                table[name] = values.to_labels(table[name], self._labels(name))
+                table[name] = as_labels(table[name], self._labels(name))
                 continue
             try:
                 table[name] = values.to_numbers(table[name], files_mark=mark)
@@ -136,9 +135,8 @@ class Interpretation:
                 if name in numeric:
                     raise
         for name in numeric:
-            is_whole = self.vocabulary.numbers[name] and (table[name] % 1 == 0).all()
-            table[name] = table[name].astype(int if is_whole else float)
-        table["participant"] = table["participant"].str.normalize("NFC")
+            is_count = self.vocabulary.numbers[name] and is_whole(table[name]).all()
+            table[name] = table[name].astype(int if is_count else float)
         for name in {"choice", "answer", "phase"} & set(table):
             allowed, prefix = self._labels(name), "phase:" if name == "phase" else ""
             refuse_rows(
@@ -168,3 +166,18 @@ class Interpretation:
 
     def _labels(self, name: str) -> tuple[str, ...]:
         return self.vocabulary.labels.get(name, ())
+
+
+def _as_ids(table: pd.DataFrame) -> pd.Series:
+    """Spell accents one way, since macOS and Windows differ in that."""
+    given = table["participant"]
+    ids = {each: unicodedata.normalize("NFC", each.strip()) for each in given.dropna().unique()}
+    refuse_rows(table, "participant", ~given.isin(filter(ids.get, ids)), "every trial needs one")
+    unprintable = [each for each in ids if {"Cc", "Cs"} & set(map(unicodedata.category, each))]
+    refuse_rows(
+        table,
+        "participant",
+        given.isin(unprintable),
+        "an ID cannot hold a line break, a tab or another control character",
+    )
+    return given.map(ids)

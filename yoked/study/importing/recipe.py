@@ -28,9 +28,8 @@ class Recipes:
 
     def __init__(self, root: Path) -> None:
         self._path = root / RECIPES_FILE
-        stored = read_toml(self._path) if self._path.exists() else {}
-        self._known = {key: validate(Recipe, each, str(self._path)) for key, each in stored.items()}
-        self._changed = False
+        self._known = self._stored()
+        self._new: dict[str, Recipe] = {}
 
     @property
     def their_columns(self) -> list[str]:
@@ -52,14 +51,19 @@ class Recipes:
     def remember(self, recipe: Recipe, columns: Iterable[str]) -> None:
         """Note a recipe that worked."""
         if recipe != self._known.get(_key(columns), Recipe()):
-            self._known[_key(columns)], self._changed = recipe, True
+            self._known[_key(columns)] = self._new[_key(columns)] = recipe
 
     def save(self) -> None:
-        """Write the recipes, if any is new."""
-        if self._changed:
-            tables = {key: r.model_dump(exclude_defaults=True) for key, r in self._known.items()}
+        """Write the recipes, if any is new. Hold the study's lock, since others may add theirs."""
+        if self._new:
+            recipes = self._stored() | self._new
+            tables = {key: each.model_dump(exclude_defaults=True) for key, each in recipes.items()}
             heading = "# How 'yoked import' reads each kind of file. Delete a table to forget it.\n"
             write_text(self._path, heading + tomlkit.dumps(tables))
+
+    def _stored(self) -> dict[str, Recipe]:
+        tables = read_toml(self._path) if self._path.exists() else {}
+        return {key: validate(Recipe, each, str(self._path)) for key, each in tables.items()}
 
 
 def _key(columns: Iterable[str]) -> str:

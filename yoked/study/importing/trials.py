@@ -2,28 +2,33 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from yoked.core.errors import YokedError
-from yoked.core.names import did_you_mean
+from yoked.core.names import column_key, did_you_mean, shown
 from yoked.core.progress import track
 from yoked.core.table import HUMAN
 from yoked.core.tsv import unguarded
 from yoked.study.eeg.recordings import SUFFIXES, Attached, attach_recordings
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
-from yoked.study.importing.bids import BidsFile, bids_files
-from yoked.study.importing.cells import column_key, read_cells
-from yoked.study.importing.columns import USUAL_NAMES, Vocabulary
+from yoked.study.freshness import set_aside_stale_results
+from yoked.study.importing.bids import bids_sessions
+from yoked.study.importing.cells import read_cells
+from yoked.study.importing.columns import USUAL_NAMES, Vocabulary, match_columns
 from yoked.study.importing.interpret import Interpretation
 from yoked.study.importing.recipe import Recipe, Recipes
+from yoked.study.importing.selection import lasting
 from yoked.study.sharing.bids.dataset import is_made_by_yoked
-from yoked.study.store import add_trials
+from yoked.study.store import add_trials, refuse_look_alikes
 
+MAX_SESSIONS = 100_000
+MAX_PADDED_CHARACTERS = 250_000_000
 _SESSION = ["participant", "session"]
 
 
@@ -39,7 +44,7 @@ class Imported:
 
 def import_files(
     study: Study,
-    files: Sequence[str | os.PathLike[str]],
+    files: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
     map: Mapping[str, str] | None = None,
     where: Mapping[str, str] | None = None,
@@ -77,21 +82,24 @@ def import_files(
         Change nothing.
     """
     given = Recipe(
-        map=dict(map or {}),
-        where={name: str(value) for name, value in (where or {}).items()},
-        values=dict(values or {}),
-        units=dict(units or {}),
-        keep=tuple(keep),
+        map=_as_text(map),
+        where=_as_text(where),
+        values=_as_text(values),
+        units=_as_text(units),
+        keep=(keep,) if isinstance(keep, str) else tuple(keep),
         number_trials=number_trials,
     )
     reading = _Reading(study, given, sheet, participant, session)
-    paths = [Path(file) for file in files]
+    paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(f) for f in files]
     for path in track(paths, total=len(paths), label="Reading"):
         reading.add(path)
     trials, n_added = reading.checked_trials(), 0
     if not preview and len(trials):
         n_added = add_trials(study, trials)
-        reading.recipes.save()
+        with study.locked():
+            reading.recipes.save()
+    if n_added:
+        set_aside_stale_results(study)
     offered = [] if preview else reading.recordings.items()
     attached = [
         each
@@ -117,7 +125,8 @@ class _Reading:
         self.vocabulary, self.recipes = Vocabulary.of(self.study), Recipes(self.study.root)
         usual = [name for names in USUAL_NAMES.values() for name in names]
         mapped = [*self.given.map.values(), *self.given.where, *self.recipes.their_columns]
-        self.expected = {column_key(name) for name in [*self.vocabulary.names, *usual, *mapped]}
+        self.known = {column_key(name) for name in self.vocabulary.names}
+        self.expected = self.known | {column_key(name) for name in [*usual, *mapped]}
 
     def add(self, path: Path) -> None:
         if not path.exists():
@@ -128,28 +137,20 @@ class _Reading:
             self.recordings.setdefault((self.participant, self.session), []).append(path)
         else:
             cells = read_cells(path, expected=self.expected, sheet=self.sheet)
-            self._add_table(path, cells)
+            self._add_table(path, unguarded(cells))
 
     def _add_data_set(self, root: Path) -> None:
-        tables, recordings = bids_files(root, self.given.where.get("task"))
-        is_ours = is_made_by_yoked(root)
-        sessions: dict[tuple[str, str], list[BidsFile]] = {}
-        for file in tables:
-            sessions.setdefault(file.order[:2], []).append(file)
-        for (label, session), runs in track(sessions.items(), total=len(sessions), label="Reading"):
-            cells = pd.concat(read_cells(run.path, expected=self.expected) for run in runs)
-            named = {"participant": label, "session": session, "task": runs[0].entity("task")}
-            cells = unguarded(cells).assign(**{k: v for k, v in named.items() if k not in cells})
-            if len(runs) > 1:
-                cells = cells.reset_index(drop=True).drop(columns="trial", errors="ignore")
+        tasks = (task for name, task in self.given.where.items() if column_key(name) == "task")
+        sessions, is_ours = bids_sessions(root, next(tasks, None)), is_made_by_yoked(root)
+        for session in track(sessions, total=len(sessions), label="Reading"):
+            cells = unguarded(session.cells(self.expected))
             # Our own export holds only what a study stored, so all of it is wanted.
-            extra = cells.columns.difference([*self.expected, "task"]) if is_ours else ()
-            first = self._add_table(runs[0].path, cells.fillna(""), keep=tuple(extra)).iloc[0]
-            files = [file.path for file in recordings if file.order[:2] == (label, session)]
-            if files and first["source"] != HUMAN:
+            extra = cells.columns.difference([*self.known, "task"]) if is_ours else ()
+            first = self._add_table(session.tables[0], cells, keep=tuple(extra)).iloc[0]
+            if session.recordings and first["source"] != HUMAN:
                 self.notes["simulated recordings are not imported"] += 1
-            elif files:
-                self.recordings[first["participant"], int(first["session"])] = files
+            elif session.recordings:
+                self.recordings[first["participant"], int(first["session"])] = session.recordings
 
     def _add_table(
         self, path: Path, cells: pd.DataFrame, keep: tuple[str, ...] = ()
@@ -160,16 +161,15 @@ class _Reading:
             self.study.task, self.vocabulary, recipe, self.participant, self.session, path.stem
         )
         try:
-            table = self._marked_by_source(reader.trials(cells))
+            matches = match_columns(cells, self.vocabulary, recipe)
+            table = self._marked_by_source(reader.trials(cells, matches))
             table = self.study.task.prepare(_numbered(table, renumber=recipe.number_trials))
             self._check_usable(table, cells)
         except YokedError as error:
             raise YokedError(f"{path}: {error}") from error
         self.notes.update(["earlier options are used again"] * (recipe != given) + reader.notes)
-        # A filter on who or when would quietly drop the next file's people, so it is not kept.
-        keys = {*_SESSION, *(column_key(recipe.map.get(name, name)) for name in _SESSION)}
-        lasting = {k: v for k, v in recipe.where.items() if column_key(k) not in keys}
-        self.recipes.remember(recipe.model_copy(update={"where": lasting}), cells.columns)
+        where = lasting(cells, recipe.where, matches)
+        self.recipes.remember(recipe.model_copy(update={"where": where}), cells.columns)
         self.tables.append(table)
         return table
 
@@ -194,14 +194,16 @@ class _Reading:
         answered = table.groupby(_SESSION)["choice"].count()
         for participant, session in answered.index[answered == 0]:
             raise YokedError(
-                f"Participant {participant} has no response in session {session}. If these rows "
-                "belong to another task, leave them out with --where."
+                f"Participant {shown(participant)} has no response in session {session}. If these "
+                "rows belong to another task, leave them out with --where."
             )
 
     def checked_trials(self) -> pd.DataFrame:
         if not self.tables:
             return pd.DataFrame()
         table = pd.concat(self.tables, ignore_index=True)
+        _refuse_excess(table)
+        refuse_look_alikes(table["participant"].unique())
         # The same trial in two files, as when a file is named twice, counts once.
         return self.study.task.prepare(table.drop_duplicates() if len(self.tables) > 1 else table)
 
@@ -211,6 +213,26 @@ class _Reading:
             note if count == n_files else f"{note} ({count} of {n_files} files)"
             for note, count in self.notes.items()
         ]
+
+
+def _as_text(pairs: Mapping[Any, Any] | None) -> dict[str, str]:
+    return {str(key): "" if value is None else str(value) for key, value in (pairs or {}).items()}
+
+
+def _refuse_excess(table: pd.DataFrame) -> None:
+    if table.groupby(_SESSION).ngroups > MAX_SESSIONS:
+        raise YokedError(
+            f"These trials are past the limit of {MAX_SESSIONS:,} sessions. Check the columns "
+            "that 'participant' and 'session' are read from."
+        )
+    # Models read text as arrays in which every cell is as wide as the longest.
+    longest = MAX_PADDED_CHARACTERS // len(table)
+    for name, cells in table.select_dtypes("str").items():
+        if cells.str.len().max() > longest:
+            raise YokedError(
+                f"Column '{shown(name)}' has text that is past the limit of {longest:,} characters "
+                f"a cell for {len(table):,} trials. Shorten it, or do not keep the column."
+            )
 
 
 def _numbered(table: pd.DataFrame, *, renumber: bool) -> pd.DataFrame:

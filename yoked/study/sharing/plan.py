@@ -16,6 +16,7 @@ from yoked.eeg.timing import eeg_contrast
 from yoked.lab.design import describe_design
 from yoked.study.fitting import study_observers
 from yoked.study.folder import PILOT_FILE, Study
+from yoked.study.freshness import set_aside_stale_results
 from yoked.study.sharing.preregistration import draft_preregistration
 
 PLANS_FOLDER = "plans"
@@ -68,6 +69,7 @@ def freeze(study: Study) -> tuple[Plan, Path]:
         for person in people:
             write_text(study.participant_folder(person, simulated=False) / PILOT_FILE, _PILOT_NOTE)
         write_text(folder / f"plan-{number}.json", json.dumps(asdict(plan), indent=2) + "\n")
+    set_aside_stale_results(study)
     return plan, draft
 
 
@@ -76,7 +78,7 @@ def frozen_plan(study: Study) -> Plan | None:
     for path in _plan_files(study)[-1:]:
         try:
             return Plan(**json.loads(read_text(path, max_mb=10)))
-        except (json.JSONDecodeError, TypeError) as error:
+        except (json.JSONDecodeError, TypeError, RecursionError) as error:
             raise YokedError(f"{path} is damaged ({error}). Restore it from a backup.") from error
     return None
 

@@ -38,4 +38,5 @@ def as_markdown(title: str, paragraphs: dict[str, str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*<>\[\]])", r"\\\1", " ".join(text.split()))
+    """An underscore inside a word is no markup, so the names of settings stay as they are."""
+    return re.sub(r"([\\`*<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))

@@ -11,12 +11,14 @@ import tomlkit
 
 from yoked.core.design import example_session
 from yoked.core.errors import YokedError
-from yoked.core.files import read_text, write_text
-from yoked.core.names import kebab_case
+from yoked.core.files import write_text
+from yoked.core.names import column_key, kebab_case
+from yoked.core.settings import settings_text
 from yoked.core.task import Task
 from yoked.study.catalog import Catalog
 from yoked.study.creation import design_lines
 from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.freshness import set_aside_stale_results
 
 
 def new_task(folder: str | os.PathLike[str], name: str) -> tuple[Path, bool]:
@@ -29,23 +31,26 @@ def new_task(folder: str | os.PathLike[str], name: str) -> tuple[Path, bool]:
     path, name = _write_starter(root, "task", name, Catalog(root).tasks)
     if study is None or not _is_untouched(study):
         return path, False
-    document = tomlkit.parse(read_text(root / SETTINGS_FILE, max_mb=1))
-    document["task"] = name
+    document = tomlkit.parse(settings_text(root / SETTINGS_FILE))
+    keys = {column_key(key): key for key in document}
+    document[keys["task"]] = name
     # Left as comments, since the class's fields and defaults are about to be edited.
-    document["design"] = table = tomlkit.table()
+    document[keys.get("design", "design")] = table = tomlkit.table()
     table.add(tomlkit.comment(f"Any field of the class in {path.name} can be set here, such as:"))
     for line in design_lines(Catalog(root).tasks[name]()):
         table.add(tomlkit.comment(line.removeprefix("# ")))
     write_text(root / SETTINGS_FILE, tomlkit.dumps(document))
+    set_aside_stale_results(Study.open(root))
     return path, True
 
 
 def new_observer(folder: str | os.PathLike[str], name: str) -> Path:
     """Write a starter observer, for the study's task, beside its ``study.toml``."""
     study = Study.open(folder)
-    return _write_starter(
-        study.root, "observer", name, study.catalog.observers, **_axis(study.task)
-    )[0]
+    taken = study.catalog.observers
+    path, _ = _write_starter(study.root, "observer", name, taken, **_axis(study.task))
+    set_aside_stale_results(Study.open(folder))
+    return path
 
 
 def _write_starter(

@@ -1,24 +1,28 @@
-"""The files that describe a whole data set and its subjects."""
+"""The files that describe a whole data set, its subjects and its columns."""
 
 import json
 import re
-import shutil
+import unicodedata
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from yoked.core.files import read_text, write_text
-from yoked.core.tsv import read_tsv, write_tsv
+from yoked.core.files import read_text, remove, write_text
+from yoked.core.task import Task
+from yoked.core.tsv import unguarded, write_tsv
 from yoked.study.folder import Study
+from yoked.study.importing.cells import read_cells
 from yoked.study.lab.participants import read_participants
 
 BIDS_VERSION = "1.11.1"
 MISSING = "n/a"
 OLDEST_AGE = 89
 _DESCRIPTION_FILE = "dataset_description.json"
+_SUBJECTS_FILE = "participants.tsv"
 _SUBJECT_COLUMNS = {
     "pseudonym": {"Description": "The participant's ID in the study."},
     "pilot": {"Description": "Whether they took part before the study's plan was frozen."},
@@ -27,25 +31,42 @@ _SUBJECT_COLUMNS = {
     "sex": {"Description": "As the participant reported it."},
     "handedness": {"Description": "As the participant reported it."},
 }
+_TRIAL_COLUMNS = {
+    "source": "'human', or the model that answered in a simulated session.",
+    "instance": "0 for people; a network's number or a repeat for models.",
+    "participant": "The participant's ID in the study.",
+    "session": "Number of the session.",
+    "trial": "Number of the trial in its session, practice included.",
+    "block": "Number of the block; 0 before the main phase.",
+    "answer": "The right answer.",
+    "choice": "The answer given; n/a for none.",
+    "phase": "practice, staircase or main.",
+    "excluded": "Why the trial does not count, where it does not.",
+    "onset_s": "Onset of the event that EEG locks to, in seconds on the clock of its run.",
+    "run": "1, and one more each time that the session was resumed.",
+    "dropped_frames": "Screen refreshes that were missed during the trial.",
+    "stimulus_seed": "Seed from which the stimulus can be drawn again.",
+    "repeat_of": "The earlier trial whose stimulus this one repeats.",
+}
 
 
 def label(text: str) -> str:
     """Keep only the letters and digits that a BIDS label may hold.
 
-    >>> label("three_tones")
-    'threetones'
+    >>> label("three_tones"), label("Zoë")
+    ('threetones', 'Zoe')
     """
-    return re.sub(r"[^A-Za-z0-9]", "", text) or "x"
+    return re.sub(r"[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", text)) or "x"
 
 
 def subject_labels(participants: Iterable[str]) -> dict[str, str]:
     """Give each ID a label of its own, which is the ID itself wherever it can be."""
     labels: dict[str, str] = {}
-    taken = set()
+    taken, numbers = set(), count(1)
     for participant in sorted(participants, key=lambda each: (label(each) != each, each)):
         candidate = label(participant)
         while candidate.casefold() in taken:
-            candidate += "x"
+            candidate = f"{label(participant)}x{next(numbers)}"
         taken.add(candidate.casefold())
         labels[participant] = candidate
     return labels
@@ -54,6 +75,17 @@ def subject_labels(participants: Iterable[str]) -> dict[str, str]:
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     """Write a sidecar."""
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+
+
+def column_descriptions(task: Task, columns: pd.Index) -> dict[str, Any]:
+    """Describe the columns that BIDS itself does not."""
+    known = _TRIAL_COLUMNS | {
+        axis.column: axis.label for axis in (task.prior, task.psychometric) if axis
+    }
+    return {
+        name: {"Description": known.get(name, f"{name}, as the {task.name} task defines it.")}
+        for name in columns.difference(["onset", "duration", "response_time"], sort=False)
+    }
 
 
 def describe(root: Path, study: Study, labels: Mapping[str, str], *, simulated: bool) -> None:
@@ -74,7 +106,7 @@ def describe(root: Path, study: Study, labels: Mapping[str, str], *, simulated: 
         "any, are unfiltered, and each unbroken stretch is a run. Dates and notes are left out.\n",
     )
     table = _subjects(study, labels, simulated=simulated)
-    write_tsv(table, root / "participants.tsv", missing=MISSING)
+    write_tsv(table, root / _SUBJECTS_FILE, missing=MISSING)
     write_json(root / "participants.json", {c: _SUBJECT_COLUMNS[c] for c in table.columns[1:]})
 
 
@@ -83,19 +115,23 @@ def is_made_by_yoked(root: Path) -> bool:
     try:
         description = json.loads(read_text(root / _DESCRIPTION_FILE, max_mb=1))
         return description["GeneratedBy"][0]["Name"] == "yoked"
-    except (ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         return False
 
 
 def remove_subject(root: Path, participant: str) -> None:
-    """Take one person out of one of our exports."""
-    table = read_tsv(root / "participants.tsv", text=["pseudonym"])
+    """Take one person out of one of our exports, even if a spreadsheet has saved its table."""
+    path, names = root / _SUBJECTS_FILE, ["participant_id", "pseudonym"]
+    if not path.exists():
+        return
+    table = unguarded(read_cells(path, expected=names, allow_empty=True))
+    if not set(names) <= set(table):
+        return
     is_theirs = table["pseudonym"] == participant
     for subject in table["participant_id"][is_theirs]:
-        if (folder := root / f"sub-{label(subject[4:])}").exists():
-            shutil.rmtree(folder)
+        remove(root / f"sub-{label(subject[4:])}")
     if is_theirs.any():
-        write_tsv(table[~is_theirs], root / "participants.tsv", missing=MISSING)
+        write_tsv(table[~is_theirs], path)
 
 
 def _subjects(study: Study, labels: Mapping[str, str], *, simulated: bool) -> pd.DataFrame:

@@ -21,8 +21,7 @@ from yoked.lab.journal import read_journal
 from yoked.lab.quality import summary
 from yoked.study.eeg.session import RecordedSession
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.sharing.bids.dataset import MISSING, label, write_json
-from yoked.study.sharing.bids.export import column_descriptions
+from yoked.study.sharing.bids.dataset import MISSING, column_descriptions, label, write_json
 
 
 def write_recording(
