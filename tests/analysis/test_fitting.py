@@ -183,7 +183,7 @@ class Broken(Observer):
     ("observers", "options", "message"),
     [
         (FixedCriterion, {}, "Give an observer such as"),
-        ([], {}, "At least one"),
+        ([], {}, "Give an observer such as"),
         ([FixedCriterion(), FixedCriterion()], {}, "given twice"),
         (Signal(), {}, "chooses between low, high"),
         (Broken(), {}, "not a number for participant sim001"),

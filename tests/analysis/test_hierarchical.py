@@ -72,9 +72,11 @@ def test_the_samplers_coordinates_leave_the_model_unchanged():
     assert density - np.linalg.slogdet(jacobian)[1] == pytest.approx(expected, abs=1e-3)
 
 
-def test_a_study_is_sampled_stored_and_reported(tmp_path):
+def test_a_study_is_sampled_stored_and_reported(tmp_path, monkeypatch):
     import arviz as az
 
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
     design = {"n_unbiased_trials": 60, "n_biased_trials": 60, "n_practice": 0}
     settings = {"models": ["signal"], "shared": ["sigma_sensory"], "n_chains": 2, "n_draws": 600}
     study = init(tmp_path / "s", task="tones", seed=1, design=design, fit=settings)
@@ -83,6 +85,7 @@ def test_a_study_is_sampled_stored_and_reported(tmp_path):
     cohort = Cohort.load(study)
     fit, alone = fit_study_hierarchical(cohort)["signal"], fit_study(cohort)
 
+    assert not list(scratch.iterdir())
     assert fit.diagnostics["max_r_hat"] < 1.03
     assert fit.diagnostics["n_divergent"] < 6
     assert fit.diagnostics["max_table_shift"] < 0.05

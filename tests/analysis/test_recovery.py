@@ -74,7 +74,7 @@ def test_a_shared_parameter_counts_once():
 @pytest.mark.parametrize(
     ("observers", "options", "message"),
     [
-        (Signal(), {"n_participants": 2}, "4 to 10,000"),
+        (Signal(), {"n_participants": 2}, "4 to 100,000"),
         (Signal(), {"n_trials": 601}, "the design's 600"),
         ([Signal(), Signal()], {}, "given twice"),
         (FixedCriterion(), {}, "needs a column 'evidence'"),

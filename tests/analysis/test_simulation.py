@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import yoked as yk
+from yoked.analysis.population import draw_observers
 from yoked.experiments import Flicker, Tones
 from yoked.models import Diffusion, FixedCriterion, LearnedPrior, Probabilistic, Signal
 
@@ -84,3 +85,11 @@ def test_only_twins_with_a_clock_have_response_times(trials):
     is_timed = (twins["source"] == "diffusion") & twins["choice"].notna()
     assert is_timed.mean() > 0.4
     assert twins["response_time"].notna().equals(is_timed)
+
+
+@pytest.mark.parametrize("n_participants", [0, 10**9])
+def test_too_few_or_too_many_participants_are_refused_at_once(n_participants):
+    with pytest.raises(yk.YokedError, match="from 1 to 100,000"):
+        yk.simulate(TASK, LearnedPrior(), n_participants=n_participants)
+    with pytest.raises(yk.YokedError, match="from 1 to 100,000"):
+        draw_observers(LearnedPrior(), n_participants)

@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Sequence
+from operator import itemgetter
 
 import pandas as pd
 
@@ -10,9 +11,9 @@ from yoked.analysis.estimation import FitOptions, fit_participant
 from yoked.analysis.fits import Fits
 from yoked.analysis.population import require_observers
 from yoked.core.errors import YokedError, YokedWarning
-from yoked.core.jobs import JobMap, job_map
+from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.observer import Observer
-from yoked.core.table import KEY, RESPONSE_COLUMNS, is_included, require_columns
+from yoked.core.table import KEY, RESPONSE_COLUMNS, SESSION_KEY, is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 
@@ -82,14 +83,13 @@ def fit(
     options = FitOptions(seed, n_starts, interval, n_folds)
     items = [(rivals, sessions, options) for sessions in people]
     records = job_map(jobs)(fit_participant, items, label="Fitting")
-    table = pd.DataFrame([row for record in records for row in record["rows"]])
-    if table.empty:
+    if not (rows := [row for record in records for row in record["rows"]]):
         needs = "a response" + " time" * all(each.fitted_to != "choice" for each in rivals)
         raise YokedError(
             f"There is nothing to fit: no included trial of the main phase has {needs}."
         )
     keys = [session.key for own in people for session in own if not _is_excluded(session)]
-    fits = Fits(_in_order(table, rivals), {each.name: each for each in rivals}, keys, interval)
+    fits = Fits(_as_table(rows, rivals), {each.name: each for each in rivals}, keys, interval)
     for message in fits.warnings if warn else ():
         warnings.warn(message, YokedWarning, stacklevel=2)
     return fits
@@ -143,10 +143,12 @@ def _as_observers(given: Observer | Sequence[Observer]) -> list[Observer]:
     return observers
 
 
-def _in_order(table: pd.DataFrame, observers: Sequence[Observer]) -> pd.DataFrame:
+def _as_table(rows: Sequence[Record], observers: Sequence[Observer]) -> pd.DataFrame:
     names = [name for observer in observers for name in observer.parameters()]
     estimates = [name + end for name in names for end in ("", "_lower", "_upper")]
-    wanted = dict.fromkeys([*_FIRST_COLUMNS, *estimates, *table])
-    columns = [name for name in wanted if name in table and name not in _LAST_COLUMNS]
-    table = table.sort_values(["source", "instance", "participant", "session"], kind="stable")
-    return table[[*columns, *_LAST_COLUMNS]].reset_index(drop=True)
+    present = dict.fromkeys(itertools.chain(*rows))
+    wanted = dict.fromkeys([*_FIRST_COLUMNS, *estimates, *present])
+    columns = [name for name in wanted if name in present and name not in _LAST_COLUMNS]
+    return pd.DataFrame(
+        sorted(rows, key=itemgetter(*SESSION_KEY)), None, [*columns, *_LAST_COLUMNS]
+    )

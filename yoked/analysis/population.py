@@ -9,6 +9,7 @@ from yoked.core.observer import Observer
 from yoked.core.seeds import derive_rng
 
 Kind = TypeVar("Kind", bound=Observer)
+MOST_PARTICIPANTS = 100_000
 
 
 def draw_observers(
@@ -42,6 +43,7 @@ def draw_observers(
     >>> first.sigma_sensory == second.sigma_sensory, first.p_low == second.p_low
     (False, True)
     """
+    require_participants(n_participants)
     declared = observer.parameters()
     for name in keep:
         if name not in declared:
@@ -56,6 +58,15 @@ def draw_observers(
         )
         for number in range(first_number, first_number + n_participants)
     ]
+
+
+def require_participants(n_participants: int, *, fewest: int = 1) -> None:
+    """Refuse a number of virtual participants that is too small to use, or too large to hold."""
+    if not fewest <= n_participants <= MOST_PARTICIPANTS:
+        raise YokedError(
+            f"The number of participants must be from {fewest} to {MOST_PARTICIPANTS:,}, not "
+            f"{n_participants:,}."
+        )
 
 
 def require_observers(given: Observer | Sequence[Observer]) -> list[Observer]:

@@ -14,7 +14,7 @@ from yoked.analysis.estimation import FitOptions, fit_participant
 from yoked.analysis.fitting import prepare_fits
 from yoked.analysis.group_tests import correlation
 from yoked.analysis.planned_sessions import n_main_trials, planned_sessions, shortened
-from yoked.analysis.population import draw_observers
+from yoked.analysis.population import draw_observers, require_participants
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.observer import Observer
@@ -23,7 +23,6 @@ from yoked.core.task import Task
 from yoked.core.trials import to_table
 
 LEVEL = 0.9
-MOST_PARTICIPANTS = 10_000
 _ESTIMATE_COLUMNS = (
     *("model", "participant", "session", "parameter"),
     *("true", "fitted", "lower", "upper"),
@@ -115,10 +114,7 @@ def recover(
     >>> recovery.confusion().to_numpy().diagonal()
     array([1., 1.])
     """
-    if not 4 <= n_participants <= MOST_PARTICIPANTS:
-        raise YokedError(
-            f"Recovery takes 4 to {MOST_PARTICIPANTS:,} participants, not {n_participants}."
-        )
+    require_participants(n_participants, fewest=4)
     example = planned_sessions(task, None, 1, seed)
     n_design = n_main_trials(example)
     n_trials = n_design if n_trials is None else n_trials

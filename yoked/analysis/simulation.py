@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.analysis.population import require_participants
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model, Twin, TwinSource, twins_of
@@ -18,6 +19,7 @@ from yoked.core.table import in_reading_order, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trial, Trials, to_table
 
+MOST_REPEATS = 10_000
 _OF_THE_PERSON_ALONE = ("onset_s", "dropped_frames")
 
 
@@ -55,7 +57,7 @@ def simulate(
     model
         One model for everybody, or several, which the participants take in turn.
     n_participants
-        How many; by default, one for each model.
+        How many, up to 100,000; by default, one for each model.
     seed
         With a participant's number, it fixes that participant's trials and answers.
     n_trials
@@ -80,8 +82,7 @@ def simulate(
     """
     models = _as_list(model, (Model,))
     n_participants = len(models) if n_participants is None else n_participants
-    if n_participants < 1:
-        raise YokedError(f"The number of participants must be at least 1, not {n_participants}.")
+    require_participants(n_participants)
     items = [
         (task, models[index % len(models)], first_number + index, session, seed, n_trials)
         for index in range(n_participants)
@@ -214,8 +215,8 @@ def twin_responses(
     jobs: JobMap | int,
 ) -> TwinRuns:
     """Do as `replay` on a prepared table, but return only the twins' responses."""
-    if n_repeats < 1:
-        raise YokedError(f"n_repeats must be at least 1, not {n_repeats}.")
+    if not 1 <= n_repeats <= MOST_REPEATS:
+        raise YokedError(f"n_repeats must be from 1 to {MOST_REPEATS:,}, not {n_repeats:,}.")
     require_one_record_a_session(table)
     sources, every = _as_list(models, (Model, TwinSource)), Trials.from_table(table, task.choices)
     # A prepared table is in order, so each session can be a view of it.

@@ -29,8 +29,12 @@ def against(observed: float, null: ArrayLike) -> Outcome:
 
     >>> against(2.0, [0.0, 1.0, 2.0])
     Outcome(observed=2.0, shuffled=1.0, p=0.5, untestable='')
+    >>> against(math.nan, [0.0, 1.0, 2.0]).p
+    nan
     """
     values = np.asarray(null, float)
+    if np.isnan(observed) or np.isnan(values).any():  # nothing reaches NaN, so p would be least
+        return Outcome(untestable="the statistic is not a number")
     n_reaching = np.sum(values >= observed - 1e-9 * abs(observed))
     return Outcome(float(observed), float(values.mean()), float(1 + n_reaching) / (1 + len(values)))
 

@@ -1,5 +1,6 @@
 """Sampling a population model with nutpie, and summing up the draws."""
 
+import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,7 +65,7 @@ def fit_hierarchical(
             "an interval level between 0 and 1."
         )
     observer, sessions = _prepare(task, observer, trials)
-    with _quiet_libraries(), threadpool_limits(1):
+    with _quiet_libraries(), leaving_no_files(), threadpool_limits(1):
         from yoked.analysis.hierarchical.model import population_model
 
         surface = Surface([Likelihood(observer, [each]) for each in sessions], tabulate=tabulate)
@@ -118,6 +119,17 @@ def _prepare(task: Task, observer: Observer, trials: pd.DataFrame) -> tuple[Obse
     if len({session.key.participant for session in sessions}) < 2:
         raise YokedError("A hierarchical fit needs at least 2 participants with trials to score.")
     return observer, sessions
+
+
+@contextmanager
+def leaving_no_files() -> Iterator[None]:
+    """Delete the temporary file that PyTensor writes, and keeps, for each function it compiles."""
+    usual = tempfile.tempdir
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as tempfile.tempdir:
+        try:
+            yield
+        finally:
+            tempfile.tempdir = usual
 
 
 @contextmanager

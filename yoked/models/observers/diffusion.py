@@ -13,7 +13,7 @@ from yoked.core.errors import YokedError
 from yoked.core.lapses import lapse_parameter
 from yoked.core.observer import SMALLEST_PROBABILITY, Observer, Probabilities
 from yoked.core.task import Task
-from yoked.core.trials import NO_CHOICE, Responses, Trials
+from yoked.core.trials import Responses, Trials
 from yoked.models.observers.history import expectations
 from yoked.models.observers.priors import (
     learned_belief,
@@ -77,23 +77,25 @@ class Diffusion(Observer):
 
     def log_likelihood(self, trials: Trials) -> Floats:
         """Return the log density of each choice and its time; 0 where either is missing."""
-        return self._scores(trials, np.ones(len(trials)))[:, 0]
+        return self._scores(trials, np.ones(len(trials)))[0]
 
     def gradient(
         self, trials: Trials, names: Sequence[str], weights: Floats
     ) -> tuple[float, Floats]:
-        total, by_rate, by_start, by_boundary, by_delay, by_lapse = self._scores(trials, weights).T
+        scores = self._scores(trials, weights)
+        total, _, _, by_boundary, by_delay, by_lapse = scores.sum(axis=1)
+        by_rate, by_start = scores[1:3]
         slopes = {
             "drift": by_rate @ trials["evidence"],
-            "boundary": by_boundary.sum(),
-            "non_decision_s": by_delay.sum(),
-            "p_lapse": by_lapse.sum(),
+            "boundary": by_boundary,
+            "non_decision_s": by_delay,
+            "p_lapse": by_lapse,
         }
         if "alpha" in names or "w" in names:
             step = 1e-7 if self.alpha < 0.5 else -1e-7
             lean, moved = (learned_belief(trials, self.alpha + x, 1) - 0.5 for x in (0, step))
             slopes |= {"alpha": self.w * (by_start @ (moved - lean)) / step, "w": by_start @ lean}
-        return float(total.sum()), np.array([slopes[name] for name in names])
+        return float(total), np.array([slopes[name] for name in names])
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
         from yoked.models.observers.diffusion_kernel import walk
@@ -132,7 +134,7 @@ class Diffusion(Observer):
 
     def _walks(self, trials: Trials) -> tuple[Floats, Floats, float]:
         """Return each trial's drift rate and starting point, and the boundary."""
-        rates = self.drift * trials["evidence"].astype(float)
+        rates = self.drift * np.asarray(trials["evidence"], float)
         return rates, learned_belief(trials, self.alpha, self.w), float(self.boundary)
 
     def _scores(self, trials: Trials, weights: Floats) -> Floats:
@@ -140,8 +142,7 @@ class Diffusion(Observer):
 
         if "response_time" not in trials:
             raise YokedError(f"The likelihood of '{self.name}' needs a column 'response_time'.")
-        times = trials["response_time"].astype(float)
-        weights = weights * ((trials.choice_index != NO_CHOICE) & np.isfinite(times))
+        times, weights = np.array(trials["response_time"], float), np.array(weights, float)
         constants = map(float, (self.non_decision_s, self.p_lapse, self._deadline))
         order = trials["evidence"].argsort()
         return score(*self._walks(trials), *constants, trials.choice_index, times, weights, order)

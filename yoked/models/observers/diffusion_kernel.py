@@ -4,6 +4,7 @@ A walk starts at `start` x `boundary` above the lower bound, which is the first 
 for the lower bound; the upper one is the same with the drift and the start mirrored.
 """
 
+import cmath
 import math
 
 import numpy as np
@@ -16,12 +17,13 @@ from yoked.core.trials import NO_CHOICE
 Floats = NDArray[np.float64]
 WithSlopes = tuple[float, float, float, float, float]
 """A value, and its slopes along the drift rate, start, boundary and time."""
-_compiled = njit(cache=True, nogil=True, error_model="numpy")
+_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"arcp", "contract"})
+_inlined = njit(inline="always")
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _STEP_S = 0.002
 
 
-@_compiled
+@_inlined
 def _density(rate: float, start: float, boundary: float, time: float) -> WithSlopes:
     """Return the density of first meeting a bound at this time, and it being the lower one."""
     if time <= 0:
@@ -30,19 +32,23 @@ def _density(rate: float, start: float, boundary: float, time: float) -> WithSlo
     tilt = -rate * boundary * start - rate**2 * time / 2
     total = by_start = by_u = 0.0
     if u < 0.4:  # either series is then exact to 1e-13 with the terms taken
+        # An image's term is the start's own times powers of these two, which spares exponentials.
+        below, above = math.exp(-2 * (1 - start) / u), math.exp(-2 * (1 + start) / u)
+        own = math.exp(tilt - start**2 / (2 * u)) / (_ROOT_TWO_PI * u * math.sqrt(u))
+        factors = (below**3 * above, below, 1.0, above, above**3 * below)
         for k in range(-2, 3):
-            image = start + 2 * k
-            term = math.exp(tilt - image**2 / (2 * u)) / (_ROOT_TWO_PI * u * math.sqrt(u))
+            image, term = start + 2 * k, own * factors[k + 2]
             total += image * term
             by_start += (1 - image**2 / u) * term
             by_u += (image**2 / u - 3) / (2 * u) * image * term
     else:
+        fading, term = math.exp(-(math.pi**2) * u / 2), math.exp(tilt)
+        phase, turn = 1 + 0j, cmath.rect(1.0, math.pi * start)
         for k in range(1, 4):
-            wave = k * math.pi
-            term = wave * math.exp(tilt - wave**2 * u / 2)
-            total += math.sin(wave * start) * term
-            by_start += wave * math.cos(wave * start) * term
-            by_u -= wave**2 / 2 * math.sin(wave * start) * term
+            wave, phase, term = k * math.pi, phase * turn, term * fading ** (2 * k - 1)
+            total += wave * phase.imag * term
+            by_start += wave**2 * phase.real * term
+            by_u -= wave**3 / 2 * phase.imag * term
     density = total / boundary**2
     return (
         density,
@@ -116,14 +122,14 @@ def score(
 ) -> Floats:
     """Return each trial's weighted log-likelihood, given a response in time, and its slopes.
 
-    The columns are the value, then slopes along the rate, start, boundary, delay and lapse rate.
+    The rows are the value, then slopes along the rate, start, boundary, delay and lapse rate.
     Trials are taken in this `order`, so that like ones can share their chance of being in time.
     """
-    scores, guess = np.zeros((len(rates), 6)), 0.5 / deadline
+    scores, guess = np.zeros((6, len(rates))), 0.5 / deadline
     rate = start = np.nan
     lower = upper = (0.0, 0.0, 0.0, 0.0, 0.0)
     for t in order:
-        if weights[t] == 0:
+        if weights[t] == 0 or choices[t] == NO_CHOICE or not math.isfinite(times[t]):
             continue
         if rates[t] != rate or starts[t] != start:
             rate, start = rates[t], starts[t]
@@ -134,15 +140,15 @@ def score(
         density = (1 - p_lapse) * made[0] + p_lapse * guess
         in_time = (1 - p_lapse) * (lower[0] + upper[0]) + p_lapse
         if not density > SMALLEST_PROBABILITY * max(in_time, SMALLEST_PROBABILITY):
-            scores[t, 0] = weights[t] * math.log(SMALLEST_PROBABILITY)
+            scores[0, t] = weights[t] * math.log(SMALLEST_PROBABILITY)
             continue
         up, down = weights[t] * (1 - p_lapse) / density, weights[t] * (1 - p_lapse) / in_time
-        scores[t, 0] = weights[t] * math.log(density / in_time)
-        scores[t, 1] = up * side * made[1] - down * (lower[1] - upper[1])
-        scores[t, 2] = up * side * made[2] - down * (lower[2] - upper[2])
-        scores[t, 3] = up * made[3] - down * (lower[3] + upper[3])
-        scores[t, 4] = down * (lower[4] + upper[4]) - up * made[4]
-        scores[t, 5] = (up * (guess - made[0]) - down * (1 - lower[0] - upper[0])) / (1 - p_lapse)
+        scores[0, t] = weights[t] * math.log(density / in_time)
+        scores[1, t] = up * side * made[1] - down * (lower[1] - upper[1])
+        scores[2, t] = up * side * made[2] - down * (lower[2] - upper[2])
+        scores[3, t] = up * made[3] - down * (lower[3] + upper[3])
+        scores[4, t] = down * (lower[4] + upper[4]) - up * made[4]
+        scores[5, t] = (up * (guess - made[0]) - down * (1 - lower[0] - upper[0])) / (1 - p_lapse)
     return scores
 
 
