@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import bct
 import numpy as np
-import torch
 
 import yoked as yk
-from benchmarks.measure import Row, median_seconds
+from benchmarks.measure import Failure, Row, each_of, median_seconds, peak_mb_of
 from yoked.analysis.dissection import flow
 from yoked.analysis.dissection.communities import find_modules
 from yoked.core.dynamics import Dynamics
@@ -21,15 +19,22 @@ from yoked.models.networks.family import Learner, Lesson
 from yoked.study.dissection.networks import draw_probe
 
 TASK = Streams()
+SWEPT = {
+    "rectified, 100 units": ReluNetwork(),
+    "rectified, 300 units": ReluNetwork(n_units=300, min_updates=300),
+    "rate, 100 units": RateNetwork(dt=0.02, min_updates=200),
+}
 
 
-def rows() -> Iterator[Row]:
-    yield from _trials()
-    yield _sweep("rectified, 100 units", ReluNetwork(), target=10)
-    yield _sweep("rectified, 300 units", ReluNetwork(n_units=300, min_updates=300), target=10)
-    yield _sweep("rate, 100 units", RateNetwork(dt=0.02, min_updates=200), target=10)
-    yield from (_modules(n_nodes) for n_nodes in (60, 400))
-    yield _training()
+def rows() -> Iterator[Row | Failure]:
+    return each_of(
+        {
+            "drawing trials": _trials,
+            "lesion sweep": lambda: map(_sweep, SWEPT, SWEPT.values()),
+            "signed modules": lambda: map(_modules, (60, 400)),
+            "training the rectified network": lambda: [_training()],
+        }
+    )
 
 
 def _trials() -> Iterator[Row]:
@@ -66,10 +71,11 @@ def _trials() -> Iterator[Row]:
         seconds = median_seconds(
             {"ours": partial(draw, n_trials), "peer": partial(theirs, n_trials)}
         )
-        yield Row(work, "NeuroGym", seconds["peer"] / seconds["ours"], 10, agreement)
+        peak_mb = peak_mb_of(pool.draw, n_trials, rng)
+        yield Row(work, "NeuroGym", seconds["peer"] / seconds["ours"], 10, agreement, peak_mb)
 
 
-def _sweep(name: str, network: RateNetwork | ReluNetwork, *, target: float) -> Row:
+def _sweep(name: str, network: RateNetwork | ReluNetwork) -> Row:
     [member] = yk.train(TASK, network, seed=1)
     probe, dynamics = draw_probe(TASK, member), member.dynamics
     states = probe.states(dynamics, np.random.default_rng(0))
@@ -80,10 +86,9 @@ def _sweep(name: str, network: RateNetwork | ReluNetwork, *, target: float) -> R
         {"ours": partial(flow.flow_distances, *given), "peer": partial(_loop_over_units, *given)},
         n_rounds=7,
     )
-    ratio = seconds["peer"] / seconds["ours"]
-    return Row(
-        f"lesion sweep, {name}", "a NumPy loop over units", ratio, target, f"within {gap:.0e}"
-    )
+    ratio, peak_mb = seconds["peer"] / seconds["ours"], peak_mb_of(flow.flow_distances, *given)
+    work = f"lesion sweep, {name}"
+    return Row(work, "a NumPy loop over units", ratio, 10, f"within {gap:.0e}", peak_mb)
 
 
 def _loop_over_units(
@@ -109,6 +114,8 @@ def _loop_over_units(
 
 
 def _modules(n_nodes: int) -> Row:
+    import bct
+
     rng = np.random.default_rng(0)
     matrix = np.corrcoef(rng.normal(size=(n_nodes, 5)) @ rng.normal(size=(5, 200)))
     np.fill_diagonal(matrix, 0)
@@ -123,10 +130,13 @@ def _modules(n_nodes: int) -> Row:
     seconds = median_seconds({"ours": ours, "peer": theirs})
     agreement = f"Q {found['ours']:.5f} and {found['peer']:.5f}"
     work = f"signed modules, {n_nodes} nodes, 10 starts"
-    return Row(work, "bctpy", seconds["peer"] / seconds["ours"], 2, agreement)
+    peak_mb = peak_mb_of(find_modules, matrix, rng)
+    return Row(work, "bctpy", seconds["peer"] / seconds["ours"], 2, agreement, peak_mb)
 
 
 def _training() -> Row:
+    import torch
+
     network, rng = ReluNetwork(), np.random.default_rng(0)
     examples, _ = Pool.of(TASK, network, rng).draw(100 * network.batch_size, rng)
     lesson = Lesson(Learner(network.initial_weights(3, 2, rng)), examples, rng)
@@ -149,4 +159,5 @@ def _training() -> Row:
     ours = partial(network.learn, [lesson], batch_size=network.batch_size, rate=0.003)
     seconds = median_seconds({"ours": ours, "peer": theirs})
     work = "100 updates of the rectified network"
-    return Row(work, "torch.nn.RNN, fused Adam", seconds["peer"] / seconds["ours"], 2)
+    ratio = seconds["peer"] / seconds["ours"]
+    return Row(work, "torch.nn.RNN, fused Adam", ratio, 2, "timing only", peak_mb_of(ours))

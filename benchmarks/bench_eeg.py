@@ -33,7 +33,14 @@ def rows():
             yield Row(
                 work, f"{name}, {peer[1]:.1f} s", peer[1] / ours[1], target, agreement, ours[2]
             )
-        yield Row(f"{work}: memory", f"tuned MNE, {tuned[2]:.0f} MB", tuned[2] / ours[2], 1 / 0.6)
+        yield Row(
+            f"{work}: memory",
+            f"tuned MNE, {tuned[2]:.0f} MB",
+            tuned[2] / ours[2],
+            1 / 0.6,
+            "",
+            ours[2],
+        )
 
         _, seconds, peak_mb = in_own_process(_with_command, path)
         yield Row(f"{work}: yoked eeg", "tuned MNE", tuned[1] / seconds, 2, peak_mb=peak_mb)

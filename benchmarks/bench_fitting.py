@@ -5,10 +5,11 @@ Intervals and held-out likelihood are left out, since the peers give none.
 """
 
 import time
+from functools import partial
 
 import yoked as yk
 from benchmarks import fitting_peers as peers
-from benchmarks.measure import Row, in_own_process, median_seconds
+from benchmarks.measure import Row, each_of, in_own_process, median_seconds, peak_mb_of
 from yoked.analysis.population import draw_observers
 from yoked.experiments import Flicker, Tones
 from yoked.models import Diffusion, Probabilistic
@@ -21,23 +22,27 @@ def point_fit(task, observer, trials, n_starts=3):
 
 
 def against(work, task, observer, trials, rivals, n_starts=3):
-    """Time each peer once over a few people, and score its estimates with yoked's likelihood."""
+    """Time each peer by turns with yoked, and score its estimates with yoked's likelihood."""
     people = [table for _, table in trials.groupby("participant")]
-    ours = point_fit(task, observer, trials, n_starts).table
-    ours_s = median_seconds({"": lambda: point_fit(task, observer, trials, n_starts)})[""]
-    for peer, (fit, target) in rivals.items():
+    our_fit = partial(point_fit, task, observer, trials, n_starts)
+    ours, peak_mb = our_fit().table, peak_mb_of(our_fit)
+
+    def row(peer, fit, target, n_rounds):
         found = []
-        peer_s = median_seconds({"": lambda f=fit, to=found: to.extend(map(f, people))}, n_rounds=1)
+        contenders = {"ours": our_fit, "peer": lambda: found.append([fit(t) for t in people])}
+        seconds = median_seconds(contenders, n_rounds=n_rounds)
         gains, differences = [], []
-        for values, table, row in zip(found, people, ours.to_dict("records"), strict=True):
+        for values, table, own in zip(found[0], people, ours.to_dict("records"), strict=True):
             fixed = point_fit(task, observer.fixing(**values), table).table
-            gains.append(row["log_likelihood"] - fixed["log_likelihood"][0])
-            differences += [abs(value / row[name] - 1) for name, value in values.items()]
+            gains.append(own["log_likelihood"] - fixed["log_likelihood"][0])
+            differences += [abs(value / own[name] - 1) for name, value in values.items()]
         agreement = (
             f"log-likelihood {min(gains):+.2f} to {max(gains):+.2f}, estimates within "
-            f"{max(differences):.1%}; {ours_s / len(people) * 1000:.0f} ms a fit"
+            f"{max(differences):.1%}; {seconds['ours'] / len(people) * 1000:.0f} ms a fit"
         )
-        yield Row(work, peer, peer_s[""] / ours_s, target, agreement)
+        yield Row(work, peer, seconds["peer"] / seconds["ours"], target, agreement, peak_mb)
+
+    return each_of({peer: partial(row, peer, *rest) for peer, rest in rivals.items()})
 
 
 def listeners(n_listeners, n_trials=600):
@@ -54,39 +59,32 @@ def seconds_a_listener(n_listeners, n_trials=600):
 
 
 def tone_rows():
-    import pybads  # noqa: F401  (so that its import is not timed)
-
     task, trials = listeners(N_PEOPLE)
+    # Each peer's fit, the target, and the rounds. The median of three leaves out its import.
     rivals = {
-        "Monte Carlo with PyBADS": (peers.monte_carlo_with_pybads, 100),
-        "NumPy grid with Nelder-Mead": (peers.percept_grid_with_nelder_mead, 5),
+        "Monte Carlo with PyBADS": (peers.monte_carlo_with_pybads, 100, 3),
+        "NumPy grid with Nelder-Mead": (peers.percept_grid_with_nelder_mead, 5, 3),
     }
     yield from against("Tone fit, 600 trials", task, Probabilistic(), trials, rivals)
 
 
 def diffusion_rows():
-    import pyddm  # noqa: F401
-
     task, observer = Flicker(n_staircase=0, noise_after_s=1.2), Diffusion().fixing(alpha=0, w=0)
     trials = yk.simulate(task, observer, n_participants=N_PEOPLE, seed=1)
-    rivals = {
-        f"PyDDM, {method}": (lambda t, m=method: peers.diffusion_with_pyddm(t, 2.04, m), 10)
-        for method in ("differential_evolution", "simplex")
-    }
-    yield from against("Diffusion fit, 1,280 trials", task, observer, trials, rivals)
-    del rivals["PyDDM, differential_evolution"]
-    yield from against("The same from one start", task, observer, trials, rivals, n_starts=1)
+    pyddm = partial(peers.diffusion_with_pyddm, deadline_s=2.04)
+    simplex = {"PyDDM, simplex": (pyddm, 10, 7)}
+    default = {"PyDDM, its default": (partial(pyddm, method="differential_evolution"), 10, 3)}
+    yield from against("Diffusion fit, 1,280 trials", task, observer, trials, simplex | default)
+    yield from against("The same from one start", task, observer, trials, simplex, n_starts=1)
 
 
 def growth_rows():
     base = seconds_a_listener(100)
     many, _, peak_mb = in_own_process(seconds_a_listener, 1000)
     yield Row("1,000 listeners", "10 x 100 listeners", base / many, 0.8, peak_mb=peak_mb)
-    ratio = 10 * seconds_a_listener(10) / seconds_a_listener(10, 6000)
-    yield Row("6,000 trials", "10 x 600 trials", ratio, 0.8)
+    long, _, peak_mb = in_own_process(seconds_a_listener, 10, 6000)
+    yield Row("6,000 trials", "10 x 600 trials", 10 * base / long, 0.8, peak_mb=peak_mb)
 
 
 def rows():
-    yield from tone_rows()
-    yield from diffusion_rows()
-    yield from growth_rows()
+    return each_of({"Tone fit": tone_rows, "Diffusion fit": diffusion_rows, "Growth": growth_rows})

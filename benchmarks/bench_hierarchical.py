@@ -10,9 +10,10 @@ from threadpoolctl import threadpool_limits
 
 import yoked as yk
 from benchmarks.fitting_peers import plain_pymc_model
-from benchmarks.measure import Row
+from benchmarks.measure import Row, own_peak_mb
 from benchmarks.norton import norton_trials
 from yoked.analysis.fitting import prepare_fits
+from yoked.analysis.hierarchical.sampling import leaving_no_files
 from yoked.analysis.hierarchical.surface import Surface
 from yoked.analysis.likelihood import Likelihood
 from yoked.analysis.population import draw_observers
@@ -48,11 +49,12 @@ def rows():
     sessions = [own[0] for own in people]
     likelihoods = [Likelihood(observer, [session]) for session in sessions]
     Surface(likelihoods[:1], tabulate=False)  # loads the kernel
-    with threadpool_limits(1):
+    with threadpool_limits(1), leaving_no_files():
         start = time.process_time()
         surface = Surface(likelihoods, tabulate=True)
         set_up_s = time.process_time() - start
         ours, our_draws = sampled(population_model(surface), set_up_s)
+        peak_mb = own_peak_mb()  # no peer has run yet
         for form in ("centred", "non-centred"):
             plain, draws = sampled(
                 plain_pymc_model(sessions, surface.scale, centred=form == "centred")
@@ -62,6 +64,5 @@ def rows():
                 (abs(a.mean((0, 1)) - b.mean((0, 1))) / a.std((0, 1))).max() for a, b in pairs
             )
             agreement = f"means within {gap:.2f} posterior SD; {ours:.0f} effective draws a second"
-            yield Row(
-                "Population of 11 x 800 trials", f"plain PyMC, {form}", ours / plain, 2, agreement
-            )
+            work = "Population of 11 x 800 trials"
+            yield Row(work, f"plain PyMC, {form}", ours / plain, 2, agreement, peak_mb)

@@ -9,13 +9,13 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from nn4n.model import CTRNN
 
-from benchmarks.measure import Row, median_seconds
+from benchmarks.measure import Failure, Row, each_of, median_seconds, peak_mb_of
 from yoked.core.task import Task
 from yoked.experiments import Flicker, SixStimuli
 from yoked.models.networks.examples import Pool
@@ -44,41 +44,52 @@ CASES = [
 ]
 
 
-def rows() -> Iterator[Row]:
+def rows() -> Iterator[Row | Failure]:
     torch.set_num_threads(1)
-    for work, task, network, n_updates, n_stacked, n_earlier, targets in CASES:
-        rng = np.random.default_rng(0)
-        examples, _ = Pool.of(task, network, rng).draw(n_updates * network.batch_size, rng)
-        fixed = {"min_updates": n_earlier, "max_updates": n_earlier}
-        [start] = train(task, replace(network, stop_accuracy=0.0, stop_loss=None, **fixed))
-        lesson = Lesson(Learner(start.weights), examples, rng)
-        # Stacked, the same number of updates is shared out, so that the benchmark stays short.
-        n_each = max(n_updates // n_stacked, 4)
-        shared_out = [_first(lesson, n_each * network.batch_size)] * n_stacked
-        peers = {
-            "plain torch autograd": partial(_plain_autograd, network, lesson),
-            "nn4n (fixed time constants)": partial(_nn4n, network, lesson),
-            f"autograd over {n_stacked} stacked": partial(_yoked, network, shared_out, "torch"),
-        }
-        others = {
-            "kernel": partial(_yoked, network, [lesson], "kernel"),
-            "products": partial(_dense_products, network, lesson),
-        }
-        agreement = _agreement(network, lesson)
-        seconds = median_seconds(peers | others, n_rounds=5)
-        seconds[list(peers)[-1]] *= n_updates / (n_each * n_stacked)
-        notes = (agreement, "another model: timing only", "the definition; held equal by tests")
-        for peer, target, note in zip(peers, targets, notes, strict=True):
-            yield Row(work, peer, seconds[peer] / seconds["kernel"], target, note)
-        n_flops = 6 * len(lesson.learner.weights["strengths"]) * examples.inputs[..., 0].size
-        share = n_flops / seconds["kernel"] / _peak_flops()
-        yield Row(
-            work,
-            "the dense matrix products alone",
-            seconds["products"] / seconds["kernel"],
-            agreement=f"{1e3 * seconds['kernel'] / len(examples.inputs):.3f} ms a trial; the "
-            f"non-zero weights' arithmetic runs at {share:.0%} of BLAS's peak",
-        )
+    if not find_spec("nn4n"):
+        yield Failure("training against nn4n", "nn4n is not installed")
+    yield from each_of({case.work: partial(_rows, case) for case in CASES})
+
+
+def _rows(case: Case) -> Iterator[Row]:
+    work, task, network, n_updates, n_stacked, n_earlier, targets = case
+    rng = np.random.default_rng(0)
+    examples, _ = Pool.of(task, network, rng).draw(n_updates * network.batch_size, rng)
+    fixed = {"min_updates": n_earlier, "max_updates": n_earlier}
+    [start] = train(task, replace(network, stop_accuracy=0.0, stop_loss=None, **fixed))
+    lesson = Lesson(Learner(start.weights), examples, rng)
+    # Stacked, the same number of updates is shared out, so that the benchmark stays short.
+    n_each = max(n_updates // n_stacked, 4)
+    shared_out = [_first(lesson, n_each * network.batch_size)] * n_stacked
+    kernel = partial(
+        network.learn, [lesson], batch_size=network.batch_size, rate=network.learning_rate
+    )
+    contenders = {
+        "kernel": kernel,
+        "plain": partial(_plain_autograd, network, lesson),
+        "stacked": partial(_yoked, network, shared_out, "torch"),
+        "products": partial(_dense_products, network, lesson),
+    }
+    if find_spec("nn4n"):
+        contenders["nn4n"] = partial(_nn4n, network, lesson)
+    agreement, peak_mb = _agreement(network, lesson), peak_mb_of(kernel)
+    seconds = median_seconds(contenders, n_rounds=5)
+    seconds["stacked"] *= n_updates / (n_each * n_stacked)
+    n_flops = 6 * len(lesson.learner.weights["strengths"]) * examples.inputs[..., 0].size
+    share = n_flops / seconds["kernel"] / _peak_flops()
+    pace = (
+        f"{1e3 * seconds['kernel'] / len(examples.inputs):.3f} ms a trial; the non-zero weights' "
+        f"arithmetic runs at {share:.0%} of BLAS's peak"
+    )
+    peers = [
+        ("plain", "plain torch autograd", agreement),
+        ("nn4n", "nn4n (fixed time constants)", "another model: timing only"),
+        ("stacked", f"autograd over {n_stacked} stacked", "the definition; held equal by tests"),
+        ("products", "the dense matrix products alone", pace),
+    ]
+    for (name, peer, note), target in zip(peers, (*targets, None), strict=True):
+        if name in seconds:
+            yield Row(work, peer, seconds[name] / seconds["kernel"], target, note, peak_mb)
 
 
 def _first(lesson: Lesson, n_trials: int) -> Lesson:
@@ -122,6 +133,8 @@ def _plain_autograd(network: RateNetwork, lesson: Lesson) -> np.ndarray:
 
 
 def _nn4n(network: RateNetwork, lesson: Lesson) -> None:
+    from nn4n.model import CTRNN
+
     weights, n = lesson.learner.weights, network.n_units
     recurrent = network.dynamics(weights).recurrent_weights
     with warnings.catch_warnings(action="ignore"):
