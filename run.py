@@ -92,7 +92,7 @@ def commands(name: str, arguments: list[str]) -> list[list[str]]:
         checks = [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]
         return [[str(PROGRAMS / program), *rest] for program, *rest in checks]
     if name == "bench":
-        require("--requirement", PEERS)
+        pip_install("--no-deps", "--requirement", PEERS)  # a missing peer costs only its own row
         return [[PYTHON, "-m", "benchmarks", *arguments]]
     if name == "docs":
         return [[PYTHON, "-m", "docs.reference"]]
