@@ -74,6 +74,7 @@ FILES = {
     "cells.csv": text(lambda: (HEADER + "," * 1999 + "\n") * 26_000),
     "ragged.csv": text(lambda: HEADER + ROW * 30_000 + "1," * 1999),
     "cell.csv": text(lambda: HEADER + ROW + ROW.replace("x", "x" * 200_000)),
+    "address.csv": text(lambda: HEADER + ROW.replace("90", "http://" + "a." * 9000, 1)),
     "digits.csv": text(lambda: HEADER + ROW.replace("90", "9" * 100_000 + "x", 1)),
     "kept.csv": text(lambda: trials(3000, "p,{n},90,90,90,low,x\n")[:-1] + "x" * 100_000 + "\n"),
     "sessions.csv": text(lambda: trials(100_001, "p{n},1,90,90,90,low,x\n")),

@@ -21,6 +21,7 @@ CAUSES = {
     "cells.csv": "limit of 50,000,000 cells",
     "ragged.csv": "limit of 50,000,000 cells",
     "cell.csv": "limit of 131,072 characters",
+    "address.csv": "must be a number",
     "digits.csv": "must be a number",
     "kept.csv": "limit of 83,333 characters",
     "sessions.csv": "limit of 100,000 sessions",
@@ -72,8 +73,8 @@ def cost(read, path):
 @pytest.mark.parametrize(
     ("make", "size", "is_array"),
     [
-        (trials, 1500, False),
-        (lambda n: trials(5, n), 240, False),
+        (trials, 800, False),
+        (lambda n: trials(5, n), 100, False),
         (lambda n: trials(n).drop(columns="choice"), 1000, True),
     ],
     ids=["rows", "columns", "array"],

@@ -23,9 +23,12 @@ MAX_CELL_LENGTH = 131_072  # the csv module's own limit
 N_TOP_ROWS = 100
 """How far down a header is looked for."""
 _MAX_SHEET_ROWS = 2**20  # Excel's own limit
+_SEPARATORS = ",;\t| "
 _SNIFFED_CHARACTERS = 20_000
 # Files that were joined end to end have byte-order marks inside them.
 _INVISIBLE = re.compile("[\ufeff\u200b]")
+_NUMBER, _WORD = r"[-+.]?\d", rf'[^{_SEPARATORS}"\r\n]++'
+_NUMBER_OR_PHRASE = re.compile(rf"(?P<number>(?={_NUMBER}){_WORD})|{_WORD}( (?!{_NUMBER}){_WORD})*")
 _TRAILING_SPACES = re.compile(r"(?<! ) ++(?=[\r\n]|\Z)")
 
 Row = list[str]
@@ -86,8 +89,13 @@ def _within_limits(path: Path, rows: Iterable[tuple[int, Row]], max_columns: int
 def _sniffed_separator(text: str) -> str:
     import clevercsv
 
-    sample = "\n".join(line for line in text[:_SNIFFED_CHARACTERS].splitlines() if line.strip())
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t| "), method="consistency")
+    # It gets only an outline: sentences mislead it, and some long words take it minutes.
+    start = text[:_SNIFFED_CHARACTERS]
+    outline = _NUMBER_OR_PHRASE.sub(lambda found: "1" if found["number"] else "a", start)
+    sample = "\n".join(line for line in outline.splitlines() if line.strip())
+    dialect = clevercsv.Detector().detect(
+        sample, delimiters=list(_SEPARATORS), method="consistency"
+    )
     return (dialect and dialect.delimiter) or ","
 
 
