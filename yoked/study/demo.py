@@ -54,7 +54,7 @@ def _demo(root: Path, jobs: JobMap | int) -> Path:
     for part in _PARTS:
         cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
         sections += [
-            replace(section, title=f"{part.task.capitalize()} task: {section.title}")
+            replace(section, part=f"{part.task.capitalize()} task")
             for section in Analysis(cohort).sections()
         ]
     eeg = (

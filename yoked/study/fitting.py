@@ -7,7 +7,7 @@ import pandas as pd
 
 from yoked.analysis.fitting import Fits, fit
 from yoked.core.errors import YokedError
-from yoked.core.names import look_up, unknown_name
+from yoked.core.names import look_up, spelled_as, unknown_name
 from yoked.core.observer import Observer
 from yoked.core.table import SESSION_KEY
 from yoked.core.tsv import read_tsv, write_tsv
@@ -25,11 +25,12 @@ def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Ob
     usual = study.settings.fit.models
     if usual is None:
         usual = (*study.task.observers, *study.catalog.local_observers)
-    wanted = list(dict.fromkeys(name.lower() for name in names or usual))
+    known = study.catalog.observers
+    wanted = list(dict.fromkeys(spelled_as(known, name) for name in names or usual))
     # Settings are checked against the usual observers too, so that --model does not trip over them.
     observers = {}
-    for name in dict.fromkeys([*wanted, *map(str.lower, usual)]):
-        observer = look_up("observer", name, study.catalog.observers)().for_task(study.task)
+    for name in dict.fromkeys([*wanted, *(spelled_as(known, name) for name in usual)]):
+        observer = look_up("observer", name, known)().for_task(study.task)
         observers[name] = observer.with_lapses() if study.settings.fit.lapses else observer
     try:
         _apply_settings(study, observers)
@@ -114,6 +115,7 @@ def _apply_settings(study: Study, observers: dict[str, Observer]) -> None:
 
 def _concerned(study: Study, observers: Mapping[str, Observer], model: str, name: str) -> list[str]:
     if model:
+        model = spelled_as(study.catalog.observers, model)
         look_up("observer", model, study.catalog.observers)
         return [model] if model in observers else []
     concerned = [each for each, observer in observers.items() if name in observer.parameters()]

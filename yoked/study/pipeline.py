@@ -19,7 +19,7 @@ from yoked.study.eeg.analysis import EegResult, analyze_eeg
 from yoked.study.fitting import fit_study, study_observers
 from yoked.study.folder import Study
 from yoked.study.networks.training import train_study
-from yoked.study.report import behaviour, comparison, eeg, fits, networks, plan, sessions
+from yoked.study.report import behaviour, comparison, eeg, fits, networks, overview, plan, sessions
 from yoked.study.report.page import Section, write_page
 from yoked.study.report.wording import counted
 
@@ -92,6 +92,7 @@ class Analysis:
         self._announce("Drawing figures")
         first, *exclusions = behaviour.sections(cohort)
         return [
+            overview.section(cohort),
             *plan.plan_sections(cohort),
             *side_by_side,
             first,

@@ -17,7 +17,7 @@ from yoked.core.errors import YokedError, require_extra
 from yoked.core.files import remove, write_text
 from yoked.core.jobs import JobMap, job_map
 from yoked.core.model import Model
-from yoked.core.names import unknown_name
+from yoked.core.names import spelled_as, unknown_name
 from yoked.core.observer import Observer
 from yoked.core.seeds import derive_seed
 from yoked.study.cache import uncached
@@ -65,7 +65,7 @@ def add_virtual_participants(
     if eeg:
         require_extra("eeg", "mne")
     seed = derive_seed(study.settings.seed if seed is None else seed, "simulate")
-    _check_name(study, model := model.lower())
+    model = _known_name(study, model)
     # Held from choosing the numbers to storing them, so that two runs at once take different ones.
     with FileLock(study.root / ".simulating.lock"):
         first = _next_number(study)
@@ -105,10 +105,11 @@ def _adding_whole(study: Study) -> Iterator[Study]:
             folder.rename(home / folder.name)
 
 
-def _check_name(study: Study, model: str) -> None:
+def _known_name(study: Study, model: str) -> str:
     known = [*study.catalog.observers, study.settings.networks.network.name]
-    if model not in known:
+    if (name := spelled_as(known, model)) not in known:
         raise unknown_name("model", model, known)
+    return name
 
 
 def _models(
