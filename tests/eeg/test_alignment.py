@@ -86,6 +86,17 @@ def test_one_code_at_a_constant_interval_needs_the_counter(first):
     np.testing.assert_array_equal(found["sample"][first:], times * RATE_HZ)
 
 
+@pytest.mark.parametrize("lost", [0, 100])
+def test_a_code_sent_twice_a_trial_needs_a_choice(lost):
+    onsets, codes = session()
+    triggers = heard(np.delete([*onsets, *onsets + 0.8], lost), np.delete([*codes, *codes], lost))
+    with pytest.raises(YokedError, match="Set repeated_trigger"):
+        align(triggers, codes, onsets)
+    for repeat, lag_s in (("first", 0), ("last", 0.8)):
+        found = align(triggers, codes, onsets, repeat=repeat).table["sample"][1:]
+        np.testing.assert_allclose(found, (onsets[1:] + lag_s) * RATE_HZ)
+
+
 def test_a_segment_that_fits_nothing_is_left_out_aloud():
     (onsets, codes), (other_onsets, other_codes) = session(), session(30, seed=1)
     triggers = heard([*onsets, *other_onsets + 400], [*codes, *other_codes], (0, 399, 500))

@@ -62,6 +62,39 @@ def test_a_missing_sidecar_is_named(noise, tmp_path, sidecar):
         read_recording(path)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "old", "new"),
+    [
+        ("cp1252", "UTF-8", "ANSI"),
+        ("utf-16", "\n", "\r\n"),
+        ("utf-8-sig", "\n", "\r"),
+        ("utf-8", "\nMk", "\n\n  mk"),
+        ("utf-8", "3906.25", " 3906,25"),
+        ("utf-8", "File=réc 1", "File=$b"),
+        ("utf-8", "File=réc", "File=RE\u0301C"),
+        ("utf-8", "Brain Vision", "Pilot 3\nBrain Vision"),
+    ],
+)
+def test_brainvision_text_as_people_save_it(noise, tmp_path, encoding, old, new):
+    header = save(noise(), tmp_path / "réc 1.vhdr")
+    texts = {path: path.read_text(encoding="utf-8") for path in tmp_path.glob("*.v*")}
+    assert any(old in text for text in texts.values())
+    for path, text in texts.items():
+        text += "Mk9=Comment,geöffnet,101,1,0\n" * (path != header)
+        path.write_bytes(text.replace(old, new).encode(encoding))
+    raw = read_recording(header)
+    np.testing.assert_allclose(raw.get_data(), noise().get_data(), atol=1e-8)
+    assert find_triggers(raw).select(["geöffnet", "21"])["sample"].tolist() == [100, 512]
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_name_may_have_accents_dots_and_capitals(noise, tmp_path, ending):
+    (folder := tmp_path / "données [1]").mkdir()
+    path = save(noise(), folder / f"Zoë v1.2{ending}")
+    path = path.rename(path.with_suffix(path.suffix.upper()))
+    assert find_triggers(read_recording(path)).counts == {"21": 1, "22": 1}
+
+
 def test_a_header_cannot_reach_outside_its_folder(noise, tmp_path):
     header = save(noise(), tmp_path / "one.vhdr").read_text(encoding="utf-8")
     (path := tmp_path / "inner" / "one.vhdr").parent.mkdir()

@@ -13,7 +13,7 @@ from yoked.core.errors import YokedError
 from yoked.core.triggers import COUNTER_CODES
 from yoked.eeg.code_matching import match_codes
 from yoked.eeg.result import note
-from yoked.eeg.time_matching import Marks, Match, match_times
+from yoked.eeg.time_matching import Marks, Match, Repeat, match_times
 
 if TYPE_CHECKING:
     from yoked.eeg.triggers import Triggers
@@ -40,6 +40,7 @@ def align(
     trial_numbers: ArrayLike | None = None,
     tolerance_s: float = 0.01,
     impute: bool = False,
+    repeat: Repeat = None,
 ) -> Alignment:
     """Find each trial's trigger, and refuse if the match is poor or another is nearly as good.
 
@@ -63,6 +64,9 @@ def align(
         The furthest that a trigger may lie from the fitted line; never under 1.5 samples.
     impute
         Gives a trial whose trigger was lost the sample that the line implies.
+    repeat
+        ``"first"`` or ``"last"``: which trigger to take where every trial sent its code again at
+        a fixed delay. By default that is refused.
     """
     known, row_codes = np.unique(np.asarray(codes, str), return_inverse=True)
     found, n_rows = triggers.table, len(row_codes)
@@ -81,7 +85,8 @@ def align(
     numbers = np.zeros(n_rows, int) if trial_numbers is None else np.asarray(trial_numbers, int)
     logged = Marks(np.arange(n_rows), times, row_codes, numbers % len(COUNTER_CODES))
     gate_s = max(tolerance_s, 1.5 / triggers.rate_hz)
-    match = _by_codes if onsets_s is None else partial(match_times, runs=runs, gate_s=gate_s)
+    by_times = partial(match_times, runs=runs, gate_s=gate_s, repeat=repeat)
+    match = _by_codes if onsets_s is None else by_times
 
     paired, expected_s = np.full(n_rows, -1), np.full(n_rows, np.nan)
     is_inside, drifts_ppm, refusals = np.zeros(n_rows, bool), [], []

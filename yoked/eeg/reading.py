@@ -156,8 +156,8 @@ def _open(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
             raw = mne.io.read_raw(path)
         except Exception:  # annotations from older systems are not UTF-8
             raw = mne.io.read_raw(path, encoding="latin1")
-    else:
-        raw = mne.io.read_raw(path)
+    else:  # MNE cannot leave the samples of a file called .SET on disk
+        raw = mne.io.read_raw(path, preload=path.suffix == ".SET")
     n_channels, rate_hz = len(raw.ch_names), raw.info["sfreq"]
     require_at_most(n_channels, "channels", _CHECK_HEADER)
     require_at_most(rate_hz, "samples a second", _CHECK_HEADER)

@@ -57,6 +57,9 @@ class RecordingSettings(Settings):
     trigger_tolerance_s: float = Field(
         0.01, gt=0, le=0.2, description="How far a trigger may lie from its trial's logged time."
     )
+    repeated_trigger: Literal["first", "last"] | None = Field(
+        None, description='"first" or "last": the target\'s, if each trial sent its code twice.'
+    )
     impute_onsets: bool = Field(
         False, description="Keep a trial whose trigger was lost, at the time that its log implies."
     )

@@ -4,8 +4,9 @@ Pairs of a trial and a trigger with the same code vote for an offset. Each leadi
 grown into a line, by matching nearest neighbours and fitting again under a narrowing gate.
 """
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +15,7 @@ from yoked.core.errors import YokedError
 
 Times = NDArray[np.float64]
 Places = NDArray[np.intp]
+Repeat = Literal["first", "last"] | None
 
 SMALLEST_SHARE = 0.9
 _FEWEST_PAIRS = 4
@@ -22,6 +24,7 @@ _LARGEST_DRIFT = 2e-3
 _N_VOTERS = 48
 """So few triggers vote together that drift cannot spread their votes."""
 _N_LEADERS = 3
+_MOST_STRETCHES = 64
 _CODE_SPACING_S = 1e6
 """Laying codes this far apart on one axis lets one search find the nearest of the same code."""
 
@@ -64,6 +67,7 @@ def match_times(
     *,
     runs: ArrayLike | None,
     gate_s: float,
+    repeat: Repeat,
 ) -> Iterator[Match]:
     """Yield a match for each run of the task that one segment of a recording holds."""
     usable = np.flatnonzero(np.isfinite(logged.times))
@@ -80,14 +84,41 @@ def match_times(
         lines = [(line, i) for i, run in enumerate(waiting) for line in _lines(run, heard, gate_s)]
         lines.sort(key=lambda each: -each[0].score)
         try:
-            match = _accept(lines, waiting, heard, span_s)
+            match, (best, run) = _accept(lines, waiting, heard, span_s), lines[0]
+            if echoes := [line for line, i in lines if i == run and _is_echo(line, best)]:
+                chosen = _choose([best, *echoes], waiting[run], repeat)
+                match = _accept([(chosen, run), *lines], waiting, heard, span_s)
         except YokedError:
             if is_first or (lines and lines[0][0].score > max(10, len(heard.places) / 2)):
                 raise
             return
         yield match
-        del waiting[lines[0][1]]
+        del waiting[run]
         heard, is_first = heard.take(~np.isin(heard.places, match.triggers)), False
+
+
+def _is_echo(line: _Line, best: _Line) -> bool:
+    """Say whether a line fits the same trials as well, with other triggers, as offsets would."""
+    return bool(
+        _is_close_to(best, line)
+        and np.isin(line.rows, best.rows).mean() > 0.5
+        and np.isin(line.triggers, best.triggers).mean() < 0.5
+    )
+
+
+def _choose(echoes: list[_Line], run: Marks, repeat: Repeat) -> _Line:
+    if repeat is None:
+        raise YokedError(
+            "The triggers fit the trials in two ways, because each trial's code was sent more than "
+            'once. Set repeated_trigger to "first" or "last", for the one that marks the target.'
+        )
+    pick = min if repeat == "first" else max
+    return pick(echoes, key=lambda line: line.slope * run.times.mean() + line.offset)
+
+
+def _is_close_to(best: _Line, rival: _Line) -> bool:
+    """Among many offsets, the luckiest leads the next by up to about the root of its score."""
+    return bool(rival.score >= best.score - max(0.1 * best.score, np.sqrt(best.score)))
 
 
 def _accept(
@@ -109,14 +140,12 @@ def _accept(
             f"a trigger at the right time, and {SMALLEST_SHARE:.0%} must. {check} If triggers "
             "come with a varying delay, raise trigger_tolerance_s."
         )
-    # Among many offsets, the luckiest leads the next by up to about the square root of its score.
-    margin = max(0.1 * best.score, np.sqrt(best.score))
     trial_of = np.full(len(heard.places), -1)
     trial_of[best.triggers] = run.places[best.rows]
     for line, number in lines[1:]:
         earlier = trial_of[line.triggers]
         n_disputed = np.sum((earlier >= 0) & (earlier != runs[number].places[line.rows]))
-        if n_disputed > line.score / 2 and line.score >= best.score - margin:
+        if n_disputed > line.score / 2 and _is_close_to(best, line):
             raise YokedError(
                 f"The triggers fit the trials in two ways, with {best.score} and {line.score} "
                 "pairs, so which is which cannot be told. Trials need varying codes or intervals."
@@ -135,7 +164,8 @@ def _lines(run: Marks, heard: Marks, gate_s: float) -> list[_Line]:
     wide_s = max(_WIDE_GATE_S, 2 * gate_s)
     lines: list[_Line] = []
     n_triggers = len(heard.places)
-    for stretch in np.array_split(np.arange(n_triggers), max(1, n_triggers // _N_VOTERS)):
+    stretches = np.array_split(np.arange(n_triggers), max(1, n_triggers // _N_VOTERS))
+    for stretch in stretches[:: math.ceil(len(stretches) / _MOST_STRETCHES)]:
         voters = heard.take(stretch)
         same_count = (voters.counters < 0) | (voters.counters == run.counters[:, None])
         rows, triggers = np.nonzero((voters.codes == run.codes[:, None]) & same_count)

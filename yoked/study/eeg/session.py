@@ -106,6 +106,7 @@ class RecordedSession:
             trial_numbers=table["trial"][sent],
             tolerance_s=settings.trigger_tolerance_s,
             impute=settings.impute_onsets,
+            repeat=settings.repeated_trigger,
         )
         placed = alignment.table.set_axis(table.index[sent]).reindex(table.index)
         placed["trigger"] = placed["trigger"].fillna("outside")
