@@ -110,6 +110,33 @@ def test_preview_writes_the_trials_sound(make_study):
     assert np.abs(samples).max() == pytest.approx(10 ** (-30 / 20), rel=1e-3)
 
 
+READINGS = """[luminance]
+levels = [255, 0, 128]
+red_cd_m2 = [9, 0, 2]
+green_cd_m2 = [30, 0, 7]
+blue_cd_m2 = [4, 0, 1]
+"""
+
+
+def test_a_rig_file_may_come_in_any_order_case_and_encoding(tmp_path):
+    text = (
+        READINGS
+        + """Measured = 2026-01-31
+[Sound]
+response_hz = [1000, 100]
+response_db = [75, 72.5]
+[triggers]
+kind = "LSL"
+port = "Kabine Süd"
+"""
+    )
+    (tmp_path / "rig.toml").write_text(text, encoding="utf-16", newline="\r\n")
+    rig = read_rig(tmp_path / "rig.toml")
+    assert (rig.luminance.levels, rig.luminance.green_cd_m2) == ((0, 128, 255), (0, 7, 30))
+    assert (rig.sound.response_hz, rig.sound.response_db) == ((100, 1000), (72.5, 75))
+    assert (rig.triggers.kind, rig.triggers.port) == ("lsl", "Kabine Süd")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -117,7 +144,13 @@ def test_preview_writes_the_trials_sound(make_study):
         ("[screen]\ndistance_cm = 0.6", "greater than or equal to 5"),
         (
             "[luminance]\nlevels = [0, 128, 255]\nred_cd_m2 = [0, 9, 5]",
-            "red_cd_m2 must be 3 rising",
+            "green_cd_m2 has 0 values, and needs one for each of the 3",
+        ),
+        ("[sound]\nresponse_hz = [100, 300]\nresponse_db = [72,5, 74]", "Decimals take a point"),
+        ("[sound]\nresponse_hz = [100, 100]\nresponse_db = [72, 74]", "holds a value twice"),
+        (
+            READINGS.replace("[9, 0, 2]", "[9, 3, 2]"),
+            "red_cd_m2 must start at 0 or above, and rise",
         ),
         ('[triggers]\nport = "COM3"', "set kind"),
         ("[screen]\nwidth_cm = 53,5", "not valid TOML"),

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.check_crashes import AUTOPILOT, crash_and_resume, sequence
-from yoked.core.errors import YokedError
+from yoked.core.errors import YokedError, YokedWarning
 from yoked.lab.journal import journal_trials, read_journal
 from yoked.lab.quality import sheet, summary
 from yoked.study.lab.running import run
@@ -71,6 +71,21 @@ def test_damage_is_never_read_past(rehearsed, damage, message):
     path.write_bytes(b"".join(damage(path.read_bytes().splitlines(keepends=True))))
     with pytest.raises(YokedError, match=message):
         journal_trials(path)
+
+
+def test_status_lists_a_damaged_session_beside_the_others(rehearsed):
+    study, path = rehearsed
+    run(study, autopilot="learned-prior", fast=True, n_trials=1)
+    path.write_bytes(path.read_bytes().replace(b'"dropped_frames"', b'"dropped_fra#es"', 1))
+    with pytest.warns(YokedWarning, match="line 3: its row.dropped_frames is missing or garbled"):
+        assert status(study)["state"].tolist() == ["damaged", "finished"]
+
+
+def test_what_could_not_be_read_back_is_never_written(make_study, no_screen):
+    study = make_study()
+    with pytest.raises(YokedError, match="limit of 10 MB"):
+        run(study, autopilot="learned-prior", fast=True, notes="x" * 10**7)
+    assert status(study).empty
 
 
 def test_format_1_stays_readable():

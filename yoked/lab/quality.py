@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.special import bdtrc
 
 from yoked.core.table import HUMAN
 from yoked.lab.findings import Finding, Verdict, judged
@@ -115,6 +114,8 @@ def _timing(journal: Journal, facts: Record) -> Iterator[Finding]:
 
 
 def _responses(journal: Journal, facts: Record) -> Iterator[Finding]:
+    from scipy.special import bdtrc  # slow to load, and `yoked status` may have no use for it
+
     if not (n_main := facts["n_main"]):
         return
     remedy = "Check the keys, and that the instructions were understood."

@@ -1,6 +1,7 @@
 """``participants.tsv``: pseudonyms, counterbalancing cells, consent and screening."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -9,12 +10,16 @@ from filelock import FileLock, Timeout
 
 from yoked.core.errors import YokedError
 from yoked.core.files import read_text
+from yoked.core.names import shown
 from yoked.core.tsv import unguarded, write_tsv
 from yoked.study.folder import Study, participant_folder_name
 from yoked.study.importing.cells import read_cells
 
 PARTICIPANTS_FILE = "participants.tsv"
-COLUMNS = ("participant", "cell", "consent_version", "screening", "notes")
+FILLED_IN = ("cell", "consent_version", "screening")
+"""The columns that a session fills in."""
+COLUMNS = ("participant", *FILLED_IN, "notes")
+MAX_MB = 10
 _PSEUDONYM = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
 _NO_VALUE = ("", "n/a", "na")
 
@@ -28,39 +33,13 @@ class InUse(YokedError):
 
 def read_participants(study: Study) -> dict[str, Participant]:
     """Return each enrolled participant's row by ID, however a spreadsheet saved the file."""
-    path = study.root / PARTICIPANTS_FILE
-    if len(_lines(study)) < 2:
-        return {}
-    cells = unguarded(read_cells(path, expected=COLUMNS))
-    if "participant" not in cells or not cells.columns.is_unique:
-        raise YokedError(f"{path} needs one column 'participant', and no column twice.")
-    rows: dict[str, Participant] = {}
-    for line, given in cells.iterrows():
-        row = dict.fromkeys(COLUMNS, "") | {str(name): text for name, text in given.items()}
-        row |= {name: "" for name in COLUMNS if row[name].lower() in _NO_VALUE}
-        row["screening"], row["cell"] = (
-            row["screening"].lower(),
-            re.sub(r"[.,]0+$", "", row["cell"]),
-        )
-        cell_numbers = ["", *map(str, range(study.task.n_cells))]
-        problems = {
-            "the participant's ID is missing": not row["participant"],
-            f"'{row['participant']}' is listed twice": row["participant"] in rows,
-            f"cell must be from 0 to {cell_numbers[-1]}": row["cell"] not in cell_numbers,
-            "screening must be passed or failed": row["screening"] not in ("", "passed", "failed"),
-        }
-        if problem := next((problem for problem, found in problems.items() if found), None):
-            raise YokedError(f"{path}, line {line}: {problem}.")
-        rows[row["participant"]] = row
-    return rows
+    return _read(study)[1]
 
 
 def enrol(study: Study, participant: str, values: Mapping[str, str]) -> None:
     """Add a participant or fill in their row, keeping every other row and column."""
     with study.locked():
-        rows = read_participants(study)
-        header = _lines(study)[:1] if not rows else []
-        columns = [name for line in header for name in re.split("[\t,;]", line) if name.strip()]
+        columns, rows = _read(study)
         row = {"participant": participant} | rows.get(participant, {}) | dict(values)
         if row != rows.get(participant):
             table = pd.DataFrame([*(rows | {participant: row}).values()])
@@ -77,8 +56,8 @@ def require_pseudonym(participant: str) -> None:
     """Refuse an ID that could not be a code."""
     if not _PSEUDONYM.fullmatch(participant):
         raise YokedError(
-            f"'{participant}' cannot be a participant's ID. Use a code such as p007, of up to 32 "
-            "letters, digits, - and _, and never a name."
+            f"'{shown(participant)}' cannot be a participant's ID. Use a code such as p007, of "
+            "up to 32 letters, digits, - and _, and never a name."
         )
 
 
@@ -90,7 +69,7 @@ def emptiest_cell(study: Study, rows: Mapping[str, Participant]) -> int:
 
 def cell_counts(study: Study, rows: Mapping[str, Participant]) -> list[int]:
     """Return how many participants each counterbalancing cell has, leaving out pilots."""
-    taken = [row["cell"] for name, row in rows.items() if name not in study.pilots]
+    taken = [rows[name]["cell"] for name in rows.keys() - study.pilots]
     return [taken.count(str(cell)) for cell in range(study.task.n_cells)]
 
 
@@ -121,7 +100,29 @@ def _lock(study: Study, participant: str) -> FileLock:
     return FileLock(study.root / ".locks" / participant_folder_name(participant.casefold()))
 
 
-def _lines(study: Study) -> list[str]:
+def _read(study: Study) -> tuple[list[str], dict[str, Participant]]:
+    """Return the file's columns, and its rows by ID."""
     path = study.root / PARTICIPANTS_FILE
-    text = read_text(path, max_mb=10) if path.exists() else ""
-    return [line for line in text.splitlines() if line.strip(" \t,;")]
+    if not path.exists() or not read_text(path, max_mb=MAX_MB).strip():
+        return [], {}
+    cells = unguarded(read_cells(path, expected=COLUMNS, allow_empty=True, max_mb=MAX_MB))
+    if "participant" not in cells or not cells.columns.is_unique:
+        raise YokedError(f"{path} needs one column 'participant', and no column twice.")
+    rows: dict[str, Participant] = {}
+    cell_numbers = ["", *map(str, range(study.task.n_cells))]
+    for line, given in cells.to_dict("index").items():
+        row = dict.fromkeys(COLUMNS, "") | given
+        row |= {name: "" for name in FILLED_IN if row[name].lower() in _NO_VALUE}
+        row["participant"] = name = unicodedata.normalize("NFC", row["participant"])
+        row["screening"] = row["screening"].lower()
+        row["cell"] = re.sub(r"[.,]0+$", "", row["cell"])
+        problems = {
+            "the participant's ID is missing": not name,
+            f"'{shown(name)}' is listed twice": name in rows,
+            f"cell must be from 0 to {cell_numbers[-1]}": row["cell"] not in cell_numbers,
+            "screening must be passed or failed": row["screening"] not in ("", "passed", "failed"),
+        }
+        if problem := next((problem for problem, found in problems.items() if found), None):
+            raise YokedError(f"{path}, line {line}: {problem}.")
+        rows[name] = row
+    return cells.columns.tolist(), rows

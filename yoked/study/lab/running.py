@@ -41,7 +41,7 @@ from yoked.study.lab.admission import (
     next_session,
     unfinished_session,
 )
-from yoked.study.lab.participants import enrol, require_pseudonym
+from yoked.study.lab.participants import FILLED_IN, enrol, require_pseudonym
 
 
 @dataclass(frozen=True)
@@ -204,8 +204,7 @@ def _run_claimed(
     def begin() -> Journal:
         nonlocal has_begun
         if not rehearsal:
-            known = ("cell", "consent_version", "screening")
-            values = {name: str(header[name]) for name in known if header[name] is not None}
+            values = {name: str(header[name]) for name in FILLED_IN if header[name] is not None}
             enrol(study, folder.participant, values)
         if not resume:
             create_journal(folder.journal, header)

@@ -1,6 +1,5 @@
 """Who may start which session, and what the study records of it."""
 
-import pandas as pd
 import pytest
 
 from yoked.core.errors import YokedError
@@ -138,33 +137,6 @@ def test_bad_arguments_leave_no_data(make_study, no_screen, arguments, message):
     with pytest.raises(YokedError, match=message):
         run(study, **arguments)
     assert status(study).empty
-
-
-def test_a_spreadsheets_participant_list_keeps_its_rows_and_columns(make_study, booth):
-    study = make_study(rig=True)
-    path = study.root / "participants.tsv"
-    text = "Participant;Cell;Age;Notes\r\np007;3.0;24;=1+1 für später\r\n;;;\r\n"
-    path.write_text(text, encoding="utf-16")
-    assert read_header(run(study, participant="p007", **BRIEF).folder.journal)["cell"] == 3
-    assert run(study, **BRIEF).folder.participant == "p008"
-    saved = pd.read_csv(path, sep="\t").iloc[0]
-    assert (saved["age"], saved["notes"]) == (24, "'=1+1 für später")
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("participant\tcell\np1\t0\np1\t1\n", "line 3: 'p1' is listed twice"),
-        ("participant\tcell\np1\t4\n", "cell must be from 0 to 3"),
-        ("participant\tscreening\np1\tyes\n", "screening must be passed or failed"),
-        ("name\tcell\np1\t0\n", "needs one column 'participant'"),
-    ],
-)
-def test_a_wrong_participant_list_is_named(make_study, text, message):
-    study = make_study()
-    (study.root / "participants.tsv").write_text(text)
-    with pytest.raises(YokedError, match=message):
-        read_participants(study)
 
 
 def test_the_commands_that_need_no_rig(make_study, headless, yoked_command):

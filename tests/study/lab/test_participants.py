@@ -1,0 +1,69 @@
+"""The list of participants, as people and spreadsheets save it."""
+
+import pandas as pd
+import pytest
+
+from yoked.core.errors import YokedError
+from yoked.lab.journal import read_header
+from yoked.study.lab.participants import enrol, read_participants
+from yoked.study.lab.running import run
+from yoked.study.lab.status import overview, status
+from yoked.study.store import load_trials
+
+BRIEF = {"consented": True, "screened": True, "n_trials": 1}
+
+
+def test_a_spreadsheets_participant_list_keeps_its_rows_and_columns(make_study, booth):
+    study = make_study(rig=True)
+    path = study.root / "participants.tsv"
+    text = "Participant;Cell;Age;Notes\r\np007;3.0;24;=1+1 für später\r\n;;;\r\n"
+    path.write_text(text, encoding="utf-16")
+    assert read_header(run(study, participant="p007", **BRIEF).folder.journal)["cell"] == 3
+    assert run(study, **BRIEF).folder.participant == "p008"
+    saved = pd.read_csv(path, sep="\t").iloc[0]
+    assert (saved["age"], saved["notes"]) == (24, "'=1+1 für später")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("participant\tcell\np1\t0\np1\t1\n", "line 3: 'p1' is listed twice"),
+        ("participant\tcell\np1\t4\n", "cell must be from 0 to 3"),
+        ("participant\tscreening\np1\tyes\n", "screening must be passed or failed"),
+        ("name\tcell\np1\t0\n", "needs one column 'participant'"),
+    ],
+)
+def test_a_wrong_participant_list_is_named(make_study, text, message):
+    study = make_study()
+    (study.root / "participants.tsv").write_text(text)
+    with pytest.raises(YokedError, match=message):
+        read_participants(study)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["Participant;Größe\r\n", "Our list\n\n participant ,Größe\n,\n"])
+def test_a_list_with_no_rows_yet_keeps_its_columns(make_study, text, encoding):
+    study = make_study()
+    (study.root / "participants.tsv").write_text(text, encoding=encoding, newline="")
+    assert read_participants(study) == {}
+    enrol(study, "p1", {"cell": "2"})
+    row = read_participants(study)["p1"]
+    assert (row["cell"], row["grösse"]) == ("2", "")
+
+
+def test_ids_that_look_like_numbers_or_gaps_stay_apart(make_study, booth):
+    study, names = make_study(rig=True, name="étude 1"), ["007", "7", "NA", "1e3", "null"]
+    for name in names:
+        run(study, participant=name, notes="=1+1 <b>../x</b>", **BRIEF)
+    assert [read_participants(study)[name]["cell"] for name in names] == list("01230")
+    assert load_trials(study)["participant"].tolist() == sorted(names)
+    assert status(study)["participant"].tolist() == sorted(names)
+
+
+def test_status_notices_an_id_that_a_spreadsheet_shortened(make_study, booth):
+    study = make_study(rig=True)
+    run(study, participant="007", **BRIEF)
+    assert "Tested, but not" not in overview(study, status(study))
+    path = study.root / "participants.tsv"
+    path.write_text(path.read_text().replace("007", "7"))
+    assert "Tested, but not in participants.tsv: 007." in overview(study, status(study))
