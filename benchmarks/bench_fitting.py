@@ -6,6 +6,7 @@ Intervals and held-out likelihood are left out, since the peers give none.
 
 import time
 from functools import partial
+from importlib import import_module
 
 import yoked as yk
 from benchmarks import fitting_peers as peers
@@ -22,12 +23,16 @@ def point_fit(task, observer, trials, n_starts=3):
 
 
 def against(work, task, observer, trials, rivals, n_starts=3):
-    """Time each peer by turns with yoked, and score its estimates with yoked's likelihood."""
+    """Time each peer by turns with yoked, and score its estimates with yoked's likelihood.
+
+    `rivals` gives each one's fit, library, target ratio and number of rounds.
+    """
     people = [table for _, table in trials.groupby("participant")]
     our_fit = partial(point_fit, task, observer, trials, n_starts)
     ours, peak_mb = our_fit().table, peak_mb_of(our_fit)
 
-    def row(peer, fit, target, n_rounds):
+    def row(peer, fit, library, target, n_rounds):
+        import_module(library)  # so that this is not timed
         found = []
         contenders = {"ours": our_fit, "peer": lambda: found.append([fit(t) for t in people])}
         seconds = median_seconds(contenders, n_rounds=n_rounds)
@@ -60,10 +65,9 @@ def seconds_a_listener(n_listeners, n_trials=600):
 
 def tone_rows():
     task, trials = listeners(N_PEOPLE)
-    # Each peer's fit, the target, and the rounds. The median of three leaves out its import.
     rivals = {
-        "Monte Carlo with PyBADS": (peers.monte_carlo_with_pybads, 100, 3),
-        "NumPy grid with Nelder-Mead": (peers.percept_grid_with_nelder_mead, 5, 3),
+        "Monte Carlo with PyBADS": (peers.monte_carlo_with_pybads, "pybads", 100, 1),
+        "NumPy grid with Nelder-Mead": (peers.percept_grid_with_nelder_mead, "scipy", 5, 3),
     }
     yield from against("Tone fit, 600 trials", task, Probabilistic(), trials, rivals)
 
@@ -72,8 +76,9 @@ def diffusion_rows():
     task, observer = Flicker(n_staircase=0, noise_after_s=1.2), Diffusion().fixing(alpha=0, w=0)
     trials = yk.simulate(task, observer, n_participants=N_PEOPLE, seed=1)
     pyddm = partial(peers.diffusion_with_pyddm, deadline_s=2.04)
-    simplex = {"PyDDM, simplex": (pyddm, 10, 7)}
-    default = {"PyDDM, its default": (partial(pyddm, method="differential_evolution"), 10, 3)}
+    simplex = {"PyDDM, simplex": (pyddm, "pyddm", 10, 7)}
+    evolving = partial(pyddm, method="differential_evolution")
+    default = {"PyDDM, its default": (evolving, "pyddm", 10, 1)}
     yield from against("Diffusion fit, 1,280 trials", task, observer, trials, simplex | default)
     yield from against("The same from one start", task, observer, trials, simplex, n_starts=1)
 
