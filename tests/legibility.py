@@ -1,17 +1,35 @@
 """What a reader would object to in a figure or a page, found without a browser."""
 
 import re
+import warnings
 from html.parser import HTMLParser
 from itertools import combinations
 
+import pytest
 from matplotlib.text import Text
+
+from yoked.study.report.rendering import render
 
 SLACK_PIXELS = 1.5
 
 
-def figure_faults(figure, box=None):
+@pytest.fixture
+def legible_figures(monkeypatch):
+    """Fail if a page gets a figure with a fault. To save time, only the PNG is drawn."""
+
+    def checked(job):
+        files = render(job)
+        with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
+            assert figure_faults(job[0]) == []
+        return files
+
+    monkeypatch.setattr("yoked.study.report.page.render", checked)
+    monkeypatch.setattr("yoked.study.report.page.EDITABLE_FORMATS", ())
+
+
+def figure_faults(figure):
     """List the texts that leave a figure that has been drawn, and those that overlap."""
-    frame = (box or figure.bbox_inches).transformed(figure.dpi_scale_trans).padded(SLACK_PIXELS)
+    frame = figure.bbox.padded(SLACK_PIXELS)
     texts = [(text.get_text(), text.get_window_extent()) for text in _drawn_texts(figure)]
     faults = [
         f"{words!r} is cut off"

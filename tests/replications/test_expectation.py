@@ -13,6 +13,8 @@ from yoked.replications.papers.expectation.verdicts import directed
 from yoked.study.creation import init
 from yoked.study.store import add_trials
 
+pytestmark = pytest.mark.usefixtures("legible_figures")
+
 
 def test_the_quick_run_gives_every_claim_a_verdict(tmp_path):
     claims = replicate("expectation", tmp_path, quick=True).set_index("claim")

@@ -3,6 +3,8 @@ import pytest
 from yoked.replications import replicate
 from yoked.replications.papers.moving_bump.measurements import USUAL
 
+pytestmark = pytest.mark.usefixtures("legible_figures")
+
 
 def test_the_quick_populations_run_measures_every_claim_that_needs_no_imaging(tmp_path):
     claims = replicate("populations", tmp_path, quick=True).set_index("claim")

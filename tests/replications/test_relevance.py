@@ -10,6 +10,8 @@ from yoked.replications.papers.relevance import listeners
 from yoked.study.creation import init
 from yoked.study.store import add_trials
 
+pytestmark = pytest.mark.usefixtures("legible_figures")
+
 SHORT = {"n_unbiased_trials": 300, "n_biased_trials": 300, "n_practice": 0}
 
 

@@ -164,28 +164,30 @@ class Panels:
 
     def _draw_agreement(self, part: FigureBase) -> None:
         effects = self.rows_of("effect")
+        shown = set(self.rows_of("effect", "agreement", "self_agreement")["source"])
+        sources = [source for source in self.colors if source in shown]
         panels = part.subplots(1, 1 + bool(len(effects)), sharey=True, squeeze=False)[0]
         for row in effects.itertuples():
-            self._draw_sideways(panels[0], row)
+            self._draw_sideways(panels[0], sources.index(row.source), row)
         if len(effects):
             draw_reference(panels[0], x=0)
             contrast = shortened(capitalised(str(self.task.contrast)), 38)
             panels[0].set_xlabel(f"{contrast}\n(percentage points of accuracy)")
         for row in self.table[self.table["level"] == ALL].itertuples():
             if row.measure in ("agreement", "self_agreement"):
-                self._draw_sideways(panels[-1], row)
+                self._draw_sideways(panels[-1], sources.index(row.source), row)
             elif row.measure == "chance_agreement":
-                place = list(self.colors).index(row.source)
+                place = sources.index(row.source)
                 panels[-1].plot(100 * row.mean, place, "|", color=GUIDE, ms=14, mew=2)
             elif row.measure == "noise_ceiling":
                 panels[-1].axvline(100 * row.mean, color=GUIDE, linestyle="-.")
                 panels[-1].axvspan(100 * row.low, 100 * row.high, color=GUIDE, alpha=0.15, lw=0)
         ceiling = ", band: noise ceiling" * bool(len(self.rows_of("noise_ceiling")))
         panels[-1].set_xlabel(f"Same choice as the participant (%)\ntick: chance floor{ceiling}")
-        label_rows(panels[0], [self._label(source) for source in self.colors])
+        label_rows(panels[0], [self._label(source) for source in sources])
 
-    def _draw_sideways(self, axes: Axes, row: pd.Series) -> None:
-        color, place = self.colors[row.source], list(self.colors).index(row.source)
+    def _draw_sideways(self, axes: Axes, place: int, row: pd.Series) -> None:
+        color = self.colors[row.source]
         axes.plot([100 * row.low, 100 * row.high], [place, place], color=color)
         axes.plot(100 * row.mean, place, "o", color=color)
 

@@ -1,6 +1,7 @@
 """Marks and labels that many figures share, and that stay legible however much they hold."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -20,6 +21,7 @@ LETTER_INCHES = 0.07
 _LINE_INCHES = 0.14
 _MOST_LINES = 3
 _LONGEST_UPRIGHT = 14
+_UNIT = re.compile(r"\([^()]{,10}\)")
 
 
 def opacity(n_marks: int) -> float:
@@ -75,8 +77,13 @@ def label_columns(axes: Axes, labels: Sequence[str], *, inches: float) -> None:
     room = inches / len(labels)
     width = max(int(room / LETTER_INCHES) - 1, 1)
     wrapped = [textwrap.wrap(shortened(each, 48), width, break_long_words=False) for each in labels]
-    if all(len(lines) <= _MOST_LINES and max(map(len, [*lines, ""])) <= width for lines in wrapped):
+    letters = np.array([max(map(len, lines), default=0) for lines in wrapped])
+    neighbours = np.convolve(letters, [0.5, 0.5]) + 1
+    if max(map(len, wrapped)) <= _MOST_LINES and LETTER_INCHES * neighbours.max() <= room:
         axes.set_xticks(range(len(labels)), map("\n".join, wrapped))
+    elif width >= _LONGEST_UPRIGHT * 2 / 3:
+        broken = (textwrap.fill(shortened(each, 2 * width), width) for each in labels)
+        axes.set_xticks(range(len(labels)), broken)
     else:
         axes.set_xticks(*_thinned(labels, room, _LONGEST_UPRIGHT), rotation=90)
     axes.set_xlim(-0.5, len(labels) - 0.5)
@@ -98,7 +105,8 @@ def inches_for(labels: Sequence[str], *, least: float = 0.3) -> float:
 def fitted(text: str, inches: float, *, n_lines: int = 2) -> str:
     """Wrap a title or an axis's label to a length, and shorten one that is still too long."""
     width = max(int(inches / (1.1 * LETTER_INCHES)), 6)
-    return textwrap.fill(" ".join(text.split()), width, max_lines=n_lines, placeholder="…")
+    text = _UNIT.sub(lambda unit: unit[0].replace(" ", "\xa0"), " ".join(text.split()))
+    return textwrap.fill(text, width, max_lines=n_lines, placeholder="…").replace("\xa0", " ")
 
 
 def legend_entries(panels: Iterable[Axes]) -> dict[str, Any]:

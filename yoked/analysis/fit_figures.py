@@ -84,7 +84,8 @@ def parameter_panels(
     people = rows["participant"].unique().tolist()
     are_named, n_rows = len(people) <= MOST_NAMED, math.ceil(len(parameters) / _MOST_PANELS)
     n_columns = math.ceil(len(parameters) / n_rows)
-    figure.set_figheight(0.3 + n_rows * (max(1 + 0.17 * len(people), 1.9) if are_named else 3.4))
+    inches = min(0.12 * len(people) + 0.05 * len(rows), 6) if are_named else 2.4
+    figure.set_figheight(0.3 + n_rows * (1.1 + max(inches, 0.8)))
     grid = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False)
     if are_named:
         label_rows(grid[0, 0], people)

@@ -16,7 +16,7 @@ from yoked.analysis.drawing import label_rows
 from yoked.core.style import PALETTE, styled_figure
 from yoked.stimuli.hill import Array, wrapped
 
-DECODER_COLORS = dict(zip(DECODERS, (PALETTE[k] for k in (2, 0, 4, 3, 5, 1, 6)), strict=True))
+DECODER_COLORS = dict(zip(DECODERS, (PALETTE[k] for k in (6, 0, 4, 3, 2, 1, 5)), strict=True))
 _PATHS_SHOWN = (POPULATION_VECTOR, STATIC, NETWORK)
 _MOST_STEPS_SHOWN = 300
 

@@ -41,7 +41,7 @@ def plot_checks(fit: HierarchicalFit, task: Task) -> Figure:
     """Draw how far each observed summary is from the range that the model predicts for it."""
     checks = list(fit.checks.groupby("check", sort=False))
     n_columns = min(len(checks), 3)
-    n_rows, inches = math.ceil(len(checks) / n_columns), 7.5 / n_columns - 0.9
+    n_rows, inches = math.ceil(len(checks) / n_columns), 7.5 / n_columns - 0.55
     with styled_figure(height=0.4 + 2.3 * n_rows) as figure:
         for index, (check, rows) in enumerate(checks, 1):
             axes = figure.add_subplot(n_rows, n_columns, index)
@@ -52,8 +52,9 @@ def plot_checks(fit: HierarchicalFit, task: Task) -> Figure:
             axes.plot(x, rows["observed"] - predicted, "o", color=PEOPLE, ms=4, label="Observed")
             draw_reference(axes, y=0)
             label_columns(axes, list(rows["level"]), inches=inches)
-            axes.set_title(fitted(capitalised(measure), inches + 0.3))
-            axes.set_xlabel(fitted(column_label(task, by.removeprefix("by ")), inches + 0.3))
-            axes.set_ylabel("Observed less predicted")
+            axes.set_title(fitted(capitalised(measure), inches))
+            column = by.removeprefix("by ")
+            axes.set_xlabel(fitted(column_label(task, column), inches + 0.2, n_lines=3))
+            axes.set_ylabel("Observed less predicted" * ((index - 1) % n_columns == 0))
         add_legend(figure, legend_entries([axes]))
     return figure

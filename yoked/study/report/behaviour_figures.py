@@ -84,6 +84,8 @@ def _cells_figure(task: Task, cells: pd.DataFrame) -> FigureBlock:
             factors = [column_label(task, name) for name in str(anova).split(" x ")]
             axes = figure.add_subplot(n_rows, n_columns, number)
             _draw_cells(axes, rows, factors, *_LEVEL_AXES[str(measure)])
+            if measure == "accuracy":
+                axes.set_ylim(*np.clip(axes.get_ylim(), -2, 102))
     caption = f"The cells of each ANOVA. Dots are means. {_BARS}"
     caption += " Thin grey lines are participants." * bool((cells["by"] == "").any())
     return FigureBlock("behaviour-conditions", figure, caption, cells)
@@ -91,6 +93,9 @@ def _cells_figure(task: Task, cells: pd.DataFrame) -> FigureBlock:
 
 def _draw_cells(axes: Axes, rows: pd.DataFrame, factors: list[str], label: str, scale: int) -> None:
     first, *others = factors
+    # Those with the most cells come first, since one who lacks a level would put it out of order.
+    n_cells = rows.groupby("participant")["value"].transform("size")
+    rows = rows.iloc[np.argsort(-n_cells.to_numpy(), kind="stable")]
     levels = rows["level"].unique()
     colors = colors_for(rows["by"].unique()) if others else {"": PEOPLE}
     lines = {}

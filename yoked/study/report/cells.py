@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from yoked.study.report.wording import decimals_for
+from yoked.study.report.wording import TO, decimals_for
 
 _LONGEST_UNWRAPPED = 28
 
@@ -16,7 +16,7 @@ class Column(NamedTuple):
     heading: str
     cells: list[str]
     kind: str
-    """``number`` (set right), ``short`` (kept on one line) or ``prose`` (wrapped)."""
+    """``number`` (set right), ``range`` (with limits), ``short`` (unwrapped) or ``prose``."""
 
 
 def columns_of(table: pd.DataFrame) -> list[Column]:
@@ -38,6 +38,8 @@ def _column(heading: str, values: pd.Series) -> Column:
             decimals -= 1
         return Column(heading, [_number(x, decimals) for x in numbers], "number")
     cells = [_cell(value) for value in values]
+    if any(TO in cell for cell in cells):
+        return Column(heading, cells, "range")
     is_short = all(len(cell) <= _LONGEST_UNWRAPPED for cell in cells)
     return Column(heading, cells, "short" if is_short else "prose")
 

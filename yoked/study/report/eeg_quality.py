@@ -171,9 +171,10 @@ def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:
             for place, (component, pattern) in enumerate(list(removed)[:_MOST_PATTERNS], 3):
                 axes, limit = figure.add_subplot(top[place]), np.nanmax(np.abs(pattern))
                 draw_scalp(axes, positions, pattern, limit, np.zeros_like(is_bad))
-                axes.set_title(f"Component {component}")
-        _draw_trial_power(figure.add_subplot(bottom[0]), trials)
-        if "residual_s" in trials and trials["residual_s"].notna().any():
+                axes.set_title(f"Removed: {component}")
+        has_times = "residual_s" in trials and trials["residual_s"].notna().any()
+        _draw_trial_power(figure.add_subplot(bottom[0] if has_times else bottom[:]), trials)
+        if has_times:
             axes = figure.add_subplot(bottom[1])
             axes.plot(trials["trial"], 1000 * trials["residual_s"], ".", color=PEOPLE, markersize=3)
             axes.set(title="Trigger against log", xlabel="Trial", ylabel="Residual (ms)")

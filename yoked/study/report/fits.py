@@ -69,13 +69,13 @@ def _finding(cohort: Cohort, fits: Fits, group: pd.DataFrame) -> str:
     is_clear = leads.min() > _STRONG_LEAD or (
         len(leads) > 5 and leads.median() > 0 and wilcoxon(leads).pvalue < 0.05
     )
-    spread = f" (from {leads.min():.1f} to {leads.max():.1f})" if len(leads) > 1 else ""
+    spread = f" (from {leads.min():z.1f} to {leads.max():z.1f})" if len(leads) > 1 else ""
     responses = RESPONSES.get(best["fitted_to"], "the responses")
     whom = f", for {best['n_best']} of {len(leads)} {cohort.who}" * (len(leads) > 1)
     return (
         f"The {best['model']} observer explains {responses} "
         f"best{whom}. Its {'median ' * (len(leads) > 1)}lead over {second['model']} is "
-        f"{leads.median():.1f} BIC points{spread}"
+        f"{leads.median():z.1f} BIC points{spread}"
         + ("." if is_clear else ", which is no clear lead.")
     )
 

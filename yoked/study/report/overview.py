@@ -36,18 +36,14 @@ def section(cohort: Cohort) -> Section:
 
 
 def _conditions(task: Task, scored: pd.DataFrame) -> Iterator[TableBlock]:
+    notes = getattr(task, "column_notes", {})
     rows = [
-        (
-            column_label(task, name),
-            name,
-            _levels(values),
-            getattr(task, "column_notes", {}).get(name),
-        )
+        (column_label(task, name), notes.get(name), _levels(values), name)
         for name in task.conditions
         if name in scored and len(values := scored[name].dropna())
     ]
     if rows:
-        table = pd.DataFrame(rows, columns=["Condition", "Column", "Levels", "Meaning"])
+        table = pd.DataFrame(rows, columns=["Condition", "Meaning", "Levels", "Column"])
         caption = "The conditions, with the column of the trial table that holds each."
         yield TableBlock(table, caption)
 

@@ -137,7 +137,8 @@ def _texts(sections: Sequence[Section]) -> Iterator[str]:
         for block in section.blocks:
             match block:
                 case TableBlock(table, caption):
-                    words = table.select_dtypes(exclude="number").to_numpy().ravel()
-                    yield from map(str, [caption, *table.columns, *pd.unique(words)])
+                    yield caption
+                    for heading, cells, _ in columns_of(table):
+                        yield from (heading, *set(cells))
                 case FigureBlock(caption=text) | Caution(text) | str(text):
                     yield text

@@ -18,7 +18,7 @@ from yoked.study.report.wording import counted, first_of
 _QUALITY = {
     "participant": "Participant",
     "session": "Session",
-    "sheet": "Sheet",
+    "sheet": "Closing sheet",
     "n_trials": "Trials",
     "n_planned": "Planned",
     "n_runs": "Runs",
@@ -37,7 +37,7 @@ _SET_UP = {
     "equal_loudness": "Equal loudness",
     "headphones_passed": "Headphone check",
     "triggers": "Triggers",
-    "design_hash": "Design",
+    "design_hash": "Design's hash",
 }
 _BIN_MS, _LONGEST_MS = 0.5, 60
 
@@ -61,9 +61,12 @@ def sections(cohort: Cohort) -> list[Section]:
         TableBlock(
             table[list(_QUALITY)].rename(columns=_QUALITY),
             "Each session, with the worst verdict on its closing sheet. A run is one sitting. "
-            "Unanswered trials and anticipations are counted in the main phase.",
+            "Unanswered trials and anticipations (presses too early to be answers) are counted in "
+            "the main phase.",
         ),
-        TableBlock(_set_ups(table), "How the rig was set up and calibrated, and for how many."),
+        TableBlock(
+            _set_ups(table), "How the rig was set up and calibrated, and for how many sessions."
+        ),
     ]
     return [Section("Lab sessions", blocks, [_finding(table)])]
 

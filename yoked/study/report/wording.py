@@ -9,6 +9,9 @@ from numpy.typing import ArrayLike
 
 from yoked.core.intervals import Interval
 
+TO = "\xa0to\xa0"
+"""Joins two limits, and keeps them on one line."""
+
 
 def with_interval(interval: Interval, unit: str, *, scale: float = 1, signed: bool = False) -> str:
     """Give a mean with its unit and, where there is one, its interval.
@@ -26,17 +29,17 @@ def with_interval(interval: Interval, unit: str, *, scale: float = 1, signed: bo
 
 
 def ranged(value: float, low: float, high: float, *, decimals: int | None = None) -> str:
-    """Give a value with its limits, for a table's cell. What is not known is left out.
+    r"""Give a value with its limits, for a table's cell. What is not known is left out.
 
     >>> ranged(0.0784, 0.0371, 0.12), ranged(81.25, math.nan, math.nan, decimals=0)
-    ('0.078 (0.037 to 0.120)', '81')
+    ('0.078 (0.037\xa0to\xa00.120)', '81')
     """
     if math.isnan(value):
         return ""
     if decimals is None:
         decimals = decimals_for(np.nanmax(np.abs([value, low, high])))
     form = f"z,.{decimals}f"
-    return format(value, form) + f" ({low:{form}} to {high:{form}})" * bool(low < high)
+    return format(value, form) + f" ({low:{form}}{TO}{high:{form}})" * bool(low < high)
 
 
 def ranged_rows(table: pd.DataFrame, *, decimals: int | None = None) -> list[str]:

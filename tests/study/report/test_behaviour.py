@@ -11,6 +11,8 @@ from yoked.study.report.behaviour import sections
 from yoked.study.report.page import Caution, FigureBlock, write_page
 from yoked.study.store import add_trials
 
+pytestmark = pytest.mark.usefixtures("legible_figures")
+
 
 @pytest.fixture(scope="module")
 def cohort(tmp_path_factory):

@@ -1,0 +1,1 @@
+from tests.legibility import legible_figures  # noqa: F401
