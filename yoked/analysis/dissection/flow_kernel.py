@@ -1,12 +1,12 @@
 """Every unit's lesion at once. The loop in `flow.flow_distances` is the definition."""
 
 import numpy as np
-from numba import njit
 
+from yoked.core.compiling import kernel
 from yoked.core.encoding import Signal
 
 
-@njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
+@kernel(fastmath={"reassoc", "contract", "nsz"})
 def sweep(rates: Signal, drives: Signal, sent: Signal, axes: Signal, floor: np.float32) -> Signal:
     """Return the flow distances, of shape (units, points).
 

@@ -8,22 +8,21 @@ import cmath
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from yoked.core.compiling import kernel
 from yoked.core.observer import SMALLEST_PROBABILITY
 from yoked.core.trials import NO_CHOICE
 
 Floats = NDArray[np.float64]
 WithSlopes = tuple[float, float, float, float, float]
 """A value, and its slopes along the drift rate, start, boundary and time."""
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"arcp", "contract"})
-_inlined = njit(inline="always")
+_compiled = kernel(nogil=True, error_model="numpy", fastmath={"arcp", "contract"}, forceinline=True)
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _STEP_S = 0.002
 
 
-@_inlined
+@_compiled
 def _density(rate: float, start: float, boundary: float, time: float) -> WithSlopes:
     """Return the density of first meeting a bound at this time, and it being the lower one."""
     if time <= 0:

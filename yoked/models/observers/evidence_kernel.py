@@ -8,12 +8,13 @@ taken to be spread evenly, which is the only approximation.
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from yoked.core.compiling import kernel
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+_compiled = kernel(nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
 _FAR = 30.0
 
 

@@ -3,14 +3,14 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from yoked.core.compiling import kernel
 from yoked.core.trials import NO_CHOICE
 from yoked.models.observers.priors import LEAST_BELIEF, LEAST_SEPARATION, P_SLIP
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def score(
     evidence: NDArray[np.float64],
     separation: NDArray[np.float64],
