@@ -22,9 +22,13 @@ from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import as_numbers, refuse_rows, require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials, recorded
-from yoked.experiments.expectation_labels import LIKELY_MINUS_RARE, expectation_labels
+from yoked.experiments.expectation_labels import (
+    EXPECTATION_NOTE,
+    LIKELY_MINUS_RARE,
+    expectation_labels,
+)
 from yoked.experiments.staircase import staircase_level
-from yoked.stimuli.bars import BarField, vertical_energy
+from yoked.stimuli.bars import STRETCH, BarField, vertical_energy
 
 COLORS = {"red": (1.0, 0.0, 0.0), "blue": (0.0, 0.0, 1.0)}
 TARGET_DEG = {"horizontal": 0, "vertical": 90}
@@ -83,6 +87,15 @@ class Flicker(Task):
     )
     stimulus_columns = ("target_deg", "flicker_hz", "coherence", "p_horizontal", "noise_s")
     conditions = ("expectation", "context", "flicker_hz", "target_color")
+    column_labels: ClassVar = {"flicker_hz": "Flicker (Hz)", "target_color": "Target colour"}
+    column_notes: ClassVar = {
+        "expectation": EXPECTATION_NOTE,
+        "context": "Whether a block favoured the same answer as the block before (expected), the "
+        "opposite one (unexpected), or neither answer (neutral). A biased block that came first, "
+        "or after a neutral one, is training.",
+        "flicker_hz": "How often the bars of the target's colour were redrawn.",
+        "target_color": "The colour of the bars that lined up.",
+    }
     contrast = LIKELY_MINUS_RARE
     eeg_contrast = Contrast("context", "unexpected", "expected")
     further_contrasts: ClassVar = {
@@ -319,14 +332,15 @@ class Flicker(Task):
         scatter = np.sqrt((1 - aligned) / (2 * self.n_bars)) * rng.standard_normal(aligned.shape)
         energy = (np.where(angles == 90, 1, -1)[:, None] * aligned + scatter).astype(np.float32)
         lead_in_s = trials.columns.get("noise_s", np.full(len(trials), self.noise_s[0]))
-        n_lead_in = np.fmax(np.round(lead_in_s / period), n_before).astype(int).tolist()
-        for row, seed in trials.stimulus_seeds().items():
-            color, angle = int(colors[row]), float(angles[row])
-            before = vertical_energy((seed, 0, color), n_lead_in[row], self.n_bars, 0.0, angle)
-            energy[row, :n_before] = before[-n_before:]
-            energy[row, n_before:] = vertical_energy(
-                (seed, 1, color), n_during, self.n_bars, float(coherences[row]), angle
-            )
+        known = trials.stimulus_seeds()
+        rows = np.fromiter(known, np.intp)
+        before, during = both = np.zeros((2, len(rows)), STRETCH)
+        seeds = both["seed"]
+        seeds[..., 0], seeds[..., 1], seeds[..., 2] = list(known.values()), [[0], [1]], colors[rows]
+        before["first_update"] = np.fmax(np.round(lead_in_s[rows] / period) - n_before, 0)
+        during["coherence"], during["aligned_deg"] = coherences[rows], angles[rows]
+        energy[rows, :n_before] = vertical_energy(before, n_before, self.n_bars)
+        energy[rows, n_before:] = vertical_energy(during, n_during, self.n_bars)
         return energy
 
 

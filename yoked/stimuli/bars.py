@@ -1,5 +1,6 @@
 """Fields of randomly oriented bars, some of which may be aligned."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -9,6 +10,11 @@ from numpy.typing import NDArray
 from yoked.core.events import Placement
 
 _ANGLES, _PLACES = range(2)
+_FIELDS_AT_ONCE = 32
+STRETCH = np.dtype(
+    [("seed", np.int64, 3), ("first_update", int), ("coherence", float), ("aligned_deg", float)]
+)
+"""A `BarField` from one of its updates on."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,8 @@ class BarField:
     @cached_property
     def angles_deg(self) -> NDArray[np.float32]:
         """Shape (updates, bars), anticlockwise from horizontal."""
-        return _angles_deg(self.seed, self.n_updates, self.n_bars, self.coherence, self.aligned_deg)
+        shape = (self.n_updates, self.n_bars)
+        return _angles_deg(self.seed, 0, self.coherence, self.aligned_deg, shape)
 
     def place(self, update: int) -> Placement:
         """Scatter the bars evenly over the annulus, in a shuffled drawing order."""
@@ -43,17 +50,35 @@ class BarField:
 
 
 def _angles_deg(
-    seed: tuple[int, ...], n_updates: int, n_bars: int, coherence: float, aligned_deg: float
+    seed: Sequence[int],
+    first_update: int,
+    coherence: float,
+    aligned_deg: float,
+    shape: tuple[int, int],
 ) -> NDArray[np.float32]:
-    angles = 180 * np.random.default_rng([*seed, _ANGLES]).random((n_updates, n_bars), np.float32)
-    angles[:, : round(coherence * n_bars)] = aligned_deg
+    # NumPy reads a seed as 32-bit words, and splitting it here halves the cost of a generator.
+    words = [word for n in (*seed, _ANGLES) for word in (n % 2**32, n >> 32)[: 1 + (n >= 2**32)]]
+    n_steps, n_left = divmod(first_update * shape[1], 2)  # a step of the generator gives two
+    rng = np.random.Generator(np.random.PCG64(np.array(words, np.uint32)).advance(n_steps))
+    angles = 180 * rng.random(n_left + shape[0] * shape[1], np.float32)[n_left:].reshape(shape)
+    angles[:, : round(coherence * shape[1])] = aligned_deg
     return angles
 
 
-@lru_cache(maxsize=2**14)  # networks meet the same session many times over
 def vertical_energy(
-    seed: tuple[int, ...], n_updates: int, n_bars: int, coherence: float, aligned_deg: float
+    stretches: NDArray[np.void], n_updates: int, n_bars: int
 ) -> NDArray[np.float32]:
-    """Return a field's alignment at each update: 1 if all bars are vertical, -1 if horizontal."""
-    angles = _angles_deg(seed, n_updates, n_bars, coherence, aligned_deg)
-    return -np.cos(angles * np.float32(np.pi / 90)).mean(axis=1)
+    """Return alignment by `STRETCH` and update: 1 if all bars are vertical, -1 if horizontal."""
+    energy = np.empty((len(stretches), n_updates), np.float32)
+    for first in range(0, len(stretches), _FIELDS_AT_ONCE):
+        some = slice(first, first + _FIELDS_AT_ONCE)
+        energy[some] = _vertical_energy(stretches[some].tobytes(), (n_updates, n_bars))
+    return energy
+
+
+@lru_cache(maxsize=512)  # networks meet the same session many times over
+def _vertical_energy(packed: bytes, shape: tuple[int, int]) -> NDArray[np.float32]:
+    stretches = np.frombuffer(packed, STRETCH).tolist()
+    angles = np.array([_angles_deg(seed.tolist(), *rest, shape) for seed, *rest in stretches])
+    angles *= np.float32(np.pi / 90)
+    return -np.cos(angles, out=angles).mean(axis=2)

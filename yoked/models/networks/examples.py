@@ -84,16 +84,21 @@ def tracked_priors(answers: NDArray[np.intp], n_choices: int, rate: float) -> ND
 
 
 def encode_session(
-    task: Task, network: Network, trials: Trials, noise: float, rng: np.random.Generator
+    task: Task,
+    network: Network,
+    trials: Trials,
+    noise: float,
+    rng: np.random.Generator,
+    rows: slice | NDArray[np.intp] = slice(None),
 ) -> Encoding:
-    """Encode a session in order. Where an answer is unknown, nothing is tracked or learned."""
+    """Encode rows of a session. Where an answer is unknown, nothing is tracked or learned."""
     if "answer" not in trials:
         trials = trials.with_columns(answer=np.full(len(trials), ""))
     priors = None
     if network.expectation == "tracked":
-        priors = tracked_priors(trials.answer_index, len(task.choices), network.prior_rate)
-    examples = encode(task, network, trials, priors, noise, rng)
-    is_known = trials.answer_index != NO_CHOICE
+        priors = tracked_priors(trials.answer_index, len(task.choices), network.prior_rate)[rows]
+    examples = encode(task, network, trials.take(rows), priors, noise, rng)
+    is_known = trials.answer_index[rows] != NO_CHOICE
     return replace(examples, mask=examples.mask * is_known[:, None, None])
 
 

@@ -61,11 +61,18 @@ class TrainedNetwork:
         """Return the same network with more or less sensory noise."""
         return replace(self, input_noise=input_noise)
 
-    def encode(self, task: Task, trials: Trials, rng: np.random.Generator) -> Encoding:
-        """Return a session as this network receives it, tracked prior included."""
+    def encode(
+        self,
+        task: Task,
+        trials: Trials,
+        rng: np.random.Generator,
+        *,
+        rows: slice | NDArray[np.intp] = slice(None),
+    ) -> Encoding:
+        """Return a session, or some `rows`, as this network receives it, tracked prior included."""
         if task.name != self.task_name:
             raise YokedError(f"This network was trained on '{self.task_name}', not '{task.name}'.")
-        return encode_session(task, self.network, trials, self.input_noise, rng)
+        return encode_session(task, self.network, trials, self.input_noise, rng, rows)
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Answer one session in order. What it tracks or learns on the way is then forgotten."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -112,8 +111,7 @@ def _session_power(
         rng, dt = derive_rng(seed, who.participant, who.session, twin.number), twin.dynamics.dt
         n_before = math.ceil((SETTLING_S + settings.reach_s - settings.baseline_s[0]) / dt)
         n_after = math.ceil((course_s[-1] + _COURSE_STEP_S + settings.reach_s) / dt)
-        examples = twin.encode(task, unanswered, rng)
-        epochs = replace(examples, inputs=examples.inputs[taken]).epoch(n_before, n_after)
+        epochs = twin.encode(task, unanswered, rng, rows=taken).epoch(n_before, n_after)
         signal = field_potential(twin.dynamics, epochs, rng)
         signal -= signal.mean(axis=1, keepdims=True)
         # Each sample is the state at the end of its step.
