@@ -52,6 +52,10 @@ class Task(ABC):
     """Numeric columns that describe the stimulus. A session that has one has no gaps in it."""
     conditions: ClassVar[tuple[str, ...]] = ()
     """Columns by which accuracy and EEG are broken down."""
+    column_labels: ClassVar[Mapping[str, str]] = {}
+    """What figures and tables call a column, with its unit. By default, its name in words."""
+    column_notes: ClassVar[Mapping[str, str]] = {}
+    """What a condition's levels mean, for readers of the report."""
     contrast: ClassVar[Contrast | None] = None
     """The planned test of accuracy."""
     eeg_contrast: ClassVar[Contrast | None] = None

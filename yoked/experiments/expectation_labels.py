@@ -6,6 +6,10 @@ import pandas as pd
 from yoked.core.task import Contrast
 
 LIKELY_MINUS_RARE = Contrast("expectation", "likely", "rare")
+EXPECTATION_NOTE = (
+    "Whether the right answer was the more probable one at the time (likely), the less probable "
+    "one (rare), or neither (neutral)."
+)
 
 
 def expectation_labels(table: pd.DataFrame, p_column: str, choice: str) -> dict[str, pd.Series]:

@@ -18,7 +18,11 @@ from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials
-from yoked.experiments.expectation_labels import LIKELY_MINUS_RARE, expectation_labels
+from yoked.experiments.expectation_labels import (
+    EXPECTATION_NOTE,
+    LIKELY_MINUS_RARE,
+    expectation_labels,
+)
 from yoked.stimuli.tuning import tuning_curves
 
 NETWORK_STIMULUS_S = 0.3
@@ -61,6 +65,10 @@ class Orientation(Task):
     )
     stimulus_columns = ("stimulus_deg", "mean_a_deg", "mean_b_deg", "category_sd_deg", "p_a")
     conditions = ("expectation", "p_a")
+    column_notes: ClassVar = {
+        "expectation": EXPECTATION_NOTE,
+        "p_a": "The true probability of category A, which jumps from time to time.",
+    }
     contrast = LIKELY_MINUS_RARE
     anovas = ({"expectation": ("likely", "neutral", "rare")},)
     prior = Axis("p_a", "P(A)")

@@ -59,6 +59,7 @@ class SixStimuli(Task):
     )
     stimulus_columns = ("stimulus", "offset")
     conditions = ("stimulus",)
+    column_notes: ClassVar = {"stimulus": "Which patch brightened. Only the first means go."}
     contrast = Contrast("answer", "go", "no-go")
     triggers: ClassVar = {"noise": 10} | {f"stimulus-{n + 1}": 21 + n for n in range(N_STIMULI)}
 

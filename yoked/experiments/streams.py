@@ -56,6 +56,7 @@ class Streams(Task):
     )
     stimulus_columns = ("target", "coherence")
     conditions = ("coherence",)
+    column_notes: ClassVar = {"coherence": "By how much the target's mean exceeded the others'."}
     psychometric = Axis("evidence", "Coherence (with two streams, positive towards the second)")
     triggers: ClassVar = {"respond": 30} | {f"stream-{n + 1}": 21 + n for n in range(MOST_STREAMS)}
     observers = ("psychometric",)

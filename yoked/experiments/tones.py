@@ -19,7 +19,11 @@ from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials
-from yoked.experiments.expectation_labels import LIKELY_MINUS_RARE, expectation_labels
+from yoked.experiments.expectation_labels import (
+    EXPECTATION_NOTE,
+    LIKELY_MINUS_RARE,
+    expectation_labels,
+)
 from yoked.stimuli.tones import tone_sequence
 from yoked.stimuli.tuning import tuning_curves
 
@@ -69,6 +73,12 @@ class Tones(Task):
     )
     stimulus_columns = (*TONE_COLUMNS, "p_low_trial")
     conditions = ("expectation", "n_distractors", "session_type")
+    column_labels: ClassVar = {"n_distractors": "Distractors"}
+    column_notes: ClassVar = {
+        "expectation": EXPECTATION_NOTE,
+        "n_distractors": "How many of the three tones were random, and told nothing.",
+        "session_type": "Whether low or high trials were the commoner in the session.",
+    }
     contrast = LIKELY_MINUS_RARE
     anovas = ({"expectation": ("likely", "neutral", "rare"), "n_distractors": (0, 1, 2)},)
     prior = Axis("p_low_trial", "P(low)")
