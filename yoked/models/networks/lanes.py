@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import (
@@ -22,13 +22,15 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
+from yoked.core.compiling import kernel
+
 _, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 N_LANES = 16 if "+avx512f" in _FEATURES else 8
 _X86_SHUFFLE = {8: "llvm.x86.avx2.permps", 16: "llvm.x86.avx512.permvar.sf.512"}[N_LANES]
 
 # The kernels allocate nothing, so they do without reference counts, which halves compile time.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-compiled = njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+compiled = kernel(no_cfunc_wrapper=True, **_OPTIONS)
 """For kernels that Python calls."""
 inlined = register_jitable(forceinline=True, **_OPTIONS)
 """For the parts that only kernels call."""

@@ -25,7 +25,7 @@ from yoked.models.networks.lanes import (
 from yoked.models.networks.normal_noise import fill_normal
 from yoked.models.networks.sparse_product import SparseMatrix, add_outer_products, product
 
-INLINED_DIGEST = "1357c828cc59"
+INLINED_DIGEST = "0a6af81a7aaf"
 """Of the files inlined here. numba's cache watches this file alone, so a test keeps it current."""
 
 f32 = np.float32

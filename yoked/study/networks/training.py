@@ -16,6 +16,7 @@ from yoked.models.networks.training import train
 from yoked.study.cache import CachedJobs
 from yoked.study.cohort import cached_jobs
 from yoked.study.folder import Study
+from yoked.study.freshness import updating
 
 
 def why_no_networks(study: Study) -> str:
@@ -50,7 +51,8 @@ def train_study(study: Study, jobs: JobMap | int = 1) -> Networks | None:
             seed=training_seed(study),
             jobs=jobs if isinstance(jobs, CachedJobs) else cached_jobs(study, jobs),
         )
-    _write(study, networks)
+    with updating(study):
+        _write(study, networks)
     return replace(networks, match_accuracy=settings.match_accuracy)
 
 
