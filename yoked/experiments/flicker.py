@@ -114,6 +114,7 @@ class Flicker(Task):
     power_observers = ("conservative-prior", "fixed-criterion")
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "blocks", self.blocks.strip().upper())
         rules = {
             "blocks must be a run of the letters H, V and N": set()
             < set(self.blocks)

@@ -15,6 +15,7 @@ import pandas as pd
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Event, Sound, Text
+from yoked.core.names import spelled_as
 from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design, verdict
@@ -88,6 +89,8 @@ class Tones(Task):
     power_observers = ("learning-probabilistic", "probabilistic")
 
     def __post_init__(self) -> None:
+        sessions = tuple(spelled_as(SESSION_TYPES, name) for name in self.sessions)
+        object.__setattr__(self, "sessions", sessions)
         counts = (self.n_unbiased_trials, self.n_biased_trials, self.n_block_trials)
         durations = (self.tone_s, self.ramp_s, self.deadline_s, self.feedback_s, self.pause_s)
         known_sessions = set() < set(self.sessions) <= set(SESSION_TYPES)
