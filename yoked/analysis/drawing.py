@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import FigureBase
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from numpy.typing import ArrayLike
 
@@ -48,7 +48,8 @@ def draw_sample(
 def draw_means(axes: Axes, x: ArrayLike, values: ArrayLike, **style: Any) -> None:
     """Join the means of a table's columns, with their intervals. A row is a participant."""
     mean, low, high, _ = mean_interval(values)
-    axes.errorbar(x, mean, (high - low) / 2, **{"marker": "o", "markersize": 4} | style)
+    style.setdefault("markersize", 4)
+    axes.errorbar(x, mean, (high - low) / 2, marker="o", **style)
 
 
 def draw_reference(axes: Axes, *, x: float | None = None, y: float | None = None) -> None:
@@ -118,11 +119,14 @@ def legend_entries(panels: Iterable[Axes]) -> dict[str, Any]:
     }
 
 
-def add_legend(figure: FigureBase, entries: Mapping[str, Any], *, title: str | None = None) -> None:
+def add_legend(
+    figure: Figure | SubFigure, entries: Mapping[str, Any], *, title: str | None = None
+) -> None:
     """Put one legend above a figure, in as few rows as fit. There it can cover no data."""
     if not entries:
         return
-    labels, inches = [shortened(label, 32) for label in entries], figure.bbox.width / figure.dpi
+    labels = [shortened(label, 32) for label in entries]
+    inches = figure.bbox.width / figure.dpi
     widths = np.array([LETTER_INCHES * len(label) + 0.4 for label in labels])
     n_columns = next(
         (

@@ -30,8 +30,8 @@ def plot_estimates(
             reach = (true.max() - true.min()) or 1
             shown = rows["fitted"].clip(true.min() - reach, true.max() + reach)
             is_off = shown != rows["fitted"]
-            dots = {"color": colors[model], "alpha": 2 * opacity(len(rows)), "mew": 0}
-            axes.plot(true[~is_off], shown[~is_off], ".", **dots)
+            alpha = 2 * opacity(len(rows))
+            axes.plot(true[~is_off], shown[~is_off], ".", color=colors[model], alpha=alpha, mew=0)
             axes.plot(true[is_off], shown[is_off], "x", color=colors[model], markersize=4)
             axes.axline((true.mean(), true.mean()), slope=1, color=GUIDE, linewidth=0.8)
             declared = observers[model].parameters().get(name)

@@ -65,7 +65,7 @@ def _contrast_figure(differences: pd.DataFrame) -> FigureBlock:
             label, scale = _DIFFERENCE_AXES[str(measure)]
             draw_reference(axes, x=0)
             for place, values in (scale * rows["difference"]).groupby(rows["place"]):
-                draw_sample(axes, place, values, PEOPLE, sideways=True)  # type: ignore[arg-type]
+                draw_sample(axes, place, values, PEOPLE, sideways=True)
             axes.set_xlabel(fitted(label, 5 / len(measures)))
         panels[0].set_yticks(range(len(names)), names)
         panels[0].set_ylim(len(names) - 0.5, -0.5)

@@ -151,7 +151,7 @@ def _time_courses(task: Task, result: EegResult, settings: EegSettings) -> Itera
     n_columns = sum(panel.title.startswith(panels[0].title) for panel in panels)
     figure, source = curves_figure(panels, result.levels, n_columns=n_columns)
     caption = (
-        f"Power by {column_label(task, result.factor).lower()}, against the pooled baseline. "
+        f"Power by '{column_label(task, str(result.factor))}', against the pooled baseline. "
         f"{LINES} Grey marks the window that is measured."
     )
     yield FigureBlock("eeg-time-courses", figure, caption, source)

@@ -6,7 +6,13 @@ from yoked.core.labels import column_label
 from yoked.eeg.wavelets import decibels
 from yoked.study.cohort import Cohort
 from yoked.study.eeg.analysis import EegResult
-from yoked.study.report.eeg_figures import FROM_RESPONSE, FROM_TARGET, LINES, Panel, curves_figure
+from yoked.study.report.eeg_figures import (
+    FROM_RESPONSE,
+    FROM_TARGET,
+    LINES,
+    Panel,
+    curves_figure,
+)
 from yoked.study.report.page import Block, Caution, FigureBlock, Section, TableBlock
 
 
@@ -38,10 +44,10 @@ def evoked_section(cohort: Cohort, result: EegResult) -> Section:
             if len(curves := result.curves(name))
         ],
     }
-    factor = column_label(cohort.task, result.factor).lower()
+    factor = column_label(cohort.task, str(result.factor))
     captions = {
         "potentials": (
-            f"Evoked potentials by {factor}. {LINES} Grey marks the window of each mean or slope."
+            f"Evoked potentials by '{factor}'. {LINES} Grey marks the window of each mean or slope."
         ),
         "spectra": (
             f"Spectra after the target, and during any flicker. {LINES} Grey marks each band and "

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from yoked.core.labels import column_label, level_label, summary_of
+from yoked.core.observer import Observer
 from yoked.core.table import is_scored
 from yoked.core.task import Task
+from yoked.models.networks.family import Network
 from yoked.study.cohort import Cohort
 from yoked.study.fitting import study_observers
 from yoked.study.networks.training import why_no_networks
@@ -57,10 +59,9 @@ def _levels(values: pd.Series) -> str:
 
 def _models(cohort: Cohort) -> Iterator[TableBlock]:
     study = cohort.study
-    models = [
-        *study_observers(study),
-        *[study.settings.networks.network] * (not why_no_networks(study)),
-    ]
+    models: list[Observer | Network] = [*study_observers(study)]
+    if not why_no_networks(study):
+        models.append(study.settings.networks.network)
     if models:
         rows = [(model.name, summary_of(model)) for model in models]
         caption = "The models that are set beside the participants."

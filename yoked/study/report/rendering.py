@@ -53,5 +53,5 @@ def lay_out(figure: Figure) -> Bbox:
     figure.set_layout_engine("none")
     figure.set_layout_engine(None)
     drawn, whole = figure.get_tightbbox(renderer), figure.bbox_inches
-    fits = (drawn.min >= whole.min).all() and (drawn.max <= whole.max).all()
+    fits = whole.contains(drawn.x0, drawn.y0) and whole.contains(drawn.x1, drawn.y1)
     return whole if fits else Bbox.union([whole, drawn.padded(0.03)])

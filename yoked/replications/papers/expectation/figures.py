@@ -102,8 +102,14 @@ def _draw_means(axes: Axes, values: Array, color: str, is_strong: bool, label: s
 
 
 def _legend_below(axes: Axes) -> None:
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2)}
-    axes.legend(fontsize=7.5, ncols=2, columnspacing=0.8, handlelength=1.6, **place)
+    axes.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.2),
+        fontsize=7.5,
+        ncols=2,
+        columnspacing=0.8,
+        handlelength=1.6,
+    )
 
 
 def circuit(results: Results) -> FigureBlock:
