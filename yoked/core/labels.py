@@ -15,9 +15,7 @@ def column_label(task: Task, column: str) -> str:
     ['P(A)', 'Mean gap (ms)', 'Number of dots', 'Right answer']
     """
     axes = {axis.column: axis.label for axis in (task.prior, task.psychometric) if axis}
-    if label := {"answer": "Right answer", **axes, **getattr(task, "column_labels", {})}.get(
-        column
-    ):
+    if label := {"answer": "Right answer", **axes, **task.column_labels}.get(column):
         return label
     words = column.split("_")
     if len(words) > 1 and words[0] == "n":

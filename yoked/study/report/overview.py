@@ -28,7 +28,7 @@ def section(cohort: Cohort) -> Section:
     choices = first_of(task.choices, _MOST_LISTED)
     findings = [summary_of(task)] if summary_of(task) else []
     what = " ".join([*findings, f"Choices: {choices}."])
-    if task.contrast and (note := getattr(task, "column_notes", {}).get(task.contrast.column)):
+    if task.contrast and (note := task.column_notes.get(task.contrast.column)):
         label = column_label(task, task.contrast.column)
         findings.append(f"{label}: {note} The planned contrast is {task.contrast}.")
     blocks: list[Block] = [what, *_conditions(task, scored), *_models(cohort)]
@@ -38,9 +38,8 @@ def section(cohort: Cohort) -> Section:
 
 
 def _conditions(task: Task, scored: pd.DataFrame) -> Iterator[TableBlock]:
-    notes = getattr(task, "column_notes", {})
     rows = [
-        (column_label(task, name), notes.get(name), _levels(values), name)
+        (column_label(task, name), task.column_notes.get(name), _levels(values), name)
         for name in task.conditions
         if name in scored and len(values := scored[name].dropna())
     ]
