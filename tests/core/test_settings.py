@@ -12,6 +12,7 @@ from yoked.core.settings import Settings, read_toml, validate
 class Screen(Settings):
     corner: Literal["top-left", "none"] | None = None
     measured: str = ""
+    mains_hz: Literal[50, 60] = 60
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,23 @@ def read(tmp_path):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_case_spaces_and_the_way_of_saving_make_no_difference(read, encoding, newline):
-    text = """
+    text = '''
         [Screen]
         Corner = " Top-Left"
         measured = 2026-01-31
+        mains_hz = "50"
 
         [DESIGN]
         "N trials" = "12"
         p-low = "0,75"
         n_samples = 441000
-        name = "Zoë"
-    """
+        name = """Zoë
+
+"""
+    '''
     assert read(text, encoding, newline) == Whole(
-        design=Design(n_trials=12, p_low=0.75, name="Zoë"),
-        screen=Screen(corner="top-left", measured="2026-01-31"),
+        design=Design(n_trials=12, p_low=0.75, name="Zoë\n\n"),
+        screen=Screen(corner="top-left", measured="2026-01-31", mains_hz=50),
     )
 
 
@@ -62,10 +66,9 @@ def test_case_spaces_and_the_way_of_saving_make_no_difference(read, encoding, ne
     [
         ("p_low = 0,7", "line 2.*p_low = 0,7\n.*decimal point"),
         ('p_low = "1,234"', "p_low is '1,234'"),
-        ("p_low = nan", "must be a number"),
         ("p_low = 0.5\nP_LOW = 0.6", "set twice"),
         ("n_trials = 1_000_000_000", "design.n_trials is past the limit of 100,000"),
-        ("waits_s = [1, inf]", "past the limit of 86,400 seconds"),
+        ("waits_s = [1, 1e9]", "past the limit of 86,400 seconds"),
         ("n_trials = " + "9" * 5000, "not valid TOML"),
         ("name = " + "[" * 40 + "]" * 40, "limit of 30 levels"),
     ],
@@ -74,3 +77,8 @@ def test_case_spaces_and_the_way_of_saving_make_no_difference(read, encoding, ne
 def test_what_is_doubtful_or_absurd_is_refused_with_the_cause(read, line, message):
     with pytest.raises(YokedError, match=message):
         read(f"[design]\n{line}\n")
+
+
+def test_a_task_s_own_field_cannot_be_nan():
+    with pytest.raises(YokedError, match="p_low must be a number"):
+        validate(Design, {"p_low": float("nan")}, "design")

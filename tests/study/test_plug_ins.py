@@ -53,6 +53,12 @@ def test_a_faulty_file_is_named_with_its_line_and_a_script_is_not_run(tmp_path):
     (tmp_path / "mine.py").write_text("import yoked\nclass Mine(yoked.Obsever): ...")
     with pytest.raises(yk.YokedError, match=r"mine\.py, line 2"):
         _ = Catalog(tmp_path).observers
+    (tmp_path / "mine.py").write_text("class Mine(int): ...\nreturn")
+    with pytest.raises(yk.YokedError, match=r"mine\.py, line 2"):
+        _ = Catalog(tmp_path).observers
+    (tmp_path / "mine.py").write_text("class Mine(int): ...", "utf-16")
+    with pytest.raises(yk.YokedError, match="Save it again as UTF-8"):
+        _ = Catalog(tmp_path).observers
 
 
 def test_an_installed_package_is_found_by_its_entry_point(tmp_path, monkeypatch):

@@ -37,7 +37,7 @@ class Settings(BaseModel):
 
 def settings_text(path: Path) -> str:
     """Return a settings file's text, with the line ends that TOML allows."""
-    return re.sub(r"\r+\n?", "\n", read_text(path, max_mb=MAX_MB))
+    return re.sub(r"\r{1,2}\n|\r", "\n", read_text(path, max_mb=MAX_MB))
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -70,7 +70,9 @@ def validate(kind: type[T], values: Mapping[str, Any], where: str) -> T:
     are held to limits that no real study nears, unless they are a dataclass's own defaults.
     """
     try:
-        return TypeAdapter(kind).validate_python(_as_declared(kind, values, ""))
+        built = TypeAdapter(kind).validate_python(_as_declared(kind, values, ""))
+        _refuse_absurd(built)
+        return built
     except YokedError as error:
         raise YokedError(f"{where}: {error}") from error
     except ValidationError as error:
@@ -95,21 +97,20 @@ def _is_deeper(value: Any, n_levels: int) -> bool:
 def _as_declared(kind: Any, value: Any, name: str) -> Any:
     """Return a value, and the names in it, as its declaration spells them."""
     if isinstance(value, Mapping) and (fields := _field_types(kind)) is not None:
-        return _table(kind, fields, value, f"{name}." if name else "")
+        return _table(fields, value, f"{name}." if name else "")
     kinds = _alternatives(kind)
     if isinstance(value, datetime.date) and str in kinds:
         return value.isoformat()
     if isinstance(value, str):
         literals = [typing.get_args(each) for each in kinds if typing.get_origin(each) is Literal]
-        value = spelled_as((x for each in literals for x in each if isinstance(x, str)), value)
+        choices = {str(choice): choice for each in literals for choice in each}
         if float in kinds and re.fullmatch(r"-?(0,\d+|\d+,(\d\d?|\d{4,}))", value):
-            value = value.replace(",", ".")  # but not 1,234, which could be either
+            return value.replace(",", ".")  # but not 1,234, which could be either
+        return choices.get(spelled_as(choices, value), value)
     return value
 
 
-def _table(
-    kind: Any, fields: dict[str, Any], values: Mapping[str, Any], prefix: str
-) -> dict[str, Any]:
+def _table(fields: dict[str, Any], values: Mapping[str, Any], prefix: str) -> dict[str, Any]:
     names = {column_key(name): name for name in fields}
     checked = {}
     for given, value in values.items():
@@ -119,26 +120,22 @@ def _table(
         if name in checked:
             raise YokedError(f"{prefix}{name} is set twice.")
         checked[name] = _as_declared(fields[name], value, prefix + name)
-        if not dataclasses.is_dataclass(kind) or value != getattr(kind, name, None):
-            for each in value if isinstance(value, list | tuple) else [value]:
-                _refuse_absurd(prefix + name, each)
     return checked
 
 
-def _refuse_absurd(name: str, value: Any) -> None:
-    try:
-        size = abs(float(value))
-    except OverflowError:
-        size = math.inf
-    except (TypeError, ValueError):
-        return
-    own_name = name.rpartition(".")[2]
-    if isinstance(value, float) and math.isnan(size):
-        raise YokedError(f"{name} must be a number, not nan.")
-    if own_name.startswith("n_") and size > MAX_COUNT:
-        raise YokedError(f"{name} is past the limit of {MAX_COUNT:,}.")
-    if own_name.endswith("_s") and not own_name.endswith("_per_s") and size > MAX_SECONDS:
-        raise YokedError(f"{name} is past the limit of {MAX_SECONDS:,} seconds.")
+def _refuse_absurd(settings: Any, prefix: str = "") -> None:
+    for name in _field_types(type(settings)) or ():
+        if (value := getattr(settings, name, None)) == getattr(type(settings), name, None):
+            continue
+        _refuse_absurd(value, f"{prefix}{name}.")
+        items = value if isinstance(value, list | tuple) else [value]
+        for size in (abs(each) for each in items if isinstance(each, int | float)):
+            if isinstance(size, float) and math.isnan(size):
+                raise YokedError(f"{prefix}{name} must be a number, not nan.")
+            if name.startswith("n_") and size > MAX_COUNT:
+                raise YokedError(f"{prefix}{name} is past the limit of {MAX_COUNT:,}.")
+            if name.endswith("_s") and not name.endswith("_per_s") and size > MAX_SECONDS:
+                raise YokedError(f"{prefix}{name} is past the limit of {MAX_SECONDS:,} seconds.")
 
 
 def _alternatives(kind: Any) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""Reads files that are past each limit, under caps on memory and time. `test_limits` runs it."""
+"""Gives files and counts that are past each limit, with memory capped. `test_limits` runs it."""
 
 import json
 import resource
@@ -10,8 +10,10 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import typer
 
 import yoked as yk
+from yoked.cli import app
 from yoked.core.settings import read_toml
 from yoked.study.importing.arrays import read_array
 
@@ -89,6 +91,30 @@ FILES = {
 }
 
 
+COMMANDS = [
+    f"{command} 1000000000"
+    for command in (
+        "simulate --model signal --participants",
+        "recover --participants",
+        "recover --trials",
+        "power --participants",
+        "power --trials",
+        "power --virtual",
+        "power --eeg --participants",
+        "fit --jobs",
+    )
+]
+
+
+def attempt(name, function, *arguments, **options):
+    start, message = time.process_time(), "accepted"
+    try:
+        function(*arguments, **options)
+    except (yk.YokedError, typer.BadParameter) as error:
+        message = str(error)
+    print(json.dumps([name, message, round(time.process_time() - start, 2)]), flush=True)
+
+
 def main(folder):
     pd.options.mode.string_storage = "python"  # as in the base install
     study = yk.init(folder / "study", task="tones")
@@ -104,13 +130,11 @@ def main(folder):
     resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
     for name, write in FILES.items():
         write(path := folder / name)
-        start, message = time.process_time(), "accepted"
-        try:
-            readers.get(path.suffix, import_table)(path)
-        except yk.YokedError as error:
-            message = str(error)
-        print(json.dumps([name, message, round(time.process_time() - start, 2)]), flush=True)
+        attempt(name, readers.get(path.suffix, import_table), path)
         path.unlink()
+    for command in COMMANDS:
+        words = [*command.split(), "--study", str(study.root)]
+        attempt(command.rpartition(" ")[0], app, words, standalone_mode=False)
 
 
 if __name__ == "__main__":

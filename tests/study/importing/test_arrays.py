@@ -48,6 +48,8 @@ def test_gaps_stay_gaps_and_a_ramp_can_be_data(tmp_path):
     assert np.array_equal(read_array(path).values, expected, equal_nan=True)
     path.write_text("nan\n0.5\n0.7\n")
     assert read_array(path).values.shape == (3, 1)
+    path.write_text("speed,remark\n0.5,checked\n0.7,checked\n")
+    assert read_array(path).values.tolist() == [[0.5], [0.7]]
     path.write_text("1,2,3,4\n5,5,5,5\n")
     assert read_array(path, may_be_numbered=False).values.shape == (2, 4)
 

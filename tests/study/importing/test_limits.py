@@ -33,12 +33,20 @@ CAUSES = {
     "bytes.toml": "limit of 1 MB",
     "key.toml": "limit of 30 levels",
     "lists.toml": "limit of 30 levels",
+    "simulate --model signal --participants": "10000",
+    "recover --participants": "100,000",
+    "recover --trials": "design's 2,200",
+    "power --participants": "500",
+    "power --trials": "limit of 100,000",
+    "power --virtual": "5000",
+    "power --eeg --participants": "500",
+    "fit --jobs": "1024",
 }
 GROWTH = 8
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
-def test_oversized_files_are_refused_quickly_under_a_memory_cap(tmp_path):
+def test_oversized_files_and_counts_are_refused_quickly_under_a_memory_cap(tmp_path):
     script = Path(__file__).with_name("oversized.py")
     done = subprocess.run([sys.executable, script, tmp_path], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -136,7 +136,8 @@ def _is_text(row: Row, width: int) -> bool:
     """A row of data has numbers or gaps, with a name or two beside them at most."""
     if len(row) != width and _names(row[:1]) and sum(map(_is_number, row)) < 2:
         return True  # a title such as "Run 2"
-    cells = [cell for cell in row[1:] if not is_gap(cell)] or [c for c in row if not is_gap(c)]
+    has_name = len(row) != width or not _is_number(row[0])
+    cells = [c for c in row[has_name:] if not is_gap(c)] or [c for c in row if not is_gap(c)]
     n_numbers = sum(_is_number(cell) or cell.startswith("#") for cell in cells)
     return n_numbers < len(cells) / 2
 

@@ -23,6 +23,7 @@ MAX_CELL_LENGTH = 131_072  # the csv module's own limit
 N_TOP_ROWS = 100
 """How far down a header is looked for."""
 _MAX_SHEET_ROWS = 2**20  # Excel's own limit
+_MOST_SHEETS_SEARCHED = 20
 _SEPARATORS = ",;\t| "
 _SNIFFED_CHARACTERS = 20_000
 # Files that were joined end to end have byte-order marks inside them.
@@ -155,15 +156,19 @@ def _workbook(
 
 
 def _data_sheet(path: Path, sheets: dict[str, Any], is_data: Callable[[Row], bool]) -> str:
-    tops = {name: list(islice(_sheet_rows(path, s), N_TOP_ROWS)) for name, s in sheets.items()}
-    filled = [name for name, rows in tops.items() if any(rows)]
-    likely = [name for name in filled if any(map(is_data, tops[name]))] or filled
+    def having(test: Callable[[Row], bool]) -> list[str]:
+        tops = ((name, islice(_sheet_rows(path, s), N_TOP_ROWS)) for name, s in sheets.items())
+        return [name for name, rows in tops if any(map(test, rows))]
+
+    likely = list(sheets)
+    if 1 < len(sheets) <= _MOST_SHEETS_SEARCHED:
+        likely = having(is_data) or having(any) or likely[:1]
     if len(likely) > 1:
         raise YokedError(
             f"{path} has sheets {listed(likely)}. Save one of them alone or, to import trials, "
             "choose it with --sheet."
         )
-    return [*likely, *sheets][0]
+    return likely[0]
 
 
 def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:

@@ -1,7 +1,6 @@
 """Methods text, from a study's own settings and its actual numbers."""
 
 import dataclasses
-import inspect
 import platform
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import distributions
@@ -11,6 +10,7 @@ import pandas as pd
 
 from yoked.analysis.scores import PLANNED, named_contrasts
 from yoked.core.design import example_session, response_window_s
+from yoked.core.labels import summary_of
 from yoked.core.observer import Observer
 from yoked.core.table import is_included, is_scored
 from yoked.core.task import Task
@@ -65,7 +65,7 @@ def describe_task(task: Task) -> str:
     phases = pd.Series(session["phase"]).value_counts(sort=False)
     design = (f"{name} = {value}" for name, value in dataclasses.asdict(task).items())  # type: ignore[call-overload]
     return (
-        f"The task was '{task.name}'. {_first_sentence(task)} The choices were "
+        f"The task was '{task.name}'. {summary_of(task)} The choices were "
         f"{_listed(task.choices)}. The design had {counted(task.n_sessions, 'session')}, the first "
         f"with {_listed(f'{n} {phase}' for phase, n in phases.items())} trials. A trial ran: "
         f"{', '.join(events)}. Responses were accepted for {response_window_s(task):g} s. "
@@ -125,7 +125,7 @@ def describe_networks(study: Study) -> str:
     matched = " Each twin's input noise was fitted to its participant's accuracy."
     return (
         f"We trained {counted(settings.n_networks, 'network')} of the kind '{network.name}' on the "
-        f"task. {_first_sentence(network)} Settings: {'; '.join(values)}."
+        f"task. {summary_of(network)} Settings: {'; '.join(values)}."
         f"{matched * settings.match_accuracy}"
     )
 
@@ -185,7 +185,7 @@ def _participants(cohort: Cohort) -> str:
 
 def _imported(task: Task) -> str:
     return (
-        f"Trials were imported, and analysed as the task '{task.name}'. {_first_sentence(task)} "
+        f"Trials were imported, and analysed as the task '{task.name}'. {summary_of(task)} "
         "The stimuli and timing are those of the original experiment, and yoked does not know them."
     )
 
@@ -234,13 +234,7 @@ def _observer(observer: Observer) -> str:
         else:
             fixed.append(f"{name} = {getattr(observer, name):g}")
     held = f"; fixed: {_listed(fixed)}" if fixed else ""
-    return f"'{observer.name}': {_first_sentence(observer)} Free: {_listed(free) or 'none'}{held}."
-
-
-def _first_sentence(documented: object) -> str:
-    text = inspect.cleandoc(type(documented).__doc__ or "").partition("\n\n")[0]
-    # A dataclass with no docstring is given its signature as one.
-    return "" if text.startswith(f"{type(documented).__name__}(") else " ".join(text.split())
+    return f"'{observer.name}': {summary_of(observer)} Free: {_listed(free) or 'none'}{held}."
 
 
 def _span(values: Iterable[float]) -> str:
