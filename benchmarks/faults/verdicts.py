@@ -70,7 +70,9 @@ def require_unharmed(start: State, end: State) -> None:
     now = State.now()
     for name in _differing(start.stored, now.stored):
         content, final = now.stored.get(name), end.stored.get(name)
-        is_begun = name.endswith(".jsonl") and content and final and final.startswith(content)
+        is_begun = (
+            name.endswith(".jsonl") and content is not None and final and final.startswith(content)
+        )
         assert content == final or is_begun, f"{name} is damaged"
     study = yk.Study.open()
     yk.status(study)

@@ -26,7 +26,9 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     except OSError as error:
         # A full disk names no file, and the scratch file's name would mean nothing to a user.
-        if error.errno and error.filename in (None, str(scratch)):
+        if error.errno and (
+            not error.filename or str(scratch) in (error.filename, error.filename2)
+        ):
             error.filename, error.filename2 = str(path), None
         raise
     finally:

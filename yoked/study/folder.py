@@ -10,7 +10,7 @@ from urllib.parse import quote, unquote
 from filelock import FileLock
 
 from yoked.core.errors import YokedError
-from yoked.core.names import look_up
+from yoked.core.names import column_key, look_up
 from yoked.core.settings import read_toml, validate
 from yoked.core.task import Task
 from yoked.core.tsv import read_tsv
@@ -57,10 +57,10 @@ class Study:
                 "or make one with: yoked init DIR --task NAME"
             )
         values = read_toml(path)
-        if values.get("format", FORMAT) != FORMAT:
+        found = next((each for key, each in values.items() if column_key(key) == "format"), FORMAT)
+        if str(found) != str(FORMAT):
             raise YokedError(
-                f"{path} has format {values['format']!r}, and this yoked reads format {FORMAT}. "
-                "Update yoked."
+                f"{path} has format {found!r}, and this yoked reads format {FORMAT}. Update yoked."
             )
         settings, catalog = validate(StudySettings, values, str(path)), Catalog(root)
         task_class = look_up("task", settings.task.lower(), catalog.tasks)

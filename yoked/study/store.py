@@ -1,10 +1,11 @@
 """A study's trials: reading them all, and adding to them without ever changing what is there."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
+from yoked.core.design import example_session
 from yoked.core.errors import YokedError
 from yoked.core.table import HUMAN, SESSION_KEY, require_one_record_a_session
 from yoked.core.tsv import read_tsv, write_tsv
@@ -14,7 +15,9 @@ from yoked.study.folder import SessionFolder, Study
 
 def load_trials(study: Study, *, simulated: bool = False) -> pd.DataFrame:
     """Return people's trials or the simulated ones, checked; an empty table if there are none."""
-    tables = [t for folder in study.session_folders(simulated=simulated) for t in _read(folder)]
+    folders = study.session_folders(simulated=simulated)
+    labels = _label_columns(study) if folders else []
+    tables = [table for folder in folders for table in _read(folder, labels)]
     if not tables:
         return pd.DataFrame()
     return study.task.prepare(pd.concat(tables, ignore_index=True))
@@ -38,10 +41,10 @@ def add_trials(study: Study, table: pd.DataFrame) -> int:
         known = study.session_folders(simulated=False) + study.session_folders(simulated=True)
         refuse_look_alikes([*(f.participant for f in known), *table["participant"].unique()])
         require_one_record_a_session(table)
-        additions = []
+        additions, labels = [], _label_columns(study)
         for (source, _, participant, session), rows in table.groupby(list(SESSION_KEY)):
             folder = study.session_folder(participant, session, simulated=source != HUMAN)
-            additions.append((folder, _new_rows(folder, rows)))
+            additions.append((folder, _new_rows(folder, rows, labels)))
         for folder, rows in additions:
             if len(rows):
                 # Named by its first trial, which no other part of the session can hold.
@@ -60,16 +63,22 @@ def refuse_look_alikes(participants: Iterable[str]) -> None:
             )
 
 
-def _read(folder: SessionFolder) -> list[pd.DataFrame]:
-    tables = [read_tsv(path) for path in sorted(folder.path.glob("trials-from-*.tsv"))]
+def _label_columns(study: Study) -> list[str]:
+    """List the task's columns of text, which stay text even where they look like numbers."""
+    columns = example_session(study.task).columns
+    return [name for name, values in columns.items() if values.dtype.kind == "U"]
+
+
+def _read(folder: SessionFolder, labels: Sequence[str] = ()) -> list[pd.DataFrame]:
+    tables = [read_tsv(path, text=labels) for path in sorted(folder.path.glob("trials-from-*.tsv"))]
     if folder.journal.exists():
         tables.append(journal_trials(folder.journal))
     return [table for table in tables if len(table)]
 
 
-def _new_rows(folder: SessionFolder, rows: pd.DataFrame) -> pd.DataFrame:
+def _new_rows(folder: SessionFolder, rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
     session = f"Session {folder.session} of participant {folder.participant}"
-    stored = _read(folder)
+    stored = _read(folder, labels)
     if folder.session < 0:
         raise YokedError(f"{session}: session numbers cannot be negative.")
     if not stored:
