@@ -30,6 +30,10 @@ ClusterOption = Annotated[
     str | None,
     typer.Option("--cluster", metavar="ADDRESS", help="A Dask scheduler's address, or 'slurm'."),
 ]
+ModelsOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="An observer; repeat for more.  [default: the study's]"),
+]
 SimulatedOption = Annotated[
     bool, typer.Option("--simulated", help="Take the simulated participants, not the people.")
 ]

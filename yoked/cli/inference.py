@@ -8,6 +8,7 @@ from yoked.cli.app import (
     HERE,
     ClusterOption,
     JobsOption,
+    ModelsOption,
     SimulatedOption,
     StudyOption,
     app,
@@ -23,10 +24,7 @@ if TYPE_CHECKING:
 
 @app.command()
 def fit(
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="An observer; repeat for more.  [default: the study's]"),
-    ] = None,
+    model: ModelsOption = None,
     hierarchical: Annotated[
         bool, typer.Option("--hierarchical", help="Also fit a population model of each, with PyMC.")
     ] = False,

@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from yoked.cli.app import HERE, ClusterOption, JobsOption, StudyOption, app, pairs, workers
+from yoked.cli.app import (
+    HERE,
+    ClusterOption,
+    JobsOption,
+    ModelsOption,
+    StudyOption,
+    app,
+    pairs,
+    workers,
+)
 from yoked.core.errors import YokedError
 
 if TYPE_CHECKING:
@@ -22,10 +31,7 @@ SetOption = Annotated[
 
 @app.command()
 def recover(
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="An observer; repeat for more.  [default: the study's]"),
-    ] = None,
+    model: ModelsOption = None,
     participants: Annotated[int, typer.Option(help="How many to simulate from each.")] = 50,
     trials: Annotated[
         int | None, typer.Option(help="Main trials for each participant.  [default: the design's]")
