@@ -6,7 +6,7 @@ import pytest
 import yoked as yk
 from yoked.core.tsv import read_tsv
 from yoked.study.fitting import fit_study
-from yoked.study.freshness import describe_stale_results, stale_results
+from yoked.study.freshness import describe_stale_results, stale_results, updating
 from yoked.study.pipeline import Analysis
 from yoked.study.starters import new_observer
 from yoked.study.store import add_trials
@@ -69,7 +69,8 @@ def test_an_edit_outdates_what_rests_on_it_and_nothing_else(study, name, old, ne
 
 
 def test_stale_results_move_aside_until_they_are_made_again(study):
-    (own := study.results / "my-notes.txt").write_text("mine")
+    (own := study.results / "figures" / "edited.svg").parent.mkdir()
+    own.write_text("mine")
     assert describe_stale_results(study) == ["The results are up to date."]
     add_trials(study, person(study, "p3"))
     assert describe_stale_results(study)[:2] == [
@@ -118,3 +119,13 @@ def test_trials_read_before_a_withdrawal_are_never_written(study):
     with pytest.raises(yk.YokedError, match="withdrawn"):
         fit_study(cohort)
     assert not [path for path in study.results.rglob("*.*") if b"p1" in path.read_bytes()]
+
+
+def test_new_figures_replace_old_ones_of_other_names(study):
+    (figures := study.results / "figures").mkdir()
+    (figures / "figure-01-old.svg").touch()
+    add_trials(study, person(study, "p3"))
+    with updating(study):
+        assert "out-of-date/figures/figure-01-old.svg" in stale(study)
+        (figures / "figure-01-new.svg").touch()
+    assert stale(study) == {f"out-of-date/{name}" for name in OF_PEOPLE}

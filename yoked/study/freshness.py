@@ -30,6 +30,7 @@ class _Kind(NamedTuple):
     rests_on: set[Input]
 
 
+_EACH_FOLDER = "/[!.]*"
 _TASK = {Input.YOKED, Input.TASK}
 _OBSERVERS = _TASK | {Input.FIT, Input.OWN_OBSERVERS}
 _NETWORKS = _TASK | {Input.NETWORKS}
@@ -48,15 +49,15 @@ _OF_THE_STUDY = (
 )
 _EVERYTHING = set(Input) - {Input.SIMULATED}
 _OF_A_COHORT = (
-    _Kind("analyze", "report.html methods.md sessions.tsv figures", _EVERYTHING),
+    _Kind("analyze", "report.html methods.md sessions.tsv figures/figure-*", _EVERYTHING),
     _Kind("analyze", "networks/twins.tsv networks/circuit.tsv", _FITS | _NETWORKS),
     _Kind("analyze", "networks/field_potential.tsv", _FITS | _NETWORKS | {Input.EEG}),
     _Kind("analyze", "behaviour exclusions.tsv", _TRIALS),
     _Kind("fit", "fits.tsv", _FITS),
-    _Kind("fit --hierarchical", "hierarchical/[!.]*", _FITS),
+    _Kind("fit --hierarchical", "hierarchical" + _EACH_FOLDER, _FITS),
     _Kind("compare", "comparison*.tsv", _FITS | _NETWORKS | {Input.COMPARE}),
     _Kind("eeg", "eeg", _FITS | {Input.EEG, Input.RECORDINGS}),
-    _Kind("replicate", "replications/[!.]*", _EVERYTHING),
+    _Kind("replicate", "replications" + _EACH_FOLDER, _EVERYTHING),
 )
 
 
@@ -199,9 +200,17 @@ def _set_aside(study: Study, now: Fingerprints) -> list[Stale]:
 
 
 def _drop_replaced(study: Study) -> None:
-    for path, _ in _results(study.results):
-        remove(aside_path(study, path))
-    if not any(_results(aside := study.results / OUT_OF_DATE_FOLDER)):
+    """A command's new files replace all of its old ones, whose names may have been others."""
+
+    def place(path: Path, kind: _Kind) -> tuple[Path, str]:
+        return path if kind.patterns.endswith(_EACH_FOLDER) else path.parent, kind.patterns
+
+    aside = study.results / OUT_OF_DATE_FOLDER
+    made = {place(aside_path(study, path), kind) for path, kind in _results(study.results)}
+    for path, kind in list(_results(aside)):
+        if place(path, kind) in made:
+            remove(path)
+    if not any(_results(aside)):
         remove(aside)
 
 
