@@ -12,6 +12,7 @@ from yoked.eeg.result import note
 MAX_HEADER_MB, MAX_MARKERS_MB = 5, 50
 _SAMPLE_BYTES = {"INT_16": 2, "INT_32": 4, "IEEE_FLOAT_32": 4}
 _KEYWORDS = ("dataformat", "dataorientation", "binaryformat")
+_TITLE = "Brain Vision Data Exchange {} File Version 1.0\n"
 _ENTRY = re.compile(r"^(\w+)[ \t]*=[ \t]*(.*)$", re.MULTILINE)
 
 
@@ -50,21 +51,21 @@ def write_tidy_copy(header: Path, folder: Path) -> Path:
         text = _tidied(source, MAX_MARKERS_MB)
         if "[marker infos]" not in text.lower():
             note(f"{source.name} has no [Marker Infos]. If it should have markers, copy it again.")
-        (folder / "tidy.vmrk").write_text(text, encoding="utf-8")
+        (folder / "tidy.vmrk").write_text(_TITLE.format("Marker") + text, encoding="utf-8")
     names = {"datafile": str(data.absolute()), "markerfile": "tidy.vmrk" if markers else ""}
     text = _ENTRY.sub(
         lambda entry: f"{entry[1]}={names.get(entry[1].lower(), entry[2])}",
         _tidied(header, MAX_HEADER_MB),
     )
-    (copy := folder / "tidy.vhdr").write_text(text, encoding="utf-8")
+    (copy := folder / "tidy.vhdr").write_text(_TITLE.format("Header") + text, encoding="utf-8")
     return copy
 
 
 def _tidied(path: Path, max_mb: int) -> str:
-    """Return a file's sections without stray spaces, below a line that MNE takes for the title."""
+    """Return a file's sections without stray spaces or anything above them."""
     lines = map(str.strip, re.split(r"\r\n?|\n", read_text(path, max_mb=max_mb)))
     sections = dropwhile(lambda line: not line.startswith("["), lines)
-    return _ENTRY.sub(_tidy_entry, "\n".join(["", *sections, ""]))
+    return _ENTRY.sub(_tidy_entry, "\n".join([*sections, ""]))
 
 
 def _tidy_entry(entry: re.Match[str]) -> str:

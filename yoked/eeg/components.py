@@ -1,4 +1,7 @@
-"""Independent components, by symmetric FastICA in single precision."""
+"""Independent components, by symmetric FastICA in single precision.
+
+It is written out because loading scikit-learn's takes several times as long as the fit.
+"""
 
 import math
 import os

@@ -28,7 +28,7 @@ from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.eeg.analysis import analyze_eeg
 from yoked.study.eeg.recordings import attach_recordings
-from yoked.study.eeg.regression import latent_slopes, slope_tests
+from yoked.study.eeg.regression import fits_for_regression, latent_slopes, slope_tests
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.report.eeg import sections
 from yoked.study.report.page import FigureBlock, write_page
@@ -155,7 +155,7 @@ def test_sessions_without_the_contrast_still_give_power(tmp_path):
     assert result.quality["problem"].fillna("").tolist() == ["", "No recording.", "No recording."]
 
     assert len(simulate_recordings(study, trials, rate_hz=128)) == 2
-    result = analyze_eeg(cohort)
+    result = analyze_eeg(Cohort.load(study))
     assert planned(result).notna().all()
     assert result.participants.query("factor == 'expectation'")["n_trials"].sum() > 70
 
@@ -215,6 +215,14 @@ def test_power_that_follows_surprise_is_found_by_regression():
     tests = slope_tests(latent_slopes(task, trials, KnownObserver())).set_index(["latent", "band"])
     assert tests.loc[("surprise", "theta"), "mean"] == pytest.approx(0.6, abs=0.1)
     assert tests.index[tests["p_holm"] < 0.05].tolist() == [("surprise", "theta")]
+
+
+def test_trials_that_suit_no_observer_only_lose_the_regression(tmp_path):
+    study = init(tmp_path / "s", task="orientation", seed=1)
+    table = pd.DataFrame({"participant": "p1", "trial": [1, 2], "choice": "A"})
+    add_trials(study, study.task.prepare(table))
+    with pytest.warns(yk.YokedWarning, match="not regressed"):
+        assert fits_for_regression(Cohort.load(study)) is None
 
 
 def test_a_study_with_no_recordings_loads_no_mne(tmp_path):

@@ -79,6 +79,18 @@ def test_two_sessions_cannot_claim_one_participant(make_study, booth):
         assert run(study, **BRIEF).folder.participant == "p002"
 
 
+def test_a_session_that_another_process_just_finished_is_not_resumed(
+    make_study, booth, monkeypatch
+):
+    study = make_study(rig=True)
+    folder = run(study, **BRIEF).folder
+    monkeypatch.setattr("yoked.study.lab.running.unfinished_session", lambda *_, **__: folder)
+    before = folder.journal.read_bytes()
+    with pytest.raises(YokedError, match="has just finished"):
+        run(study, resume=True)
+    assert folder.journal.read_bytes() == before
+
+
 def test_a_design_changed_in_mid_study_is_caught(make_study, booth):
     study = make_study(rig=True)
     run(study, **BRIEF)
