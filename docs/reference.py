@@ -44,7 +44,8 @@ def _commands() -> Iterator[str]:
     yield "# Commands"
     yield (
         "`yoked COMMAND --help` prints the same. Commands ask nothing unless they are on a "
-        "terminal, and exit\nwith a status other than 0 when they fail."
+        "terminal, and exit\nwith a status other than 0 when they fail. Their input has "
+        "[limits on size](limits.md)."
     )
     yield _table(
         ("command", "does"),
@@ -187,7 +188,9 @@ def _class_rows(name: str, kind: type) -> Iterator[tuple[str, str]]:
         is_new = not any(hasattr(base, member_name) for base in kind.__bases__)
         is_method = isinstance(member, property | cached_property) or inspect.isroutine(member)
         if is_new and is_method and not member_name.startswith("_"):
-            yield _member_row(f"{name}.{member_name}", getattr(kind, member_name))
+            form, summary = _member_row(f"{name}.{member_name}", getattr(kind, member_name))
+            if summary:
+                yield form, summary
 
 
 def _member_row(name: str, member: Any) -> tuple[str, str]:
