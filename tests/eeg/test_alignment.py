@@ -97,6 +97,13 @@ def test_a_code_sent_twice_a_trial_needs_a_choice(lost):
         np.testing.assert_allclose(found, (onsets[1:] + lag_s) * RATE_HZ)
 
 
+def test_whole_echoes_do_not_stand_in_for_onsets_of_which_half_were_lost():
+    onsets, codes = session()
+    triggers = heard([*onsets[::2], *onsets + 0.3], [*codes[::2], *codes])
+    with pytest.raises(YokedError, match="Set repeated_trigger"):
+        align(triggers, codes, onsets)
+
+
 def test_a_segment_that_fits_nothing_is_left_out_aloud():
     (onsets, codes), (other_onsets, other_codes) = session(), session(30, seed=1)
     triggers = heard([*onsets, *other_onsets + 400], [*codes, *other_codes], (0, 399, 500))

@@ -85,7 +85,8 @@ def match_times(
         lines.sort(key=lambda each: -each[0].score)
         try:
             match, (best, run) = _accept(lines, waiting, heard, span_s), lines[0]
-            if echoes := [line for line, i in lines if i == run and _is_echo(line, best)]:
+            own = [line for line, number in lines if number == run]
+            if echoes := [line for line in own if _is_echo(line, best, waiting[run])]:
                 chosen = _choose([best, *echoes], waiting[run], repeat)
                 match = _accept([(chosen, run), *lines], waiting, heard, span_s)
         except YokedError:
@@ -97,13 +98,22 @@ def match_times(
         heard, is_first = heard.take(~np.isin(heard.places, match.triggers)), False
 
 
-def _is_echo(line: _Line, best: _Line) -> bool:
-    """Say whether a line fits the same trials as well, with other triggers, as offsets would."""
+def _is_echo(line: _Line, best: _Line, run: Marks) -> bool:
+    """Say whether a line fits the same trials with other triggers, as their offsets would.
+
+    Within the trial itself, chance gives few such pairs, so a poorer fit is enough there.
+    """
+    lag_s = abs(_middle_s(line, run) - _middle_s(best, run))
+    is_within_trial = lag_s < np.median(np.diff(run.times))
     return bool(
-        _is_close_to(best, line)
+        (line.score > best.score / 3 if is_within_trial else _is_close_to(best, line))
         and np.isin(line.rows, best.rows).mean() > 0.5
         and np.isin(line.triggers, best.triggers).mean() < 0.5
     )
+
+
+def _middle_s(line: _Line, run: Marks) -> float:
+    return float(line.slope * run.times.mean() + line.offset)
 
 
 def _choose(echoes: list[_Line], run: Marks, repeat: Repeat) -> _Line:
@@ -113,7 +123,7 @@ def _choose(echoes: list[_Line], run: Marks, repeat: Repeat) -> _Line:
             'once. Set repeated_trigger to "first" or "last", for the one that marks the target.'
         )
     pick = min if repeat == "first" else max
-    return pick(echoes, key=lambda line: line.slope * run.times.mean() + line.offset)
+    return pick(echoes, key=lambda line: _middle_s(line, run))
 
 
 def _is_close_to(best: _Line, rival: _Line) -> bool:
