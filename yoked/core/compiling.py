@@ -2,13 +2,13 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 
 from yoked.core.errors import YokedWarning
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = Callable[..., Any]
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
