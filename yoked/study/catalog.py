@@ -41,12 +41,12 @@ class Catalog:
     @cached_property
     def tasks(self) -> dict[str, type[Task]]:
         """Task classes by name."""
-        return _by_name(Task, [*_members(yoked.experiments), *self._installed, *self._local])
+        return self._all(Task, yoked.experiments)
 
     @cached_property
     def observers(self) -> dict[str, type[Observer]]:
         """Observer classes by name."""
-        return _by_name(Observer, [*_members(yoked.models), *self._installed, *self._local])
+        return self._all(Observer, yoked.models)
 
     @cached_property
     def local_observers(self) -> dict[str, type[Observer]]:
@@ -58,6 +58,10 @@ class Catalog:
         """The values of `source` that mark a table's trials as simulated."""
         built_in = (getattr(member, "name", "") for member in _members(yoked.models))
         return {*self.observers, *built_in, "rehearsal"} - {""}
+
+    def _all(self, base: type[Kind] | Any, built_in: ModuleType) -> dict[str, type[Kind]]:
+        # A user's own wins, or a release that adds a class could stop a study from opening.
+        return _by_name(base, _members(built_in)) | _by_name(base, [*self._installed, *self._local])
 
     @cached_property
     def _installed(self) -> list[Any]:
