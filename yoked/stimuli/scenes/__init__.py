@@ -1,0 +1,1 @@
+"""Shaded cubes, spheres and cylinders on a grey floor, at any resolution."""
