@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import ImageGrab
+from PIL import Image, ImageGrab
 from scipy import ndimage, signal
 
 from yoked.core.triggers import block_code, counter_code, response_code
+from yoked.experiments.counting import pictures
 from yoked.lab.journal import read_journal
 
 YOKED = (sys.executable, "-m", "yoked")
@@ -53,12 +54,6 @@ class Gallery(yk.Task):
 
     def feedback(self, trial, choice):
         return []
-
-
-@dataclass(frozen=True)
-class Guesser(yk.Observer):
-    def predict(self, trials):
-        return np.full((len(trials), 2), 0.5)
 """
 
 
@@ -133,7 +128,7 @@ def test_a_users_images_ellipses_and_text_need_no_psychopy_code(make_study, desk
     (tmp_path / "study" / "gallery.py").write_text(PRIMITIVES, encoding="utf-8")
     study = make_study("gallery", rig='[screen]\nphotodiode = "bottom-left"\n')
     frames = [
-        frame for frame in film(study, "guesser", desktop) if where(frame, (255, 255, 0)).any()
+        frame for frame in film(study, "guessing", desktop) if where(frame, (255, 255, 0)).any()
     ]
     px_per_deg = only_journal(study).runs[0]["timing"]["px_per_deg"]
 
@@ -151,6 +146,16 @@ def test_a_users_images_ellipses_and_text_need_no_psychopy_code(make_study, desk
     assert (4 * along / px_per_deg, 4 * across / px_per_deg) == pytest.approx((6, 2), abs=0.03)
     assert centre_deg(where(frames[0], (0, 255, 255))) == pytest.approx((6, 5), abs=0.5)
     assert where(frames[0][-60:, :60], (0, 0, 0)).all()
+
+
+def test_the_counting_scene_on_screen_is_the_one_that_the_journal_names(make_study, desktop):
+    study = make_study("counting", cue_s=0.05, fixation_s=0.05, screen_px=256)
+    frames, journal = film(study, "guessing", desktop), only_journal(study)
+    half = round(8 * journal.runs[0]["timing"]["px_per_deg"])
+    box = (350 - half, 350 - half, 350 + half, 350 + half)
+    seen = np.array([Image.fromarray(f).resize((32, 32), Image.BOX, box) for f in frames]) / 255
+    for picture in pictures(journal.rows[0], 32):
+        assert np.abs(seen - picture).mean(axis=(1, 2, 3)).min() < 0.006
 
 
 def test_real_keys_answer_and_abort_while_a_serial_port_gets_the_codes(

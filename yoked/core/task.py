@@ -72,6 +72,8 @@ class Task(ABC):
     """Every code that the timeline can send, from 1 to 99, by what it means."""
     observers: ClassVar[tuple[str, ...]] = ()
     """The observers that a new study fits."""
+    network: ClassVar[str] = "rate-network"
+    """The kind of network that a new study trains."""
     power_observers: ClassVar[tuple[str, str] | None] = None
     """For power analysis: an observer that shows the planned effect, and one that cannot."""
     background: ClassVar[Color] = (0.2, 0.2, 0.2)
@@ -160,6 +162,10 @@ class Task(ABC):
     def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
         """Draw trials to train a network on; they should span every level that people can get."""
         return self.schedule(rng, session=1, cell=0)
+
+    def curriculum(self, rng: np.random.Generator, *, progress: float) -> pd.DataFrame:
+        """Draw trials, in order, for a feedback network that is this far (0 to 1) in training."""
+        return self.training_schedule(rng).sample(frac=1, random_state=rng)
 
     def prepare(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return a trial table checked against this task, sorted, and with its derived columns."""

@@ -53,6 +53,7 @@ def init(
         "task": chosen.name,
         "seed": secrets.randbelow(10**9) if seed is None else seed,
     }
+    tables["networks"] = {"model": chosen.network, **tables.get("networks", {})}
     settings = validate(StudySettings, values | tables, "settings")
     root.mkdir(parents=True, exist_ok=True)
     with FileLock(root / ".lock"):

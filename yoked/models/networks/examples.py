@@ -1,5 +1,6 @@
 """Trials as a network meets them: the task's encoding, with a prior beside it where it has one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,14 +31,7 @@ class Pool:
     @classmethod
     def of(cls, task: Task, network: Network, rng: np.random.Generator) -> "Pool":
         """Draw schedules until there are enough trials."""
-        schedules = [task.training_schedule(rng)]
-        schedules += [task.training_schedule(rng) for _ in range(POOL_SIZE // len(schedules[0]))]
-        table = complete_schedule(pd.concat(schedules), rng)
-        table = task.prepare(table.assign(participant="training", trial=np.arange(len(table)) + 1))
-        trials = Trials.from_table(table, task.choices)
-        if "answer" not in trials or (trials.answer_index == NO_CHOICE).any():
-            raise YokedError(f"A network needs the 'answer' of every trial of '{task.name}'.")
-        return cls(task, network, trials)
+        return cls(task, network, training_trials(task, task.training_schedule, POOL_SIZE + 1, rng))
 
     def draw(self, n_trials: int, rng: np.random.Generator) -> tuple[Encoding, NDArray[np.intp]]:
         """Return examples and their answers.
@@ -70,6 +64,24 @@ class Pool:
         return np.argsort(answers, kind="stable"), np.bincount(
             answers, None, len(self.task.choices)
         )
+
+
+def training_trials(
+    task: Task,
+    draw: Callable[[np.random.Generator], pd.DataFrame],
+    fewest: int,
+    rng: np.random.Generator,
+) -> Trials:
+    """Join schedules until they hold at least so many trials, each with its answer."""
+    schedules = [draw(rng)]
+    while sum(map(len, schedules)) < fewest:
+        schedules.append(draw(rng))
+    table = complete_schedule(pd.concat(schedules), rng)
+    table = task.prepare(table.assign(participant="training", trial=np.arange(len(table)) + 1))
+    trials = Trials.from_table(table, task.choices)
+    if "answer" not in trials or (trials.answer_index == NO_CHOICE).any():
+        raise YokedError(f"A network needs the 'answer' of every trial of '{task.name}'.")
+    return trials
 
 
 def tracked_priors(answers: NDArray[np.intp], n_choices: int, rate: float) -> NDArray[np.float64]:

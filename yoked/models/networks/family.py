@@ -26,7 +26,7 @@ _LATE_SHARE = 0.7
 
 @dataclass(frozen=True)
 class Learner:
-    """One network in training: its weights, and all that Adam remembers."""
+    """One network in training: its weights, and all that its optimiser remembers."""
 
     weights: Weights
     moments: Weights = field(default_factory=dict)
@@ -47,14 +47,37 @@ class Lesson(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Network(ABC):
-    """A kind of network, and how to train it. `yoked.train` turns it into participants.
+class Family(ABC):
+    """A kind of network, and how to train it. `yoked.train` turns it into participants."""
+
+    name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        cls.name = kebab_case(cls.__name__)
+
+    def __post_init__(self) -> None:
+        for rule, holds in self._rules().items():
+            if not holds:
+                raise YokedError(f"For '{self.name}', {rule}.")
+
+    @abstractmethod
+    def _rules(self) -> dict[str, bool]:
+        """Return whether each rule on the settings holds."""
+
+    @property
+    @abstractmethod
+    def last_update(self) -> int:
+        """Where training ends at the latest."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Network(Family):
+    """A pool of recurrent units, which takes a trial step by step as a few input channels.
 
     A family writes `initial_weights`, `torch_module`, `losses` and `dynamics`, and may override
     `learn` with a compiled kernel.
     """
 
-    name: ClassVar[str]
     trained: ClassVar[tuple[str, ...]]
     """Which of its weights learn."""
     max_slope_norm: ClassVar[float] = math.inf
@@ -89,13 +112,9 @@ class Network(ABC):
         "kernel", "'kernel' is compiled for CPUs. 'torch' trains all at once, on a GPU if any."
     )
 
-    def __init_subclass__(cls) -> None:
-        cls.name = kebab_case(cls.__name__)
-
-    def __post_init__(self) -> None:
-        for rule, holds in self._rules().items():
-            if not holds:
-                raise YokedError(f"For '{self.name}', {rule}.")
+    @property
+    def last_update(self) -> int:
+        return self.max_updates
 
     def _rules(self) -> dict[str, bool]:
         counts = (self.n_units, self.batch_size, self.n_check_trials)

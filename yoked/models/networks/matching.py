@@ -13,7 +13,7 @@ from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
 
 if TYPE_CHECKING:
-    from yoked.models.networks.participants import TrainedNetwork
+    from yoked.models.networks.participants import Member
 
 FEWEST_TRIALS = 20
 MOST_NOISE = 16.0
@@ -26,7 +26,7 @@ _OWN_NOISE = 0.4
 _FINEST_STEP = 0.01
 
 
-def match_noise(task: Task, member: "TrainedNetwork", session: Trials) -> Record:
+def match_noise(task: Task, member: "Member", session: Trials) -> Record:
     """Find the noise at which a network equals the person's accuracy on their scored trials.
 
     Every level is tried with the same random numbers, so accuracy falls steadily with noise. Where

@@ -1,9 +1,10 @@
 """Trained networks as participants, and as the twins of people."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,15 +18,15 @@ from yoked.core.model import Twin
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.examples import encode_session
-from yoked.models.networks.family import UPDATES_A_ROUND, Learner, Lesson, Network, Weights
+from yoked.models.networks.family import UPDATES_A_ROUND, Family, Learner, Lesson, Network, Weights
 from yoked.models.networks.matching import match_noise
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TrainedNetwork:
+class Member(ABC):
     """One trained network, which answers trials with choices and response times."""
 
-    network: Network
+    network: Family
     task_name: str
     number: int
     weights: Weights
@@ -52,14 +53,40 @@ class TrainedNetwork:
         """How long it trained."""
         return len(self.curve) * UPDATES_A_ROUND
 
+    def with_noise(self, input_noise: float) -> Self:
+        """Return the same network with more or less sensory noise."""
+        return replace(self, input_noise=input_noise)
+
+    def arrays(self) -> dict[str, Any]:
+        """Return all that another program needs to run it, by name."""
+        return dict(self.weights)
+
+    @abstractmethod
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Answer one session in order."""
+
+    def twins(self, task: Task, session: Trials) -> Iterable[Twin]:
+        """Return this network with its input noise fitted to the person's accuracy."""
+        return Networks([self]).twins(task, session)
+
+    def _require_own(self, task: Task) -> None:
+        if task.name != self.task_name:
+            raise YokedError(f"This network was trained on '{self.task_name}', not '{task.name}'.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedNetwork(Member):
+    """A trained pool of recurrent units."""
+
+    network: Network
+
     @cached_property
     def dynamics(self) -> Dynamics:
         """Its weights and equations, for running it on any input and for dissection."""
         return self.network.dynamics(self.weights)
 
-    def with_noise(self, input_noise: float) -> "TrainedNetwork":
-        """Return the same network with more or less sensory noise."""
-        return replace(self, input_noise=input_noise)
+    def arrays(self) -> dict[str, Any]:
+        return {each.name: getattr(self.dynamics, each.name) for each in fields(self.dynamics)}  # type: ignore[arg-type]
 
     def encode(
         self,
@@ -70,8 +97,7 @@ class TrainedNetwork:
         rows: slice | NDArray[np.intp] = slice(None),
     ) -> Encoding:
         """Return a session, or some `rows`, as this network receives it, tracked prior included."""
-        if task.name != self.task_name:
-            raise YokedError(f"This network was trained on '{self.task_name}', not '{task.name}'.")
+        self._require_own(task)
         return encode_session(task, self.network, trials, self.input_noise, rng, rows)
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
@@ -86,16 +112,12 @@ class TrainedNetwork:
         choices, times = task.decode(window, dt=network.dt, threshold=network.threshold)
         return Responses(choices, times + network.non_decision_s)
 
-    def twins(self, task: Task, session: Trials) -> Iterable[Twin]:
-        """Return this network with its input noise fitted to the person's accuracy."""
-        return Networks([self]).twins(task, session)
-
 
 @dataclass(frozen=True, repr=False)
-class Networks(Sequence[TrainedNetwork]):
+class Networks(Sequence[Any]):
     """What `train` returns: a sequence of networks, which gives every person twins."""
 
-    members: Sequence[TrainedNetwork]
+    members: Sequence[Member]
     jobs: JobMap = field(default_factory=LocalJobs)
     """Fits the twins' noise, and keeps the fits if it caches."""
     match_accuracy: bool = True
@@ -171,6 +193,6 @@ def _without_timing(session: Trials) -> Trials:
     return Trials({name: session[name] for name in names}, session.choices)
 
 
-def _match_session(item: tuple[Task, list[TrainedNetwork], Trials]) -> Record:
+def _match_session(item: tuple[Task, list[Member], Trials]) -> Record:
     task, members, session = item
     return {"fits": [match_noise(task, member, session) for member in members]}

@@ -2,28 +2,25 @@
 
 import time
 import warnings
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from types import ModuleType
 
-import numpy as np
-from numpy.typing import NDArray
-
-from yoked.core.encoding import Encoding, Signal
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.errors import YokedError, YokedWarning, require_extra
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.progress import console
-from yoked.core.seeds import derive_rng
 from yoked.core.task import Task
-from yoked.models.networks.examples import Pool
-from yoked.models.networks.family import UPDATES_A_ROUND, Learner, Lesson, Network
+from yoked.models.networks import rounds
+from yoked.models.networks.family import Family, Network
+from yoked.models.networks.feedback.family import FeedbackNetwork
+from yoked.models.networks.feedback.trained import TrainedFeedbackNetwork
 from yoked.models.networks.participants import Networks, TrainedNetwork
+from yoked.models.networks.runs import Run
 
-UPDATES_A_STAGE = 500
-_MOST_TRIALS_AT_ONCE = 800
 _SECONDS_BETWEEN_LINES = 5
 
 
 def train(
-    task: Task, network: Network, *, n_networks: int = 1, seed: int = 0, jobs: JobMap | int = 1
+    task: Task, network: Family, *, n_networks: int = 1, seed: int = 0, jobs: JobMap | int = 1
 ) -> Networks:
     """Train networks on a task's own trials. Each is then one virtual participant.
 
@@ -54,135 +51,72 @@ def train(
     >>> networks.table["met_stop_rule"].tolist()
     [True, True]
     """
-    if not isinstance(network, Network):
+    if not isinstance(network, Family):
         raise YokedError(f"{network!r} cannot be trained. Give a network such as RateNetwork().")
+    if task.network == FeedbackNetwork.name and isinstance(network, Network):
+        raise YokedError(
+            f"'{task.name}' shows pictures, which a '{network.name}' cannot see. Train a "
+            f'FeedbackNetwork(), or in study.toml set model = "{task.network}" under [networks].'
+        )
     if n_networks < 1:
         raise YokedError(f"The number of networks must be at least 1, not {n_networks}.")
-    jobs, pool = job_map(jobs), Pool.of(task, network, derive_rng(seed, "pool"))
-    runs = {number: _Run.begin(pool, seed, number) for number in range(1, n_networks + 1)}
-    last_line = time.monotonic()
-    while going := [run for run in runs.values() if run.goes_on(network)]:
-        label = f"Training {len(going)} of {n_networks} networks from update {going[0].n_updates}"
-        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES and not console.is_terminal:
-            console.print(f"  {label}")
-            last_line = time.monotonic()
-        groups = [going] if network.engine == "torch" else [[run] for run in going]
-        records = jobs(_train_stage, [(task, network, seed, g) for g in groups], label=label)
-        merged = {key: value for record in records for key, value in record.items()}
-        runs |= {run.number: _Run.from_record(merged, run.number) for run in going}
-    networks = Networks([run.finish(task, network) for run in runs.values()], jobs)
+    [networks] = train_together([(task, network)], n_networks, seed, job_map(jobs))
     if networks.caution:
         warnings.warn(networks.caution, YokedWarning, stacklevel=2)
     return networks
 
 
-@dataclass(frozen=True)
-class _Run:
-    """One network's training so far."""
-
-    number: int
-    learner: Learner
-    curve: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 2)))
-    """Mean loss and accuracy over the training trials of each round."""
-    met_stop_rule: bool = False
-
-    @classmethod
-    def begin(cls, pool: Pool, seed: int, number: int) -> "_Run":
-        example, _ = pool.draw(1, derive_rng(seed, "shapes"))
-        sizes = example.inputs[0, 0].size, example.targets[0, 0].size
-        rng = derive_rng(seed, number, "weights")
-        return cls(number, Learner(pool.network.initial_weights(*sizes, rng)))
-
-    @property
-    def n_updates(self) -> int:
-        return self.learner.n_updates
-
-    def goes_on(self, network: Network) -> bool:
-        return not self.met_stop_rule and self.n_updates < network.max_updates
-
-    def finish(self, task: Task, network: Network) -> TrainedNetwork:
-        weights = self.learner.weights
-        return TrainedNetwork(
-            network, task.name, self.number, weights, self.curve, self.met_stop_rule
+def train_together(
+    recipes: Sequence[tuple[Task, Family]], n_networks: int, seed: int, jobs: JobMap
+) -> list[Networks]:
+    """Do as `train` for each task and network, sharing the workers among them."""
+    numbers = range(1, n_networks + 1)
+    runs = [_trainer(network).begin(task, network, seed, numbers) for task, network in recipes]
+    last_line = time.monotonic()
+    while groups := [
+        (place, group) for place, (_, n) in enumerate(recipes) for group in _going(n, runs[place])
+    ]:
+        going = [run for _, group in groups for run in group]
+        last = max(network.last_update for _, network in recipes)
+        label = (
+            f"Training {len(going)} of {n_networks * len(recipes)} networks "
+            f"from update {going[0].n_updates:,} of at most {last:,}"
         )
-
-    def as_record(self) -> Record:
-        record: Record = {"curve": self.curve, "met_stop_rule": self.met_stop_rule}
-        record |= {f"weights.{name}": array for name, array in self.learner.weights.items()}
-        record |= {f"moments.{name}": array for name, array in self.learner.moments.items()}
-        return {f"{self.number}.{key}": value for key, value in record.items()}
-
-    @classmethod
-    def from_record(cls, record: Record, number: int) -> "_Run":
-        # Copies, so that the next stage's item hashes alike whether this one ran or was read back.
-        def under(prefix: str) -> Record:
-            keys = sorted(key for key in record if key.startswith(prefix))
-            return {key.removeprefix(prefix): record[key].copy() for key in keys}
-
-        curve = record[f"{number}.curve"].copy()
-        weights, moments = under(f"{number}.weights."), under(f"{number}.moments.")
-        learner = Learner(weights, moments, len(curve) * UPDATES_A_ROUND)
-        return cls(number, learner, curve, record[f"{number}.met_stop_rule"])
-
-
-def _train_stage(item: tuple[Task, Network, int, list[_Run]]) -> Record:
-    task, network, seed, group = item
-    runs = {run.number: run for run in group}
-    pool = Pool.of(task, network, derive_rng(seed, "pool", group[0].n_updates))
-    for _ in range(UPDATES_A_STAGE // UPDATES_A_ROUND):
-        if going := [run for run in runs.values() if run.goes_on(network)]:
-            runs |= {run.number: run for run in _train_round(pool, seed, going)}
-    return {key: value for run in runs.values() for key, value in run.as_record().items()}
-
-
-def _train_round(pool: Pool, seed: int, runs: list[_Run]) -> list[_Run]:
-    network, n_done = pool.network, runs[0].n_updates
-    rate = network.rate_at(n_done)
-    rngs = [derive_rng(seed, run.number, "round", n_done) for run in runs]
-    learners, scores = [run.learner for run in runs], np.zeros((len(runs), 2))
-    at_once = max(_MOST_TRIALS_AT_ONCE // network.batch_size, 1)
-    for first in range(0, UPDATES_A_ROUND, at_once):
-        n_updates = min(at_once, UPDATES_A_ROUND - first)
-        drawn = [pool.draw(n_updates * network.batch_size, rng) for rng in rngs]
-        lessons = list(map(Lesson, learners, [examples for examples, _ in drawn], rngs))
-        results = network.learn(lessons, batch_size=network.batch_size, rate=rate)
-        for index, (learners[index], outputs) in enumerate(results):
-            scores[index] += _score(pool, outputs, *drawn[index]) * n_updates / UPDATES_A_ROUND
-    if not np.isfinite(scores).all():
-        raise YokedError("Training diverged. Lower learning_rate, or scale the inputs down.")
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES and not console.is_terminal:
+            console.print(f"  {label}")
+            last_line = time.monotonic()
+        records = jobs(_train_stage, [(*recipes[p], seed, g) for p, g in groups], label=label)
+        for (place, group), record in zip(groups, records, strict=True):
+            for run in group:
+                runs[place][run.number - 1] = Run.from_record(record, run.number)
     return [
-        replace(
-            run,
-            learner=learner,
-            curve=np.vstack([run.curve, score]),
-            met_stop_rule=_meets_stop_rule(pool, learner, rng),
-        )
-        for run, learner, score, rng in zip(runs, learners, scores, rngs, strict=True)
+        Networks([_finished(*recipe, run) for run in own], jobs)
+        for recipe, own in zip(recipes, runs, strict=True)
     ]
 
 
-def _meets_stop_rule(pool: Pool, learner: Learner, rng: np.random.Generator) -> bool:
-    network = pool.network
-    if learner.n_updates < network.min_updates:
-        return False
-    examples, answers = pool.draw(network.n_check_trials, rng)
-    outputs = network.dynamics(learner.weights).run(examples.inputs, rng).outputs
-    loss, accuracy = _score(pool, outputs, examples, answers)
-    is_low = network.stop_loss is None or loss < network.stop_loss
-    return bool(is_low and accuracy > network.stop_accuracy)
+def _trainer(network: Family) -> ModuleType:
+    """Return the module with the family's `begin` and `train_stage`."""
+    if isinstance(network, Network):
+        return rounds
+    require_extra("networks", "torch")
+    from yoked.models.networks.feedback import learning
+
+    return learning
 
 
-def _score(
-    pool: Pool, outputs: Signal, examples: Encoding, answers: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """Return the mean loss, and the accuracy as the stop rule counts it."""
-    network = pool.network
-    if network.stop_scoring == "strict":
-        correct = examples.strictly_met(network.as_targets(outputs))
-    else:
-        window = network.as_targets(examples.response_window(outputs))
-        responses = pool.task.decode(window, dt=network.dt, threshold=network.threshold)
-        correct = responses.choice_index == answers
-    return np.array(
-        [network.losses(outputs, examples.targets, examples.mask).mean(), correct.mean()]
-    )
+def _going(network: Family, runs: list[Run]) -> list[list[Run]]:
+    """Return the unfinished runs, in the groups that make one job each."""
+    going = [run for run in runs if run.goes_on(network)]
+    is_stacked = going and isinstance(network, Network) and network.engine == "torch"
+    return [going] if is_stacked else [[run] for run in going]
+
+
+def _train_stage(item: tuple[Task, Family, int, list[Run]]) -> Record:
+    runs = _trainer(item[1]).train_stage(*item)
+    return {key: value for run in runs for key, value in run.as_record().items()}
+
+
+def _finished(task: Task, network: Family, run: Run) -> TrainedNetwork | TrainedFeedbackNetwork:
+    kind: type = TrainedNetwork if isinstance(network, Network) else TrainedFeedbackNetwork
+    return kind(network, task.name, run.number, run.learner.weights, run.curve, run.met_stop_rule)

@@ -66,7 +66,10 @@ def dissect(
     """
     members = list(networks) if isinstance(networks, Sequence) else [networks]
     if not members or not all(isinstance(each, TrainedNetwork | Dynamics) for each in members):
-        raise YokedError("Give the networks that train returns, or objects that follow Dynamics.")
+        raise YokedError(
+            "Dissection needs one pool of units: a trained 'rate-network' or 'relu-network', or an "
+            "object that follows Dynamics. For a 'feedback-network', see docs/counting.md."
+        )
     if not (10 * len(task.choices) <= n_trials <= 10_000 and 1 <= n_controls <= 10_000):
         raise YokedError(
             "n_trials must be from 10 for each choice to 10,000, and n_controls from 1 to 10,000."

@@ -7,7 +7,8 @@ from pydantic import Field, create_model, model_validator
 
 from yoked.core.errors import YokedError
 from yoked.core.settings import Settings
-from yoked.models.networks.family import Network
+from yoked.models.networks.family import Family
+from yoked.models.networks.feedback.family import FeedbackNetwork
 from yoked.models.networks.rate import RateNetwork
 from yoked.models.networks.relu import ReluNetwork
 
@@ -19,14 +20,14 @@ class _Ensemble(Settings):
     match_accuracy: bool = Field(
         True, description="Fit each twin's input noise to its person's accuracy."
     )
-    model: Literal["rate-network", "relu-network"] = Field(
+    model: Literal["rate-network", "relu-network", "feedback-network"] = Field(
         "rate-network",
-        description="'rate-network', which the rest of this table describes, or 'relu-network', "
-        "which [networks.relu] does.",
+        description="'rate-network', which the rest of this table describes, or 'relu-network' or "
+        "'feedback-network', which have tables of their own. A new study gets its task's.",
     )
 
 
-def _fields_of(family: type[Network]) -> dict[str, Any]:
+def _fields_of(family: type[Family]) -> dict[str, Any]:
     return {
         each.name: (each.type, Field(each.default, description=each.metadata["description"]))
         for each in fields(family)
@@ -38,6 +39,9 @@ _Fields: Any = create_model("_Fields", __base__=_Ensemble, **_RATE_FIELDS)
 ReluSettings: Any = create_model(
     "ReluSettings", __base__=Settings, __module__=__name__, **_fields_of(ReluNetwork)
 )
+FeedbackSettings: Any = create_model(
+    "FeedbackSettings", __base__=Settings, __module__=__name__, **_fields_of(FeedbackNetwork)
+)
 
 
 class NetworkSettings(_Fields):
@@ -46,16 +50,20 @@ class NetworkSettings(_Fields):
     relu: ReluSettings = Field(
         default_factory=ReluSettings, description="Used if model is 'relu-network'."
     )
+    feedback: FeedbackSettings = Field(
+        default_factory=FeedbackSettings, description="Used if model is 'feedback-network'."
+    )
 
     @property
-    def network(self) -> Network:
+    def network(self) -> Family:
         """The kind of network to train."""
         return self._families[self.model]
 
     @property
-    def _families(self) -> dict[str, Network]:
+    def _families(self) -> dict[str, Family]:
         rate = RateNetwork(**{name: getattr(self, name) for name in _RATE_FIELDS})
-        return {family.name: family for family in (rate, ReluNetwork(**dict(self.relu)))}
+        others = ReluNetwork(**dict(self.relu)), FeedbackNetwork(**dict(self.feedback))
+        return {family.name: family for family in (rate, *others)}
 
     @model_validator(mode="after")
     def _leaves_no_setting_unused(self) -> Self:
@@ -64,6 +72,7 @@ class NetworkSettings(_Fields):
             if changed and name != self.model:
                 raise YokedError(
                     f"{changed[0]} is changed for '{name}', but model is '{self.model}'. The "
-                    "settings of 'relu-network' are those under [networks.relu]."
+                    "settings of 'relu-network' are those under [networks.relu], and of "
+                    "'feedback-network' those under [networks.feedback]."
                 )
         return self

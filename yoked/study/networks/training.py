@@ -1,7 +1,8 @@
 """A study's networks: trained once for its task, whoever takes part."""
 
 import warnings
-from dataclasses import fields, replace
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def _write(study: Study, networks: Networks) -> None:
     folder = study.results / "networks"
     write_tsv(networks.table, folder / "networks.tsv")
     write_tsv(networks.curves, folder / "learning_curves.tsv")
-    names = [each.name for each in fields(networks[0].dynamics)]
-    stacked = {name: [getattr(member.dynamics, name) for member in networks] for name in names}
+    arrays = [member.arrays() for member in networks]
+    stacked: dict[str, Any] = {name: [each[name] for each in arrays] for name in arrays[0]}
     with replacing(folder / "weights.npz") as scratch:
         np.savez_compressed(scratch, allow_pickle=False, **stacked)

@@ -11,7 +11,7 @@ from yoked.core.intervals import mean_interval
 from yoked.core.trials import Trials
 from yoked.core.tsv import write_tsv
 from yoked.eeg.timing import eeg_contrast
-from yoked.models.networks.participants import Networks
+from yoked.models.networks.participants import Networks, TrainedNetwork
 from yoked.study.cohort import Cohort
 from yoked.study.networks.circuit import study_circuit
 from yoked.study.networks.field_potential import band_effects, eeg_windows, study_field_power
@@ -32,6 +32,10 @@ _EXPECTATION = {
     "learning": "They go on learning after every trial, so they form expectations.",
     "none": "Nothing carries over from one trial to the next, so they form no expectations.",
 }
+_ENTROPY = (
+    "Their response times are a stand-in that grows with the entropy of their output. Its scale is "
+    "arbitrary, so compare the order of the conditions and not the seconds."
+)
 _EXPLORATORY = (
     "This is exploratory, and no evidence about the brain. The field potential is the summed size "
     "of the synaptic currents onto excitatory units. The networks were not trained to oscillate, "
@@ -48,6 +52,8 @@ def sections(
         return []
     every = Trials.from_table(cohort.trials, cohort.task.choices).sessions()
     sessions = [session for session in every if session.scored.any()]
+    if not isinstance(networks[0], TrainedNetwork):  # the rest is about one pool of units
+        return [_training(cohort, networks, sessions)]
     return [
         _training(cohort, networks, sessions),
         *([] if networks[0].dynamics.excitatory is None else [_circuit(cohort, networks)]),
@@ -56,11 +62,16 @@ def sections(
 
 
 def _training(cohort: Cohort, networks: Networks, sessions: list[Trials]) -> Section:
-    network, fits = networks[0].network, pd.DataFrame()
+    first, fits = networks[0], pd.DataFrame()
+    if isinstance(first, TrainedNetwork):
+        size = f"{first.network.n_units} units, with steps of {1000 * first.network.dt:g} ms"
+        remark = _EXPECTATION[first.network.expectation]
+    else:
+        size = f"{first.n_weights:,} weights"
+        remark = f"{_EXPECTATION['none']} {_ENTROPY}"
     blocks: list[Block] = [
-        f"The study has {counted(len(networks), 'simulated network')} of {network.n_units} units, "
-        f"with steps of {1000 * network.dt:g} ms, trained on the task and on nobody's answers. "
-        + _EXPECTATION[network.expectation]
+        f"The study has {counted(len(networks), 'simulated network')} of {size}, trained on the "
+        f"task and on nobody's answers. {remark}"
     ]
     if networks.caution:
         blocks.append(Caution(networks.caution))

@@ -17,7 +17,7 @@ from yoked.analysis.drawing import (
 from yoked.core.style import GUIDE, NETWORK, PEOPLE, colors_for, styled_figure
 from yoked.core.task import Contrast
 from yoked.eeg.settings import EegSettings
-from yoked.models.networks.participants import Networks
+from yoked.models.networks.participants import Networks, TrainedNetwork
 from yoked.study.report.page import FigureBlock
 
 STAGES = ("untrained", "trained")
@@ -41,13 +41,19 @@ def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
     """Draw the learning curves and, if there are twins, their fitted noise."""
     caption = (
         "Learning. The loss is the error that training lowers. Each line is one network, averaged "
-        "over 100 updates of its weights, and dotted if it never met the stop rule. "
-        "The dashed line is the accuracy that the rule asks for on fresh trials."
+        "over 100 updates of its weights."
     )
     with styled_figure(height=2.6) as figure:
         panels = figure.subplots(1, 3 if len(fits) else 2)
         draw_learning(panels[0], panels[1], networks, color=NETWORK, label="")
-        draw_reference(panels[1], y=100 * networks[0].network.stop_accuracy)
+        if isinstance(networks[0], TrainedNetwork):
+            draw_reference(panels[1], y=100 * networks[0].network.stop_accuracy)
+            caption += (
+                " It is dotted if it never met the stop rule. The dashed line is the accuracy that "
+                "the rule asks for on fresh trials."
+            )
+        else:
+            caption += " Accuracy falls where the task's curriculum makes the trials harder."
         if len(fits):
             for matched, rows in fits.groupby("matched"):
                 place = 100 * rows["person_accuracy"], rows["input_noise"]

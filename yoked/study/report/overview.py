@@ -8,7 +8,7 @@ from yoked.core.labels import column_label, level_label, summary_of
 from yoked.core.observer import Observer
 from yoked.core.table import is_scored
 from yoked.core.task import Task
-from yoked.models.networks.family import Network
+from yoked.models.networks.family import Family
 from yoked.study.cohort import Cohort
 from yoked.study.fitting import study_observers
 from yoked.study.networks.training import why_no_networks
@@ -58,7 +58,7 @@ def _levels(values: pd.Series) -> str:
 
 def _models(cohort: Cohort) -> Iterator[TableBlock]:
     study = cohort.study
-    models: list[Observer | Network] = [*study_observers(study)]
+    models: list[Observer | Family] = [*study_observers(study)]
     if not why_no_networks(study):
         models.append(study.settings.networks.network)
     if models:

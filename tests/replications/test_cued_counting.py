@@ -1,0 +1,19 @@
+import pandas as pd
+import pytest
+
+from yoked.replications import replicate
+
+pytestmark = pytest.mark.usefixtures("legible_figures")
+
+
+def test_the_quick_run_measures_every_claim_but_the_language_models(tmp_path):
+    pytest.importorskip("torch")
+    claims = replicate("cued-counting", tmp_path, quick=True).set_index("claim")
+    measured = claims.drop("GPT-4 does poorly")
+    assert len(measured) == 17
+    assert measured[["measured", "low", "high"]].notna().all(axis=None)
+    assert claims.loc["GPT-4 does poorly", "verdict"] == "not testable"
+    assert claims.loc["The network counts by shape", "verdict"] == "not reproduced"
+    assert (tmp_path / "report.html").read_text().count("<img") == 6
+    table = pd.read_csv(next(tmp_path.glob("figures/*accuracy*.tsv")), sep="\t")
+    assert len(table.groupby(["test", "model"])) == 25

@@ -1,0 +1,104 @@
+"""From settings, weights and trials to a torch module and its inputs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from yoked.core.encoding import Signal
+from yoked.core.errors import YokedError
+from yoked.core.task import Task
+from yoked.core.trials import Trials
+from yoked.models.networks.family import Weights
+from yoked.models.networks.feedback.areas import Hierarchy
+from yoked.models.networks.feedback.family import FeedbackNetwork
+from yoked.models.networks.feedback.plain import PlainNetwork
+
+_BACKGROUND, _DARK_LIGHT, _SHARPENING = 0.58, 0.1, 3.0
+
+
+class Batch(NamedTuple):
+    """A module's arguments. Pictures are (trials, 3, rows, columns), stored channels last."""
+
+    cues: Tensor
+    cue_index: Tensor
+    scenes: Tensor
+
+
+def device() -> torch.device:
+    """Return the GPU if there is one."""
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Hold torch to one thread, so that sums round alike for any number of workers."""
+    n_threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(n_threads)
+
+
+def encode(task: Task, trials: Trials, noise: float, rng: np.random.Generator) -> Batch:
+    """Return the trials' pictures, with each distinct cue once."""
+    frames = task.encode(trials, dt=1.0, noise=noise, rng=rng).inputs
+    side = frames.shape[2]
+    if frames.shape != (len(trials), 2, side, side, 3):
+        raise YokedError(
+            f"A feedback network needs a trial as a cue and a scene, of shape (2, side, side, 3), "
+            f"but '{task.name}' gives {frames.shape[1:]}. Train a 'rate-network' on it instead."
+        )
+    seen: dict[bytes, int] = {}
+    firsts = [seen.setdefault(cue.tobytes(), row) for row, cue in enumerate(frames[:, 0])]
+    distinct, cue_index = np.unique(firsts, return_inverse=True)
+    cues, scenes = retina(frames[distinct, 0]), retina(frames[:, 1])
+    return Batch(cues, torch.as_tensor(cue_index, device=device()), scenes)
+
+
+def retina(pictures: Signal) -> Tensor:
+    """Return log intensity against mid-grey, with local contrast in brightness strengthened.
+
+    On a log scale, an object's shading is the same pattern whatever its colour.
+    """
+    light = torch.as_tensor(pictures, device=device()).clamp(min=0).permute(0, 3, 1, 2)
+    levels = ((light + _DARK_LIGHT) / (_BACKGROUND + _DARK_LIGHT)).log()
+    brightness = levels.mean(1, keepdim=True)
+    surround = nn.functional.avg_pool2d(brightness, 3, 1, 1, count_include_pad=False)
+    sharpened = levels + _SHARPENING * (brightness - surround)
+    return sharpened.contiguous(memory_format=torch.channels_last)
+
+
+def build(
+    network: FeedbackNetwork,
+    task: Task,
+    batch: Batch,
+    weights: Weights | None = None,
+    seed: int = 0,
+) -> nn.Module:
+    """Return the module for such pictures, with these weights or else new ones."""
+    size, size_px, n_choices = network.size, batch.scenes.shape[-1], len(task.choices)
+    if size_px % size.reduction:
+        raise YokedError(
+            f"The '{network.preset}' network needs pictures whose side is a multiple of "
+            f"{size.reduction} px, not {size_px}. Change the task's network_px."
+        )
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        module = Hierarchy(size, size_px, n_choices, modulated=network.variant != "unmodulated")
+        if network.variant == "feedforward":
+            module = PlainNetwork.as_large_as(module, size, n_choices)
+    if weights is not None:
+        if any(weights[name].shape != each.shape for name, each in module.state_dict().items()):
+            raise YokedError(f"This network was not trained on pictures of {size_px} px.")
+        module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    return module.to(device(), memory_format=torch.channels_last).eval()
+
+
+def weights_of(module: nn.Module) -> Weights:
+    """Return a module's weights as arrays."""
+    return {name: each.numpy(force=True).copy() for name, each in module.state_dict().items()}

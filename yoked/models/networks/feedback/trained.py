@@ -1,0 +1,122 @@
+"""A trained feedback network: its answers, and what goes on inside it."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import entr
+
+from yoked.core.encoding import Signal
+from yoked.core.errors import YokedError, require_extra
+from yoked.core.task import Task
+from yoked.core.trials import Responses, Trials
+from yoked.models.networks.feedback.family import FeedbackNetwork
+from yoked.models.networks.participants import Member
+
+_TRIALS_AT_ONCE = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedFeedbackNetwork(Member):
+    """A trained feedback network. Nothing carries over from one trial to the next."""
+
+    network: FeedbackNetwork
+
+    @property
+    def n_weights(self) -> int:
+        """How many numbers it learnt."""
+        return sum(each.size for name, each in self.weights.items() if not name.endswith("usual"))
+
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Give the likeliest choice. The output's entropy stands in for the time taken."""
+        p, network = self.probabilities(task, trials, rng), self.network
+        return Responses(p.argmax(1), network.non_decision_s + network.entropy_cost_s * entropy(p))
+
+    def probabilities(
+        self,
+        task: Task,
+        trials: Trials,
+        rng: np.random.Generator,
+        *,
+        lesioned: Collection[int] = (),
+        shuffle_cues: bool = False,
+    ) -> Signal:
+        """Return its output, of shape (trials, choices).
+
+        Parameters
+        ----------
+        task, trials, rng
+            What it sees, and the source of the scenes' noise.
+        lesioned
+            Areas whose gain is held at 1, counted from 0 at the bottom.
+        shuffle_cues
+            Give each scene the cue of another trial among the 50 that are run with it.
+        """
+        if lesioned:
+            self._require_gains()
+            if not set(lesioned) <= set(levels := range(len(self.network.size.n_excitatory))):
+                raise YokedError(f"Its areas are 0 to {levels[-1]}, not {sorted(lesioned)}.")
+
+        def output(module: Any, batch: Any) -> Any:
+            if shuffle_cues:
+                order = rng.permutation(len(batch.scenes))
+                batch = batch._replace(
+                    cue_index=batch.cue_index[np.roll(order, 1)[order.argsort()]]
+                )
+            if lesioned:
+                return module.readout(module.course(*batch, lesioned)[-1][-1].output).softmax(1)
+            return module(*batch).softmax(1)
+
+        return self._read(output, task, trials, rng)
+
+    def top_states(self, task: Task, trials: Trials, rng: np.random.Generator) -> Signal:
+        """Return the top area's mean E over space in the scene: (trials, steps, channels)."""
+        self._require_gains()
+
+        def states(module: Any, batch: Any) -> Any:
+            import torch
+
+            return torch.stack([s[-1].excitatory.mean((2, 3)) for s in module.course(*batch)], 1)
+
+        return self._read(states, task, trials, rng)
+
+    def gains(self, task: Task, trials: Trials, area: int) -> tuple[Signal, Signal]:
+        """Return an area's gain by channel (trials, channels), and by place (trials, y, x)."""
+        self._require_gains()
+
+        def factor(which: int) -> Signal:
+            def read(module: Any, batch: Any) -> Any:
+                output = module.watch(batch.cues)[-1][area].output
+                return module.gains[area].factors(output)[which][batch.cue_index]
+
+            return self._read(read, task, trials, np.random.default_rng(0))
+
+        return factor(0), factor(1)
+
+    def _require_gains(self) -> None:
+        if self.network.variant != "modulated":
+            raise YokedError(f"This needs the 'modulated' variant, not '{self.network.variant}'.")
+
+    def _read(
+        self, read: Callable[[Any, Any], Any], task: Task, trials: Trials, rng: np.random.Generator
+    ) -> Signal:
+        self._require_own(task)
+        require_extra("networks", "torch")
+        from yoked.models.networks.feedback import running
+
+        module, parts = None, []
+        with running.single_threaded():
+            for first in range(0, len(trials), _TRIALS_AT_ONCE):
+                some = trials.take(slice(first, first + _TRIALS_AT_ONCE))
+                batch = running.encode(task, some, self.input_noise, rng)
+                if module is None:
+                    module = running.build(self.network, task, batch, self.weights)
+                parts.append(read(module.requires_grad_(False), batch).numpy(force=True))
+        return np.concatenate(parts)
+
+
+def entropy(p: Signal) -> NDArray[np.float64]:
+    """Return the entropy of each row of probabilities, in nats."""
+    return entr(p.astype(float)).sum(axis=1)

@@ -1,0 +1,127 @@
+"""Training every network, and its answer to every test scene."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from statsmodels.stats.proportion import proportion_confint
+
+from yoked.core.intervals import Interval, mean_interval
+from yoked.core.jobs import Record
+from yoked.core.seeds import derive_rng, derive_seed
+from yoked.core.trials import Trials
+from yoked.experiments import Counting
+from yoked.models.networks.feedback.family import FeedbackNetwork
+from yoked.models.networks.feedback.trained import TrainedFeedbackNetwork, entropy
+from yoked.models.networks.training import train_together
+from yoked.replications.claims import Request
+from yoked.replications.papers.cued_counting.dynamics import Course, course_of
+
+COLOUR, SHAPE, CONJUNCTION = "Colour", "Shape", "Conjunction"
+SIX_COLOURS, NEW_COLOURS = "Six colours", "New colours"
+MAIN_TESTS = (COLOUR, SHAPE, CONJUNCTION)
+TASKS = {
+    COLOUR: Counting(cues=("color",)),
+    SHAPE: Counting(cues=("shape",)),
+    CONJUNCTION: Counting(cues=("conjunction",)),
+    SIX_COLOURS: Counting(cues=("color",), held_out_colors=("blue", "green"), hue_jitter_deg=180),
+}
+TESTS = (*TASKS, NEW_COLOURS)
+
+MODULATED, UNMODULATED, FEEDFORWARD = VARIANTS = ("modulated", "unmodulated", "feedforward")
+SHUFFLED, COMMONEST = "shuffled cues", "commonest answer"
+MODELS = (*VARIANTS, SHUFFLED, COMMONEST)
+LESIONS = {"top gain removed": (2,), "top two removed": (1, 2), "all gains removed": (0, 1, 2)}
+
+N_COURSE_STEPS, N_COURSE_UPDATES = 5, 1500
+"""Two steps make no trajectory, so a further network takes the paper's five."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """Everything measured."""
+
+    tasks: dict[str, Counting]
+    networks: dict[tuple[str, str], TrainedFeedbackNetwork]
+    """By task and variant."""
+    scenes: dict[str, Trials]
+    """By test."""
+    answers: pd.DataFrame
+    """A row for each test, model and scene."""
+    course: Course
+
+    def rows(self, test: str, model: str) -> pd.DataFrame:
+        """Return one model's answers in one test, in the order of its scenes."""
+        return self.answers[(self.answers["test"] == test) & (self.answers["model"] == model)]
+
+    def correct(self, test: str, model: str) -> NDArray[np.float64]:
+        """Return 1 for each scene that was counted exactly, and 0 for the others."""
+        rows = self.rows(test, model)
+        return (rows["choice"] == rows["count"]).to_numpy(float)
+
+    def accuracy(self, test: str, model: str) -> Interval:
+        """Return the percentage correct, with Wilson's interval."""
+        correct = self.correct(test, model)
+        low, high = proportion_confint(correct.sum(), len(correct), method="wilson")
+        return Interval(100 * correct.mean(), 100 * low, 100 * high, len(correct))
+
+    def advantage(self, test: str, other: str) -> Interval:
+        """Return how many points the modulated network is ahead, paired by scene."""
+        return mean_interval(100 * (self.correct(test, MODULATED) - self.correct(test, other)))
+
+
+class _Exam(NamedTuple):
+    task: Counting
+    network: TrainedFeedbackNetwork
+    scenes: Trials
+    seed: int
+    lesioned: Collection[int] = ()
+    shuffle_cues: bool = False
+
+
+def run(request: Request) -> Results:
+    """Train, and test once."""
+    tasks, recipe, n_scenes = TASKS, FeedbackNetwork(), 4000
+    slow = replace(recipe, n_steps=N_COURSE_STEPS, n_updates=N_COURSE_UPDATES)
+    if request.quick:
+        tasks = {name: replace(task, network_px=16) for name, task in tasks.items()}
+        recipe, n_scenes = FeedbackNetwork(n_updates=100, batch_size=4, n_steps=1), 100
+        slow = replace(recipe, n_steps=2)
+    keys = [(name, variant) for name in tasks for variant in VARIANTS]
+    recipes = [(tasks[name], replace(recipe, variant=variant)) for name, variant in keys]  # type: ignore[arg-type]
+    seed = derive_seed(request.seed, "training")
+    [stepping], *trained = train_together([(tasks[COLOUR], slow), *recipes], 1, seed, request.jobs)
+    networks = {key: only for key, [only] in zip(keys, trained, strict=True)}
+
+    exams: dict[tuple[str, str], _Exam] = {}
+    scenes = {}
+    for test in TESTS:
+        name, rng = SIX_COLOURS if test == NEW_COLOURS else test, derive_rng(request.seed, test)
+        scenes[test] = tasks[name].new_scenes("test", n_scenes, rng, held_out=test == NEW_COLOURS)
+        exam = _Exam(tasks[name], networks[name, MODULATED], scenes[test], request.seed)
+        exams |= {(test, v): exam._replace(network=networks[name, v]) for v in VARIANTS}
+        exams[test, SHUFFLED] = exam._replace(shuffle_cues=True)
+        if test in MAIN_TESTS:
+            exams |= {(test, label): exam._replace(lesioned=a) for label, a in LESIONS.items()}
+    records = request.jobs(_sit, list(exams.values()), label="Testing")
+    given = dict(zip(exams, records, strict=True)) | {(t, COMMONEST): {"choice": 0} for t in TESTS}
+    answers = pd.concat(
+        _table(scenes[test], record).assign(test=test, model=model)
+        for (test, model), record in given.items()
+    )
+    course = course_of(tasks[COLOUR], stepping, scenes[COLOUR], derive_rng(request.seed, "course"))
+    return Results(tasks, networks, scenes, answers, course)
+
+
+def _sit(exam: _Exam) -> Record:
+    rng, options = derive_rng(exam.seed, "noise"), {"shuffle_cues": exam.shuffle_cues}
+    p = exam.network.probabilities(exam.task, exam.scenes, rng, lesioned=exam.lesioned, **options)
+    return {"choice": p.argmax(1), "entropy": entropy(p)}
+
+
+def _table(scenes: Trials, record: Record) -> pd.DataFrame:
+    truth = {"count": scenes.answer_index, "n_distractors": scenes["n_distractors"]}
+    return pd.DataFrame(truth | record)
