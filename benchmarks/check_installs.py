@@ -57,6 +57,12 @@ try:
 except yk.YokedError as error:
     sys.exit(str(error))
 """
+COUNT = """
+import yoked as yk
+from yoked.experiments import Counting
+from yoked.models import FeedbackNetwork
+print(yk.train(Counting(network_px=16), FeedbackNetwork(n_updates=100, batch_size=4)).table)
+"""
 ON_DASK = """
 import subprocess, distributed
 here = dict(dashboard_address='127.0.0.1:0', worker_dashboard_address='127.0.0.1:0')
@@ -83,6 +89,7 @@ CASES = {
             lacks("bayes", HIERARCHICAL),
             lacks("cluster", "yoked fit --cluster tcp://127.0.0.1:8786"),
             lacks("networks", python(RELU)),
+            lacks("networks", "yoked replicate cued-counting --quick --out counted"),
         ),
     ),
     "eeg": Case(
@@ -103,7 +110,9 @@ CASES = {
     ),
     "bayes": Case("3.12", "wheel", "bayes", (*SMALL_STUDY, Step(HIERARCHICAL, "elpd_loo"))),
     "cluster": Case("3.13", "wheel", "cluster", (*SMALL_STUDY, Step(python(ON_DASK), "fits.tsv"))),
-    "networks": Case("3.11", "wheel", "networks", (Step(python(RELU), "accuracy"),)),
+    "networks": Case(
+        "3.11", "wheel", "networks", (Step(python(RELU), "accuracy"), Step(python(COUNT), "True"))
+    ),
 }
 
 

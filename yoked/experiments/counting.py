@@ -35,8 +35,8 @@ NETWORK_NOISE_SD = 0.01
 HELD_OUT_MARGIN_DEG = 15
 """No cue in training has a hue this near to a held-out colour's. The nearest two are 27 apart."""
 _CURRICULUM_CUES, _TRIALS_A_CUE = 800, 8
-_ALL_OBJECTS_AT, _GROWTH = 0.5, 1.3
-_ONE_COLOR_FADES = (0.25, 0.6)
+_ALL_OBJECTS_AT, _GROWTH = 0.6, 1.6
+_ONE_COLOR_FADES = (0.3, 0.55)
 _SCENE_COLUMNS = ("cue_color", "cue_shape", "n_objects", "answer", "stimulus_seed")
 
 

@@ -97,7 +97,7 @@ def test_outputs_and_slopes_are_those_of_the_equations_written_out(network, scen
 def test_muon_is_torchs_own(shape):
     start, *slopes = torch.tensor(rng(0).normal(size=(4, *shape)), dtype=torch.float32)
     ours, theirs, momentum = start.clone(), start.clone(), torch.zeros(shape)
-    peer = torch.optim.Muon([theirs], lr=0.1, momentum=0.9, weight_decay=0.05)
+    peer = torch.optim.Muon([theirs], lr=0.1, momentum=0.85, weight_decay=0.05)
     for slope in slopes:
         ours.grad, theirs.grad = slope.clone(), slope.clone()
         muon_step(ours, momentum, 0.1)

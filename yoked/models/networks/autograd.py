@@ -9,6 +9,11 @@ from yoked.core.encoding import Signal
 from yoked.models.networks.family import ADAM_BETAS, ADAM_EPSILON, Learner, Lesson, Network, Weights
 
 
+def best_device() -> torch.device:
+    """Return the GPU if there is one."""
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
 class Stack(torch.nn.Module):
     """The weights of several networks. A family adds ``forward(inputs, noise)``."""
 
@@ -31,8 +36,7 @@ def learn(
     network: Network, lessons: Sequence[Lesson], *, batch_size: int, rate: float
 ) -> list[tuple[Learner, Signal]]:
     """Make one update a batch, in every network. Each learns from its own trials and noise."""
-    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    learners = [lesson.learner for lesson in lessons]
+    device, learners = best_device(), [lesson.learner for lesson in lessons]
     stack = network.torch_module([learner.weights for learner in learners]).to(device)
     adam = _resume_adam(stack, learners, rate)
     generators = [torch.Generator(device).manual_seed(int(x.rng.integers(2**62))) for x in lessons]

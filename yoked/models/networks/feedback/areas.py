@@ -77,7 +77,7 @@ class Gain(nn.Module):
     def factors(self, output: Tensor) -> tuple[Tensor, Tensor]:
         """Return the gain of each channel (cues, channels), and of each place (cues, y, x)."""
         # What cues have in common would make their gains alike, and shape would not be learnt.
-        means, usual = output.float().mean((2, 3)), self.usual
+        means, usual = output.mean((2, 3)), self.usual
         if self.training and len(means) > 2:
             usual = means.mean(0)
             self.usual.lerp_(usual.detach(), _USUAL_RATE)
@@ -115,7 +115,7 @@ class Area(nn.Module):
             from_above = self.feedback(above.output)
             drive = drive + functional.interpolate(from_above, drive.shape[2:], mode="bilinear")
         to_e, to_i = drive.split(self.counts, 1)
-        a, b = self.leak_logits.sigmoid().to(drive.dtype)[:, None, None].split(self.counts)
+        a, b = self.leak_logits.sigmoid()[:, None, None].split(self.counts)
         inhibitory = _approach(own and own.inhibitory, to_i.relu(), b)
         excited = (to_e - self.inhibition(inhibitory)).relu()
         return _approach(own and own.excitatory, excited, a), inhibitory
@@ -133,8 +133,7 @@ class Readout(nn.Sequential):
         super().__init__(hidden, nn.ReLU(), nn.Linear(size.n_readout, n_choices))
 
     def forward(self, output: Tensor) -> Tensor:
-        with torch.autocast(output.device.type, enabled=False):
-            return super().forward(_SUM_SCALE * output.float().sum((2, 3)))
+        return super().forward(_SUM_SCALE * output.sum((2, 3)))
 
 
 class Hierarchy(nn.Module):

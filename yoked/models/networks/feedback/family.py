@@ -25,7 +25,7 @@ class Size(NamedTuple):
 
 
 PRESETS = {
-    "small": Size((16, 32, 32), (3, 3, 3), 2, 64, 64, 4000),
+    "small": Size((16, 32, 32), (3, 3, 3), 2, 64, 64, 3000),
     "paper": Size((16, 32, 64, 64), (5, 5, 3, 3), 5, 256, 256, 100_000),
 }
 
@@ -52,7 +52,7 @@ class FeedbackNetwork(Family):
     n_updates: int | None = setting(None, "If set, replaces the preset's; a multiple of 100.")
     n_steps: int | None = setting(None, "Steps for the cue, and again for the scene; likewise.")
     batch_size: int | None = setting(None, "Trials in each update; likewise.")
-    learning_rate: float = setting(0.003, "AdamW's peak rate.")
+    learning_rate: float = setting(0.002, "AdamW's peak rate.")
     muon_rate: float = setting(0.035, "Muon's peak rate, which trains the unsigned matrices.")
     non_decision_s: float = setting(0.8, "The response time of an answer that is certain.")
     entropy_cost_s: float = setting(1.0, "Seconds added for each nat of the output's entropy.")

@@ -9,6 +9,7 @@ import torch
 from yoked.core.errors import YokedError
 from yoked.core.seeds import derive_rng, derive_seed
 from yoked.core.task import Task
+from yoked.models.networks.autograd import best_device
 from yoked.models.networks.examples import training_trials
 from yoked.models.networks.family import UPDATES_A_ROUND, Learner
 from yoked.models.networks.feedback import running
@@ -40,7 +41,7 @@ def _train_round(task: Task, network: FeedbackNetwork, seed: int, run: Run) -> R
     rng, batch_size = derive_rng(seed, run.number, "round", run.n_updates), network.size.batch_size
     draw = partial(task.curriculum, progress=run.n_updates / network.last_update)
     trials = training_trials(task, draw, UPDATES_A_ROUND * batch_size, rng)
-    answers = torch.tensor(trials.answer_index, device=running.device())
+    answers = torch.tensor(trials.answer_index, device=best_device())
     teacher, scores = None, []
     for first in range(0, UPDATES_A_ROUND * batch_size, batch_size):
         rows = slice(first, first + batch_size)

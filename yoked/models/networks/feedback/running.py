@@ -12,6 +12,7 @@ from yoked.core.encoding import Signal
 from yoked.core.errors import YokedError
 from yoked.core.task import Task
 from yoked.core.trials import Trials
+from yoked.models.networks.autograd import best_device
 from yoked.models.networks.family import Weights
 from yoked.models.networks.feedback.areas import Hierarchy
 from yoked.models.networks.feedback.family import FeedbackNetwork
@@ -26,11 +27,6 @@ class Batch(NamedTuple):
     cues: Tensor
     cue_index: Tensor
     scenes: Tensor
-
-
-def device() -> torch.device:
-    """Return the GPU if there is one."""
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 @contextmanager
@@ -57,7 +53,7 @@ def encode(task: Task, trials: Trials, noise: float, rng: np.random.Generator) -
     firsts = [seen.setdefault(cue.tobytes(), row) for row, cue in enumerate(frames[:, 0])]
     distinct, cue_index = np.unique(firsts, return_inverse=True)
     cues, scenes = retina(frames[distinct, 0]), retina(frames[:, 1])
-    return Batch(cues, torch.as_tensor(cue_index, device=device()), scenes)
+    return Batch(cues, torch.as_tensor(cue_index, device=best_device()), scenes)
 
 
 def retina(pictures: Signal) -> Tensor:
@@ -65,7 +61,7 @@ def retina(pictures: Signal) -> Tensor:
 
     On a log scale, an object's shading is the same pattern whatever its colour.
     """
-    light = torch.as_tensor(pictures, device=device()).clamp(min=0).permute(0, 3, 1, 2)
+    light = torch.as_tensor(pictures, device=best_device()).clamp(min=0).permute(0, 3, 1, 2)
     levels = ((light + _DARK_LIGHT) / (_BACKGROUND + _DARK_LIGHT)).log()
     brightness = levels.mean(1, keepdim=True)
     surround = nn.functional.avg_pool2d(brightness, 3, 1, 1, count_include_pad=False)
@@ -96,7 +92,7 @@ def build(
         if any(weights[name].shape != each.shape for name, each in module.state_dict().items()):
             raise YokedError(f"This network was not trained on pictures of {size_px} px.")
         module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    return module.to(device(), memory_format=torch.channels_last).eval()
+    return module.to(best_device(), memory_format=torch.channels_last).eval()
 
 
 def weights_of(module: nn.Module) -> Weights:

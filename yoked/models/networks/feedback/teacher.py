@@ -10,7 +10,7 @@ from yoked.models.networks.feedback.family import FeedbackNetwork
 
 _SIGNED_RATE_SHARE = 0.1
 """Weights of one sign add up, so at the full rate the lateral excitation runs away."""
-_MUON_MOMENTUM, _MUON_DECAY, _ADAM_DECAY, _LONGEST_SLOPE = 0.9, 0.05, 0.01, 1.0
+_MUON_MOMENTUM, _MUON_DECAY, _ADAM_DECAY, _LONGEST_SLOPE = 0.85, 0.05, 0.01, 1.0
 _ADAPTING_SHARE = 0.5
 """For this share of training, the usual cue is each batch's mean. Then it stays as it is."""
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
@@ -36,8 +36,7 @@ class Teacher:
     def update(self, batch: running.Batch, answers: Tensor) -> tuple[float, float]:
         """Learn from one batch. Return its loss and accuracy before the update."""
         self.module.train(self.n_updates < _ADAPTING_SHARE * self.network.last_update)
-        with torch.autocast(answers.device.type, torch.bfloat16, enabled=has_fast_bfloat16()):
-            logits = self.module(*batch)
+        logits = self.module(*batch)
         loss = nn.functional.cross_entropy(logits, answers)
         self.module.zero_grad()
         loss.backward()
@@ -90,10 +89,3 @@ def muon_step(matrix: Tensor, momentum: Tensor, rate: float) -> None:
         step = torch.addmm(step, torch.addmm(gram, gram, gram, beta=b, alpha=c), step, beta=a)
     tallness = max(1, matrix.shape[0] / matrix.shape[1])
     matrix.mul_(1 - rate * _MUON_DECAY).sub_(step, alpha=rate * tallness**0.5)
-
-
-def has_fast_bfloat16() -> bool:
-    """Tell whether the hardware has 16-bit products, which are slow where they are emulated."""
-    if running.device().type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return running.device().type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)

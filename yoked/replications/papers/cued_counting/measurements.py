@@ -36,8 +36,10 @@ SHUFFLED, COMMONEST = "shuffled cues", "commonest answer"
 MODELS = (*VARIANTS, SHUFFLED, COMMONEST)
 LESIONS = {"top gain removed": (2,), "top two removed": (1, 2), "all gains removed": (0, 1, 2)}
 
-N_COURSE_STEPS, N_COURSE_UPDATES = 5, 1500
-"""Two steps make no trajectory, so a further network takes the paper's five."""
+_FULL, _HALF = FeedbackNetwork(), FeedbackNetwork(n_updates=1500)
+RECIPES = {COLOUR: _HALF, SHAPE: _FULL, CONJUNCTION: _FULL, SIX_COLOURS: _HALF}
+STEPPING = FeedbackNetwork(n_steps=5, n_updates=700)
+"""Two steps make no trajectory, so a further colour network takes the paper's five."""
 
 
 @dataclass(frozen=True)
@@ -84,14 +86,13 @@ class _Exam(NamedTuple):
 
 def run(request: Request) -> Results:
     """Train, and test once."""
-    tasks, recipe, n_scenes = TASKS, FeedbackNetwork(), 4000
-    slow = replace(recipe, n_steps=N_COURSE_STEPS, n_updates=N_COURSE_UPDATES)
+    tasks, own_recipe, slow, n_scenes = TASKS, RECIPES, STEPPING, 4000
     if request.quick:
+        brief, n_scenes = FeedbackNetwork(n_updates=100, batch_size=4, n_steps=1), 100
         tasks = {name: replace(task, network_px=16) for name, task in tasks.items()}
-        recipe, n_scenes = FeedbackNetwork(n_updates=100, batch_size=4, n_steps=1), 100
-        slow = replace(recipe, n_steps=2)
+        own_recipe, slow = dict.fromkeys(tasks, brief), replace(brief, n_steps=2)
     keys = [(name, variant) for name in tasks for variant in VARIANTS]
-    recipes = [(tasks[name], replace(recipe, variant=variant)) for name, variant in keys]  # type: ignore[arg-type]
+    recipes = [(tasks[name], replace(own_recipe[name], variant=v)) for name, v in keys]  # type: ignore[arg-type]
     seed = derive_seed(request.seed, "training")
     [stepping], *trained = train_together([(tasks[COLOUR], slow), *recipes], 1, seed, request.jobs)
     networks = {key: only for key, [only] in zip(keys, trained, strict=True)}
