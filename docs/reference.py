@@ -97,6 +97,8 @@ def _settings() -> Iterator[str]:
         "task's design in place of these."
     )
     for name, observer in sorted(catalog.observers.items()):
+        if not observer.parameters():
+            continue
         yield f"### `{name}`"
         yield _table(
             ("parameter", "default", "bounds", "plausible", "unit", "free", "meaning"),

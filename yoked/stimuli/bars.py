@@ -79,6 +79,6 @@ def vertical_energy(
 @lru_cache(maxsize=512)  # networks meet the same session many times over
 def _vertical_energy(packed: bytes, shape: tuple[int, int]) -> NDArray[np.float32]:
     stretches = np.frombuffer(packed, STRETCH).tolist()
-    angles = np.array([_angles_deg(seed.tolist(), *rest, shape=shape) for seed, *rest in stretches])
+    angles = np.array([_angles_deg(s.tolist(), at, c, deg, shape) for s, at, c, deg in stretches])
     angles *= np.float32(np.pi / 90)
     return -np.cos(angles, out=angles).mean(axis=2)

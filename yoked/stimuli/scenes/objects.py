@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SHAPES = ("cube", "sphere", "cylinder")
-CUBE, SPHERE, CYLINDER = range(3)
+CUBE, SPHERE = SHAPES.index("cube"), SHAPES.index("sphere")
 
 COLORS = {
     "grey": (87, 87, 87),

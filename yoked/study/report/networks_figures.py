@@ -30,6 +30,7 @@ def draw_learning(
     for member, (_, curve) in zip(networks, networks.curves.groupby("network"), strict=True):
         style = {"color": color, "linewidth": 1, "alpha": 0.9 if len(networks) < 6 else 0.5}
         style["linestyle"] = "-" if member.met_stop_rule else ":"
+        style["marker"] = "." * (len(curve) == 1)
         loss.plot(curve["update"], curve["loss"], label=label, **style)  # type: ignore[arg-type]
         accuracy.plot(curve["update"], 100 * curve["accuracy"], **style)  # type: ignore[arg-type]
         label = ""
