@@ -36,8 +36,10 @@ SHUFFLED, COMMONEST = "shuffled cues", "commonest answer"
 MODELS = (*VARIANTS, SHUFFLED, COMMONEST)
 LESIONS = {"top gain removed": (2,), "top two removed": (1, 2), "all gains removed": (0, 1, 2)}
 
-_FULL, _HALF = FeedbackNetwork(), FeedbackNetwork(n_updates=1500)
-RECIPES = {COLOUR: _HALF, SHAPE: _FULL, CONJUNCTION: _FULL, SIX_COLOURS: _HALF}
+RECIPES = {
+    name: FeedbackNetwork(n_updates=n_updates)
+    for name, n_updates in {COLOUR: 1500, SHAPE: 4500, CONJUNCTION: 3000, SIX_COLOURS: 1500}.items()
+}
 STEPPING = FeedbackNetwork(n_steps=5, n_updates=700)
 """Two steps make no trajectory, so a further colour network takes the paper's five."""
 

@@ -12,7 +12,6 @@ from yoked.replications.papers.cued_counting.measurements import (
     MAIN_TESTS,
     MODELS,
     MODULATED,
-    SHAPE,
     TESTS,
     VARIANTS,
     Results,
@@ -43,14 +42,14 @@ def sections(results: Results) -> list[Section]:
 
 def _models(results: Results) -> str:
     modulated, unmodulated, plain = (results.networks[COLOUR, each] for each in VARIANTS)
-    sizes = (results.networks[test, MODULATED].network.size for test in (COLOUR, SHAPE))
-    few, many = (size.n_updates * size.batch_size for size in sizes)
+    sizes = {name: results.networks[name, MODULATED].network.size for name in results.tasks}
+    seen = (f"{each.n_updates * each.batch_size:,} for {k.lower()}" for k, each in sizes.items())
     return (
         f"The modulated network has {modulated.n_weights:,} weights. The unmodulated one "
         f"({unmodulated.n_weights:,}) has no gains, and carries its state over from the cue. The "
         f"feedforward one ({plain.n_weights:,}) is a plain convolutional network, which sees both "
-        f"pictures at once. Each learnt one kind of cue from {many:,} fresh scenes, or {few:,} for "
-        "colours, by a recipe that was chosen for the modulated network. With shuffled cues, that "
+        f"pictures at once. Each learnt one kind of cue from fresh scenes ({', '.join(seen)}), "
+        "by a recipe that was chosen for the modulated network. With shuffled cues, that "
         "network gets another scene's cue. Six colours are the cues of a further network's "
         "training, and new colours are blue and green, which were never its cue."
     )
