@@ -17,9 +17,11 @@ from yoked.lab.design import describe_design
 from yoked.study.fitting import study_observers
 from yoked.study.folder import PILOT_FILE, Study
 from yoked.study.freshness import set_aside_stale_results
+from yoked.study.settings import StudySettings
 from yoked.study.sharing.preregistration import draft_preregistration
 
 PLANS_FOLDER = "plans"
+_TABLES = {"exclusions", "fit", "networks", "eeg"}
 _PILOT_NOTE = "A pilot: this person took part before the study's plan was frozen.\n"
 
 
@@ -48,7 +50,7 @@ def freeze(study: Study) -> tuple[Plan, Path]:
     with study.locked():
         content, earlier, paths = plan_content(study), frozen_plan(study), _plan_files(study)
         people = {folder.participant for folder in study.session_folders(simulated=False)}
-        if earlier and earlier.content == content:
+        if earlier and not _differences(earlier.content, content):
             return earlier, paths[-1].with_name(f"preregistration-{len(paths)}.md")
         if earlier and people - study.pilots:
             raise YokedError(
@@ -87,7 +89,7 @@ def plan_content(study: Study) -> dict[str, Any]:
     """Return all that a plan fixes, by dotted name. It names no participant."""
     settings, task = study.settings, study.task
     design = describe_design(task, settings.session, settings.seed)
-    tables = settings.model_dump(mode="json", include={"exclusions", "fit", "networks", "eeg"})
+    tables = settings.model_dump(mode="json", include=_TABLES)
     # Decisions about single people are counted, so that a withdrawal leaves no trace in a plan.
     tables["exclusions"]["participants"] = len(settings.exclusions.participants or ())
     tables["eeg"]["overrides"] = len(settings.eeg.overrides or ())
@@ -119,14 +121,21 @@ def plan_content(study: Study) -> dict[str, Any]:
 
 def deviations(study: Study, plan: Plan) -> list[tuple[str, Any, Any]]:
     """Return each name, planned value and present value that differ."""
-    planned, now = plan.content, plan_content(study)
-    found = [(n, planned.get(n), now.get(n)) for n in planned | now if planned.get(n) != now.get(n)]
+    planned = plan.content
+    found = _differences(planned, plan_content(study))
     if _hash(planned) != plan.hash:
         found.append(("the plan's own file was edited: hash", plan.hash, _hash(planned)))
     n_pilots, n_gone = len(study.pilots), study.n_withdrawn - plan.n_withdrawn
     if not plan.n_pilots - n_gone <= n_pilots <= plan.n_pilots:
         found.append(("number of pilots", plan.n_pilots, n_pilots))
     return found
+
+
+def _differences(planned: dict[str, Any], now: dict[str, Any]) -> list[tuple[str, Any, Any]]:
+    """A setting that came with a later release counts as planned at its default."""
+    defaults = StudySettings.model_construct().model_dump(mode="json", include=_TABLES)
+    then = {name: value for name, value in _flattened(defaults) if name in now} | planned
+    return [(n, then.get(n), now.get(n)) for n in planned | now if then.get(n) != now.get(n)]
 
 
 def _plan_files(study: Study) -> list[Path]:
