@@ -24,6 +24,7 @@ _NEAR_ENOUGH_SE = 0.5
 _OWN_NOISE = 0.4
 """A first guess at the noise that a network has besides its input's."""
 _FINEST_STEP = 0.01
+_MOST_GUIDED_STEPS = 3
 
 
 def match_noise(task: Task, member: "Member", session: Trials) -> Record:
@@ -61,14 +62,14 @@ def _search(
     """Return a noise, the accuracy there, and whether that is the one wanted.
 
     Each try costs a whole session, so the steps lean on detection theory: 1 / d'^2 grows in a
-    straight line with the noise's variance. Where a step goes astray, the bracket is halved.
+    straight line with the noise's variance. Where steps go astray or crawl, the bracket is halved.
     """
 
     def blur(p_right: float) -> float:
         return float(np.clip(ndtri(p_right) - ndtri(chance), 0.01, 10)) ** -2
 
     noise, too_little, too_much = 1.0, -math.inf, math.inf
-    last_variance, last_blur = -(_OWN_NOISE**2), 0.0
+    last_variance, last_blur, n_steps = -(_OWN_NOISE**2), 0.0, 0
     while abs((reached := accuracy(noise)) - wanted) > tolerance:
         if noise == (MOST_NOISE if reached > wanted else 0):
             return noise, reached, False
@@ -79,6 +80,7 @@ def _search(
         last_variance, last_blur = noise**2, blur(reached)
         variance = last_variance + (blur(wanted) - last_blur) / slope if slope > 0 else math.nan
         noise = float(np.sqrt(np.clip(variance, 0, MOST_NOISE**2)))
-        if not too_little + _FINEST_STEP / 2 < noise < too_much - _FINEST_STEP / 2:
+        is_inside = too_little + _FINEST_STEP / 2 < noise < too_much - _FINEST_STEP / 2
+        if (n_steps := n_steps + 1) > _MOST_GUIDED_STEPS or not is_inside:
             noise = float(np.clip((too_little + too_much) / 2, 0, MOST_NOISE))
     return noise, reached, True
