@@ -20,8 +20,6 @@ from yoked.study.report.fits import sections
 from yoked.study.report.page import FigureBlock
 from yoked.study.store import add_trials
 
-pytestmark = pytest.mark.filterwarnings(r"ignore:\s*ArviZ is undergoing")
-
 
 def surface_of(task, observer, trials, *, tabulate):
     sessions = Trials.from_table(trials, task.choices).sessions()

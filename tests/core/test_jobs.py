@@ -21,6 +21,7 @@ def test_workers_end_with_their_command(name):
     script = f"""
 import signal, time
 from yoked.core.jobs import LocalJobs
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
 try:
     for _ in LocalJobs(2).finished(time.sleep, [0, 500, 500]):
         signal.raise_signal(signal.{name})

@@ -89,7 +89,7 @@ def test_what_cannot_be_dissected_is_refused():
     other = ReluNetwork().dynamics(ReluNetwork().initial_weights(3, 2, np.random.default_rng(0)))
     with pytest.raises(yk.YokedError, match="3 channels where these trials have 4"):
         yk.dissect(Streams(n_streams=3), other, n_trials=40)
-    with pytest.raises(yk.YokedError, match="train returns"):
+    with pytest.raises(yk.YokedError, match="one pool of units"):
         yk.dissect(TASK, ReluNetwork())
 
 
