@@ -71,7 +71,9 @@ class LocalJobs(Workers):
             with one_thread():
                 yield from enumerate(map(function, items))
             return
-        with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_end_with_parent):
+        # The worker is told our ID, since we may be killed before it has started and can ask.
+        watching = {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
+        with joblib.parallel_config("loky", inner_max_num_threads=1, **watching):
             pool = joblib.Parallel(self.n_workers, return_as="generator_unordered", max_nbytes=None)
             results = pool(joblib.delayed(_numbered)(function, *job) for job in enumerate(items))
             try:
@@ -99,15 +101,16 @@ def _thread_pools(n_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _end_with_parent() -> None:
+def _end_with_parent(parent: int) -> None:
     """Keep a worker from living on, with all its memory, after its command was killed."""
 
-    def watch(parent: int) -> None:
+    def watch() -> None:
         while os.getppid() == parent:
             time.sleep(1)
         os._exit(1)
 
-    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()
+    if os.name == "posix":  # on Windows, a launcher stands between, and the ID never changes
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _numbered(function: Callable[[Item], Record], position: int, item: Item) -> tuple[int, Record]:
