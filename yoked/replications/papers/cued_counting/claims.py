@@ -83,7 +83,7 @@ def _baselines(results: Results) -> Iterator[Claim]:
         note = f"Percent correct. The interval must lie below {_NEAR_CHANCE}, a limit that is ours."
         claim = f"Without modulation, {test.lower()} is not learnt"
         yield _claim(claim, "failed to learn", value, value.high < _NEAR_CHANCE, note)
-    for test in MAIN_TESTS:
+    for test in (*MAIN_TESTS, NEW_COLOURS):
         value = results.advantage(test, FEEDFORWARD)
         claim = f"It beats a plain convolutional network on {test.lower()}"
         yield _claim(claim, "no number", value, value.low > 0, _AHEAD)

@@ -58,7 +58,7 @@ def accuracy(results: Results) -> FigureBlock:
         axes = figure.subplots()
         for place, (model, own) in enumerate(table.groupby("model", sort=False)):
             x = np.arange(len(TESTS)) + 0.16 * (place - (len(MODELS) - 1) / 2)
-            errors = np.abs(own[["low", "high"]].T - own["percent"])
+            errors = np.abs(own[["low", "high"]].to_numpy().T - own["percent"].to_numpy())
             axes.bar(x, own["percent"], 0.15, yerr=errors, color=_MODEL_COLORS[model], label=model)
             axes.plot(x, own["published"], "D", color=PEOPLE, mfc="white", ms=5, label="the paper")
         label_columns(axes, TESTS, inches=6.5)

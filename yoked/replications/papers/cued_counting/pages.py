@@ -25,7 +25,10 @@ def sections(results: Results) -> list[Section]:
     means = (f"{results.accuracy(t, MODULATED).mean:.1f}% by {t.lower()}" for t in MAIN_TESTS)
     finding = f"On new scenes the modulated network counts exactly: {', '.join(means)}."
     accuracy = _accuracy_table(results, TESTS, MODELS, "Percent correct, with 95% intervals.")
-    caption = "Percent correct with the gains of some areas held at 1, and no retraining."
+    caption = (
+        "Percent correct with the gains of some areas held at 1, and no retraining. That also "
+        "changes the areas' overall drive."
+    )
     lesions = _accuracy_table(results, MAIN_TESTS, [MODULATED, *LESIONS], caption)
     return [
         Section("The scenes", [figures.scenes(results)]),
@@ -51,7 +54,8 @@ def _models(results: Results) -> str:
         f"pictures at once. Each learnt one kind of cue from fresh scenes ({', '.join(seen)}), "
         "by a recipe that was chosen for the modulated network. With shuffled cues, that "
         "network gets another scene's cue. Six colours are the cues of a further network's "
-        "training, and new colours are blue and green, which were never its cue."
+        "training, and new colours are blue and green, which were never its cue. With only those "
+        "two, half of the shuffled cues are still right."
     )
 
 
