@@ -17,7 +17,7 @@ from yoked.lab.design import describe_design
 from yoked.study.fitting import study_observers
 from yoked.study.folder import PILOT_FILE, Study
 from yoked.study.freshness import set_aside_stale_results
-from yoked.study.settings import StudySettings
+from yoked.study.settings import FORMAT, StudySettings
 from yoked.study.sharing.preregistration import draft_preregistration
 
 PLANS_FOLDER = "plans"
@@ -133,7 +133,8 @@ def deviations(study: Study, plan: Plan) -> list[tuple[str, Any, Any]]:
 
 def _differences(planned: dict[str, Any], now: dict[str, Any]) -> list[tuple[str, Any, Any]]:
     """A setting that came with a later release counts as planned at its default."""
-    defaults = StudySettings.model_construct().model_dump(mode="json", include=_TABLES)
+    unset = StudySettings(format=FORMAT, name="", task="", seed=0)
+    defaults = unset.model_dump(mode="json", include=_TABLES)
     then = {name: value for name, value in _flattened(defaults) if name in now} | planned
     return [(n, then.get(n), now.get(n)) for n in planned | now if then.get(n) != now.get(n)]
 
