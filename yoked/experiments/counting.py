@@ -4,7 +4,7 @@ The task follows Govindarajan, Iyer and Fiete, "A Feedback Model of Flexible Con
 Processing". The scenes' geometry, the shares of the counts and all timing are ours.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, cycle, islice
 from typing import Any, ClassVar, Literal, get_args
@@ -163,18 +163,18 @@ class Counting(Task):
                 yield cue, turn_deg
 
     def timeline(self, trial: Trial) -> Sequence[Event]:
-        def shown(frame: int) -> tuple[Image]:
+        def shown(draw: Callable[[Trial, int], NDArray[np.float32]]) -> tuple[Image]:
             size = (self.scene_deg, self.scene_deg)
-            return (Image(lambda update: pictures(trial, self.screen_px)[frame], size_deg=size),)
+            return (Image(lambda update: draw(trial, self.screen_px), size_deg=size),)
 
         return [
             Event("fixation", self.fixation_s, (FIXATION,)),
-            Event("cue", self.cue_s, shown(0), trigger=self.triggers["cue"]),
+            Event("cue", self.cue_s, shown(_draw_cue), trigger=self.triggers["cue"]),
             Event("delay", self.fixation_s, (FIXATION,)),
             Event(
                 "scene",
                 self.scene_s,
-                shown(1),
+                shown(_draw_scene),
                 trigger=self.triggers[recorded(trial, "cue_type", self.cues[0])],
                 opens_response=True,
                 ends_on_response=True,
@@ -215,17 +215,28 @@ class Counting(Task):
 
 def pictures(trial: Trial, size_px: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Render a trial's cue and its scene."""
-    from yoked.stimuli.scenes.layout import build_scene
-    from yoked.stimuli.scenes.pictures import cue_picture, scene_picture
+    return _draw_cue(trial, size_px), _draw_scene(trial, size_px)
 
-    cue, turn = Cue(trial["cue_color"], trial["cue_shape"]), trial.get("hue_turn_deg", 0.0)
+
+def _draw_cue(trial: Trial, size_px: int) -> NDArray[np.float32]:
+    from yoked.stimuli.scenes.pictures import cue_picture
+
+    cue = Cue(trial["cue_color"], trial["cue_shape"])
+    return cue_picture(cue, size_px, trial.get("hue_turn_deg", 0.0))
+
+
+def _draw_scene(trial: Trial, size_px: int) -> NDArray[np.float32]:
+    from yoked.stimuli.scenes.layout import build_scene
+    from yoked.stimuli.scenes.pictures import scene_picture
+
+    cue = Cue(trial["cue_color"], trial["cue_shape"])
     seed, count, n_objects = (int(trial[name]) for name in ("stimulus_seed", "answer", "n_objects"))
     if trial.get("has_one_color"):
         scene = build_scene(seed, Cue(shape=cue.shape), count=count, n_objects=n_objects)
         scene["color"] = list(COLORS).index(cue.color)
     else:
         scene = build_scene(seed, cue, count=count, n_objects=n_objects)
-    return cue_picture(cue, size_px, turn), scene_picture(scene, size_px, turn)
+    return scene_picture(scene, size_px, trial.get("hue_turn_deg", 0.0))
 
 
 def _cues_of(cue_type: str) -> list[Cue]:
