@@ -68,7 +68,7 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def read_text(path: Path, *, max_mb: int) -> str:
+def read_text(path: Path, *, max_mb: int, encoding: str | None = None) -> str:
     """Read a user's text file, saved as UTF-8, UTF-16 or Windows-1252."""
     if not path.is_file():
         raise YokedError(f"There is no file {path}.")
@@ -77,7 +77,7 @@ def read_text(path: Path, *, max_mb: int) -> str:
     content = path.read_bytes()
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
     try:
-        return content.decode(found["encoding"])  # type: ignore[arg-type]
+        return content.decode(encoding or found["encoding"])  # type: ignore[arg-type]
     except (TypeError, UnicodeDecodeError) as error:  # no encoding, or bytes that it lacks
         raise YokedError(f"{path} is damaged, or is not text. Save it again as UTF-8.") from error
 

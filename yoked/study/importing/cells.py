@@ -18,13 +18,15 @@ def read_cells(
     *,
     expected: Collection[str],
     sheet: str | None = None,
+    encoding: str | None = None,
     max_mb: int = MAX_MB,
     allow_empty: bool = False,
 ) -> pd.DataFrame:
     """Return the stripped cells below the header, indexed by line number.
 
     The header is the row near the top that holds most of the `expected` column keys. Of a
-    workbook's sheets, the one with such a header is read.
+    workbook's sheets, the one with such a header is read. ``attrs["left_out"]`` counts all
+    that was passed over, as in ``{"empty rows": 2}``.
     """
 
     def n_expected(row: Row) -> int:
@@ -33,6 +35,7 @@ def read_cells(
     rows, separator = read_rows(
         path,
         sheet=sheet,
+        encoding=encoding,
         is_data=lambda row: n_expected(row) > 1,
         max_mb=max_mb,
         max_columns=MAX_COLUMNS,
@@ -48,7 +51,14 @@ def read_cells(
         if len(row) != width:
             body[line] = _fitted(row, width, separator, f"{path}, line {line}")
     cells = pd.DataFrame(body.values(), pd.Index(body, name="line"), range(width), dtype="str")
-    return cells[named].set_axis([column_key(header[place]) for place in named], axis="columns")
+    cells = cells[named].set_axis([column_key(header[place]) for place in named], axis="columns")
+    n_above = sum(line < header_line for line in rows)
+    left_out = {
+        "rows above the header": n_above,
+        "repeated headers": len(rows) - n_above - len(body) - bool(header),
+    }
+    cells.attrs["left_out"] = {reason: count for reason, count in left_out.items() if count}
+    return cells
 
 
 def _fitted(row: Row, width: int, separator: str, where: str) -> Row:

@@ -46,6 +46,7 @@ def read_rows(
     path: Path,
     *,
     sheet: str | None = None,
+    encoding: str | None = None,
     is_data: Callable[[Row], bool] = any,
     max_mb: int = MAX_MB,
     max_columns: int = MAX_CELLS,
@@ -56,7 +57,7 @@ def read_rows(
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about cell styles
             return Rows(_within_limits(path, _workbook(path, sheet, is_data), max_columns))
-    text = _INVISIBLE.sub("", read_text(path, max_mb=max_mb))
+    text = _INVISIBLE.sub("", read_text(path, max_mb=max_mb, encoding=encoding))
     if "\0" in text:
         raise YokedError(f"{path} is damaged, or is not a text table: it holds NUL bytes.")
     if (n_lines := max(text.count("\n"), text.count("\r"))) > MAX_LINES:
