@@ -3,28 +3,49 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pandas as pd
 
+from yoked.core.events import Elements, Event, Image, Sound, Text
 from yoked.core.schedule import draw_schedule
+from yoked.core.stored_fields import stored_fields
 from yoked.core.task import Task
 from yoked.lab.journal import plain
 from yoked.lab.needs import trial_events
 from yoked.lab.settings import SessionSettings
 
 _SETTINGS_THAT_SHAPE_DATA = ("anticipation_s", "level_db_spl", "equal_loudness")
+# Stored journals hold hashes of these. Never add to them: a later field enters where it is set.
+_HASHED_FIELDS: dict[type, tuple[str, ...]] = {
+    Event: (
+        *("name", "duration", "stimuli", "trigger"),
+        *("opens_response", "ends_on_response", "locks_eeg"),
+    ),
+    Elements: ("size_deg", "color", "shape", "period", "match_luminance"),
+    Image: ("size_deg", "position_deg", "period"),
+    Text: ("text", "height_deg", "position_deg", "color"),
+    Sound: (),
+}
 
 
-def describe_design(task: Task, settings: SessionSettings, seed: int) -> dict[str, Any]:
-    """Return the part of a journal's header that all of a study's sessions should share."""
+def describe_design(
+    task: Task, settings: SessionSettings, seed: int, *, began_with: Collection[str] | None = None
+) -> dict[str, Any]:
+    """Return the part of a journal's header that all of a study's sessions should share.
+
+    `began_with` names the fields that the task had in an earlier header or plan. A field that it
+    has gained since counts only where it differs from its default.
+    """
+    values = dataclasses.asdict(task)  # type: ignore[call-overload]
+    names = values if began_with is None else stored_fields(task, began_with)
     probe = draw_schedule(task, seed=0, participant="probe")
     events = trial_events(task, probe.iloc[-1].to_dict())
     keys = [task.key_map(cell) for cell in range(task.n_cells)]
     design = {
         "task": task.name,
-        "design": dataclasses.asdict(task),  # type: ignore[call-overload]
+        "design": {name: values[name] for name in names},
         "settings": {name: getattr(settings, name) for name in _SETTINGS_THAT_SHAPE_DATA},
         "seed": seed,
         # An edit to a task's code changes no setting, but shows in what the code makes.
@@ -54,10 +75,19 @@ def design_changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
 def _declared(value: Any) -> Any:
     """Return what events and stimuli declare, leaving out their functions."""
     if dataclasses.is_dataclass(value):
-        return {name: _declared(each) for name, each in vars(value).items() if not callable(each)}
+        fields = stored_fields(value, _hashed_fields(type(value)))
+        return {name: _declared(each) for name, each in fields.items() if not callable(each)}
     if isinstance(value, list | tuple):
         return [_declared(each) for each in value]
     return round(value, 8) if isinstance(value, float) else value
+
+
+def _hashed_fields(kind: type) -> list[str]:
+    """A user's own subclass keeps the fields that it adds."""
+    ours = next((base for base in kind.__mro__ if base in _HASHED_FIELDS), object)
+    inherited = getattr(ours, "__dataclass_fields__", {})
+    added = [field.name for field in dataclasses.fields(kind) if field.name not in inherited]
+    return [*_HASHED_FIELDS.get(ours, ()), *added]
 
 
 def _hash(value: Any) -> str:

@@ -12,6 +12,8 @@ from typing import Any
 from yoked.analysis.scores import named_contrasts
 from yoked.core.errors import YokedError
 from yoked.core.files import read_text, write_text
+from yoked.core.observer import Observer
+from yoked.core.stored_fields import is_default, stored_fields
 from yoked.eeg.timing import eeg_contrast
 from yoked.lab.design import describe_design
 from yoked.study.fitting import study_observers
@@ -22,6 +24,8 @@ from yoked.study.sharing.preregistration import draft_preregistration
 
 PLANS_FOLDER = "plans"
 _TABLES = {"exclusions", "fit", "networks", "eeg"}
+# Stored plans hold these. Never add to them: a later field enters where it is set.
+_PARAMETER_FIELDS = ("bounds", "plausible", "unit", "free", "shared", "given")
 _PILOT_NOTE = "A pilot: this person took part before the study's plan was frozen.\n"
 
 
@@ -48,15 +52,16 @@ def freeze(study: Study) -> tuple[Plan, Path]:
     The plan in force, and the path of its draft pre-registration.
     """
     with study.locked():
-        content, earlier, paths = plan_content(study), frozen_plan(study), _plan_files(study)
+        earlier, paths = frozen_plan(study), _plan_files(study)
         people = {folder.participant for folder in study.session_folders(simulated=False)}
-        if earlier and not _differences(earlier.content, content):
+        if earlier and not _differences(study, earlier.content):
             return earlier, paths[-1].with_name(f"preregistration-{len(paths)}.md")
         if earlier and people - study.pilots:
             raise YokedError(
                 f"The plan was frozen on {earlier.frozen_at[:10]}, and people have taken part "
                 "since, so it cannot be frozen again. The report lists what has changed."
             )
+        content = plan_content(study)
         plan = Plan(
             content=content,
             hash=_hash(content),
@@ -85,10 +90,15 @@ def frozen_plan(study: Study) -> Plan | None:
     return None
 
 
-def plan_content(study: Study) -> dict[str, Any]:
-    """Return all that a plan fixes, by dotted name. It names no participant."""
+def plan_content(study: Study, planned: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """Return all that a plan fixes, by dotted name. It names no participant.
+
+    Given an earlier plan's content, it leaves out the fields that the task and observers have
+    gained since, as long as they are fixed at their defaults.
+    """
     settings, task = study.settings, study.task
-    design = describe_design(task, settings.session, settings.seed)
+    began_with = None if planned is None else _names_under("design", planned)
+    design = describe_design(task, settings.session, settings.seed, began_with=began_with)
     tables = settings.model_dump(mode="json", include=_TABLES)
     # Decisions about single people are counted, so that a withdrawal leaves no trace in a plan.
     tables["exclusions"]["participants"] = len(settings.exclusions.participants or ())
@@ -98,13 +108,7 @@ def plan_content(study: Study) -> dict[str, Any]:
         "seed": settings.seed,
         "design": design["design"] | {"trials_and_events": design["probe_hash"]},
         "session": design["settings"],
-        "observers": {
-            observer.name: {
-                name: asdict(declared) | {"value": getattr(observer, name)}
-                for name, declared in observer.parameters().items()
-            }
-            for observer in study_observers(study)
-        },
+        "observers": {each.name: _parameters(each, planned) for each in study_observers(study)},
         "code": {
             path.name: _hash(path.read_bytes().decode("latin-1").splitlines())
             for path in study.catalog.files
@@ -122,7 +126,7 @@ def plan_content(study: Study) -> dict[str, Any]:
 def deviations(study: Study, plan: Plan) -> list[tuple[str, Any, Any]]:
     """Return each name, planned value and present value that differ."""
     planned = plan.content
-    found = _differences(planned, plan_content(study))
+    found = _differences(study, planned)
     if _hash(planned) != plan.hash:
         found.append(("the plan's own file was edited: hash", plan.hash, _hash(planned)))
     n_pilots, n_gone = len(study.pilots), study.n_withdrawn - plan.n_withdrawn
@@ -131,8 +135,24 @@ def deviations(study: Study, plan: Plan) -> list[tuple[str, Any, Any]]:
     return found
 
 
-def _differences(planned: dict[str, Any], now: dict[str, Any]) -> list[tuple[str, Any, Any]]:
+def _parameters(observer: Observer, planned: Mapping[str, Any] | None) -> dict[str, Any]:
+    declarations = observer.parameters()
+    known = _names_under(f"observers.{observer.name}", planned or {}) or declarations
+    return {
+        name: stored_fields(declared, _PARAMETER_FIELDS) | {"value": getattr(observer, name)}
+        for name, declared in declarations.items()
+        if name in known or declared.free or not is_default(observer, name)
+    }
+
+
+def _names_under(table: str, content: Mapping[str, Any]) -> set[str]:
+    inside = (name.removeprefix(f"{table}.") for name in content if name.startswith(f"{table}."))
+    return {name.partition(".")[0] for name in inside}
+
+
+def _differences(study: Study, planned: dict[str, Any]) -> list[tuple[str, Any, Any]]:
     """A setting that came with a later release counts as planned at its default."""
+    now = plan_content(study, planned)
     unset = StudySettings(format=FORMAT, name="", task="", seed=0)
     defaults = unset.model_dump(mode="json", include=_TABLES)
     then = {name: value for name, value in _flattened(defaults) if name in now} | planned

@@ -1,0 +1,65 @@
+"""A field that yoked or a user adds later must not disturb a study that is under way."""
+
+import dataclasses
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import yoked as yk
+from yoked.experiments import Orientation
+from yoked.lab.design import describe_design
+from yoked.lab.settings import SessionSettings
+from yoked.study.sharing.plan import deviations, frozen_plan
+
+STORED = Path(__file__).parent / "format-1" / "made-up"
+ADDITIONS = {
+    "core/events.py": ["    locks_eeg: bool = False\n", "    match_luminance: bool = False\n"],
+    "core/declarations.py": ["    given: bool = False\n"],
+}
+
+
+def test_a_later_release_with_more_fields_resumes_and_finds_no_deviation(tmp_path):
+    later = shutil.copytree(Path(yk.__file__).parent, tmp_path / "yoked")
+    for name, lines in ADDITIONS.items():
+        source = (later / name).read_text("utf-8")
+        for line in lines:
+            assert line in source
+            source = source.replace(line, f"{line}    added_later: float = 0.5\n")
+        (later / name).write_text(source, "utf-8")
+    task = later / "experiments" / "orientation.py"
+    source = task.read_text("utf-8")
+    task.write_text(source.replace("    deadline_s:", "    added: int = 3\n    deadline_s:", 1))
+    script = (
+        "import yoked as yk\n"
+        "from yoked.study.sharing.plan import deviations, frozen_plan\n"
+        "study = yk.Study.open('study')\n"
+        "assert (study.task.added, yk.Event('a', 1).added_later) == (3, 0.5)\n"
+        "assert deviations(study, frozen_plan(study)) == [('exclusions.participants', 2, 1)]\n"
+        "assert yk.run(study, resume=True).stopped_by is None\n"
+    )
+    shutil.copytree(STORED, tmp_path / "study")
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(("added", "is_same"), [(3, True), (4, False)])
+def test_a_later_design_field_counts_once_it_is_set(added, is_same):
+    fields = [("added", int, 3)]
+    later = dataclasses.make_dataclass("Orientation", fields, bases=(Orientation,), frozen=True)
+    before = describe_design(Orientation(), SessionSettings(), 1)
+    now = describe_design(later(added=added), SessionSettings(), 1, began_with=before["design"])
+    assert (now["design_hash"] == before["design_hash"]) == is_same
+
+
+@pytest.mark.parametrize("free", [False, True])
+def test_a_later_parameter_is_a_deviation_only_if_it_is_fitted(tmp_path, free):
+    root = shutil.copytree(STORED, tmp_path / "study")
+    source = (root / "logistic.py").read_text("utf-8")
+    added = f"    added: float = yk.parameter(0, bounds=(0, 1), free={free})\n"
+    (root / "logistic.py").write_text(source.replace("    criterion:", f"{added}    criterion:", 1))
+    study = yk.Study.open(root)
+    names = [name for name, *_ in deviations(study, frozen_plan(study))]
+    assert "code.logistic.py" in names
+    assert any(name.startswith("observers.") for name in names) == free
