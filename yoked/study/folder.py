@@ -1,6 +1,7 @@
 """A study on disk, opened: its settings, its task and where things lie."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,13 +14,15 @@ from yoked.core.errors import YokedError
 from yoked.core.names import column_key, look_up
 from yoked.core.settings import read_toml, validate
 from yoked.core.task import Task
-from yoked.core.tsv import read_tsv
 from yoked.study.catalog import Catalog
 from yoked.study.settings import FORMAT, StudySettings
+from yoked.study.withdrawn import Withdrawals
 
 SETTINGS_FILE = "study.toml"
 PILOT_FILE = "pilot.txt"
-WITHDRAWALS_FILE = "withdrawals.tsv"
+PLANS_FOLDER = "plans"
+PLAN_NAME = re.compile(r"plan-([0-9]+)\.json")
+TABLE_NAME = re.compile(r"trials-from--?[0-9]+\.tsv")
 _LONGEST_FOLDER_NAME = 120
 
 
@@ -36,36 +39,32 @@ class SessionFolder:
         """What the lab wrote, if the session was run with yoked."""
         return self.path / "journal.jsonl"
 
+    @property
+    def tables(self) -> list[Path]:
+        """The trial tables, if the session was imported or simulated. Copies of them are not."""
+        paths = self.path.glob("trials-from-*.tsv")
+        return sorted(path for path in paths if TABLE_NAME.fullmatch(path.name))
+
 
 @dataclass(frozen=True)
-class Study:
-    """An open study. People's data lies in ``data``, and everything simulated in ``simulated``."""
+class StudyFolder:
+    """Where a study's files lie: people's data in ``data``, and all that is simulated apart.
+
+    It reads no setting and runs no code, so it serves even for a study that cannot be opened.
+    """
 
     root: Path
-    settings: StudySettings
-    task: Task
-    catalog: Catalog
 
-    @classmethod
-    def open(cls, root: str | os.PathLike[str] = ".") -> "Study":
-        """Read and check the study in a folder."""
+    @staticmethod
+    def at(root: str | os.PathLike[str]) -> "StudyFolder":
+        """Check that a folder is a study."""
         root = Path(root)
-        path = root / SETTINGS_FILE
-        if not path.is_file():
+        if not (root / SETTINGS_FILE).is_file():
             raise YokedError(
                 f"{root.resolve()} is not a study: it has no {SETTINGS_FILE}. Give --study DIR, "
                 "or make one with: yoked init DIR --task NAME"
             )
-        values = read_toml(path)
-        found = next((each for key, each in values.items() if column_key(key) == "format"), FORMAT)
-        if str(found) != str(FORMAT):
-            raise YokedError(
-                f"{path} has format {found!r}, and this yoked reads format {FORMAT}. Update yoked."
-            )
-        settings, catalog = validate(StudySettings, values, str(path)), Catalog(root)
-        task_class = look_up("task", settings.task.lower(), catalog.tasks)
-        task = validate(task_class, settings.design, f"{path}, under [design]")
-        return cls(root, settings, task, catalog)
+        return StudyFolder(root)
 
     @property
     def results(self) -> Path:
@@ -89,8 +88,18 @@ class Study:
     @property
     def n_withdrawn(self) -> int:
         """How many people have withdrawn."""
-        log = self.root / WITHDRAWALS_FILE
-        return len(read_tsv(log)) if log.exists() else 0
+        return len(Withdrawals.read(self.root))
+
+    def has_withdrawn(self, participant: str) -> bool:
+        """Say whether the person with this ID has withdrawn, so that nothing of theirs may enter."""
+        return Withdrawals.read(self.root).of(participant) is not None
+
+    @property
+    def plan_files(self) -> dict[int, Path]:
+        """The frozen plans by number, oldest first. Copies of them are not among these."""
+        paths = (self.root / PLANS_FOLDER).glob("plan-*.json")
+        numbered = {int(m[1]): path for path in paths if (m := PLAN_NAME.fullmatch(path.name))}
+        return dict(sorted(numbered.items()))
 
     def session_folder(self, participant: str, session: int, *, simulated: bool) -> SessionFolder:
         """Return a session's place, whether or not it exists yet."""
@@ -102,7 +111,7 @@ class Study:
         found = [
             SessionFolder(unquote(path.parent.name[4:]), int(path.name[4:]), path)
             for path in self.data_folder(simulated=simulated).glob("sub-*/ses-*/")
-            if path.name[4:].isdigit()
+            if path.name[4:].isdecimal() and is_participant_folder_name(path.parent.name)
         ]
         return sorted(found, key=lambda folder: (folder.participant, folder.session))
 
@@ -113,15 +122,53 @@ class Study:
             yield
 
 
+@dataclass(frozen=True)
+class Study(StudyFolder):
+    """An open study: its folder, with its settings and its task."""
+
+    settings: StudySettings
+    task: Task
+    catalog: Catalog
+
+    @classmethod
+    def open(cls, root: str | os.PathLike[str] = ".") -> "Study":
+        """Read and check the study in a folder."""
+        root = StudyFolder.at(root).root
+        path = root / SETTINGS_FILE
+        values = read_toml(path)
+        found = next((each for key, each in values.items() if column_key(key) == "format"), FORMAT)
+        if str(found) != str(FORMAT):
+            raise YokedError(
+                f"{path} has format {found!r}, and this yoked reads format {FORMAT}. Update yoked."
+            )
+        settings, catalog = validate(StudySettings, values, str(path)), Catalog(root)
+        task_class = look_up("task", settings.task.lower(), catalog.tasks)
+        task = validate(task_class, settings.design, f"{path}, under [design]")
+        return cls(root, settings, task, catalog)
+
+
 def participant_folder_name(participant: str) -> str:
     """Return a name that is safe on every file system, whatever the ID holds.
 
     >>> participant_folder_name("../p 1")
     'sub-%2E%2E%2Fp%201'
     """
-    name = "sub-" + quote(participant, safe="").replace(".", "%2E")
+    name = _folder_name(participant)
     if len(name) > _LONGEST_FOLDER_NAME:
         raise YokedError(
             f"The participant ID '{participant[:20]}...' is too long. Use a short one."
         )
     return name
+
+
+def is_participant_folder_name(name: str) -> bool:
+    """Say whether yoked could have given a folder this name.
+
+    >>> is_participant_folder_name("sub-p%201"), is_participant_folder_name("sub-p1 - Copy")
+    (True, False)
+    """
+    return name == _folder_name(unquote(name[4:]))
+
+
+def _folder_name(participant: str) -> str:
+    return "sub-" + quote(participant, safe="", errors="replace").replace(".", "%2E")

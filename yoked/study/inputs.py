@@ -9,8 +9,9 @@ from importlib.metadata import entry_points
 from pathlib import Path
 
 from yoked.study.catalog import ENTRY_POINT_GROUP
-from yoked.study.folder import WITHDRAWALS_FILE, Study
+from yoked.study.folder import Study
 from yoked.study.store import has_trials
+from yoked.study.withdrawn import WITHDRAWALS_FILE
 
 MATRICES_FILE = "imaging_matrices.npz"
 """What a user gave to ``yoked dissect``, kept beside its results."""
@@ -50,7 +51,7 @@ def fingerprints(study: Study) -> Fingerprints:
     people, simulated = (_stored_files(study.data_folder(simulated=kind)) for kind in (False, True))
     # Until there are people, the simulated participants stand in for them.
     analysed = people if has_trials(study) else people | simulated
-    records = [*root.glob("plans/plan-*.json"), *root.glob(WITHDRAWALS_FILE)]
+    records = [*study.plan_files.values(), *root.glob(WITHDRAWALS_FILE)]
     tables = (Input.FIT, Input.EXCLUSIONS, Input.NETWORKS, Input.COMPARE, Input.EEG, Input.SESSION)
     # The modules of a study's own files are named by their content.
     own = sorted({each.__module__ for each in study.catalog.local_observers.values()})

@@ -15,11 +15,12 @@ from yoked.core.files import remove, write_text
 from yoked.core.names import column_key, unknown_name
 from yoked.core.settings import settings_text
 from yoked.core.tsv import read_tsv, write_tsv
-from yoked.study.folder import SETTINGS_FILE, WITHDRAWALS_FILE, Study, participant_folder_name
+from yoked.study.folder import SETTINGS_FILE, Study, participant_folder_name
 from yoked.study.freshness import results_locked
 from yoked.study.lab.participants import COLUMNS, PARTICIPANTS_FILE, claimed, read_participants
 from yoked.study.sharing.bids.dataset import is_made_by_yoked, remove_subject
 from yoked.study.sharing.mentions import mentions
+from yoked.study.withdrawn import WITHDRAWALS_FILE
 
 _LEAVING = re.compile(r"\.withdrawn-(\d+)-sub-(.*)")
 """A person's folder on its way out, numbered as their entry in the log will be."""
