@@ -10,6 +10,7 @@ import numpy as np
 
 from yoked.core.errors import YokedError
 from yoked.core.names import unknown_name
+from yoked.eeg.details import RecordingDetails
 from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, RecordingSettings
 
@@ -28,12 +29,18 @@ _TYPES = {
 _SMALL_CAP_ALPHA = ("P3", "Pz", "P4")
 
 
-def prepare_channels(raw: mne.io.BaseRaw, settings: RecordingSettings = DEFAULTS) -> mne.io.BaseRaw:
+def prepare_channels(
+    raw: mne.io.BaseRaw,
+    settings: RecordingSettings = DEFAULTS,
+    details: RecordingDetails | None = None,
+) -> mne.io.BaseRaw:
     """Give a recording standard names, explicit types and a montage, in place.
 
     Positions that the file holds are kept. Where a montage fits, a channel that it lacks is not
     taken for EEG.
     """
+    if details:
+        _apply_details(raw, details)
     require_channels(raw, settings.rename, "rename")
     names = [settings.rename.get(name, name) for name in raw.ch_names]
     if set(_BIOSEMI_64) <= set(names) and "C1" not in names and settings.montage is None:
@@ -124,6 +131,15 @@ def head_centre(info: mne.Info) -> np.ndarray:
         return np.array([0.0, 0.015, 0.045])
     design = np.column_stack([2 * places, np.ones(len(places))])
     return np.linalg.lstsq(design, (places**2).sum(axis=1))[0][:3]
+
+
+def _apply_details(raw: mne.io.BaseRaw, details: RecordingDetails) -> None:
+    named = [*details.channel_types, *details.bad_channels]
+    if absent := [name for name in named if name not in raw.ch_names]:
+        raise unknown_name("channel in the recording's description", absent[0], raw.ch_names)
+    raw.set_channel_types(details.channel_types, on_unit_change="ignore", verbose="error")
+    raw.info["bads"] = list(dict.fromkeys([*raw.info["bads"], *details.bad_channels]))
+    raw.info["line_freq"] = details.mains_hz or raw.info["line_freq"]
 
 
 @cache

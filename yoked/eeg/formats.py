@@ -8,6 +8,7 @@ from pathlib import Path
 from yoked.core.errors import YokedError
 from yoked.core.files import read_text
 from yoked.eeg import brainvision, edf
+from yoked.eeg.details import details_file, events_file
 
 FORMATS = {
     ".vhdr": "BrainVision",
@@ -40,6 +41,11 @@ def recordings_among(paths: Iterable[Path]) -> list[Path]:
 
 
 def recording_files(path: Path) -> list[Path]:
+    """Return a recording's files, with the events and details that were imported with it."""
+    return [*_own_files(path), *filter(Path.is_file, [events_file(path), details_file(path)])]
+
+
+def _own_files(path: Path) -> list[Path]:
     """Return a recording's own file, followed by its sidecars, which must all be there."""
     suffix = path.suffix.lower()
     if not path.is_file():

@@ -10,11 +10,15 @@ from pathlib import Path
 
 import mne
 import numpy as np
+import pandas as pd
 
 from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.tsv import read_tsv
 from yoked.eeg import brainvision, edf
-from yoked.eeg.channels import prepare_channels
+from yoked.eeg.channels import channel_names, prepare_channels
+from yoked.eeg.details import RecordingDetails, events_file
 from yoked.eeg.edf import EdfLayout
+from yoked.eeg.events import read_events
 from yoked.eeg.formats import FORMATS, recording_files, truncation
 from yoked.eeg.limits import require_at_most
 from yoked.eeg.result import note
@@ -38,7 +42,10 @@ _NEW_EPOCH, _CMS_IN_RANGE, _BATTERY_LOW = 1 << 0, 1 << 4, 1 << 6
 
 
 def read_recording(
-    path: FilePath | Sequence[FilePath], settings: RecordingSettings = DEFAULTS
+    path: FilePath | Sequence[FilePath],
+    settings: RecordingSettings = DEFAULTS,
+    *,
+    events_file: FilePath | None = None,
 ) -> mne.io.BaseRaw:
     """Open a recording, with standard channel names, types and positions.
 
@@ -52,9 +59,14 @@ def read_recording(
         restarted. Parts are joined, with a break between them.
     settings
         Gives names, eye channels, the montage and the XDF stream.
+    events_file
+        Events to use in place of the recording's own triggers: a BIDS ``events.tsv``, an event
+        file of MNE's, or a table with `code` and one of `onset_s`, `onset_ms` and `sample`.
     """
     paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(each) for each in path]
-    parts = [_read_part(each, settings) for each in paths]
+    if events_file is not None and len(paths) > 1:
+        raise YokedError("An events file belongs to one recording, not to several parts.")
+    parts = [_read_part(each, settings, events_file) for each in paths]
     for other, part in zip(paths[1:], parts[1:], strict=True):
         rate_hz, first_hz = part.info["sfreq"], parts[0].info["sfreq"]
         if type(part) is not type(parts[0]) or part.ch_names != parts[0].ch_names:
@@ -77,6 +89,11 @@ def segments(raw: mne.io.BaseRaw) -> list[tuple[int, int]]:
     return list(pairwise(limits))
 
 
+def is_marker(annotation: str) -> bool:
+    """Say whether an annotation marks an event, and not a pause or a bad stretch."""
+    return not annotation.lower().startswith(("bad", "edge"))
+
+
 def add_breaks(raw: mne.io.BaseRaw, times_s: np.ndarray) -> None:
     """Mark pauses, at times counted from the first sample stored."""
     raw.annotations.append(raw.first_time + times_s, np.zeros(len(times_s)), [BREAK] * len(times_s))
@@ -94,18 +111,46 @@ def annotation_samples(raw: mne.io.BaseRaw) -> np.ndarray:
     return np.rint((raw.annotations.onset - raw.first_time) * raw.info["sfreq"]).astype(int)
 
 
-def _read_part(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
-    recording_files(path)
+def _read_part(path: Path, settings: RecordingSettings, events: FilePath | None) -> mne.io.BaseRaw:
     try:
-        return prepare_channels(_read_whole(path, settings), settings)
+        raw = prepare_channels(
+            open_recording(path, settings), settings, RecordingDetails.beside(path)
+        )
+        if events is not None:
+            _replace_triggers(raw, read_events(Path(events), raw))
+        elif (stored := events_file(path)).is_file():
+            _replace_triggers(raw, read_tsv(stored, text=["code", "label"]))
+        return raw
     except YokedError as error:
         if str(path.with_suffix("")) in str(error):
             raise
         raise YokedError(f"{path}: {error}") from error
 
 
-def _read_whole(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
-    """Open a file and mark its breaks, refusing one that is damaged or cut short."""
+def _replace_triggers(raw: mne.io.BaseRaw, events: pd.DataFrame) -> None:
+    """Put events in place of a recording's markers and trigger lines. Its pauses stay."""
+    own = raw.annotations
+    own.delete([i for i, name in enumerate(own.description) if is_marker(name)])
+    lines = channel_names(raw, "stim")
+    raw.set_channel_types(dict.fromkeys(lines, "misc"), on_unit_change="ignore", verbose="error")
+    is_inside = np.rint(events["onset_s"] * raw.info["sfreq"]).between(0, raw.n_times - 1)
+    if not is_inside.all():
+        note(f"{(~is_inside).sum()} of the events file's {len(events)} lie outside the recording.")
+    events = events[is_inside]
+    is_break = events["label"].str.fullmatch(_VENDORS_BREAKS) | events["code"].eq("boundary")
+    add_breaks(raw, events.loc[is_break, "onset_s"].to_numpy())
+    events = events[~is_break]
+    own.append(
+        raw.first_time + events["onset_s"].to_numpy(),
+        events["duration_s"].to_numpy(),
+        events["label"].tolist(),
+        extras=[{"code": code} for code in events["code"]],
+    )
+
+
+def open_recording(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
+    """Open a file as it is and mark its breaks, refusing one that is damaged or cut short."""
+    recording_files(path)
     try:
         with warnings.catch_warnings(record=True) as heard, mne.use_log_level("warning"):
             warnings.simplefilter("always")

@@ -15,7 +15,7 @@ from yoked.core.errors import YokedError
 from yoked.eeg.channels import channel_names
 from yoked.eeg.formats import SIMULATED_MARK
 from yoked.eeg.limits import require_at_most
-from yoked.eeg.reading import annotation_samples, segments
+from yoked.eeg.reading import annotation_samples, is_marker, segments
 from yoked.eeg.result import note
 
 _NUMBERED = re.compile(r"(?:Stimulus/|Event/)?S? *(\d{1,9})(?:\.0*)?")
@@ -80,10 +80,13 @@ def find_triggers(raw: mne.io.BaseRaw, *, bits: int = 8) -> Triggers:
     Codes are text: a number such as ``"21"`` wherever the file gives one, as in BrainVision's
     ``Stimulus/S 21``, and otherwise the annotation as it stands.
     """
+    marks = raw.annotations
     rows = [
-        (sample, as_code(label), label)
-        for sample, label in zip(annotation_samples(raw), raw.annotations.description, strict=True)
-        if not label.lower().startswith(("bad", "edge")) and SIMULATED_MARK not in label
+        (sample, as_code(extra.get("code", label)), label)
+        for sample, label, extra in zip(
+            annotation_samples(raw), marks.description, marks.extras, strict=True
+        )
+        if is_marker(label) and SIMULATED_MARK not in label
     ]
     idle_level, glitches = None, np.array([], int)
     if lines := channel_names(raw, "stim"):

@@ -4,14 +4,17 @@ import filecmp
 import os
 import re
 import shutil
-import tempfile
 import unicodedata
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from yoked.core.errors import YokedError, require_extra
 from yoked.core.names import unknown_name
+from yoked.core.tsv import write_tsv
+from yoked.eeg.details import RecordingDetails, events_file
 from yoked.eeg.formats import (
     FORMATS,
     SIDECAR_SUFFIXES,
@@ -19,11 +22,11 @@ from yoked.eeg.formats import (
     recording_files,
     recordings_among,
 )
+from yoked.eeg.settings import RecordingSettings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
 
-if TYPE_CHECKING:
-    import mne
+FilePath = str | os.PathLike[str]
 
 SUFFIXES = (*FORMATS, *SIDECAR_SUFFIXES)
 """How the files of a recording end, in lower case."""
@@ -51,10 +54,13 @@ def session_recordings(folder: SessionFolder) -> list[Path]:
 
 def attach_recordings(
     study: Study,
-    files: Iterable[str | os.PathLike[str]],
+    files: Iterable[FilePath],
     *,
     participant: str | None = None,
     session: int | None = None,
+    events: FilePath | None = None,
+    details: RecordingDetails | None = None,
+    replace: bool = False,
 ) -> list[Attached]:
     """Copy recordings, with their sidecars, to the sessions that they belong to.
 
@@ -67,40 +73,75 @@ def attach_recordings(
         By default, the one participant of the study whose ID stands in a file's name.
     session
         By default, the participant's only session, or the ``ses-N`` in a file's name.
+    events
+        A file of events for the one recording given, to use in place of its own triggers.
+    details
+        Channel types, bad channels and mains frequency of the one recording given.
+    replace
+        Move all that the session had recorded to ``replaced/K/eeg/`` in its folder first.
     """
     require_extra("eeg", "mne")
-    from yoked.eeg.reading import read_recording
-
+    paths = recordings_among(map(Path, files))
+    if len(paths) != 1 and (events is not None or details is not None):
+        raise YokedError(
+            f"An events file belongs to one recording, but {len(paths)} were given. Import them "
+            "one at a time."
+        )
     folders = study.session_folders(simulated=False)
-    parts = {folder: session_recordings(folder) for folder in folders}
-    offered = []
-    for path in recordings_among(map(Path, files)):
+    offered: dict[Path, SessionFolder] = {}
+    for path in paths:
         if path.name.startswith("."):
             raise YokedError(f"{path} is a hidden file. If it is a recording, rename it.")
         if is_simulated(path):
             raise YokedError(
                 f"{path} was simulated by yoked, so it cannot be a person's recording."
             )
-        folder = _session_of(path, folders, participant, session)
+        offered[path] = _session_of(study, path, folders, participant, session)
+    with ExitStack() as scratch:
+        staged = {}
+        for path in _not_yet_stored(offered, folders, replace=replace):
+            room = scratch.enter_context(_scratch_folder(offered[path]))
+            staged[path] = _stage(study, path, offered[path], room, events, details)
+        for path in offered.keys() - staged.keys():
+            _require_same_additions(study, path, offered[path], events, details)
+        for folder in dict.fromkeys(offered[path] for path in staged):
+            kept = [] if replace else session_recordings(folder)
+            _require_joinable(
+                study, folder, kept, {p: c for p, c in staged.items() if offered[p] == folder}
+            )
+        with study.locked():
+            new = _store(offered, staged, replace=replace)
+    set_aside_stale_results(study)
+    return [Attached(path, folder, path in new) for path, folder in offered.items()]
+
+
+def _not_yet_stored(
+    offered: dict[Path, SessionFolder], folders: list[SessionFolder], *, replace: bool
+) -> list[Path]:
+    """Return the recordings that their sessions lack, refusing one that another session has."""
+    emptied = set(offered.values()) if replace else set()
+    parts = {each: [] if each in emptied else session_recordings(each) for each in folders}
+    new = []
+    for path, folder in offered.items():
         owner = next((each for each in folders if any(_same(path, p) for p in parts[each])), None)
         if owner not in (None, folder):
             raise YokedError(
                 f"{path} is already the recording of participant {owner.participant}, session "
-                f"{owner.session}. If that is wrong, delete it from {owner.path / 'eeg'}."
+                f"{owner.session}. If that is wrong, import the right one for them with "
+                f"--replace, or delete it from {owner.path / 'eeg'}."
             )
         if owner is None:
             parts[folder].append(path)
-        offered.append(Attached(path, folder, owner is None))
-    for folder in {each.folder for each in offered if each.is_new}:
-        settings = study.settings.eeg.for_session(folder.participant, folder.session)
-        _require_whole(read_recording(parts[folder], settings), parts[folder])
-    attached = [each._replace(is_new=each.is_new and _copy(study, each)) for each in offered]
-    set_aside_stale_results(study)
-    return attached
+            new.append(path)
+    return new
 
 
 def _session_of(
-    path: Path, folders: list[SessionFolder], participant: str | None, session: int | None
+    study: Study,
+    path: Path,
+    folders: list[SessionFolder],
+    participant: str | None,
+    session: int | None,
 ) -> SessionFolder:
     known = list(dict.fromkeys(folder.participant for folder in folders))
     if not known:
@@ -148,29 +189,127 @@ def _same(first: Path, second: Path) -> bool:
     return filecmp.cmp(largest[0], largest[1], shallow=False)
 
 
-def _require_whole(raw: "mne.io.BaseRaw", parts: list[Path]) -> None:
-    """Refuse a recording whose samples lie in a file that would be left behind."""
-    copied = {file.resolve() for part in parts for file in recording_files(part)}
+@contextmanager
+def _scratch_folder(folder: SessionFolder) -> Iterator[Path]:
+    # On Windows, what is made in a TemporaryDirectory stays unreadable to colleagues.
+    (path := folder.path / f".{uuid.uuid4().hex}.partial").mkdir()
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def _stage(
+    study: Study,
+    source: Path,
+    folder: SessionFolder,
+    room: Path,
+    events: FilePath | None,
+    details: RecordingDetails | None,
+) -> Path:
+    """Check a recording and copy it to a scratch folder, with its events and details."""
+    from yoked.eeg.events import read_events
+    from yoked.eeg.reading import open_recording
+
+    raw = open_recording(source, _settings(study, folder))
+    files = recording_files(source)
+    copied = {file.resolve() for file in files}
     for file in (Path(name) for name in raw.filenames if name):
         if file.resolve() not in copied:
             raise YokedError(
-                f"{parts[-1]} keeps samples in {file}, which its name does not lead to. Save the "
+                f"{source} keeps samples in {file}, which its name does not lead to. Save the "
                 "recording again under one name, from the program that made it."
             )
+    copy = room / source.name
+    if events is not None:
+        table = read_events(Path(events), raw)
+    for file in files:
+        (target := room / file.relative_to(source.parent)).parent.mkdir(parents=True, exist_ok=True)
+        with Path(shutil.copyfile(file, target)).open("rb+") as written:
+            os.fsync(written.fileno())
+    if events is not None:
+        write_tsv(table, events_file(copy))
+    if details is not None:
+        details.write_beside(copy)
+    return copy
 
 
-def _copy(study: Study, offered: Attached) -> bool:
-    """Give a part a folder of its own, whole or not at all, and say if it was still new."""
-    eeg = offered.folder.path / "eeg"
-    eeg.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(".partial", ".", dir=offered.folder.path) as scratch:
-        (part := Path(scratch) / "part").mkdir()
-        for file in recording_files(offered.source):
-            with Path(shutil.copyfile(file, part / file.name)).open("rb+") as written:
-                os.fsync(written.fileno())
-        with study.locked():
-            if any(_same(offered.source, path) for path in session_recordings(offered.folder)):
-                return False
-            taken = [int(p.name[5:]) for p in eeg.glob("part-*") if p.name[5:].isdigit()]
-            part.rename(eeg / f"part-{max(taken, default=0) + 1}")
-    return True
+def _require_joinable(
+    study: Study, folder: SessionFolder, kept: list[Path], copies: dict[Path, Path]
+) -> None:
+    """Read a session's parts as they will be stored, and name the user's files in any error."""
+    from yoked.eeg.reading import read_recording
+
+    try:
+        read_recording([*kept, *copies.values()], _settings(study, folder))
+    except YokedError as error:
+        message = str(error)
+        for source, copy in copies.items():
+            message = message.replace(str(copy), str(source))
+        raise YokedError(message) from error
+
+
+def _require_same_additions(
+    study: Study,
+    path: Path,
+    folder: SessionFolder,
+    events: FilePath | None,
+    details: RecordingDetails | None,
+) -> None:
+    """Refuse to pass over events or details that differ from those stored with a recording."""
+    from yoked.eeg.events import read_events
+    from yoked.eeg.reading import open_recording
+
+    if events is None and details is None:
+        return
+    stored = next(part for part in session_recordings(folder) if _same(path, part))
+    is_same = details in (None, RecordingDetails.beside(stored))
+    if events is not None:
+        table = read_events(Path(events), open_recording(path, _settings(study, folder)))
+        with _scratch_folder(folder) as room:
+            write_tsv(table, given := room / "events.tsv")
+            kept = events_file(stored)
+            is_same &= kept.is_file() and kept.read_bytes() == given.read_bytes()
+    if not is_same:
+        raise YokedError(
+            f"Participant {folder.participant} already has {path}, with other events or channel "
+            "details. To use the new ones, add --replace."
+        )
+
+
+def _store(
+    offered: dict[Path, SessionFolder], staged: dict[Path, Path], *, replace: bool
+) -> set[Path]:
+    """Give each staged part its folder, whole or not at all. Return those that were still new."""
+    new = set()
+    for folder in dict.fromkeys(offered[path] for path in staged):
+        eeg = folder.path / "eeg"
+        copies = {path: copy for path, copy in staged.items() if offered[path] == folder}
+        if replace and (earlier := session_recordings(folder)):
+            if len(earlier) == len(copies) and all(map(_identical, earlier, copies.values())):
+                continue
+            (kept := _next_folder(folder.path / "replaced", "")).mkdir(parents=True)
+            eeg.rename(kept / "eeg")
+        eeg.mkdir(exist_ok=True)
+        for path, copy in copies.items():
+            if not any(_same(copy, part) for part in session_recordings(folder)):
+                copy.parent.rename(_next_folder(eeg, "part-"))
+                new.add(path)
+    return new
+
+
+def _identical(first: Path, second: Path) -> bool:
+    """Compare every file of two recordings, markers and events included."""
+    ones, others = recording_files(first), recording_files(second)
+    return len(ones) == len(others) and all(
+        filecmp.cmp(one, other, shallow=False) for one, other in zip(ones, others, strict=True)
+    )
+
+
+def _next_folder(parent: Path, prefix: str) -> Path:
+    numbers = (path.name.removeprefix(prefix) for path in parent.glob(f"{prefix}*"))
+    return parent / f"{prefix}{max((int(n) for n in numbers if n.isdigit()), default=0) + 1}"
+
+
+def _settings(study: Study, folder: SessionFolder) -> RecordingSettings:
+    return study.settings.eeg.for_session(folder.participant, folder.session)
