@@ -1,26 +1,64 @@
-"""A study's trials: reading them all, and adding to them without ever changing what is there."""
+"""A study's trials: reading them all, adding to them, and replacing those that were imported."""
 
+import json
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from yoked.core.design import example_session
 from yoked.core.errors import YokedError
+from yoked.core.files import remove
+from yoked.core.progress import console
 from yoked.core.table import HUMAN, SESSION_KEY, require_one_record_a_session
+from yoked.core.task import Task
 from yoked.core.tsv import read_tsv, write_tsv
+from yoked.core.variants import DESIGN_COLUMN
 from yoked.lab.journal import journal_trials
-from yoked.study.folder import SessionFolder, Study
+from yoked.study.corrections import (
+    TRIAL_FILES,
+    current_files,
+    finish_replacing,
+    next_kept,
+    replacing_session,
+)
+from yoked.study.designs import (
+    differing_fields,
+    plain_design,
+    session_designs,
+    session_task,
+    stated,
+    stored_design,
+    write_design,
+)
+from yoked.study.folder import PILOT_FILE, SessionFolder, Study
+
+# So many different response times are never shared by two sessions, except as a copy.
+_FEWEST_TELLING_TIMES = 10
 
 
 def load_trials(study: Study, *, simulated: bool = False) -> pd.DataFrame:
-    """Return people's trials or the simulated ones, checked; an empty table if there are none."""
-    folders = study.session_folders(simulated=simulated)
-    labels = _label_columns(study) if folders else []
-    tables = [table for folder in folders for table in _read(folder, labels)]
-    if not tables:
-        return pd.DataFrame()
-    return study.task.prepare(pd.concat(tables, ignore_index=True))
+    """Return people's trials or the simulated ones, checked; an empty table if there are none.
+
+    Each session's columns are derived by the design that it had. Where any had another than the
+    study's, the column `own_design` gives the values that differ.
+    """
+    designs = session_designs(study, study.session_folders(simulated=simulated))
+    varied = differing_fields([study.task, *(design.task for design in designs)])
+    tables = []
+    for task, folders in designs:
+        labels = _label_columns(task)
+        if parts := [table for folder in folders for table in _read(folder, labels)]:
+            tables.append(task.prepare(pd.concat(parts, ignore_index=True)))
+            if varied:
+                values = plain_design(task)
+                tables[-1][DESIGN_COLUMN] = json.dumps({name: values[name] for name in varied})
+    if len(tables) < 2:
+        return tables[0] if tables else pd.DataFrame()
+    table = pd.concat(tables).sort_values([*SESSION_KEY, "trial"], ignore_index=True)
+    table.attrs = tables[0].attrs
+    return table
 
 
 def has_trials(study: Study) -> bool:
@@ -31,25 +69,51 @@ def has_trials(study: Study) -> bool:
         return True
 
 
-def add_trials(study: Study, table: pd.DataFrame) -> int:
-    """Store the trials that the study lacks, and return how many those were.
+def add_trials(study: Study, table: pd.DataFrame, *, replace: bool = False) -> int:
+    """Store the trials that the study lacks with its design, and return how many those were.
 
-    Each goes to people's data or the simulated data by its `source`. A trial that is already
-    stored with other values is refused, before anything is written.
+    Each goes to people's data or the simulated data by its `source`. A session that differs from
+    what is stored is refused, before anything is written. With `replace` it takes the place of the
+    whole stored session, which is kept in the session's ``replaced`` folder.
     """
+    table = table.drop(columns=DESIGN_COLUMN, errors="ignore")
     with study.locked():
-        known = study.session_folders(simulated=False) + study.session_folders(simulated=True)
+        people = study.session_folders(simulated=False)
+        known = people + study.session_folders(simulated=True)
         refuse_look_alikes([*(f.participant for f in known), *table["participant"].unique()])
         require_one_record_a_session(table)
-        additions, labels = [], _label_columns(study)
-        for (source, _, participant, session), rows in table.groupby(list(SESSION_KEY)):
-            folder = study.session_folder(participant, session, simulated=source != HUMAN)
-            additions.append((folder, _new_rows(folder, rows, labels)))
-        for folder, rows in additions:
+        sessions = {
+            study.session_folder(participant, session, simulated=source != HUMAN): rows
+            for (source, _, participant, session), rows in table.groupby(list(SESSION_KEY))
+        }
+        changes = {f: _change(study, f, rows, replace=replace) for f, rows in sessions.items()}
+        for folder, (rows, is_replacement) in changes.items():
             if len(rows):
-                # Named by its first trial, which no other part of the session can hold.
-                write_tsv(rows, folder.path / f"trials-from-{rows['trial'].iloc[0]}.tsv")
-    return sum(len(rows) for _, rows in additions)
+                _store(study.task, folder, rows, is_replacement=is_replacement)
+        _note_kept_designs(study, [folder for folder in sessions if folder in known])
+        given = {f: rows for f, rows in sessions.items() if rows["source"].iloc[0] == HUMAN}
+        _settle_copies(given, [f for f in people if f not in sessions], replace=replace)
+    return sum(len(rows) for rows, _ in changes.values())
+
+
+def pin_designs(study: Study) -> list[SessionFolder]:
+    """Give the study's design to sessions that were stored without one, so that it stays theirs.
+
+    Returns those left without, since their stored columns show that they had another.
+    """
+    folders = study.session_folders(simulated=False) + study.session_folders(simulated=True)
+    unpinned = [folder for folder in folders if stored_design(folder) is None]
+    doubtful = []
+    for folder in unpinned:
+        if not (parts := _read(folder, _label_columns(study.task))):
+            continue
+        if any(_had_other_design(study.task, part) for part in parts):
+            doubtful.append(folder)
+            continue
+        with suppress(OSError), study.locked():  # a study that is read-only can still be read
+            if folder.path.exists() and stored_design(folder) is None:
+                write_design(study.task, folder.path)
+    return doubtful
 
 
 def refuse_look_alikes(participants: Iterable[str]) -> None:
@@ -63,43 +127,142 @@ def refuse_look_alikes(participants: Iterable[str]) -> None:
             )
 
 
-def _label_columns(study: Study) -> list[str]:
+def _label_columns(task: Task) -> list[str]:
     """List the task's columns of text, which stay text even where they look like numbers."""
-    columns = example_session(study.task).columns
+    columns = example_session(task).columns
     return [name for name, values in columns.items() if values.dtype.kind == "U"]
 
 
 def _read(folder: SessionFolder, labels: Sequence[str] = ()) -> list[pd.DataFrame]:
-    tables = [read_tsv(path, text=labels) for path in sorted(folder.path.glob("trials-from-*.tsv"))]
+    paths = sorted(current_files(folder).glob(TRIAL_FILES))
+    tables = [read_tsv(path, text=labels) for path in paths]
     if folder.journal.exists():
         tables.append(journal_trials(folder.journal))
     return [table for table in tables if len(table)]
 
 
-def _new_rows(folder: SessionFolder, rows: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
+def _had_other_design(task: Task, stored: pd.DataFrame) -> bool:
+    now = task.prepare(stored).set_index("trial")
+    then = stored.set_index("trial").loc[now.index].select_dtypes("number")
+    return any(_differs(now[name], then[name]).any() for name in then if name in now)
+
+
+def _change(
+    study: Study, folder: SessionFolder, rows: pd.DataFrame, *, replace: bool
+) -> tuple[pd.DataFrame, bool]:
+    """Return the rows to write, and whether they replace the session."""
     session = f"Session {folder.session} of participant {folder.participant}"
-    stored = _read(folder, labels)
     if folder.session < 0:
         raise YokedError(f"{session}: session numbers cannot be negative.")
-    if not stored:
-        return rows
-    old = pd.concat(stored).set_index("trial")
-    is_new = ~rows["trial"].isin(old.index)
-    again = rows[~is_new].set_index("trial")
-    for name in again.columns.intersection(old.columns):
-        differs = _differs(again[name], old.loc[again.index, name])
-        if differs.any():
+    was_run = folder.journal.exists()
+    if not (stored := _read(folder, _label_columns(study.task))) and not was_run:
+        return rows, False
+    had = session_task(study, folder)
+    old = pd.concat(stored) if stored else rows[:0]
+    is_new = ~rows["trial"].isin(old["trial"])
+    difference = _difference(rows if had is study.task else had.prepare(rows), old, was_run)
+    if was_run:
+        if difference or is_new.any():
             raise YokedError(
-                f"{session} is already in the study, with another '{name}' on trial "
-                f"{differs.idxmax()}. Stored data is never changed: give these trials another "
-                "session number or participant ID."
+                f"{session} was run in this study, so it is never replaced and no trials can be "
+                f"added to it. This file has {difference or 'more trials'}: if it is another "
+                "session, give it another session number or participant ID."
             )
-    if folder.journal.exists() and is_new.any():
-        raise YokedError(f"{session} was run in this study, so no trials can be added to it.")
-    return rows[is_new]
+        return rows[:0], False
+    has_other_design = had is not study.task
+    if replace:
+        lacks_design = stored_design(folder) is None
+        is_same = not (difference or is_new.any() or len(rows) != len(old))
+        return (rows[:0] if is_same and not (has_other_design or lacks_design) else rows), True
+    if not difference and has_other_design and is_new.any():
+        difference = f"another design ({stated(had, differing_fields([had, study.task]))})"
+    if difference:
+        raise YokedError(
+            f"{session} is already in the study, with {difference}. To correct it, import the "
+            "whole session again with --replace. If these are other trials, give them another "
+            "session number or participant ID."
+        )
+    return rows[is_new], False
+
+
+def _difference(rows: pd.DataFrame, old: pd.DataFrame, was_run: bool) -> str:
+    """Say how the stored trials differ from the given ones of the same numbers, if they do."""
+    new = rows[rows["trial"].isin(old["trial"])].set_index("trial")
+    old = old.set_index("trial").loc[new.index]
+    # A journal has columns of its own, which no file need repeat.
+    for name in dict.fromkeys([*new, *(() if was_run else old)]):
+        blank = pd.Series("main" if name == "phase" else np.nan, new.index)
+        if (differs := _differs(new.get(name, blank), old.get(name, blank))).any():
+            if name not in old:
+                return f"no column '{name}'"
+            if name not in new:
+                return f"a column '{name}' that this import lacks"
+            return f"another '{name}' on trial {differs.idxmax()}"
+    return ""
 
 
 def _differs(new: pd.Series, old: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(new) and pd.api.types.is_numeric_dtype(old):
         return pd.Series(~np.isclose(new, old, rtol=1e-9, atol=0, equal_nan=True), new.index)
     return new.astype("str").fillna("") != old.astype("str").fillna("")
+
+
+def _store(task: Task, folder: SessionFolder, rows: pd.DataFrame, *, is_replacement: bool) -> None:
+    # Named by its first trial, which no other part of the session can hold.
+    name = TRIAL_FILES.replace("*", str(rows["trial"].iloc[0]))
+    finish_replacing(folder)
+    if not is_replacement:
+        write_design(task, folder.path)
+        write_tsv(rows, folder.path / name)
+        return
+    n_before, kept = sum(map(len, _read(folder))), next_kept(folder)
+    with replacing_session(folder) as new:
+        write_design(task, new)
+        write_tsv(rows, new / name)
+    console.print(
+        f"Replaced the {n_before} trials of session {folder.session} of {folder.participant} by "
+        f"{len(rows)}. The earlier ones are kept in {kept}."
+    )
+
+
+def _note_kept_designs(study: Study, folders: Iterable[SessionFolder]) -> None:
+    imported = [folder for folder in folders if not folder.journal.exists()]
+    for task, sessions in session_designs(study, imported):
+        if names := differing_fields([task, study.task]):
+            console.print(
+                f"{len(sessions)} of these sessions were stored earlier with "
+                f"{stated(task, names)}, and keep that design. If it was wrong, add --replace."
+            )
+
+
+def _settle_copies(
+    given: dict[SessionFolder, pd.DataFrame], others: Iterable[SessionFolder], *, replace: bool
+) -> None:
+    """Find sessions that were imported under a wrong ID or number. `replace` sets those aside."""
+    by_times = {times: folder for folder, rows in given.items() if (times := _times([rows]))}
+    for other in others if by_times else ():
+        if other.journal.exists() or not (folder := by_times.get(_times(_read(other)))):
+            continue
+        first, second = (f"session {f.session} of {f.participant}" for f in (other, folder))
+        if not replace or folder.journal.exists():
+            console.print(
+                f"The response times of {second} are those of {first}, so both now count. If one "
+                "has the wrong ID or number, import it under the right one with --replace."
+            )
+            continue
+        (kept := next_kept(folder)).parent.mkdir(exist_ok=True)
+        finish_replacing(other)
+        other.path.rename(kept)
+        if all(path.name == PILOT_FILE for path in other.path.parent.iterdir()):
+            remove(other.path.parent)
+        console.print(
+            f"The trials of {second} were stored as {first}, which has been moved to {kept}."
+        )
+        if (kept / "eeg").exists():
+            console.print("Its recording went with it. Import that again too.")
+
+
+def _times(parts: Sequence[pd.DataFrame]) -> tuple[float, ...]:
+    """Return a session's response times in order of size, if they are enough to tell it by."""
+    times = sorted(t for p in parts if "response_time" in p for t in p["response_time"].dropna())
+    return tuple(np.round(times, 6)) if len(set(times)) >= _FEWEST_TELLING_TIMES else ()

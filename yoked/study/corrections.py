@@ -1,0 +1,61 @@
+"""Replacing an imported session's files, so that a crash leaves all the old ones or all the new.
+
+The old files are copied to ``replaced/K``, which appears at once, with the new ones in its ``new``.
+From then on ``new`` is what the session holds, until its files have taken their places.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from yoked.core.files import remove, replacing, replacing_folder
+from yoked.study.folder import SessionFolder
+
+DESIGN_FILE = "design.json"
+TRIAL_FILES = "trials-from-*.tsv"
+REPLACED_FOLDER = "replaced"
+_NEW = "new"
+
+
+def current_files(folder: SessionFolder) -> Path:
+    """Return where a session's trials and design lie, even if a replacement was interrupted."""
+    return next(folder.path.glob(f"{REPLACED_FOLDER}/[0-9]*/{_NEW}"), folder.path)
+
+
+@contextmanager
+def replacing_session(folder: SessionFolder) -> Iterator[Path]:
+    """Yield an empty folder, whose files become the session's. The caller holds the lock."""
+    finish_replacing(folder)
+    with replacing_folder(next_kept(folder)) as kept:
+        for path in _own_files(folder.path):
+            _copy(path, kept)
+        yield kept / _NEW
+    finish_replacing(folder)
+
+
+def finish_replacing(folder: SessionFolder) -> None:
+    """Put the files of a replacement in their places. It can be stopped and called again."""
+    if (new := current_files(folder)) == folder.path:
+        return
+    for path in _own_files(folder.path):
+        path.unlink()
+    for path in _own_files(new):
+        _copy(path, folder.path)
+    remove(new.rename(new.with_name(f".{_NEW}.partial")))
+
+
+def next_kept(folder: SessionFolder) -> Path:
+    """Return the place for the next version that this session sets aside."""
+    home = folder.path / REPLACED_FOLDER
+    taken = [int(path.name) for path in home.glob("*") if path.name.isdecimal()]
+    return home / str(1 + max(taken, default=0))
+
+
+def _own_files(folder: Path) -> list[Path]:
+    return [*folder.glob(TRIAL_FILES), *folder.glob(DESIGN_FILE)]
+
+
+def _copy(path: Path, folder: Path) -> None:
+    with replacing(folder / path.name) as scratch:
+        shutil.copyfile(path, scratch)

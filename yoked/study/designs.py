@@ -1,0 +1,87 @@
+"""The design that each stored session had, which need not be the one in ``study.toml`` today."""
+
+import dataclasses
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from yoked.core.errors import YokedError
+from yoked.core.files import write_text
+from yoked.core.task import Task
+from yoked.core.variants import design_values, variant
+from yoked.lab.journal import plain, read_header
+from yoked.study.corrections import DESIGN_FILE, current_files
+from yoked.study.folder import SessionFolder, Study
+
+
+class Design(NamedTuple):
+    """A design, and the sessions that had it."""
+
+    task: Task
+    sessions: list[SessionFolder]
+
+
+def session_task(study: Study, folder: SessionFolder) -> Task:
+    """Return the study's task with the design that one session had.
+
+    A session that was stored without its design is taken to have had the study's.
+    """
+    if (stored := stored_design(folder)) is None:
+        return study.task
+    # A field that the task gained later was at its default, whatever it is set to now.
+    fields = dataclasses.fields(study.task)  # type: ignore[arg-type]
+    defaults = {f.name: f.default for f in fields if f.default is not dataclasses.MISSING}
+    had, today = defaults | stored["design"], plain_design(study.task)
+    changed = {name: had[name] for name in today if name in had and plain(had[name]) != today[name]}
+    where = f"The design stored with session {folder.session} of {folder.participant}"
+    return variant(study.task, changed, where)
+
+
+def session_designs(study: Study, folders: Iterable[SessionFolder]) -> list[Design]:
+    """Group sessions by their design, the commonest first. A tie goes to the study's own."""
+    designs: dict[str, Design] = {}
+    for folder in folders:
+        task = session_task(study, folder)
+        designs.setdefault(json.dumps(plain_design(task)), Design(task, [])).sessions.append(folder)
+    return sorted(designs.values(), key=lambda d: (-len(d.sessions), d.task is not study.task))
+
+
+def stored_design(folder: SessionFolder) -> dict[str, Any] | None:
+    """Return a journal's header or the session's ``design.json``; both have `task` and `design`."""
+    if folder.journal.exists():
+        return read_header(folder.journal)
+    if not (path := current_files(folder) / DESIGN_FILE).exists():
+        return None
+    try:
+        stored = json.loads(path.read_bytes())
+        return {"task": str(stored["task"]), "design": dict(stored["design"])}
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise YokedError(
+            f"{path} is damaged. Restore it from a backup, or delete it if this session had the "
+            "design in study.toml."
+        ) from error
+
+
+def write_design(task: Task, folder: Path) -> None:
+    """Record a design beside the trials that had it."""
+    stored = {"task": task.name, "design": plain_design(task)}
+    write_text(folder / DESIGN_FILE, json.dumps(stored, indent=2) + "\n")
+
+
+def plain_design(task: Task) -> dict[str, Any]:
+    """Return a task's design as it reads back from a file."""
+    values = plain(dataclasses.asdict(task))  # type: ignore[call-overload]
+    return {name: values[name] for name in design_values(task)}
+
+
+def differing_fields(tasks: Iterable[Task]) -> list[str]:
+    """List the fields on which any of these designs differ."""
+    first, *others = map(plain_design, tasks)
+    return [name for name in first if any(other[name] != first[name] for other in others)]
+
+
+def stated(task: Task, names: Iterable[str]) -> str:
+    """Write some of a design's values as ``study.toml`` would."""
+    values = plain_design(task)
+    return ", ".join(f"{name} = {json.dumps(values[name], ensure_ascii=False)}" for name in names)
