@@ -1,18 +1,24 @@
 """The trial tables and recordings of a BIDS data set, session by session."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from yoked.core.errors import YokedError
-from yoked.core.names import listed, spelled_as
+from yoked.core.files import write_text
+from yoked.core.names import column_key, listed, spelled_as
+from yoked.core.sidecars import DESCRIPTION_FILE, MISSING, described, entities
+from yoked.eeg.formats import FORMATS
+from yoked.study.folder import PILOT_FILE, Study
 from yoked.study.importing.cells import read_cells
 from yoked.study.importing.values import sortable
+from yoked.study.sharing.bids.dataset import pilot_subjects
 
-_RECORDINGS = (".vhdr", ".edf", ".bdf", ".set")
+_UNITS = dict.fromkeys(["sec", "secs", "second", "seconds"], "s")
+_UNITS |= dict.fromkeys(["msec", "msecs", "millisecond", "milliseconds"], "ms")
+_PILOT_NOTE = "This participant was a pilot in the study that their data was exported from.\n"
 
 
 @dataclass
@@ -21,7 +27,10 @@ class BidsSession:
 
     participant: str
     session: str
+    is_pilot: bool = False
     files: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What reading its cells left out."""
 
     @property
     def tables(self) -> list[Path]:
@@ -31,20 +40,40 @@ class BidsSession:
     @property
     def recordings(self) -> list[Path]:
         """Its EEG."""
-        return self._ending(*(f"_eeg{suffix}" for suffix in _RECORDINGS))
+        return self._ending(*(f"_eeg{suffix}" for suffix in FORMATS))
 
     def cells(self, expected: Collection[str]) -> pd.DataFrame:
         """Return its rows in the order that they ran, with what the files' names say."""
-        runs = [_in_order(read_cells(path, expected=expected)) for path in self.tables]
-        cells = runs[0]
+        runs = [_in_order(path, read_cells(path, expected=expected)) for path in self.tables]
+        cells, self.notes = runs[0], []
+        if self._ending("_beh.tsv") and self._ending("_events.tsv"):
+            self.notes.append("trials are read from _beh.tsv, and not from _events.tsv")
         if len(runs) > 1:
             if not all(run.columns.is_unique for run in runs):
                 raise YokedError(f"{self.tables[0]} or a later run has two columns of one name.")
-            # Each run numbers its trials anew.
-            cells = pd.concat(runs, ignore_index=True).drop(columns="trial", errors="ignore")
+            if len({_run(path) for path in self.tables}) < len(runs):
+                raise YokedError(
+                    f"The names of {listed(path.name for path in self.tables)} do not say in "
+                    "which order they ran. Give each its own run-1, run-2 and so on."
+                )
+            cells = pd.concat(runs, ignore_index=True)
+            if "trial" in cells and not _counts_up(cells["trial"]):
+                cells = cells.drop(columns="trial")
+                self.notes.append("column trial is left out: it does not count on through the runs")
         task = _entity(self.tables[0], "task")
         named = {"participant": self.participant, "session": self.session, "task": task}
         return cells.assign(**{k: v for k, v in named.items() if k not in cells}).fillna("")
+
+    def units(self) -> dict[str, str]:
+        """Return the unit of each column whose sidecar states one, in lower case."""
+        first, *others = map(_units, self.tables)
+        for path, units in zip(self.tables[1:], others, strict=True):
+            if differing := {name for name, _ in first.items() ^ units.items()}:
+                raise YokedError(
+                    f"The sidecars of {self.tables[0]} and {path.name} do not give "
+                    f"{listed(sorted(differing))} the same unit. Use one unit in all runs."
+                )
+        return first
 
     def _ending(self, *endings: str) -> list[Path]:
         return [path for path in self.files if path.name.endswith(endings)]
@@ -52,13 +81,12 @@ class BidsSession:
 
 def bids_sessions(root: Path, task: str | None) -> list[BidsSession]:
     """Return the sessions that have a table of one task."""
-    if not (root / "dataset_description.json").is_file():
+    if not (root / DESCRIPTION_FILE).is_file():
         raise YokedError(
             f"{root} is a folder, but no BIDS data set: it has no dataset_description.json. "
             "Name the files in it instead."
         )
-    # Shorter first, so that run 10 follows run 2.
-    files = sorted(root.glob("sub-*/**/sub-*_*.*"), key=lambda f: (len(_run(f)), _run(f), f))
+    files, pilots = _files(root), pilot_subjects(root)
     tasks = sorted({_entity(path, "task") for path in files} - {""})
     if len(tasks) > 1:
         if (task := spelled_as(tasks, task or "")) not in tasks:
@@ -67,27 +95,75 @@ def bids_sessions(root: Path, task: str | None) -> list[BidsSession]:
     sessions: dict[tuple[str, str], BidsSession] = {}
     for path in files:
         key = _entity(path, "sub"), _entity(path, "ses") or "1"
-        sessions.setdefault(key, BidsSession(*key)).files.append(path)
+        sessions.setdefault(key, BidsSession(*key, key[0] in pilots)).files.append(path)
     if found := [sessions[key] for key in sorted(sessions) if sessions[key].tables]:
         return found
     raise YokedError(f"{root} has no _beh.tsv or _events.tsv files to read trials from.")
 
 
+def passed_over(root: Path, sessions: Iterable[BidsSession]) -> list[str]:
+    """Say which of a data set's tables and recordings belong to none of the sessions read."""
+    read = {path for session in sessions for path in session.files}
+    tasks = {_entity(path, "task") for path in read}
+    rest = BidsSession("", "", files=[path for path in _files(root) if path not in read])
+    unread = [*rest.tables, *rest.recordings]
+    notes = []
+    if others := sorted({_entity(path, "task") for path in unread} - tasks):
+        notes.append(f"other tasks are left out: {listed(others)}")
+    if alone := [path.name for path in unread if _entity(path, "task") in tasks]:
+        notes.append(f"recordings with no table of trials are left out: {listed(alone)}")
+    if (root / "derivatives").is_dir():
+        notes.append("the folder derivatives is not read")
+    return notes
+
+
+def mark_pilots(study: Study, participants: Iterable[str]) -> None:
+    """Keep those who were pilots where they took part out of the planned analysis here."""
+    with study.locked():
+        for participant in set(participants) - study.pilots:
+            if (folder := study.participant_folder(participant, simulated=False)).is_dir():
+                write_text(folder / PILOT_FILE, _PILOT_NOTE)
+
+
+def _files(root: Path) -> list[Path]:
+    # Shorter first, so that run 10 follows run 2.
+    return sorted(root.glob("sub-*/**/sub-*_*.*"), key=lambda f: (len(_run(f)), _run(f), f))
+
+
 def _entity(path: Path, key: str) -> str:
-    """Return the label that follows ``key-`` in a file's name, or nothing."""
-    found = re.search(rf"(?:^|_){key}-([^_]+)_", path.name)
-    return found[1] if found else ""
+    return entities(path).get(key, "")
 
 
 def _run(path: Path) -> str:
     return _entity(path, "run").lstrip("0")
 
 
-def _in_order(cells: pd.DataFrame) -> pd.DataFrame:
+def _units(table: Path) -> dict[str, str]:
+    stated = {
+        column_key(name): str(about["Units"]).strip().lower()
+        for name, about in described(table).items()
+        if isinstance(about, dict) and about.get("Units")
+    }
+    return {name: _UNITS.get(unit, unit) for name, unit in stated.items() if unit != MISSING}
+
+
+def _counts_up(cells: pd.Series) -> bool:
+    numbers = sortable(cells).dropna()
+    return numbers.is_unique and numbers.is_monotonic_increasing
+
+
+def _in_order(path: Path, cells: pd.DataFrame) -> pd.DataFrame:
     """Sort a run by its onsets, or else by its trial numbers. BIDS allows any order of rows."""
     names = cells.columns.drop_duplicates(keep=False)
-    if "onset" in names:
-        return cells.sort_values("onset", key=sortable, kind="stable")
-    if "trial" in names and cells["trial"].is_unique:
-        return cells.sort_values("trial", key=sortable)
+    for name in ("onset", "trial"):
+        if name not in names or (keys := sortable(cells[name])).isna().all():
+            continue
+        if keys.dropna().is_monotonic_increasing or (name == "trial" and not keys.is_unique):
+            return cells
+        if keys.hasnans:
+            raise YokedError(
+                f"{path} is not in the order of '{name}', and line {keys.index[keys.isna()][0]} "
+                "has none, so its place is unknown. Put the rows in the order in which they ran."
+            )
+        return cells.loc[keys.sort_values(kind="stable").index]
     return cells

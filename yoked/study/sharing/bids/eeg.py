@@ -11,6 +11,7 @@ import pandas as pd
 
 from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.events import event_onsets
+from yoked.core.sidecars import MISSING
 from yoked.core.task import Task
 from yoked.core.trials import Trial, Trials
 from yoked.core.tsv import write_tsv
@@ -21,7 +22,7 @@ from yoked.lab.journal import read_journal
 from yoked.lab.quality import summary
 from yoked.study.eeg.session import RecordedSession
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.sharing.bids.dataset import MISSING, column_descriptions, label, write_json
+from yoked.study.sharing.bids.dataset import column_descriptions, label, write_json
 
 
 def write_recording(
