@@ -91,7 +91,7 @@ class StudyFolder:
         return len(Withdrawals.read(self.root))
 
     def has_withdrawn(self, participant: str) -> bool:
-        """Say whether the person with this ID has withdrawn, so that nothing of theirs may enter."""
+        """Say whether the person with this ID has withdrawn. Nothing of theirs may enter."""
         return Withdrawals.read(self.root).of(participant) is not None
 
     @property

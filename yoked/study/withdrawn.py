@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import secrets
 import unicodedata
 from collections.abc import Iterable
@@ -68,7 +67,7 @@ class Withdrawals:
         """Read a study's record. The log of dates may have been saved by a spreadsheet."""
         path, log = root / WITHDRAWN_FILE, root / WITHDRAWALS_FILE
         text = log.read_bytes().replace(b"\0", b"").decode("latin-1") if log.exists() else ""
-        dates = re.findall(r"\d+[-./]\d+[-./]\d+", text)
+        dates = [line.strip() for line in text.splitlines()[1:] if line.strip()]
         if not path.exists():
             return cls([], dates)
         try:

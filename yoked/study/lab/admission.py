@@ -10,6 +10,7 @@ from yoked.core.errors import YokedError
 from yoked.lab.journal import REHEARSAL, read_header, read_journal
 from yoked.lab.needs import Needs
 from yoked.study.folder import SessionFolder, Study
+from yoked.study.lab.copies import id_ending
 from yoked.study.lab.participants import InUse, claimed, emptiest_cell, read_participants
 from yoked.study.store import refuse_look_alikes
 
@@ -27,19 +28,28 @@ def claim_participant(study: Study, participant: str | None, *, rehearsal: bool)
     with ExitStack() as held:
         if participant is None:
             prefix = REHEARSAL if rehearsal else "p"
-            matches = [re.fullmatch(rf"{prefix}(\d+)", each, re.I) for each in _known(study)]
+            ending = "" if rehearsal else id_ending(study.root)
+            pattern = re.compile(rf"{prefix}(\d+)(?:[a-z]{{4}})?", re.IGNORECASE)
+            matches = map(pattern.fullmatch, _known(study))
             numbers = {int(match[1]) for match in matches if match}
-            # A withdrawal leaves no ID behind, and its number must not go to somebody else.
+            # Some withdrawals are known by their date alone, and their numbers are taken too.
             n_given = len(numbers) + (0 if rehearsal else study.n_withdrawn)
             for number in count(1 + max([n_given, *numbers])):
+                if study.has_withdrawn(participant := f"{prefix}{number:03d}{ending}"):
+                    continue
                 # An ID that another booth is setting up is held, but not yet on record.
                 with suppress(InUse):
-                    held.enter_context(claimed(study, participant := f"{prefix}{number:03d}"))
+                    held.enter_context(claimed(study, participant))
                     if participant not in _known(study):
                         break
         else:
             refuse_look_alikes([*_known(study), participant])
             held.enter_context(claimed(study, participant))
+            if study.has_withdrawn(participant):
+                raise YokedError(
+                    f"{participant} has withdrawn, and that ID is never used again. Leave out "
+                    "--participant to enrol somebody under a new ID."
+                )
         assert participant
         yield participant
 
@@ -150,8 +160,7 @@ def _sessions(study: Study, participant: str, *, rehearsal: bool) -> list[Sessio
     return [
         folder
         for folder in study.session_folders(simulated=rehearsal)
-        if folder.participant == participant
-        and (folder.journal.exists() or any(folder.path.glob("trials-*.tsv")))
+        if folder.participant == participant and (folder.journal.exists() or folder.tables)
     ]
 
 

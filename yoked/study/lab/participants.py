@@ -12,7 +12,7 @@ from yoked.core.errors import YokedError
 from yoked.core.files import read_text
 from yoked.core.names import shown
 from yoked.core.tsv import unguarded, write_tsv
-from yoked.study.folder import Study, participant_folder_name
+from yoked.study.folder import Study, StudyFolder, participant_folder_name
 from yoked.study.importing.cells import read_cells
 
 PARTICIPANTS_FILE = "participants.tsv"
@@ -21,6 +21,11 @@ FILLED_IN = ("cell", "consent_version", "screening")
 COLUMNS = ("participant", *FILLED_IN, "notes")
 MAX_MB = 10
 _PSEUDONYM = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
+_SUMMARY = re.compile(
+    r"((grand |sub)?total[se]?|sum(me?|a)?|mean|average|median|sd|count|gesamt|mittelwert|moyenne)"
+    r"\s*(:|\(.*\))?",
+    re.IGNORECASE,
+)
 _NO_VALUE = ("", "n/a", "na")
 
 Participant = dict[str, str]
@@ -36,20 +41,49 @@ def read_participants(study: Study) -> dict[str, Participant]:
     return _read(study)[1]
 
 
+def summary_rows(study: Study) -> list[str]:
+    """Return what stands in place of an ID in rows such as "Total", which are nobody."""
+    return [row["participant"] for row in _read(study)[2]]
+
+
+def participant_cells(study: StudyFolder) -> pd.DataFrame:
+    """Return the file's cells by line number, with their values unchecked."""
+    path = study.root / PARTICIPANTS_FILE
+    if not path.exists() or not read_text(path, max_mb=MAX_MB).strip():
+        return pd.DataFrame(columns=["participant"], dtype="str")
+    cells = unguarded(read_cells(path, expected=COLUMNS, allow_empty=True, max_mb=MAX_MB))
+    if "participant" not in cells or not cells.columns.is_unique:
+        raise YokedError(f"{path} needs one column 'participant', and no column twice.")
+    return cells
+
+
+def write_participants(study: StudyFolder, table: pd.DataFrame) -> None:
+    """Write the whole file. Hold the study's lock."""
+    try:
+        write_tsv(table, study.root / PARTICIPANTS_FILE)
+    except PermissionError as error:
+        raise YokedError(
+            f"Cannot update {study.root / PARTICIPANTS_FILE}. Close it in any spreadsheet."
+        ) from error
+
+
 def enrol(study: Study, participant: str, values: Mapping[str, str]) -> None:
     """Add a participant or fill in their row, keeping every other row and column."""
     with study.locked():
-        columns, rows = _read(study)
-        row = {"participant": participant} | rows.get(participant, {}) | dict(values)
-        if row != rows.get(participant):
-            table = pd.DataFrame([*(rows | {participant: row}).values()])
-            table = table.reindex(columns=list(dict.fromkeys([*columns, *COLUMNS, *table])))
-            try:
-                write_tsv(table, study.root / PARTICIPANTS_FILE)
-            except PermissionError as error:
-                raise YokedError(
-                    f"Cannot update {study.root / PARTICIPANTS_FILE}. Close it in any spreadsheet."
-                ) from error
+        fill_in(study, {participant: values})
+
+
+def fill_in(study: Study, people: Mapping[str, Mapping[str, str]]) -> None:
+    """Do as `enrol` does, for several people at once. Hold the study's lock."""
+    columns, rows, summaries = _read(study)
+    filled = rows | {
+        name: rows.get(name, {}) | dict(values) | {"participant": name}
+        for name, values in people.items()
+    }
+    if filled != rows:
+        table = pd.DataFrame([*filled.values(), *summaries])
+        columns = list(dict.fromkeys([*columns, *COLUMNS, *table]))
+        write_participants(study, table.reindex(columns=columns))
 
 
 def require_pseudonym(participant: str) -> None:
@@ -74,7 +108,7 @@ def cell_counts(study: Study, rows: Mapping[str, Participant]) -> list[int]:
 
 
 @contextmanager
-def claimed(study: Study, participant: str, *, wait_s: float = 0.5) -> Iterator[None]:
+def claimed(study: StudyFolder, participant: str, *, wait_s: float = 0.5) -> Iterator[None]:
     """Hold a participant for one process. The system lets go if that process dies."""
     lock = _lock(study, participant)
     try:
@@ -87,7 +121,7 @@ def claimed(study: Study, participant: str, *, wait_s: float = 0.5) -> Iterator[
         lock.release()
 
 
-def is_claimed(study: Study, participant: str) -> bool:
+def is_claimed(study: StudyFolder, participant: str) -> bool:
     """Say whether a process is running this participant now."""
     try:
         with claimed(study, participant, wait_s=0):
@@ -96,22 +130,21 @@ def is_claimed(study: Study, participant: str) -> bool:
         return True
 
 
-def _lock(study: Study, participant: str) -> FileLock:
+def _lock(study: StudyFolder, participant: str) -> FileLock:
     return FileLock(study.root / ".locks" / participant_folder_name(participant.casefold()))
 
 
-def _read(study: Study) -> tuple[list[str], dict[str, Participant]]:
-    """Return the file's columns, and its rows by ID."""
-    path = study.root / PARTICIPANTS_FILE
-    if not path.exists() or not read_text(path, max_mb=MAX_MB).strip():
-        return [], {}
-    cells = unguarded(read_cells(path, expected=COLUMNS, allow_empty=True, max_mb=MAX_MB))
-    if "participant" not in cells or not cells.columns.is_unique:
-        raise YokedError(f"{path} needs one column 'participant', and no column twice.")
+def _read(study: Study) -> tuple[list[str], dict[str, Participant], list[Participant]]:
+    """Return the file's columns, its people's rows by ID, and the rows that sum them up."""
+    path, cells = study.root / PARTICIPANTS_FILE, participant_cells(study)
     rows: dict[str, Participant] = {}
+    summaries = []
     cell_numbers = ["", *map(str, range(study.task.n_cells))]
     for line, given in cells.to_dict("index").items():
         row = dict.fromkeys(COLUMNS, "") | given
+        if _is_summary(study, row["participant"]):
+            summaries.append(row)
+            continue
         row |= {name: "" for name in FILLED_IN if row[name].lower() in _NO_VALUE}
         row["participant"] = name = unicodedata.normalize("NFC", row["participant"])
         row["screening"] = row["screening"].lower()
@@ -125,4 +158,11 @@ def _read(study: Study) -> tuple[list[str], dict[str, Participant]]:
         if problem := next((problem for problem, found in problems.items() if found), None):
             raise YokedError(f"{path}, line {line}: {problem}.")
         rows[name] = row
-    return cells.columns.tolist(), rows
+    return cells.columns.tolist(), rows, summaries
+
+
+def _is_summary(study: Study, name: str) -> bool:
+    """Somebody who has data is a person, even if their ID is SD."""
+    if not _SUMMARY.fullmatch(name):
+        return False
+    return not study.participant_folder(name, simulated=False).exists()

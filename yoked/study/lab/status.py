@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.names import listed
 from yoked.lab.findings import worst
 from yoked.lab.journal import Journal, read_journal
 from yoked.lab.quality import sheet, summary
@@ -17,7 +18,9 @@ from yoked.study.lab.participants import (
     cell_counts,
     is_claimed,
     read_participants,
+    summary_rows,
 )
+from yoked.study.strays import describe_strays
 
 COLUMNS = (
     *("participant", "session", "kind", "state", "n_trials", "n_planned"),
@@ -58,6 +61,14 @@ def overview(study: Study, sessions: pd.DataFrame) -> str:
     return "\n".join(lines)
 
 
+def folder_notes(study: Study) -> list[str]:
+    """Name what lies in the study and is not taken for anybody's data."""
+    lines = describe_strays(study)
+    if names := summary_rows(study):
+        lines.append(f"In {PARTICIPANTS_FILE}, these rows are not people: {listed(names)}.")
+    return lines
+
+
 def watch(study: Study, *, every_s: float = 1.0) -> Iterator[str]:
     """Yield a line for each new trial of the running session, and its sheet when it ends.
 
@@ -94,13 +105,17 @@ def _row(study: Study, folder: SessionFolder, *, simulated: bool) -> dict[str, A
             warnings.warn(str(error), YokedWarning, stacklevel=2)
             return who | {"kind": kind, "state": "damaged"}
         facts, state = summary(journal), _state(study, journal)
-        return facts | {
-            "kind": kind,
-            "state": state,
-            "accuracy": facts["n_correct"] / facts["n_scored"] if facts["n_scored"] else None,
-            "sheet": None if state == "running" else worst(sheet(journal)),
-        }
-    tables = [path.read_bytes() for path in folder.path.glob("trials-from-*.tsv")]
+        return (
+            facts
+            | who
+            | {
+                "kind": kind,
+                "state": state,
+                "accuracy": facts["n_correct"] / facts["n_scored"] if facts["n_scored"] else None,
+                "sheet": None if state == "running" else worst(sheet(journal)),
+            }
+        )
+    tables = [path.read_bytes() for path in folder.tables]
     if not tables:
         return None
     return who | {

@@ -1,0 +1,93 @@
+"""Whose trials a stored file holds, by what it says inside, whatever it is called."""
+
+import csv
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from yoked.core.errors import YokedError
+from yoked.lab.journal import read_header
+
+FORMER_ID_FILE = "former-id.json"
+"""In the folder of a person whose ID a merge has changed."""
+_RECORD_NAME = re.compile(r"journal.*\.jsonl|trials-from-.*\.tsv", re.IGNORECASE)
+
+
+class Owner(NamedTuple):
+    """Who a file says that it is about."""
+
+    participant: str
+    session: int
+
+
+def is_record(path: Path) -> bool:
+    """Say whether a file is named like a journal or a stored table, or like a copy of one."""
+    return bool(_RECORD_NAME.search(path.name)) and not path.name.startswith("._")
+
+
+def is_journal(path: Path) -> bool:
+    """Tell a journal from a table."""
+    return ".jsonl" in path.name.lower()
+
+
+def records_in(folder: Path) -> list[Path]:
+    """List the journals and tables in a folder, at any depth."""
+    return sorted(path for path in folder.rglob("*") if is_record(path) and path.is_file())
+
+
+def owners(path: Path, *, whole: bool = False) -> set[Owner]:
+    """Return who a record is about, by its first trial or by all. Empty if it is unreadable."""
+    found = set()
+    with suppress(OSError, YokedError, ValueError, LookupError, csv.Error):
+        if is_journal(path):
+            header = read_header(path)
+            return {Owner(header["participant"], header["session"])}
+        for row in _rows(path):
+            participant = re.sub(r"^'('*[=+\-@\t\r])", r"\1", row["participant"])
+            found.add(Owner(participant, int(row["session"])))
+            if not whole:
+                break
+    return found
+
+
+def mark(path: Path, first_id: str) -> str:
+    """Return what tells one sitting from any other, in every copy of a study.
+
+    A journal keeps its mark as it grows. `first_id` is the ID under which the trials were first
+    stored, so that a mark also outlasts a change of ID.
+    """
+    content: object
+    try:
+        if is_journal(path):
+            header = read_header(path)
+            content = [header["at"], header["session"]]
+        else:
+            content = [row | {"participant": ""} for row in _rows(path)]
+    except (YokedError, ValueError, LookupError, csv.Error):
+        content = hashlib.sha256(path.read_bytes()).hexdigest()
+    return hashlib.sha256(json.dumps([first_id, content]).encode()).hexdigest()
+
+
+def first_id(folder: Path, participant: str) -> str:
+    """Return the ID under which the person in this folder was first stored."""
+    try:
+        return str(json.loads((folder / FORMER_ID_FILE).read_bytes())["participant"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return participant
+
+
+def marks_in(folder: Path, participant: str) -> set[str]:
+    """Return the marks of a person's sessions, with those of imports that were replaced."""
+    first = first_id(folder, participant)
+    return {mark(path, first) for path in records_in(folder)}
+
+
+def _rows(path: Path) -> Iterator[dict[str, str]]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.reader(file, delimiter="\t")
+        columns = next(rows, [])
+        yield from (dict(zip(columns, row, strict=False)) for row in rows if row)
