@@ -20,8 +20,9 @@ LONGEST_USUAL_RESPONSE_S = 60
 _KEY_DEFAULTS = {"source": HUMAN, "instance": 0, "session": 1}
 _OWN_COLUMNS = (*KEY, "block", *RESPONSE_COLUMNS, *RESERVED_COLUMNS)
 _LARGEST_EXACT = 2**53
-# With what spreadsheets in other languages write for FALSE.
-_NO_REASON = ("", "0", "no", "false", "falsch", "faux", "falso", "onwaar")
+# With what spreadsheets in other languages write for TRUE and FALSE.
+YES = ("1", "y", "yes", "t", "true", "wahr", "vrai", "verdadero", "vero", "waar")
+NO = ("", "0", "n", "no", "f", "false", "falsch", "faux", "falso", "onwaar")
 
 
 def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
@@ -56,7 +57,6 @@ def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
         table["excluded"] = _as_reasons(table["excluded"])
     if "response_time" in table:
         table["response_time"] = as_numbers(table, "response_time").astype(float)
-        _refuse_milliseconds(table["response_time"].dropna())
     if not _is_in_order(table):
         _refuse_repeats(table)
         table = table.sort_values(list(KEY))
@@ -186,25 +186,16 @@ def _refuse_repeats(table: pd.DataFrame) -> None:
         raise YokedError(
             f"Participant {shown(row['participant'])}, session {row['session']}, trial "
             f"{row['trial']} occurs more than once ({repeated.sum()} repeats in all). Each trial "
-            "needs a number of its own within its session: number the trials through "
-            "(--number-trials), or keep only one task's rows (--where)."
-        )
-
-
-def _refuse_milliseconds(times: pd.Series) -> None:
-    if len(times) and times.median() > LONGEST_USUAL_RESPONSE_S:
-        raise YokedError(
-            f"The median response_time is {times.median():g}, but it must be in seconds. "
-            "Divide milliseconds by 1000."
+            "needs a number of its own within its session. Name the column that tells sessions "
+            "apart (--map session=COLUMN), keep only one task's rows (--where) or, if the count "
+            "starts again within a session, number the trials through (--number-trials)."
         )
 
 
 def _as_reasons(excluded: pd.Series) -> pd.Series:
     """Read a yes/no flag as well as a reason, since 'False' must not exclude a trial."""
     reasons = excluded.astype("str")
-    return reasons.mask(
-        reasons.isin([x for x in reasons.dropna().unique() if plain(x) in _NO_REASON])
-    )
+    return reasons.mask(reasons.isin([x for x in reasons.dropna().unique() if plain(x) in NO]))
 
 
 def is_blank(values: Any) -> NDArray[np.bool_]:

@@ -12,8 +12,10 @@ from yoked.core.encoding import Encoding, Signal, race
 from yoked.core.errors import YokedError
 from yoked.core.events import FIXATION, Color, Event, Text
 from yoked.core.names import kebab_case
+from yoked.core.ranges import Range, check_ranges
 from yoked.core.table import SESSION_KEY, as_numbers, check_table, in_reading_order, refuse_rows
 from yoked.core.trials import Responses, Trial, Trials
+from yoked.core.variants import with_derived
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Task(ABC):
     """Numeric columns that describe the stimulus. A session that has one has no gaps in it."""
     conditions: ClassVar[tuple[str, ...]] = ()
     """Columns by which accuracy and EEG are broken down."""
+    column_ranges: ClassVar[Mapping[str, Range]] = {}
+    """The values that numeric columns can hold, and their unit. A table with others is refused."""
     column_labels: ClassVar[Mapping[str, str]] = {}
     """What figures and tables call a column, with its unit. By default, its name in words."""
     column_notes: ClassVar[Mapping[str, str]] = {}
@@ -167,14 +171,20 @@ class Task(ABC):
         """Draw trials, in order, for a feedback network that is this far (0 to 1) in training."""
         return self.training_schedule(rng).sample(frac=1, random_state=rng)
 
-    def prepare(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Return a trial table checked against this task, sorted, and with its derived columns."""
+    def prepare(self, table: pd.DataFrame, *, any_range: bool = False) -> pd.DataFrame:
+        """Return a trial table checked against this task, sorted, and with its derived columns.
+
+        `any_range` lets values outside `column_ranges` through, so that stored trials can always
+        be opened, to be replaced or withdrawn.
+        """
         if isinstance(table, pd.DataFrame):
             table = table.assign(**self._checked_stimuli(table))
         table = check_table(table, self.choices)
         if self.withheld is not None and "choice" in table:
             table["choice"] = table["choice"].fillna(self.withheld)
-        return in_reading_order(table.assign(**self.derive(table)))
+        if not any_range:
+            check_ranges(table, self.column_ranges)
+        return in_reading_order(with_derived(self, table))
 
     def _checked_stimuli(self, table: pd.DataFrame) -> dict[str, pd.Series]:
         """Return the stimulus columns that had to be turned into numbers."""

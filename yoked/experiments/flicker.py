@@ -19,6 +19,7 @@ from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, Signal, hold
 from yoked.core.events import FIXATION, Elements, Event
 from yoked.core.schedule import REPEATS_DESCRIPTION
+from yoked.core.ranges import Range
 from yoked.core.table import as_numbers, refuse_rows, require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials, recorded
@@ -86,6 +87,13 @@ class Flicker(Task):
         "quickly and accurately as you can."
     )
     stimulus_columns = ("target_deg", "flicker_hz", "coherence", "p_horizontal", "noise_s")
+    column_ranges: ClassVar = {
+        "target_deg": Range(0, 90, "deg"),
+        "flicker_hz": Range(0.1, 1000, "Hz"),
+        "coherence": Range(0, 1),
+        "p_horizontal": Range(0, 1),
+        "noise_s": Range(0, 60, "s"),
+    }
     conditions = ("expectation", "context", "flicker_hz", "target_color")
     column_labels: ClassVar = {"flicker_hz": "Flicker (Hz)", "target_color": "Target colour"}
     column_notes: ClassVar = {
@@ -279,8 +287,6 @@ class Flicker(Task):
         table = table.assign(**derived)
         if {"target_deg", "coherence", "flicker_hz"} <= set(table):
             coherence, rate = table["coherence"], table["flicker_hz"]
-            refuse_rows(table, "coherence", ~coherence.between(0, 1), "it must be from 0 to 1")
-            refuse_rows(table, "flicker_hz", rate <= 0, "it must be above 0")
             strength = coherence * np.sqrt((rate * self.target_s).round())
             derived["evidence"] = strength.where(table["target_deg"] == 90, -strength)
             derived["separation"] = 2 * strength

@@ -15,6 +15,7 @@ from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
 from yoked.core.schedule import REPEATS_DESCRIPTION
+from yoked.core.ranges import Range
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials
@@ -64,6 +65,11 @@ class Orientation(Task):
         "change from time to time."
     )
     stimulus_columns = ("stimulus_deg", "mean_a_deg", "mean_b_deg", "category_sd_deg", "p_a")
+    column_ranges: ClassVar = {
+        **dict.fromkeys(("stimulus_deg", "mean_a_deg", "mean_b_deg"), Range(unit="deg")),
+        "category_sd_deg": Range(0, unit="deg"),
+        "p_a": Range(0, 1),
+    }
     conditions = ("expectation", "p_a")
     column_notes: ClassVar = {
         "expectation": EXPECTATION_NOTE,

@@ -17,6 +17,7 @@ from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, Signal, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
 from yoked.core.schedule import REPEATS_DESCRIPTION
+from yoked.core.ranges import Range
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials, recorded
@@ -55,6 +56,7 @@ class Streams(Task):
         "which was highest on average. The streams are numbered from the left."
     )
     stimulus_columns = ("target", "coherence")
+    column_ranges: ClassVar = {"coherence": Range(0, 1)}
     conditions = ("coherence",)
     column_notes: ClassVar = {"coherence": "By how much the target's mean exceeded the others'."}
     psychometric = Axis("evidence", "Coherence (with two streams, positive towards the second)")
@@ -122,7 +124,6 @@ class Streams(Task):
         derived = {"answer": np.take(self.choices, table["target"].to_numpy(int) - 1)}
         if "coherence" in table:
             coherence = table["coherence"]
-            refuse_rows(table, "coherence", ~coherence.between(0, 1), "it must be from 0 to 1")
             is_negative = (table["target"] == 1) & (self.n_streams == 2)
             derived["evidence"] = np.where(is_negative, 0 - coherence, coherence)
         return derived

@@ -17,7 +17,8 @@ from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Event, Sound, Text
 from yoked.core.names import spelled_as
 from yoked.core.schedule import REPEATS_DESCRIPTION
-from yoked.core.table import refuse_rows, require_columns
+from yoked.core.ranges import Range
+from yoked.core.table import require_columns
 from yoked.core.task import Axis, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials
 from yoked.experiments.expectation_labels import (
@@ -73,6 +74,10 @@ class Tones(Task):
         "random and tell you nothing. After the third tone, report which group it was."
     )
     stimulus_columns = (*TONE_COLUMNS, "p_low_trial")
+    column_ranges: ClassVar = {
+        **dict.fromkeys(TONE_COLUMNS, Range(20, 20_000, "Hz")),
+        "p_low_trial": Range(0, 1),
+    }
     conditions = ("expectation", "n_distractors", "session_type")
     column_labels: ClassVar = {"n_distractors": "Distractors"}
     column_notes: ClassVar = {
@@ -172,12 +177,10 @@ class Tones(Task):
 
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
         derived: dict[str, Any] = expectation_labels(table, "p_low_trial", "low")
-        present = [column for column in TONE_COLUMNS if column in table]
-        for column in present:
-            inaudible = ~table[column].between(20, 20_000)
-            refuse_rows(table, column, inaudible, "it must be in hertz, from 20 to 20000")
-        if len(present) == len(TONE_COLUMNS):
-            derived["mean_log_hz"] = np.log10(table[present].to_numpy(float)).mean(axis=1)
+        if set(TONE_COLUMNS) <= set(table):
+            derived["mean_log_hz"] = np.log10(table[list(TONE_COLUMNS)].to_numpy(float)).mean(
+                axis=1
+            )
         return derived
 
     def encode(
