@@ -130,15 +130,19 @@ def run(
             raise YokedError(f"Another 'yoked run' has just finished {participant}'s session.")
         cell = started["cell"] if resume else cell_of(study, participant, rehearsal=rehearsal)
         plan = plan_session(study, participant, folder.session, cell, n_trials=n_trials, rig=rig)
-        design = describe_design(study.task, plan.settings, study.settings.seed)
+        earlier = started if resume else None
+        if not resume and not rehearsal:
+            earlier = _last_header(study)
+        known = earlier["design"] if earlier else None
+        design = describe_design(study.task, plan.settings, study.settings.seed, began_with=known)
         design["schedule_hash"] = schedule_hash(plan.schedule)
         if observer:
             trials = Trials.from_table(plan.schedule, study.task.choices).unanswered()
             observer.check_fits(study.task, trials)
         if resume:
             _require_same_session(folder, started, design)
-        elif not rehearsal and not new_design:
-            _require_same_design(study, design)
+        elif earlier and not new_design:
+            _require_same_design(earlier, design)
         admission = Admission()
         if not rehearsal:
             admission = admit(
@@ -250,12 +254,15 @@ def _require_same_session(folder: SessionFolder, started: Record, design: Record
         )
 
 
-def _require_same_design(study: Study, design: Record) -> None:
+def _last_header(study: Study) -> Record | None:
     pilots = study.pilots
     folders = [f for f in study.session_folders(simulated=False) if f.participant not in pilots]
     headers = [read_header(folder.journal) for folder in folders if folder.journal.exists()]
-    last = max(headers, key=lambda header: header["at"], default=None)
-    if last and (changes := design_changes(last, design)):
+    return max(headers, key=lambda header: header["at"], default=None)
+
+
+def _require_same_design(last: Record, design: Record) -> None:
+    if changes := design_changes(last, design):
         raise YokedError(
             f"The design has changed since {last['participant']} was tested: {'; '.join(changes)}. "
             "Put it back or, if you mean it, give the reason with --new-design TEXT."
