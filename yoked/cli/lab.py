@@ -138,7 +138,7 @@ def status(
         typer.echo("No sessions yet. Start one with: yoked run")
     else:
         typer.echo(f"{_as_text(table)}\n{progress.overview(opened, table)}")
-    for line in describe_stale_results(opened):
+    for line in [*describe_stale_results(opened), *progress.folder_notes(opened)]:
         typer.echo(line)
 
 

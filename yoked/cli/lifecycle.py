@@ -71,17 +71,21 @@ def withdraw(
     yes: Annotated[bool, typer.Option("--yes", help="Confirm without being asked.")] = False,
 ) -> None:
     """Delete one person's data for good, with everything derived from it."""
-    from yoked.study.folder import Study
+    from yoked.study.folder import StudyFolder
     from yoked.study.sharing.withdrawal import require_participant, withdraw
 
-    participant = require_participant(opened := Study.open(study), participant)
+    participant = require_participant(opened := StudyFolder.at(study), participant)
     question = f"This deletes all of {participant}'s data and all results, for good."
     if not yes and not (sys.stdin.isatty() and typer.confirm(f"{question} Go on?")):
         raise YokedError(f"{question} Nothing was deleted. To confirm, add --yes.")
     mentions = withdraw(opened, participant)
-    typer.echo("Withdrawn. Run 'yoked analyze' again, and see to any backups and shared copies.")
+    typer.echo(
+        "Withdrawn. Run 'yoked analyze' again. Withdraw them in any other copy of the study too, "
+        "and see to backups and shared exports."
+    )
     if mentions:
         listed = "".join(f"\n  {path}" for path in mentions)
         typer.echo(
-            f"yoked did not write these, and they may still hold this person's data:{listed}"
+            "These may still hold this person's data, and others' too, so they are left to you:"
+            + listed
         )

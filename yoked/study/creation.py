@@ -20,6 +20,7 @@ from yoked.core.settings import Settings, validate
 from yoked.core.task import Task
 from yoked.study.catalog import Catalog
 from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.lab.copies import make_home
 from yoked.study.settings import FORMAT, StudySettings
 
 
@@ -59,6 +60,7 @@ def init(
     with FileLock(root / ".lock"):
         _refuse_a_study(root)
         _copy_template(root)
+        make_home(root)
         # Written last: until it exists the folder is no study, and init can simply be run again.
         write_text(root / SETTINGS_FILE, "\n".join(_settings_lines(settings, chosen)) + "\n")
     return Study.open(root)

@@ -17,7 +17,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from yoked.core.errors import YokedWarning
 from yoked.core.files import remove, write_text
 from yoked.core.progress import console
-from yoked.study.folder import Study
+from yoked.study.folder import Study, StudyFolder
 from yoked.study.inputs import Fingerprints, Input, changed_inputs, fingerprints
 
 RECORD_FILE = "made-from.json"
@@ -96,7 +96,7 @@ def updating(study: Study, made_from: Fingerprints | None = None) -> Iterator[No
 
 
 @contextmanager
-def results_locked(study: Study) -> Iterator[bool]:
+def results_locked(study: StudyFolder) -> Iterator[bool]:
     """Wait until no other process writes results. Yields False if this one was already at it."""
     lock = _lock(study)
     try:
@@ -153,7 +153,7 @@ def aside_path(study: Study, result: Path) -> Path:
     return study.results / OUT_OF_DATE_FOLDER / result.relative_to(study.results)
 
 
-def _lock(study: Study) -> BaseFileLock:
+def _lock(study: StudyFolder) -> BaseFileLock:
     return FileLock(study.root.resolve() / ".results.lock", is_singleton=True)
 
 

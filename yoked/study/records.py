@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from yoked.core.errors import YokedError
 from yoked.lab.journal import read_header
+from yoked.study.corrections import REPLACED_FOLDER
 
 FORMER_ID_FILE = "former-id.json"
 """In the folder of a person whose ID a merge has changed."""
@@ -32,6 +33,11 @@ def is_record(path: Path) -> bool:
 def is_journal(path: Path) -> bool:
     """Tell a journal from a table."""
     return ".jsonl" in path.name.lower()
+
+
+def is_replaced(path: Path) -> bool:
+    """Say whether a file is of an import that was set aside, whatever ID it bore then."""
+    return any(up.name == REPLACED_FOLDER and up.parent.name[:4] == "ses-" for up in path.parents)
 
 
 def records_in(folder: Path) -> list[Path]:

@@ -95,6 +95,15 @@ def require_pseudonym(participant: str) -> None:
         )
 
 
+def without_zeros(participant: str) -> str:
+    """Return an ID as a spreadsheet would save it.
+
+    >>> without_zeros("007"), without_zeros("p007")
+    ('7', 'p007')
+    """
+    return re.sub(r"^0+(?=[0-9]+$)", "", participant)
+
+
 def emptiest_cell(study: Study, rows: Mapping[str, Participant]) -> int:
     """Return the counterbalancing cell with the fewest participants, the lowest if several tie."""
     counts = cell_counts(study, rows)

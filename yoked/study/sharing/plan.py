@@ -17,16 +17,18 @@ from yoked.core.stored_fields import is_default, stored_fields
 from yoked.eeg.timing import eeg_contrast
 from yoked.lab.design import describe_design
 from yoked.study.fitting import study_observers
-from yoked.study.folder import PILOT_FILE, Study
+from yoked.study.folder import PILOT_FILE, PLANS_FOLDER, Study, StudyFolder
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.settings import FORMAT, StudySettings
 from yoked.study.sharing.preregistration import draft_preregistration
+from yoked.study.strays import require_no_strays
 
-PLANS_FOLDER = "plans"
 _TABLES = {"exclusions", "fit", "networks", "eeg"}
 # Stored plans hold these. Never add to them: a later field enters where it is set.
 _PARAMETER_FIELDS = ("bounds", "plausible", "unit", "free", "shared", "given")
 _PILOT_NOTE = "A pilot: this person took part before the study's plan was frozen.\n"
+MERGED_PILOT_NOTE = "A pilot: this person took part in another copy before the plan was frozen.\n"
+"""Marks a pilot whom the plan could not count."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,11 @@ def freeze(study: Study) -> tuple[Plan, Path]:
     The plan in force, and the path of its draft pre-registration.
     """
     with study.locked():
-        earlier, paths = frozen_plan(study), _plan_files(study)
+        require_no_strays(study)
+        earlier, last = frozen_plan(study), max(study.plan_files, default=0)
         people = {folder.participant for folder in study.session_folders(simulated=False)}
         if earlier and not _differences(study, earlier.content):
-            return earlier, paths[-1].with_name(f"preregistration-{len(paths)}.md")
+            return earlier, study.root / PLANS_FOLDER / f"preregistration-{last}.md"
         if earlier and people - study.pilots:
             raise YokedError(
                 f"The plan was frozen on {earlier.frozen_at[:10]}, and people have taken part "
@@ -70,7 +73,7 @@ def freeze(study: Study) -> tuple[Plan, Path]:
             n_pilots=len(people),
             n_withdrawn=study.n_withdrawn,
         )
-        folder, number = study.root / PLANS_FOLDER, len(paths) + 1
+        folder, number = study.root / PLANS_FOLDER, last + 1
         draft = folder / f"preregistration-{number}.md"
         write_text(draft, draft_preregistration(study, plan.hash, plan.frozen_at, len(people)))
         for person in people:
@@ -80,9 +83,9 @@ def freeze(study: Study) -> tuple[Plan, Path]:
     return plan, draft
 
 
-def frozen_plan(study: Study) -> Plan | None:
+def frozen_plan(study: StudyFolder) -> Plan | None:
     """Return the plan in force, if there is one."""
-    for path in _plan_files(study)[-1:]:
+    for path in list(study.plan_files.values())[-1:]:
         try:
             return Plan(**json.loads(read_text(path, max_mb=10)))
         except (json.JSONDecodeError, TypeError, RecursionError) as error:
@@ -129,7 +132,11 @@ def deviations(study: Study, plan: Plan) -> list[tuple[str, Any, Any]]:
     found = _differences(study, planned)
     if _hash(planned) != plan.hash:
         found.append(("the plan's own file was edited: hash", plan.hash, _hash(planned)))
-    n_pilots, n_gone = len(study.pilots), study.n_withdrawn - plan.n_withdrawn
+    marks = [study.participant_folder(each, simulated=False) / PILOT_FILE for each in study.pilots]
+    n_pilots = sum(
+        mark.read_bytes().strip() != MERGED_PILOT_NOTE.encode().strip() for mark in marks
+    )
+    n_gone = study.n_withdrawn - plan.n_withdrawn
     if not plan.n_pilots - n_gone <= n_pilots <= plan.n_pilots:
         found.append(("number of pilots", plan.n_pilots, n_pilots))
     return found
@@ -157,11 +164,6 @@ def _differences(study: Study, planned: dict[str, Any]) -> list[tuple[str, Any, 
     defaults = unset.model_dump(mode="json", include=_TABLES)
     then = {name: value for name, value in _flattened(defaults) if name in now} | planned
     return [(n, then.get(n), now.get(n)) for n in planned | now if then.get(n) != now.get(n)]
-
-
-def _plan_files(study: Study) -> list[Path]:
-    paths = (study.root / PLANS_FOLDER).glob("plan-*.json")
-    return sorted(paths, key=lambda path: (len(path.name), path.name))
 
 
 def _flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
