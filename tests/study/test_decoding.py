@@ -84,3 +84,45 @@ def test_an_uneven_clock_is_not_taken_for_a_unit(tmp_path):
     np.savetxt(tmp_path / "a.csv", np.column_stack([times, ACTIVITY[0]]), delimiter=",")
     with pytest.raises(yk.YokedError, match=r"first column .* only ever rises"):
         yk.decode(tmp_path / "a.csv", 1.0)
+
+
+UNITS = pd.DataFrame(ACTIVITY[0]).add_prefix("unit")
+CLOCK = (np.arange(60) / 30).round(3)
+
+
+def with_column(place, name, values):
+    table = UNITS.copy()
+    table.insert(place, name, values)
+    return table
+
+
+@pytest.mark.parametrize("place", [0, 40, 100])
+def test_a_column_of_times_is_no_unit_wherever_it_stands(tmp_path, place):
+    with_column(place, "time_s", CLOCK)[::-1].to_csv(tmp_path / "a.csv", index=False)
+    found, expected = (yk.decode(each, 1.0) for each in (tmp_path / "a.csv", ACTIVITY[0]))
+    assert np.array_equal(found.activity, expected.activity)
+
+
+@pytest.mark.parametrize(
+    ("table", "header", "message"),
+    [
+        (with_column(100, "t", CLOCK), False, "Column 101 .* only ever rises"),
+        (with_column(40, "t", -CLOCK), False, "Column 41 .* only ever falls"),
+        (with_column(100, "t", CLOCK).T, False, "Row 101 .* only ever rises"),
+        (with_column(100, "time", np.arange(60) % 30), True, "time among its numbered units"),
+        (with_column(0, "frame", [*range(30), *range(31, 61)]), True, "frame among"),
+        (with_column(3, "Winkel", POSITIONS[0]), True, "Winkel among"),
+        (UNITS.assign(unit99=np.nan), True, "step 1, unit 100"),
+        (UNITS.drop(7).reindex(range(60)), True, "line 9 has only empty cells"),
+    ],
+)
+def test_what_would_shift_the_units_or_the_steps_is_refused(tmp_path, table, header, message):
+    table.to_csv(tmp_path / "a.csv", index=False, header=header)
+    with pytest.raises(yk.YokedError, match=message):
+        yk.decode(tmp_path / "a.csv", 1.0)
+
+
+def test_units_that_rise_for_want_of_noise_are_units():
+    hill = yk.Hill(noise_sd=0)
+    activity, _ = hill.moving(1.0, n_trials=1, n_steps=25)
+    assert yk.decode(activity, 1.0, hill=yk.Hill()).activity.shape == (25, 100)

@@ -10,6 +10,7 @@ from pathlib import Path
 import chardet
 
 from yoked.core.errors import YokedError
+from yoked.core.names import shown
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
@@ -68,18 +69,36 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def read_text(path: Path, *, max_mb: int, encoding: str | None = None) -> str:
+def read_text(path: Path, *, max_mb: int) -> str:
     """Read a user's text file, saved as UTF-8, UTF-16 or Windows-1252."""
+    return decoded(path, max_mb=max_mb)[0]
+
+
+def decoded(path: Path, *, max_mb: int, encoding: str | None = None) -> tuple[str, bool]:
+    """Return a file's text, and whether Windows-1252 had to be assumed for want of an `encoding`.
+
+    Unicode shows itself, so `encoding` holds only for other files, and one name serves a mixture.
+    """
     if not path.is_file():
         raise YokedError(f"There is no file {path}.")
     if path.stat().st_size > max_mb * 1e6:
         raise YokedError(f"{path} is larger than the limit of {max_mb} MB.")
     content = path.read_bytes()
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    name = found["encoding"] or "utf-8"
+    is_unicode = bool(found["encoding"]) and name.lower().startswith("utf")
+    name = name if is_unicode else encoding or name
     try:
-        return content.decode(encoding or found["encoding"])  # type: ignore[arg-type]
-    except (TypeError, UnicodeDecodeError) as error:  # no encoding, or bytes that it lacks
-        raise YokedError(f"{path} is damaged, or is not text. Save it again as UTF-8.") from error
+        return content.decode(name), not (is_unicode or encoding)
+    except LookupError as error:
+        raise YokedError(
+            f"Unknown encoding '{shown(name)}'. Give one such as windows-1252 or cp932."
+        ) from error
+    except UnicodeError as error:
+        raise YokedError(
+            f"{path} is damaged, or is not text in {shown(name)}. Save it again as UTF-8 or, to "
+            "import trials, name its encoding, as in --encoding cp932."
+        ) from error
 
 
 def _scratch(path: Path, suffix: str = "") -> Path:

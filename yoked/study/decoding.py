@@ -1,5 +1,7 @@
 """``yoked decode``: the double ring beside the other decoders, on anyone's population activity."""
 
+import re
+
 import numpy as np
 
 from yoked.analysis.decoding.likelihood import cramer_rao, fit_hill, likeliest_positions
@@ -15,6 +17,7 @@ from yoked.analysis.decoding.result import (
     Decoding,
 )
 from yoked.core.errors import YokedError
+from yoked.core.names import listed
 from yoked.models.double_ring import ADAPTING_RING, DoubleRing
 from yoked.stimuli.hill import Array, Hill, evenly_spaced, population_vector, speeds_by_step
 from yoked.study.importing.arrays import Source, is_file, read_array
@@ -96,7 +99,8 @@ def decode(
 
 
 def _read_activity(source: Source) -> Array:
-    values, name = read_array(source).values, source if is_file(source) else "The activity"
+    values, _, units = read_array(source, rows_are_steps=True)
+    name = str(source) if is_file(source) else "The activity"
     values = values[None] if values.ndim == 2 else values
     if values.ndim != 3 or not values.size or not _FEWEST_UNITS <= values.shape[2] <= _MOST_UNITS:
         raise YokedError(
@@ -111,12 +115,32 @@ def _read_activity(source: Source) -> Array:
             f"{name} has no number at trial {trial}, step {step}, unit {unit} ({len(gaps):,} gaps "
             "in all). Fill the gaps, or leave those units out."
         )
-    for edge, series in (("column", values[0, :, 0]), ("row", values[0, 0])):
-        if is_file(source) and len(series) >= _LONG_RISE and (np.diff(series) > 0).all():
-            raise YokedError(
-                f"The first {edge} of {name} only ever rises, as times or positions do. Remove it."
-            )
+    _refuse_non_units(name, values[0], units)
     return values
+
+
+def _refuse_non_units(name: str, trial: Array, units: tuple[str, ...]) -> None:
+    """One column too many would move every unit's preferred position."""
+    unnumbered = [unit for unit in units if not re.search(r"\d", unit)]
+    if 0 < len(unnumbered) < len(units) / 2:
+        raise YokedError(
+            f"{name} has {listed(unnumbered)} among its numbered units. Remove every column that "
+            "is no unit, and put a number in the name of every one that is."
+        )
+    for kind, series in (("column", trial), ("row", trial.T)):
+        if len(series) < _LONG_RISE:
+            continue
+        steps = np.diff(series, axis=0)
+        is_steady = (steps != 0).mean(axis=0) > 0.5  # a rounded clock may repeat a time
+        rises, falls = is_steady & (steps >= 0).all(axis=0), is_steady & (steps <= 0).all(axis=0)
+        # With no noise, the units ahead of the stimulus rise too, but then those behind it fall.
+        if rises.any() != falls.any():
+            place = int(np.argmax(rises | falls))
+            which = f"{kind.capitalize()} {place + 1}" if place else f"The first {kind}"
+            raise YokedError(
+                f"{which} of {name} only ever {'rises' if rises.any() else 'falls'}, as times or "
+                "positions do. Remove it."
+            )
 
 
 def _read_series(source: Source) -> Array:

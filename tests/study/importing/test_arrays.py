@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import savemat
 
 from yoked import YokedError
 from yoked.study.importing.arrays import read_array
@@ -28,6 +29,17 @@ WRITERS = {
     "backwards.csv": lambda path: LABELLED.set_axis(0.02 * np.arange(5))[::-1].to_csv(
         path, index_label="Time (s)"
     ),
+    "array.mat": lambda path: savemat(path, {"fc": VALUES}, do_compression=True),
+    "clock-last.csv": lambda path: LABELLED.assign(time_s=np.arange(5)).to_csv(path, index=False),
+    "title-and-numbers.csv": lambda path: path.write_text(
+        "Means\n" + pd.DataFrame(VALUES).to_csv()
+    ),
+    **{
+        f"commas-{n}.txt": lambda path, sep=sep: pd.DataFrame(VALUES).to_csv(
+            path, sep=sep, decimal=",", index=False, header=False
+        )
+        for n, sep in enumerate(" ;\t")
+    },
     "array.npy": lambda path: np.save(path, VALUES),
     "array.npz": lambda path: np.savez_compressed(path, fc=VALUES),
 }
@@ -65,6 +77,9 @@ def test_gaps_stay_gaps_and_a_ramp_can_be_data(tmp_path):
         ("a.csv", lambda path: path.write_text("1,2,7\n3,oops,1\n"), "'oops' at line 2"),
         ("a.csv", lambda path: path.write_text("1,2,7\n#DIV/0!,5,1\n"), "'#DIV/0!' at line 2"),
         ("a.csv", lambda path: path.write_text("speed\n#DIV/0!\n2\n"), "'#DIV/0!' at line 2"),
+        ("a.csv", lambda path: path.write_text("1.O\n2\n3\n"), "'1.O' at line 1"),
+        ("a.csv", lambda path: path.write_text("1,7,bad,4\n5,3,bad,2\n"), "'bad' at line 1"),
+        ("a.mat", lambda path: savemat(path, {"a": VALUES, "b": 1}), r"not 2 \(a, b\)"),
         ("a.csv", lambda path: None, "no file"),
     ],
 )
@@ -72,3 +87,11 @@ def test_what_is_no_array_is_refused(tmp_path, name, write, message):
     write(tmp_path / name)
     with pytest.raises(YokedError, match=message):
         read_array(tmp_path / name)
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (6, 3), (30, 9)])
+def test_spaces_between_positive_numbers_with_decimal_commas(tmp_path, shape):
+    values = np.random.default_rng(0).uniform(100, 900, shape).round(2)
+    text = "\n".join(" ".join(f"{value:.2f}" for value in row) for row in values)
+    (path := tmp_path / "a.txt").write_text(text.replace(".", ","))
+    assert np.array_equal(read_array(path).values, values)

@@ -1,4 +1,4 @@
-"""A user's matrix or array of numbers: from text, a workbook or NumPy, with any labels it has."""
+"""A user's matrix or array of numbers: from text, a workbook, NumPy or MATLAB, with its labels."""
 
 import os
 import re
@@ -16,7 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from yoked.core.errors import YokedError
 from yoked.core.names import listed
-from yoked.study.importing.rows import MAX_CELLS, Row, past_limit, read_rows
+from yoked.core.readers.limits import MAX_CELLS, past_limit
+from yoked.core.readers.matlab import matlab_variables
+from yoked.core.readers.unreadable import refuse_unreadable
+from yoked.study.importing.rows import Row, read_rows
 from yoked.study.importing.values import in_ascii, is_gap, sortable, to_numbers, with_gaps
 
 Source = str | os.PathLike[str] | ArrayLike
@@ -24,8 +27,11 @@ Source = str | os.PathLike[str] | ArrayLike
 
 _NUMBER = re.compile(r"[-+]?([\d.,\s]*\d[.,]?([eE][-+]?\d+)?|inf)", re.IGNORECASE)
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
-_CLOCK = re.compile(r"(t|time|step|frame|sample)(?![a-z0-9])", re.IGNORECASE)
+_CLOCK = re.compile(r"(t|time(stamp)?s?|step|frame|sample)(?![a-z0-9])", re.IGNORECASE)
+_START_OF_A_NUMBER = re.compile(r"[-+]?[.,]?\d")
 _FEWEST_IN_A_COUNT = 4
+_ROUNDING, _JITTER = 1e-3, 0.5
+"""How far an index's steps may differ, and a real clock's: a lost step differs by 1."""
 _MAX_NUMPY_BYTES = 8 * MAX_CELLS + 1000
 
 
@@ -42,20 +48,24 @@ def is_file(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
-def read_array(source: Source, *, may_be_numbered: bool = True) -> Labelled:
+def read_array(
+    source: Source, *, may_be_numbered: bool = True, rows_are_steps: bool = False
+) -> Labelled:
     """Read numbers, leaving out titles, a header and columns of text.
 
     If `may_be_numbered`, a first row or column that counts up evenly, as an index or a clock does,
-    is left out too. Rows are put in the order of a first column that is named as a clock.
+    is left out too. So is such a column that is named as a clock, wherever it stands, and rows
+    are put in its order. If `rows_are_steps`, a row of empty cells is a step and is refused.
     """
     if not isinstance(source, str | os.PathLike):
         return _from_memory(source)
     path = Path(source)
     if path.suffix.lower() == ".mat":
-        raise YokedError(f"{path}: save this variable as .csv first, with MATLAB's writematrix.")
+        refuse_unreadable(path)
+        return Labelled(_only_array(path, matlab_variables(path)))
     if path.suffix.lower() in (".npy", ".npz"):
         return Labelled(_from_numpy(path))
-    return _from_text(path, may_be_numbered)
+    return _from_text(path, may_be_numbered, rows_are_steps)
 
 
 def _from_memory(given: ArrayLike) -> Labelled:
@@ -79,6 +89,10 @@ def _from_numpy(path: Path) -> NDArray[np.float64]:
         raise YokedError(
             f"{path} is damaged, or holds Python objects. Save plain numbers with numpy.save."
         ) from error
+    return _only_array(path, arrays)
+
+
+def _only_array(path: Path, arrays: dict[str, Any]) -> NDArray[np.float64]:
     if len(arrays) != 1:
         raise YokedError(f"{path} must hold one array, not {len(arrays)} ({listed(arrays)}).")
     [array] = arrays.values()
@@ -101,25 +115,27 @@ def _stored_arrays(path: Path) -> dict[str, Any]:
         return {"": stored} if isinstance(stored, np.ndarray) else dict(stored)
 
 
-def _from_text(path: Path, may_be_numbered: bool) -> Labelled:
-    rows = read_rows(path, is_data=lambda row: any(map(_is_number, row))).by_line
-    rows = {line: row for line, row in rows.items() if not _COMMENT.match(row[0])}
+def _from_text(path: Path, may_be_numbered: bool, rows_are_steps: bool) -> Labelled:
+    found = read_rows(path, is_data=lambda row: any(map(_is_number, row)))
+    rows = {line: row for line, row in found.by_line.items() if not _COMMENT.match(row[0])}
     width = len(rows[max(rows)]) if rows else 0
     above = [rows.pop(line) for line in [*takewhile(lambda n: _is_text(rows[n], width), rows)]]
     if not rows:
         raise YokedError(f"{path} holds no numbers.")
-    if may_be_numbered and not above and len(rows) > 1 and _counts_up(rows[min(rows)]):
-        rows.pop(min(rows))
+    could_count = may_be_numbered and len(rows) > 1 and not _header(above, width)
+    if could_count and _counts_up(rows[min(rows)]):
+        above = [rows.pop(min(rows))]
     cells = pd.DataFrame(rows.values(), pd.Index(rows, name="line"), dtype=object).fillna("")
-    filled = np.flatnonzero((cells.to_numpy() != "").any(axis=0))
-    cells = cells.iloc[:, filled[0] : filled[-1] + 1].set_axis(range(np.ptp(filled) + 1), axis=1)
+    cells = _trimmed(cells, above[-1] if above else [])
     header = _header(above, cells.shape[1])
-    if may_be_numbered and header and _CLOCK.match(header[0]):
-        by_time = cells.sort_values(0, key=sortable)
-        cells = by_time if _counts_up(by_time[0].tolist()) else cells
-    # Only a column that starts with text can be one of names, which spares reading them all.
-    labelled = [c for c, first in cells.iloc[0].items() if not _is_number(first)]
-    labelled = [c for c in labelled if _names(cells[c].tolist())][: cells.shape[1] - 1]
+    clocks = (
+        _clocks(cells, header, _JITTER if rows_are_steps else _ROUNDING) if may_be_numbered else []
+    )
+    if clocks:
+        cells = cells.sort_values(clocks[0], key=sortable).drop(columns=clocks)
+    elif rows_are_steps:
+        _refuse_empty_steps(path, cells, found.lines_of_gaps)
+    labelled = _columns_of_names(cells)
     row_names = max((_names(cells[c].tolist()) for c in labelled), key=_n_distinct, default=())
     cells = cells.drop(columns=labelled)
     if may_be_numbered and cells.shape[1] > 1 and _is_index(cells, labelled):
@@ -128,12 +144,47 @@ def _from_text(path: Path, may_be_numbered: bool) -> Labelled:
     return Labelled(_numbers(path, cells), row_names, column_names)
 
 
+def _trimmed(cells: pd.DataFrame, header: Row) -> pd.DataFrame:
+    """Leave out empty margins. A numbered unit or region with no values is a gap, and no margin."""
+    places = np.flatnonzero((cells.to_numpy() != "").any(axis=0)).tolist()
+    numbered = [place for place, name in enumerate(header) if re.search(r"\d", name)]
+    if len(numbered) > _FEWEST_IN_A_COUNT:
+        places += numbered
+    cells = cells.reindex(columns=range(min(places), max(places) + 1), fill_value="")
+    return cells.set_axis(range(cells.shape[1]), axis="columns")
+
+
+def _clocks(cells: pd.DataFrame, header: Row, tolerance: float) -> list[int]:
+    named = [place for place, name in enumerate(header) if _CLOCK.match(name)]
+    even = [c for c in named if _counts_up(cells[c].sort_values(key=sortable).tolist(), tolerance)]
+    return even[: cells.shape[1] - 1]
+
+
+def _refuse_empty_steps(path: Path, cells: pd.DataFrame, lines: list[int]) -> None:
+    if within := [line for line in lines if cells.index[0] < line < cells.index[-1]]:
+        raise YokedError(
+            f"{path}, line {within[0]} has only empty cells, as a lost step would. Fill it or, if "
+            "it is no step, delete it."
+        )
+
+
+def _columns_of_names(cells: pd.DataFrame) -> list[int]:
+    """Text between columns of numbers is a column that went wrong, and is not left out."""
+    # Only a column that starts with text can be one of names, which spares reading them all.
+    text = [c for c, first in cells.iloc[0].items() if not _is_number(first)]
+    text = [c for c in text if _names(cells[c].tolist())][: cells.shape[1] - 1]
+    numbers = cells.columns.difference([0, *text])  # the first may number the rows
+    return [c for c in text if not numbers.min() < c < numbers.max()]
+
+
 def _is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell if cell.isascii() else in_ascii(cell)))
 
 
 def _is_text(row: Row, width: int) -> bool:
     """A row of data has numbers or gaps, with a name or two beside them at most."""
+    if len(row) == width == 1 and _START_OF_A_NUMBER.match(row[0]):
+        return False  # a mistyped first value, such as 1.O
     if len(row) != width and _names(row[:1]) and sum(map(_is_number, row)) < 2:
         return True  # a title such as "Run 2"
     has_name = len(row) != width or not _is_number(row[0])
@@ -167,12 +218,13 @@ def _is_index(cells: pd.DataFrame, labelled: list[int]) -> bool:
     return is_leftmost and _counts_up(cells.iloc[:, 0].tolist())
 
 
-def _counts_up(cells: list[str]) -> bool:
+def _counts_up(cells: list[str], tolerance: float = _ROUNDING) -> bool:
     numbers = [cell for cell in cells if _is_number(cell)]
     if len(numbers) < max(_FEWEST_IN_A_COUNT, sum(map(bool, cells)) - 1):
         return False
     steps = np.diff(sortable(pd.Series(numbers, dtype="str")).to_numpy(float))
-    return bool(0 < steps[0] < np.inf and np.allclose(steps, steps[0], rtol=1e-3, atol=0))
+    usual = np.median(steps)
+    return bool(0 < usual < np.inf and np.allclose(steps, usual, rtol=tolerance, atol=0))
 
 
 def _numbers(path: Path, cells: pd.DataFrame) -> NDArray[np.float64]:

@@ -1,45 +1,47 @@
-"""A user's text file or workbook as rows of text, within the limits on size."""
+"""A user's file as rows of text, within the limits on size."""
 
 import csv
 import io
 import re
-import warnings
-import zipfile
-import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from yoked.core.errors import YokedError
-from yoked.core.files import read_text
-from yoked.core.names import listed, look_up, spelled_as
+from yoked.core.files import decoded
+from yoked.core.readers.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_LINES, past_limit
+from yoked.core.readers.limits import MAX_MB as MAX_MB
+from yoked.core.readers.matlab import matlab_values
+from yoked.core.readers.records import json_values, table_rows
+from yoked.core.readers.unreadable import refuse_unreadable
+from yoked.core.readers.workbook import workbook_rows
 
-MAX_MB = 250
-MAX_LINES = 5_000_000
-MAX_CELLS = 50_000_000
-MAX_CELL_LENGTH = 131_072  # the csv module's own limit
-N_TOP_ROWS = 100
-"""How far down a header is looked for."""
-_MAX_SHEET_ROWS = 2**20  # Excel's own limit
-_MOST_SHEETS_SEARCHED = 20
 _SEPARATORS = ",;\t| "
 _SNIFFED_CHARACTERS = 20_000
 # Files that were joined end to end have byte-order marks inside them.
 _INVISIBLE = re.compile("[\ufeff\u200b]")
+_JSON = re.compile(r'\s*+\[?\s*+\{\s*+"')
 _NUMBER, _WORD = r"[-+.]?\d", rf'[^{_SEPARATORS}"\r\n]++'
 _NUMBER_OR_PHRASE = re.compile(rf"(?P<number>(?={_NUMBER}){_WORD})|{_WORD}( (?!{_NUMBER}){_WORD})*")
+_DECIMAL_COMMA = re.compile(r"(?<![^;\t| ])[-+]?\d++,\d++([eE][-+]?\d+)?(?![^;\t| ])")
 _TRAILING_SPACES = re.compile(r"(?<! ) ++(?=[\r\n]|\Z)")
 
 Row = list[str]
 
 
-class Rows(NamedTuple):
-    """The stripped cells of every row that is not blank."""
+@dataclass
+class Rows:
+    """The stripped cells of every row that is not blank, and what else the file had."""
 
-    by_line: dict[int, Row]
+    by_line: dict[int, Row] = field(default_factory=dict)
+    """In JSON and MATLAB files, the names are line 0 and the first trial is line 1."""
     separator: str = ""
+    left_out: Counter[str] = field(default_factory=Counter)
+    lines_of_gaps: list[int] = field(default_factory=list)
+    """Rows that have cells, all of them empty."""
+    is_encoding_assumed: bool = False
 
 
 def read_rows(
@@ -51,54 +53,66 @@ def read_rows(
     max_mb: int = MAX_MB,
     max_columns: int = MAX_CELLS,
 ) -> Rows:
-    """Read a table. In a workbook, `is_data` tells a row that marks the sheet to be read."""
-    if path.suffix.lower() in (".xls", ".ods"):
-        raise YokedError(f"{path}: save this workbook as .xlsx or .csv first.")
+    """Read a table. Where a file has several, `is_data` tells a row that marks the one to read."""
+    refuse_unreadable(path)
+    rows = Rows()
+    found: Iterable[tuple[int, Row]]
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about cell styles
-            return Rows(_within_limits(path, _workbook(path, sheet, is_data), max_columns))
-    text = _INVISIBLE.sub("", read_text(path, max_mb=max_mb, encoding=encoding))
+        found = enumerate(workbook_rows(path, sheet, is_data, rows.left_out), 1)
+        return _filled(path, rows, found, max_columns)
+    if path.suffix.lower() == ".mat":
+        found = enumerate(table_rows(path, matlab_values(path), sheet, is_data, rows.left_out))
+        return _filled(path, rows, found, max_columns)
+    text, rows.is_encoding_assumed = decoded(path, max_mb=max_mb, encoding=encoding)
+    text = _INVISIBLE.sub("", text)
+    if path.suffix.lower() == ".json" or _JSON.match(text):
+        found = enumerate(table_rows(path, json_values(path, text), sheet, is_data, rows.left_out))
+        return _filled(path, rows, found, max_columns)
     if "\0" in text:
         raise YokedError(f"{path} is damaged, or is not a text table: it holds NUL bytes.")
     if (n_lines := max(text.count("\n"), text.count("\r"))) > MAX_LINES:
         raise past_limit(path, f"{MAX_LINES:,} lines")
-    separator = _sniffed_separator(text)
-    if text.count(separator) + n_lines > MAX_CELLS:
+    rows.separator = _sniffed_separator(text)
+    if text.count(rows.separator) + n_lines > MAX_CELLS:
         raise past_limit(path, f"{MAX_CELLS:,} cells")
-    rows = _within_limits(path, _records(path, text, separator), max_columns)
+    _filled(path, rows, _records(path, text, rows.separator), max_columns)
     _refuse_damage(path, text, rows)
-    return Rows(_with_corner(text, rows), separator)
+    _add_corner(text, rows.by_line)
+    return rows
 
 
-def past_limit(path: Path, limit: str) -> YokedError:
-    """Build the error for a file that is too large."""
-    return YokedError(f"{path} is past the limit of {limit}. Split it, or leave some of it out.")
-
-
-def _within_limits(path: Path, rows: Iterable[tuple[int, Row]], max_columns: int) -> dict[int, Row]:
-    kept: dict[int, Row] = {}
+def _filled(path: Path, rows: Rows, found: Iterable[tuple[int, Row]], max_columns: int) -> Rows:
     width = 0
-    for line, row in rows:
+    for line, row in found:
         if (width := max(width, len(row))) > max_columns:
             raise past_limit(path, f"{max_columns:,} columns")
         if any(stripped := list(map(str.strip, row))):
-            kept[line] = stripped
-        if width * len(kept) > MAX_CELLS:
+            rows.by_line[line] = stripped
+        else:
+            rows.left_out["empty rows"] += 1
+            if len(row) > 1:
+                rows.lines_of_gaps.append(line)
+        if width * len(rows.by_line) > MAX_CELLS:
             raise past_limit(path, f"{MAX_CELLS:,} cells")
-    return kept
+    return rows
 
 
 def _sniffed_separator(text: str) -> str:
     import clevercsv
 
-    # It gets only an outline: sentences mislead it, and some long words take it minutes.
-    start = text[:_SNIFFED_CHARACTERS]
-    outline = _NUMBER_OR_PHRASE.sub(lambda found: "1" if found["number"] else "a", start)
-    sample = "\n".join(line for line in outline.splitlines() if line.strip())
+    lines = [_outline(line) for line in text[:_SNIFFED_CHARACTERS].splitlines() if line.strip()]
     dialect = clevercsv.Detector().detect(
-        sample, delimiters=list(_SEPARATORS), method="consistency"
+        "\n".join(lines), delimiters=list(_SEPARATORS), method="consistency"
     )
     return (dialect and dialect.delimiter) or ","
+
+
+def _outline(line: str) -> str:
+    """Sentences and decimal commas mislead the sniffer, and some long words take it minutes."""
+    whole, n_numbers = _DECIMAL_COMMA.subn("1", line)
+    if n_numbers > 1 and "," not in whole:
+        line = whole
+    return _NUMBER_OR_PHRASE.sub(lambda found: "1" if found["number"] else "a", line)
 
 
 def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, Row]]:
@@ -106,9 +120,16 @@ def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, Row]]
     # StringIO would take four bytes a character.
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    before = width = 0
     try:
         for row in reader:
-            yield reader.line_num, row
+            if reader.line_num > before + 1 and _holds_rows(row, separator, width):
+                raise YokedError(
+                    f"{path} is damaged: a quote in line {before + 1} never closes there, so the "
+                    "next lines would be read as part of one cell. Delete that quote."
+                )
+            before, width = reader.line_num, len(row) or width
+            yield before, row
     except csv.Error as error:
         raise YokedError(
             f"{path}, line {reader.line_num}: a cell is past the limit of {MAX_CELL_LENGTH:,} "
@@ -116,7 +137,14 @@ def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, Row]]
         ) from error
 
 
-def _refuse_damage(path: Path, text: str, rows: dict[int, Row]) -> None:
+def _holds_rows(row: Row, separator: str, width: int) -> bool:
+    """Say whether each line of a row that runs over several has the separators of a whole row."""
+    lines = filter(None, separator.join(row).splitlines())
+    return all(line.count(separator) == width - 1 for line in lines)
+
+
+def _refuse_damage(path: Path, text: str, found: Rows) -> None:
+    rows = found.by_line
     last = [len(row) for row in islice(reversed(rows.values()), 3)]
     if len(last) == 3 and not text.endswith(("\n", "\r")) and last[0] < last[1] == last[2]:
         raise YokedError(
@@ -124,73 +152,14 @@ def _refuse_damage(path: Path, text: str, rows: dict[int, Row]) -> None:
             "Copy it again, or delete that line."
         )
     if text.count('"') % 2:
-        for line in (n for n, row in rows.items() if re.search("[\r\n]", "".join(row))):
-            raise YokedError(f"{path} is damaged: a quote before line {line} never closes.")
+        broken = [line for line, row in rows.items() if re.search("[\r\n]", "".join(row))]
+        if broken:
+            raise YokedError(f"{path} is damaged: a quote before line {broken[0]} never closes.")
 
 
-def _with_corner(text: str, rows: dict[int, Row]) -> dict[int, Row]:
+def _add_corner(text: str, rows: dict[int, Row]) -> None:
     """R's write.table numbers its rows, in quotes, and leaves that column out of the header."""
     if 1 in rows and re.match(r'[^\n]*\n"\d+"', text):
         header, *body = rows.values()
         if all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
             header.insert(0, "")
-    return rows
-
-
-def _workbook(
-    path: Path, name: str | None, is_data: Callable[[Row], bool]
-) -> Iterator[tuple[int, Row]]:
-    import openpyxl
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_MB * 1e6:
-                raise past_limit(path, f"{MAX_MB} MB, once unpacked")
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            sheets = {sheet.title: sheet for sheet in book.worksheets}
-            name = spelled_as(sheets, name or _data_sheet(path, sheets, is_data))
-            yield from enumerate(_sheet_rows(path, look_up("sheet", name, sheets)), 1)
-    except YokedError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, LookupError, SyntaxError, ValueError) as error:
-        raise YokedError(f"{path} is damaged, or is not an Excel workbook.") from error
-
-
-def _data_sheet(path: Path, sheets: dict[str, Any], is_data: Callable[[Row], bool]) -> str:
-    def having(test: Callable[[Row], bool]) -> list[str]:
-        tops = ((name, islice(_sheet_rows(path, s), N_TOP_ROWS)) for name, s in sheets.items())
-        return [name for name, rows in tops if any(map(test, rows))]
-
-    likely = list(sheets)
-    if 1 < len(sheets) <= _MOST_SHEETS_SEARCHED:
-        likely = having(is_data) or having(any) or likely[:1]
-    if len(likely) > 1:
-        raise YokedError(
-            f"{path} has sheets {listed(likely)}. Save one of them alone or, to import trials, "
-            "choose it with --sheet."
-        )
-    return likely[0]
-
-
-def _sheet_rows(path: Path, sheet: Any) -> Iterator[Row]:
-    """A small file can describe a huge sheet, so the limits are watched row by row."""
-    sheet.reset_dimensions()
-    n_cells = n_characters = 0
-    for line, cells in enumerate(sheet.rows, 1):
-        row = ["" if cell.value is None else _as_displayed(cell) for cell in cells]
-        n_cells, n_characters = n_cells + len(row), n_characters + sum(map(len, row))
-        if line > _MAX_SHEET_ROWS:
-            raise past_limit(path, f"{_MAX_SHEET_ROWS:,} rows")
-        if n_cells > MAX_CELLS or n_characters > MAX_MB * 1e6:
-            raise past_limit(path, f"{MAX_CELLS:,} cells or {MAX_MB} MB of text")
-        while row and not row[-1]:
-            row.pop()
-        yield row
-
-
-def _as_displayed(cell: Any) -> str:
-    if isinstance(cell.value, bool) or not isinstance(cell.value, int | float) or cell.value % 1:
-        return str(cell.value)
-    # Excel holds the ID 007 as the number 7, with the format 000.
-    n_digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 0
-    return str(int(cell.value)).zfill(n_digits)
