@@ -58,9 +58,13 @@ def test_agreement_and_its_ceiling_match_their_closed_forms():
 
 
 @dataclass(frozen=True)
-class RightByLuck(yk.Observer):
-    def predict(self, trials):
-        return np.where(trials.answer_index[:, None] == [0, 1], 0.8, 0.2)
+class RightByLuck:
+    name = "right-by-luck"
+
+    def respond(self, task, trials, rng):
+        p_first = np.where(trials.answer_index == 0, 0.8, 0.2)
+        choices = (rng.random(len(trials)) >= p_first).astype(int)
+        return yk.Responses(choices, np.full(len(trials), np.nan))
 
 
 def test_a_twin_that_is_only_as_often_right_stays_on_the_chance_floor(people, comparison):

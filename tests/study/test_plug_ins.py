@@ -53,12 +53,58 @@ def test_a_faulty_file_is_named_with_its_line_and_a_script_is_not_run(tmp_path):
     (tmp_path / "mine.py").write_text("import yoked\nclass Mine(yoked.Obsever): ...")
     with pytest.raises(yk.YokedError, match=r"mine\.py, line 2"):
         _ = Catalog(tmp_path).observers
-    (tmp_path / "mine.py").write_text("class Mine(int): ...\nreturn")
+    (tmp_path / "mine.py").write_text("class Mine(yk.Observer): ...\nreturn")
     with pytest.raises(yk.YokedError, match=r"mine\.py, line 2"):
         _ = Catalog(tmp_path).observers
-    (tmp_path / "mine.py").write_text("class Mine(int): ...", "utf-16")
+    (tmp_path / "mine.py").write_text("class Mine(yk.Observer): ...", "utf-16")
     with pytest.raises(yk.YokedError, match="Save it again as UTF-8"):
         _ = Catalog(tmp_path).observers
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        b"%matplotlib inline",
+        b"print 'from Python 2'\nclass Old(object): pass",
+        "# données".encode("cp1252"),
+        "x = 1".encode("utf-16"),
+        b"pattern = '\\d'",
+        b"import yoked as yk\nfrom typing import NamedTuple\nclass Row(NamedTuple): ...\n1 / 0",
+        b"import yoked as yk\nclass Failure(yk.YokedError): ...\n1 / 0",
+        b"from luigi import Task\nclass Step(Task): ...",
+        b"class Task: ...\nclass Step(Task): ...\n1 / 0",
+        b"import yoked as yk\n!ls\nclass Net(torch.nn.Module): ...",
+    ],
+)
+def test_other_scripts_are_neither_run_nor_in_the_way(tmp_path, script):
+    yk.init(tmp_path, task="tones")
+    (tmp_path / "my_analysis.py").write_bytes(script)
+    (tmp_path / "folder.py").mkdir()
+    assert yk.Study.open(tmp_path).catalog.files == []
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import yoked as yk\n%time\nclass Mine(yk.Observer): ...",
+        "import yoked as yk\nclass Mine(yk.Task:\n    pass",
+        "from yoked.models import (\n    Signal as Base,\n)\nclass Mine(Base)\n    pass",
+        "from yoked.models import *\nclass Mine(Signal): ...\nraise SystemExit(2)",
+        "import yoked\nBase = yoked.Observer\nclass Mine(Base): 1 / 0",
+        "class Mine(yk.Observer): ...",
+        "import our_lab\n@dataclass(frozen=True)\nclass Mine(our_lab.Base): ...",
+    ],
+)
+def test_a_broken_definition_is_never_skipped(tmp_path, source):
+    (tmp_path / "mine.py").write_text(source)
+    with pytest.raises(yk.YokedError, match=r"mine\.py, line \d"):
+        _ = Catalog(tmp_path).observers
+
+
+def test_a_class_with_a_misspelt_method_is_named(tmp_path):
+    (tmp_path / "mine.py").write_text("import yoked\nclass Mine(yoked.Observer): predikt = 1")
+    with pytest.warns(yk.YokedWarning, match="Mine cannot be used, as it lacks predict"):
+        assert "mine" not in Catalog(tmp_path).observers
 
 
 def test_an_installed_package_is_found_by_its_entry_point(tmp_path, monkeypatch):

@@ -103,7 +103,7 @@ def prepare_fits(
     keep: Sequence[str] = (),
 ) -> tuple[list[Observer], list[list[Trials]]]:
     """Return the observers, checked and suited to the task, and each participant's sessions."""
-    rivals = [observer.for_task(task) for observer in _as_observers(observers)]
+    rivals = _as_observers(observers)
     table = task.prepare(trials)
     is_timed = any(observer.fitted_to != "choice" for observer in rivals)
     require_columns(table.columns, ["choice", *["response_time"] * is_timed], "A fit")
@@ -113,8 +113,7 @@ def prepare_fits(
         read.update(*(observer.requires for observer in rivals))
         table = table[[name for name in table if name in read or table[name].dtype != "str"]]
     every = Trials.from_table(table, task.choices)
-    for observer in rivals:
-        observer.check_fits(task, every)
+    rivals = [observer.checked(task, every) for observer in rivals]
     sessions = [every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows()]
     people = itertools.groupby(sessions, lambda session: session.key[:3])
     return rivals, [list(own) for _, own in people]

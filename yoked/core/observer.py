@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.core.contracts.results import NAN_FAULT, check_results, refuse_trial
 from yoked.core.declarations import Parameter
 from yoked.core.errors import YokedError
+from yoked.core.guards import guard_methods
 from yoked.core.names import kebab_case, unknown_name
 from yoked.core.table import require_columns
 from yoked.core.task import Task
@@ -22,6 +24,10 @@ Probabilities = NDArray[np.float64]
 
 SMALLEST_PROBABILITY = 1e-12
 """Keeps the likelihood of an 'impossible' choice finite."""
+_GUARDED = (
+    *("predict", "log_likelihood", "gradient", "sample"),
+    *("latents", "quantities", "for_task", "check_fits"),
+)
 
 
 class _Parameters:
@@ -63,6 +69,10 @@ class Observer(ABC):
     def __init_subclass__(cls) -> None:
         if "name" not in cls.__dict__:
             cls.name = kebab_case(cls.__name__)
+        if not issubclass(next(c for c in cls.__mro__ if "predict" in vars(c)), Observer):
+            cls.predict = cls.predict  # type: ignore[method-assign]  # a mixin's is checked too
+        check_results(cls)
+        guard_methods(cls, "observer", *_GUARDED)
         for method in ("predict", "log_likelihood"):
             if method in cls.__dict__:
                 setattr(cls, method, _accepting_tables(cls.__dict__[method]))
@@ -176,11 +186,11 @@ class Observer(ABC):
         draws = rng.random((len(trials), 1))
         responses = Responses(np.full(len(trials), NO_CHOICE), np.full(len(trials), np.nan))
         if "choice" not in self.requires:
-            return responses._replace(choice_index=_choose(self.predict(trials), draws))
+            return responses._replace(choice_index=_choose(drawable(self, trials), draws))
         # An observer that reads earlier choices must be shown its own, so it answers one by one.
         for trial in range(len(trials)):
             so_far = trials.with_responses(responses).take(slice(trial + 1))
-            responses.choice_index[trial] = _choose(self.predict(so_far)[-1], draws[trial])
+            responses.choice_index[trial] = _choose(drawable(self, so_far)[-1], draws[trial])
         return responses
 
     def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
@@ -193,9 +203,27 @@ class Observer(ABC):
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Answer one session."""
+        return self.checked(task, trials).sample(trials, rng)
+
+    def checked(self, task: Task, trials: Trials) -> Self:
+        """Return `for_task`, once this observer is known to keep its promises on these trials."""
+        from yoked.core.contracts.observers import require_promises
+
         observer = self.for_task(task)
+        if not isinstance(observer, Observer):
+            raise YokedError(f"for_task of '{self.name}' must return the observer, or a copy.")
         observer.check_fits(task, trials)
-        return observer.sample(trials, rng)
+        require_promises(observer, task, trials)
+        return observer
+
+
+def drawable(observer: Observer, trials: Trials) -> Probabilities:
+    """Return `predict` for drawing choices from, which NaN would turn into the first choice."""
+    probabilities = observer.predict(trials)
+    if np.isnan(probabilities).any():
+        row = int(np.isnan(probabilities).any(axis=1).argmax())
+        refuse_trial(observer, trials, row, NAN_FAULT)
+    return probabilities
 
 
 def _choose(probabilities: Probabilities, draws: NDArray[np.float64]) -> NDArray[np.intp]:

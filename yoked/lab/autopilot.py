@@ -7,7 +7,7 @@ import pandas as pd
 
 from yoked.core.events import event_onsets
 from yoked.core.model import Model
-from yoked.core.observer import Observer
+from yoked.core.observer import Observer, drawable
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trial, Trials
 from yoked.lab.keyboard import Press
@@ -27,7 +27,8 @@ def scripted_presses(
     so_far = Trials.from_table(pd.DataFrame(list(trials)), task.choices)
     if isinstance(model, Observer) and "choice" in model.requires:
         # Asked to respond, it would draw its earlier choices anew instead of recalling them.
-        index, seconds = rng.choice(len(task.choices), p=model.predict(so_far)[-1]), np.nan
+        shares = np.maximum(drawable(model, so_far)[-1], 0)
+        index, seconds = rng.choice(len(task.choices), p=shares / shares.sum()), np.nan
     else:
         index, seconds = (each[-1] for each in model.respond(task, so_far.unanswered(), rng))
     if index == NO_CHOICE:

@@ -1,11 +1,11 @@
 """Finding tasks and observers by name: yoked's own, installed ones, and those in a study."""
 
-import ast
 import hashlib
 import importlib.util
 import inspect
 import sys
 import traceback
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,9 +18,12 @@ import cloudpickle
 
 import yoked.experiments
 import yoked.models
-from yoked.core.errors import YokedError
+from yoked.core.errors import YokedError, YokedWarning
+from yoked.core.guards import describe_error
+from yoked.core.names import look_up
 from yoked.core.observer import Observer
 from yoked.core.task import Task
+from yoked.study.definitions import defines_a_plug_in
 
 ENTRY_POINT_GROUP = "yoked"
 Kind = TypeVar("Kind", bound=Task | Observer)
@@ -34,9 +37,11 @@ class Catalog:
 
     @cached_property
     def files(self) -> list[Path]:
-        """The Python files beside ``study.toml`` that define a class."""
+        """The Python files beside ``study.toml`` that define a task or an observer."""
         paths = sorted(self.folder.glob("[!._]*.py")) if self.folder else []
-        return [path for path in paths if _defines_a_plug_in(path)]
+        installed = (point.module for point in entry_points(group=ENTRY_POINT_GROUP))
+        packages = {"yoked", *(module.partition(".")[0] for module in installed)} if paths else ()
+        return [path for path in paths if path.is_file() and defines_a_plug_in(path, packages)]
 
     @cached_property
     def tasks(self) -> dict[str, type[Task]]:
@@ -47,6 +52,19 @@ class Catalog:
     def observers(self) -> dict[str, type[Observer]]:
         """Observer classes by name."""
         return self._all(Observer, yoked.models)
+
+    def observer(self, name: str) -> Observer:
+        """Return the observer of this name, with its default values."""
+        kind = look_up("observer", name, self.observers)
+        try:
+            return kind()
+        except YokedError:
+            raise
+        except Exception as error:
+            raise YokedError(
+                f"The observer '{name}' cannot be made from its defaults: {describe_error(error)}. "
+                "Give each field a default, as yk.parameter does."
+            ) from error
 
     @cached_property
     def local_observers(self) -> dict[str, type[Observer]]:
@@ -71,21 +89,25 @@ class Catalog:
     @cached_property
     def _local(self) -> list[Any]:
         modules = [_run(path) for path in self.files]
-        return [
-            member
-            for module in modules
-            for member in _members(module)
-            if getattr(member, "__module__", None) == module.__name__
-        ]
+        return [member for module in modules for member in _own_classes(module)]
 
 
-def _defines_a_plug_in(path: Path) -> bool:
-    """Tell a definition from an analysis script, which must not be run by accident."""
-    try:
-        statements = ast.parse(_source(path), str(path)).body
-    except SyntaxError as error:
-        raise YokedError(f"{path}, line {error.lineno or 1}: {error.msg}.") from error
-    return any(isinstance(each, ast.ClassDef) and each.bases for each in statements)
+def _own_classes(module: ModuleType) -> list[type]:
+    classes = [each for each in _members(module) if inspect.isclass(each)]
+    return [each for each in classes if each.__module__ == module.__name__]
+
+
+def _warn_of_unfinished(module: ModuleType) -> None:
+    """A misspelt method leaves a class abstract, and it would drop out of every fit."""
+    for each in _own_classes(module):
+        is_base = each.__subclasses__() or each.__name__.startswith("_")
+        if issubclass(each, Task | Observer) and inspect.isabstract(each) and not is_base:
+            lacking = " and ".join(sorted(each.__abstractmethods__))
+            warnings.warn(
+                f"{module.__file__}: class {each.__name__} cannot be used, as it lacks {lacking}.",
+                YokedWarning,
+                stacklevel=2,
+            )
 
 
 def _source(path: Path) -> str:
@@ -99,18 +121,22 @@ def _run(path: Path) -> ModuleType:
     # Named by content: an edited file is loaded afresh, and its results are not taken from a cache.
     name = f"yoked_study_{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
     if name not in sys.modules:
+        source = _source(path)
         module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
+        module.__file__ = str(path.absolute())
         try:
-            exec(compile(_source(path), path, "exec"), vars(module))
-        except Exception as error:
+            exec(compile(source, path, "exec"), vars(module))
+        except (Exception, SystemExit) as error:
             del sys.modules[name]
+            if isinstance(error, SyntaxError) and error.filename == str(path):
+                raise YokedError(f"{path}, line {error.lineno or 1}: {error.msg}.") from error
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if frame.filename == str(path)]
             line = lines[-1] if lines else getattr(error, "lineno", 1)
             raise YokedError(f"{path}, line {line}: {error!r}") from error
         # Workers cannot import a study's file, so its classes travel with each job.
         cloudpickle.register_pickle_by_value(module)
+        _warn_of_unfinished(module)
     return sys.modules[name]
 
 
@@ -126,5 +152,10 @@ def _by_name(base: type[Kind] | Any, members: Iterable[Any]) -> dict[str, type[K
         if inspect.isabstract(member) or member.__name__.startswith("_"):
             continue
         if found.setdefault(member.name, member) is not member:
-            raise YokedError(f"Two classes are called '{member.name}'. Rename your own.")
+            modules = (sys.modules[each.__module__] for each in (found[member.name], member))
+            files = dict.fromkeys(Path(str(module.__file__)).name for module in modules)
+            raise YokedError(
+                f"Two classes are called '{member.name}', in {' and '.join(files)}. Rename one, "
+                "or move a spare copy out of the study's folder."
+            )
     return found

@@ -30,7 +30,7 @@ def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Ob
     # Settings are checked against the usual observers too, so that --model does not trip over them.
     observers = {}
     for name in dict.fromkeys([*wanted, *(spelled_as(known, name) for name in usual)]):
-        observer = look_up("observer", name, known)().for_task(study.task)
+        observer = study.catalog.observer(name).for_task(study.task)
         observers[name] = observer.with_lapses() if study.settings.fit.lapses else observer
     try:
         _apply_settings(study, observers)

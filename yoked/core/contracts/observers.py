@@ -1,73 +1,211 @@
-"""What every observer promises."""
+"""What every observer promises, and the gate that users' observers pass before they are used."""
+
+import dataclasses
+from functools import cached_property
 
 import numpy as np
 
 from yoked.core.contracts.promises import (
     MOST_STANDARD_ERRORS,
+    N_SHORT_TRIALS,
+    Checks,
     Outcome,
     outcomes,
     require,
+    require_all,
     short_session,
 )
 from yoked.core.design import response_window_s
-from yoked.core.observer import Observer
+from yoked.core.guards import is_built_in
+from yoked.core.lapses import Lapsing
+from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
 
 _N_SAMPLES = 200
+_N_CUTS = 12
+_MOST_TRIALS = 2000
+_SAME = 2e-3
+_REMEDIES = {
+    "choice": "Use the choices up to the trial before.",
+    "response_time": "Use the times up to the trial before.",
+    "answer": "Use the answers up to the trial before. If the answer stands for the stimulus, "
+    "give the stimulus a column of its own in the task's derive.",
+}
+
+_n_trials_passed: dict[tuple[object, ...], int] = {}
+"""By version of an observer: a study's edited file gives new classes."""
 
 
-def check_observer(observer: Observer, task: Task) -> list[Outcome]:
-    """Check an observer's promises on a task."""
-    checks = _ObserverChecks(observer, task)
-    return outcomes(
-        observer.name,
-        {
-            "probabilities sum to one across the bounds": checks.probabilities,
-            "it reads only the current stimulus and earlier trials": checks.causality,
-            "its likelihood agrees with predict": checks.likelihood,
-            "its samples agree with predict": checks.samples,
-            "its gradient agrees with its likelihood": checks.gradient,
-        },
-    )
+def check_observer(observer: Observer, task: Task, trials: Trials | None = None) -> list[Outcome]:
+    """Check an observer's promises on a task: on a drawn session, or on the trials given."""
+    return outcomes(observer.name, _ObserverChecks(observer, task, trials).all())
+
+
+def require_promises(observer: Observer, task: Task, trials: Trials) -> None:
+    """Refuse a user's observer that breaks a promise on the trials that it is about to be given.
+
+    Each version is checked once for a task and a kind of table.
+    """
+    if isinstance(observer, Lapsing):
+        observer = observer.attentive
+    if is_built_in(observer) or not len(trials):
+        return
+    is_answered = "choice" in trials and bool((trials["choice"] != "").any())
+    others = {k: v for k, v in vars(observer).items() if k not in observer.parameters()}
+    version = (type(observer), repr(others), type(task), repr(task), is_answered, *trials.columns)
+    # A staircase begins by asking about a trial or two, which prove little.
+    n_passed = _n_trials_passed.get(version, 0)
+    if n_passed < N_SHORT_TRIALS and len(trials) >= 2 * n_passed:
+        checks = _ObserverChecks(observer, task, trials)
+        require_all(f"The observer '{observer.name}'", checks.all())
+        _n_trials_passed[version] = len(trials)
+
+
+def _fullest_session(trials: Trials) -> Trials:
+    def fullness(rows: np.ndarray) -> tuple[int, int]:
+        return int((trials["choice"][rows] != "").sum()) if "choice" in trials else 0, len(rows)
+
+    return trials.take(max(trials.session_rows(), key=fullness)[:_MOST_TRIALS])
+
+
+def _copy(trials: Trials) -> Trials:
+    return trials.take(np.arange(len(trials)))
 
 
 class _ObserverChecks:
-    def __init__(self, observer: Observer, task: Task) -> None:
-        self.task, self.observer = task, observer.for_task(task)
+    def __init__(self, observer: Observer, task: Task, trials: Trials | None) -> None:
+        self.task, self._given, self._trials = task, observer, trials
 
-    def _answered(self, seed: int = 0) -> Trials:
-        trials = short_session(self.task, seed)
-        rng = np.random.default_rng(seed)
-        return trials.with_responses(self.observer.respond(self.task, trials, rng))
+    def all(self) -> Checks:
+        return {
+            "probabilities sum to one across the bounds": self.probabilities,
+            "the same trials give the same prediction": self.repeatability,
+            "it reads only the current stimulus and earlier trials": self.causality,
+            "its likelihood agrees with predict": self.likelihood,
+            "its samples agree with predict": self.samples,
+            "its gradient agrees with its likelihood": self.gradient,
+        }
+
+    @cached_property
+    def observer(self) -> Observer:
+        kind = type(self._given)
+        is_undecorated = any(isinstance(each, dataclasses.Field) for each in vars(kind).values())
+        require(not is_undecorated, f"Put @dataclass(frozen=True) above class {kind.__name__}.")
+        require(
+            not isinstance(self._given.requires, str),
+            f'requires must be a tuple, with a comma: ("{self._given.requires}",).',
+        )
+        require(
+            self._given.fitted_to in ("choice", "choice+time"),
+            'fitted_to must be "choice" or "choice+time".',
+        )
+        return self._given.for_task(self.task)
+
+    @cached_property
+    def _session(self) -> Trials:
+        """One session, answered by the observer unless it has answers already."""
+        trials = (
+            short_session(self.task) if self._trials is None else _fullest_session(self._trials)
+        )
+        if "choice" not in trials or (trials["choice"] == "").all():
+            trials = trials.unanswered()
+            self.observer.check_fits(self.task, trials)
+            trials = trials.with_responses(
+                self.observer.sample(_copy(trials), np.random.default_rng(0))
+            )
+        self.observer.check_fits(self.task, trials)
+        return trials
+
+    def _answered(self) -> Trials:
+        """A few trials, for the checks that ask many times."""
+        return _copy(self._session.take(slice(N_SHORT_TRIALS)))
+
+    def _predict(self, trials: Trials) -> Probabilities:
+        return self.observer.predict(_copy(trials))
 
     def probabilities(self) -> None:
-        trials, declared = self._answered(), self.observer.parameters()
+        trials, declared = self._session, self.observer.parameters()
         edges = [{name: edge} for name, each in declared.items() for edge in each.bounds]
-        for values in [{}, *edges]:
-            predicted = self.observer.with_values(values).predict(trials)
+        is_answered = trials.choice_index != NO_CHOICE
+        for values in [{}, *(edge for edge in edges if np.isfinite(*edge.values()))]:
+            predicted = self.observer.with_values(values).predict(_copy(trials))
             where = f" with {values}" if values else ""
             shape = (len(trials), len(self.task.choices))
             require(predicted.shape == shape, f"predict must have shape (trials, choices){where}.")
+            predicted = predicted[is_answered]
             is_proper = (predicted >= -1e-9).all() and np.allclose(predicted.sum(axis=1), 1)
             require(is_proper, f"Some probabilities are negative, NaN or do not sum to one{where}.")
 
+    def repeatability(self) -> None:
+        trials = _copy(self._session)
+        first = self.observer.predict(trials).copy()
+        for name, values in self._session.columns.items():
+            require(
+                np.array_equal(trials[name], values, equal_nan=values.dtype.kind == "f"),
+                f"predict changes the column '{name}'. Work on a copy of it.",
+            )
+        require(
+            np.allclose(first, self._predict(self._session), rtol=0, atol=1e-9, equal_nan=True),
+            "predict must draw no random numbers, and keep nothing from one call to the next.",
+        )
+
     def causality(self) -> None:
-        trials = self._answered()
-        whole, n_choices = self.observer.predict(trials), len(self.task.choices)
-        for last in np.linspace(0, len(trials) - 1, 6).astype(int):
+        trials = self._session
+        whole = self._predict(trials)
+        answered = np.flatnonzero(trials.choice_index != NO_CHOICE)
+        places = np.linspace(0, len(answered) - 1, min(_N_CUTS, len(answered))).astype(int)
+        may_read_answer = self._answer_is_the_stimulus(whole)
+        for last in answered[places]:
             so_far = trials.take(slice(last + 1))
-            for column, indices in (
-                ("answer", so_far.answer_index),
-                ("choice", so_far.choice_index),
-            ):
-                labels = so_far[column].astype(object)
-                labels[last] = self.task.choices[(indices[last] + 1) % n_choices]
-                seen = self.observer.predict(so_far.with_columns(**{column: labels.astype(str)}))
+            require(
+                np.allclose(self._predict(so_far)[last], whole[last], atol=_SAME),
+                f"Its prediction for trial {last + 1} depends on later trials. Take no mean, "
+                "range or count over the session; for_task can read such values from the design.",
+            )
+            for column, changed in self._other_outcomes(so_far).items():
+                if column == "answer" and may_read_answer:
+                    continue
+                seen = self._predict(so_far.with_columns(**{column: changed}))
                 require(
-                    np.allclose(seen[last], whole[last], atol=2e-3),
-                    f"Trial {last + 1} depends on later trials, or on its own answer or choice.",
+                    np.allclose(seen[last], whole[last], atol=_SAME),
+                    f"Its prediction for trial {last + 1} depends on that trial's own {column}. "
+                    + _REMEDIES[column],
                 )
+        if "choice" not in self.observer.requires and type(self.observer).sample is Observer.sample:
+            other = (trials.choice_index + 1) % len(self.task.choices)
+            labels = np.where(trials["choice"] == "", "", np.take(self.task.choices, other))
+            seen = self._predict(trials.with_columns(choice=labels))
+            require(
+                np.allclose(seen[answered], whole[answered], atol=_SAME),
+                'It learns from earlier choices, so add "choice" to requires. Otherwise it is '
+                "simulated without them.",
+            )
+
+    def _answer_is_the_stimulus(self, whole: Probabilities) -> bool:
+        """With no stimulus columns, the answer says what was shown, as in signal detection.
+
+        To an observer that learns from earlier answers it is feedback, which comes too late.
+        """
+        trials = self._session
+        if self.task.stimulus_columns or "answer" not in trials:
+            return False
+        other = np.take(self.task.choices, trials.answer_index + 1, mode="wrap")
+        is_odd = np.arange(len(trials)) % 2 == 1
+        seen = self._predict(trials.with_columns(answer=np.where(is_odd, trials["answer"], other)))
+        return np.allclose(seen[is_odd], whole[is_odd], atol=_SAME, equal_nan=True)
+
+    def _other_outcomes(self, trials: Trials) -> dict[str, np.ndarray]:
+        """Return columns in which the last trial turned out otherwise."""
+        changed, choices = {}, self.task.choices
+        is_last = np.arange(len(trials)) == len(trials) - 1
+        for column in ("answer", "choice"):
+            if column in trials and (label := trials[column][-1]) in choices:
+                other = choices[(choices.index(label) + 1) % len(choices)]
+                changed[column] = np.where(is_last, other, trials[column])
+        if "response_time" in trials and np.isfinite(trials["response_time"][-1]):
+            changed["response_time"] = trials["response_time"] * np.where(is_last, 1.5, 1)
+        return changed
 
     def likelihood(self) -> None:
         if self.observer.fitted_to != "choice":
@@ -94,15 +232,15 @@ class _ObserverChecks:
     def samples(self) -> None:
         if type(self.observer).sample is Observer.sample:
             return
-        trials, rng = short_session(self.task), np.random.default_rng(0)
+        trials, rng = self._answered().unanswered(), np.random.default_rng(0)
         surplus, variance = np.zeros((2, len(trials), len(self.task.choices)))
         for _ in range(_N_SAMPLES):
             responses = self.observer.sample(trials, rng)
             predicted = self.observer.predict(trials.with_responses(responses))
             is_answered = (responses.choice_index != NO_CHOICE)[:, None]
             is_chosen = responses.choice_index[:, None] == np.arange(predicted.shape[1])
-            surplus += is_answered * (is_chosen - predicted)
-            variance += is_answered * predicted * (1 - predicted)
+            surplus += np.where(is_answered, is_chosen - predicted, 0)
+            variance += np.where(is_answered, predicted * (1 - predicted), 0)
         is_close = np.abs(surplus) <= MOST_STANDARD_ERRORS * np.sqrt(variance) + 2
         require(is_close.all(), "sample gives choices in other shares than predict.")
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from yoked.core.errors import YokedError
 from yoked.core.files import write_text
-from yoked.core.names import look_up
 from yoked.core.observer import Observer
 from yoked.core.progress import console
 from yoked.core.schedule import draw_schedule
@@ -138,7 +139,7 @@ def run(
         design["schedule_hash"] = schedule_hash(plan.schedule)
         if observer:
             trials = Trials.from_table(plan.schedule, study.task.choices).unanswered()
-            observer.check_fits(study.task, trials)
+            observer.respond(study.task, trials, np.random.default_rng(0))  # refuses a broken one
         if resume:
             _require_same_session(folder, started, design)
         elif earlier and not new_design:
@@ -241,7 +242,7 @@ def _rig(study: Study, path: str | os.PathLike[str] | None) -> Rig:
 
 
 def _observer(study: Study, name: str) -> Observer:
-    return look_up("observer", name.lower(), study.catalog.observers)().for_task(study.task)
+    return study.catalog.observer(name.lower()).for_task(study.task)
 
 
 def _require_same_session(folder: SessionFolder, started: Record, design: Record) -> None:
