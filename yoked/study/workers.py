@@ -94,6 +94,8 @@ class DaskJobs(_Cluster):
     def _connect(self, opened: ExitStack) -> Any:
         from distributed import Client
 
+        if not self.address:  # Dask would start a cluster of its own, with open ports
+            raise YokedError("Give a scheduler's address, such as tcp://HOST:8786, or 'slurm'.")
         try:
             client = Client(self.address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
@@ -113,8 +115,11 @@ class SlurmJobs(_Cluster):
     n_workers: int | None = None
 
     def _connect(self, opened: ExitStack) -> Any:
+        import dask
         from dask_jobqueue import SLURMCluster
         from distributed import Client
+
+        from yoked.study.cluster_nodes import Scheduler, Worker
 
         if not shutil.which("sbatch"):
             raise YokedError("There is no sbatch here. Use --cluster slurm on a login node.")
@@ -133,11 +138,12 @@ class SlurmJobs(_Cluster):
             # A scheduler runs what it is sent, so only holders of this run's keys may reach it.
             security=True,
             shared_temp_directory=str(folder),
-            scheduler_options={
-                "host": settings.host,
-                "dashboard": False,
-                "dashboard_address": None,
-            },
+            scheduler_cls=Scheduler,
+            scheduler_options={"host": settings.host, "dashboard": False},
+            worker_extra_args=[
+                *dask.config.get("jobqueue.slurm.worker-extra-args"),
+                *["--no-dashboard", "--worker-class", f"{Worker.__module__}.{Worker.__name__}"],
+            ],
             silence_logs=logging.ERROR,
         )
         opened.callback(cluster.close)
