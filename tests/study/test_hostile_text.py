@@ -43,7 +43,7 @@ def study(home):
     yk.import_files(study, table, keep="=<i>")
     enrol(study, "=1+1", {"notes": NOTE, "sex": "=2+2"})
     yk.analyze(yk.Cohort.load(study))
-    yk.export_bids(study, root / "bids")
+    yk.export_bids(study, root / "bids", keep=["=<i>", "excluded"])
     return study
 
 
