@@ -11,9 +11,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import tomlkit
 
 import yoked as yk
 import yoked.eeg
+from yoked.models import ConservativePrior
 from yoked.study.designs import session_task
 from yoked.study.eeg.recordings import attach_recordings, session_recordings
 from yoked.study.lab.participants import enrol
@@ -33,7 +35,7 @@ def new_study(path, **settings):
 
 
 def add_people(study, ids=("p1", "p2"), file="people.csv", **columns):
-    trials = yk.simulate(study.task, yk.models.Signal(), n_participants=len(ids), seed=2)
+    trials = yk.simulate(study.task, ConservativePrior(), n_participants=len(ids), seed=2)
     trials = trials.assign(source="human", participant=np.repeat(ids, 12), **columns)
     trials = trials.assign(code=np.tile(CODES, len(ids)), onset_s=np.tile(ONSETS_S, len(ids)))
     trials.to_csv(path := study.root.parent / file, index=False)
@@ -74,8 +76,6 @@ def validator_errors(root):
 
 
 def with_design(study, **values):
-    import tomlkit
-
     settings = tomlkit.parse((path := study.root / "study.toml").read_text())
     settings["design"].update(values)
     path.write_text(tomlkit.dumps(settings))
@@ -214,7 +214,7 @@ def test_a_name_typed_anywhere_stays_out_of_the_export(tmp_path):
     for path in filter(Path.is_file, out.rglob("*")):
         content = str(path.relative_to(out)).encode() + path.read_bytes()
         assert NAME.lower().encode() not in content.lower(), path
-        assert path.suffix == ".eeg" or b"2026-05" not in content and b"202605" not in content
+        assert path.suffix == ".eeg" or (b"2026-05" not in content and b"202605" not in content)
     said = " ".join(str(warning.message) for warning in heard)
     assert all(word in said for word in ("comment", "first_name", "log", "sex", "--keep"))
     trials = table(out, "sub-p1*_beh.tsv")

@@ -1,5 +1,6 @@
 """The trial tables and recordings of a BIDS data set, session by session."""
 
+import json
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,11 +11,14 @@ from yoked.core.errors import YokedError
 from yoked.core.files import write_text
 from yoked.core.names import column_key, listed, spelled_as
 from yoked.core.sidecars import DESCRIPTION_FILE, MISSING, described, entities
+from yoked.core.task import Task
+from yoked.core.variants import DESIGN_COLUMN, variant
 from yoked.eeg.formats import FORMATS
+from yoked.study.designs import plain_design
 from yoked.study.folder import PILOT_FILE, Study
 from yoked.study.importing.cells import read_cells
 from yoked.study.importing.values import sortable
-from yoked.study.sharing.bids.dataset import pilot_subjects
+from yoked.study.sharing.bids.dataset import label, pilot_subjects
 
 _UNITS = dict.fromkeys(["sec", "secs", "second", "seconds"], "s")
 _UNITS |= dict.fromkeys(["msec", "msecs", "millisecond", "milliseconds"], "ms")
@@ -74,6 +78,17 @@ class BidsSession:
                     f"{listed(sorted(differing))} the same unit. Use one unit in all runs."
                 )
         return first
+
+    def with_design(self, table: pd.DataFrame, task: Task) -> pd.DataFrame:
+        """Add to its trials the design that they had, where one of our exports gives another."""
+        stated = described(self.tables[0])
+        had = stated.get("Design")
+        if stated.get("TaskName") != label(task.name) or not isinstance(had, dict):
+            return table
+        today = plain_design(task)
+        changed = {name: had[name] for name in today if had.get(name, today[name]) != today[name]}
+        variant(task, changed, f"The design in the sidecar of {self.tables[0]}")
+        return table.assign(**{DESIGN_COLUMN: json.dumps(changed)}) if changed else table
 
     def _ending(self, *endings: str) -> list[Path]:
         return [path for path in self.files if path.name.endswith(endings)]
