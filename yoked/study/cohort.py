@@ -1,22 +1,27 @@
 """The participants that an analysis is about: a study's people, or else its simulated ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, job_map
+from yoked.core.progress import console
 from yoked.core.seeds import derive_seed
+from yoked.core.table import is_scored
 from yoked.core.task import Task
+from yoked.core.variants import DESIGN_COLUMN
 from yoked.study.cache import CachedJobs
+from yoked.study.designs import Design, differing_fields, session_designs, stated
 from yoked.study.exclusions import apply_exclusions
 from yoked.study.folder import SessionFolder, Study
+from yoked.study.free_text import without_typed_reasons
 from yoked.study.freshness import updating
 from yoked.study.inputs import Fingerprints, fingerprints
-from yoked.study.store import load_trials
+from yoked.study.store import load_trials, pin_designs
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class Cohort:
     """What every analysis step starts from. People and simulated participants never mix."""
 
     study: Study
+    """With the design that these sessions had, or the commonest, whatever ``study.toml`` says."""
     simulated: bool
     trials: pd.DataFrame
     results: Path
@@ -34,6 +40,11 @@ class Cohort:
     """Whether these are the people who took part before the plan was frozen."""
     made_from: Fingerprints | None = field(default=None, repr=False)
     """The study as it was when the trials were read."""
+    designs: Sequence[Design] = field(default=(), repr=False)
+    """The designs of the sessions that have scored trials, the commonest first."""
+    design_notes: Sequence[str] = field(default=(), repr=False)
+    """How those differ from ``study.toml``, in sentences."""
+    _task_as_set: Task | None = field(default=None, repr=False)
 
     @classmethod
     def load(
@@ -46,6 +57,7 @@ class Cohort:
         """
         if simulated and pilots:
             raise YokedError("Choose either the pilots or the simulated participants.")
+        doubtful = pin_designs(study)
         # Taken first, so that trials which arrive during the reading count as a change.
         made_from = fingerprints(study)
         everybody, usual = load_trials(study), "simulated"
@@ -64,10 +76,52 @@ class Cohort:
                 "Trials come from 'yoked run', 'yoked import' or 'yoked simulate'."
             )
         # On people and pilots together, so that an exclusion by name is known to either group.
+        everybody = without_typed_reasons(everybody)
         marked = apply_exclusions(everybody, study.settings.exclusions, simulated=simulated)
         trials = marked[is_wanted].reset_index(drop=True)
         results = study.results if wanted == usual else study.results / wanted
-        return cls(study, simulated, trials, results, cached_jobs(study, jobs), pilots, made_from)
+        cohort = cls(study, simulated, trials, results, cached_jobs(study, jobs), pilots, made_from)
+        return cohort._as_it_was_run(doubtful)
+
+    def _as_it_was_run(self, doubtful: Sequence[SessionFolder]) -> "Cohort":
+        trials, folders = self.trials, self.session_folders
+        every = session_designs(self.study, _folders_of(trials, folders))
+        if not every:
+            raise YokedError(
+                f"The trials in {self.study.data_folder(simulated=self.simulated)} name other "
+                "participants or sessions than their folders do. Give the folders their old names."
+            )
+        _require_same_choices(every)
+        analysed = _folders_of(trials[is_scored(trials)], folders) if len(every) > 1 else []
+        designs = session_designs(self.study, analysed) or every
+        if len(every) == 1:
+            trials = trials.drop(columns=DESIGN_COLUMN, errors="ignore")
+        notes = list(_design_notes(self.task, designs, [f for f in doubtful if f in folders]))
+        for note in notes:
+            console.print(note)
+        return replace(
+            self,
+            study=replace(self.study, task=designs[0].task),
+            trials=trials,
+            designs=designs,
+            design_notes=notes,
+            _task_as_set=self.task,
+        )
+
+    def by_design(self) -> list["Cohort"]:
+        """Split the cohort by design. Each part's trials keep their row numbers as their index."""
+        if len(self.designs) < 2:
+            return [self]
+        sessions = pd.MultiIndex.from_frame(self.trials[["participant", "session"]])
+        return [
+            replace(
+                self,
+                study=replace(self.study, task=design.task),
+                trials=self.trials[sessions.isin([_key(f) for f in design.sessions])],
+                designs=[design],
+            )
+            for design in self.designs
+        ]
 
     @contextmanager
     def updating(self) -> Iterator[None]:
@@ -75,16 +129,23 @@ class Cohort:
         with updating(self.study, self.made_from):
             for participant in () if self.simulated else self.trials["participant"].unique():
                 if not self.study.participant_folder(participant, simulated=False).exists():
+                    has_left = self.study.has_withdrawn(participant)
+                    cause = "Somebody has withdrawn" if has_left else "A person's folder has moved"
                     raise YokedError(
-                        "Somebody has withdrawn since these trials were read, so nothing was "
-                        "written. Run the command, or Cohort.load, again."
+                        f"{cause} since these trials were read, so nothing was written. Run the "
+                        "command, or Cohort.load, again."
                     )
             yield
 
     @property
     def task(self) -> Task:
-        """The study's task."""
+        """The study's task, with the design that these sessions had, or the commonest."""
         return self.study.task
+
+    @property
+    def task_as_set(self) -> Task:
+        """The study's task with the design in ``study.toml``, which later sessions will have."""
+        return self._task_as_set or self.task
 
     @property
     def who(self) -> str:
@@ -106,3 +167,50 @@ class Cohort:
 def cached_jobs(study: Study, jobs: JobMap | int) -> JobMap:
     """Return a job map that keeps its results in the study."""
     return CachedJobs(study.results / "cache", job_map(jobs))
+
+
+def _key(folder: SessionFolder) -> tuple[str, int]:
+    return folder.participant, folder.session
+
+
+def _folders_of(trials: pd.DataFrame, folders: Sequence[SessionFolder]) -> list[SessionFolder]:
+    present = set(trials[["participant", "session"]].drop_duplicates().itertuples(index=False))
+    return [folder for folder in folders if _key(folder) in present]
+
+
+def _require_same_choices(designs: Sequence[Design]) -> None:
+    first, *others = designs
+    for task, (folder, *_) in others:
+        if task.choices != first.task.choices:
+            raise YokedError(
+                f"{folder.path} had the choices {', '.join(task.choices)}, and "
+                f"{first.sessions[0].path} had {', '.join(first.task.choices)}, so they cannot be "
+                "analysed together. Move the sessions of one design to a study of their own."
+            )
+
+
+def _design_notes(
+    as_set: Task, designs: Sequence[Design], doubtful: Sequence[SessionFolder]
+) -> Iterator[str]:
+    for task, sessions in designs:
+        if names := differing_fields([as_set, task]):
+            note = (
+                f"study.toml now has {stated(as_set, names)}, which does not apply to "
+                f"{_counted(sessions)} that had {stated(task, names)}."
+            )
+            if not all(folder.journal.exists() for folder in sessions):
+                note += (
+                    " If an imported session's design was wrong, import it again with "
+                    "'yoked import --replace'."
+                )
+            yield note
+    if doubtful:
+        yield (
+            f"No design is recorded for {_counted(doubtful)}, so the one in study.toml is used, "
+            "although the stored columns came from another. Put [design] back as it was or, if it "
+            "is right now, import the trials again with 'yoked import --replace'."
+        )
+
+
+def _counted(sessions: Sequence[SessionFolder]) -> str:
+    return "1 stored session" if len(sessions) == 1 else f"{len(sessions)} stored sessions"

@@ -4,6 +4,7 @@ The old files are copied to ``replaced/K``, which appears at once, with the new 
 From then on ``new`` is what the session holds, until its files have taken their places.
 """
 
+import dataclasses
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,14 +14,14 @@ from yoked.core.files import remove, replacing, replacing_folder
 from yoked.study.folder import SessionFolder
 
 DESIGN_FILE = "design.json"
-TRIAL_FILES = "trials-from-*.tsv"
 REPLACED_FOLDER = "replaced"
 _NEW = "new"
 
 
-def current_files(folder: SessionFolder) -> Path:
+def current(folder: SessionFolder) -> SessionFolder:
     """Return where a session's trials and design lie, even if a replacement was interrupted."""
-    return next(folder.path.glob(f"{REPLACED_FOLDER}/[0-9]*/{_NEW}"), folder.path)
+    pending = folder.path.glob(f"{REPLACED_FOLDER}/[0-9]*/{_NEW}")
+    return dataclasses.replace(folder, path=next(pending, folder.path))
 
 
 @contextmanager
@@ -28,7 +29,7 @@ def replacing_session(folder: SessionFolder) -> Iterator[Path]:
     """Yield an empty folder, whose files become the session's. The caller holds the lock."""
     finish_replacing(folder)
     with replacing_folder(next_kept(folder)) as kept:
-        for path in _own_files(folder.path):
+        for path in _own_files(folder):
             _copy(path, kept)
         yield kept / _NEW
     finish_replacing(folder)
@@ -36,13 +37,13 @@ def replacing_session(folder: SessionFolder) -> Iterator[Path]:
 
 def finish_replacing(folder: SessionFolder) -> None:
     """Put the files of a replacement in their places. It can be stopped and called again."""
-    if (new := current_files(folder)) == folder.path:
+    if (new := current(folder)) == folder:
         return
-    for path in _own_files(folder.path):
+    for path in _own_files(folder):
         path.unlink()
     for path in _own_files(new):
         _copy(path, folder.path)
-    remove(new.rename(new.with_name(f".{_NEW}.partial")))
+    remove(new.path.rename(new.path.with_name(f".{_NEW}.partial")))
 
 
 def next_kept(folder: SessionFolder) -> Path:
@@ -52,8 +53,8 @@ def next_kept(folder: SessionFolder) -> Path:
     return home / str(1 + max(taken, default=0))
 
 
-def _own_files(folder: Path) -> list[Path]:
-    return [*folder.glob(TRIAL_FILES), *folder.glob(DESIGN_FILE)]
+def _own_files(folder: SessionFolder) -> list[Path]:
+    return [*folder.tables, *folder.path.glob(DESIGN_FILE)]
 
 
 def _copy(path: Path, folder: Path) -> None:

@@ -11,7 +11,7 @@ from yoked.core.files import write_text
 from yoked.core.task import Task
 from yoked.core.variants import design_values, variant
 from yoked.lab.journal import plain, read_header
-from yoked.study.corrections import DESIGN_FILE, current_files
+from yoked.study.corrections import DESIGN_FILE, current
 from yoked.study.folder import SessionFolder, Study
 
 
@@ -51,7 +51,7 @@ def stored_design(folder: SessionFolder) -> dict[str, Any] | None:
     """Return a journal's header or the session's ``design.json``; both have `task` and `design`."""
     if folder.journal.exists():
         return read_header(folder.journal)
-    if not (path := current_files(folder) / DESIGN_FILE).exists():
+    if not (path := current(folder).path / DESIGN_FILE).exists():
         return None
     try:
         stored = json.loads(path.read_bytes())

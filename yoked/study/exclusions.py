@@ -115,6 +115,17 @@ def list_exclusions(trials: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def unapplied_rules(trials: pd.DataFrame, rules: ExclusionSettings) -> list[str]:
+    """Name the rules that are set, and for which these trials give nothing to judge."""
+    stated = rules.model_dump(exclude_defaults=True)
+    needs = {name: rule.column for name, rule in _TRIAL_RULES.items()} | {"min_accuracy": "answer"}
+    return [name for name, column in needs.items() if name in stated and not _has(trials, column)]
+
+
+def _has(table: pd.DataFrame, column: str) -> bool:
+    return column in table and bool(table[column].notna().any())
+
+
 def _mark(trials: pd.DataFrame, applies: pd.Series, reason: str | pd.Series) -> pd.DataFrame:
     return trials.assign(excluded=trials["excluded"].mask(applies & is_included(trials), reason))
 
@@ -126,7 +137,7 @@ def _checks(
     for name, rule in known.items():
         if (limit := getattr(rules, name)) is None:
             continue
-        if rule.column in table and table[rule.column].notna().any():
+        if _has(table, rule.column):
             yield rule, limit, as_numbers(table, rule.column)
         elif not simulated:
             warnings.warn(
@@ -142,9 +153,10 @@ def _participant_reasons(
 ) -> dict[str, str]:
     measures = _participant_measures(trials)
     reasons: dict[str, list[str]] = {}
-    for participant, reason in rules.participants.items():
+    for participant in rules.participants:
         if participant in measures.index:
-            reasons[participant] = [f"listed in study.toml: {reason}"]
+            # The reason that was typed stays in study.toml, since it may tell who this is.
+            reasons[participant] = ["listed in study.toml"]
         elif not simulated:
             unknown = unknown_name("participant", participant, measures.index)
             warnings.warn(f"Under [exclusions]: {unknown}", YokedWarning, stacklevel=3)

@@ -13,6 +13,7 @@ from yoked.analysis.hierarchical.sampling import HierarchicalFit, fit_hierarchic
 from yoked.core.files import replacing, replacing_folder, write_text
 from yoked.core.observer import Observer
 from yoked.core.tsv import read_tsv, write_tsv
+from yoked.study.by_design import require_same_assumptions
 from yoked.study.cache import code_version
 from yoked.study.cohort import Cohort
 from yoked.study.fitting import observers_to_fit, study_observers
@@ -32,6 +33,8 @@ def fit_study_hierarchical(
     Each one's files, with its trace for ArviZ, are in ``results/hierarchical/NAME``.
     """
     observers, options = observers_to_fit(cohort, models), _options(cohort)
+    suited = [(part, observers_to_fit(part, models)) for part in cohort.by_design()]
+    require_same_assumptions(suited, "A hierarchical fit")
     with cohort.updating():
         for observer in observers:
             if _read(cohort, observer) is None:

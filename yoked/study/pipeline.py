@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from yoked.analysis.behaviour import Behaviour
 from yoked.analysis.comparison import Comparison, compare
 from yoked.analysis.fitting import Fits
-from yoked.analysis.simulation import twin_responses
 from yoked.core.errors import YokedError
 from yoked.core.progress import console
 from yoked.core.table import is_scored
 from yoked.core.tsv import write_tsv
 from yoked.models.networks.participants import Networks
+from yoked.study.behaviour import study_behaviour
+from yoked.study.by_design import twins_by_design
 from yoked.study.cache import uncached
 from yoked.study.cohort import Cohort
 from yoked.study.dissection import pages as dissection_pages
@@ -19,9 +21,13 @@ from yoked.study.eeg.analysis import EegResult, analyze_eeg
 from yoked.study.fitting import fit_study, study_observers
 from yoked.study.folder import Study
 from yoked.study.networks.training import train_study
-from yoked.study.report import behaviour, comparison, eeg, fits, networks, overview, plan, sessions
+from yoked.study.omissions import omissions
+from yoked.study.report import behaviour, comparison, designs, eeg, fits, networks, overview, plan, sessions
 from yoked.study.report.page import Section, write_page
 from yoked.study.report.wording import counted
+from yoked.study.sharing.methods import methods
+
+_NOT_DONE = "The task or study.toml asks for these analyses, and the methods leave them out."
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,12 @@ class Analysis:
             raise YokedError(
                 "There is nothing to analyse yet: every trial is practice, unanswered or excluded."
             )
+
+    @cached_property
+    def behaviour(self) -> Behaviour:
+        """Accuracy, response times and their tests."""
+        with self.cohort.updating():
+            return study_behaviour(self.cohort)
 
     @cached_property
     def fits(self) -> Fits | None:
@@ -61,15 +73,7 @@ class Analysis:
             )
         self._announce("Replaying each participant's trials")
         with cohort.updating():
-            twins = twin_responses(
-                cohort.task,
-                models,
-                cohort.trials,
-                seed=cohort.seed("replay"),
-                n_repeats=cohort.study.settings.compare.n_repeats,
-                jobs=cohort.jobs,
-            )
-            result = compare(cohort.task, cohort.trials, twins)
+            result = compare(cohort.task, cohort.trials, twins_by_design(cohort, models))
             write_tsv(result.table, cohort.results / "comparison.tsv")
             write_tsv(result.participants, cohort.results / "comparison_participants.tsv")
         return result
@@ -90,10 +94,16 @@ class Analysis:
         side_by_side = comparison.sections(cohort, self.comparison) if self._models else []
         recordings = self.eeg
         self._announce("Drawing figures")
-        first, *exclusions = behaviour.sections(cohort)
+        first, *exclusions = behaviour.sections(cohort, self.behaviour)
+        not_done = omissions(cohort, self.behaviour, self.fits)
+        paragraphs = methods(
+            cohort, behaviour=self.behaviour, fits=self.fits, networks=self.networks, eeg=recordings
+        )
         return [
             overview.section(cohort),
+            *designs.sections(cohort),
             *plan.plan_sections(cohort),
+            *([Section("Not done", [_NOT_DONE], not_done)] if not_done else []),
             *side_by_side,
             first,
             *(fits.sections(cohort, self.fits) if self.fits else []),
@@ -102,9 +112,7 @@ class Analysis:
             *dissection_pages.sections(cohort.study, self.networks, cohort.jobs),
             *sessions.sections(cohort),
             *exclusions,
-            plan.methods_section(
-                cohort, n_recordings=len(recordings.measured) if recordings else 0
-            ),
+            plan.methods_section(cohort, paragraphs),
         ]
 
     @property

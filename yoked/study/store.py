@@ -17,8 +17,7 @@ from yoked.core.tsv import read_tsv, write_tsv
 from yoked.core.variants import DESIGN_COLUMN
 from yoked.lab.journal import journal_trials
 from yoked.study.corrections import (
-    TRIAL_FILES,
-    current_files,
+    current,
     finish_replacing,
     next_kept,
     replacing_session,
@@ -82,6 +81,7 @@ def add_trials(study: Study, table: pd.DataFrame, *, replace: bool = False) -> i
         known = people + study.session_folders(simulated=True)
         refuse_look_alikes([*(f.participant for f in known), *table["participant"].unique()])
         require_one_record_a_session(table)
+        _refuse_withdrawn(study, table["participant"][table["source"] == HUMAN].unique())
         sessions = {
             study.session_folder(participant, session, simulated=source != HUMAN): rows
             for (source, _, participant, session), rows in table.groupby(list(SESSION_KEY))
@@ -127,6 +127,14 @@ def refuse_look_alikes(participants: Iterable[str]) -> None:
             )
 
 
+def _refuse_withdrawn(study: Study, participants: Iterable[str]) -> None:
+    if gone := [participant for participant in participants if study.has_withdrawn(participant)]:
+        raise YokedError(
+            f"{', '.join(gone)} withdrew from this study, so their trials cannot be stored. Delete "
+            "their rows from your own files, and import those again."
+        )
+
+
 def _label_columns(task: Task) -> list[str]:
     """List the task's columns of text, which stay text even where they look like numbers."""
     columns = example_session(task).columns
@@ -134,8 +142,7 @@ def _label_columns(task: Task) -> list[str]:
 
 
 def _read(folder: SessionFolder, labels: Sequence[str] = ()) -> list[pd.DataFrame]:
-    paths = sorted(current_files(folder).glob(TRIAL_FILES))
-    tables = [read_tsv(path, text=labels) for path in paths]
+    tables = [read_tsv(path, text=labels) for path in current(folder).tables]
     if folder.journal.exists():
         tables.append(journal_trials(folder.journal))
     return [table for table in tables if len(table)]
@@ -209,7 +216,7 @@ def _differs(new: pd.Series, old: pd.Series) -> pd.Series:
 
 def _store(task: Task, folder: SessionFolder, rows: pd.DataFrame, *, is_replacement: bool) -> None:
     # Named by its first trial, which no other part of the session can hold.
-    name = TRIAL_FILES.replace("*", str(rows["trial"].iloc[0]))
+    name = f"trials-from-{rows['trial'].iloc[0]}.tsv"
     finish_replacing(folder)
     if not is_replacement:
         write_design(task, folder.path)

@@ -30,9 +30,9 @@ _METHOD = (
 )
 
 
-def sections(cohort: Cohort) -> list[Section]:
-    """Analyse a cohort's behaviour, write its tables, and return the report's sections."""
-    task, behaviour = cohort.task, study_behaviour(cohort)
+def sections(cohort: Cohort, behaviour: Behaviour | None = None) -> list[Section]:
+    """Return the report's sections, after analysing the cohort's behaviour if it is not given."""
+    task, behaviour = cohort.task, behaviour or study_behaviour(cohort)
     blocks: list[Block] = [
         *_cautions(task, behaviour),
         _METHOD,

@@ -31,5 +31,9 @@ def section(cohort: Cohort) -> Section:
         f"{counted(cohort.trials['participant'].nunique(), 'participant')}, and "
         f"{counted(int(listed['n_excluded'][~whole].sum()), 'trial')} of those who remain."
     )
-    table = TableBlock(listed.rename(columns=_HEADINGS), "Exclusions, by participant and reason.")
+    caption = (
+        "Exclusions, by participant and reason. Reasons that somebody typed are not shown, since "
+        "they may identify a person; they are in study.toml and the stored trials."
+    )
+    table = TableBlock(listed.rename(columns=_HEADINGS), caption)
     return Section("Exclusions", [*blocks, table], [finding])

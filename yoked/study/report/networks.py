@@ -50,8 +50,7 @@ def sections(
     """Analyse a cohort's networks, write their tables, and return the report's sections."""
     if networks is None or not networks[0].n_updates:
         return []
-    every = Trials.from_table(cohort.trials, cohort.task.choices).sessions()
-    sessions = [session for session in every if session.scored.any()]
+    sessions = _sessions(cohort)
     if not isinstance(networks[0], TrainedNetwork):  # the rest is about one pool of units
         return [_training(cohort, networks, sessions)]
     return [
@@ -59,6 +58,11 @@ def sections(
         *([] if networks[0].dynamics.excitatory is None else [_circuit(cohort, networks)]),
         *_field_potential(cohort, networks, sessions, eeg),
     ]
+
+
+def _sessions(cohort: Cohort) -> list[Trials]:
+    every = Trials.from_table(cohort.trials, cohort.task.choices).sessions()
+    return [session for session in every if session.scored.any()]
 
 
 def _training(cohort: Cohort, networks: Networks, sessions: list[Trials]) -> Section:
@@ -76,7 +80,10 @@ def _training(cohort: Cohort, networks: Networks, sessions: list[Trials]) -> Sec
     if networks.caution:
         blocks.append(Caution(networks.caution))
     if networks.match_accuracy and sessions:
-        fits = networks.noise_fits(cohort.task, sessions)
+        fits = pd.concat(
+            [networks.noise_fits(part.task, _sessions(part)) for part in cohort.by_design()],
+            ignore_index=True,
+        )
         write_tsv(fits, cohort.results / "networks" / "twins.tsv")
         blocks.append(
             "Each twin's input noise is fitted to its participant's overall accuracy in that "

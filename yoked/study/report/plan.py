@@ -1,12 +1,14 @@
 """The report's sections on the frozen plan and on methods."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import pandas as pd
 
 from yoked.core.files import write_text
 from yoked.study.cohort import Cohort
 from yoked.study.report.page import Block, Section, TableBlock
 from yoked.study.report.wording import counted
-from yoked.study.sharing.methods import methods
 from yoked.study.sharing.plan import deviations, frozen_plan
 from yoked.study.sharing.preregistration import as_markdown
 
@@ -16,7 +18,11 @@ def plan_sections(cohort: Cohort) -> list[Section]:
     study = cohort.study
     if (plan := frozen_plan(study)) is None:
         return []
-    changed = deviations(study, plan)
+    # A design that people had counts even once study.toml has been put back.
+    had = [] if cohort.pilots or cohort.simulated else [design.task for design in cohort.designs]
+    tasks = [cohort.task_as_set, *(task for task in had if task is not cohort.task_as_set)]
+    found = [each for task in tasks for each in deviations(replace(study, task=task), plan)]
+    changed = list({repr(each): each for each in found}.values())
     findings = [
         f"The plan was frozen on {plan.frozen_at[:10]}, and "
         + (f"there {'is' if len(changed) == 1 else 'are'} " if changed else "there is no deviation")
@@ -38,8 +44,7 @@ def plan_sections(cohort: Cohort) -> list[Section]:
     return [Section("Plan", blocks, findings)]
 
 
-def methods_section(cohort: Cohort, *, n_recordings: int) -> Section:
+def methods_section(cohort: Cohort, paragraphs: Mapping[str, str]) -> Section:
     """Write ``methods.md``, and return the same text for the report."""
-    paragraphs = methods(cohort, n_recordings=n_recordings)
     write_text(cohort.results / "methods.md", as_markdown("Methods (draft)", paragraphs))
     return Section("Methods", [f"{heading}. {text}" for heading, text in paragraphs.items()])

@@ -82,9 +82,10 @@ def _finding(table: pd.DataFrame) -> str:
 
 def _cautions(table: pd.DataFrame, journals: Sequence[Journal]) -> Iterator[Caution]:
     if (n_designs := table["design_hash"].nunique()) > 1:
-        reasons = "; ".join(dict.fromkeys(filter(None, (x.header["new_design"] for x in journals))))
-        given = f" The reasons given: {reasons}" if reasons else ""
-        yield Caution(f"These sessions, analysed together, ran under {n_designs} designs.{given}")
+        yield Caution(
+            f"These sessions, analysed together, ran under {n_designs} designs. Any reason that "
+            "was given is in the first line of the session's journal, as new_design."
+        )
     if n_unmatched := table["luminance_calibrated"].eq(False).sum():
         yield Caution(
             f"Colours were not matched in luminance in {counted(n_unmatched, 'session')}, so a "

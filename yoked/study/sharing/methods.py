@@ -2,48 +2,63 @@
 
 import dataclasses
 import platform
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import distributions
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from yoked.analysis.behaviour import Behaviour
+from yoked.analysis.fits import Fits
 from yoked.analysis.scores import PLANNED, named_contrasts
 from yoked.core.design import example_session, response_window_s
 from yoked.core.labels import summary_of
 from yoked.core.observer import Observer
 from yoked.core.table import is_included, is_scored
-from yoked.core.task import Task
+from yoked.core.task import Contrast, Task
 from yoked.eeg.timing import eeg_contrast
-from yoked.lab.journal import read_journal
+from yoked.lab.journal import Journal, read_journal
 from yoked.lab.quality import summary
+from yoked.models.networks.participants import Networks
 from yoked.study.cohort import Cohort
+from yoked.study.designs import Design, differing_fields, stated
+from yoked.study.exclusions import ExclusionSettings, unapplied_rules
+from yoked.study.free_text import MARKED_IN_THE_DATA
+from yoked.study.omissions import tested_contrasts
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
 from yoked.study.networks.training import why_no_networks
 from yoked.study.report.wording import counted
 
+if TYPE_CHECKING:
+    from yoked.study.eeg.analysis import EegResult
+
 _CITED_PACKAGES = ("yoked", "numpy", "scipy", "pandas", "statsmodels", "numba")
 
 
-def methods(cohort: Cohort, *, n_recordings: int = 0) -> dict[str, str]:
-    """Return a draft of a paper's methods, paragraph by paragraph."""
+def methods(
+    cohort: Cohort,
+    *,
+    behaviour: Behaviour | None = None,
+    fits: Fits | None = None,
+    networks: Networks | None = None,
+    eeg: "EegResult | None" = None,
+) -> dict[str, str]:
+    """Return a draft of a paper's methods. Of analyses, it describes only the results given."""
     study = cohort.study
-    sessions = [
-        summary(read_journal(f.journal)) for f in cohort.session_folders if f.journal.exists()
-    ]
-    is_imported = not cohort.simulated and len(sessions) < len(cohort.session_folders)
+    journals = [read_journal(f.journal) for f in cohort.session_folders if f.journal.exists()]
+    sessions = [summary(journal) for journal in journals]
     paragraphs = {
         "Participants": _participants(cohort),
-        "Task": _imported(study.task) if is_imported else describe_task(study.task),
+        "Task": _tasks(cohort),
         "Presentation": _presentation(sessions),
-        "Exclusions": describe_exclusions(study),
-        "Tests": describe_tests(study.task),
-        "Observers": describe_observers(study),
-        "Networks": describe_networks(study),
-        "EEG": f"{counted(n_recordings, 'recording')} could be analysed. {describe_eeg(study)}"
-        * bool(n_recordings),
-        "Software": _software(sessions, has_eeg=bool(n_recordings)),
+        "Exclusions": _exclusions_made(cohort, journals),
+        "Tests": _tests_done(cohort.task, behaviour) if behaviour else "",
+        "Observers": _observers_fitted(study, fits) if fits else "",
+        "Networks": _networks_used(study, networks) if networks else "",
+        "EEG": _eeg_analysed(cohort, eeg) if eeg else "",
+        "Software": _software(sessions, has_eeg=bool(eeg and eeg.measured)),
     }
     return {heading: text for heading, text in paragraphs.items() if text}
 
@@ -75,45 +90,17 @@ def describe_task(task: Task) -> str:
 
 def describe_exclusions(study: Study) -> str:
     """State the rules for leaving data out."""
-    settings = study.settings.exclusions
-    rules = settings.model_dump(exclude_defaults=True, exclude={"participants"})
-    stated = "; ".join(f"{name} = {value:g}" for name, value in rules.items())
-    text = (
-        "Practice, staircase and unanswered trials were not scored. In sessions run with yoked, "
-        f"responses within {1000 * study.settings.session.anticipation_s:g} ms were excluded. "
-    )
-    text += f"Further rules: {stated}." if rules else "There was no further rule."
-    if settings.participants:
-        named = counted(len(settings.participants), "participant was", "participants were")
-        text += f" {named} left out for individual reasons."
-    return text
+    return _exclusions(study.settings.exclusions, [study.settings.session.anticipation_s])
 
 
 def describe_tests(task: Task) -> str:
     """State the planned test, and the others."""
-    contrasts = named_contrasts(task)
-    if PLANNED not in contrasts:
-        return ""
-    planned = contrasts.pop(PLANNED)
-    others = f" Further contrasts ({'; '.join(contrasts)}) were corrected by Holm's method."
-    return (
-        f"The planned test was a two-sided t test across participants, at 0.05, of accuracy on "
-        f"{planned} trials ({planned.column}).{others * bool(contrasts)}"
-    )
+    return _tests(named_contrasts(task))
 
 
 def describe_observers(study: Study) -> str:
     """Describe each observer's free parameters, and how they are fitted."""
-    observers, settings = study_observers(study), study.settings.fit
-    if not observers:
-        return ""
-    folds = f" and by {settings.n_folds}-fold held-out likelihood" * bool(settings.n_folds)
-    return (
-        f"{' '.join(map(_observer, observers))} Each was fitted to each session by maximum "
-        f"likelihood from at least {counted(settings.n_starts, 'start')}. Observers fitted to the "
-        f"same data were compared by BIC{folds}. Each fitted observer then answered its "
-        f"participant's trials {counted(study.settings.compare.n_repeats, 'time')}."
-    )
+    return _observers(study, study_observers(study), n_folds=study.settings.fit.n_folds)
 
 
 def describe_networks(study: Study) -> str:
@@ -132,7 +119,128 @@ def describe_networks(study: Study) -> str:
 
 def describe_eeg(study: Study) -> str:
     """Describe the EEG analysis as it is set."""
-    eeg, contrast = study.settings.eeg, eeg_contrast(study.task)
+    return _eeg(study, eeg_contrast(study.task), has_clusters=True)
+
+
+def _tasks(cohort: Cohort) -> str:
+    """Describe every design that the analysed sessions had."""
+    designs = cohort.designs or [Design(cohort.task, cohort.session_folders)]
+    varied, texts = differing_fields(design.task for design in designs), []
+    for number, (task, sessions) in enumerate(designs, 1):
+        n_imported = 0 if cohort.simulated else sum(not f.journal.exists() for f in sessions)
+        if varied:
+            had = f"{stated(task, varied)}; {counted(len(sessions), 'session')}"
+            texts.append(f"Design {number} of {len(designs)} ({had}).")
+        if n_imported == len(sessions):
+            texts.append(_imported(task))
+            continue
+        texts.append(describe_task(task))
+        if n_imported:
+            texts.append(
+                f"Of {len(sessions)} sessions, {counted(n_imported, 'was', 'were')} imported, and "
+                "yoked does not know their stimuli and timing."
+            )
+    return " ".join(texts)
+
+
+def _exclusions_made(cohort: Cohort, journals: Sequence[Journal]) -> str:
+    rules, present = cohort.study.settings.exclusions, set(cohort.trials["participant"])
+    applied: dict[str, Any] = dict.fromkeys(unapplied_rules(cohort.trials, rules))
+    applied["participants"] = {who: "" for who in rules.participants if who in present}
+    limits = [journal.header["settings"]["anticipation_s"] for journal in journals]
+    text = _exclusions(rules.model_copy(update=applied), limits)
+    if n_marked := list(cohort.trials.get("excluded", ())).count(MARKED_IN_THE_DATA):
+        text += f" The imported data marked {counted(n_marked, 'trial')} as excluded."
+    return text
+
+
+def _exclusions(settings: ExclusionSettings, anticipations_s: Sequence[float]) -> str:
+    rules = settings.model_dump(exclude_defaults=True, exclude={"participants"})
+    text = "Practice, staircase and unanswered trials were not scored. "
+    if anticipations_s:
+        limits = Counter(f"{1000 * limit:g} ms" for limit in anticipations_s)
+        each = (f"{limit} ({counted(n, 'session')})" for limit, n in limits.items())
+        within = " or ".join(each if len(limits) > 1 else limits)
+        text += f"In sessions run with yoked, responses within {within} were excluded. "
+    listed = "; ".join(f"{name} = {value:g}" for name, value in rules.items())
+    text += f"Further rules: {listed}." if rules else "There was no further rule."
+    if settings.participants:
+        named = counted(len(settings.participants), "participant was", "participants were")
+        text += f" {named} left out for individual reasons."
+    return text
+
+
+def _tests_done(task: Task, behaviour: Behaviour) -> str:
+    tested = tested_contrasts(behaviour)
+    contrasts = {name: each for name, each in named_contrasts(task).items() if name in tested}
+    texts = []
+    if task.contrast and PLANNED not in tested_contrasts(behaviour, "accuracy"):
+        contrasts.pop(PLANNED, None)
+        texts.append("The planned test could not be done.")
+    texts.append(_tests(contrasts))
+    if anovas := list(behaviour.anovas["anova"][behaviour.anovas["f"].notna()].unique()):
+        texts.append(
+            f"Repeated-measures ANOVAs ({'; '.join(anovas)}) had the Greenhouse-Geisser correction."
+        )
+    return " ".join(filter(None, texts))
+
+
+def _tests(contrasts: Mapping[str, Contrast]) -> str:
+    texts = []
+    if planned := contrasts.get(PLANNED):
+        texts.append(
+            f"The planned test was a two-sided t test across participants, at 0.05, of accuracy on "
+            f"{planned} trials ({planned.column})."
+        )
+    if others := [name for name in contrasts if name != PLANNED]:
+        texts.append(f"Further contrasts ({'; '.join(others)}) were corrected by Holm's method.")
+    return " ".join(texts)
+
+
+def _observers_fitted(study: Study, fits: Fits) -> str:
+    counts, n_sessions = fits.table["model"].value_counts(), len(fits.sessions)
+    fitted = [observer for name, observer in fits.observers.items() if name in counts]
+    is_held_out = fits.table.get("held_out_log_likelihood", pd.Series()).notna().any()
+    text = _observers(study, fitted, n_folds=study.settings.fit.n_folds if is_held_out else 0)
+    for name, n in counts[counts < n_sessions].items():
+        text += f" Only {n} of {n_sessions} sessions had responses to which to fit '{name}'."
+    return text
+
+
+def _observers(study: Study, observers: Sequence[Observer], *, n_folds: int) -> str:
+    if not observers:
+        return ""
+    settings, compared = study.settings, ""
+    if len({observer.fitted_to for observer in observers}) < len(observers):
+        folds = f" and by {n_folds}-fold held-out likelihood" if n_folds else ""
+        compared = f" Observers fitted to the same data were compared by BIC{folds}."
+    return (
+        f"{' '.join(map(_observer, observers))} Each was fitted to each session by maximum "
+        f"likelihood from at least {counted(settings.fit.n_starts, 'start')}.{compared} Each "
+        f"fitted observer then answered its participant's trials "
+        f"{counted(settings.compare.n_repeats, 'time')}."
+    )
+
+
+def _networks_used(study: Study, networks: Networks) -> str:
+    if networks[0].n_updates:
+        return describe_networks(study)
+    kind = study.settings.networks.network.name
+    return f"{counted(len(networks), 'network')} of the kind '{kind}' took part untrained."
+
+
+def _eeg_analysed(cohort: Cohort, eeg: "EegResult") -> str:
+    analysed = f"{len(eeg.measured)} of {counted(len(eeg.sessions), 'recording')} could be analysed."
+    if not eeg.measured:
+        return analysed
+    is_tested = "p" in eeg.tests and eeg.tests["p"].notna().any()
+    contrast = eeg.contrast if is_tested else None
+    has_clusters = any(each.clusters is not None for each in eeg.maps)
+    return f"{analysed} {_eeg(cohort.study, contrast, has_clusters=has_clusters)}"
+
+
+def _eeg(study: Study, contrast: Contrast | None, *, has_clusters: bool) -> str:
+    eeg = study.settings.eeg
     reference = eeg.reference if isinstance(eeg.reference, str) else _listed(eeg.reference)
     eyes = {"none": "not removed", "regression": "removed by regression"}.get(
         eeg.eye_removal,
@@ -145,15 +253,16 @@ def describe_eeg(study: Study) -> str:
             ("theta", eeg.theta_hz, eeg.theta_s, eeg.theta_channels),
         )
     )
-    test = f" Each band was compared, {contrast}, by a two-sided paired t test." * bool(contrast)
+    test = f" Each band was compared, {contrast}, by a two-sided paired t test." if contrast else ""
+    clusters = f" Cluster tests used {eeg.n_permutations:,} permutations." if has_clusters else ""
     return (
         f"Data were filtered at {_span(eeg.filter_hz)} Hz (zero-phase FIR), with the {reference} "
         f"reference. Flat channels and those with a local outlier factor of "
         f"{eeg.outlier_threshold:g} or more were interpolated, and eye artefacts were {eyes}. "
         f"Epochs of {_span(eeg.epoch_s)} s were rejected above {eeg.reject_uv:g} µV peak to peak. "
         f"Power came from Morlet wavelets of {eeg.cycles_per_hz:g} cycles per hertz, in dB against "
-        f"a baseline of {_span(eeg.baseline_s)} s pooled over trials: {_listed(bands)}.{test} "
-        f"Cluster tests used {eeg.n_permutations:,} permutations."
+        f"a baseline of {_span(eeg.baseline_s)} s pooled over trials: {_listed(bands)}.{test}"
+        f"{clusters}"
     )
 
 

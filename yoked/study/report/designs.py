@@ -1,0 +1,42 @@
+"""The report's section on designs, where the sessions did not all have the one in study.toml."""
+
+import pandas as pd
+
+from yoked.study.cohort import Cohort
+from yoked.study.designs import differing_fields, stated
+from yoked.study.networks.training import why_no_networks
+from yoked.study.report.page import Section, TableBlock
+from yoked.study.report.wording import counted, first_of
+
+
+def sections(cohort: Cohort) -> list[Section]:
+    """List the designs that the sessions had, and say what the analysis made of them."""
+    findings = list(cohort.design_notes)
+    names = differing_fields([cohort.task_as_set, *(design.task for design in cohort.designs)])
+    if len(cohort.designs) > 1:
+        varied = differing_fields(design.task for design in cohort.designs)
+        listed = "; ".join(
+            f"{stated(task, varied)} in {counted(len(sessions), 'session')}"
+            for task, sessions in cohort.designs
+        )
+        findings.append(
+            f"The sessions had {len(cohort.designs)} designs: {listed}. Each session's columns, "
+            "fits and twins follow its own. Means and tests pool them all."
+        )
+        if not why_no_networks(cohort.study):
+            findings.append(
+                "Networks were trained on the first design alone, which their circuit and field "
+                "potential also follow."
+            )
+    if not findings:
+        return []
+    rows = [
+        (
+            stated(task, names) or "as in study.toml",
+            len(sessions),
+            first_of([f"{each.participant}/{each.session}" for each in sessions], 12),
+        )
+        for task, sessions in cohort.designs
+    ]
+    table = pd.DataFrame(rows, columns=["Design", "Sessions", "Participant/session"])
+    return [Section("Designs", [TableBlock(table, "The designs that sessions had.")], findings)]
