@@ -52,7 +52,7 @@ def test_by_default_nothing_changes(trials):
         ({"max_unanswered": 0.2}, {("sleepy", "75.0% unanswered, over 20.0%"): 8}),
         ({"max_same_choice": 0.8}, {("stuck", "87.5% the same choice, over 80.0%"): 8}),
         ({"min_trials": 8}, {("sleepy", "2 of the 8 trials needed"): 8}),
-        ({"participants": {"good": "ill"}}, {("good", "listed in study.toml: ill"): 8}),
+        ({"participants": {"good": "ill"}}, {("good", "listed in study.toml"): 8}),
     ],
 )
 def test_each_rule_excludes_what_it_says(trials, rules, expected):
@@ -76,7 +76,7 @@ def test_rows_practice_and_earlier_reasons_are_kept(trials):
     trials = Orientation().prepare(trials.assign(excluded=np.where(trials["trial"] == 2, "x", "")))
     marked = apply_exclusions(trials, ExclusionSettings(participants={"good": "ill"}))
     pd.testing.assert_frame_equal(marked.drop(columns="excluded"), trials.drop(columns="excluded"))
-    assert marked["excluded"].fillna("")[:3].tolist() == ["", "x", "listed in study.toml: ill"]
+    assert marked["excluded"].fillna("")[:3].tolist() == ["", "x", "listed in study.toml"]
 
 
 def test_a_rule_that_cannot_apply_says_so(trials):

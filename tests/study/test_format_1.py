@@ -105,7 +105,8 @@ def test_it_is_analysed_to_the_same_numbers_and_exported(study, tmp_path):
     then = read_tsv(study.results / "fits.tsv")
     assert [each.path.name for each in stale_results(study)] == ["fits.tsv"]
     page = yk.analyze(study).read_text("utf-8")
-    assert "made up: fell asleep" in page
+    assert "listed in study.toml" in page
+    assert "fell asleep" not in page
     now = read_tsv(study.results / "fits.tsv")
     for name in ("participant", "model", "n_trials", "n_parameters"):
         assert now[name].tolist() == then[name].tolist()

@@ -10,6 +10,7 @@ import pandas as pd
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, job_map
 from yoked.core.progress import console
+from yoked.core.ranges import check_ranges
 from yoked.core.seeds import derive_seed
 from yoked.core.table import is_scored
 from yoked.core.task import Task
@@ -81,7 +82,10 @@ class Cohort:
         trials = marked[is_wanted].reset_index(drop=True)
         results = study.results if wanted == usual else study.results / wanted
         cohort = cls(study, simulated, trials, results, cached_jobs(study, jobs), pilots, made_from)
-        return cohort._as_it_was_run(doubtful)
+        cohort = cohort._as_it_was_run(doubtful)
+        for part in cohort.by_design():
+            _require_ranges(part)
+        return cohort
 
     def _as_it_was_run(self, doubtful: Sequence[SessionFolder]) -> "Cohort":
         trials, folders = self.trials, self.session_folders
@@ -176,6 +180,16 @@ def _key(folder: SessionFolder) -> tuple[str, int]:
 def _folders_of(trials: pd.DataFrame, folders: Sequence[SessionFolder]) -> list[SessionFolder]:
     present = set(trials[["participant", "session"]].drop_duplicates().itertuples(index=False))
     return [folder for folder in folders if _key(folder) in present]
+
+
+def _require_ranges(cohort: Cohort) -> None:
+    try:
+        check_ranges(cohort.trials, cohort.task.column_ranges)
+    except YokedError as error:
+        raise YokedError(
+            f"{error} Import these trials again with 'yoked import FILE --replace'. Single "
+            "response times can also be left out under [exclusions] in study.toml."
+        ) from error
 
 
 def _require_same_choices(designs: Sequence[Design]) -> None:

@@ -29,7 +29,7 @@ def omissions(cohort: Cohort, behaviour: Behaviour, fits: Fits | None) -> list[s
     return found
 
 
-def tested_contrasts(behaviour: Behaviour, measure: str | None = None) -> list[str]:
+def contrasts_done(behaviour: Behaviour, measure: str | None = None) -> list[str]:
     """Name the contrasts that were tested, on one measure or on any."""
     tests = behaviour.contrasts[behaviour.contrasts["p"].notna()]
     return list((tests[tests["measure"] == measure] if measure else tests)["contrast"].unique())
@@ -38,9 +38,9 @@ def tested_contrasts(behaviour: Behaviour, measure: str | None = None) -> list[s
 def _contrasts(task: Task, scored: pd.DataFrame, behaviour: Behaviour) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for name, contrast in named_contrasts(task).items():
-        if name == PLANNED and name not in tested_contrasts(behaviour, "accuracy"):
+        if name == PLANNED and name not in contrasts_done(behaviour, "accuracy"):
             yield f"The planned test, {contrast}, was not done: {_why(contrast, scored)}."
-        elif name not in tested_contrasts(behaviour):
+        elif name not in contrasts_done(behaviour):
             by_reason.setdefault(_why(contrast, scored), []).append(name)
     for reason, names in by_reason.items():
         yield f"Not tested ({'; '.join(names)}): {reason}."

@@ -22,7 +22,17 @@ from yoked.study.fitting import fit_study, study_observers
 from yoked.study.folder import Study
 from yoked.study.networks.training import train_study
 from yoked.study.omissions import omissions
-from yoked.study.report import behaviour, comparison, designs, eeg, fits, networks, overview, plan, sessions
+from yoked.study.report import (
+    behaviour,
+    comparison,
+    designs,
+    eeg,
+    fits,
+    networks,
+    overview,
+    plan,
+    sessions,
+)
 from yoked.study.report.page import Section, write_page
 from yoked.study.report.wording import counted
 from yoked.study.sharing.methods import methods

@@ -32,6 +32,7 @@ from yoked.study.designs import (
     write_design,
 )
 from yoked.study.folder import PILOT_FILE, SessionFolder, Study
+from yoked.study.strays import require_no_strays
 
 # So many different response times are never shared by two sessions, except as a copy.
 _FEWEST_TELLING_TIMES = 10
@@ -43,13 +44,15 @@ def load_trials(study: Study, *, simulated: bool = False) -> pd.DataFrame:
     Each session's columns are derived by the design that it had. Where any had another than the
     study's, the column `own_design` gives the values that differ.
     """
+    if not simulated:
+        require_no_strays(study)
     designs = session_designs(study, study.session_folders(simulated=simulated))
     varied = differing_fields([study.task, *(design.task for design in designs)])
     tables = []
     for task, folders in designs:
         labels = _label_columns(task)
         if parts := [table for folder in folders for table in _read(folder, labels)]:
-            tables.append(task.prepare(pd.concat(parts, ignore_index=True)))
+            tables.append(task.prepare(pd.concat(parts, ignore_index=True), any_range=True))
             if varied:
                 values = plain_design(task)
                 tables[-1][DESIGN_COLUMN] = json.dumps({name: values[name] for name in varied})
@@ -88,6 +91,7 @@ def add_trials(study: Study, table: pd.DataFrame, *, replace: bool = False) -> i
         }
         changes = {f: _change(study, f, rows, replace=replace) for f, rows in sessions.items()}
         for folder, (rows, is_replacement) in changes.items():
+            finish_replacing(folder)
             if len(rows):
                 _store(study.task, folder, rows, is_replacement=is_replacement)
         _note_kept_designs(study, [folder for folder in sessions if folder in known])
@@ -148,8 +152,16 @@ def _read(folder: SessionFolder, labels: Sequence[str] = ()) -> list[pd.DataFram
     return [table for table in tables if len(table)]
 
 
+def _readable(folder: SessionFolder) -> list[pd.DataFrame]:
+    """Read a session where damage to it should stop nothing."""
+    try:
+        return _read(folder)
+    except YokedError:
+        return []
+
+
 def _had_other_design(task: Task, stored: pd.DataFrame) -> bool:
-    now = task.prepare(stored).set_index("trial")
+    now = task.prepare(stored, any_range=True).set_index("trial")
     then = stored.set_index("trial").loc[now.index].select_dtypes("number")
     return any(_differs(now[name], then[name]).any() for name in then if name in now)
 
@@ -162,12 +174,17 @@ def _change(
     if folder.session < 0:
         raise YokedError(f"{session}: session numbers cannot be negative.")
     was_run = folder.journal.exists()
+    if replace and not was_run and _is_damaged(study, folder):
+        return rows, True
     if not (stored := _read(folder, _label_columns(study.task))) and not was_run:
         return rows, False
     had = session_task(study, folder)
+    if replace and not was_run and (had is not study.task or stored_design(folder) is None):
+        return rows, True
     old = pd.concat(stored) if stored else rows[:0]
     is_new = ~rows["trial"].isin(old["trial"])
-    difference = _difference(rows if had is study.task else had.prepare(rows), old, was_run)
+    as_then = rows if had is study.task else had.prepare(rows, any_range=True)
+    difference = _difference(as_then, old, was_run)
     if was_run:
         if difference or is_new.any():
             raise YokedError(
@@ -176,12 +193,9 @@ def _change(
                 "session, give it another session number or participant ID."
             )
         return rows[:0], False
-    has_other_design = had is not study.task
     if replace:
-        lacks_design = stored_design(folder) is None
-        is_same = not (difference or is_new.any() or len(rows) != len(old))
-        return (rows[:0] if is_same and not (has_other_design or lacks_design) else rows), True
-    if not difference and has_other_design and is_new.any():
+        return (rows if difference or is_new.any() or len(rows) != len(old) else rows[:0]), True
+    if not difference and had is not study.task and is_new.any():
         difference = f"another design ({stated(had, differing_fields([had, study.task]))})"
     if difference:
         raise YokedError(
@@ -190,6 +204,15 @@ def _change(
             "session number or participant ID."
         )
     return rows[is_new], False
+
+
+def _is_damaged(study: Study, folder: SessionFolder) -> bool:
+    try:
+        _read(folder)
+        session_task(study, folder)
+    except YokedError:
+        return True
+    return False
 
 
 def _difference(rows: pd.DataFrame, old: pd.DataFrame, was_run: bool) -> str:
@@ -217,12 +240,11 @@ def _differs(new: pd.Series, old: pd.Series) -> pd.Series:
 def _store(task: Task, folder: SessionFolder, rows: pd.DataFrame, *, is_replacement: bool) -> None:
     # Named by its first trial, which no other part of the session can hold.
     name = f"trials-from-{rows['trial'].iloc[0]}.tsv"
-    finish_replacing(folder)
     if not is_replacement:
         write_design(task, folder.path)
         write_tsv(rows, folder.path / name)
         return
-    n_before, kept = sum(map(len, _read(folder))), next_kept(folder)
+    n_before, kept = sum(map(len, _readable(folder))), next_kept(folder)
     with replacing_session(folder) as new:
         write_design(task, new)
         write_tsv(rows, new / name)
@@ -248,7 +270,7 @@ def _settle_copies(
     """Find sessions that were imported under a wrong ID or number. `replace` sets those aside."""
     by_times = {times: folder for folder, rows in given.items() if (times := _times([rows]))}
     for other in others if by_times else ():
-        if other.journal.exists() or not (folder := by_times.get(_times(_read(other)))):
+        if other.journal.exists() or not (folder := by_times.get(_times(_readable(other)))):
             continue
         first, second = (f"session {f.session} of {f.participant}" for f in (other, folder))
         if not replace or folder.journal.exists():

@@ -24,11 +24,11 @@ from yoked.models.networks.participants import Networks
 from yoked.study.cohort import Cohort
 from yoked.study.designs import Design, differing_fields, stated
 from yoked.study.exclusions import ExclusionSettings, unapplied_rules
-from yoked.study.free_text import MARKED_IN_THE_DATA
-from yoked.study.omissions import tested_contrasts
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
+from yoked.study.free_text import MARKED_IN_THE_DATA
 from yoked.study.networks.training import why_no_networks
+from yoked.study.omissions import contrasts_done
 from yoked.study.report.wording import counted
 
 if TYPE_CHECKING:
@@ -171,10 +171,10 @@ def _exclusions(settings: ExclusionSettings, anticipations_s: Sequence[float]) -
 
 
 def _tests_done(task: Task, behaviour: Behaviour) -> str:
-    tested = tested_contrasts(behaviour)
+    tested = contrasts_done(behaviour)
     contrasts = {name: each for name, each in named_contrasts(task).items() if name in tested}
     texts = []
-    if task.contrast and PLANNED not in tested_contrasts(behaviour, "accuracy"):
+    if task.contrast and PLANNED not in contrasts_done(behaviour, "accuracy"):
         contrasts.pop(PLANNED, None)
         texts.append("The planned test could not be done.")
     texts.append(_tests(contrasts))
@@ -230,7 +230,9 @@ def _networks_used(study: Study, networks: Networks) -> str:
 
 
 def _eeg_analysed(cohort: Cohort, eeg: "EegResult") -> str:
-    analysed = f"{len(eeg.measured)} of {counted(len(eeg.sessions), 'recording')} could be analysed."
+    analysed = (
+        f"{len(eeg.measured)} of {counted(len(eeg.sessions), 'recording')} could be analysed."
+    )
     if not eeg.measured:
         return analysed
     is_tested = "p" in eeg.tests and eeg.tests["p"].notna().any()

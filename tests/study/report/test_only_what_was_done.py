@@ -1,0 +1,63 @@
+"""The findings name an analysis that could not be done, and the methods leave it out."""
+
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+import yoked as yk
+from tests.study.test_designs import QUICK, edited, person
+from yoked.study.omissions import omissions
+from yoked.study.pipeline import Analysis
+from yoked.study.sharing.methods import methods
+from yoked.study.store import add_trials
+
+
+@pytest.fixture
+def study(tmp_path):
+    return edited(yk.init(tmp_path / "s", task="orientation"), models=[], **QUICK)
+
+
+def told(study, trials):
+    add_trials(study, trials)
+    cohort = yk.Cohort.load(study)
+    behaviour = Analysis(cohort).behaviour
+    return " ".join(omissions(cohort, behaviour, None)), methods(cohort, behaviour=behaviour)
+
+
+def people(study):
+    return pd.concat([person(study, name, n_trials=500) for name in ("a", "bb", "ccc", "dddd")])
+
+
+def test_tests_that_ran_are_described(study):
+    findings, text = told(study, people(study))
+    assert "planned" not in findings
+    assert "The planned test was a two-sided t test" in text["Tests"]
+    assert not {"Observers", "Networks", "EEG"} & set(text)
+
+
+def test_a_contrast_between_groups_is_named_and_not_described(study):
+    trials = people(study)
+    level = trials["participant"].map({"a": "likely", "bb": "likely"}).fillna("rare")
+    findings, text = told(study, trials[trials["expectation"] == level])
+    assert "The planned test, likely minus rare, was not done: no participant has both" in findings
+    assert "No ANOVA of expectation was done: no participant has two levels" in findings
+    assert "t test" not in text["Tests"]
+    assert "(expectation" not in text["Tests"]
+    assert "no test between groups" in yk.analyze(study).read_text("utf-8")
+    assert "The planned test could not be done" in (study.results / "methods.md").read_text("utf-8")
+
+
+def test_a_rule_with_nothing_to_judge_is_named_and_not_described(study):
+    study = edited(study, min_response_time_s=0.2, participants='{ nobody = "x" }')
+    with pytest.warns(yk.YokedWarning):
+        findings, text = told(study, person(study, "a").drop(columns="response_time"))
+    assert "min_response_time_s" in findings
+    assert text["Exclusions"].endswith("were not scored. There was no further rule.")
+
+
+def test_recordings_that_all_failed_are_counted_and_not_described(study):
+    add_trials(study, person(study, "a"))
+    failed = SimpleNamespace(sessions=["one"], measured=[])
+    text = methods(yk.Cohort.load(study), eeg=failed)
+    assert text["EEG"] == "0 of 1 recording could be analysed."
