@@ -112,6 +112,7 @@ def test_a_column_of_times_is_no_unit_wherever_it_stands(tmp_path, place):
         (with_column(100, "time", np.arange(60) % 30), True, "time among its numbered units"),
         (with_column(0, "frame", [*range(30), *range(31, 61)]), True, "frame among"),
         (with_column(3, "Winkel", POSITIONS[0]), True, "Winkel among"),
+        (UNITS.sort_index(axis="columns"), True, "alphabetical order"),
         (UNITS.assign(unit99=np.nan), True, "step 1, unit 100"),
         (UNITS.drop(7).reindex(range(60)), True, "line 9 has only empty cells"),
     ],

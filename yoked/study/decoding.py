@@ -116,6 +116,7 @@ def _read_activity(source: Source) -> Array:
             "in all). Fill the gaps, or leave those units out."
         )
     _refuse_non_units(name, values[0], units)
+    _refuse_alphabetical_order(name, units)
     return values
 
 
@@ -141,6 +142,17 @@ def _refuse_non_units(name: str, trial: Array, units: tuple[str, ...]) -> None:
                 f"{which} of {name} only ever {'rises' if rises.any() else 'falls'}, as times or "
                 "positions do. Remove it."
             )
+
+
+def _refuse_alphabetical_order(name: str, units: tuple[str, ...]) -> None:
+    by_length = sorted(units, key=len)
+    is_one_series = len({unit.rstrip("0123456789") for unit in units}) == 1
+    if is_one_series and list(units) == sorted(units) != by_length:
+        raise YokedError(
+            f"The units of {name} are in alphabetical order ({listed(units, most=4)}), and not "
+            "in that of their numbers. Put them in order round the circle or, if this order is "
+            "meant, delete the header."
+        )
 
 
 def _read_series(source: Source) -> Array:

@@ -79,6 +79,7 @@ def test_gaps_stay_gaps_and_a_ramp_can_be_data(tmp_path):
         ("a.csv", lambda path: path.write_text("speed\n#DIV/0!\n2\n"), "'#DIV/0!' at line 2"),
         ("a.csv", lambda path: path.write_text("1.O\n2\n3\n"), "'1.O' at line 1"),
         ("a.csv", lambda path: path.write_text("1,7,bad,4\n5,3,bad,2\n"), "'bad' at line 1"),
+        ("a.csv", lambda path: path.write_text("v\nabout 0.5\n2\n3\n4\n"), "'about.* at line 2"),
         ("a.mat", lambda path: savemat(path, {"a": VALUES, "b": 1}), r"not 2 \(a, b\)"),
         ("a.csv", lambda path: None, "no file"),
     ],

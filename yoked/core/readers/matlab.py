@@ -16,12 +16,13 @@ MAX_ARRAYS = 2_000_000
 _HEADER_BYTES = 128
 _ARRAY, _COMPRESSED = 14, 15
 _NUMBERS_AND_TEXT = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
-_OPAQUE = 17
+_SPARSE, _OPAQUE = 5, 17
+_HOLDERS = {1, 2, 3, 16, _OPAQUE}  # cells, structs, objects and functions
 
 
 def matlab_variables(path: Path) -> dict[str, Any]:
     """Return the variables as SciPy reads them, with structs as dictionaries."""
-    from scipy.io.matlab import MatReadError, loadmat
+    from scipy.io.matlab import loadmat
 
     if path.stat().st_size > MAX_MB * 1e6:
         raise past_limit(path, f"{MAX_MB} MB")
@@ -31,7 +32,7 @@ def matlab_variables(path: Path) -> dict[str, Any]:
             variables = loadmat(path, simplify_cells=True)
     except YokedError:
         raise
-    except (MatReadError, OSError, TypeError, ValueError, struct.error, zlib.error) as error:
+    except Exception as error:  # SciPy raises a dozen kinds for a damaged file
         raise YokedError(
             f"{path} is damaged, or is not a MATLAB file of format 5 to 7. Copy it again, or load "
             "it in MATLAB and save it with save('trials.mat', '-v7')."
@@ -82,25 +83,27 @@ class _Outline:
             raise ValueError("no header")
         self._walk(self.content[_HEADER_BYTES:], 0)
 
-    def _walk(self, content: memoryview, depth: int) -> None:
+    def _walk(self, content: memoryview, depth: int) -> list[int]:
+        """Check a run of elements, and return their types."""
         if depth > MAX_DEPTH:
             raise too_deep(self.path)
-        place = 0
+        place, kinds = 0, []
         while place < len(content):
             kind, size = struct.unpack_from(f"{self.order}II", content, place)
             if kind >> 16:  # a small element, packed into its tag
                 kind, size = kind & 0xFFFF, 0
             data = content[place + 8 : place + 8 + size]
-            place += 8 + size
+            if len(data) < size:
+                raise ValueError("cut short")
+            place += 8 + size + (0 if kind == _COMPRESSED else -size % 8)
+            kinds.append(kind)
             if kind == _COMPRESSED:
                 self._walk(self._unpacked(data), depth + 1)
-                continue
-            place += -size % 8
-            if kind == _ARRAY:
-                self._count(data)
-                self._walk(data, depth + 1)
-            elif kind not in _NUMBERS_AND_TEXT:
+            elif kind == _ARRAY and data:
+                self._check_array(data, depth + 1)
+            elif kind != _ARRAY and kind not in _NUMBERS_AND_TEXT:
                 raise ValueError("unknown type")
+        return kinds
 
     def _unpacked(self, data: memoryview) -> memoryview:
         unpacked = zlib.decompressobj().decompress(data, MAX_MB * 10**6 - self.n_bytes + 1)
@@ -109,12 +112,18 @@ class _Outline:
             raise past_limit(self.path, f"{MAX_MB} MB, once unpacked")
         return memoryview(unpacked)
 
-    def _count(self, array: memoryview) -> None:
+    def _check_array(self, array: memoryview, depth: int) -> None:
+        flags, _, shape_type, n_bytes = struct.unpack_from(f"{self.order}4I", array, 8)
+        kind, is_complex = flags & 0xFF, bool(flags & 0x800)
         self.n_arrays += 1
-        if array:
-            flags, _, _, n_bytes = struct.unpack_from(f"{self.order}4I", array, 8)
-            if flags & 0xFF != _OPAQUE:  # which declares no shape
-                n_axes = min(n_bytes // 4, 32)
-                self.n_cells += math.prod(struct.unpack_from(f"{self.order}{n_axes}I", array, 24))
+        if kind != _OPAQUE:  # which declares no shape
+            if shape_type not in _NUMBERS_AND_TEXT or not 2 <= n_bytes // 4 <= 32:
+                raise ValueError("no shape")
+            self.n_cells += math.prod(struct.unpack_from(f"{self.order}{n_bytes // 4}I", array, 24))
         if self.n_arrays > MAX_ARRAYS or self.n_cells > MAX_CELLS:
             raise past_limit(self.path, f"{MAX_ARRAYS:,} arrays or {MAX_CELLS:,} numbers")
+        parts = self._walk(array, depth)
+        # Flags, shape, name and values; a sparse array also has the places of its values.
+        n_parts = 4 + is_complex + (2 if kind == _SPARSE else 0)
+        if kind not in _HOLDERS and (len(parts) != n_parts or set(parts) - _NUMBERS_AND_TEXT):
+            raise ValueError("parts are missing")

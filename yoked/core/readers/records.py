@@ -46,7 +46,8 @@ def json_values(path: Path, text: str) -> Values:
         raise too_deep(path) from None
     except json.JSONDecodeError as error:
         raise YokedError(
-            f"{path} is not valid JSON, and may have been cut short: {error}. Copy it again."
+            f"{path} is not valid JSON: {error}. Correct it there or, if it was cut short, copy "
+            "it again."
         ) from error
     if len(parts) == 1 and isinstance(parts[0], dict):
         return parts[0]

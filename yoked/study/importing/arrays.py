@@ -28,7 +28,7 @@ Source = str | os.PathLike[str] | ArrayLike
 _NUMBER = re.compile(r"[-+]?([\d.,\s]*\d[.,]?([eE][-+]?\d+)?|inf)", re.IGNORECASE)
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
 _CLOCK = re.compile(r"(t|time(stamp)?s?|step|frame|sample)(?![a-z0-9])", re.IGNORECASE)
-_START_OF_A_NUMBER = re.compile(r"[-+]?[.,]?\d")
+_NEARLY_A_NUMBER = re.compile(r"^[-+]?[.,]?\d\S*$|\d[.,]\d+$")
 _FEWEST_IN_A_COUNT = 4
 _ROUNDING, _JITTER = 1e-3, 0.5
 """How far an index's steps may differ, and a real clock's: a lost step differs by 1."""
@@ -183,8 +183,8 @@ def _is_number(cell: str) -> bool:
 
 def _is_text(row: Row, width: int) -> bool:
     """A row of data has numbers or gaps, with a name or two beside them at most."""
-    if len(row) == width == 1 and _START_OF_A_NUMBER.match(row[0]):
-        return False  # a mistyped first value, such as 1.O
+    if width == 1 and _NEARLY_A_NUMBER.search(" ".join(row)):
+        return False  # a mistyped first value, such as 1.O or 'about 0.5'
     if len(row) != width and _names(row[:1]) and sum(map(_is_number, row)) < 2:
         return True  # a title such as "Run 2"
     has_name = len(row) != width or not _is_number(row[0])
