@@ -164,7 +164,7 @@ def test_events_from_a_file_of_their_own_are_the_only_triggers_exported(study, t
     np.testing.assert_allclose(triggers["time_s"], ONSETS_S)
 
 
-def test_a_name_typed_anywhere_stays_out_of_the_export(tmp_path):
+def test_a_name_typed_anywhere_stays_out_of_the_export(tmp_path, capsys):
     pybv = pytest.importorskip("pybv")
     study = new_study(
         tmp_path / f"{NAME}s study",
@@ -208,14 +208,14 @@ def test_a_name_typed_anywhere_stays_out_of_the_export(tmp_path):
     )
     attach_recordings(study, [tmp_path / f"{stem}_eeg.vhdr"], participant="p2")
 
-    with pytest.warns(yk.YokedWarning) as heard:
-        out = yk.export_bids(study, tmp_path / "bids")
+    capsys.readouterr()
+    out = yk.export_bids(study, tmp_path / "bids")
     assert len(list(out.rglob("*.vhdr"))) == 2
     for path in filter(Path.is_file, out.rglob("*")):
         content = str(path.relative_to(out)).encode() + path.read_bytes()
         assert NAME.lower().encode() not in content.lower(), path
         assert path.suffix == ".eeg" or (b"2026-05" not in content and b"202605" not in content)
-    said = " ".join(str(warning.message) for warning in heard)
+    said = capsys.readouterr().err
     assert all(word in said for word in ("comment", "first_name", "log", "sex", "--keep"))
     trials = table(out, "sub-p1*_beh.tsv")
     assert (trials["excluded"][3], trials["hand"][0]) == ("other reason", "left")

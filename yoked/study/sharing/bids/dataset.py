@@ -3,7 +3,6 @@
 import json
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from itertools import count
@@ -12,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.core.errors import YokedWarning
 from yoked.core.files import read_text, remove, write_text
+from yoked.core.progress import console
 from yoked.core.sidecars import DESCRIPTION_FILE, MISSING
 from yoked.core.task import Task
 from yoked.core.tsv import unguarded, write_tsv
@@ -190,10 +189,8 @@ def _as_levels(typed: pd.Series, name: str) -> pd.Series:
     words = typed.str.lower().str.replace(r"[- ]hand(ed)?$", "", regex=True)
     levels = words.map(spellings)
     if n_other := (levels.isna() & words.notna() & ~words.isin([MISSING, "na"])).sum():
-        warnings.warn(
+        console.print(
             f"For {n_other} of {len(typed)} participants, {name} is exported as n/a. To export "
-            f"it, write {' or '.join(_LEVELS[name])} in the study's participants.tsv.",
-            YokedWarning,
-            stacklevel=2,
+            f"it, write {' or '.join(_LEVELS[name])} in the study's participants.tsv."
         )
     return levels

@@ -1,13 +1,12 @@
 """Keeping what people typed, which may name somebody, out of an export's trials."""
 
-import warnings
 from collections.abc import Collection
 
 import pandas as pd
 
 from yoked.core.design import example_session
-from yoked.core.errors import YokedWarning
 from yoked.core.names import listed
+from yoked.core.progress import console
 from yoked.core.task import Task
 from yoked.study.sharing.bids.dataset import TRIAL_COLUMNS
 
@@ -30,12 +29,12 @@ def without_free_text(trials: pd.DataFrame, task: Task, keep: Collection[str]) -
     imported = [name for name in texts if name not in known]
     free = [name for name in imported if not _holds_labels(texts[name], trials["participant"])]
     if free:
-        _warn(
+        console.print(
             f"These columns hold free text, and are left out: {listed(free)}. If one names "
             "nobody, export it with --keep COLUMN."
         )
     if labels := [name for name in imported if name not in free]:
-        _warn(f"Check that these imported columns name nobody: {listed(labels)}.")
+        console.print(f"Check that these imported columns name nobody: {listed(labels)}.")
     return trials.drop(columns=free)
 
 
@@ -44,7 +43,3 @@ def _holds_labels(cells: pd.Series, participants: pd.Series) -> bool:
     # A date or a file's name has more than letters and a number.
     is_word = n_users.index.str.fullmatch(r"\W?[^\W\d_]{1,20}(?:[-_]?\d{1,3})?")
     return bool(is_word.all() and (n_users > 1).all())
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, YokedWarning, stacklevel=4)
