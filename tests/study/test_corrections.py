@@ -34,7 +34,7 @@ def test_whatever_differs_is_refused_with_the_way_to_replace(study, trials):
     flagged = trials.assign(excluded=trials["trial"].map({2: "sneezed"}))
     add_trials(study, trials)
     for other in (swapped(trials), flagged, trials.drop(columns="response_time")):
-        with pytest.raises(yk.YokedError, match="already in the study.*--replace"):
+        with pytest.raises(yk.YokedError, match=r"already in the study.*--replace"):
             add_trials(study, other)
     assert add_trials(study, trials.assign(excluded=None)) == 0
     assert add_trials(study, flagged, replace=True) == 30
@@ -107,6 +107,16 @@ def test_an_import_under_a_wrong_id_or_session_is_moved(study, trials, wrong, ca
     assert found == [("p1", 1), ("p2", 1)]
     assert len(read_tsv(study.root / "data/sub-p1/ses-1/replaced/1/trials-from-1.tsv")) == 30
     assert not (study.root / "data/sub-p7").exists()
+
+
+@pytest.mark.parametrize("name", ["trials-from-1.tsv", "design.json"])
+def test_a_damaged_session_can_be_replaced(study, trials, name):
+    add_trials(study, trials)
+    (study.root / "data/sub-p1/ses-1" / name).write_bytes(b"\xff")
+    with pytest.raises(yk.YokedError, match="damaged"):
+        yk.load_trials(study)
+    add_trials(study, trials, replace=True)
+    assert len(yk.load_trials(study)) == 30
 
 
 def test_a_session_that_was_run_in_the_lab_is_never_replaced(tmp_path):

@@ -116,7 +116,8 @@ def test_sessions_with_other_choices_are_refused(tmp_path):
 
 
 def test_the_methods_give_what_people_were_shown(make_study, booth):  # noqa: F811
-    study, options = make_study(), {"n_trials": 2, "consented": True, "screened": True}
+    study = make_study("orientation", rig=True)
+    options = {"n_trials": 2, "consented": True, "screened": True}
     shown = f"stimulus ({1000 * study.task.stimulus_s:g} ms)"
     for _ in range(2):
         yk.run(study, **options)

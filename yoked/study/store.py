@@ -1,5 +1,6 @@
 """A study's trials: reading them all, adding to them, and replacing those that were imported."""
 
+import dataclasses
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -14,7 +15,7 @@ from yoked.core.progress import console
 from yoked.core.table import HUMAN, SESSION_KEY, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.core.tsv import read_tsv, write_tsv
-from yoked.core.variants import DESIGN_COLUMN
+from yoked.core.variants import DESIGN_COLUMN, variant
 from yoked.lab.journal import journal_trials
 from yoked.study.corrections import (
     current,
@@ -76,9 +77,9 @@ def add_trials(study: Study, table: pd.DataFrame, *, replace: bool = False) -> i
 
     Each goes to people's data or the simulated data by its `source`. A session that differs from
     what is stored is refused, before anything is written. With `replace` it takes the place of the
-    whole stored session, which is kept in the session's ``replaced`` folder.
+    whole stored session, which is kept in the session's ``replaced`` folder. The column
+    `own_design` gives a session another design than the study's.
     """
-    table = table.drop(columns=DESIGN_COLUMN, errors="ignore")
     with study.locked():
         people = study.session_folders(simulated=False)
         known = people + study.session_folders(simulated=True)
@@ -89,12 +90,21 @@ def add_trials(study: Study, table: pd.DataFrame, *, replace: bool = False) -> i
             study.session_folder(participant, session, simulated=source != HUMAN): rows
             for (source, _, participant, session), rows in table.groupby(list(SESSION_KEY))
         }
-        changes = {f: _change(study, f, rows, replace=replace) for f, rows in sessions.items()}
+        tasks = {folder: _given_task(study.task, rows) for folder, rows in sessions.items()}
+        changes = {
+            folder: _change(
+                dataclasses.replace(study, task=tasks[folder]),
+                folder,
+                rows.drop(columns=DESIGN_COLUMN, errors="ignore"),
+                replace=replace,
+            )
+            for folder, rows in sessions.items()
+        }
         for folder, (rows, is_replacement) in changes.items():
             finish_replacing(folder)
             if len(rows):
-                _store(study.task, folder, rows, is_replacement=is_replacement)
-        _note_kept_designs(study, [folder for folder in sessions if folder in known])
+                _store(tasks[folder], folder, rows, is_replacement=is_replacement)
+        _note_kept_designs(study, [f for f in known if tasks.get(f) is study.task])
         given = {f: rows for f, rows in sessions.items() if rows["source"].iloc[0] == HUMAN}
         _settle_copies(given, [f for f in people if f not in sessions], replace=replace)
     return sum(len(rows) for rows, _ in changes.values())
@@ -164,6 +174,12 @@ def _had_other_design(task: Task, stored: pd.DataFrame) -> bool:
     now = task.prepare(stored, any_range=True).set_index("trial")
     then = stored.set_index("trial").loc[now.index].select_dtypes("number")
     return any(_differs(now[name], then[name]).any() for name in then if name in now)
+
+
+def _given_task(task: Task, rows: pd.DataFrame) -> Task:
+    if DESIGN_COLUMN not in rows or pd.isna(values := rows[DESIGN_COLUMN].iloc[0]):
+        return task
+    return variant(task, json.loads(values), "The imported design")
 
 
 def _change(

@@ -230,9 +230,8 @@ def _networks_used(study: Study, networks: Networks) -> str:
 
 
 def _eeg_analysed(cohort: Cohort, eeg: "EegResult") -> str:
-    analysed = (
-        f"{len(eeg.measured)} of {counted(len(eeg.sessions), 'recording')} could be analysed."
-    )
+    recordings = counted(len(eeg.sessions), "recording")
+    analysed = f"{len(eeg.measured)} of {recordings} could be analysed."
     if not eeg.measured:
         return analysed
     is_tested = "p" in eeg.tests and eeg.tests["p"].notna().any()

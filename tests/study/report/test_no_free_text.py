@@ -1,0 +1,52 @@
+"""Nothing that somebody typed about a person reaches the results."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import yoked as yk
+from tests.study.test_designs import edited
+from yoked.core.tsv import read_tsv, write_tsv
+from yoked.study.eeg.simulation import simulate_recordings
+
+NAME = "Zebedee"
+
+
+def plant_in_journal(path):
+    records = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    records[0] |= {"new_design": f"{NAME} asked", "design_hash": "another"}
+    for record in records:
+        if record["type"] in ("session", "run"):
+            record["notes"] = f"{NAME} was late"
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
+
+
+def test_a_name_typed_anywhere_is_in_no_result(tmp_path):
+    pytest.importorskip("mne")
+    root = shutil.copytree(Path(__file__).parents[1] / "format-1/made-up", tmp_path / "s")
+    first, second = root / "data/sub-p001/ses-1", root / "data/sub-p002/ses-1"
+    second.mkdir(parents=True)
+    journal = (first / "journal.jsonl").read_text("utf-8")
+    (second / "journal.jsonl").write_text(journal.replace('"p001"', '"p002"'), "utf-8")
+    plant_in_journal(first / "journal.jsonl")
+    for path in root.glob("data/*/*/trials-from-*.tsv"):
+        table = read_tsv(path).assign(comment=f"by {NAME}", excluded=None)
+        table.loc[2, "excluded"] = f"{NAME} sneezed"
+        write_tsv(table, path)
+    people = root / "participants.tsv"
+    write_tsv(read_tsv(people).assign(notes=f"is {NAME}"), people)
+    study = edited(yk.Study.open(root), participants=f'{{ NA = "{NAME} slept" }}', n_folds=0)
+    imported = yk.load_trials(study).query("participant == '007'")
+    simulate_recordings(study, imported, seed=1)
+    (root / "simulated/sub-007/ses-1/eeg").rename(root / "data/sub-007/ses-1/eeg")
+    shutil.rmtree(root / "simulated")
+
+    page = yk.analyze(study).read_text("utf-8")
+    for kept in ("listed in study.toml", "marked in the imported data", "ran under 2 designs"):
+        assert kept in page
+    assert "007" in set(read_tsv(study.results / "eeg/trials.tsv")["participant"])
+    files = [path for path in study.results.rglob("*") if path.is_file()]
+    for encoding in ("utf-8", "utf-32-le"):  # NumPy stores text in the second
+        assert [path for path in files if NAME.encode(encoding) in path.read_bytes()] == []
