@@ -70,8 +70,9 @@ def table_rows(
         tables[_LOOSE] = loose
     if not tables:
         raise YokedError(
-            f"{path} holds no table: no list of trials, and no columns with a value for each "
-            f"trial. It has: {listed(values) or 'nothing'}. Save the trials alone, or as .csv."
+            f"{path} holds no table: among {listed(values) or 'its values'} there is no list of "
+            "trials, and no column. A table that is nested deeper is not read, so save it alone. "
+            "In MATLAB: trials = data.trials; save('trials.mat', 'trials')."
         )
     likely = [key for key, table in tables.items() if is_data(_header(table))] or list(tables)
     if name is None and len(likely) > 1:

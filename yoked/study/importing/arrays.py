@@ -125,7 +125,9 @@ def _from_text(path: Path, may_be_numbered: bool, rows_are_steps: bool) -> Label
     could_count = may_be_numbered and len(rows) > 1 and not _header(above, width)
     if could_count and _counts_up(rows[min(rows)]):
         above = [rows.pop(min(rows))]
-    cells = pd.DataFrame(rows.values(), pd.Index(rows, name="line"), dtype=object).fillna("")
+    longest = max(map(len, rows.values()))
+    padded = [row + [""] * (longest - len(row)) for row in rows.values()]
+    cells = pd.DataFrame(padded, pd.Index(rows, name="line"), dtype=object)
     cells = _trimmed(cells, above[-1] if above else [])
     header = _header(above, cells.shape[1])
     clocks = (
