@@ -40,6 +40,14 @@ def eeg(
             "the files are resting data.",
         ),
     ] = None,
+    events_file: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Events to use in place of a recording's own triggers. One for each recording, "
+            "in the same order.",
+        ),
+    ] = None,
     mains: Annotated[int | None, typer.Option(metavar="HZ", help="Mains frequency.")] = None,
     changes: Annotated[
         list[str] | None,
@@ -56,10 +64,10 @@ def eeg(
     """Measure parietal alpha and frontal theta, in a study or in bare recordings."""
     require_extra("eeg", "mne")
     if not files:
-        if out or event or mains or changes:
+        if out or event or events_file or mains or changes:
             raise YokedError(
-                "--out, --event, --mains and --set go with files. In a study, events follow from "
-                "the task, and settings from [eeg] in study.toml."
+                "--out, --event, --events-file, --mains and --set go with files. In a study, "
+                "events follow from the task, and settings from [eeg] in study.toml."
             )
         return _in_study(study, simulated, jobs, cluster)
     if out is None:
@@ -69,13 +77,14 @@ def eeg(
     # Starting a worker costs as much as analysing a few hundred megabytes does.
     is_small = len(files) <= 4 and sum(f.stat().st_size for f in files if f.is_file()) < 5e7
     job_map = workers(jobs or (1 if is_small else None), cluster)
-    return _in_files(files, out, event or [], values, job_map, report=report)
+    return _in_files(files, out, event or [], events_file or [], values, job_map, report=report)
 
 
 def _in_files(
     files: list[Path],
     out: Path,
     events: list[str],
+    events_files: list[Path],
     values: dict[str, Any],
     jobs: "JobMap",
     *,
@@ -87,7 +96,9 @@ def _in_files(
 
     settings = validate(EegSettings, values, "The options")
     require_no_foreign_tables(out)
-    results = analyze_files(files, events=events, settings=settings, jobs=jobs)
+    results = analyze_files(
+        files, events=events, events_files=events_files, settings=settings, jobs=jobs
+    )
     recordings = results.recordings
     if any(each.problem is None for each in recordings):
         with writing_to(out):

@@ -34,11 +34,20 @@ def sidecars(header: Path) -> list[Path]:
 def shortfall(header: Path) -> str | None:
     """Return how the data file falls short of its header, if it does."""
     fields, data = header_fields(header), sidecars(header)[0]
-    if sample_bytes := _SAMPLE_BYTES.get(fields.get("binaryformat", "")):
-        n_stored = data.stat().st_size / (sample_bytes * int(fields["numberofchannels"]))
-        if n_stored % 1 or n_stored < int(fields.get("datapoints", 1)):
-            return f"{data.name} stops short after {int(n_stored)} samples"
-    return None
+    if not (sample_bytes := _SAMPLE_BYTES.get(fields.get("binaryformat", ""))):
+        return None
+    n_channels = int(fields["numberofchannels"]) + (header.suffix.lower() == ".ahdr")
+    n_stored = data.stat().st_size / (sample_bytes * n_channels)
+    n_promised = int(fields.get("datapoints") or 0)
+    if n_stored and n_stored % 1 == 0 and n_promised in (0, n_stored):
+        return None
+    # Stored channel by channel, a file of the wrong length has no sample in its place.
+    if n_stored > n_promised > 0 or fields.get("dataorientation") == "VECTORIZED":
+        raise YokedError(
+            f"{header} is damaged or truncated: {data.name} does not have the length that the "
+            "header gives. Copy both again from the recording computer, in binary mode."
+        )
+    return f"{data.name} stops short after {int(n_stored)} samples"
 
 
 def write_tidy_copy(header: Path, folder: Path) -> Path:
@@ -51,13 +60,18 @@ def write_tidy_copy(header: Path, folder: Path) -> Path:
         text = _tidied(source, MAX_MARKERS_MB)
         if "[marker infos]" not in text.lower():
             note(f"{source.name} has no [Marker Infos]. If it should have markers, copy it again.")
+        # MNE drops a New Segment that is the first marker, even if it lies inside the data.
+        text = re.sub(r"(?m)^(?=Mk\d+=)", "Mk0=New Segment,,1,1,0\n", text, count=1)
         (folder / "tidy.vmrk").write_text(_TITLE.format("Marker") + text, encoding="utf-8")
     names = {"datafile": str(data.absolute()), "markerfile": "tidy.vmrk" if markers else ""}
     text = _ENTRY.sub(
         lambda entry: f"{entry[1]}={names.get(entry[1].lower(), entry[2])}",
         _tidied(header, MAX_HEADER_MB),
     )
-    (copy := folder / "tidy.vhdr").write_text(_TITLE.format("Header") + text, encoding="utf-8")
+    copy = folder / f"tidy{header.suffix.lower()}"
+    # Only with the micro sign is a channel taken for EEG, and the Greek letter looks the same.
+    text = text.replace("\N{GREEK SMALL LETTER MU}V", "\N{MICRO SIGN}V")
+    copy.write_text(_TITLE.format("Header") + text, encoding="utf-8")
     return copy
 
 

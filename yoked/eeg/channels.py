@@ -10,7 +10,6 @@ import numpy as np
 
 from yoked.core.errors import YokedError
 from yoked.core.names import unknown_name
-from yoked.eeg.details import RecordingDetails
 from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, RecordingSettings
 
@@ -18,8 +17,13 @@ STANDARD_MONTAGE = "colin27_1005"
 _NUMBERED_MONTAGES = ("biosemi128", "biosemi160", "biosemi256")
 _BIOSEMI_64 = [f"{bank}{number}" for bank in "AB" for number in range(1, 33)]
 _OLD_NAMES = {"t3": "T7", "t4": "T8", "t5": "P7", "t6": "P8"}
-_DECORATION = re.compile(r"^EEG[ _-]+|^\d+-|[.\s]+$|-(REF|LE|AVG?|[AM][12])$", re.IGNORECASE)
-_TYPES = {
+_DECORATION = re.compile(r"^EEG[ ._-]+|^\d+-|[.\s]+$|-(REF|LE|AVG?|[AM][12])$", re.IGNORECASE)
+_WITH_REFERENCE = re.compile(r"((?:EEG[ ._-]+)?\w+) ?[-:] ?([\w+/]+)", re.IGNORECASE)
+_NUMBERED_ELECTRODE = re.compile(
+    r"(?=.*\d)[A-Z\d]{1,5}|(EEG|E|Ch|Chan|Channel|Electrode)[ ._-]*\d+|EEG[ ._-].*", re.IGNORECASE
+)
+_FEWEST_FOR_A_CAP = 4
+TYPE_PATTERNS = {
     "eog": r".*EOG.*|HL|HR|V[AB]|[LIS]O[12]|[LR]OC",
     "ecg": r".*E[CK]G.*",
     "emg": r".*EMG.*",
@@ -29,18 +33,12 @@ _TYPES = {
 _SMALL_CAP_ALPHA = ("P3", "Pz", "P4")
 
 
-def prepare_channels(
-    raw: mne.io.BaseRaw,
-    settings: RecordingSettings = DEFAULTS,
-    details: RecordingDetails | None = None,
-) -> mne.io.BaseRaw:
+def prepare_channels(raw: mne.io.BaseRaw, settings: RecordingSettings = DEFAULTS) -> mne.io.BaseRaw:
     """Give a recording standard names, explicit types and a montage, in place.
 
     Positions that the file holds are kept. Where a montage fits, a channel that it lacks is not
     taken for EEG.
     """
-    if details:
-        _apply_details(raw, details)
     require_channels(raw, settings.rename, "rename")
     names = [settings.rename.get(name, name) for name in raw.ch_names]
     if set(_BIOSEMI_64) <= set(names) and "C1" not in names and settings.montage is None:
@@ -50,14 +48,14 @@ def prepare_channels(
         note(f"{message} Set rename if yours differs.")
     if repeated := [name for name, n in Counter(names).items() if n > 1]:
         raise YokedError(f"rename leaves two channels called {repeated[0]}.")
-    standard = [standard_name(name) for name in names]
+    standard = [standard_name(name) for name in _without_shared_reference(names)]
     n_uses = Counter(standard)
     names = [new if n_uses[new] == 1 else old for old, new in zip(names, standard, strict=True)]
     raw.rename_channels(dict(zip(raw.ch_names, names, strict=True)), verbose="error")
 
     kinds = {
         name: kind
-        for kind, pattern in reversed(_TYPES.items())
+        for kind, pattern in reversed(TYPE_PATTERNS.items())
         for name in channel_names(raw, "eeg", "misc")
         if re.fullmatch(pattern, name, re.IGNORECASE)
     }
@@ -78,6 +76,11 @@ def standard_name(name: str) -> str:
     ['FCz', 'Fp1', 'T7', 'EXG1']
     """
     return _spellings().get(_DECORATION.sub("", name).lower(), name)
+
+
+def is_standard(name: str) -> bool:
+    """Say whether a name, however it is spelt, is a place in the 10-05 system."""
+    return standard_name(name).lower() in _spellings()
 
 
 def channel_names(data: mne.io.BaseRaw | mne.BaseEpochs, *kinds: str) -> list[str]:
@@ -133,13 +136,15 @@ def head_centre(info: mne.Info) -> np.ndarray:
     return np.linalg.lstsq(design, (places**2).sum(axis=1))[0][:3]
 
 
-def _apply_details(raw: mne.io.BaseRaw, details: RecordingDetails) -> None:
-    named = [*details.channel_types, *details.bad_channels]
-    if absent := [name for name in named if name not in raw.ch_names]:
-        raise unknown_name("channel in the recording's description", absent[0], raw.ch_names)
-    raw.set_channel_types(details.channel_types, on_unit_change="ignore", verbose="error")
-    raw.info["bads"] = list(dict.fromkeys([*raw.info["bads"], *details.bad_channels]))
-    raw.info["line_freq"] = details.mains_hz or raw.info["line_freq"]
+def _without_shared_reference(names: list[str]) -> list[str]:
+    """Turn Pz-CPz into Pz if most channels end so. In a bipolar montage, the endings differ."""
+    found = [_WITH_REFERENCE.fullmatch(name) for name in names]
+    pairs = {pair[0]: (pair[1], pair[2].lower()) for pair in found if pair and is_standard(pair[1])}
+    for reference, n_uses in Counter(ending for _, ending in pairs.values()).most_common(1):
+        if n_uses > max(1, 0.75 * len(pairs)):
+            own = {name: site for name, (site, ending) in pairs.items() if ending == reference}
+            return [own.get(name, name) for name in names]
+    return names
 
 
 @cache
@@ -155,17 +160,36 @@ def _spellings() -> dict[str, str]:
 
 
 def _attach_montage(raw: mne.io.BaseRaw, eeg: list[str], chosen: str | None) -> None:
+    # Headsets add channels such as COUNTER or CQ_O1, which may outnumber the electrodes.
+    electrodes = [name for name in eeg if is_standard(name) or _NUMBERED_ELECTRODE.fullmatch(name)]
+    if len(electrodes) < _FEWEST_FOR_A_CAP:
+        electrodes = eeg
     for name in [chosen] if chosen else [STANDARD_MONTAGE, *_NUMBERED_MONTAGES]:
         placed = set(_montage(name).ch_names)
-        others = [channel for channel in eeg if channel not in placed]
-        # Numbered caps share names across sizes, so only one that matches in full can be trusted.
-        is_guess = name in _NUMBERED_MONTAGES and not chosen
-        if placed <= set(eeg) and len(others) <= 16 if is_guess else len(others) < len(eeg) / 2:
-            if others:
-                message = f"These channels are not in the montage, so not EEG: {', '.join(others)}."
-                note(f"{message} Set rename to place them.")
-            raw.set_channel_types(dict.fromkeys(others, "misc"), on_unit_change="ignore")
+        n_unplaced = len(set(electrodes) - placed)
+        if name in _NUMBERED_MONTAGES and not chosen:
+            # Numbered caps share names across sizes, so only a full match can be trusted.
+            fits = placed <= set(eeg) and n_unplaced <= 16
+        else:
+            fits = n_unplaced < len(placed & set(eeg))
+        if fits:
+            _keep_as_eeg(raw, placed, "are not in the montage")
             raw.set_montage(_montage(name), on_missing="ignore", verbose="error")
             return
     if chosen:
-        raise YokedError(f"The montage '{chosen}' lacks most channels, such as {others[0]}.")
+        lacking = next(name for name in eeg if name not in placed)
+        raise YokedError(f"The montage '{chosen}' lacks most channels, such as {lacking}.")
+    _keep_as_eeg(raw, {*electrodes, *filter(_is_derivation, eeg)}, "name no electrode")
+
+
+def _is_derivation(name: str) -> bool:
+    """Say whether a channel is one electrode less another, such as Fp1-F7 or E12-Cz."""
+    pair = _WITH_REFERENCE.fullmatch(name)
+    return bool(pair and (is_standard(pair[1]) or _NUMBERED_ELECTRODE.fullmatch(pair[1])))
+
+
+def _keep_as_eeg(raw: mne.io.BaseRaw, kept: set[str], reason: str) -> None:
+    if others := [name for name in channel_names(raw, "eeg") if name not in kept]:
+        message = f"These channels {reason}, so are not EEG: {', '.join(others)}."
+        note(f"{message} Set rename to place them.")
+        raw.set_channel_types(dict.fromkeys(others, "misc"), on_unit_change="ignore")

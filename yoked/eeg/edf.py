@@ -1,12 +1,17 @@
 """What MNE does not tell of an EDF or BDF file: missing records, gaps and BioSemi's status."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-SUFFIXES = (".edf", ".bdf")
+from yoked.core.errors import YokedError
+from yoked.eeg.result import note
+
+_ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
 
 
 @dataclass(frozen=True)
@@ -15,11 +20,14 @@ class EdfLayout:
 
     path: Path
     header_bytes: int
+    width: int
+    """Bytes in a sample."""
     n_promised: int
     channel_bytes: list[int]
     """In each record."""
     labels: list[str]
-    is_discontinuous: bool
+    units: list[str]
+    record_s: float
 
     @classmethod
     def read(cls, path: Path) -> "EdfLayout":
@@ -28,13 +36,16 @@ class EdfLayout:
             n_channels = int(fixed[252:256])
             rest = file.read(256 * n_channels)
         width, counts = 3 if fixed[0] == 255 else 2, rest[216 * n_channels :]
+        units = rest[96 * n_channels :]
         return cls(
             path,
             256 * (n_channels + 1),
+            width,
             int(fixed[236:244].strip(b"\0")),
             [width * int(counts[8 * i : 8 * i + 8]) for i in range(n_channels)],
             [rest[16 * i : 16 * i + 16].decode("latin-1").strip() for i in range(n_channels)],
-            fixed[195:197] == b"+D",
+            [units[8 * i : 8 * i + 8].strip().decode("latin-1") for i in range(n_channels)],
+            float(fixed[244:252].strip(b"\0").replace(b",", b".")),
         )
 
     @property
@@ -42,28 +53,73 @@ class EdfLayout:
         return (self.path.stat().st_size - self.header_bytes) // sum(self.channel_bytes)
 
     @property
-    def shortfall(self) -> str | None:
-        """How the file's size falls short of its header, if it does."""
-        if self.n_stored >= self.n_promised:
-            return None
-        return f"it holds {self.n_stored} of the {self.n_promised} records in its header"
+    def signals(self) -> list[int]:
+        """The places of the channels that hold no annotations."""
+        return [i for i, label in enumerate(self.labels) if label not in _ANNOTATIONS]
+
+    @property
+    def signal_units(self) -> list[str]:
+        return [self.units[place] for place in self.signals]
 
     @property
     def has_mixed_rates(self) -> bool:
-        signals = (i for i, label in enumerate(self.labels) if not label.endswith("Annotations"))
-        return len({self.channel_bytes[place] for place in signals}) > 1
+        return len({self.channel_bytes[place] for place in self.signals}) > 1
 
-    def records(self, label: str) -> list[bytes]:
-        """Return one channel's bytes in each record."""
+    def is_slow(self, label: str) -> bool:
+        """Say whether a channel has fewer samples than another."""
+        most = max(self.channel_bytes[place] for place in self.signals)
+        return self.channel_bytes[self.labels.index(label)] < most
+
+    def refuse_gaps(self) -> None:
+        """Refuse records that do not follow on: MNE closes them up, and misplaces later markers.
+
+        The header's own word on this (EDF+C or EDF+D) is often wrong, either way.
+        """
+        label = next((label for label in self.labels if label in _ANNOTATIONS), None)
+        if label is None or not self.signals or self.n_stored < 2:
+            return
+        ends = self.records(label, [0, self.n_stored - 1])
+        first, last = (re.match(rb"[+-][\d.]+(?=\x14\x14)", record) for record in ends)
+        if first and last:
+            gaps_s = float(last[0]) - float(first[0]) - (self.n_stored - 1) * self.record_s
+            n_samples = max(self.channel_bytes[place] for place in self.signals) / self.width
+            if abs(gaps_s) > self.record_s / n_samples:
+                raise YokedError(
+                    f"{self.path} has gaps (EDF+D) of {gaps_s:.3g} s in all. Export each unbroken "
+                    "stretch as a file of its own, and give them all as parts of one recording."
+                )
+
+    def records(self, label: str, numbers: Iterable[int]) -> list[bytes]:
+        """Return one channel's bytes in some records."""
         place, sizes = self.labels.index(label), self.channel_bytes
-        starts = self.header_bytes + sum(sizes[:place]) + sum(sizes) * np.arange(self.n_stored)
+        first, step = self.header_bytes + sum(sizes[:place]), sum(sizes)
         found = []
         with self.path.open("rb", buffering=0) as file:
-            for start in starts:
-                file.seek(start)
+            for number in numbers:
+                file.seek(first + number * step)
                 found.append(file.read(sizes[place]))
         return found
 
     def status_top_byte(self) -> NDArray[np.uint8]:
         """Return bits 16 to 23 of a BioSemi Status channel, which MNE does not keep."""
-        return np.frombuffer(b"".join(self.records("Status")), np.uint8)[2::3]
+        status = self.records("Status", range(self.n_stored))
+        return np.frombuffer(b"".join(status), np.uint8)[2::3]
+
+
+def shortfall(path: Path) -> str | None:
+    """Return how a file falls short of its header, if it does. One that is longer is refused."""
+    layout = EdfLayout.read(path)
+    n_stored, n_promised = layout.n_stored, layout.n_promised
+    if n_stored < n_promised:
+        return f"it holds {n_stored} of the {n_promised} records in its header"
+    record_bytes = sum(layout.channel_bytes)
+    excess = path.stat().st_size - layout.header_bytes - n_promised * record_bytes
+    # A recorder that crashed leaves the count at -1 or 0, or at its last update.
+    if n_promised > 0 and excess % record_bytes:
+        raise YokedError(
+            f"{path} is damaged: it is {excess:,} bytes longer than its header says, as after a "
+            "transfer in text mode. Copy it again from the recording computer, in binary mode."
+        )
+    if n_promised > 0 and excess:
+        note(f"{path.name} holds {n_stored} whole records, though its header says {n_promised}.")
+    return None

@@ -12,6 +12,7 @@ import pandas as pd
 from yoked.core.errors import YokedError
 from yoked.core.files import read_text
 from yoked.eeg.limits import require_at_most
+from yoked.eeg.result import note
 
 if TYPE_CHECKING:
     import mne
@@ -79,15 +80,20 @@ def _table_events(path: Path, raw: "mne.io.BaseRaw") -> pd.DataFrame:
         )
     codes = cells[named[0] if named else "trial_type"]
     labels = cells["trial_type"].fillna(codes) if "trial_type" in cells else codes
+    # MNE-BIDS may number the kinds of marker afresh, and keep the code only in the label.
+    codes = codes.mask(labels.str.fullmatch(r"Stimulus/S *\d+"), labels)
     has_durations = is_bids and "duration" in cells
     events = pd.DataFrame(
         {
             "onset_s": onsets_s,
             "duration_s": _numbers(cells["duration"], path).fillna(0) if has_durations else 0.0,
-            "code": codes.fillna(labels).fillna("n/a"),
-            "label": labels.fillna("n/a"),
+            "code": codes.fillna(labels),
+            "label": labels,
         }
     )
+    if (is_unnamed := events["code"].isna()).any():
+        note(f"In {path.name}, {is_unnamed.sum()} events have no code, and were left out.")
+        events = events[~is_unnamed]
     if (is_untimed := events["onset_s"].isna()).any():
         raise YokedError(
             f"In {path}, the event on line {is_untimed.idxmax()} has no time. Give it one, or "

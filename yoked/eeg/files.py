@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +75,7 @@ def analyze_files(
     paths: Sequence[str | os.PathLike[str]],
     *,
     events: Sequence[str | int] = (),
+    events_files: Sequence[str | os.PathLike[str]] = (),
     settings: EegSettings = DEFAULTS,
     jobs: JobMap | int = 1,
 ) -> FileResults:
@@ -87,6 +88,8 @@ def analyze_files(
     events
         Trigger numbers or annotations' texts, each a condition. Power is then in dB against the
         pooled baseline. With none, a recording is resting data, in dB re 1 µV²/Hz.
+    events_files
+        A file of events for each recording, in the same order, in place of its own triggers.
     settings
         Its `overrides` go by the recordings' names.
     jobs
@@ -95,13 +98,19 @@ def analyze_files(
     files = recordings_among(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
     if not files:
         raise YokedError("At least one recording is needed.")
+    sources = [events_files] if isinstance(events_files, str | os.PathLike) else events_files
+    if sources and len(sources) != len(files):
+        raise YokedError(
+            f"Give one events file for each recording, in the same order: there are {len(sources)} "
+            f"for {len(files)}."
+        )
     wanted, names = list(dict.fromkeys(map(str, events))), _names(files)
     for name in settings.overrides or {}:
         if name.removesuffix("/1") not in names:
             raise YokedError(f"In overrides: {unknown_name('recording', name, names)}")
     items = [
-        (name, path, wanted, settings.for_session(name, 1))
-        for name, path in zip(names, files, strict=True)
+        (name, path, source and Path(source), wanted, settings.for_session(name, 1))
+        for name, path, source in zip_longest(names, files, sources)
     ]
     records = job_map(jobs)(_analyze_file, items, label="Analysing EEG")
     return FileResults([RecordingResult.from_record(record) for record in records])
@@ -145,21 +154,25 @@ def _file_stems(names: list[str]) -> list[str]:
     ]
 
 
-def _analyze_file(item: tuple[str, Path, list[str], EegSettings]) -> Record:
+def _analyze_file(item: tuple[str, Path, Path | None, list[str], EegSettings]) -> Record:
     from yoked.eeg import pipeline
     from yoked.eeg.reading import read_recording
     from yoked.eeg.triggers import find_triggers
 
-    name, path, events, settings = item
+    name, path, events_file, events, settings = item
     result = RecordingResult(name)
     if settings.exclude:
         result.exclude(settings.exclude)
         return result.to_record()
     with result.listening(str(path)):
-        raw = read_recording(path, settings)
+        raw = read_recording(path, settings, events_file=events_file)
         result.quality["simulated"] = is_simulated(path)
         triggers = find_triggers(raw, bits=settings.trigger_bits)
         result.quality |= triggers.facts()
+        if events_file and not events:
+            raise YokedError(
+                f"Name the events to analyse, with --event: {triggers.describe(text=True)}."
+            )
         if not events:
             pipeline.add_rest(result, raw, settings)
         else:

@@ -1,10 +1,12 @@
 """Opening a recording as an MNE Raw, whatever amplifier wrote it."""
 
+import importlib.util
 import os
+import pkgutil
 import re
-import tempfile
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,15 +16,20 @@ import pandas as pd
 
 from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.tsv import read_tsv
-from yoked.eeg import brainvision, edf
+from yoked.eeg.bids import apply_sidecars
 from yoked.eeg.channels import channel_names, prepare_channels
-from yoked.eeg.details import RecordingDetails, events_file
-from yoked.eeg.edf import EdfLayout
 from yoked.eeg.events import read_events
-from yoked.eeg.formats import FORMATS, recording_files, truncation
+from yoked.eeg.formats import (
+    Format,
+    recording_files,
+    refuse_text_mode_copy,
+    require_format,
+    stored_events,
+)
 from yoked.eeg.limits import require_at_most
 from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, RecordingSettings
+from yoked.eeg.vendors import CHECK_HEADER, SHORTEN
 
 FilePath = str | os.PathLike[str]
 
@@ -30,15 +37,18 @@ BREAK = "EDGE boundary"
 """The annotation at which a recording was paused or restarted. MNE's filters stop there too."""
 PADDING = "BAD_padding"
 
-_VENDORS_BREAKS = re.compile(r"New Segment/.*|boundary")
+_CUT = re.compile(r"(New Segment|DC Correction)(/.*)?|(Comment/|EDGE )?[Bb]oundary|-99(\.0*)?")
+"""How BrainVision, EEGLAB, MNE and ERPLAB mark the place where two stretches were joined."""
+_GAPS = ("BAD_ACQ_SKIP", "BAD_disconnection", "BAD boundary")
+"""Annotations of time that the amplifier missed, and that was filled in."""
 _SIGNS_OF_TRUNCATION = {
     "outside data range": "it has markers beyond the end of its data",
     "Invalid tag": "it ends in the middle of its data",
     "Split raw file detected but next file": "the file in which it goes on is missing",
+    "the file is likely truncated": "it ends in the middle of a sample",
+    "sample count from header doesn't match": "it does not hold the samples in its header",
+    "Could not parse the XML file": "one of its files of events cannot be read",
 }
-_CHECK_HEADER = "Check its header."
-_SHORTEN = "Export only the part and the channels that are needed."
-_NEW_EPOCH, _CMS_IN_RANGE, _BATTERY_LOW = 1 << 0, 1 << 4, 1 << 6
 
 
 def read_recording(
@@ -49,13 +59,13 @@ def read_recording(
 ) -> mne.io.BaseRaw:
     """Open a recording, with standard channel names, types and positions.
 
-    The samples stay on disk, except those of XDF, and `settings.scale` is left to the steps that
+    The samples stay on disk, where the format allows, and `settings.scale` is left to the steps that
     read them.
 
     Parameters
     ----------
     path
-        A BrainVision, BDF, EDF, EEGLAB, FIF or XDF file, or the parts of a recording that was
+        A recording in any format of EEG that MNE reads or in XDF, or the parts of one that was
         restarted. Parts are joined, with a break between them.
     settings
         Gives names, eye channels, the montage and the XDF stream.
@@ -73,8 +83,12 @@ def read_recording(
             raise YokedError(f"{other} has another format or other channels than {paths[0]}.")
         if rate_hz != first_hz:
             raise YokedError(f"{other} has {rate_hz:g} Hz, but {paths[0]} has {first_hz:g} Hz.")
+    bads = list(dict.fromkeys(name for part in parts for name in part.info["bads"]))
+    for part in parts:
+        part.info["bads"] = bads
     try:
-        raw = mne.concatenate_raws(parts, verbose="error")
+        is_loaded = any(part.preload for part in parts)
+        raw = mne.concatenate_raws(parts, preload=is_loaded or None, verbose="error")
     except ValueError as error:
         raise YokedError(f"The parts of {paths[0]} cannot be joined: {error}") from error
     raw.info["line_freq"] = settings.mains_hz or raw.info["line_freq"]
@@ -112,17 +126,23 @@ def annotation_samples(raw: mne.io.BaseRaw) -> np.ndarray:
 
 
 def _read_part(path: Path, settings: RecordingSettings, events: FilePath | None) -> mne.io.BaseRaw:
-    try:
-        raw = prepare_channels(
-            open_recording(path, settings), settings, RecordingDetails.beside(path)
-        )
+    raw = open_recording(path, settings)
+    with _naming(path):
+        prepare_channels(apply_sidecars(raw, path), settings)
         if events is not None:
             _replace_triggers(raw, read_events(Path(events), raw))
-        elif (stored := events_file(path)).is_file():
+        elif (stored := stored_events(path)).is_file():
             _replace_triggers(raw, read_tsv(stored, text=["code", "label"]))
-        return raw
+    return raw
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """Make sure that an error says which recording it is about."""
+    try:
+        yield
     except YokedError as error:
-        if str(path.with_suffix("")) in str(error):
+        if str(path) in str(error):
             raise
         raise YokedError(f"{path}: {error}") from error
 
@@ -137,8 +157,8 @@ def _replace_triggers(raw: mne.io.BaseRaw, events: pd.DataFrame) -> None:
     if not is_inside.all():
         note(f"{(~is_inside).sum()} of the events file's {len(events)} lie outside the recording.")
     events = events[is_inside]
-    is_break = events["label"].str.fullmatch(_VENDORS_BREAKS) | events["code"].eq("boundary")
-    add_breaks(raw, events.loc[is_break, "onset_s"].to_numpy())
+    is_break = events["label"].str.fullmatch(_CUT) | events["code"].str.fullmatch(_CUT)
+    _add_cuts(raw, events.loc[is_break, "onset_s"].to_numpy())
     events = events[~is_break]
     own.append(
         raw.first_time + events["onset_s"].to_numpy(),
@@ -151,112 +171,82 @@ def _replace_triggers(raw: mne.io.BaseRaw, events: pd.DataFrame) -> None:
 def open_recording(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
     """Open a file as it is and mark its breaks, refusing one that is damaged or cut short."""
     recording_files(path)
+    kind = require_format(path)
+    if kind.library and importlib.util.find_spec(kind.library) is None:
+        raise YokedError(
+            f"{path} is in the {kind.name} format, for which MNE needs the package "
+            f"{kind.library}. Install it beside yoked: pip install {kind.library}"
+        )
     try:
-        with warnings.catch_warnings(record=True) as heard, mne.use_log_level("warning"):
+        with _naming(path), warnings.catch_warnings(record=True) as heard:
             warnings.simplefilter("always")
-            shortfall = truncation(path)
-            raw = None if shortfall and not settings.allow_truncated else _open(path, settings)
-            if raw is not None:
-                _mark_breaks(raw, path)
+            refuse_text_mode_copy(path)
+            if shortfall := kind.shortfall(path):
+                _require_allowed(path, shortfall, settings)
+            with mne.use_log_level("warning"):
+                raw = _open(path, kind, settings)
+                _mark_breaks(raw)
     except (YokedError, MemoryError, PermissionError):
         raise
     except FileNotFoundError as error:
         raise YokedError(f"{path} needs a file that is not beside it: {error}") from error
+    except ImportError as error:
+        raise YokedError(f"{path} cannot be read until a package is installed: {error}") from error
     except Exception as error:  # the readers fail in many ways on a file that is not whole
         raise YokedError(
-            f"{path} is damaged, truncated or not {FORMATS[path.suffix.lower()]} ({error}). "
+            f"{path} is damaged, truncated or not {kind.name} ({error}). "
             "Copy it again from the recording computer."
         ) from error
     said = " ".join(str(warning.message) for warning in heard)
     signs = [cause for sign, cause in _SIGNS_OF_TRUNCATION.items() if sign in said]
     if shortfall := shortfall or next(iter(signs), None):
-        if not settings.allow_truncated:
-            raise YokedError(
-                f"{path} is truncated: {shortfall}. Copy it again from the recording computer, "
-                "or set allow_truncated = true to use what is there."
-            )
+        _require_allowed(path, shortfall, settings)
         note(f"{path.name} is truncated: {shortfall}.")
-    assert raw is not None
     for warning in heard:
         if warning.category is YokedWarning:
             note(str(warning.message))
     return raw
 
 
-def _open(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
-    suffix = path.suffix.lower()
-    if suffix in (".xdf", ".set"):
-        require_at_most(path.stat().st_size / 1e6, "MB to load at once", _SHORTEN)
-    if suffix == ".xdf":
-        from yoked.eeg.xdf import read_xdf
+def _require_allowed(path: Path, shortfall: str, settings: RecordingSettings) -> None:
+    if not settings.allow_truncated:
+        raise YokedError(
+            f"{path} is truncated: {shortfall}. Copy it again from the recording computer, "
+            "or set allow_truncated = true to use what is there."
+        )
 
-        raw = read_xdf(path, settings, break_name=BREAK)
-    elif suffix == ".vhdr":
-        n_channels = int(brainvision.header_fields(path)["numberofchannels"])
-        require_at_most(n_channels, "channels", _CHECK_HEADER)
-        with tempfile.TemporaryDirectory() as scratch:
-            raw = mne.io.read_raw(brainvision.write_tidy_copy(path, Path(scratch)))
-    elif suffix in edf.SUFFIXES:
-        try:
-            raw = mne.io.read_raw(path)
-        except Exception:  # annotations from older systems are not UTF-8
-            raw = mne.io.read_raw(path, encoding="latin1")
-    else:  # MNE cannot leave the samples of a file called .SET on disk
-        raw = mne.io.read_raw(path, preload=path.suffix == ".SET")
+
+def _open(path: Path, kind: Format, settings: RecordingSettings) -> mne.io.BaseRaw:
+    if kind.is_loaded_whole:
+        require_at_most(path.stat().st_size / 1e6, "MB to load at once", SHORTEN)
+    read = pkgutil.resolve_name(kind.reader)
+    raw = read(path, settings, break_name=BREAK) if kind.name == "XDF" else read(path)
     n_channels, rate_hz = len(raw.ch_names), raw.info["sfreq"]
-    require_at_most(n_channels, "channels", _CHECK_HEADER)
-    require_at_most(rate_hz, "samples a second", _CHECK_HEADER)
-    require_at_most(n_channels * (raw.n_times / rate_hz / 3600), "channel-hours", _SHORTEN)
-    # Read in pieces, a channel slower than the rest would get a glitch at every seam.
-    if suffix in edf.SUFFIXES and EdfLayout.read(path).has_mixed_rates:
-        require_at_most(8e-6 * n_channels * raw.n_times, "MB to load at once", _SHORTEN)
-        raw.load_data()
+    require_at_most(n_channels, "channels", CHECK_HEADER)
+    require_at_most(rate_hz, "samples a second", CHECK_HEADER)
+    require_at_most(n_channels * (raw.n_times / rate_hz / 3600), "channel-hours", SHORTEN)
     return raw
 
 
-def _mark_breaks(raw: mne.io.BaseRaw, path: Path) -> None:
+def _mark_breaks(raw: mne.io.BaseRaw) -> None:
     """Mark pauses alike for every format, and the constant samples that fill a last record."""
-    rate_hz, names = raw.info["sfreq"], raw.annotations.description
-    is_break = np.array([bool(_VENDORS_BREAKS.fullmatch(name)) for name in names], bool)
-    breaks = [*annotation_samples(raw)[is_break]]
-    raw.annotations.delete(np.flatnonzero(is_break))
-    if path.suffix.lower() in edf.SUFFIXES:
-        layout = EdfLayout.read(path)
-        if layout.is_discontinuous:
-            _refuse_gaps(layout, raw)
-        if path.suffix.lower() == ".bdf" and "Status" in layout.labels:
-            breaks += _biosemi_pauses(layout)
+    rate_hz, marks = raw.info["sfreq"], raw.annotations
+    is_cut = np.array([bool(_CUT.fullmatch(name)) for name in marks.description], bool)
+    is_gap = np.array([name in _GAPS for name in marks.description], bool)
+    onsets_s = marks.onset - raw.first_time
+    cuts_s = [*onsets_s[is_cut | is_gap], *(onsets_s + marks.duration)[is_gap]]
+    marks.delete(np.flatnonzero(is_cut))
     ending = raw.get_data(start=max(0, raw.n_times - round(10 * rate_hz)))
     changes = np.flatnonzero((ending != ending[:, -1:]).any(axis=0))
     n_padding = ending.shape[1] - 1 - changes[-1] if len(changes) else 0
     if n_padding > 2:
-        breaks.append(start := raw.n_times - n_padding)
-        raw.annotations.append(raw.first_time + start / rate_hz, n_padding / rate_hz, PADDING)
-    require_at_most(len(breaks), "pauses", "Give the continuous recording, not an epoched one.")
-    add_breaks(raw, np.divide(breaks, rate_hz))
+        cuts_s.append(start_s := (raw.n_times - n_padding) / rate_hz)
+        marks.append(raw.first_time + start_s, n_padding / rate_hz, PADDING)
+    _add_cuts(raw, np.array(cuts_s))
 
 
-def _refuse_gaps(layout: EdfLayout, raw: mne.io.BaseRaw) -> None:
-    """Refuse EDF+D with real gaps: MNE closes them up, and would misplace every later marker."""
-    label = next(label for label in layout.labels if label.endswith("Annotations"))
-    starts = [float(record.split(b"\x14")[0]) for record in layout.records(label)]
-    record_s = raw.n_times / raw.info["sfreq"] / len(starts)
-    if not np.allclose(np.diff(starts), record_s, atol=1 / raw.info["sfreq"]):
-        raise YokedError(
-            f"{layout.path} has gaps (EDF+D). Export each unbroken stretch as a file of its own, "
-            "and give them all as parts of one recording."
-        )
-
-
-def _biosemi_pauses(layout: EdfLayout) -> list[int]:
-    status = layout.status_top_byte()
-    if not status.any():  # not written by a BioSemi amplifier
-        return []
-    if share := np.mean(status & _CMS_IN_RANGE == 0):
-        note(
-            f"In {layout.path.name}, CMS was out of range for {share:.0%} of the time: the CMS or "
-            "DRL electrode had poor contact, and the signal is unreliable there."
-        )
-    if (status & _BATTERY_LOW).any():
-        note(f"In {layout.path.name}, the amplifier's battery was low. Check the signal's end.")
-    return (np.flatnonzero(np.diff((status & _NEW_EPOCH).view(np.int8)) == 1) + 1).tolist()
+def _add_cuts(raw: mne.io.BaseRaw, times_s: np.ndarray) -> None:
+    """Mark a break at the first sample after each cut, which may lie halfway between two."""
+    samples = np.unique(np.ceil(times_s * raw.info["sfreq"] - 0.25))
+    require_at_most(len(samples), "pauses", "Give the continuous recording, not an epoched one.")
+    add_breaks(raw, samples[(samples > 0) & (samples < raw.n_times)] / raw.info["sfreq"])

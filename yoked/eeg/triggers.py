@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,8 +19,18 @@ from yoked.eeg.limits import require_at_most
 from yoked.eeg.reading import annotation_samples, is_marker, segments
 from yoked.eeg.result import note
 
-_NUMBERED = re.compile(r"(?:Stimulus/|Event/)?S? *(\d{1,9})(?:\.0*)?")
+_NUMBERED = re.compile(r"(?:Stimulus/|Event/)?S? *(\d{1,9})(?:\.0*|_on)?", re.IGNORECASE)
+_HALF = re.compile(r"(?:Stimulus/|Response/)?([SR]) *(\d{1,9})(?:_on)?", re.IGNORECASE)
+_AMPLIFIERS_OWN = re.compile(
+    r"-?[\d.]+|(Stimulus/|Response/|Optic/|Toggle/)?[SROT] *\d+(_on|_off)?"
+    r"|SyncStatus/Sync O(n|ff)|Key(Pad|board) Response \d+",
+    re.IGNORECASE,
+)
+"""Labels that nobody typed, and that so cannot hold a name."""
+_TEXT = "with text"
 _COMBINED_LINES = ("STI101", "STI 014", "Status")
+_Row = tuple[int, str, str]
+"""A trigger's sample, code and label."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +52,11 @@ class Triggers:
         return {str(code): int(n) for code, n in self.table["code"].value_counts().items()}
 
     def facts(self) -> dict[str, Any]:
-        """Return what a table of quality says about them."""
+        """Return what a table of quality says about them. Lines are shown at their own level."""
+        labels = self.table["label"]
+        shown = labels.where(labels.str.fullmatch(r"[1-9]\d*"), self.table["code"])
         return {
-            "triggers": dict(list(self.counts.items())[:16]),
+            "triggers": dict(_without_text(shown).most_common(16)),
             "idle_level": self.idle_level,
             "n_glitches": len(self.glitch_samples),
             "glitch_samples": " ".join(map(str, self.glitch_samples[:50])),
@@ -59,16 +72,17 @@ class Triggers:
                 is_event = labels.eq(text := unicodedata.normalize("NFC", event)) | untyped.eq(text)
             chosen.append(self.table[is_event].assign(condition=event))
         absent = [event for event, rows in zip(events, chosen, strict=True) if rows.empty]
-        problem = f"It has no event {' or '.join(map(repr, absent))}: {self.describe()}."
+        problem = f"It has no event {' or '.join(map(repr, absent))}: {self.describe(text=True)}."
         if len(absent) == len(events):
             raise YokedError(problem)
         if absent:
             note(problem)
         return pd.concat(chosen).sort_values("sample", kind="stable", ignore_index=True)
 
-    def describe(self) -> str:
-        """List the commonest codes, for a message."""
-        listed = [f"{code[:30]} (x{n})" for code, n in list(self.counts.items())[:12]]
+    def describe(self, *, text: bool = False) -> str:
+        """List the commonest codes, for a message. Free text is only counted, unless asked for."""
+        counts = Counter(self.counts) if text else _without_text(self.table["code"])
+        listed = [f"{code[:30]} (x{n})" for code, n in counts.most_common(12)]
         resting = "" if not self.idle_level else f"; its trigger lines rest at {self.idle_level}"
         said = f"its triggers are {', '.join(listed)}" if listed else "it has no triggers"
         return said + resting
@@ -88,17 +102,19 @@ def find_triggers(raw: mne.io.BaseRaw, *, bits: int = 8) -> Triggers:
         )
         if is_marker(label) and SIMULATED_MARK not in label
     ]
+    rows = _with_halves_joined(rows)
     idle_level, glitches = None, np.array([], int)
     if lines := channel_names(raw, "stim"):
-        name = next((name for name in _COMBINED_LINES if name in lines), lines[0])
-        values = raw.get_data([name], verbose="error")[0]
-        levels = np.rint(np.where(np.abs(values) < 2**62, values, 0)).astype(np.int64)
+        levels = _line_levels(raw, lines)
         idle_level = int(np.bincount(levels & 0xFFFF).argmax())
         levels &= (1 << bits) - 1
         samples, codes, glitches = decode_levels(levels)
         require_at_most(len(samples), "triggers", "Check the trigger cable, and trigger_bits.")
         labels = levels[samples + np.isin(samples, glitches)]
-        rows += zip(samples, map(str, codes), map(str, labels), strict=True)
+        # Some files list each trigger of their line as a marker too, up to a sample away.
+        listed = {(sample + step, code) for sample, code, _ in rows for step in (-1, 0, 1)}
+        on_line = zip(samples, map(str, codes), map(str, labels), strict=True)
+        rows += [row for row in on_line if row[:2] not in listed]
     table = pd.DataFrame(rows, columns=["sample", "code", "label"])
     table = table.astype({"sample": int, "code": "str", "label": "str"})
     table = table.drop_duplicates(["sample", "code"]).sort_values("sample", kind="stable")
@@ -109,6 +125,53 @@ def find_triggers(raw: mne.io.BaseRaw, *, bits: int = 8) -> Triggers:
     )
     segments_s = [(start / rate_hz, stop / rate_hz) for start, stop in stretches.tolist()]
     return Triggers(table, segments_s, rate_hz, idle_level, tuple(glitches.tolist()))
+
+
+def _without_text(codes: pd.Series) -> Counter[str]:
+    """Count codes, and together all that somebody may have typed."""
+    return Counter(code if _AMPLIFIERS_OWN.fullmatch(code) else _TEXT for code in codes)
+
+
+def _line_levels(raw: mne.io.BaseRaw, lines: list[str]) -> NDArray[np.int64]:
+    """Return the whole numbers on the channel that carries the triggers."""
+    names = [name for name in _COMBINED_LINES if name in lines][:1] or lines
+    values = raw.get_data(names, verbose="error")
+    values = np.where(np.abs(values) < 2**62, values, 0)
+    active = np.flatnonzero(np.ptp(values, axis=1))
+    line = values[row := active[0] if len(active) else 0]
+    if len(active) > 1:
+        note(
+            f"The triggers were read from {names[row]} alone, though {names[active[1]]} changes "
+            "too. To read another channel, set rename to call it Status."
+        )
+    # Stored among the EEG, codes are taken for microvolts. Unlike noise, they hold their level.
+    if 0 < np.ptp(line) < 0.5 and np.mean(np.diff(line) == 0) > 0.5:
+        line = line * 1e6
+    return np.rint(line).astype(np.int64)
+
+
+def _with_halves_joined(rows: list[_Row]) -> list[_Row]:
+    """Join the codes that a BrainVision amplifier split: low four bits as S, high four as R.
+
+    A real response meets a stimulus only by chance, so the file as a whole decides.
+    """
+    halves: dict[str, dict[int, int]] = {"S": {}, "R": {}}
+    for sample, _, label in rows:
+        if half := _HALF.fullmatch(label):
+            halves[half[1].upper()][sample] = int(half[2])
+    low, high = halves["S"], halves["R"]
+    # The lines do not all switch at once, so the halves can be a sample apart.
+    partners = {at: at + step for at in high for step in (1, -1, 0) if at + step in low}
+    is_common = len(partners) >= max(1, min(2, len(high)), len(high) / 10)
+    if not is_common or max([*low.values(), *high.values()]) > 15:
+        return rows
+    note("Its codes were split over S and R markers, and were joined: S 5 with R 1 is 21.")
+    joined = dict(low)
+    for at, code in high.items():
+        partner = partners.get(at, at)
+        joined[min(at, partner)] = 16 * code + joined.pop(partner, 0)
+    others = [row for row in rows if not _HALF.fullmatch(row[2])]
+    return others + [(at, str(code), str(code)) for at, code in joined.items()]
 
 
 def as_code(label: object) -> str:

@@ -9,27 +9,30 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from yoked.core.errors import YokedError, require_extra
 from yoked.core.names import unknown_name
 from yoked.core.tsv import write_tsv
-from yoked.eeg.details import RecordingDetails, events_file
+from yoked.eeg.bids import bids_events, copy_sidecars
 from yoked.eeg.formats import (
     FORMATS,
-    SIDECAR_SUFFIXES,
+    format_of,
     is_simulated,
     recording_files,
     recordings_among,
+    stored_events,
 )
 from yoked.eeg.settings import RecordingSettings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
 
+if TYPE_CHECKING:
+    import mne
+
 FilePath = str | os.PathLike[str]
 
-SUFFIXES = (*FORMATS, *SIDECAR_SUFFIXES)
-"""How the files of a recording end, in lower case."""
+SUFFIXES = (*FORMATS, ".eeg", ".vmrk", ".fdt")
 
 
 class Attached(NamedTuple):
@@ -47,7 +50,7 @@ def session_recordings(folder: SessionFolder) -> list[Path]:
     found = [
         path
         for path in [*eeg.glob("*"), *eeg.glob("*/*")]
-        if path.suffix.lower() in FORMATS and "." not in (path.name[0], path.parent.name[0])
+        if "." not in (path.name[0], path.parent.name[0]) and format_of(path)
     ]
     return recordings_among(sorted(found, key=lambda path: (len(path.parent.name), path)))
 
@@ -59,7 +62,6 @@ def attach_recordings(
     participant: str | None = None,
     session: int | None = None,
     events: FilePath | None = None,
-    details: RecordingDetails | None = None,
     replace: bool = False,
 ) -> list[Attached]:
     """Copy recordings, with their sidecars, to the sessions that they belong to.
@@ -75,14 +77,12 @@ def attach_recordings(
         By default, the participant's only session, or the ``ses-N`` in a file's name.
     events
         A file of events for the one recording given, to use in place of its own triggers.
-    details
-        Channel types, bad channels and mains frequency of the one recording given.
     replace
         Move all that the session had recorded to ``replaced/K/eeg/`` in its folder first.
     """
     require_extra("eeg", "mne")
     paths = recordings_among(map(Path, files))
-    if len(paths) != 1 and (events is not None or details is not None):
+    if len(paths) != 1 and events is not None:
         raise YokedError(
             f"An events file belongs to one recording, but {len(paths)} were given. Import them "
             "one at a time."
@@ -101,9 +101,9 @@ def attach_recordings(
         staged = {}
         for path in _not_yet_stored(offered, folders, replace=replace):
             room = scratch.enter_context(_scratch_folder(offered[path]))
-            staged[path] = _stage(study, path, offered[path], room, events, details)
+            staged[path] = _stage(study, path, offered[path], room, events)
         for path in offered.keys() - staged.keys():
-            _require_same_additions(study, path, offered[path], events, details)
+            _require_same_markers(study, path, offered[path], events)
         for folder in dict.fromkeys(offered[path] for path in staged):
             kept = [] if replace else session_recordings(folder)
             _require_joinable(
@@ -144,12 +144,15 @@ def _session_of(
     session: int | None,
 ) -> SessionFolder:
     known = list(dict.fromkeys(folder.participant for folder in folders))
+    numbered = re.search(r"(?<![a-z])ses(?:sion)?[-_]?(\d+)", path.stem, re.IGNORECASE)
+    stem = path.stem.replace(numbered[0], "") if numbered else path.stem
+    named = [participant] if participant else [each for each in known if _stands_in(each, stem)]
+    words = (word for word in [stem, *re.split(r"[\W_]+", stem)] if word and _stands_in(word, stem))
+    if any(map(study.has_withdrawn, named or words)):
+        raise YokedError(f"{path} is of somebody who has withdrawn, so it is not imported.")
     if not known:
         raise YokedError(f"{path} needs trials to belong to. Import or run the session first.")
-    numbered = re.search(r"(?<![a-z])ses(?:sion)?[-_]?(\d+)", path.stem, re.IGNORECASE)
     if participant is None:
-        stem = path.stem.replace(numbered[0], "") if numbered else path.stem
-        named = [each for each in known if _stands_in(each, stem)]
         if len(named) != 1:
             fits = f"fits {' and '.join(named)}" if named else "holds no participant's ID"
             raise YokedError(f"The name of {path} {fits}. Say whose it is with --participant ID.")
@@ -205,9 +208,8 @@ def _stage(
     folder: SessionFolder,
     room: Path,
     events: FilePath | None,
-    details: RecordingDetails | None,
 ) -> Path:
-    """Check a recording and copy it to a scratch folder, with its events and details."""
+    """Check a recording and copy it to a scratch folder, with its events."""
     from yoked.eeg.events import read_events
     from yoked.eeg.reading import open_recording
 
@@ -221,17 +223,25 @@ def _stage(
                 "recording again under one name, from the program that made it."
             )
     copy = room / source.name
-    if events is not None:
+    if events := events or _events_beside(source, raw):
         table = read_events(Path(events), raw)
     for file in files:
         (target := room / file.relative_to(source.parent)).parent.mkdir(parents=True, exist_ok=True)
         with Path(shutil.copyfile(file, target)).open("rb+") as written:
             os.fsync(written.fileno())
-    if events is not None:
-        write_tsv(table, events_file(copy))
-    if details is not None:
-        details.write_beside(copy)
+    copy_sidecars(source, room)
+    if events:
+        write_tsv(table, stored_events(copy))
     return copy
+
+
+def _events_beside(path: Path, raw: "mne.io.BaseRaw") -> Path | None:
+    """Return the events that a BIDS data set holds for a recording, if they are to be used."""
+    from yoked.eeg.triggers import find_triggers
+
+    if bids_events(path, has_markers=False) is None:
+        return None
+    return bids_events(path, has_markers=not find_triggers(raw).table.empty)
 
 
 def _require_joinable(
@@ -249,31 +259,29 @@ def _require_joinable(
         raise YokedError(message) from error
 
 
-def _require_same_additions(
-    study: Study,
-    path: Path,
-    folder: SessionFolder,
-    events: FilePath | None,
-    details: RecordingDetails | None,
+def _require_same_markers(
+    study: Study, path: Path, folder: SessionFolder, events: FilePath | None
 ) -> None:
-    """Refuse to pass over events or details that differ from those stored with a recording."""
-    from yoked.eeg.events import read_events
-    from yoked.eeg.reading import open_recording
+    """Refuse to pass over corrected markers or events of samples that are already stored."""
+    from yoked.eeg.reading import open_recording, read_recording
+    from yoked.eeg.triggers import find_triggers
 
-    if events is None and details is None:
+    stored = next((part for part in session_recordings(folder) if _same(path, part)), None)
+    if stored is None:  # it was given twice in this import
         return
-    stored = next(part for part in session_recordings(folder) if _same(path, part))
-    is_same = details in (None, RecordingDetails.beside(stored))
-    if events is not None:
-        table = read_events(Path(events), open_recording(path, _settings(study, folder)))
-        with _scratch_folder(folder) as room:
-            write_tsv(table, given := room / "events.tsv")
-            kept = events_file(stored)
-            is_same &= kept.is_file() and kept.read_bytes() == given.read_bytes()
-    if not is_same:
+    if not events and not bids_events(path, has_markers=False) and _identical(path, stored):
+        return
+    settings = _settings(study, folder)
+    events = events or _events_beside(path, open_recording(path, settings))
+    # Without events of its own, it is the same recording if its own markers are.
+    given = read_recording(path, settings, events_file=events)
+    kept = read_recording(stored, settings)
+    marked = (given, kept) if events else (open_recording(p, settings) for p in (path, stored))
+    one, other = (find_triggers(raw).table for raw in marked)
+    if not one.equals(other) or given.info["bads"] != kept.info["bads"]:
         raise YokedError(
-            f"Participant {folder.participant} already has {path}, with other events or channel "
-            "details. To use the new ones, add --replace."
+            f"Participant {folder.participant} already has the samples of {path}, with other "
+            "markers, events or bad channels. To use the new ones, add --replace."
         )
 
 
