@@ -60,17 +60,18 @@ def import_(
     ],
     study: StudyOption = HERE,
     map_: Annotated[
-        list[str] | None, _repeatable("--map", "OURS=THEIRS", "Read a column from another name.")
+        list[str] | None,
+        _repeatable("--map", "OURS=THEIRS", "Read a column from another name, or none."),
     ] = None,
     where: Annotated[
-        list[str] | None, _repeatable("--where", "COLUMN=VALUE", "Take only these rows.")
+        list[str] | None, _repeatable("--where", "COLUMN[!]=VALUE", "Take only these rows, or not.")
     ] = None,
     value: Annotated[
         list[str] | None,
         _repeatable("--value", "[COLUMN:]THEIRS=OURS", "Rename a choice, or a column's value."),
     ] = None,
     unit: Annotated[
-        list[str] | None, _repeatable("--unit", "COLUMN=ms|s", "A column's unit in the file.")
+        list[str] | None, _repeatable("--unit", "COLUMN=UNIT", "Such as ms or percent.")
     ] = None,
     keep: Annotated[
         list[str] | None, _repeatable("--keep", "COLUMN", "Store a further column.")
@@ -81,8 +82,17 @@ def import_(
     sheet: Annotated[
         str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook.")
     ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as windows-1252, if not UTF-8.")
+    ] = None,
     participant: Annotated[str | None, typer.Option(metavar="ID", help="Whose files.")] = None,
     session: Annotated[int | None, typer.Option(metavar="N", min=0, help="Which session.")] = None,
+    events: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A recording's events, if kept apart.")
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Correct stored sessions; the old are set aside.")
+    ] = False,
     preview: Annotated[bool, typer.Option("--preview", help="Show, and store nothing.")] = False,
 ) -> None:
     """Add people's trial tables, EEG recordings or a BIDS data set."""
@@ -90,6 +100,8 @@ def import_(
     from yoked.study.importing.trials import import_files
     from yoked.study.report.wording import counted
 
+    # Names are stripped of spaces, but here a space is the name of a key.
+    value = [f"space{each[1:]}" if each.startswith(" =") else each for each in value or []]
     imported = import_files(
         Study.open(study),
         files,
@@ -100,8 +112,11 @@ def import_(
         keep=keep or (),
         number_trials=number_trials,
         sheet=sheet,
+        encoding=encoding,
         participant=participant,
         session=session,
+        events=events,
+        replace=replace,
         preview=preview,
     )
     for note in imported.notes:
@@ -109,11 +124,12 @@ def import_(
     if len(trials := imported.trials):
         shown = trials.drop(columns=["source", "instance"]).head(_PREVIEWED_ROWS)
         typer.echo(shown.to_string(index=False, line_width=100, na_rep=""))
+        stored = f"Stored {imported.n_added:,}." if replace else f"Added {imported.n_added:,} new."
         typer.echo(
             f"Read {counted(len(trials), 'trial')} of "
             f"{counted(trials['participant'].nunique(), 'participant')}, "
             f"{trials['choice'].isna().sum():,} of them unanswered. "
-            + ("Nothing was stored." if preview else f"Added {imported.n_added:,} new.")
+            + ("Nothing was stored." if preview else stored)
         )
     for source, folder, is_new in imported.recordings:
         state = "is now" if is_new else "was already"

@@ -16,7 +16,6 @@ KEY = (*SESSION_KEY, "trial")
 PHASES = ("practice", "staircase", "main")
 RESPONSE_COLUMNS = ("answer", "choice", "response_time")
 RESERVED_COLUMNS = ("phase", "excluded", "onset_s", "dropped_frames", "stimulus_seed")
-LONGEST_USUAL_RESPONSE_S = 60
 _KEY_DEFAULTS = {"source": HUMAN, "instance": 0, "session": 1}
 _OWN_COLUMNS = (*KEY, "block", *RESPONSE_COLUMNS, *RESERVED_COLUMNS)
 _LARGEST_EXACT = 2**53

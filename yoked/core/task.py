@@ -11,11 +11,17 @@ import pandas as pd
 from yoked.core.encoding import Encoding, Signal, race
 from yoked.core.errors import YokedError
 from yoked.core.events import FIXATION, Color, Event, Text
+from yoked.core.guards import guard_methods
 from yoked.core.names import kebab_case
 from yoked.core.ranges import Range, check_ranges
 from yoked.core.table import SESSION_KEY, as_numbers, check_table, in_reading_order, refuse_rows
 from yoked.core.trials import Responses, Trial, Trials
 from yoked.core.variants import with_derived
+
+_USERS_METHODS = (
+    *("schedule", "adapt", "timeline", "feedback", "derive", "key_map"),
+    *("encode", "decode", "training_schedule", "curriculum"),
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +93,7 @@ class Task(ABC):
     def __init_subclass__(cls) -> None:
         if "name" not in cls.__dict__:
             cls.name = kebab_case(cls.__name__)
+        guard_methods(cls, "task", *_USERS_METHODS)
 
     @property
     @abstractmethod

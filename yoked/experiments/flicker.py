@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, Signal, hold
 from yoked.core.events import FIXATION, Elements, Event
-from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.ranges import Range
+from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import as_numbers, refuse_rows, require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials, recorded

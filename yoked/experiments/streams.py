@@ -16,8 +16,8 @@ import pandas as pd
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, Signal, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
-from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.ranges import Range
+from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials, recorded

@@ -16,8 +16,8 @@ from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Event, Sound, Text
 from yoked.core.names import spelled_as
-from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.ranges import Range
+from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import require_columns
 from yoked.core.task import Axis, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials

@@ -159,7 +159,7 @@ def test_jspsych_output_is_one_person_a_file_in_milliseconds(read):
 def test_a_program_s_rows_may_have_been_sorted(read, columns, cells):
     rows = [f"{100 + n},90,90,low,{cells.format(n=n)}" for n in (10, 0, 2)]
     text = "\n".join([f"tone_1_hz,tone_2_hz,tone_3_hz,choice,{columns}", *rows])
-    assert read(text).trials["tone_1_hz"].tolist() == [100, 102, 110]
+    assert read(text, name="p1.csv").trials["tone_1_hz"].tolist() == [100, 102, 110]
 
 
 def test_importing_twice_adds_nothing_and_changed_data_is_refused(study, read):

@@ -67,7 +67,9 @@ def test_a_trial_table_with_map_and_where(study, data, rows, storage):
     path.write_bytes(data.draw(saved(HEADER, rows, labels=[*HEADER, "low", "high", "pitch"])))
     # pandas keeps text in pyarrow where that is installed, and the base install has none.
     with pd.option_context("mode.string_storage", storage):
-        trials = yk.import_files(study, path, preview=True, **OPTIONS).trials
+        trials = yk.import_files(
+            study, path, preview=True, encoding="windows-1252", **OPTIONS
+        ).trials
     names = ["participant", "trial", "tone_1_hz", "tone_2_hz", "tone_3_hz", "choice"]
     found = trials[[*names, "response_time"]].astype(object).fillna("").to_numpy().tolist()
     assert found == [[row[0], *row[2:-1]] for row in ROWS if row[1] == "pitch"]

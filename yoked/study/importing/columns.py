@@ -10,7 +10,9 @@ import pandas as pd
 from yoked.core.errors import YokedError
 from yoked.core.names import column_key, plain, shown, unknown_name
 from yoked.core.schedule import draw_schedule
-from yoked.core.table import PHASES
+from yoked.core.table import KEY, PHASES, RESERVED_COLUMNS, RESPONSE_COLUMNS
+from yoked.core.variants import DESIGN_COLUMN
+from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
 from yoked.study.importing.cells import MAX_COLUMNS
 from yoked.study.importing.recipe import Recipe
@@ -41,6 +43,12 @@ class Vocabulary:
     """Text columns, each with the labels that the task gives it."""
     names: tuple[str, ...]
     """All of them, in a table's order. One that is in neither of the above may hold either."""
+    scheduled: tuple[str, ...]
+    """The task's own, which every trial has."""
+    derived: tuple[str, ...]
+    """Those that the task works out from others."""
+    required: dict[str, str]
+    """Those that the study's observers need, each with an observer that does."""
 
     @classmethod
     def of(cls, study: Study) -> "Vocabulary":
@@ -55,9 +63,21 @@ class Vocabulary:
             for name, column in drawn.select_dtypes("str").items()
         }
         labels |= {"answer": task.choices, "choice": task.choices, "phase": PHASES, "excluded": ()}
-        required = [name for o in study.catalog.local_observers.values() for name in o.requires]
-        names = dict.fromkeys([*drawn, *labels, *_RESERVED_NUMBERS, *required])
-        return cls(numbers | _RESERVED_NUMBERS, labels, tuple(names))
+        numbers |= {name: False for name in task.column_ranges if name not in numbers}
+        local = [name for o in study.catalog.local_observers.values() for name in o.requires]
+        names = dict.fromkeys([*drawn, *labels, *numbers, *_RESERVED_NUMBERS, *local])
+        ours = (*KEY, "block", *RESPONSE_COLUMNS, *RESERVED_COLUMNS, *_RESERVED_NUMBERS)
+        required: dict[str, str] = {}
+        for observer in study_observers(study):
+            required |= {name: observer.name for name in observer.requires if name not in required}
+        return cls(
+            numbers | _RESERVED_NUMBERS,
+            labels,
+            tuple(names),
+            scheduled=tuple(n for n in drawn if n not in ours and drawn[n].notna().all()),
+            derived=tuple(task.derive(drawn.reset_index(drop=True))),
+            required=required,
+        )
 
 
 def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -> dict[str, str]:
@@ -68,7 +88,7 @@ def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -
         if column_key(ours) not in ours_by_key:
             error = unknown_name("column", ours, vocabulary.names)
             raise YokedError(f"--map takes ours=theirs. {error}")
-        mapped[ours_by_key[column_key(ours)]] = their_name(cells, theirs)
+        mapped[ours_by_key[column_key(ours)]] = theirs and their_name(cells, theirs)
     free = [name for name in cells if name not in mapped.values()]
     matches = {ours: key for ours in vocabulary.names if (key := their_name(cells, ours)) in free}
     for ours, usual in USUAL_NAMES.items():
@@ -78,7 +98,10 @@ def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -
     matches |= mapped
     keys = (key for key in map(column_key, recipe.keep) if key not in ours_by_key)
     kept = {key: their_name(cells, key) for key in keys}
-    return {ours: matches[ours] for ours in vocabulary.names if ours in matches} | kept
+    if DESIGN_COLUMN in kept:
+        raise YokedError(f"'{DESIGN_COLUMN}' is a name of yoked's own, so it cannot be kept.")
+    # A column that is mapped to no name is not read.
+    return {ours: matches[ours] for ours in vocabulary.names if matches.get(ours)} | kept
 
 
 def their_name(cells: pd.DataFrame, name: str) -> str:

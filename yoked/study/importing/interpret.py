@@ -1,126 +1,153 @@
-"""One file's cells as a trial table, with an account of what was understood."""
+"""One file's cells as a trial table, with an account of every row and column."""
 
 import re
-import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from yoked.core.errors import YokedError
-from yoked.core.names import column_key, listed, look_up, shown, unknown_name
-from yoked.core.table import as_labels, is_whole, refuse_rows
-from yoked.core.task import Task
-from yoked.study.importing import programs, values
-from yoked.study.importing.columns import (
-    NAMES_A_PARTICIPANT,
-    Vocabulary,
-    column_of,
-    refuse_unmapped,
-)
+from yoked.core.names import column_key, did_you_mean, listed, plain, shown, unknown_name
+from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole, refuse_rows
+from yoked.study.folder import Study
+from yoked.study.importing import identity, order, practice, programs, screens, values
+from yoked.study.importing.account import Account
+from yoked.study.importing.columns import Vocabulary, column_of, refuse_unmapped
 from yoked.study.importing.recipe import Recipe
 from yoked.study.importing.selection import selected
+from yoked.study.importing.units import StatedUnits, converted
 
-_HOLDS_RESPONSES = r"^(resp|response|choi.*|key|.*\.keys)$"
+_HOLDS_RESPONSES = r"^(resp|response|choi.*|key|.*\.keys|.*\.resp)$"
 _NUMBERS_A_TRIAL = r"^trials?_?(n|no|nr|num|number|id|idx|index)?$"
+_SESSION = ["participant", "session"]
 
 
 @dataclass
 class Interpretation:
-    """Turns cells into trials, step by step, noting each decision that a user should see."""
+    """Turns cells into trials, step by step, and enters each decision in the account."""
 
-    task: Task
+    study: Study
     vocabulary: Vocabulary
     recipe: Recipe
+    """The options given, completed by those remembered."""
+    given: Recipe
+    matches: dict[str, str]
+    account: Account
     participant: str | None
     session: int | None
-    name_in_path: str
-    notes: list[str] = field(default_factory=list)
+    file_stem: str
+    sidecar_units: Mapping[str, str] = field(default_factory=dict)
+    is_ours: bool = False
+    """Whether yoked exported this table, so that each cell means what it says."""
 
-    def trials(self, cells: pd.DataFrame, matches: dict[str, str]) -> pd.DataFrame:
-        """Return the typed table, still indexed by line, with `trial` unset if it is to be made."""
-        unused = [name for name in cells if name not in matches.values()]
-        cells, self.notes = selected(cells, self.recipe.where, matches)
-        table = pd.DataFrame({ours: column_of(cells, theirs) for ours, theirs in matches.items()})
-        if "choice" not in table:
-            likely = (name for name in unused if re.search(_HOLDS_RESPONSES, name))
+    def __post_init__(self) -> None:
+        self.task = self.study.task
+        self.declined = {column_key(ours) for ours, theirs in self.recipe.map.items() if not theirs}
+
+    def trials(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """Return the file's trials, checked and numbered."""
+        cells = selected(cells, self.recipe.where, self.matches, self.account)
+        cells = programs.with_space_bar(cells, self.matches.get("choice", ""))
+        raw = self._columns(cells)
+        cells = cells.loc[:, ~cells.columns.duplicated()]
+        unread = cells.drop(columns=list(self.matches.values()), errors="ignore")
+        table = self._trial_rows(self._cleaned(raw), raw, cells)
+        table = self._identified(table, unread)
+        if table.empty:
+            return table
+        cells = cells.loc[table.index]
+        if "phase" not in table and "phase" not in self.declined and not self.is_ours:
+            labels = cells.drop(columns=self.matches.get("participant", []))
+            if (phases := practice.phases(labels, self.account)) is not None:
+                table["phase"] = phases
+        table = self._marked_by_source(self._typed(table))
+        if not self.is_ours:
+            table = self._with_misses_marked(table)
+            table = converted(table, self.task.column_ranges, self._units(cells), self.account)
+            self._check_exclusions(table)
+        is_numbered_anew = self.recipe.number_trials or "trial" in self.declined
+        if "trial" not in table and not is_numbered_anew and not programs.program_of(cells):
+            refuse_unmapped("trial", _NUMBERS_A_TRIAL, unread.columns, "--number-trials")
+        table = order.numbered(table, cells, self.account, renumber=is_numbered_anew)
+        return self._prepared(table, unread)
+
+    def _columns(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """Return the columns that are read, under our names."""
+        matches = self.matches
+        unread = [name for name in cells if name not in matches.values()]
+        raw = pd.DataFrame({ours: column_of(cells, theirs) for ours, theirs in matches.items()})
+        if "choice" not in raw:
+            likely = (name for name in unread if re.search(_HOLDS_RESPONSES, name))
             guess = next(likely, "THEIR_COLUMN")
             raise YokedError(
                 f"There is no column 'choice'. Name the one that holds the responses, as in "
                 f"--map choice={shown(guess)}. The file has: {listed(cells.columns)}."
             )
-        self.notes += [f"{o} is read from '{shown(t)}'" for o, t in matches.items() if o != t]
-        self.notes += [f"columns left out: {listed(unused)}"] if unused else []
-        table = self._with_key(self._trial_rows(self._cleaned(table), cells), cells, unused)
-        return self._in_seconds(self._typed(table), cells)
+        self.account.note(*(f"{o} is read from '{shown(t)}'" for o, t in matches.items() if o != t))
+        if unread:
+            self.account.note(
+                f"columns left out, unless named with --map or --keep: {listed(unread)}"
+            )
+        return raw
 
-    def _cleaned(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _cleaned(self, raw: pd.DataFrame) -> pd.DataFrame:
         """Unwrap lists, rename values and mark the gaps."""
-        for name in {"choice", "answer", "response_time"} & set(table):
-            table[name] = values.list_item(table[name], 0)
+        table = raw.copy()
+        for name in (name for name in RESPONSE_COLUMNS if name in table):
+            table[name] = values.list_item(raw[name], 0)
+            n_lists = raw[name].str.match(r"\[\s*[^\s,]+[\s,]+[^\s,\]]").sum()
+            self.account.count(f"lists under {name}, of which the first item is taken", n_lists)
         renames: dict[str, dict[str, str]] = {}
         for given, ours in self.recipe.values.items():
             column, colon, theirs = given.partition(":")
             if colon and theirs and column_key(column) not in table:
+                if column_key(column) in self.declined:
+                    continue
                 raise unknown_name("column", column, table.columns)
             for name in [column_key(column)] if colon and theirs else ["choice", "answer"]:
                 renames.setdefault(name, {})[theirs or given] = ours
         for name in table:
-            column = values.renamed(table[name], renames.get(name, {}))
+            names = renames.get(name, {})
+            column = values.renamed(table[name], names)
+            if name == "phase" and "*" in names:
+                column = column.where(column.map(plain).isin(self._labels(name)), names["*"])
             if name == "participant":  # NA may be somebody's initials
                 table[name] = column.mask(column == "")
             else:
                 table[name] = values.with_gaps(column, labels=self._labels(name))
         return table
 
-    def _trial_rows(self, table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
-        """Leave out instruction screens and the like, and mark practice."""
-        stimuli = [name for name in self.task.stimulus_columns if name in table]
-        is_trial = table[[*stimuli, "choice"]].notna().any(axis="columns")
-        if "trial" in table:
-            is_trial |= table["trial"].notna()
-        if program := programs.program_of(cells):
-            kinds = programs.row_kinds(cells)
-            is_trial = table[stimuli or ["choice"]].notna().any(axis="columns")
-            is_trial &= (is_trial & table["choice"].notna()).groupby(kinds).transform("any")
-            if program == "jsPsych" and self.task.withheld is None:
-                programs.refuse_unmarked_screens(table["choice"][is_trial])
-            if "phase" not in table and (practice := programs.is_practice(kinds) & is_trial).any():
-                table["phase"] = practice.map({True: "practice", False: "main"})
-                self.notes.append(f"{practice.sum():,} rows are practice, by their {program} name")
-        if not is_trial.any():
-            raise YokedError("No row holds a trial. Check the column that 'choice' is read from.")
-        if not is_trial.all():
-            self.notes.append(f"{(~is_trial).sum():,} rows are not trials, and are left out")
-        return table[is_trial]
-
-    def _with_key(
-        self, table: pd.DataFrame, cells: pd.DataFrame, unused: list[str]
+    def _trial_rows(
+        self, table: pd.DataFrame, raw: pd.DataFrame, cells: pd.DataFrame
     ) -> pd.DataFrame:
-        if self.participant is not None:
-            if "participant" in table and table["participant"].nunique() > 1:
-                raise YokedError("--participant names one person, but the file holds several.")
-            table["participant"] = str(self.participant)
-        elif "participant" not in table:
-            refuse_unmapped("participant", NAMES_A_PARTICIPANT, unused, "--participant ID")
-            table["participant"] = self.name_in_path
-            self.notes.append("the participant is named after the file")
-        table["participant"] = _as_ids(table)
-        if self.session is not None:
-            table["session"] = str(self.session)
-        if "trial" not in table:
-            if not programs.program_of(cells) and not self.recipe.number_trials:
-                refuse_unmapped("trial", _NUMBERS_A_TRIAL, unused, "--number-trials")
-            return self._in_running_order(table, cells)
+        """Leave out instruction screens and the like."""
+        if self.is_ours:
+            return table
+        describing = [name for name in self.task.stimulus_columns if name in table]
+        describing = describing or [name for name in self.vocabulary.scheduled if name in table]
+        filled = table[describing].notna()
+        if "answer" in table:
+            # Where the right answer is to press nothing, programs write 'None', or nothing at all.
+            has_answer = table["answer"].notna() | raw["answer"].isin(["None", "null"])
+            is_spelled_out = (has_answer & ~self._is_press(table["answer"])).any()
+            if not describing and (self.task.withheld is None or is_spelled_out):
+                describing, filled = ["answer"], has_answer.to_frame()
+        table = screens.without_screens(table, cells, filled, self.matches["choice"], self.account)
+        if table["choice"].isna().all():
+            raise YokedError(
+                "No row holds a response. Check the column that 'choice' is read from."
+            )
+        screens.refuse_hidden_screens(table, cells, describing, is_selected=bool(self.recipe.where))
         return table
 
-    def _in_running_order(self, table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
-        order = programs.running_order(cells.loc[table.index])
-        keys = pd.concat([table.filter(["participant", "session"]), order], axis="columns")
-        if order.empty or order.isna().any(axis=None) or keys.duplicated().any():
-            self.notes.append("trials are numbered in the order of the rows")
-            return table
-        self.notes.append(f"trials are numbered as {programs.program_of(cells)} ran them")
-        return table.loc[order.sort_values(list(order)).index]
+    def _identified(self, table: pd.DataFrame, unread: pd.DataFrame) -> pd.DataFrame:
+        ids = identity.participants(table, unread, self.participant, self.file_stem, self.account)
+        gone = [each for each in ids.unique() if self.study.has_withdrawn(each)]
+        table = table.assign(participant=ids)
+        table = self.account.leave_out(table, ids.isin(gone), "of people who have withdrawn")
+        if "session" in self.declined:
+            unread = unread[[]]
+        return identity.with_session(table, unread, self.session, self.account)
 
     def _typed(self, table: pd.DataFrame) -> pd.DataFrame:
         numeric = [name for name in table if name in self.vocabulary.numbers]
@@ -131,53 +158,141 @@ class Interpretation:
                 continue
             try:
                 table[name] = values.to_numbers(table[name], files_mark=mark)
-            except YokedError:
+            except YokedError as error:
                 if name in numeric:
-                    raise
+                    raise YokedError(f"{error} {_unless_foreign(name)}.") from error
         for name in numeric:
             is_count = self.vocabulary.numbers[name] and is_whole(table[name]).all()
             table[name] = table[name].astype(int if is_count else float)
-        for name in {"choice", "answer", "phase"} & set(table):
+        for name in (name for name in ("choice", "answer", "phase") if name in table):
             allowed, prefix = self._labels(name), "phase:" if name == "phase" else ""
-            refuse_rows(
-                table,
-                name,
-                table[name].notna() & ~table[name].isin(allowed),
-                f"it must be one of {', '.join(allowed)}. Say what it means with "
-                f"--value {prefix}THEIRS={allowed[-1]}",
+            rule = (
+                f"it must be one of {', '.join(allowed)}. Say what it means, as in "
+                f"--value {prefix}THEIRS={allowed[-1]}"
             )
+            if name == "choice":
+                rule += ", or --value THEIRS= for no response"
+            else:
+                rule += f". {_unless_foreign(name)}"
+            refuse_rows(table, name, table[name].notna() & ~table[name].isin(allowed), rule)
         return table
 
-    def _in_seconds(self, table: pd.DataFrame, cells: pd.DataFrame) -> pd.DataFrame:
-        units = {column_key(name): unit.lower() for name, unit in self.recipe.units.items()}
-        for name, unit in units.items():
-            if unit not in values.UNITS:
-                raise unknown_name("unit", unit, values.UNITS)
-            look_up("numeric column", name, dict(table.select_dtypes("number").items()))
-        if "response_time" in table:
-            usual = "ms" if programs.program_of(cells) == "jsPsych" else None
-            units["response_time"] = values.response_time_unit(
-                table["response_time"], table["participant"], units.get("response_time", usual)
+    def _marked_by_source(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Keep `source` only where it names a model: simulated trials must stay marked."""
+        if "source" not in table:
+            if "instance" in table:
+                self.account.note("column instance is left out, since no source names a model")
+            return table.drop(columns="instance", errors="ignore")
+        is_model = table["source"].isin(self.study.catalog.simulated_sources)
+        self.account.count("simulated trials, by their source", is_model.sum())
+        if (~is_model & (table["source"] != HUMAN)).any():
+            self.account.note("a source that names no model is stored as human")
+        return table.assign(source=table["source"].where(is_model, HUMAN))
+
+    def _with_misses_marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Undo the stand-ins that programs write where no key was pressed, or none was right."""
+        withheld, count = self.task.withheld, self.account.count
+        if "answer" in table:
+            gaps = table["answer"].isna()
+            if withheld is not None and not gaps.all() and withheld not in set(table["answer"]):
+                table["answer"] = table["answer"].fillna(withheld)
+                count(f"trials with no right key, whose answer is {withheld}", gaps.sum())
+            else:
+                count("trials with no answer", gaps.sum())
+        if withheld is not None:
+            count(
+                f"trials with no response, whose choice is {withheld}", table["choice"].isna().sum()
             )
-        for name in (name for name, unit in units.items() if unit == "ms"):
-            table[name] /= 1000
-            self.notes.append(f"{name} is converted from milliseconds to seconds")
+        if "response_time" not in table:
+            return table
+        is_idle = ~self._is_press(table["choice"]) & table["response_time"].notna()
+        count("response times left out, on trials with no response", is_idle.sum())
+        table["response_time"] = times = table["response_time"].mask(is_idle)
+        is_impossible = (times <= 0) & ~_is_excluded(table) & (table.get("phase") != "practice")
+        if is_impossible.any() and "response_time" not in self.task.column_ranges:
+            rule = (
+                "a response takes some time. If this stands for no time, add "
+                f"--value response_time:{times[is_impossible].iloc[0]:g}= with nothing after it. "
+                "If the press came too early, give the trial a reason in a column 'excluded'"
+            )
+            refuse_rows(table, "response_time", is_impossible, rule)
         return table
+
+    def _units(self, cells: pd.DataFrame) -> StatedUnits:
+        theirs = dict(self.sidecar_units)
+        if programs.program_of(cells) == programs.JSPSYCH:
+            theirs.setdefault("rt", "ms")
+        by_file = {ours: theirs[name] for ours, name in self.matches.items() if name in theirs}
+        given, remembered = (
+            {
+                key: u
+                for name, u in each.units.items()
+                if (key := column_key(name)) not in self.declined
+            }
+            for each in (self.given, self.recipe)
+        )
+        return StatedUnits(given, by_file, remembered)
+
+    def _check_exclusions(self, table: pd.DataFrame) -> None:
+        """Any word under `excluded` is a reason, so a word for 'keep' would exclude."""
+        if not (is_excluded := _is_excluded(table)).any():
+            return
+        reasons = table["excluded"][is_excluded].value_counts().index
+        if is_excluded.all():
+            raise YokedError(
+                f"Column 'excluded' would exclude every trial, as {listed(reasons, most=5)}. For a "
+                f"word that keeps a trial, add --value excluded:{shown(reasons[0])}= with nothing "
+                "after it. To exclude a whole person, add --map excluded= with no name, and list "
+                "them under [exclusions] in study.toml."
+            )
+        self.account.count(f"excluded trials, as {listed(reasons, most=5)}", is_excluded.sum())
+
+    def _prepared(self, table: pd.DataFrame, unread: pd.DataFrame) -> pd.DataFrame:
+        prepared = self.task.prepare(table.assign(**{"<line>": table.index}))
+        read = table.loc[prepared.pop("<line>")]
+        self._require_what_observers_need(prepared, unread)
+        for name in (name for name in self.vocabulary.derived if name in read):
+            differs = values.differ(read[name], prepared[name].set_axis(read.index))
+            if name == "answer":
+                rule = f"the task works out another from the stimulus. {_unless_foreign(name)}"
+                refuse_rows(read, name, differs, rule)
+            self.account.count(f"values of {name} replaced by the task's own", differs.sum())
+        answered = prepared.groupby(_SESSION)["choice"].count()
+        if (answered == 0).any():
+            who, session = answered.idxmin()
+            raise YokedError(
+                f"Participant {shown(who)} has no response in session {session}. Leave these rows "
+                f'out, as in --where "participant!={shown(who)}".'
+            )
+        return prepared
+
+    def _require_what_observers_need(self, table: pd.DataFrame, unread: pd.DataFrame) -> None:
+        absent = [name for name in self.task.stimulus_columns if name not in table]
+        for name, observer in self.vocabulary.required.items():
+            if name not in table:
+                wanted = absent[0] if absent and name not in (*absent, "answer") else name
+                raise YokedError(
+                    f"There is no column '{wanted}', which the observer '{observer}' needs."
+                    f"{did_you_mean(wanted, unread.columns)} "
+                    f"Name it with --map {wanted}=THEIR_COLUMN."
+                )
+
+    def _is_press(self, labels: pd.Series) -> pd.Series:
+        withheld = [
+            x for x in labels.dropna().unique() if plain(x) == plain(self.task.withheld or "")
+        ]
+        return labels.notna() & ~labels.isin(withheld)
 
     def _labels(self, name: str) -> tuple[str, ...]:
         return self.vocabulary.labels.get(name, ())
 
 
-def _as_ids(table: pd.DataFrame) -> pd.Series:
-    """Spell accents one way, since macOS and Windows differ in that."""
-    given = table["participant"]
-    ids = {each: unicodedata.normalize("NFC", each.strip()) for each in given.dropna().unique()}
-    refuse_rows(table, "participant", ~given.isin(filter(ids.get, ids)), "every trial needs one")
-    unprintable = [each for each in ids if {"Cc", "Cs"} & set(map(unicodedata.category, each))]
-    refuse_rows(
-        table,
-        "participant",
-        given.isin(unprintable),
-        "an ID cannot hold a line break, a tab or another control character",
-    )
-    return given.map(ids)
+def _is_excluded(table: pd.DataFrame) -> pd.Series:
+    if "excluded" not in table:
+        return pd.Series(False, table.index)
+    words = table["excluded"]
+    return words.isin([word for word in words.dropna().unique() if plain(word) not in NO])
+
+
+def _unless_foreign(name: str) -> str:
+    return f"If the column means something else, leave it out by --map {name}= with no name"

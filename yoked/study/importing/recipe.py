@@ -1,12 +1,14 @@
 """How a kind of file is to be read, and the study's memory of it."""
 
 import hashlib
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
 import tomlkit
 
 from yoked.core.files import write_text
+from yoked.core.names import shown
 from yoked.core.settings import Settings, read_toml, validate
 
 RECIPES_FILE = "import.toml"
@@ -21,6 +23,14 @@ class Recipe(Settings):
     units: dict[str, str] = {}  # noqa: RUF012
     keep: tuple[str, ...] = ()
     number_trials: bool = False
+
+    def as_options(self) -> list[str]:
+        """Return the recipe as it would be typed, an option an item."""
+        pairs = {"map": self.map, "where": self.where, "value": self.values, "unit": self.units}
+        given = [(name, f"{k}={v}") for name, each in pairs.items() for k, v in each.items()]
+        given += [("keep", column) for column in self.keep]
+        options = [f"--{name} {shlex.quote(shown(value))}" for name, value in given]
+        return [*options, "--number-trials"] if self.number_trials else options
 
 
 class Recipes:

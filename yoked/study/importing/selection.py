@@ -6,7 +6,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from yoked.core.errors import YokedError
 from yoked.core.names import column_key, listed, plain, shown, unknown_name
+from yoked.study.importing.account import Account
 from yoked.study.importing.columns import NAMES_A_PARTICIPANT, column_of, their_name
 from yoked.study.importing.values import in_ascii
 
@@ -14,24 +16,24 @@ _MOST_VALUES_NAMED = 5
 
 
 def selected(
-    cells: pd.DataFrame, where: Mapping[str, str], matches: Mapping[str, str]
-) -> tuple[pd.DataFrame, list[str]]:
-    """Return the rows that have every wanted value, and a note on each condition."""
-    notes = []
-    for name, wanted in where.items():
+    cells: pd.DataFrame, where: Mapping[str, str], matches: Mapping[str, str], account: Account
+) -> pd.DataFrame:
+    """Return the rows that have every wanted value. A name that ends in ``!`` turns that round."""
+    for given, wanted in where.items():
+        name, is_negated = given.removesuffix("!"), given.endswith("!")
         column = column_of(cells, theirs := _column(cells, name, matches))
         present = column.unique().tolist()
         accept = _same_ids if _holds_ids(theirs, matches) else _same_values
-        if not (accepted := accept(present, wanted.strip())):
+        if not (found := accept(present, wanted.strip())) and not is_negated:
             raise unknown_name(f"value of '{name}'", wanted, present)
-        keep = column.isin(accepted)
-        others = listed(column[~keep].replace("", "(empty)").unique(), most=_MOST_VALUES_NAMED)
-        notes.append(
-            f"{keep.sum():,} of {len(cells):,} rows have {name} = {shown(wanted)}"
-            + f"; left out: {others}" * bool(others)
-        )
-        cells = cells[keep]
-    return cells, notes
+        unwanted = column.isin(found) == is_negated
+        if not unwanted.any():
+            account.note(f"--where {shown(given)}={shown(wanted)} leaves no row out")
+        others = listed(column[unwanted].replace("", "empty").unique(), most=_MOST_VALUES_NAMED)
+        cells = account.leave_out(cells, unwanted, f"by --where, whose {shown(name)} is {others}")
+    if cells.empty:
+        raise YokedError("--where leaves no row.")
+    return cells
 
 
 def lasting(
@@ -41,7 +43,7 @@ def lasting(
     return {
         name: wanted
         for name, wanted in where.items()
-        if not _holds_ids(theirs := _column(cells, name, matches), matches)
+        if not _holds_ids(theirs := _column(cells, name.removesuffix("!"), matches), matches)
         and theirs not in ("session", matches.get("session"))
     }
 

@@ -1,7 +1,6 @@
 """``yoked import``: reading every file, checking the whole, and only then storing it."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,18 +9,20 @@ from typing import Any
 import pandas as pd
 
 from yoked.core.errors import YokedError
-from yoked.core.names import column_key, did_you_mean, shown
+from yoked.core.names import column_key, shown
 from yoked.core.progress import track
 from yoked.core.table import HUMAN
 from yoked.core.tsv import unguarded
+from yoked.core.variants import DESIGN_COLUMN
 from yoked.study.eeg.recordings import SUFFIXES, Attached, attach_recordings
-from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
-from yoked.study.importing.bids import bids_sessions
-from yoked.study.importing.cells import read_cells
+from yoked.study.importing.account import Account
+from yoked.study.importing.bids import bids_sessions, mark_pilots, passed_over
+from yoked.study.importing.cells import read_cells, refuse_doubtful_letters
 from yoked.study.importing.columns import USUAL_NAMES, Vocabulary, match_columns
 from yoked.study.importing.interpret import Interpretation
+from yoked.study.importing.order import joined
 from yoked.study.importing.recipe import Recipe, Recipes
 from yoked.study.importing.selection import lasting
 from yoked.study.sharing.bids.dataset import is_made_by_yoked
@@ -40,6 +41,10 @@ class Imported:
     notes: list[str]
     n_added: int
     recordings: list[Attached]
+    n_rows: int = 0
+    """How many rows were read. Each is in `trials`, or is counted in `left_out`."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many rows were left out, by reason."""
 
 
 def import_files(
@@ -53,8 +58,11 @@ def import_files(
     keep: Sequence[str] = (),
     number_trials: bool = False,
     sheet: str | None = None,
+    encoding: str | None = None,
     participant: str | None = None,
     session: int | None = None,
+    events: str | os.PathLike[str] | None = None,
+    replace: bool = False,
     preview: bool = False,
 ) -> Imported:
     """Add people's trial tables, EEG recordings or a BIDS data set to a study.
@@ -64,49 +72,70 @@ def import_files(
     study, files
         Text tables, Excel workbooks, recordings, or the folder of a BIDS data set.
     map
-        Our column's name to theirs: ``{"choice": "key_resp.keys"}``.
+        Our column's name to theirs: ``{"choice": "key_resp.keys"}``. With ``{"block": ""}``,
+        the file's column of that name is not read.
     where
-        Keep only the rows with these values.
+        Keep only the rows with these values, or leave some out: ``{"stimulus!": "+"}``.
     values
         Their value to ours: ``{"l": "low"}`` for choices and answers, ``{"phase:test": "main"}``
         for another column.
     units
-        ``{"response_time": "ms"}``.
+        ``{"response_time": "ms", "p_a": "percent"}``.
     keep
         Further columns to store. Others are left out, since they may identify somebody.
     number_trials
-        Number the trials through each session: by `block` and `trial`, or else by row.
-    sheet, participant, session
+        Number the trials through each session: by `block` and `trial` where no pair of them
+        repeats, or else by row.
+    sheet, encoding, participant, session
         For files that leave these open.
+    events
+        A separate file that holds a recording's events.
+    replace
+        Replace sessions or recordings that are already stored. The old ones are set aside.
     preview
         Change nothing.
     """
     given = Recipe(
         map=_as_text(map),
         where=_as_text(where),
-        values=_as_text(values),
+        values={"space" if k == " " else k: v for k, v in _as_text(values).items()},
         units=_as_text(units),
         keep=(keep,) if isinstance(keep, str) else tuple(keep),
         number_trials=number_trials,
     )
-    reading = _Reading(study, given, sheet, participant, session)
+    reading = _Reading(study, given, sheet, encoding, participant, session)
     paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(f) for f in files]
     for path in track(paths, total=len(paths), label="Reading"):
         reading.add(path)
+    if events is not None and len(reading.recordings) != 1:
+        raise YokedError("--events goes with one session's recording. Name that file as well.")
     trials, n_added = reading.checked_trials(), 0
     if not preview and len(trials):
-        n_added = add_trials(study, trials)
+        n_added = add_trials(study, trials, replace=replace)
+        mark_pilots(study, reading.pilots)
         with study.locked():
             reading.recipes.save()
-    if n_added:
-        set_aside_stale_results(study)
+        if n_added or replace or reading.pilots:
+            set_aside_stale_results(study)
     offered = [] if preview else reading.recordings.items()
     attached = [
         each
         for (who, number), group in offered
-        for each in attach_recordings(study, group, participant=who, session=number)
+        for each in attach_recordings(
+            study,
+            group,
+            participant=who,
+            session=number,
+            events=None if events is None else Path(events),
+            replace=replace,
+        )
     ]
-    return Imported(trials, reading.summary(), n_added, attached)
+    account = reading.account
+    account.count(
+        "files that belong to recordings", sum(len(f) for f in reading.recordings.values())
+    )
+    notes = [*reading.data_set_notes, *account.lines()]
+    return Imported(trials, notes, n_added, attached, account.n_rows, dict(account.left_out))
 
 
 @dataclass
@@ -114,105 +143,109 @@ class _Reading:
     study: Study
     given: Recipe
     sheet: str | None
+    encoding: str | None
     participant: str | None
     session: int | None
-    tables: list[pd.DataFrame] = field(default_factory=list)
+    tables: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
+    """Each with its file's name."""
     recordings: dict[tuple[str | None, int | None], list[Path]] = field(default_factory=dict)
     """By participant and session, where those are known."""
-    notes: Counter[str] = field(default_factory=Counter)
+    pilots: set[str] = field(default_factory=set)
+    account: Account = field(default_factory=Account)
+    data_set_notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.vocabulary, self.recipes = Vocabulary.of(self.study), Recipes(self.study.root)
         usual = [name for names in USUAL_NAMES.values() for name in names]
         mapped = [*self.given.map.values(), *self.given.where, *self.recipes.their_columns]
         self.known = {column_key(name) for name in self.vocabulary.names}
-        self.expected = self.known | {column_key(name) for name in [*usual, *mapped]}
+        self.expected = self.known | {column_key(name) for name in [*usual, *mapped] if name}
 
     def add(self, path: Path) -> None:
         if not path.exists():
             raise YokedError(f"There is no file {path}.")
-        if path.is_dir():
-            self._add_data_set(path)
-        elif path.name.lower().endswith(tuple(SUFFIXES)):
+        if path.name.lower().endswith(tuple(SUFFIXES)):
             self.recordings.setdefault((self.participant, self.session), []).append(path)
+        elif path.is_dir():
+            self._add_data_set(path)
         else:
-            cells = read_cells(path, expected=self.expected, sheet=self.sheet)
-            self._add_table(path, unguarded(cells))
+            cells = read_cells(
+                path, expected=self.expected, sheet=self.sheet, encoding=self.encoding
+            )
+            self._add_table(path, cells, self.given)
 
     def _add_data_set(self, root: Path) -> None:
         tasks = (task for name, task in self.given.where.items() if column_key(name) == "task")
         sessions, is_ours = bids_sessions(root, next(tasks, None)), is_made_by_yoked(root)
+        self.data_set_notes += passed_over(root, sessions)
         for session in track(sessions, total=len(sessions), label="Reading"):
-            cells = unguarded(session.cells(self.expected))
+            cells = session.cells(self.expected)
             # Our own export holds only what a study stored, so all of it is wanted.
-            extra = cells.columns.difference([*self.known, "task"]) if is_ours else ()
-            first = self._add_table(session.tables[0], cells, keep=tuple(extra)).iloc[0]
-            if session.recordings and first["source"] != HUMAN:
-                self.notes["simulated recordings are not imported"] += 1
+            extra = (
+                cells.columns.difference([*self.known, "task", DESIGN_COLUMN]) if is_ours else ()
+            )
+            given = self.given.model_copy(update={"keep": (*self.given.keep, *extra)})
+            table = self._add_table(
+                session.tables[0], cells, given, sidecar_units=session.units(), is_ours=is_ours
+            )
+            self.account.note(*session.notes)
+            if table.empty:
+                self.account.count(
+                    "recordings of people who have withdrawn, left out", len(session.recordings)
+                )
+                continue
+            first = table.iloc[0]
+            if session.is_pilot:
+                self.pilots.add(first["participant"])
+            if first["source"] != HUMAN:
+                self.account.count("simulated recordings, left out", len(session.recordings))
             elif session.recordings:
                 self.recordings[first["participant"], int(first["session"])] = session.recordings
 
     def _add_table(
-        self, path: Path, cells: pd.DataFrame, keep: tuple[str, ...] = ()
+        self, path: Path, read: pd.DataFrame, given: Recipe, **about: Any
     ) -> pd.DataFrame:
-        given = self.given.model_copy(update={"keep": self.given.keep + keep})
+        self.account.open_file(read)
+        cells = unguarded(read)
+        cells.attrs = {}
         recipe = self.recipes.completed(given, cells.columns)
-        reader = Interpretation(
-            self.study.task, self.vocabulary, recipe, self.participant, self.session, path.stem
-        )
+        if earlier := [each for each in recipe.as_options() if each not in given.as_options()]:
+            self.account.note("earlier options are used again", f"they are {' '.join(earlier)}")
         try:
             matches = match_columns(cells, self.vocabulary, recipe)
-            table = self._marked_by_source(reader.trials(cells, matches))
-            table = self.study.task.prepare(_numbered(table, renumber=recipe.number_trials))
-            self._check_usable(table, cells)
+            table = Interpretation(
+                self.study,
+                self.vocabulary,
+                recipe,
+                given,
+                matches,
+                self.account,
+                self.participant,
+                self.session,
+                path.stem,
+                **about,
+            ).trials(cells)
+            refuse_doubtful_letters(read, table)
         except YokedError as error:
-            raise YokedError(f"{path}: {error}") from error
-        self.notes.update(["earlier options are used again"] * (recipe != given) + reader.notes)
+            message = f"{path}: {error}"
+            if earlier:
+                message += f" Used again from import.toml: {' '.join(earlier)}"
+            if read.attrs.get("is_encoding_assumed") and "--encoding" not in message:
+                message += " The file is not UTF-8: if its letters look wrong, give --encoding."
+            raise YokedError(message) from error
         where = lasting(cells, recipe.where, matches)
         self.recipes.remember(recipe.model_copy(update={"where": where}), cells.columns)
-        self.tables.append(table)
+        if not table.empty:
+            self.tables.append((path.name, table))
         return table
-
-    def _marked_by_source(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Keep `source` only where it names a model: simulated trials must stay marked."""
-        if "source" not in table:
-            return table.drop(columns="instance", errors="ignore")
-        is_model = table["source"].isin(self.study.catalog.simulated_sources)
-        return table.assign(source=table["source"].where(is_model, HUMAN))
-
-    def _check_usable(self, table: pd.DataFrame, cells: pd.DataFrame) -> None:
-        task = self.study.task
-        for observer in study_observers(self.study):
-            for name in (name for name in observer.requires if name not in table):
-                absent = [each for each in task.stimulus_columns if each not in table]
-                wanted = absent[0] if absent and name not in (*absent, "answer") else name
-                raise YokedError(
-                    f"There is no column '{wanted}', which the observer '{observer.name}' needs."
-                    f"{did_you_mean(wanted, cells.columns.difference(table.columns))} "
-                    f"Name it with --map {wanted}=THEIR_COLUMN."
-                )
-        answered = table.groupby(_SESSION)["choice"].count()
-        for participant, session in answered.index[answered == 0]:
-            raise YokedError(
-                f"Participant {shown(participant)} has no response in session {session}. If these "
-                "rows belong to another task, leave them out with --where."
-            )
 
     def checked_trials(self) -> pd.DataFrame:
         if not self.tables:
             return pd.DataFrame()
-        table = pd.concat(self.tables, ignore_index=True)
+        table = joined(self.tables, self.account)
         _refuse_excess(table)
         refuse_look_alikes(table["participant"].unique())
-        # The same trial in two files, as when a file is named twice, counts once.
-        return self.study.task.prepare(table.drop_duplicates() if len(self.tables) > 1 else table)
-
-    def summary(self) -> list[str]:
-        n_files, n_recorded = len(self.tables), sum(map(len, self.recordings.values()))
-        return [f"{n_recorded} files belong to recordings"] * bool(n_recorded) + [
-            note if count == n_files else f"{note} ({count} of {n_files} files)"
-            for note, count in self.notes.items()
-        ]
+        return self.study.task.prepare(table)
 
 
 def _as_text(pairs: Mapping[Any, Any] | None) -> dict[str, str]:
@@ -233,12 +266,3 @@ def _refuse_excess(table: pd.DataFrame) -> None:
                 f"Column '{shown(name)}' has text that is past the limit of {longest:,} characters "
                 f"a cell for {len(table):,} trials. Shorten it, or do not keep the column."
             )
-
-
-def _numbered(table: pd.DataFrame, *, renumber: bool) -> pd.DataFrame:
-    if "trial" in table and not renumber:
-        return table
-    if {"block", "trial"} <= set(table):
-        table = table.sort_values(["block", "trial"], kind="stable")
-    sessions = table.groupby([name for name in _SESSION if name in table], dropna=False)
-    return table.assign(trial=sessions.cumcount() + 1)

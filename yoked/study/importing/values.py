@@ -4,15 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
-from yoked.core.errors import YokedError
 from yoked.core.names import plain
-from yoked.core.table import LONGEST_USUAL_RESPONSE_S, as_numbers, refuse_rows
+from yoked.core.table import as_numbers, refuse_rows
 
-UNITS = ("s", "ms")
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "none", "null", "undefined", "--", "[]"}
-_PLAINLY_MILLISECONDS = 100
 _GROUPED = {mark: rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+" for mark in ".,"}
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3}\b)")
 
@@ -34,7 +32,8 @@ def list_item(cells: pd.Series, position: int) -> pd.Series:
     if position == 0 and not cells.str.startswith("[").any():
         return cells
     inner = cells.str.extract(r"^\[(.*)\]$", expand=False)
-    items = inner.str.strip().str.split(r"\s*,\s*|\s+", regex=True).str.get(position).astype("str")
+    lists = inner.fillna("").str.strip().str.split(r"\s*,\s*|\s+", regex=True)
+    items = lists.str.get(position).astype("str")
     items = items.str.strip("'\" ").fillna("")
     return items.where(inner.notna(), cells if position == 0 else "")
 
@@ -81,20 +80,11 @@ def renamed(cells: pd.Series, names: Mapping[str, str]) -> pd.Series:
     return cells.map({c: names.get(c, ours.get(plain(c), c)) for c in _distinct(cells)})
 
 
-def response_time_unit(times: pd.Series, participants: pd.Series, stated: str | None) -> str:
-    """Return the unit of a file's response times, refusing where their size leaves doubt."""
-    medians = times.groupby(participants).median().dropna()
-    if stated is not None and (stated == "ms" or (medians <= LONGEST_USUAL_RESPONSE_S).all()):
-        return stated
-    if (medians <= LONGEST_USUAL_RESPONSE_S / 3).all():
-        return "s"
-    if stated is None and (medians >= _PLAINLY_MILLISECONDS).all():
-        return "ms"
-    raise YokedError(
-        f"Participants' median response times run from {medians.min():g} to {medians.max():g}, "
-        f"which {'cannot be seconds' if stated else 'leaves their unit in doubt'}. If the whole "
-        "file has one unit, give it with --unit response_time=ms or --unit response_time=s."
-    )
+def differ(read: pd.Series, other: pd.Series) -> pd.Series:
+    """Mark where a value that was read is not the other's, beyond a file's rounding."""
+    if read.dtype.kind in "if" and other.dtype.kind in "if":
+        return read.notna() & ~np.isclose(read, other, rtol=1e-3, atol=1e-3)
+    return read.notna() & (read.astype("str") != other.astype("str"))
 
 
 def _distinct(cells: pd.Series) -> list[str]:

@@ -1,0 +1,174 @@
+"""A file's numbers in the units, and within the ranges, that their columns declare."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from yoked.core.errors import YokedError
+from yoked.core.names import look_up, shown, unknown_name
+from yoked.core.ranges import USUAL_RESPONSE_TIMES, Range, are_mostly_unusual
+from yoked.core.table import refuse_rows
+from yoked.study.importing.account import Account
+
+
+class Unit(NamedTuple):
+    """A unit, and how many of it make one of its `base`."""
+
+    base: str
+    per_base: float
+    words: str
+
+
+UNITS = {
+    "s": Unit("s", 1, "seconds"),
+    "ms": Unit("s", 1000, "milliseconds"),
+    "deg": Unit("deg", 1, "degrees"),
+    "rad": Unit("deg", math.pi / 180, "radians"),
+    "hz": Unit("hz", 1, "hertz"),
+    "khz": Unit("hz", 0.001, "kilohertz"),
+    "proportion": Unit("proportion", 1, "a proportion"),
+    "percent": Unit("proportion", 100, "percent"),
+}
+_SPELLINGS = {"%": "percent", "degree": "deg", "radian": "rad"}
+_SPELLINGS |= {unit.words: name for name, unit in UNITS.items()}
+_PLAINLY_SECONDS, _PLAINLY_MILLISECONDS = 20, 100
+
+
+@dataclass(frozen=True)
+class StatedUnits:
+    """What is said of a file's units, by our names for its columns. Earlier fields win."""
+
+    given: Mapping[str, str]
+    by_file: Mapping[str, str]
+    """In a BIDS sidecar, or by the habit of the program that wrote the file."""
+    remembered: Mapping[str, str]
+
+
+def converted(
+    table: pd.DataFrame, ranges: Mapping[str, Range], stated: StatedUnits, account: Account
+) -> pd.DataFrame:
+    """Convert columns to their own units, and refuse values that fit none or fit two."""
+    numeric = dict(table.select_dtypes("number").items())
+    for name in {**stated.remembered, **stated.given}:
+        look_up("numeric column", name, numeric)
+    sessions = [table[key] for key in ("participant", "session") if key in table]
+    for name, values in numeric.items():
+        allowed = ranges.get(str(name), Range())
+        ours = _unit_of(str(name), allowed)
+        theirs, is_remembered = _stated_unit(str(name), ours, stated)
+        if name == "response_time" and name not in ranges:
+            theirs = _unit_of_response_times(table, theirs, sessions)
+        elif theirs is not None and theirs != ours:
+            _refuse_two_readings(values, allowed, theirs, ours, sessions, is_remembered)
+        if theirs is not None and theirs != (ours := ours or UNITS[theirs].base):
+            table[name] = _convert(values, theirs, ours)
+            words = f"from {UNITS[theirs].words} to {UNITS[ours].words}"
+            account.note(f"{shown(name)} is converted {words}")
+        if (outside := allowed.excludes(table[name])).any():
+            remedy = _remedy(values, allowed, ours)
+            refuse_rows(values.to_frame(), str(name), outside, f"it must be {allowed}. {remedy}")
+    return table
+
+
+def _unit_of(name: str, allowed: Range) -> str | None:
+    if allowed.unit:
+        return _spelled(allowed.unit)
+    if name == "response_time" or name.endswith("_s"):
+        return "s"
+    return "proportion" if allowed.low >= -1 and allowed.high <= 1 else None
+
+
+def _spelled(unit: str) -> str:
+    return _SPELLINGS.get(unit.lower(), unit.lower())
+
+
+def _stated_unit(name: str, ours: str | None, stated: StatedUnits) -> tuple[str | None, bool]:
+    """Return the file's unit for a column, and whether it is only remembered from another file."""
+    by_file = stated.by_file.get(name) if ours in UNITS else None
+    said = stated.given.get(name) or by_file
+    if (theirs := said or stated.remembered.get(name)) is None:
+        return None, False
+    if (theirs := _spelled(theirs)) != ours:
+        known = _units_like(ours) if ours else list(UNITS)
+        if theirs not in known:
+            error = unknown_name("unit", theirs, known or [str(ours)])
+            raise YokedError(f"Column '{shown(name)}': {error} Give it with --unit.")
+    return theirs, said is None
+
+
+def _units_like(ours: str | None) -> list[str]:
+    base = UNITS[ours].base if ours in UNITS else None
+    return [name for name, unit in UNITS.items() if unit.base == base]
+
+
+def _convert(values: pd.Series, theirs: str, ours: str) -> pd.Series:
+    return values / UNITS[theirs].per_base * UNITS[ours].per_base
+
+
+def _remedy(values: pd.Series, allowed: Range, ours: str | None) -> str:
+    name = shown(values.name)
+    for unit in _units_like(ours):
+        if not allowed.excludes(_convert(values, unit, str(ours))).any():
+            return f"If the file has it in {UNITS[unit].words}, add --unit {name}={unit}"
+    return f"Correct it or, if the column means something else, add --map {name}= with no name"
+
+
+def _refuse_two_readings(
+    values: pd.Series,
+    allowed: Range,
+    theirs: str,
+    ours: str | None,
+    sessions: list[pd.Series],
+    is_remembered: bool,
+) -> None:
+    """0.8 percent is in range too, so only a session that is out of range proves a unit."""
+    if ours is None or math.isinf(allowed.high):
+        return
+    name, telling = shown(values.name), values.fillna(0) != 0
+    is_proved = allowed.excludes(values)[telling].groupby([s[telling] for s in sessions]).any()
+    if is_proved.all():
+        return
+    if is_proved.any():
+        raise YokedError(
+            f"Column '{name}' seems to be in {UNITS[theirs].words} for some sessions, and in "
+            f"{UNITS[ours].words} for others. Import them apart with --where, each with its --unit."
+        )
+    if is_remembered:
+        raise YokedError(
+            f"An earlier file had '{name}' in {UNITS[theirs].words}, but this one may have it as "
+            f"{UNITS[ours].words}. Add --unit {name}={theirs} or --unit {name}={ours}."
+        )
+
+
+def _unit_of_response_times(
+    table: pd.DataFrame, stated: str | None, sessions: list[pd.Series]
+) -> str:
+    """People take neither a minute nor a thousandth of a second, so the size tells the unit."""
+    times = table["response_time"].where(table["response_time"] > 0)
+    medians = times.groupby(sessions).median().dropna()
+    if stated is None and (medians <= _PLAINLY_SECONDS).all():
+        unit = "s"
+    elif stated is None and (medians >= _PLAINLY_MILLISECONDS).all():
+        unit = "ms"
+    else:
+        unit = stated or ""
+    if unit and not are_mostly_unusual(_convert(times, unit, "s"), sessions).any():
+        return unit
+    fitting = [
+        f"--unit response_time={unit}"
+        for unit in _units_like("s")
+        if not are_mostly_unusual(_convert(times, unit, "s"), sessions).any()
+    ]
+    remedy = (
+        f"Give the unit with {' or '.join(fitting)}."
+        if fitting
+        else f"No one unit puts most of them {USUAL_RESPONSE_TIMES}. Give the whole file one unit, "
+        "or leave the times out by --map response_time= with no name."
+    )
+    problem = f"cannot be {UNITS[stated].words}" if stated else "leaves their unit in doubt"
+    raise YokedError(
+        f"Response times run from {times.min():g} to {times.max():g}, which {problem}. {remedy}"
+    )
