@@ -9,6 +9,7 @@ import pytest
 
 import yoked as yk
 from tests.lab.conftest import booth, make_study  # noqa: F401
+from tests.lab.test_sessions import PATCHED, answer
 from yoked.models import Diffusion, FixedCriterion
 from yoked.study.fitting import fit_study
 from yoked.study.hierarchical import fit_study_hierarchical
@@ -116,7 +117,8 @@ def test_sessions_with_other_choices_are_refused(tmp_path):
 
 
 def test_the_methods_give_what_people_were_shown(make_study, booth):  # noqa: F811
-    study = make_study("orientation", rig=True)
+    study = make_study("orientation", rig=PATCHED, n_practice=0)
+    answer(booth, *[("f", 0.25)] * 6)
     options = {"n_trials": 2, "consented": True, "screened": True}
     shown = f"stimulus ({1000 * study.task.stimulus_s:g} ms)"
     for _ in range(2):

@@ -1,6 +1,7 @@
 """Nothing that somebody typed about a person reaches the results."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -15,12 +16,11 @@ NAME = "Zebedee"
 
 
 def plant_in_journal(path):
-    records = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-    records[0] |= {"new_design": f"{NAME} asked", "design_hash": "another"}
-    for record in records:
-        if record["type"] in ("session", "run"):
-            record["notes"] = f"{NAME} was late"
-    path.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
+    first, rest = path.read_text("utf-8").split("\n", 1)
+    typed = {"new_design": f"{NAME} asked", "notes": f"{NAME} was late", "design_hash": "another"}
+    rest, n_runs = re.subn(r'"notes":(null|"[^"]*")', f'"notes":"{NAME} again"', rest)
+    assert n_runs
+    path.write_text(f"{json.dumps(json.loads(first) | typed)}\n{rest}", "utf-8")
 
 
 def test_a_name_typed_anywhere_is_in_no_result(tmp_path):
@@ -38,10 +38,15 @@ def test_a_name_typed_anywhere_is_in_no_result(tmp_path):
     people = root / "participants.tsv"
     write_tsv(read_tsv(people).assign(notes=f"is {NAME}"), people)
     study = edited(yk.Study.open(root), participants=f'{{ NA = "{NAME} slept" }}', n_folds=0)
-    imported = yk.load_trials(study).query("participant == '007'")
+    imported = yk.load_trials(study).query("participant in ('007', '7')")
     simulate_recordings(study, imported, seed=1)
-    (root / "simulated/sub-007/ses-1/eeg").rename(root / "data/sub-007/ses-1/eeg")
+    for recording in ("sub-007/ses-1/eeg", "sub-7/ses-1/eeg"):
+        (root / "simulated" / recording).rename(root / "data" / recording)
     shutil.rmtree(root / "simulated")
+
+    with (root / "study.toml").open("a", encoding="utf-8") as settings:
+        settings.write(f'\n[eeg.overrides."7"]\nexclude = "{NAME} moved"\n')
+    study = yk.Study.open(root)
 
     page = yk.analyze(study).read_text("utf-8")
     for kept in ("listed in study.toml", "marked in the imported data", "ran under 2 designs"):
