@@ -12,7 +12,7 @@ import pandas as pd
 from yoked.core.sidecars import MISSING
 from yoked.eeg import brainvision
 from yoked.eeg.bids import CHANNEL_TYPES, stated_fields
-from yoked.eeg.channels import channel_names, require_channels, standard_name
+from yoked.eeg.channels import TYPE_PATTERNS, channel_names, is_standard, require_channels
 from yoked.eeg.settings import RecordingSettings
 
 # A file's format says nothing of its amplifier, and a sidecar's text may name a person. So only
@@ -42,7 +42,9 @@ def channels_table(raw: mne.io.BaseRaw, settings: RecordingSettings) -> pd.DataF
     bad = [*raw.info["bads"], *require_channels(raw, settings.bad_channels, "bad_channels")]
     good = require_channels(raw, settings.good_channels, "good_channels")
     table["status"] = table["name"].map(dict.fromkeys(bad, "bad") | dict.fromkeys(good, "good"))
-    return table[table["type"] != "TRIG"]
+    # Triggers go out as markers. A line that an events file overruled would give wrong ones again.
+    is_line = table["name"].str.fullmatch(TYPE_PATTERNS["stim"], case=False)
+    return table[(table["type"] != "TRIG") & ~is_line]
 
 
 def recording_fields(raw: mne.io.BaseRaw, part: Path, channels: pd.DataFrame) -> dict[str, Any]:
@@ -93,17 +95,12 @@ def _reference(raw: mne.io.BaseRaw, part: Path, stated: dict[str, Any]) -> str:
     if text == MISSING and part.suffix.lower() == ".vhdr":
         text = _reference_in_header(part)
     words = re.findall(r"[^\s,/+()]+", text)
-    is_known = [w.lower() in _REFERENCE_WORDS or w in raw.ch_names or _is_site(w) for w in words]
+    is_known = [w.lower() in _REFERENCE_WORDS or w in raw.ch_names or is_standard(w) for w in words]
     return text if words and all(is_known) else MISSING
 
 
 def _reference_in_header(header: Path) -> str:
     fields = brainvision.header_fields(header)
     entries = [text.split(",") for name, text in fields.items() if re.fullmatch(r"ch\d+", name)]
-    named = {entry[1].strip() for entry in entries if len(entry) > 1 and _is_site(entry[0])}
+    named = {entry[1].strip() for entry in entries if len(entry) > 1 and is_standard(entry[0])}
     return named.pop() if len(named) == 1 else MISSING
-
-
-def _is_site(name: str) -> bool:
-    """Say whether the 10-05 system has an electrode of this name."""
-    return standard_name(f"{name}.") != f"{name}."
