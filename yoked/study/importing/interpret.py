@@ -1,8 +1,7 @@
 """One file's cells as a trial table, with an account of every row and column."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole, r
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens, values
 from yoked.study.importing.account import Account
+from yoked.study.importing.bids import BidsSession
 from yoked.study.importing.columns import Vocabulary, column_of, refuse_unmapped
 from yoked.study.importing.recipe import Recipe
 from yoked.study.importing.selection import selected
@@ -36,7 +36,7 @@ class Interpretation:
     participant: str | None
     session: int | None
     file_stem: str
-    sidecar_units: Mapping[str, str] = field(default_factory=dict)
+    bids: BidsSession | None = None
     is_ours: bool = False
     """Whether yoked exported this table, so that each cell means what it says."""
 
@@ -69,6 +69,8 @@ class Interpretation:
         if "trial" not in table and not is_numbered_anew and not programs.program_of(cells):
             refuse_unmapped("trial", _NUMBERS_A_TRIAL, unread.columns, "--number-trials")
         table = order.numbered(table, cells, self.account, renumber=is_numbered_anew)
+        if self.bids:
+            table = self.bids.with_design(table, self.task)
         return self._prepared(table, unread)
 
     def _columns(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -219,7 +221,7 @@ class Interpretation:
         return table
 
     def _units(self, cells: pd.DataFrame) -> StatedUnits:
-        theirs = dict(self.sidecar_units)
+        theirs = self.bids.units() if self.bids else {}
         if programs.program_of(cells) == programs.JSPSYCH:
             theirs.setdefault("rt", "ms")
         by_file = {ours: theirs[name] for ours, name in self.matches.items() if name in theirs}

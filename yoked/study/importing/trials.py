@@ -14,7 +14,8 @@ from yoked.core.progress import track
 from yoked.core.table import HUMAN
 from yoked.core.tsv import unguarded
 from yoked.core.variants import DESIGN_COLUMN
-from yoked.study.eeg.recordings import SUFFIXES, Attached, attach_recordings
+from yoked.eeg.formats import is_recording_file
+from yoked.study.eeg.recordings import Attached, attach_recordings
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.importing.account import Account
@@ -164,7 +165,7 @@ class _Reading:
     def add(self, path: Path) -> None:
         if not path.exists():
             raise YokedError(f"There is no file {path}.")
-        if path.name.lower().endswith(tuple(SUFFIXES)):
+        if is_recording_file(path):
             self.recordings.setdefault((self.participant, self.session), []).append(path)
         elif path.is_dir():
             self._add_data_set(path)
@@ -185,9 +186,7 @@ class _Reading:
                 cells.columns.difference([*self.known, "task", DESIGN_COLUMN]) if is_ours else ()
             )
             given = self.given.model_copy(update={"keep": (*self.given.keep, *extra)})
-            table = self._add_table(
-                session.tables[0], cells, given, sidecar_units=session.units(), is_ours=is_ours
-            )
+            table = self._add_table(session.tables[0], cells, given, bids=session, is_ours=is_ours)
             self.account.note(*session.notes)
             if table.empty:
                 self.account.count(
