@@ -133,3 +133,19 @@ def test_the_methods_give_what_people_were_shown(make_study, booth):  # noqa: F8
     assert re.search(r"2 sessions\).*stimulus_s = 0.25; 1 session\).*\(250 ms\)", text["Task"])
     assert shown in text["Task"]
     assert "150 ms (2 sessions) or 50 ms (1 session)" in text["Exclusions"]
+
+
+def test_a_session_is_not_described_by_later_code(make_study, booth, monkeypatch):  # noqa: F811
+    study = make_study("orientation", rig=PATCHED, n_practice=0)
+    answer(booth, *[("f", 0.25)] * 2)
+    yk.run(study, n_trials=2, consented=True, screened=True)
+    assert not designs.sections(yk.Cohort.load(study))
+    before = type(study.task).timeline
+
+    def slower(task, trial):
+        return [replace(event, duration=0.77) for event in before(task, trial)]
+
+    monkeypatch.setattr(type(study.task), "timeline", slower)
+    cohort = yk.Cohort.load(study)
+    assert "770 ms" not in methods(cohort)["Task"]
+    assert "code no longer gives" in designs.sections(cohort)[0].findings[0]

@@ -10,6 +10,7 @@ from yoked.core.errors import YokedError
 from yoked.core.files import write_text
 from yoked.core.task import Task
 from yoked.core.variants import design_values, variant
+from yoked.lab.design import describe_design
 from yoked.lab.journal import plain, read_header
 from yoked.study.corrections import DESIGN_FILE, current
 from yoked.study.folder import SessionFolder, Study
@@ -45,6 +46,14 @@ def session_designs(study: Study, folders: Iterable[SessionFolder]) -> list[Desi
         task = session_task(study, folder)
         designs.setdefault(json.dumps(plain_design(task)), Design(task, [])).sessions.append(folder)
     return sorted(designs.values(), key=lambda d: (-len(d.sessions), d.task is not study.task))
+
+
+def run_by_other_code(study: Study, design: Design) -> list[SessionFolder]:
+    """List the lab sessions whose trials, events or keys the task's code no longer gives."""
+    if not (run := [folder for folder in design.sessions if folder.journal.exists()]):
+        return []
+    now = describe_design(design.task, study.settings.session, study.settings.seed)["probe_hash"]
+    return [folder for folder in run if read_header(folder.journal)["probe_hash"] != now]
 
 
 def stored_design(folder: SessionFolder) -> dict[str, Any] | None:

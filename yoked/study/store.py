@@ -12,7 +12,7 @@ from yoked.core.design import example_session
 from yoked.core.errors import YokedError
 from yoked.core.files import remove
 from yoked.core.progress import console
-from yoked.core.table import HUMAN, SESSION_KEY, require_one_record_a_session
+from yoked.core.table import HUMAN, RESPONSE_COLUMNS, SESSION_KEY, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.core.tsv import read_tsv, write_tsv
 from yoked.core.variants import DESIGN_COLUMN, variant
@@ -236,7 +236,9 @@ def _difference(rows: pd.DataFrame, old: pd.DataFrame, was_run: bool) -> str:
     new = rows[rows["trial"].isin(old["trial"])].set_index("trial")
     old = old.set_index("trial").loc[new.index]
     # A journal has columns of its own, which no file need repeat.
-    for name in dict.fromkeys([*new, *(() if was_run else old)]):
+    names = dict.fromkeys([*new, *(() if was_run else old)])
+    # Responses first: they mean more to a reader than the columns that follow from them.
+    for name in sorted(names, key=lambda name: name not in RESPONSE_COLUMNS):
         blank = pd.Series("main" if name == "phase" else np.nan, new.index)
         if (differs := _differs(new.get(name, blank), old.get(name, blank))).any():
             if name not in old:

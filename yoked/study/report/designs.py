@@ -3,7 +3,7 @@
 import pandas as pd
 
 from yoked.study.cohort import Cohort
-from yoked.study.designs import differing_fields, stated
+from yoked.study.designs import differing_fields, run_by_other_code, stated
 from yoked.study.networks.training import why_no_networks
 from yoked.study.report.page import Section, TableBlock
 from yoked.study.report.wording import counted, first_of
@@ -28,6 +28,12 @@ def sections(cohort: Cohort) -> list[Section]:
                 "Networks were trained on the first design alone, which their circuit and field "
                 "potential also follow."
             )
+    if n_other := sum(len(run_by_other_code(cohort.study, each)) for each in cohort.designs):
+        findings.append(
+            f"The task's code no longer gives the trials, events or keys of "
+            f"{counted(n_other, 'session')}. Deadlines, twins and EEG timing follow the code as it "
+            "is now, so put it back if the change bears on them."
+        )
     if not findings:
         return []
     rows = [

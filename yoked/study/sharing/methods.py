@@ -22,7 +22,7 @@ from yoked.lab.journal import Journal, read_journal
 from yoked.lab.quality import summary
 from yoked.models.networks.participants import Networks
 from yoked.study.cohort import Cohort
-from yoked.study.designs import Design, differing_fields, stated
+from yoked.study.designs import Design, differing_fields, run_by_other_code, stated
 from yoked.study.exclusions import ExclusionSettings, unapplied_rules
 from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
@@ -126,7 +126,8 @@ def _tasks(cohort: Cohort) -> str:
     """Describe every design that the analysed sessions had."""
     designs = cohort.designs or [Design(cohort.task, cohort.session_folders)]
     varied, texts = differing_fields(design.task for design in designs), []
-    for number, (task, sessions) in enumerate(designs, 1):
+    for number, design in enumerate(designs, 1):
+        task, sessions = design
         n_imported = 0 if cohort.simulated else sum(not f.journal.exists() for f in sessions)
         if varied:
             had = f"{stated(task, varied)}; {counted(len(sessions), 'session')}"
@@ -134,7 +135,14 @@ def _tasks(cohort: Cohort) -> str:
         if n_imported == len(sessions):
             texts.append(_imported(task))
             continue
-        texts.append(describe_task(task))
+        n_other = len(run_by_other_code(cohort.study, design))
+        is_known = n_imported + n_other < len(sessions)
+        texts.append(describe_task(task) if is_known else f"The task was '{task.name}'.")
+        if n_other:
+            texts.append(
+                f"{counted(n_other, 'session')} of {len(sessions)} ran with an earlier version of "
+                "the task's code, which is not described here. The journals hold each event."
+            )
         if n_imported:
             texts.append(
                 f"Of {len(sessions)} sessions, {counted(n_imported, 'was', 'were')} imported, and "

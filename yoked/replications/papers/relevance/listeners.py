@@ -1,6 +1,7 @@
 """The listeners whom the claims are measured on: a simulated cohort, or a study's."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,12 @@ def of_study(study: Study, *, n_most: int | None) -> Listeners:
             f"The relevance paper needs a study of 'tones', and this one is of '{study.task.name}'."
         )
     cohort = Cohort.load(study)
-    trials = cohort.trials
+    task, trials = cast("Tones", cohort.task), cohort.trials
+    if len({cast("Tones", design.task).p_likely for design in cohort.designs}) > 1:
+        raise YokedError(
+            "The relevance paper needs one p_likely, and these sessions had several. Leave those "
+            "of the other designs out under [exclusions] in study.toml."
+        )
     require_columns(trials.columns, ["answer", "choice"], "The relevance replication")
     trials = trials[
         trials["participant"].isin(trials["participant"][is_scored(trials)].unique()[:n_most])
@@ -74,9 +80,9 @@ def of_study(study: Study, *, n_most: int | None) -> Listeners:
     is_low = (trials["answer"] == "low").astype(float).where(trials["answer"].notna())
     p_low = trials.get("p_low_trial", is_low).where(is_included(trials))
     lean = p_low.groupby([trials["participant"], trials["session"]]).transform("mean") - 0.5
-    towards_low = (np.sign(lean) * (lean.abs() > (study.task.p_likely - 0.5) / 2)).fillna(0)
+    towards_low = (np.sign(lean) * (lean.abs() > (task.p_likely - 0.5) / 2)).fillna(0)
     trials = trials.assign(
         session_type=towards_low.map({sign: name for name, sign in TOWARDS_LOW.items()}),
-        p_low_trial=(0.5 + towards_low * (study.task.p_likely - 0.5)).round(9),
+        p_low_trial=(0.5 + towards_low * (task.p_likely - 0.5)).round(9),
     )
-    return Listeners(study.task, trials, cohort.simulated)
+    return Listeners(task, trials, cohort.simulated)
