@@ -49,6 +49,7 @@ from .study.lab.rig_tools import check as check
 from .study.lab.rig_tools import preview as preview
 from .study.lab.running import run as run
 from .study.lab.status import status as status
+from .study.merging.merge import merge as merge
 from .study.pipeline import analyze as analyze
 from .study.sharing.bids.export import export_bids as export_bids
 from .study.sharing.plan import freeze as freeze

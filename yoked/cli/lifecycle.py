@@ -65,6 +65,39 @@ def export_bids(
 
 
 @app.command()
+def merge(
+    other: Annotated[Path, typer.Argument(help="Another copy of this study. It is only read.")],
+    study: StudyOption = HERE,
+    rename: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID=NEW", help="That copy's ID is another person than this copy's."),
+    ] = None,
+    same: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="This ID is one person, with other sessions in each copy."),
+    ] = None,
+) -> None:
+    """Take in the people, sessions, plans and withdrawals of another computer's copy."""
+    from yoked.core.names import listed, shown
+    from yoked.study.folder import Study
+    from yoked.study.merging.merge import merge
+
+    pairs = [each.rpartition("=")[::2] for each in rename or ()]
+    if not all(old and new for old, new in pairs):
+        raise YokedError("Write --rename as ID=NEW, such as --rename p001=p101")
+    merged = merge(Study.open(study), other, rename=dict(pairs), same=same or ())
+    for verb, folders in (("added", merged.added), ("brought up to date", merged.updated)):
+        if people := dict.fromkeys(folder.participant for folder in folders):
+            typer.echo(f"Sessions {verb}: {len(folders)}, of {listed(people)}.")
+    if not merged.added and not merged.updated:
+        typer.echo("That copy has no session that this one needs.")
+    for old, new in merged.renamed.items():
+        typer.echo(f"Its {shown(old)} is {shown(new)} here. Note that on your list of names.")
+    for note in merged.notes:
+        typer.echo(note)
+
+
+@app.command()
 def withdraw(
     participant: Annotated[str, typer.Argument(metavar="ID", help="Who withdraws.")],
     study: StudyOption = HERE,

@@ -15,6 +15,8 @@ from yoked.study.corrections import REPLACED_FOLDER
 
 FORMER_ID_FILE = "former-id.json"
 """In the folder of a person whose ID a merge has changed."""
+BEGAN_AS = "began_as"
+"""In the header of a journal whose ID a merge has changed."""
 _RECORD_NAME = re.compile(r"journal.*\.jsonl|trials-from-.*\.tsv", re.IGNORECASE)
 
 
@@ -89,7 +91,12 @@ def first_id(folder: Path, participant: str) -> str:
 def marks_in(folder: Path, participant: str) -> set[str]:
     """Return the marks of a person's sessions, with those of imports that were replaced."""
     first = first_id(folder, participant)
-    return {mark(path, first) for path in records_in(folder)}
+    # An import that bore a wrong ID says nothing of who is who.
+    return {
+        mark(path, first)
+        for path in records_in(folder)
+        if not is_replaced(path) or participant in {each.participant for each in owners(path)}
+    }
 
 
 def _rows(path: Path) -> Iterator[dict[str, str]]:

@@ -4,7 +4,8 @@ import hashlib
 import json
 import secrets
 import unicodedata
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -26,7 +27,7 @@ class Withdrawal:
     ids: list[str]
     """Hashes of the ID, as it is spelled and as a spreadsheet would spell it."""
     sessions: list[str]
-    """Hashes of their sessions' marks, which tell them from another person with that ID."""
+    """Their sessions' marks, which are hashes too, and tell them from a namesake."""
 
     @classmethod
     def today(cls) -> "Withdrawal":
@@ -38,8 +39,12 @@ class Withdrawal:
         return replace(
             self,
             ids=sorted({*self.ids, *map(self._hash, ids)}),
-            sessions=sorted({*self.sessions, *map(self._hash, marks)}),
+            sessions=sorted({*self.sessions, *marks}),
         )
+
+    def without(self, participant: str) -> "Withdrawal":
+        """Return an entry that leaves this ID to somebody else."""
+        return replace(self, ids=[each for each in self.ids if each != self._hash(participant)])
 
     def has_id(self, participant: str) -> bool:
         """Say whether this was the person's ID."""
@@ -47,7 +52,7 @@ class Withdrawal:
 
     def has_session(self, marks: Iterable[str]) -> bool:
         """Say whether any of these sessions was the person's."""
-        return any(self._hash(mark) in self.sessions for mark in marks)
+        return not set(self.sessions).isdisjoint(marks)
 
     def _hash(self, text: str) -> str:
         spelling = unicodedata.normalize("NFC", text).casefold()
@@ -85,6 +90,19 @@ class Withdrawals:
     def of(self, participant: str) -> Withdrawal | None:
         """Return the entry for an ID, if there is one."""
         return next((entry for entry in self.entries if entry.has_id(participant)), None)
+
+    def of_sessions(self, marks: Collection[str]) -> Withdrawal | None:
+        """Return the entry of the person who did any of these sessions, if there is one."""
+        return next((entry for entry in self.entries if entry.has_session(marks)), None)
+
+    def version_of(self, entry: Withdrawal) -> Withdrawal | None:
+        """Return this copy's entry for a person who has one in another copy."""
+        same = (each for each in self.entries if each.salt == entry.salt)
+        return next(same, None) or self.of_sessions(entry.sessions)
+
+    def add_dates(self, dates: Iterable[str]) -> None:
+        """Add another copy's `dates_only`, taking equal dates for the same withdrawal."""
+        self.dates_only = sorted((Counter(self.dates_only) | Counter(dates)).elements())
 
     def put(self, entry: Withdrawal) -> None:
         """Add an entry, or replace an earlier version of it."""

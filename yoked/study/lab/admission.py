@@ -12,6 +12,7 @@ from yoked.lab.needs import Needs
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.lab.copies import id_ending
 from yoked.study.lab.participants import InUse, claimed, emptiest_cell, read_participants
+from yoked.study.records import BEGAN_AS
 from yoked.study.store import refuse_look_alikes
 
 
@@ -99,6 +100,11 @@ def unfinished_session(
         listed = ", ".join(f"{folder.participant} session {folder.session}" for folder in found)
         raise YokedError(
             f"Several sessions are unfinished: {listed}. Choose with --participant and --session."
+        )
+    if began_as := read_header(found[0].journal).get(BEGAN_AS):
+        raise YokedError(
+            f"This session's trials were drawn for the ID {began_as}, which a merge has changed. "
+            "Resume it in the copy where it began, and merge again."
         )
     return found[0]
 

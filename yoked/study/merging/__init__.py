@@ -1,0 +1,1 @@
+"""Joining another computer's copy of a study."""
