@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pandas as pd
 import pytest
@@ -219,6 +220,7 @@ def test_whoever_began_before_the_plan_is_a_pilot_in_either_copy(pair, into_froz
     first, second = pair
     yk.run(first, participant="early1", **BRIEF)
     yk.run(second, participant="early2", **BRIEF)
+    time.sleep(1)  # a plan is dated to the second
     yk.freeze(first)
     yk.run(second, participant="late", **BRIEF)
     study, other = pair if into_frozen else reversed(pair)

@@ -55,13 +55,21 @@ def freeze(study: StudyOption = HERE) -> None:
 
 @app.command()
 def export_bids(
-    out: Annotated[Path, typer.Argument(help="A new or empty folder.")], study: StudyOption = HERE
+    out: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    study: StudyOption = HERE,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Export this imported column of text as it is, though it may name somebody.",
+        ),
+    ] = None,
 ) -> None:
     """Write behaviour and EEG as a BIDS data set, with no dates or names."""
     from yoked.study.folder import Study
     from yoked.study.sharing.bids.export import export_bids
 
-    typer.echo(f"Wrote {export_bids(Study.open(study), out)}")
+    typer.echo(f"Wrote {export_bids(Study.open(study), out, keep=keep or ())}")
 
 
 @app.command()

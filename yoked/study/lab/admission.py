@@ -45,12 +45,12 @@ def claim_participant(study: Study, participant: str | None, *, rehearsal: bool)
                         break
         else:
             refuse_look_alikes([*_known(study), participant])
-            held.enter_context(claimed(study, participant))
             if study.has_withdrawn(participant):
                 raise YokedError(
                     f"{participant} has withdrawn, and that ID is never used again. Leave out "
                     "--participant to enrol somebody under a new ID."
                 )
+            held.enter_context(claimed(study, participant))
         assert participant
         yield participant
 

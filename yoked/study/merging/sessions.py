@@ -9,7 +9,7 @@ from pathlib import Path
 from yoked.core.files import remove, replacing_folder, write_text
 from yoked.core.names import shown
 from yoked.lab.journal import read_journal
-from yoked.study.corrections import DESIGN_FILE, REPLACED_FOLDER, current_files
+from yoked.study.corrections import DESIGN_FILE, REPLACED_FOLDER, current
 from yoked.study.folder import PILOT_FILE, SessionFolder
 from yoked.study.merging.changes import Changes, copy_file, is_same_file, write_bytes
 from yoked.study.merging.renaming import renamed
@@ -38,7 +38,7 @@ class SessionPair:
     def join(self) -> None:
         """Add the steps that bring this copy's session up to date, or a conflict."""
         for side in (self.ours, self.theirs):
-            if current_files(side) != side.path:
+            if current(side) != side:
                 self.changes.conflicts.append(
                     f"An import into {side.path} was interrupted. Run it again first."
                 )
