@@ -202,7 +202,7 @@ def test_rows_and_decisions_travel_with_their_person(pair):
     imported(second, "a1")
     settings = second.root / "study.toml"
     text = settings.read_text().replace("participants = {}", 'participants = { a1 = "slept" }')
-    settings.write_text(text.replace("overrides = {}", 'overrides."a1/1".scale = 2.0'))
+    settings.write_text(text.replace("# overrides =", 'overrides."a1/1".scale = 2.0'))
     with pytest.raises(yk.YokedError, match="age '30' here and '31' there"):
         yk.merge(first, second.root)
     enrol(first, "a1", {"age": "31"})

@@ -129,7 +129,7 @@ def test_a_foreign_data_set_is_read_from_its_events_run_by_run(tmp_path):
 def test_after_a_withdrawal_nothing_of_that_person_is_left(recorded):
     settings = recorded.root / "study.toml"
     text = settings.read_text().replace("participants = {}", 'participants = { zq41 = "slept" }')
-    settings.write_text(text.replace("overrides = {}", 'overrides."zq41/1".scale = 1.0'))
+    settings.write_text(text.replace("# overrides =", 'overrides."zq41/1".scale = 1.0'))
     study = yk.Study.open(recorded.root)
     yk.freeze(study)
     yk.export_bids(study, study.root / "bids")
