@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
+from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
 
 PLANNED = "planned"
-MOST_LEVELS = 12
-"""A column with more values than this is a continuous quantity, not a condition."""
 DETECTION_MEASURES = ["d_prime", "criterion", "model_free_bias"]
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.population import require_participants
+from yoked.core.contracts.tasks import require_drawable
 from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model, Twin, TwinSource, twins_of
@@ -109,6 +110,7 @@ def virtual_schedule(
     task: Task, number: int, session: int, seed: int, n_trials: int | None = None
 ) -> pd.DataFrame:
     """Draw a session for a virtual participant, whose number decides the counterbalancing."""
+    require_drawable(task)
     participant, cell = virtual_id(number), (number - 1) % task.n_cells
     return draw_schedule(
         task, seed=seed, participant=participant, session=session, cell=cell, n_trials=n_trials

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from yoked.core.events import Elements, Event, Image, Sound, Text
+from yoked.core.fingerprints import is_same
 from yoked.core.schedule import draw_schedule
 from yoked.core.stored_fields import stored_fields
 from yoked.core.task import Task
@@ -16,6 +17,7 @@ from yoked.lab.journal import plain
 from yoked.lab.needs import trial_events
 from yoked.lab.settings import SessionSettings
 
+STIMULI_FIELD = "stimuli_fingerprint"
 _SETTINGS_THAT_SHAPE_DATA = ("anticipation_s", "level_db_spl", "equal_loudness")
 # Stored journals hold hashes of these. Never add to them: a later field enters where it is set.
 _HASHED_FIELDS: dict[type, tuple[str, ...]] = {
@@ -62,6 +64,10 @@ def schedule_hash(schedule: pd.DataFrame) -> str:
 def design_changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     """Say how a design differs from the one in an earlier header."""
     if before["design_hash"] == now["design_hash"]:
+        # Journals from before this field was added are not compared on it.
+        is_known = STIMULI_FIELD in before and STIMULI_FIELD in now
+        if is_known and not is_same(before[STIMULI_FIELD], now[STIMULI_FIELD]):
+            return ["an image or a sound of the task is not what it was"]
         return []
     old, new = (
         {"task": each["task"], "seed": each["seed"], **each["design"], **each["settings"]}

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from yoked.core.errors import YokedError
-from yoked.core.events import Elements, Event, Image, Sound, event_onsets
+from yoked.core.events import Elements, Event, Image, Sound, Text, event_onsets
+from yoked.core.guards import is_built_in
 from yoked.core.task import Task
 from yoked.core.trials import Trial
 
@@ -54,7 +55,8 @@ def survey(task: Task, trials: Sequence[Trial]) -> Needs:
     updating = sorted(period for period in periods if period is not None)
     if updating and updating[0] <= 0:
         raise YokedError(f"A stimulus of '{task.name}' has a period of {updating[0]:g} seconds.")
-    some = trials[:: math.ceil(len(trials) / _N_TRIALS_MEASURED)]
+    # In yoked's own tasks, one trial reaches as far as another.
+    some = trials[:: math.ceil(len(trials) / _N_TRIALS_MEASURED)] if is_built_in(task) else trials
     sizes = np.max([_size(event) for trial in some for event in trial_events(task, trial)], axis=0)
     return Needs(
         periods=tuple(updating),
@@ -93,11 +95,16 @@ def _changes_rapidly(events: Sequence[Event]) -> bool:
 def _size(event: Event) -> tuple[float, float, float]:
     """Return an event's reach across and upwards, and the area that it updates."""
     reach, area = np.zeros(2), 0.0
+    for text in (each for each in event.stimuli if isinstance(each, Text)):
+        reach = np.maximum(reach, np.abs(text.position_deg) + text.height_deg / 2)
     for shown in _fields(event):
         if isinstance(shown, Image):
             centres, margin = np.array([shown.position_deg]), np.divide(shown.size_deg, 2)
         else:
-            centres, margin = shown.place(0).positions_deg, np.full(2, max(shown.size_deg) / 2)
+            centres, margin = (
+                np.asarray(shown.place(0).positions_deg),
+                np.full(2, max(shown.size_deg) / 2),
+            )
         reach = np.maximum(reach, np.abs(centres).max(axis=0, initial=0) + margin)
         if shown.period is not None:
             area += len(centres) * math.prod(shown.size_deg)

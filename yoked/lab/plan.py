@@ -7,10 +7,11 @@ import pandas as pd
 
 from yoked.core.errors import YokedError
 from yoked.core.events import event_onsets
+from yoked.core.guards import is_built_in
 from yoked.core.task import Task
 from yoked.core.trials import Trial
 from yoked.lab.loudness import Mixer
-from yoked.lab.needs import Needs, survey
+from yoked.lab.needs import Needs, outcomes, survey
 from yoked.lab.rig import Rig
 from yoked.lab.settings import SessionSettings
 from yoked.lab.wording import Wording
@@ -28,18 +29,12 @@ class Plan:
     wording: Wording
 
     def __post_init__(self) -> None:
-        if len(set(self.keys)) < len(self.keys):
-            raise YokedError(
-                f"One key has two jobs among {', '.join(self.keys)}. Change abort_key, pause_key "
-                "or continue_key under [session] in study.toml."
-            )
+        require_distinct_keys(self.key_map, self.settings)
 
     @property
     def keys(self) -> list[str]:
         """The task's keys and the operator's. The continue key may double as a response."""
-        settings = self.settings
-        responses = dict.fromkeys([*self.key_map, settings.continue_key])
-        return [*responses, settings.abort_key, settings.pause_key]
+        return _all_keys(self.key_map, self.settings)
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -53,10 +48,16 @@ class Plan:
 
     @cached_property
     def headroom_db(self) -> float:
-        """The highest level at which no trial clips. Unless reshaped, one trial is like another."""
-        mixer = Mixer(self.rig.sound, self.settings)
-        timelines = map(self.task.timeline, self.trials if mixer.reshapes else self.trials[:20])
-        return min(0.0, *(mixer.headroom_db(each, event_onsets(each)) for each in timelines))
+        """The highest level at which no trial clips, nor its feedback."""
+        mixer, task = Mixer(self.rig.sound, self.settings), self.task
+        # Unless reshaped, one trial of yoked's own tasks is as loud as another.
+        trials = self.trials[:20] if is_built_in(task) and not mixer.reshapes else self.trials
+        parts = (
+            events
+            for trial in trials
+            for events in (task.timeline(trial), *(task.feedback(trial, c) for c in outcomes(task)))
+        )
+        return min(0.0, *(mixer.headroom_db(each, event_onsets(each)) for each in parts))
 
     def mixer(self) -> Mixer:
         """Return a mixer at the starting level, refusing a calibrated level that would clip."""
@@ -66,3 +67,17 @@ class Plan:
         elif self.needs.has_sound:
             mixer.level_dbfs = min(mixer.level_dbfs, self.headroom_db)
         return mixer
+
+
+def require_distinct_keys(key_map: dict[str, str], settings: SessionSettings) -> None:
+    """Refuse a key that both answers and stops or pauses the session."""
+    if len(set(keys := _all_keys(key_map, settings))) < len(keys):
+        raise YokedError(
+            f"One key has two jobs among {', '.join(keys)}. Change abort_key, pause_key "
+            "or continue_key under [session] in study.toml."
+        )
+
+
+def _all_keys(key_map: dict[str, str], settings: SessionSettings) -> list[str]:
+    responses = dict.fromkeys([*key_map, settings.continue_key])
+    return [*responses, settings.abort_key, settings.pause_key]

@@ -11,6 +11,7 @@ from yoked.core.names import look_up, spelled_as, unknown_name
 from yoked.core.observer import Observer
 from yoked.core.table import SESSION_KEY
 from yoked.core.tsv import read_tsv, write_tsv
+from yoked.study.by_design import fit_by_design
 from yoked.study.cohort import Cohort
 from yoked.study.folder import SETTINGS_FILE, Study
 
@@ -62,7 +63,15 @@ def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> Fits:
 
 
 def fit_cohort(cohort: Cohort, observers: Sequence[Observer]) -> Fits:
-    """Fit with the study's settings and seed, and write no table."""
+    """Fit with the study's settings and seed, each session by its own design; write no table."""
+    if len(parts := cohort.by_design()) == 1:
+        return _fit(cohort, observers)
+    names = [each.name for each in observers]
+    suited = [(part, study_observers(part.study, names)) for part in parts]
+    return fit_by_design(cohort, suited, _fit)
+
+
+def _fit(cohort: Cohort, observers: Sequence[Observer]) -> Fits:
     settings = cohort.study.settings.fit
     return fit(
         cohort.task,

@@ -2,23 +2,40 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from yoked.core.contracts.analyses import check_analyses
 from yoked.core.contracts.promises import (
     MOST_STANDARD_ERRORS,
+    Checks,
     Outcome,
     outcomes,
     require,
+    require_all,
     short_session,
 )
-from yoked.core.events import Elements, Event, Image, Sound
+from yoked.core.contracts.sessions import SessionChecker
+from yoked.core.errors import YokedWarning
+from yoked.core.fingerprints import Fingerprint
+from yoked.core.guards import is_built_in
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
-from yoked.core.triggers import TASK_CODES
+from yoked.core.trials import Trial
+from yoked.core.triggers import RESPONSE_CODES, TASK_CODES
 
+_DECLARATIONS = "its declarations fit together"
+_SEEDED = "a seed fixes the schedule"
+_PROPORTIONS = "proportions are as declared"
+_TRIGGERS = "trigger codes are unique"
+_KEYS = "each choice has a key and a code"
+_TIMELINES = "timelines can be presented"
+_ANALYSES = "its tests can be run"
+_ENCODING = "trials can be encoded for a network"
 _N_SCHEDULES = 8
 
 
@@ -29,38 +46,98 @@ def check_task(task: Task) -> list[Outcome]:
     >>> [outcome for outcome in check_task(Tones()) if outcome.problem]
     []
     """
-    checks = _TaskChecks(task)
-    return outcomes(
-        task.name,
-        {
-            "its declarations fit together": checks.declarations,
-            "a seed fixes the schedule": checks.seeded,
-            "proportions are as declared": checks.proportions,
-            "trigger codes are unique": checks.triggers,
-            "timelines can be presented": checks.timelines,
-            "trials can be encoded for a network": checks.encoding,
-        },
-    )
+    return outcomes(task.name, _TaskChecks(task).all())
+
+
+_drawable: set[tuple[type, str]] = set()
+
+
+def require_drawable(task: Task) -> None:
+    """Refuse a user's task whose schedule cannot be simulated from. Each version is tried once."""
+    if not is_built_in(task) and (version := (type(task), repr(task))) not in _drawable:
+        _TaskChecks(task).require(_DECLARATIONS, _SEEDED, _PROPORTIONS)
+        _drawable.add(version)
+
+
+def require_presentable(
+    task: Task, schedule: pd.DataFrame, done: Sequence[Trial] = ()
+) -> Fingerprint | None:
+    """Refuse a task that would stop or spoil a session, and fingerprint its images and sounds.
+
+    It goes through the design and then this person's own trials, each time, since files can go
+    missing while the code stays the same. A test that cannot be run spoils no data, and only warns.
+    """
+    checks, sessions = _TaskChecks(task), SessionChecker(task)
+    require_drawable(task)
+    checks.require(_KEYS, _TRIGGERS)
+    found: list[Fingerprint | None] = [None]
+
+    def present() -> None:
+        found.append(sessions.check_design())
+        sessions.check_session(schedule, "this session", done)
+
+    if not is_built_in(task):
+        require_all(f"The task '{task.name}'", {_TIMELINES: present})
+        for promise, problem in outcomes(task.name, {_ANALYSES: checks.all()[_ANALYSES]}):
+            if problem:
+                warnings.warn(f"Broken promise: {promise}. {problem}", YokedWarning, stacklevel=2)
+    return found[-1]
 
 
 @dataclasses.dataclass(frozen=True)
 class _TaskChecks:
     task: Task
 
+    def all(self) -> Checks:
+        return {
+            _DECLARATIONS: self.declarations,
+            _KEYS: self.keys,
+            _SEEDED: self.seeded,
+            _PROPORTIONS: self.proportions,
+            _TRIGGERS: self.triggers,
+            _TIMELINES: self.timelines,
+            _ANALYSES: partial(check_analyses, self.task),
+            _ENCODING: self.encoding,
+        }
+
+    def require(self, *promises: str) -> None:
+        require_all(f"The task '{self.task.name}'", {each: self.all()[each] for each in promises})
+
     def declarations(self) -> None:
         task = self.task
         is_frozen = getattr(getattr(task, "__dataclass_params__", None), "frozen", False)
-        require(is_frozen, "Put @dataclass(frozen=True) above the class.")
+        has_fields = any(isinstance(each, dataclasses.Field) for each in vars(type(task)).values())
+        require(is_frozen and not has_fields, "Put @dataclass(frozen=True) above the class.")
+        for name in ("choices", "stimulus_columns", "conditions", "observers"):
+            names = getattr(task, name)
+            is_tuple = not isinstance(names, str) and all(isinstance(x, str) for x in names)
+            require(is_tuple, f'{name} must be a tuple of strings, such as ("a",) or ("1", "2").')
         require(len(set(task.choices)) == len(task.choices) > 1, "It needs two or more choices.")
         require(task.withheld in (None, *task.choices), "withheld must be one of the choices.")
-        n_pressed = len(task.choices) - (task.withheld is not None)
-        require(len(set(task.keys)) == n_pressed, "Each choice needs a key of its own.")
-        table = pd.concat(self._schedules(1))
-        contrasts = [task.contrast, task.eeg_contrast, *task.further_contrasts.values()]
-        declared = [each.column for each in (*contrasts, task.prior, task.psychometric) if each]
-        for name in ("answer", *task.stimulus_columns, *task.conditions, *declared):
-            require(name in table, f"The schedule has no column '{name}'.")
-        require(table["answer"].notna().all(), "Every trial needs an answer.")
+        require(min(task.n_sessions, task.n_cells) >= 1, "n_sessions and n_cells start at 1.")
+        for table in self._schedules(task.n_cells):
+            require(len(table), "The schedule has no trials.")
+            require("answer" in table, "The schedule has no column 'answer'.")
+            require(table["answer"].notna().all(), "Every trial needs an answer.")
+
+    def keys(self) -> None:
+        task = self.task
+        pressed = [choice for choice in task.choices if choice != task.withheld]
+        require(
+            task.choices.index(pressed[-1]) < len(RESPONSE_CODES),
+            f"It has {len(task.choices)} choices, and the lab has trigger codes for "
+            f"{len(RESPONSE_CODES)}.",
+        )
+        require(len(set(task.keys)) == len(pressed), "Each choice needs a key of its own.")
+        for cell in range(task.n_cells):
+            key_map = task.key_map(cell)
+            require(
+                set(key_map.values()) == set(pressed),
+                f"key_map({cell}) must give a choice for each key, and leave no choice out.",
+            )
+            for key in key_map:
+                is_name = isinstance(key, str) and key == key.lower().strip() != ""
+                require(is_name, f'Keys are named in lower case, as "f" or "space", not {key!r}.')
 
     def seeded(self) -> None:
         first, again, other = (draw_schedule(self.task, seed=s, participant="") for s in (1, 1, 2))
@@ -72,6 +149,7 @@ class _TaskChecks:
         if self.task.prior is None:
             return
         table = pd.concat(self._schedules(_N_SCHEDULES))
+        require(self.task.prior.column in table, f"No column is called {self.task.prior.column}.")
         levels = table.groupby(self.task.prior.column)["answer"]
         p, n = levels.size().index.to_numpy(float), levels.size().to_numpy()
         shares = levels.value_counts(normalize=True).unstack(fill_value=0).to_numpy()
@@ -86,25 +164,9 @@ class _TaskChecks:
         codes = list(self.task.triggers.values())
         require(len(set(codes)) == len(codes), "Two meanings share one code in triggers.")
         require(set(codes) <= set(TASK_CODES), "Codes must be from 1 to 99.")
-        for event in itertools.chain.from_iterable(self._timelines()):
-            is_declared = event.trigger is None or event.trigger in codes
-            require(is_declared, f"'{event.name}' sends {event.trigger}, which triggers lacks.")
 
     def timelines(self) -> None:
-        timelines = list(self._timelines())
-        for events in timelines:
-            require(sum(e.opens_response for e in events) == 1, "One event must open the response.")
-            locks = [event for event in events if event.locks_eeg]
-            require(len(locks) <= 1, "At most one event may lock EEG.")
-            require(all(e.trigger for e in locks), "The event that locks EEG needs a trigger.")
-            require(all(e.duration > 0 for e in events), "Durations must be above 0.")
-        for event, again in zip(timelines[0], next(self._timelines()), strict=True):
-            for first, second in zip(_rendered(event), _rendered(again), strict=True):
-                require(np.isfinite(first).all(), f"'{event.name}' has values that are not finite.")
-                require(
-                    np.array_equal(first, second),
-                    f"'{event.name}' looks different each time. Draw from the stimulus_seed.",
-                )
+        SessionChecker(self.task).check_design()
 
     def encoding(self) -> None:
         if type(self.task).encode is Task.encode:
@@ -125,23 +187,3 @@ class _TaskChecks:
                 session=session + 1,
                 cell=cell % self.task.n_cells,
             )
-
-    def _timelines(self) -> Iterator[list[Event]]:
-        responses = itertools.cycle([*self.task.choices, None])
-        for trial, choice in zip(short_session(self.task).rows(), responses, strict=False):
-            yield [*self.task.timeline(trial), *self.task.feedback(trial, choice)]
-
-
-def _rendered(event: Event) -> Iterator[np.ndarray]:
-    for stimulus in event.stimuli:
-        if isinstance(stimulus, Sound):
-            samples = stimulus.render(48_000)
-            require(np.abs(samples).max() <= 1, f"The sound of '{event.name}' would clip.")
-            yield samples
-        elif isinstance(stimulus, Elements | Image):
-            last = max(round(event.duration / (stimulus.period or np.inf)) - 1, 0)
-            for update in (0, last):
-                if isinstance(stimulus, Image):
-                    yield stimulus.render(update)
-                else:
-                    yield from stimulus.place(update)[:2]

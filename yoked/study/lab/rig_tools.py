@@ -2,12 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
+from yoked.core.contracts.sessions import probe_schedules
 from yoked.core.errors import YokedError
 from yoked.core.files import replacing_folder
+from yoked.core.guards import is_built_in
 from yoked.lab.checks import check_rig
 from yoked.lab.findings import Finding
+from yoked.lab.plan import Plan
 from yoked.lab.stills import write_stills
 from yoked.study.contracts import check_study
 from yoked.study.folder import Study
@@ -28,14 +34,32 @@ def check(
     the tone and the codes confirmed. With `no_rig`, it stops after the task and observers.
     """
     promises = check_study(study)
-    broken = [f"Broken promise: {promise}. {problem}" for promise, problem in promises if problem]
-    yield from (Finding("fail", "Definitions", each) for each in broken)
+    # One fault can break several promises, and is told once.
+    broken = {problem: promise for promise, problem in reversed(promises) if problem}
+    for problem, promise in reversed(broken.items()):
+        yield Finding("fail", "Definitions", f"Broken promise: {promise}. {problem}")
     if not broken:
         yield Finding(
             "pass", "Definitions", f"Task and observers keep all {len(promises)} promises."
         )
     if not no_rig:
-        yield from check_rig(plan_session(study, rig=rig), study.root, confirm)
+        try:
+            yield from check_rig(_whole_design(study, rig), study.root, confirm)
+        except YokedError:
+            raise
+        except Exception:
+            if not broken:  # otherwise its cause has just been told
+                raise
+            yield Finding("fail", "Rig", "It cannot be tested until the task is corrected.")
+
+
+def _whole_design(study: Study, rig: str | os.PathLike[str] | None) -> Plan:
+    """Plan every session and cell as one, since a later one may need sound or a wider screen."""
+    plan = plan_session(study, rig=rig)
+    if is_built_in(study.task):
+        return plan
+    schedule = pd.concat(probe_schedules(study.task).values(), ignore_index=True)
+    return replace(plan, schedule=schedule)
 
 
 def preview(

@@ -1,6 +1,7 @@
 """Running a session of a study: who, which session, and whether it may start."""
 
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from yoked.core.errors import YokedError
+from yoked.core.contracts.tasks import require_drawable, require_presentable
+from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.files import write_text
 from yoked.core.observer import Observer
 from yoked.core.progress import console
@@ -16,7 +18,7 @@ from yoked.core.schedule import draw_schedule
 from yoked.core.table import HUMAN
 from yoked.core.trials import Trials
 from yoked.lab.checks import disk_problem
-from yoked.lab.design import describe_design, design_changes, schedule_hash
+from yoked.lab.design import STIMULI_FIELD, describe_design, design_changes, schedule_hash
 from yoked.lab.findings import Finding
 from yoked.lab.journal import (
     REHEARSAL,
@@ -118,6 +120,8 @@ def run(
         autopilot = autopilot or started["autopilot"]
     if fast and not rehearsal:
         raise YokedError("--fast is for rehearsals only. Add --autopilot OBSERVER.")
+    if not resume:
+        require_drawable(study.task)
     observer = _observer(study, autopilot) if autopilot else None
     if problem := disk_problem(study.root):
         raise YokedError(problem)
@@ -135,7 +139,9 @@ def run(
         if not resume and not rehearsal:
             earlier = _last_header(study)
         known = earlier["design"] if earlier else None
+        stimuli = _checked_stimuli(plan, read_journal(folder.journal) if resume else None)
         design = describe_design(study.task, plan.settings, study.settings.seed, began_with=known)
+        design |= stimuli
         design["schedule_hash"] = schedule_hash(plan.schedule)
         if observer:
             trials = Trials.from_table(plan.schedule, study.task.choices).unanswered()
@@ -193,6 +199,19 @@ def plan_session(
     return Plan(
         task, schedule, task.key_map(cell), study.settings.session, _rig(study, rig), wording
     )
+
+
+def _checked_stimuli(plan: Plan, resumed: Journal | None) -> Record:
+    """Refuse a session that could not be finished, and return its stimuli's part of the header."""
+    try:
+        done = resumed.rows if resumed else ()
+        return {STIMULI_FIELD: require_presentable(plan.task, plan.schedule, done)}
+    except YokedError as error:
+        if resumed is None or STIMULI_FIELD in resumed.header:
+            raise
+        # It began before tasks were checked, and correcting the task could forbid resuming it.
+        warnings.warn(str(error), YokedWarning, stacklevel=2)
+        return {}
 
 
 def _run_claimed(
