@@ -1,6 +1,5 @@
 """The report's sections on the frozen plan and on methods."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import pandas as pd
@@ -44,7 +43,7 @@ def plan_sections(cohort: Cohort) -> list[Section]:
     return [Section("Plan", blocks, findings)]
 
 
-def methods_section(cohort: Cohort, paragraphs: Mapping[str, str]) -> Section:
+def methods_section(cohort: Cohort, paragraphs: dict[str, str]) -> Section:
     """Write ``methods.md``, and return the same text for the report."""
     write_text(cohort.results / "methods.md", as_markdown("Methods (draft)", paragraphs))
     return Section("Methods", [f"{heading}. {text}" for heading, text in paragraphs.items()])
