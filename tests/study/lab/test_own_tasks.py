@@ -103,7 +103,8 @@ FAULTS = {
     ),
     "every response is wrong.*from 0 to 1": (
         "def schedule(self, rng, **at):\n"
-        "    return super().schedule(rng, **at).assign(level=0.5, phase=['staircase'] * 3 + ['main'])\n"
+        "    phases = ['staircase'] * 3 + ['main']\n"
+        "    return super().schedule(rng, **at).assign(level=0.5, phase=phases)\n"
         "def adapt(self, done, *, finished):\n"
         "    return {'level': 0.5 + 0.2 * sum(t['choice'] != t['answer'] for t in done)}\n"
         f"def shown(self, trial): return ({image('np.ones((2, 2, 3)) * trial[LEVEL]')},)"
@@ -129,6 +130,19 @@ def test_every_file_of_a_pool_is_looked_for(make):
         assert f"face{n}.npy" in failures(study)[0]
         away.rename(path)
     assert failures(study) == []
+
+
+def test_a_test_that_cannot_be_run_fails_the_check_but_keeps_nobody_from_being_tested(make, booth):
+    study = make("contrast = yk.Contrast('late', 2, 7)")
+    assert "late = 7" in failures(study)[0]
+    with pytest.warns(YokedWarning, match="late = 7"):
+        assert run(study, **PERSON).stopped_by is None
+
+
+def test_a_built_in_design_that_lacks_a_test_is_warned_of(make_study):
+    findings = list(check(make_study(blocks="N"), no_rig=True))
+    assert [each.verdict for each in findings] == ["pass", "warn"]
+    assert "expectation" in findings[1].detail
 
 
 def test_a_sound_may_run_on_into_later_events(make):

@@ -34,7 +34,7 @@ _PROPORTIONS = "proportions are as declared"
 _TRIGGERS = "trigger codes are unique"
 _KEYS = "each choice has a key and a code"
 _TIMELINES = "timelines can be presented"
-_ANALYSES = "its tests can be run"
+ANALYSES = "its tests can be run"
 _ENCODING = "trials can be encoded for a network"
 _N_SCHEDULES = 8
 
@@ -78,7 +78,7 @@ def require_presentable(
 
     if not is_built_in(task):
         require_all(f"The task '{task.name}'", {_TIMELINES: present})
-        for promise, problem in outcomes(task.name, {_ANALYSES: checks.all()[_ANALYSES]}):
+        for promise, problem in outcomes(task.name, {ANALYSES: checks.all()[ANALYSES]}):
             if problem:
                 warnings.warn(f"Broken promise: {promise}. {problem}", YokedWarning, stacklevel=2)
     return found[-1]
@@ -96,7 +96,7 @@ class _TaskChecks:
             _PROPORTIONS: self.proportions,
             _TRIGGERS: self.triggers,
             _TIMELINES: self.timelines,
-            _ANALYSES: partial(check_analyses, self.task),
+            ANALYSES: partial(check_analyses, self.task),
             _ENCODING: self.encoding,
         }
 

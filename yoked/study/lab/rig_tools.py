@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from yoked.core.contracts.sessions import probe_schedules
+from yoked.core.contracts.tasks import ANALYSES
 from yoked.core.errors import YokedError
 from yoked.core.files import replacing_folder
 from yoked.core.guards import is_built_in
@@ -34,6 +35,13 @@ def check(
     the tone and the codes confirmed. With `no_rig`, it stops after the task and observers.
     """
     promises = check_study(study)
+    # A design may do without a test that one of yoked's own tasks declares, and cannot remove it.
+    untested = [
+        each
+        for each in promises
+        if each.problem and each.promise.endswith(ANALYSES) and is_built_in(study.task)
+    ]
+    promises = [each for each in promises if each not in untested]
     # One fault can break several promises, and is told once.
     broken = {problem: promise for promise, problem in reversed(promises) if problem}
     for problem, promise in reversed(broken.items()):
@@ -42,6 +50,8 @@ def check(
         yield Finding(
             "pass", "Definitions", f"Task and observers keep all {len(promises)} promises."
         )
+    for each in untested:
+        yield Finding("warn", "Tests", f"A test cannot be run. {each.problem}")
     if not no_rig:
         try:
             yield from check_rig(_whole_design(study, rig), study.root, confirm)
