@@ -72,7 +72,7 @@ def _table_events(path: Path, raw: "mne.io.BaseRaw") -> pd.DataFrame:
         named = ["value"] if "value" in cells else []
     if len(named) > 1 and "code" not in named:
         raise YokedError(
-            f"In {path}, the codes could be in {' or '.join(named)}. Rename the right column 'code'."
+            f"In {path}, the codes could be in {' or '.join(named)}. Call the right one 'code'."
         )
     if not named and "trial_type" not in cells:
         raise YokedError(

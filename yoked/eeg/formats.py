@@ -74,6 +74,14 @@ def _persyst_samples(layout: Path) -> list[Path]:
     return [layout.parent / named[1].strip()]
 
 
+def _bci2000_shortfall(path: Path) -> str | None:
+    fields = dict(re.findall(rb"(\w+)= *(\w+)", _start(path, 256).splitlines()[0]))
+    width = 2 if fields.get(b"DataFormat", b"int16") == b"int16" else 4
+    frame = width * int(fields[b"SourceCh"]) + int(fields[b"StatevectorLen"])
+    is_whole = (path.stat().st_size - int(fields[b"HeaderLen"])) % frame == 0
+    return None if is_whole else "it ends in the middle of a sample"
+
+
 def _is_fieldtrip(path: Path) -> bool:
     """Look for FieldTrip's field names, which open a MATLAB structure and may be compressed."""
     start = _start(path, 2**16)
@@ -132,6 +140,7 @@ KNOWN = (
         (".dat",),
         _OURS + "bci2000",
         fits=_begins(b"BCI2000V=|HeaderLen="),
+        shortfall=_bci2000_shortfall,
         is_loaded_whole=True,
     ),
     Format(

@@ -59,8 +59,8 @@ def read_recording(
 ) -> mne.io.BaseRaw:
     """Open a recording, with standard channel names, types and positions.
 
-    The samples stay on disk, where the format allows, and `settings.scale` is left to the steps that
-    read them.
+    The samples stay on disk where the format allows, and `settings.scale` is left to the steps
+    that read them.
 
     Parameters
     ----------

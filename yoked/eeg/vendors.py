@@ -4,6 +4,7 @@ Every reader gives volts, marks a cut in the signal with the annotation `CUT`, a
 that was cut into epochs.
 """
 
+import mmap
 import re
 import tempfile
 import warnings
@@ -87,9 +88,14 @@ def read_gdf(path: Path) -> Raw:
     """Open GDF, whose event 0x7FFE starts a new segment."""
     raw = mne.io.read_raw_gdf(path)
     header, rate_hz = raw._raw_extras[0], raw.info["sfreq"]
-    if len(raw.annotations) and not np.isclose(header.get("event_sfreq") or rate_hz, rate_hz):
+    event_rate_hz = header.get("event_sfreq")
+    if event_rate_hz is None:  # MNE does not keep that of version 1
+        with path.open("rb") as file:
+            file.seek(header["data_offset"] + header["n_records"] * header["bytes_tot"] + 1)
+            event_rate_hz = int.from_bytes(file.read(3), "little")
+    if len(raw.annotations) and event_rate_hz and abs(event_rate_hz - rate_hz) >= 1:
         raise YokedError(
-            f"Its events are counted at {header['event_sfreq']:g} Hz and its samples at "
+            f"Its events are counted at {event_rate_hz:g} Hz and its samples at "
             f"{rate_hz:g} Hz, which MNE does not allow for. Convert it to EDF+ with BioSig."
         )
     if len(set(header["n_samps"])) > 1:
@@ -129,8 +135,14 @@ def read_fif(path: Path) -> Raw:
 
 def read_ant(path: Path) -> Raw:
     """Open ANT Neuro's CNT. MNE cannot join parts that are left on disk."""
-    raw = _load(mne.io.read_raw_ant(path))
-    raw.annotations.rename({name: "BAD_impedance" for name in _labels(raw) & {"impedance"}})
+    # On a file without this part, antio crashes the whole process.
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if content.rfind(b"[StartDate]") < 0:
+            raise YokedError(
+                "It is truncated, or lacks the description of the recording that antio needs. Copy "
+                "it again, or export it as BrainVision."
+            )
+    raw = _load(mne.io.read_raw_ant(path, impedance_annotation="BAD_impedance"))
     return _rename_to_cut(raw, "Amplifier disconnected", "Amplifier reconnected")
 
 

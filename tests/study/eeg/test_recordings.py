@@ -1,3 +1,5 @@
+import shutil
+
 import mne
 import numpy as np
 import pandas as pd
@@ -5,9 +7,10 @@ import pytest
 from scipy.io import loadmat, savemat
 
 import yoked as yk
+from tests.eeg import vendor_files
 from yoked import YokedError
 from yoked.core.schedule import draw_schedule
-from yoked.eeg import log_session, simulate_recording
+from yoked.eeg import find_triggers, log_session, read_recording, simulate_recording
 from yoked.study.creation import init
 from yoked.study.eeg.recordings import attach_recordings, session_recordings
 from yoked.study.store import add_trials
@@ -120,3 +123,63 @@ def test_a_simulated_recording_cannot_pass_for_a_persons(study, tmp_path):
     path = simulate_recording(log, rate_hz=128).write(tmp_path / "p1.vhdr")
     with pytest.raises(YokedError, match="simulated by yoked"):
         attach_recordings(study, [path])
+
+
+def triggers(study):
+    parts = session_recordings(study.session_folder("p1", 1, simulated=False))
+    return find_triggers(read_recording(parts)).table[["sample", "code"]].to_numpy().tolist()
+
+
+@pytest.mark.parametrize("name", ["gdf", "persyst", "nihon_kohden", "mff", "curry"])
+def test_a_vendor_file_comes_with_its_companions(study, tmp_path, name):
+    (source := tmp_path / "source").mkdir()
+    path = getattr(vendor_files, name)(source)
+    assert [each.source for each in attach_recordings(study, source.iterdir())] == [path]
+    assert not attach_recordings(study, [path])[0].is_new
+    shutil.rmtree(source)
+    assert triggers(study) == [[500, "21"], [2250, "22"]]
+
+
+def test_events_are_stored_with_their_recording_and_corrected_by_replacing(
+    study, recording, tmp_path
+):
+    path, events = recording("p1.edf"), tmp_path / "events.csv"
+    events.write_text("onset_s,code\n1,021\n2,=go\n")
+    assert attach_recordings(study, [path], events=events)[0].is_new
+    for again in ({}, {"events": events}, {"events": events, "replace": True}):
+        assert not attach_recordings(study, [path], **again)[0].is_new
+    assert triggers(study) == [[128, "21"], [256, "=go"]]
+
+    events.write_text("sample,code\n130,21\n")
+    with pytest.raises(YokedError, match="add --replace"):
+        attach_recordings(study, [path], events=events)
+    assert attach_recordings(study, [path], events=events, replace=True)[0].is_new
+    assert triggers(study) == [[130, "21"]]
+    (kept,) = study.root.glob("data/sub-p1/ses-1/replaced/*/eeg/part-1/p1.edf")
+    assert len(find_triggers(read_recording(kept)).table) == 2
+
+
+def test_corrected_markers_are_not_passed_over(study, recording):
+    attach_recordings(study, [path := recording("p1.vhdr")])
+    with path.with_suffix(".vmrk").open("a") as markers:
+        markers.write("Mk9=Stimulus,S 21,101,1,0\n")
+    with pytest.raises(YokedError, match="other markers"):
+        attach_recordings(study, [path])
+    attach_recordings(study, [path], replace=True)
+    assert triggers(study) == [[100, "21"]]
+
+
+def test_a_replacement_that_is_refused_changes_nothing(study, recording, tmp_path):
+    attach_recordings(study, [recording("p1.edf")])
+    before = sorted(study.root.glob("data/**/*"))
+    (events := tmp_path / "events.csv").write_text("time,code\n1,21\n")
+    with pytest.raises(YokedError, match="unit"):
+        attach_recordings(study, [recording("p1_b.edf", seed=1)], events=events, replace=True)
+    assert sorted(study.root.glob("data/**/*")) == before
+
+
+def test_a_recording_of_somebody_who_has_withdrawn_is_refused(study, recording, yoked_command):
+    yoked_command("withdraw", "p1", "--yes", "--study", study.root)
+    for name, options in [("p1_task.edf", {}), ("a.edf", {"participant": "p1"})]:
+        with pytest.raises(YokedError, match="has withdrawn"):
+            attach_recordings(study, [recording(name)], **options)
