@@ -63,6 +63,8 @@ def check_ranges(table: pd.DataFrame, declared: Mapping[str, Range]) -> None:
     for name, allowed in {**OWN_RANGES, **declared}.items():
         if not isinstance(allowed, Range):
             raise YokedError(f"column_ranges must give '{name}' a yk.Range, such as Range(0, 1).")
+        if name == "response_time" and allowed.unit not in ("", "s"):
+            raise YokedError("In column_ranges, response_time must be in seconds ('s').")
         if name in table and (allowed.low, allowed.high) != (-math.inf, math.inf):
             outside = allowed.excludes(as_numbers(table, name))
             refuse_rows(table, name, outside, f"it must be {allowed}")

@@ -63,8 +63,9 @@ class Interpretation:
         table = self._marked_by_source(self._typed(table))
         if not self.is_ours:
             table = self._with_misses_marked(table)
-            table = converted(table, self.task.column_ranges, self._units(cells), self.account)
             self._check_exclusions(table)
+        if self.recipe.units or not self.is_ours:
+            table = converted(table, self.task.column_ranges, self._units(cells), self.account)
         is_numbered_anew = self.recipe.number_trials or "trial" in self.declined
         if "trial" not in table and not is_numbered_anew and not programs.program_of(cells):
             refuse_unmapped("trial", _NUMBERS_A_TRIAL, unread.columns, "--number-trials")

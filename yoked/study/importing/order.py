@@ -14,6 +14,8 @@ from yoked.study.importing.account import Account
 # Columns that last until the files of an import are joined.
 FILE, COUNTER, IS_RENUMBERED = "<file>", "<counter>", "<renumbered>"
 _SESSION = ["source", "participant", "session"]
+# So many rows on end, with their response times, are never alike by chance.
+_TELLING_ROWS = 8
 
 
 def numbered(
@@ -34,6 +36,7 @@ def numbered(
         account.note("trials are numbered in the order of block and trial")
         key = table[["block", "trial"]]
     else:
+        _refuse_copies(table, cells, sessions)
         _refuse_disorder(table, cells, sessions)
         account.note("trials are numbered in the order of the rows")
     if not key.empty:
@@ -109,12 +112,44 @@ def _check_given_numbers(
             f"Column 'trial' is empty at line {table.index[gaps][0]}: every trial needs one. If "
             "such rows are trials, add --number-trials. If not, delete them."
         )
-    if key.empty or not _is_key(numbers, sessions):
+    if not _is_key(numbers, sessions):
         return
-    if not _places(numbers, sessions).equals(_places(key, sessions)):
+    if "block" in table:
+        blocks = table.filter(["phase", "block"])
+        by_number = blocks.loc[table["trial"].sort_values(kind="stable").index]
+        n_blocks = len(blocks.assign(session=sessions).drop_duplicates())
+        if _n_stretches(blocks, sessions) == n_blocks < _n_stretches(by_number, sessions):
+            raise YokedError(
+                "The rows go block by block, but column 'trial' would mix the blocks, so it may "
+                "number stimuli. To go by the rows, add --map trial= with no name. To go by "
+                "'trial', add --map block= with no name."
+            )
+    if not key.empty and not _places(numbers, sessions).equals(_places(key, sessions)):
         raise YokedError(
             f"Column 'trial' does not follow the order in which {program} ran the trials, so it "
             "may number stimuli. Add --number-trials to number them as they ran."
+        )
+
+
+def _n_stretches(labels: pd.DataFrame, sessions: pd.Series) -> int:
+    """Count the stretches of a session's rows that share their labels."""
+    codes = labels.groupby(list(labels), dropna=False).ngroup()
+    return int((codes.groupby(sessions).diff() != 0).sum())
+
+
+def _refuse_copies(table: pd.DataFrame, cells: pd.DataFrame, sessions: pd.Series) -> None:
+    """A file that was pasted in twice looks like a count that starts again."""
+    if "response_time" not in table:
+        return
+    rows = pd.util.hash_pandas_object(cells, index=False).astype("int64").astype(float)
+    by_session = rows.groupby(sessions)
+    stretches = pd.DataFrame({n: by_session.shift(-n) for n in range(_TELLING_ROWS)})
+    is_telling = table["response_time"].diff(-1).abs() > 0
+    is_copy = stretches.assign(session=sessions)[is_telling].dropna().duplicated()
+    if is_copy.any():
+        raise YokedError(
+            f"From about line {is_copy.idxmax()}, rows repeat earlier ones of their session "
+            "exactly, with their response times. Delete the copy."
         )
 
 

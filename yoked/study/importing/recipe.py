@@ -8,7 +8,7 @@ from pathlib import Path
 import tomlkit
 
 from yoked.core.files import write_text
-from yoked.core.names import shown
+from yoked.core.names import column_key, shown
 from yoked.core.settings import Settings, read_toml, validate
 
 RECIPES_FILE = "import.toml"
@@ -49,9 +49,13 @@ class Recipes:
     def completed(self, given: Recipe, columns: Iterable[str]) -> Recipe:
         """Fill in what is not given from the last import of files with these columns."""
         earlier = self._known.get(_key(columns), Recipe())
+        asked = {column_key(name.removesuffix("!")) for name in given.where}
+        kept = {
+            k: v for k, v in earlier.where.items() if column_key(k.removesuffix("!")) not in asked
+        }
         return Recipe(
             map=earlier.map | given.map,
-            where=given.where or earlier.where,
+            where=kept | given.where,
             values=earlier.values | given.values,
             units=earlier.units | given.units,
             keep=tuple(dict.fromkeys(earlier.keep + given.keep)),

@@ -71,5 +71,6 @@ def refuse_hidden_screens(
         raise YokedError(
             f"Nothing says whether the {(~answered).sum():,} rows with no response are trials, or "
             "screens such as fixation and feedback. Leave the screens out, as in "
-            '--where "stimulus!=+". If every row is a trial, add --map trial=trial_index.'
+            '--where "stimulus!=+|Correct|Wrong". If every row is a trial, add '
+            "--map trial=trial_index."
         )

@@ -18,14 +18,20 @@ _MOST_VALUES_NAMED = 5
 def selected(
     cells: pd.DataFrame, where: Mapping[str, str], matches: Mapping[str, str], account: Account
 ) -> pd.DataFrame:
-    """Return the rows that have every wanted value. A name that ends in ``!`` turns that round."""
+    """Return the rows that have every wanted value, or one of ``a|b``.
+
+    A name that ends in ``!`` leaves those rows out instead.
+    """
     for given, wanted in where.items():
         name, is_negated = given.removesuffix("!"), given.endswith("!")
         column = column_of(cells, theirs := _column(cells, name, matches))
         present = column.unique().tolist()
         accept = _same_ids if _holds_ids(theirs, matches) else _same_values
-        if not (found := accept(present, wanted.strip())) and not is_negated:
-            raise unknown_name(f"value of '{name}'", wanted, present)
+        found = []
+        for value in [wanted] if accept(present, wanted.strip()) else wanted.split("|"):
+            if not (alike := accept(present, value.strip())) and not is_negated:
+                raise unknown_name(f"value of '{name}'", value, present)
+            found += alike
         unwanted = column.isin(found) == is_negated
         if not unwanted.any():
             account.note(f"--where {shown(given)}={shown(wanted)} leaves no row out")

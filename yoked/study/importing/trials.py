@@ -183,7 +183,9 @@ class _Reading:
             cells = session.cells(self.expected)
             # Our own export holds only what a study stored, so all of it is wanted.
             extra = (
-                cells.columns.difference([*self.known, "task", DESIGN_COLUMN]) if is_ours else ()
+                unguarded(cells).columns.difference([*self.known, "task", DESIGN_COLUMN])
+                if is_ours
+                else ()
             )
             given = self.given.model_copy(update={"keep": (*self.given.keep, *extra)})
             table = self._add_table(session.tables[0], cells, given, bids=session, is_ours=is_ours)

@@ -29,7 +29,7 @@ UNITS = {
     "rad": Unit("deg", math.pi / 180, "radians"),
     "hz": Unit("hz", 1, "hertz"),
     "khz": Unit("hz", 0.001, "kilohertz"),
-    "proportion": Unit("proportion", 1, "a proportion"),
+    "proportion": Unit("proportion", 1, "proportions"),
     "percent": Unit("proportion", 100, "percent"),
 }
 _SPELLINGS = {"%": "percent", "degree": "deg", "radian": "rad"}
@@ -61,6 +61,11 @@ def converted(
         theirs, is_remembered = _stated_unit(str(name), ours, stated)
         if name == "response_time" and name not in ranges:
             theirs = _unit_of_response_times(table, theirs, sessions)
+        elif name == "response_time" and theirs is None and values.median() > _PLAINLY_SECONDS:
+            raise YokedError(
+                f"The median response time is {values.median():g}. Give its unit with "
+                "--unit response_time=s or --unit response_time=ms."
+            )
         elif theirs is not None and theirs != ours:
             _refuse_two_readings(values, allowed, theirs, ours, sessions, is_remembered)
         if theirs is not None and theirs != (ours := ours or UNITS[theirs].base):
@@ -138,7 +143,7 @@ def _refuse_two_readings(
         )
     if is_remembered:
         raise YokedError(
-            f"An earlier file had '{name}' in {UNITS[theirs].words}, but this one may have it as "
+            f"An earlier file had '{name}' in {UNITS[theirs].words}, but this one may have it in "
             f"{UNITS[ours].words}. Add --unit {name}={theirs} or --unit {name}={ours}."
         )
 
