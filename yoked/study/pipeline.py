@@ -113,7 +113,7 @@ class Analysis:
             overview.section(cohort),
             *designs.sections(cohort),
             *plan.plan_sections(cohort),
-            *([Section("Not done", [_NOT_DONE], not_done)] if not_done else []),
+            *([Section("Not done", [_NOT_DONE, *not_done], not_done)] if not_done else []),
             *side_by_side,
             first,
             *(fits.sections(cohort, self.fits) if self.fits else []),
