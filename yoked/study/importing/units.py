@@ -68,9 +68,9 @@ def converted(
             )
         elif theirs is not None and theirs != ours:
             _refuse_two_readings(values, allowed, theirs, ours, sessions, is_remembered)
-        if theirs is not None and theirs != (ours := ours or UNITS[theirs].base):
-            table[name] = _convert(values, theirs, ours)
-            words = f"from {UNITS[theirs].words} to {UNITS[ours].words}"
+        if theirs is not None and theirs != (target := ours or UNITS[theirs].base):
+            table[name] = _convert(values, theirs, target)
+            words = f"from {UNITS[theirs].words} to {UNITS[target].words}"
             account.note(f"{shown(name)} is converted {words}")
         if (outside := allowed.excludes(table[name])).any():
             remedy = _remedy(values, allowed, ours)
