@@ -137,6 +137,40 @@ def test_the_answer_can_stand_for_a_stimulus_that_has_no_column_but_not_for_earl
         yk.simulate(task, learner)
 
 
+def test_a_peek_that_the_default_values_switch_off_is_caught(table):
+    mine = observer(lambda o, t: both(expit((o.slope - 0.5) * t.choice_index)), ("choice",))
+    with pytest.raises(yk.YokedError, match="own choice"):
+        yk.fit(TASK, mine, table)
+
+
+def test_a_peek_through_a_derived_column_is_caught(table):
+    class Scored(Orientation):
+        def derive(self, table):
+            if "choice" not in table:
+                return super().derive(table)
+            return {**super().derive(table), "correct": 1 * (table["choice"] == table["answer"])}
+
+    mine = observer(lambda o, t: both(expit(t["evidence"] * (t["correct"] - 0.5))), ())
+    with pytest.raises(yk.YokedError, match="own choice"):
+        yk.fit(Scored(), mine, table)
+
+
+def test_a_model_of_times_may_read_earlier_choices_and_outlast_the_deadline():
+    def predict(self, trials):
+        return both(expit(self.slope * trials["evidence"] + 2 * previous(trials.choice_index)))
+
+    def log_likelihood(self, trials):
+        chosen = self.predict(trials)[np.arange(len(trials)), trials.choice_index]
+        return np.log(chosen / 5) - trials["response_time"] / 5
+
+    def sample(self, trials, rng):
+        return yk.Observer.sample(self, trials, rng)._replace(times=rng.exponential(5, len(trials)))
+
+    methods = {"log_likelihood": log_likelihood, "sample": sample, "fitted_to": "choice+time"}
+    mine = observer(predict, ("evidence", "choice"), **methods)
+    assert yk.simulate(TASK, mine, n_trials=12)["response_time"].notna().all()
+
+
 def test_each_version_is_checked_once():
     calls = []
     mine = observer(lambda o, t: calls.append(1) or both(o.p(t)))

@@ -4,11 +4,13 @@ from pathlib import Path
 import pytest
 
 import yoked as yk
+from yoked.models import FixedCriterion
 from yoked.study.catalog import Catalog
 from yoked.study.contracts import check_study
 from yoked.study.fitting import fit_study
 from yoked.study.pipeline import Analysis
 from yoked.study.starters import new_observer, new_task
+from yoked.study.store import add_trials
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "random_dots.py"
 
@@ -99,6 +101,17 @@ def test_a_broken_definition_is_never_skipped(tmp_path, source):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(yk.YokedError, match=r"mine\.py, line \d"):
         _ = Catalog(tmp_path).observers
+
+
+def test_an_observer_of_a_column_that_only_the_data_has_is_checked_on_the_data(tmp_path):
+    study = yk.init(tmp_path, task="orientation", fit={"models": ["mine"]})
+    path = new_observer(tmp_path, "mine")
+    path.write_text(path.read_text().replace("evidence", "pupil"))
+    (outcome,) = problems(tmp_path)
+    assert "import the data" in outcome.problem
+    trials = yk.simulate(study.task, FixedCriterion(), n_trials=40)
+    add_trials(study, trials.assign(source="human", participant="p1", pupil=trials["evidence"]))
+    assert problems(tmp_path) == []
 
 
 def test_a_class_with_a_misspelt_method_is_named(tmp_path):

@@ -23,17 +23,30 @@ def check_study(study: Study) -> list[Outcome]:
 
     found = check_task(task) + outcomes(task.name, {"a session can start": can_start})
     observers: list[Observer] = []
-    (made,) = outcomes(
+    found += outcomes(
         task.name, {"its observers can be set up": lambda: observers.extend(study_observers(study))}
     )
     for observer in observers:
-        found += check_observer(observer, task, _trials_for(study, observer))
-    return [*found, made]
+        found += _check_on_suitable_trials(study, observer)
+    return found
 
 
-def _trials_for(study: Study, observer: Observer) -> Trials | None:
-    """Take people's trials for an observer that needs more than the task draws."""
-    if not has_trials(study):
-        return None
-    is_drawn = {*short_session(study.task).columns} - {"response_time"} >= {*observer.requires}
-    return None if is_drawn else Trials.from_table(load_trials(study), study.task.choices)
+def _check_on_suitable_trials(study: Study, observer: Observer) -> list[Outcome]:
+    """Take people's trials for an observer that reads more than the task draws."""
+    try:
+        drawn = set(short_session(study.task).columns)
+    except Exception:  # the task's own checks say why
+        return []
+    if observer.fitted_to == "choice":
+        drawn.remove("response_time")
+    lacking = [name for name in observer.requires if name not in drawn]
+    if not lacking or isinstance(observer.requires, str):
+        return check_observer(observer, study.task)
+    if has_trials(study):
+        trials = Trials.from_table(load_trials(study), study.task.choices)
+        return check_observer(observer, study.task, trials)
+    problem = (
+        f"It needs {', '.join(lacking)}, which the task's schedule lacks. Correct its requires or, "
+        "if only your data has that, import the data and check again."
+    )
+    return [Outcome(f"{observer.name}: the columns that it reads exist", problem)]

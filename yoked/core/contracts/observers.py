@@ -1,9 +1,11 @@
 """What every observer promises, and the gate that users' observers pass before they are used."""
 
 import dataclasses
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from yoked.core.contracts.promises import (
     MOST_STANDARD_ERRORS,
@@ -16,16 +18,18 @@ from yoked.core.contracts.promises import (
     short_session,
 )
 from yoked.core.design import response_window_s
+from yoked.core.errors import YokedError
 from yoked.core.guards import is_built_in
 from yoked.core.lapses import Lapsing
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
-from yoked.core.trials import NO_CHOICE, Responses, Trials
+from yoked.core.trials import NO_CHOICE, Responses, Trials, to_table
 
 _N_SAMPLES = 200
 _N_CUTS = 12
 _MOST_TRIALS = 2000
 _SAME = 2e-3
+_LONGEST_RESPONSE_S = 100
 _REMEDIES = {
     "choice": "Use the choices up to the trial before.",
     "response_time": "Use the times up to the trial before.",
@@ -52,8 +56,12 @@ def require_promises(observer: Observer, task: Task, trials: Trials) -> None:
     if is_built_in(observer) or not len(trials):
         return
     is_answered = "choice" in trials and bool((trials["choice"] != "").any())
-    others = {k: v for k, v in vars(observer).items() if k not in observer.parameters()}
-    version = (type(observer), repr(others), type(task), repr(task), is_answered, *trials.columns)
+    declared = observer.parameters()
+    free = [name for name, each in declared.items() if each.free]
+    fields = getattr(observer, "__dataclass_fields__", ())
+    held = repr([getattr(observer, name) for name in fields if name not in free])
+    design = (type(task), repr(task), is_answered, *trials.columns)
+    version = (type(observer), repr(declared), held, *design)
     # A staircase begins by asking about a trial or two, which prove little.
     n_passed = _n_trials_passed.get(version, 0)
     if n_passed < N_SHORT_TRIALS and len(trials) >= 2 * n_passed:
@@ -151,6 +159,16 @@ class _ObserverChecks:
         )
 
     def causality(self) -> None:
+        """A default of 0 can switch a faulty term off, so other values are tried too."""
+        self._reads_only_the_past()
+        plausible = {k: p.plausible for k, p in self.observer.parameters().items() if p.free}
+        values = {name: low + 0.618 * (high - low) for name, (low, high) in plausible.items()}
+        if values and np.isfinite(list(values.values())).all():
+            with suppress(YokedError):  # another kind of fault, which is refused where it is met
+                moved = self.observer.with_values(values)
+                _ObserverChecks(moved, self.task, self._session)._reads_only_the_past()
+
+    def _reads_only_the_past(self) -> None:
         trials = self._session
         whole = self._predict(trials)
         answered = np.flatnonzero(trials.choice_index != NO_CHOICE)
@@ -166,7 +184,7 @@ class _ObserverChecks:
             for column, changed in self._other_outcomes(so_far).items():
                 if column == "answer" and may_read_answer:
                     continue
-                seen = self._predict(so_far.with_columns(**{column: changed}))
+                seen = self._predict(so_far.with_columns(**changed))
                 require(
                     np.allclose(seen[last], whole[last], atol=_SAME),
                     f"Its prediction for trial {last + 1} depends on that trial's own {column}. "
@@ -195,8 +213,8 @@ class _ObserverChecks:
         seen = self._predict(trials.with_columns(answer=np.where(is_odd, trials["answer"], other)))
         return np.allclose(seen[is_odd], whole[is_odd], atol=_SAME, equal_nan=True)
 
-    def _other_outcomes(self, trials: Trials) -> dict[str, np.ndarray]:
-        """Return columns in which the last trial turned out otherwise."""
+    def _other_outcomes(self, trials: Trials) -> dict[str, dict[str, np.ndarray]]:
+        """Return the columns that change if the last trial turns out otherwise, by the cause."""
         changed, choices = {}, self.task.choices
         is_last = np.arange(len(trials)) == len(trials) - 1
         for column in ("answer", "choice"):
@@ -205,29 +223,56 @@ class _ObserverChecks:
                 changed[column] = np.where(is_last, other, trials[column])
         if "response_time" in trials and np.isfinite(trials["response_time"][-1]):
             changed["response_time"] = trials["response_time"] * np.where(is_last, 1.5, 1)
-        return changed
+        found = {column: {column: values} for column, values in changed.items()}
+        if "choice" in found and not is_built_in(self.task):
+            found["choice"] |= self._following_from(trials, found["choice"])
+        return found
+
+    def _following_from(
+        self, trials: Trials, changed: dict[str, np.ndarray]
+    ) -> dict[str, np.ndarray]:
+        """Return the derived columns, such as being correct, that change with these."""
+        tables = (to_table([each]) for each in (trials, trials.with_columns(**changed)))
+        try:
+            old, new = (pd.DataFrame(dict(self.task.derive(t)), t.index) for t in tables)
+        except YokedError:  # a fit leaves out the labels that no observer reads
+            return {}
+        names = [name for name in new if name in trials and not new[name].equals(old[name])]
+        return Trials.from_table(new[names]).columns
 
     def likelihood(self) -> None:
         if self.observer.fitted_to != "choice":
             return self._likelihood_of_times()
         trials = self._answered()
         chosen = self.observer.predict(trials)[np.arange(len(trials)), trials.choice_index]
-        expected = np.where(trials.choice_index == NO_CHOICE, 1, chosen)
-        is_same = np.allclose(np.exp(self.observer.log_likelihood(trials)), expected, atol=2e-3)
+        is_close = np.isclose(np.exp(self.observer.log_likelihood(trials)), chosen, atol=_SAME)
+        is_same = is_close[trials.choice_index != NO_CHOICE].all()
         return require(is_same, "log_likelihood is not the log of predict's probability.")
 
     def _likelihood_of_times(self) -> None:
         """Integrating the likelihood over time must leave the probability of the choice."""
-        trials, times = self._answered(), np.geomspace(0.002, response_window_s(self.task), 500)
-        masses = []
+        trials = self._answered()
+        varied = trials.choice_index != NO_CHOICE
+        if {"choice", "response_time"} & set(self.observer.requires):
+            # It may read earlier responses, which must then stay as they are.
+            varied &= varied.cumsum() == varied.sum()
+        predicted = self.observer.predict(trials)[varied]
+        # A model may know of the deadline, or let responses come after it.
+        limits = (response_window_s(self.task), _LONGEST_RESPONSE_S)
+        masses = (self._masses(trials, varied, limit) for limit in limits)
+        is_same = any(np.allclose(each, predicted, atol=0.02) for each in masses)
+        require(is_same, "The likelihood, summed over time, is not predict's probability.")
+
+    def _masses(self, trials: Trials, varied: np.ndarray, limit_s: float) -> np.ndarray:
+        times, masses = np.geomspace(0.002, limit_s, 500), []
         for choice in range(len(self.task.choices)):
+            choices = np.where(varied, choice, trials.choice_index)
             responses = (
-                Responses(np.full(len(trials), choice), np.full(len(trials), t)) for t in times
+                Responses(choices, np.where(varied, t, trials["response_time"])) for t in times
             )
             logs = [self.observer.log_likelihood(trials.with_responses(each)) for each in responses]
-            masses.append(np.trapezoid(np.exp(logs), times, axis=0))
-        is_same = np.allclose(np.transpose(masses), self.observer.predict(trials), atol=0.02)
-        require(is_same, "The likelihood, summed over time, is not predict's probability.")
+            masses.append(np.trapezoid(np.exp(logs), times, axis=0)[varied])
+        return np.transpose(masses)
 
     def samples(self) -> None:
         if type(self.observer).sample is Observer.sample:
