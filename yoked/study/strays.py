@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from yoked.core.errors import YokedError
 from yoked.core.names import shown
-from yoked.eeg.formats import FORMATS
+from yoked.eeg.formats import format_of
 from yoked.study.folder import (
     PILOT_FILE,
     PLANS_FOLDER,
@@ -107,7 +107,7 @@ def _in_data(study: StudyFolder) -> Iterator[Stray]:
             remedy = f"Run: yoked withdraw {shown(unquote(leaving[2]))}"
             yield Stray(path, f"is left from an interrupted withdrawal. {remedy}", stops=False)
         elif not path.is_dir() or not is_participant_folder_name(path.name):
-            yield _unknown(path, is_personal=path.name.lower().startswith("sub-"))
+            yield _unknown(path, is_personal=path.is_dir() and path.name[:4].lower() == "sub-")
         elif withdrawals.of(participant := unquote(path.name[4:])):
             remedy = f"Run: yoked withdraw {shown(participant)}"
             yield Stray(path, f"is the folder of somebody who has withdrawn. {remedy}")
@@ -158,11 +158,10 @@ def _in_recordings(eeg: Path) -> Iterator[Stray]:
         inside = entries(folder)
         for path in inside:
             original = next((each for each in inside if _is_copy(path, each.name)), None)
+            is_too_deep = folder != eeg and path.is_dir() and not path.suffix
             if original:
                 yield _copy_of(path, original.name)
-            elif path.name.startswith(".") or not path.exists():
-                yield _unknown(path, is_personal=True)
-            elif folder != eeg and path.is_dir() and not path.suffix:
+            elif path.name.startswith(".") or not path.exists() or is_too_deep:
                 yield _unknown(path, is_personal=True)
 
 
@@ -173,7 +172,7 @@ def _unknown(path: Path, *, is_personal: bool = False) -> Stray:
         return Stray(path, "stands for something that is not on this computer. Fetch or delete it.")
     if records := [file for file in files if is_record(file)]:
         return Stray(path, _about_trials(path, records))
-    if is_personal and any(file.suffix.lower() in FORMATS for file in files):
+    if is_personal and any(map(format_of, [path, *path.rglob("*")])):
         return Stray(
             path,
             "has a recording that no session uses. Move it out of the study and, if it belongs "

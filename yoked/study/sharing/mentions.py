@@ -32,7 +32,7 @@ def mentions(study: StudyFolder, participant: str, spellings: Iterable[str]) -> 
     in_tables = _as_word({participant, *spellings})
     paths = [path for path in root.iterdir() if path.name not in _NOT_SEARCHED]
     paths += [stray.path for stray in strays(study)]
-    for path in {inner for path in paths for inner in [path, *path.rglob("*")]}:
+    for path in {inner for top in paths for inner in [top, *top.rglob("*")]}:
         if path.is_file():
             name = os.fsencode(path.relative_to(root))
             is_table = path.suffix.lower() in _TABLES and path != root / PARTICIPANTS_FILE

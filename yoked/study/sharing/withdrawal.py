@@ -168,7 +168,7 @@ def _log(
 
 
 def _remove_rows(study: StudyFolder, spellings: set[str], participant: str) -> list[Path]:
-    """Return the file if a row of theirs may be left, since 7 and 007 are both in the study."""
+    """Return the file if a row of theirs may be left, as where both 7 and 007 took part."""
     try:
         cells = participant_cells(study)
     except YokedError:
@@ -176,7 +176,10 @@ def _remove_rows(study: StudyFolder, spellings: set[str], participant: str) -> l
     ids = cells["participant"].str.normalize("NFC")
     is_theirs = ids.isin(spellings)
     if is_theirs.any():
-        write_participants(study, cells[~is_theirs])
+        try:
+            write_participants(study, cells[~is_theirs])
+        except YokedError:  # a spreadsheet has it open
+            return [study.root / PARTICIPANTS_FILE]
     may_be_left = not is_theirs.any() and (ids == without_zeros(participant)).any()
     return [study.root / PARTICIPANTS_FILE] if may_be_left else []
 
