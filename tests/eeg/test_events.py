@@ -57,6 +57,13 @@ def test_bids_events_go_by_code_or_by_type_and_may_mark_cuts(recording):
     assert [mark["duration"] for mark in raw.annotations if "BAD" in mark["description"]] == [2]
 
 
+def test_a_condition_may_be_called_bad(recording):
+    raw = read(recording, "a.csv", "onset_s,code,trial_type\n2,21,bad\n15.5,22,edges\n")
+    assert listed(raw) == EXPECTED
+    assert find_triggers(raw).select(["bad"])["sample"].tolist() == [512]
+    assert len(segments(raw)) == 2
+
+
 def test_origins_in_a_recording_that_starts_late(recording, tmp_path):
     mne.io.read_raw(recording).crop(tmin=1).save(late := tmp_path / "late_raw.fif")
     mne.write_events(path := tmp_path / "a-eve.fif", np.array([[768, 0, 21], [4224, 0, 22]]))

@@ -10,7 +10,7 @@ from tests.eeg import vendor_files as files
 from tests.eeg.vendor_files import CUT, EVENTS, MICROVOLTS, N_SAMPLES, NAMES, RATE_HZ
 from yoked import YokedError, YokedWarning
 from yoked.eeg import EegSettings, filter_recording, find_triggers, read_recording
-from yoked.eeg.channels import channel_names, has_positions
+from yoked.eeg.channels import channel_names, has_positions, region
 from yoked.eeg.formats import is_recording_file, recording_files, recordings_among
 from yoked.eeg.reading import segments
 
@@ -212,6 +212,12 @@ def test_an_edf_longer_than_its_header_is_damaged_unless_by_whole_records(tmp_pa
     path.write_bytes(whole[:5000] + b"\r" + whole[5000:])
     with pytest.raises(YokedError, match="damaged: it is 1 bytes longer"):
         read_recording(path)
+    path.write_bytes(whole + bytes(100))
+    with pytest.raises(YokedError, match="its end is damaged"):
+        read_recording(path)
+    with pytest.warns(YokedWarning, match="100 bytes after"):
+        padded = read_recording(path, EegSettings(allow_truncated=True))
+    np.testing.assert_allclose(padded.get_data() * 1e6, MICROVOLTS, atol=0.01)
     path.write_bytes(whole[:236] + b"10      " + whole[244:])
     with pytest.warns(YokedWarning, match="12 whole records"):
         assert read_recording(path).n_times == N_SAMPLES
@@ -274,6 +280,7 @@ def test_a_headsets_extra_channels_are_not_eeg_however_many(tmp_path, sites):
 def test_a_shared_reference_is_no_part_of_a_name_but_a_bipolar_one_is(tmp_path, given, expected):
     raw = read_recording(edf(tmp_path / "a.edf", dict(zip(given, MICROVOLTS, strict=False))))
     assert channel_names(raw, "eeg") == (expected or given)
+    assert region(raw.ch_names, given) == (expected or given, [])
 
 
 def test_quality_shows_a_line_at_its_own_level_and_no_typed_text(noise):

@@ -112,7 +112,8 @@ def ant(folder, is_described=True):
     pyeep.add_samples(handle, MICROVOLTS.T.ravel().tolist(), len(NAMES))
     pyeep.close(handle)
     if is_described:
-        text = b"[StartDate]\n4.6e+04\n[StartFraction]\n0.0\n[SubjectDateOfBirth]\n0 0 0 1 0 90 0 0 0\n"
+        text = b"[StartDate]\n4.6e+04\n[StartFraction]\n0.0\n"
+        text += b"[SubjectDateOfBirth]\n0 0 0 1 0 90 0 0 0\n"
         text += b"\n" * (len(text) % 2)
         body = path.read_bytes()[8:] + b"info" + struct.pack("<I", len(text)) + text
         path.write_bytes(b"RIFF" + struct.pack("<I", len(body)) + body)
@@ -163,7 +164,7 @@ def bci2000(folder):
         f"Source int SamplingRate= {RATE_HZ}Hz 256 1 % // rate\r\n"
         f"Source list ChannelNames= {n} {' '.join(NAMES)} % % % // names\r\n"
         f"Source floatlist SourceChOffset= {n} {'40 ' * n}0 % % // offsets\r\n"
-        f"Source floatlist SourceChGain= {n} 0.0001mV 0.1muV {'0.1 ' * (n - 2)}1 % % // gains\r\n\r\n"
+        f"Source floatlist SourceChGain= {n} 0.0001mV 0.1muV {'0.1 ' * (n - 2)}1 % %\r\n\r\n"
     )
     frames = np.zeros(N_SAMPLES, [("signal", "<i2", n), ("state", "u1")])
     frames["signal"], frames["state"] = COUNTS.T + 40, trigger_line()

@@ -91,7 +91,7 @@ def channel_names(data: mne.io.BaseRaw | mne.BaseEpochs, *kinds: str) -> list[st
 
 def require_channels(raw: mne.io.BaseRaw, names: Sequence[str] | dict, setting: str) -> list[str]:
     """Return the channels that a setting names, as the recording spells them."""
-    found = [name if name in raw.ch_names else standard_name(name) for name in names]
+    found = [_as_spelt_in(raw.ch_names, name) for name in names]
     for name in found:
         if name not in raw.ch_names:
             raise unknown_name(f"channel in {setting}", name, raw.ch_names)
@@ -106,7 +106,7 @@ def region(present: Sequence[str], wanted: Sequence[str]) -> tuple[list[str], li
     """
     if tuple(wanted) == DEFAULTS.alpha_channels and not {"P1", "P2"} & set(present):
         wanted = _SMALL_CAP_ALPHA if {"P3", "P4"} & set(present) else wanted
-    wanted = [name if name in present else standard_name(name) for name in wanted]
+    wanted = [_as_spelt_in(present, name) for name in wanted]
     return [name for name in wanted if name in present], [n for n in wanted if n not in present]
 
 
@@ -134,6 +134,13 @@ def head_centre(info: mne.Info) -> np.ndarray:
         return np.array([0.0, 0.015, 0.045])
     design = np.column_stack([2 * places, np.ones(len(places))])
     return np.linalg.lstsq(design, (places**2).sum(axis=1))[0][:3]
+
+
+def _as_spelt_in(present: Sequence[str], name: str) -> str:
+    """Find a channel by the name that its file gave it, too."""
+    pair = _WITH_REFERENCE.fullmatch(name)
+    spellings = [name, standard_name(name), standard_name(pair[1] if pair else name)]
+    return next((each for each in spellings if each in present), standard_name(name))
 
 
 def _without_shared_reference(names: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """What MNE does not tell of an EDF or BDF file: missing records, gaps and BioSemi's status."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -75,19 +76,24 @@ class EdfLayout:
 
         The header's own word on this (EDF+C or EDF+D) is often wrong, either way.
         """
-        label = next((label for label in self.labels if label in _ANNOTATIONS), None)
-        if label is None or not self.signals or self.n_stored < 2:
+        if not self.signals or self.n_stored < 2:
             return
-        ends = self.records(label, [0, self.n_stored - 1])
-        first, last = (re.match(rb"[+-][\d.]+(?=\x14\x14)", record) for record in ends)
-        if first and last:
-            gaps_s = float(last[0]) - float(first[0]) - (self.n_stored - 1) * self.record_s
-            n_samples = max(self.channel_bytes[place] for place in self.signals) / self.width
-            if abs(gaps_s) > self.record_s / n_samples:
-                raise YokedError(
-                    f"{self.path} has gaps (EDF+D) of {gaps_s:.3g} s in all. Export each unbroken "
-                    "stretch as a file of its own, and give them all as parts of one recording."
-                )
+        first_s, last_s = self.start_s(0), self.start_s(self.n_stored - 1)
+        if first_s is None or last_s is None:
+            return
+        gaps_s = last_s - first_s - (self.n_stored - 1) * self.record_s
+        n_samples = max(self.channel_bytes[place] for place in self.signals) / self.width
+        if abs(gaps_s) > self.record_s / n_samples:
+            raise YokedError(
+                f"{self.path} has gaps (EDF+D) of {gaps_s:.3g} s in all. Export each unbroken "
+                "stretch as a file of its own, and give them all as parts of one recording."
+            )
+
+    def start_s(self, number: int) -> float | None:
+        """Return when a record starts, if EDF+ states that where it should."""
+        label = next((label for label in self.labels if label in _ANNOTATIONS), None)
+        found = label and re.match(rb"[+-][\d.]+(?=\x14\x14)", self.records(label, [number])[0])
+        return float(found[0]) if found else None
 
     def records(self, label: str, numbers: Iterable[int]) -> list[bytes]:
         """Return one channel's bytes in some records."""
@@ -115,7 +121,14 @@ def shortfall(path: Path) -> str | None:
     record_bytes = sum(layout.channel_bytes)
     excess = path.stat().st_size - layout.header_bytes - n_promised * record_bytes
     # A recorder that crashed leaves the count at -1 or 0, or at its last update.
-    if n_promised > 0 and excess % record_bytes:
+    if n_promised > 0 and (n_stray := excess % record_bytes):
+        with path.open("rb") as file:
+            file.seek(-n_stray, os.SEEK_END)
+            is_padding = n_stray > 1 and not file.read().strip(b"\0\x1a ")
+        # Either shows that no sample has moved.
+        is_plain = len(layout.signals) == len(layout.labels)
+        if (is_plain and is_padding) or layout.start_s(n_stored - 1) is not None:
+            return f"its end is damaged, with {n_stray:,} bytes after the last whole record"
         raise YokedError(
             f"{path} is damaged: it is {excess:,} bytes longer than its header says, as after a "
             "transfer in text mode. Copy it again from the recording computer, in binary mode."

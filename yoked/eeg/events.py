@@ -91,9 +91,10 @@ def _table_events(path: Path, raw: "mne.io.BaseRaw") -> pd.DataFrame:
             "label": labels,
         }
     )
-    if (is_unnamed := events["code"].isna()).any():
-        note(f"In {path.name}, {is_unnamed.sum()} events have no code, and were left out.")
-        events = events[~is_unnamed]
+    # BIDS allows for an event whose time is unknown.
+    if (is_blank := events[["code", "onset_s"] if is_bids else ["code"]].isna().any(axis=1)).any():
+        note(f"In the events file, {is_blank.sum()} rows have no code or time, and were left out.")
+        events = events[~is_blank]
     if (is_untimed := events["onset_s"].isna()).any():
         raise YokedError(
             f"In {path}, the event on line {is_untimed.idxmax()} has no time. Give it one, or "

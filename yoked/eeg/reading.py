@@ -39,6 +39,7 @@ PADDING = "BAD_padding"
 
 _CUT = re.compile(r"(New Segment|DC Correction)(/.*)?|(Comment/|EDGE )?[Bb]oundary|-99(\.0*)?")
 """How BrainVision, EEGLAB, MNE and ERPLAB mark the place where two stretches were joined."""
+_BAD_STRETCH = re.compile(r"BAD|EDGE|[Bb]ad[_ ]")
 _GAPS = ("BAD_ACQ_SKIP", "BAD_disconnection", "BAD boundary")
 """Annotations of time that the amplifier missed, and that was filled in."""
 _SIGNS_OF_TRUNCATION = {
@@ -163,9 +164,14 @@ def _replace_triggers(raw: mne.io.BaseRaw, events: pd.DataFrame) -> None:
     own.append(
         raw.first_time + events["onset_s"].to_numpy(),
         events["duration_s"].to_numpy(),
-        events["label"].tolist(),
+        [_as_annotation(label) for label in events["label"]],
         extras=[{"code": code} for code in events["code"]],
     )
+
+
+def _as_annotation(label: str) -> str:
+    """Keep a condition such as "bad" or "edges" from being taken for a bad stretch or a break."""
+    return label if is_marker(label) or _BAD_STRETCH.match(label) else f"Event/{label}"
 
 
 def open_recording(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:

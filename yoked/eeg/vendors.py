@@ -62,7 +62,9 @@ def read_edf(path: Path) -> Raw:
     """Open EDF or BDF, with each channel's unit and with BioSemi's pauses."""
     layout, is_bdf = EdfLayout.read(path), path.suffix.lower() == ".bdf"
     lines = [name for name in layout.labels if re.fullmatch(TYPE_PATTERNS["stim"], name, re.I)]
-    if not is_bdf:
+    if is_bdf:  # MNE then takes the stored bits as they are, which is right for these alone
+        lines = [name for name in lines if name.lower() in ("status", "trigger")]
+    else:
         # MNE rounds a trigger line down, so that 20.999 is 20, but a slow one must not be smoothed.
         lines = [name for name in lines if layout.is_slow(name)]
     read = mne.io.read_raw_bdf if is_bdf else mne.io.read_raw_edf
