@@ -254,5 +254,5 @@ def _mark_breaks(raw: mne.io.BaseRaw) -> None:
 def _add_cuts(raw: mne.io.BaseRaw, times_s: np.ndarray) -> None:
     """Mark a break at the first sample after each cut, which may lie halfway between two."""
     samples = np.unique(np.ceil(times_s * raw.info["sfreq"] - 0.25))
-    require_at_most(len(samples), "pauses", "Give the continuous recording, not an epoched one.")
+    require_at_most(len(times_s), "pauses", "Give the continuous recording, not an epoched one.")
     add_breaks(raw, samples[(samples > 0) & (samples < raw.n_times)] / raw.info["sfreq"])

@@ -16,7 +16,6 @@ from yoked.core.names import unknown_name
 from yoked.core.tsv import write_tsv
 from yoked.eeg.bids import bids_events, copy_sidecars
 from yoked.eeg.formats import (
-    FORMATS,
     format_of,
     is_simulated,
     recording_files,
@@ -31,8 +30,6 @@ if TYPE_CHECKING:
     import mne
 
 FilePath = str | os.PathLike[str]
-
-SUFFIXES = (*FORMATS, ".eeg", ".vmrk", ".fdt")
 
 
 class Attached(NamedTuple):
