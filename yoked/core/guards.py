@@ -5,7 +5,8 @@ import inspect
 import os
 import sysconfig
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,29 @@ def is_built_in(thing: object) -> bool:
 
 def describe_error(error: BaseException) -> str:
     """Give an exception in a line, with the last place that it passed in the user's code."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
-    own = [
-        frame for frame in own if frame.filename.endswith(".py") and Path(frame.filename).exists()
-    ]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(error).__name__}: {str(error).strip().rstrip('.')}{place}"
+    text, place = f"{type(error).__name__}: {str(error).strip().rstrip('.')}", _users_place(error)
+    return f"{text} ({place})" if place else text
+
+
+def _users_place(error: BaseException) -> str | None:
+    # Code that has travelled to a worker has lost its file's name, but its module has not.
+    frames = traceback.walk_tb(error.__traceback__)
+    places = [(frame.f_globals.get("__file__"), line) for frame, line in frames]
+    own = [(file, line) for file, line in places if file and not file.startswith(_NOT_THE_USERS)]
+    return f"{Path(own[-1][0]).name}, line {own[-1][1]}" if own else None
+
+
+@contextmanager
+def rendering(task: Any) -> Iterator[None]:
+    """Name a user's task if one of its stimuli fails, as when a file has just been moved."""
+    try:
+        yield
+    except YokedError:
+        raise
+    except Exception as error:
+        if is_built_in(task) or not _users_place(error):
+            raise
+        raise YokedError(f"The task '{task.name}' failed with {describe_error(error)}.") from error
 
 
 def guard_methods(cls: type, kind: str, *names: str) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import yoked as yk
+from yoked.core.contracts.sessions import SessionChecker
 from yoked.core.errors import YokedWarning
 from yoked.study.lab import running
-from yoked.study.lab.rig_tools import check
+from yoked.study.lab.rig_tools import check, preview
 from yoked.study.lab.running import run
 
 SOURCE = """
@@ -160,6 +161,24 @@ def test_a_changed_image_is_a_new_design_but_a_rounding_error_is_not(make, booth
     with pytest.raises(yk.YokedError, match=r"design has changed.*an image or a sound"):
         run(study, **PERSON)
     assert run(study, new_design="retouched", **PERSON).stopped_by is None
+
+
+def test_the_fingerprint_stays_what_journals_have_stored(make):
+    stored = [0.126299, -6.016872, -10.389032]
+    assert SessionChecker(make().task).check_design()[:3] == pytest.approx(stored, abs=1e-4)
+
+
+def test_a_file_that_goes_in_mid_session_stops_it_with_a_message(make, booth):
+    study = make()
+
+    def tidy_up(scene):
+        for path in study.root.glob("*.npy") if booth.time > 2 else ():
+            path.unlink()
+
+    booth.on_flip = tidy_up
+    assert "The task 'faces' failed with FileNotFoundError" in run(study, **PERSON).stopped_by
+    with pytest.raises(yk.YokedError, match=r"faces\.py, line"):
+        preview(study)
 
 
 def test_a_session_from_before_the_checks_resumes_with_a_warning(make, booth, monkeypatch):

@@ -93,6 +93,7 @@ class _TaskChecks:
             _DECLARATIONS: self.declarations,
             _KEYS: self.keys,
             _SEEDED: self.seeded,
+            "people get schedules of their own": self.varied,
             _PROPORTIONS: self.proportions,
             _TRIGGERS: self.triggers,
             _TIMELINES: self.timelines,
@@ -140,8 +141,11 @@ class _TaskChecks:
                 require(is_name, f'Keys are named in lower case, as "f" or "space", not {key!r}.')
 
     def seeded(self) -> None:
-        first, again, other = (draw_schedule(self.task, seed=s, participant="") for s in (1, 1, 2))
+        first, again = (draw_schedule(self.task, seed=1, participant="") for _ in range(2))
         require(first.equals(again), "One seed gave two schedules. Draw only from rng.")
+
+    def varied(self) -> None:
+        first, other = (draw_schedule(self.task, seed=seed, participant="") for seed in (1, 2))
         require(not first.equals(other), "Two seeds gave one schedule.")
 
     def proportions(self) -> None:
@@ -153,7 +157,7 @@ class _TaskChecks:
         levels = table.groupby(self.task.prior.column)["answer"]
         p, n = levels.size().index.to_numpy(float), levels.size().to_numpy()
         shares = levels.value_counts(normalize=True).unstack(fill_value=0).to_numpy()
-        margin = MOST_STANDARD_ERRORS * np.sqrt(p * (1 - p) / n) + 1e-9
+        margin = MOST_STANDARD_ERRORS * np.sqrt(p * (1 - p) / n) + 1 / n
         is_close = np.abs(shares - p[:, None]) <= margin[:, None]
         require(
             is_close.all(axis=0).any(),

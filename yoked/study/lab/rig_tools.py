@@ -11,7 +11,7 @@ from yoked.core.contracts.sessions import probe_schedules
 from yoked.core.contracts.tasks import ANALYSES
 from yoked.core.errors import YokedError
 from yoked.core.files import replacing_folder
-from yoked.core.guards import is_built_in
+from yoked.core.guards import is_built_in, rendering
 from yoked.lab.checks import check_rig
 from yoked.lab.findings import Finding
 from yoked.lab.plan import Plan
@@ -55,12 +55,10 @@ def check(
     if not no_rig:
         try:
             yield from check_rig(_whole_design(study, rig), study.root, confirm)
-        except YokedError:
-            raise
         except Exception:
             if not broken:  # otherwise its cause has just been told
                 raise
-            yield Finding("fail", "Rig", "It cannot be tested until the task is corrected.")
+            yield Finding("fail", "Rig", "It cannot be tested until the above is corrected.")
 
 
 def _whole_design(study: Study, rig: str | os.PathLike[str] | None) -> Plan:
@@ -86,7 +84,9 @@ def preview(
         trial = next((row["trial"] for row in plan.trials if row["phase"] == "main"), 1)
     if not 1 <= trial <= len(plan.trials):
         raise YokedError(f"The session's trials are numbered from 1 to {len(plan.trials)}.")
-    if out:
-        return write_stills(plan, plan.trials[trial - 1], Path(out))
-    with updating(study), replacing_folder(folder := study.results / "preview") as new:
-        return [folder / path.name for path in write_stills(plan, plan.trials[trial - 1], new)]
+    shown = plan.trials[trial - 1]
+    with rendering(study.task):
+        if out:
+            return write_stills(plan, shown, Path(out))
+        with updating(study), replacing_folder(folder := study.results / "preview") as new:
+            return [folder / path.name for path in write_stills(plan, shown, new)]

@@ -12,6 +12,7 @@ import numpy as np
 from yoked.core.contracts.tasks import require_drawable, require_presentable
 from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.files import write_text
+from yoked.core.guards import rendering
 from yoked.core.observer import Observer
 from yoked.core.progress import console
 from yoked.core.schedule import draw_schedule
@@ -238,7 +239,10 @@ def _run_claimed(
 
     try:
         options = {name: header[name] for name in ("fast", "notes")}
-        run_session(plan, folder.journal, begin, rehearsal=rehearsal, autopilot=observer, **options)
+        with rendering(study.task):
+            run_session(
+                plan, folder.journal, begin, rehearsal=rehearsal, autopilot=observer, **options
+            )
     except (YokedError, KeyboardInterrupt) as error:
         if not has_begun or not folder.journal.exists():
             raise
