@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -18,6 +19,8 @@ FORMER_ID_FILE = "former-id.json"
 BEGAN_AS = "began_as"
 """In the header of a journal whose ID a merge has changed."""
 _RECORD_NAME = re.compile(r"journal.*\.jsonl|trials-from-.*\.tsv", re.IGNORECASE)
+
+_TABLE_HASHES: dict[bytes, str] = {}
 
 
 class Owner(NamedTuple):
@@ -74,7 +77,7 @@ def mark(path: Path, first_id: str) -> str:
             header = read_header(path)
             content = [header["at"], header["session"]]
         else:
-            content = [row | {"participant": ""} for row in _rows(path)]
+            content = _table_hash(path)
     except (YokedError, ValueError, LookupError, csv.Error):
         content = hashlib.sha256(path.read_bytes()).hexdigest()
     return hashlib.sha256(json.dumps([first_id, content]).encode()).hexdigest()
@@ -97,6 +100,18 @@ def marks_in(folder: Path, participant: str) -> set[str]:
         for path in records_in(folder)
         if not is_replaced(path) or participant in {each.participant for each in owners(path)}
     }
+
+
+def _table_hash(path: Path) -> str:
+    """Hash all cells but the ID. A merge meets each table several times, so it is parsed once."""
+    key = hashlib.sha256(content := path.read_bytes()).digest()
+    if key not in _TABLE_HASHES:
+        text = io.StringIO(content.decode("utf-8-sig"), newline="")
+        rows = [row for row in csv.reader(text, delimiter="\t") if row]
+        place = rows[0].index("participant")
+        cells = "\n".join("\t".join(row[:place] + row[place + 1 :]) for row in rows)
+        _TABLE_HASHES[key] = hashlib.sha256(cells.encode()).hexdigest()
+    return _TABLE_HASHES[key]
 
 
 def _rows(path: Path) -> Iterator[dict[str, str]]:

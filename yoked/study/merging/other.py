@@ -76,7 +76,7 @@ def left_behind(study: Study, other: Study) -> list[str]:
     data = other.data_folder(simulated=False)
     names += [f"data/{each.path.name}" for each in strays(other) if each.path.parent == data]
     personal = {table: {name} for table, name in PERSONAL_TABLES} | {"design": True, "name": True}
-    ours, theirs = (each.settings.model_dump(exclude=personal) for each in (study, other))  # type: ignore[arg-type]
+    ours, theirs = (each.settings.model_dump(exclude=personal) for each in (study, other))
     names += [f"[{table}] in {SETTINGS_FILE}" for table in ours if ours[table] != theirs[table]]
     return [f"Not merged, and different or missing here: {listed(names)}."] if names else []
 

@@ -20,7 +20,16 @@ from yoked.study.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
 _PACKED_TEXT = (".xlsx", ".xlsm", ".ods", ".docx", ".odt", ".zip")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".ods")
 _UNSEARCHABLE = (".gz", ".tgz", ".bz2", ".xz", ".7z", ".rar", ".mat", ".parquet", ".rds", ".sav")
-_NOT_SEARCHED = ("data", "simulated", ".git", ".locks", WITHDRAWALS_FILE, WITHDRAWN_FILE)
+# participants.json explains the columns, with an ID as its example.
+_NOT_SEARCHED = (
+    "data",
+    "simulated",
+    ".git",
+    ".locks",
+    "participants.json",
+    WITHDRAWALS_FILE,
+    WITHDRAWN_FILE,
+)
 
 
 def mentions(study: StudyFolder, participant: str, spellings: Iterable[str]) -> Iterator[Path]:
