@@ -79,6 +79,8 @@ def recordings():
     with mne.use_log_level("error"):
         raw = eeg.simulate_recording(log, rate_hz=128, artefacts=eeg.NO_ARTEFACTS).raw
         raw.annotations.rename({code: f"Stimulus/S{code}" for code in raw.annotations.description})
+        events = {"onset_s": raw.annotations.onset, "code": list(raw.annotations.description)}
+        pd.DataFrame(events).to_csv("events.csv", index=False)
         half_s = raw.times[-1] // 2
         first, second = raw.copy().crop(0, half_s), raw.copy().crop(half_s)
         files = {"p01.bdf": raw, "p01.vhdr": raw, "a.vhdr": first, "b.vhdr": second}

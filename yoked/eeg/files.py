@@ -109,7 +109,7 @@ def analyze_files(
         if name.removesuffix("/1") not in names:
             raise YokedError(f"In overrides: {unknown_name('recording', name, names)}")
     items = [
-        (name, path, source and Path(source), wanted, settings.for_session(name, 1))
+        (name, path, Path(source) if source else None, wanted, settings.for_session(name, 1))
         for name, path, source in zip_longest(names, files, sources)
     ]
     records = job_map(jobs)(_analyze_file, items, label="Analysing EEG")

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 
 import mne
 import numpy as np
+from mne.io import BaseRaw
 from numpy.typing import ArrayLike
 
 from yoked.core.errors import YokedError
@@ -25,8 +26,6 @@ from yoked.eeg.edf import EdfLayout
 from yoked.eeg.formats import recording_files
 from yoked.eeg.limits import require_at_most
 from yoked.eeg.result import note
-
-Raw = mne.io.BaseRaw
 
 CUT = "boundary"
 CHECK_HEADER = "Check its header."
@@ -42,7 +41,7 @@ _GDF_NEW_SEGMENT = str(0x7FFE)
 _EGI_DIGITAL_INPUT = re.compile(r"DIN(\d)|DI(\d\d)|D(\d\d\d)")
 
 
-def read_brainvision(path: Path) -> Raw:
+def read_brainvision(path: Path) -> BaseRaw:
     """Open BrainVision's files, however their text was saved."""
     fields = brainvision.header_fields(path)
     require_at_most(int(fields["numberofchannels"]), "channels", CHECK_HEADER)
@@ -58,7 +57,7 @@ def read_brainvision(path: Path) -> Raw:
         return mne.io.read_raw_brainvision(brainvision.write_tidy_copy(path, Path(scratch)))
 
 
-def read_edf(path: Path) -> Raw:
+def read_edf(path: Path) -> BaseRaw:
     """Open EDF or BDF, with each channel's unit and with BioSemi's pauses."""
     layout, is_bdf = EdfLayout.read(path), path.suffix.lower() == ".bdf"
     lines = [name for name in layout.labels if re.fullmatch(TYPE_PATTERNS["stim"], name, re.I)]
@@ -86,7 +85,7 @@ def read_edf(path: Path) -> Raw:
     return raw
 
 
-def read_gdf(path: Path) -> Raw:
+def read_gdf(path: Path) -> BaseRaw:
     """Open GDF, whose event 0x7FFE starts a new segment."""
     raw = mne.io.read_raw_gdf(path)
     header, rate_hz = raw._raw_extras[0], raw.info["sfreq"]
@@ -105,7 +104,7 @@ def read_gdf(path: Path) -> Raw:
     return _rename_to_cut(raw, _GDF_NEW_SEGMENT)
 
 
-def read_eeglab(path: Path) -> Raw:
+def read_eeglab(path: Path) -> BaseRaw:
     """Open a continuous EEGLAB data set."""
     with warnings.catch_warnings():
         # A boundary may lie half a sample before the data, which is no sign of truncation.
@@ -125,7 +124,7 @@ def read_eeglab(path: Path) -> Raw:
     return raw
 
 
-def read_fif(path: Path) -> Raw:
+def read_fif(path: Path) -> BaseRaw:
     """Open raw FIF data. Active shielding matters to MEG alone."""
     try:
         return mne.io.read_raw_fif(path, allow_maxshield="yes")
@@ -135,7 +134,7 @@ def read_fif(path: Path) -> Raw:
         raise
 
 
-def read_ant(path: Path) -> Raw:
+def read_ant(path: Path) -> BaseRaw:
     """Open ANT Neuro's CNT. MNE cannot join parts that are left on disk."""
     # On a file without this part, antio crashes the whole process.
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
@@ -148,7 +147,7 @@ def read_ant(path: Path) -> Raw:
     return _rename_to_cut(raw, "Amplifier disconnected", "Amplifier reconnected")
 
 
-def read_neuroscan(path: Path) -> Raw:
+def read_neuroscan(path: Path) -> BaseRaw:
     """Open Neuroscan's CNT, where an event with no code is a pause or a DC correction."""
     try:
         raw = mne.io.read_raw_cnt(path)
@@ -165,7 +164,7 @@ def read_neuroscan(path: Path) -> Raw:
     return _rename_to_cut(raw, "0").set_montage(None)
 
 
-def read_egi(path: Path) -> Raw:
+def read_egi(path: Path) -> BaseRaw:
     """Open EGI's simple binary format, where an event is a track that stays high for a while."""
     with path.open("rb") as file:
         header = file.read(30)
@@ -182,7 +181,7 @@ def read_egi(path: Path) -> Raw:
     return _rename_to_cut(_with_egi_codes(raw), "epoc")
 
 
-def read_mff(path: Path) -> Raw:
+def read_mff(path: Path) -> BaseRaw:
     """Open EGI's MFF folder, with a cut wherever the recording was started again."""
     import mffpy
 
@@ -194,7 +193,7 @@ def read_mff(path: Path) -> Raw:
     return _with_egi_codes(raw)
 
 
-def read_curry(path: Path) -> Raw:
+def read_curry(path: Path) -> BaseRaw:
     """Open a continuous Curry recording."""
     header = read_text(recording_files(path)[1], max_mb=brainvision.MAX_HEADER_MB)
     fields = dict(re.findall(r"(\w+)[ \t]*=[ \t]*(\S+)", header))
@@ -203,12 +202,12 @@ def read_curry(path: Path) -> Raw:
     if fields.get("DataSampOrder") == "CHAN":
         raise YokedError("It is stored channel by channel. Save it from Curry as Raw Float.")
     raw = mne.io.read_raw_curry(path)
-    if not isinstance(raw, Raw):
+    if not isinstance(raw, BaseRaw):
         raise YokedError(_EPOCHED)
     return _with_standard_positions(raw)
 
 
-def read_bci2000(path: Path) -> Raw:
+def read_bci2000(path: Path) -> BaseRaw:
     """Open a BCI2000 file, with the names, offsets and gains that MNE leaves in its header."""
     raw = mne.io.read_raw_bci2k(path, preload=True)
     with path.open("rb") as file:
@@ -229,7 +228,7 @@ def read_bci2000(path: Path) -> Raw:
     return raw.rename_channels(dict(zip(eeg, map(unquote, listed("ChannelNames")), strict=False)))
 
 
-def read_nihon_kohden(path: Path) -> Raw:
+def read_nihon_kohden(path: Path) -> BaseRaw:
     """Open a Nihon Kohden recording, in which MNE takes any name with a Z for no electrode."""
     raw = mne.io.read_raw_nihon(path)
     _retype(raw, [name for name in channel_names(raw, "misc") if is_standard(name)], "eeg")
@@ -242,7 +241,7 @@ def read_nihon_kohden(path: Path) -> Raw:
     return _load(raw) if "EDGE boundary" in _labels(raw) else raw
 
 
-def read_persyst(path: Path) -> Raw:
+def read_persyst(path: Path) -> BaseRaw:
     """Open a Persyst layout and its samples, unless the layout shows gaps."""
     raw, text = mne.io.read_raw_persyst(path), read_text(path, max_mb=brainvision.MAX_MARKERS_MB)
     if re.search(r"(?im)^HeaderLength=\s*0*[1-9]", text):
@@ -257,24 +256,24 @@ def read_persyst(path: Path) -> Raw:
     return raw
 
 
-def read_nicolet(path: Path) -> Raw:
+def read_nicolet(path: Path) -> BaseRaw:
     """Open a Nicolet recording as scalp EEG."""
     return mne.io.read_raw_nicolet(path, "eeg")
 
 
-def read_eximia(path: Path) -> Raw:
+def read_eximia(path: Path) -> BaseRaw:
     """Open an eXimia recording, which MNE leaves in microvolts. Its inputs hold no codes."""
     raw = mne.io.read_raw_eximia(path)
     _scale(raw, channel_names(raw, "eeg", "eog"), 1e-6)
     return raw.drop_channels(channel_names(raw, "stim"))
 
 
-def read_nedf(path: Path) -> Raw:
+def read_nedf(path: Path) -> BaseRaw:
     """Open a Neuroelectrics recording. MNE fails on a piece that starts inside a record."""
     return _load(mne.io.read_raw_nedf(path))
 
 
-def read_fieldtrip(path: Path) -> Raw:
+def read_fieldtrip(path: Path) -> BaseRaw:
     """Open a FieldTrip structure of one trial. Its unit is unstated, so `scale` may be needed."""
     from scipy.io import whosmat
 
@@ -316,7 +315,7 @@ def _biosemi_pauses(layout: EdfLayout) -> list[int]:
     return (np.flatnonzero(np.diff((status & _NEW_EPOCH).view(np.int8)) == 1) + 1).tolist()
 
 
-def _with_egi_codes(raw: Raw) -> Raw:
+def _with_egi_codes(raw: BaseRaw) -> BaseRaw:
     """Read DIN1, DI21 and D128 as numbers, and drop the tracks that repeat the annotations."""
     for name, extra in zip(raw.annotations.description, raw.annotations.extras, strict=True):
         if found := _EGI_DIGITAL_INPUT.fullmatch(name):
@@ -324,36 +323,37 @@ def _with_egi_codes(raw: Raw) -> Raw:
     return raw.drop_channels(channel_names(raw, "stim"))
 
 
-def _with_standard_positions(raw: Raw) -> Raw:
+def _with_standard_positions(raw: BaseRaw) -> BaseRaw:
     """Forget positions whose axes are uncertain, where the channels' names give them anyway."""
-    if np.mean([is_standard(name) for name in channel_names(raw, "eeg")] or [0]) > 0.5:
+    eeg = channel_names(raw, "eeg")
+    if sum(map(is_standard, eeg)) > len(eeg) / 2:
         raw.set_montage(None)
     return raw
 
 
-def _labels(raw: Raw) -> set[str]:
+def _labels(raw: BaseRaw) -> set[str]:
     return set(raw.annotations.description)
 
 
-def _rename_to_cut(raw: Raw, *names: str) -> Raw:
+def _rename_to_cut(raw: BaseRaw, *names: str) -> BaseRaw:
     raw.annotations.rename(dict.fromkeys(_labels(raw) & set(names), CUT))
     return raw
 
 
-def _add_cuts(raw: Raw, samples: ArrayLike) -> None:
+def _add_cuts(raw: BaseRaw, samples: ArrayLike) -> None:
     times_s = raw.first_time + np.divide(samples, raw.info["sfreq"])
     raw.annotations.append(times_s, np.zeros(len(times_s)), [CUT] * len(times_s))
 
 
-def _retype(raw: Raw, names: Sequence[str], kind: str) -> None:
+def _retype(raw: BaseRaw, names: Sequence[str], kind: str) -> None:
     raw.set_channel_types(dict.fromkeys(names, kind), on_unit_change="ignore")
 
 
-def _load(raw: Raw) -> Raw:
+def _load(raw: BaseRaw) -> BaseRaw:
     require_at_most(8e-6 * len(raw.ch_names) * raw.n_times, "MB to load at once", SHORTEN)
     return raw.load_data()
 
 
-def _scale(raw: Raw, names: Sequence[str], factor: float) -> None:
+def _scale(raw: BaseRaw, names: Sequence[str], factor: float) -> None:
     if factor != 1:
         _load(raw).apply_function(lambda values: values * factor, picks=list(names))
