@@ -100,7 +100,7 @@ def _own_classes(module: ModuleType) -> list[type]:
 def _warn_of_unfinished(module: ModuleType) -> None:
     """A misspelt method leaves a class abstract, and it would drop out of every fit."""
     for each in _own_classes(module):
-        is_base = each.__subclasses__() or each.__name__.startswith("_")
+        is_base = bool(each.__subclasses__()) or each.__name__.startswith("_")
         if issubclass(each, Task | Observer) and inspect.isabstract(each) and not is_base:
             lacking = " and ".join(sorted(each.__abstractmethods__))
             warnings.warn(

@@ -135,8 +135,9 @@ class _ObserverChecks:
     def probabilities(self) -> None:
         trials, declared = self._session, self.observer.parameters()
         edges = [{name: edge} for name, each in declared.items() for edge in each.bounds]
+        edges = [edge for edge in edges if np.isfinite(list(edge.values())).all()]
         is_answered = trials.choice_index != NO_CHOICE
-        for values in [{}, *(edge for edge in edges if np.isfinite(*edge.values()))]:
+        for values in [{}, *edges]:
             predicted = self.observer.with_values(values).predict(_copy(trials))
             where = f" with {values}" if values else ""
             shape = (len(trials), len(self.task.choices))
