@@ -316,13 +316,14 @@ class GoNoGo(yk.Task):
     choices = ("go", "stop")
     keys = ("space",)
     withheld = "stop"
+    triggers = {"first": 1}  # noqa: RUF012
 
     def schedule(self, rng, *, session, cell):
         return pd.DataFrame({"answer": ["go", "stop"]})
 
     def timeline(self, trial):
         first = yk.Event(
-            "first", self.letter_s, (yk.Text("A"),), opens_response=True, locks_eeg=True
+            "first", self.letter_s, (yk.Text("A"),), trigger=1, opens_response=True, locks_eeg=True
         )
         return [first, *(yk.Event("letter", 0.1, (yk.Text(letter),)) for letter in "BCDEFG")]
 
