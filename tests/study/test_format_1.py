@@ -101,7 +101,7 @@ def test_import_options_are_remembered(study, tmp_path):
 
 
 def test_it_is_analysed_to_the_same_numbers_and_exported(study, tmp_path):
-    pytest.importorskip("mne_bids")
+    pytest.importorskip("pybv")
     then = read_tsv(study.results / "fits.tsv")
     assert [each.path.name for each in stale_results(study)] == ["fits.tsv"]
     page = yk.analyze(study).read_text("utf-8")

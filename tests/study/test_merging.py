@@ -169,6 +169,19 @@ def test_a_corrected_import_wins_and_two_corrections_conflict(pair):
         yk.merge(first, third.root)
 
 
+def test_withdrawn_trials_do_not_return_among_anothers_replaced_imports(pair):
+    first, _ = pair
+    trials = answers(first, "a1", seed=1)
+    add_trials(first, trials.assign(participant="a2"))
+    add_trials(first, answers(first, "a2", seed=2), replace=True)
+    add_trials(first, trials)
+    second, seed = copy_of(first, "third"), str(trials["stimulus_seed"].iloc[0])
+    assert len(holding(second.root, seed)) == 2
+    yk.withdraw(first, "a1")
+    yk.merge(first, second.root)
+    assert holding(first.root, seed) == []
+
+
 def test_trials_that_had_a_wrong_id_do_not_count_twice(pair):
     first = pair[0]
     add_trials(first, trials := answers(first, "typo"))

@@ -87,7 +87,9 @@ def _join_sessions(
     """Return the sessions that will be new, and those that will change."""
     ours = {(f.participant, f.session): f for f in study.session_folders(simulated=False)}
     disowned, pairs, own_steps = _disowned(study), [], Changes([], changes.notes, changes.conflicts)
-    for theirs in copy.session_folders(simulated=False):
+    sessions = copy.session_folders(simulated=False)
+    withdrawn = {mark(path, "") for f in sessions if f.participant not in ids for path in f.tables}
+    for theirs in sessions:
         if (new := ids.get(theirs.participant)) is None:
             continue
         is_here = (new, theirs.session) in ours
@@ -97,7 +99,7 @@ def _join_sessions(
         folder = ours.get((new, theirs.session))
         folder = folder or study.session_folder(new, theirs.session, simulated=False)
         n_before = len(own_steps.steps)
-        SessionPair(folder, theirs, own_steps).join()
+        SessionPair(folder, theirs, own_steps, withdrawn).join()
         if len(own_steps.steps) > n_before:
             pairs.append((folder, is_here))
     disowned_there = _disowned(copy)

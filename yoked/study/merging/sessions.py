@@ -34,6 +34,8 @@ class SessionPair:
     ours: SessionFolder
     theirs: SessionFolder
     changes: Changes
+    withdrawn: set[str]
+    """Marks of the tables of people who have withdrawn, which may once have borne this ID."""
 
     def join(self) -> None:
         """Add the steps that bring this copy's session up to date, or a conflict."""
@@ -104,6 +106,8 @@ class SessionPair:
         home = self.ours.path / REPLACED_FOLDER
         places = (home / str(number) for number in count(1) if not (home / str(number)).exists())
         for kept in _by_number(self.theirs.path / REPLACED_FOLDER):
+            if any(mark(path, "") in self.withdrawn for path in records_in(kept)):
+                continue
             if not any(_is_same_tree(kept, each) for each in entries(home)):
                 self.changes.do(self._copy_whole, kept, next(places))
 
