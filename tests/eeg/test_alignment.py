@@ -74,7 +74,50 @@ def test_too_many_lost_triggers_are_refused():
         align(heard(onsets[kept], codes[kept]), codes, onsets)
 
 
-@pytest.mark.parametrize("first", [0, 30])
+@pytest.mark.parametrize("n_trials", [80, 400])
+def test_one_code_at_a_constant_interval_aligns_only_if_it_is_whole(n_trials):
+    onsets, codes = 3.0 * np.arange(1, n_trials + 1), np.full(n_trials, 21)
+    times = 1.0001 * onsets + 7
+    found = align(heard(times, codes), codes, onsets).table
+    np.testing.assert_allclose(found["sample"], times * RATE_HZ, atol=0.51)
+    for harmed in (times[:-1], [*times, times[-1] + 3], [*times[1:], times[-1] + 3, times[-1] + 6]):
+        with pytest.raises(YokedError, match="two ways"):
+            align(heard(harmed, [21] * len(harmed)), codes, onsets)
+
+
+@pytest.mark.usefixtures("ignoring_notes")
+def test_samples_lost_without_a_mark_misplace_no_trial():
+    n_accepted = 0
+    for seed in range(150):
+        rng, (onsets, codes) = np.random.default_rng(seed), session(seed=seed, n_codes=1 + seed % 3)
+        lost_s = np.exp(rng.uniform(np.log(0.02), np.log(30)))
+        if seed % 3 == 2:  # the hardest loss to see is of whole intervals
+            onsets, lost_s = 2.0 * np.arange(1, 101), 2.0 * rng.integers(1, 4)
+        at_s = onsets[rng.choice([2, 50, 94, 97])] + 0.4
+        true_s = np.where(onsets < at_s, onsets, onsets - lost_s)
+        true_s[(onsets >= at_s) & (onsets < at_s + lost_s)] = np.nan
+        arrives = np.isfinite(true_s)
+        try:
+            found = align(heard(true_s[arrives], codes[arrives]), codes, onsets, impute=True).table
+        except YokedError:
+            continue
+        placed = found["sample"].dropna()
+        errors = placed - true_s[placed.index] * RATE_HZ
+        if seed % 3 == 2:  # next to the loss, trials with the same code cannot be told apart
+            errors = errors[np.abs(onsets[placed.index] - at_s) > 16]
+        assert (errors.abs() <= 2).all()
+        n_accepted += 1
+    assert n_accepted > 75
+
+
+def test_the_trial_that_holds_a_loss_is_left_out_aloud():
+    onsets, codes = session()
+    with pytest.warns(YokedWarning, match="loses samples"):
+        found = align(heard(onsets - 0.3 * (np.arange(100) > 94), codes), codes, onsets, impute=True)
+    assert found.table["sample"].dropna().index.tolist() == list(range(94))
+
+
+@pytest.mark.parametrize("first", [1, 30])
 def test_one_code_at_a_constant_interval_needs_the_counter(first):
     trials = np.arange(1, 81)
     onsets, codes = 3.0 * trials, np.full(80, 21)

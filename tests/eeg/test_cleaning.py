@@ -137,3 +137,15 @@ def test_every_rejected_trial_has_its_reason(noise):
     ]
     with pytest.raises(YokedError, match="None of its 2 trials is left: 2 over 1 µV"):
         cut_epochs(raw, [5, 30], reject_uv=1)
+
+
+def test_a_cleaned_recording_says_what_was_done_and_works_with_mne(simulated_steps):
+    filtered, steady, cleaning = simulated_steps
+    cleaned = cleaning.apply(filtered)
+    assert (cleaned.info["highpass"], cleaned.info["lowpass"]) == (0.1, 40)
+    assert steady.info["highpass"] == 1
+    assert (bool(filtered.info["custom_ref_applied"]), cleaned.info["bads"]) == (False, [])
+    assert cleaned.info["custom_ref_applied"]
+    before = cleaned.get_data("Cz")[0]
+    cleaned.info["bads"] = ["Cz"]
+    assert np.corrcoef(before, cleaned.interpolate_bads().get_data("Cz")[0])[0, 1] > 0.8

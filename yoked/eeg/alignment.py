@@ -18,6 +18,8 @@ from yoked.eeg.time_matching import Marks, Match, Repeat, match_times
 if TYPE_CHECKING:
     from yoked.eeg.triggers import Triggers
 
+_OUT_OF_STEP = "The triggers fall out of step with the trials, as when an amplifier loses samples."
+
 
 @dataclass(frozen=True)
 class Alignment:
@@ -63,7 +65,8 @@ def align(
     tolerance_s
         The furthest that a trigger may lie from the fitted line; never under 1.5 samples.
     impute
-        Gives a trial whose trigger was lost the sample that the line implies.
+        Gives a trial whose trigger was lost the sample that the line implies, if the trials on
+        both sides of it lie on that line.
     repeat
         ``"first"`` or ``"last"``: which trigger to take where every trial sent its code again at
         a fixed delay. By default that is refused.
@@ -90,6 +93,7 @@ def align(
 
     paired, expected_s = np.full(n_rows, -1), np.full(n_rows, np.nan)
     is_inside, drifts_ppm, refusals = np.zeros(n_rows, bool), [], []
+    n_doubted = 0
     segment_of = np.where(is_trial, found["segment"], -1)
     for segment in pd.Series(segment_of[is_trial]).value_counts().index:
         span_s = triggers.segments_s[segment]
@@ -97,11 +101,15 @@ def align(
             for each in match(logged, paired < 0, heard.take(segment_of == segment), span_s):
                 paired[each.rows], is_inside[each.inside] = each.triggers, True
                 expected_s[each.inside] = each.expected_s
-                drifts_ppm += [each.drift_ppm] * bool(np.isfinite(each.drift_ppm))
+                n_doubted += each.n_doubted
+                if np.isfinite(each.drift_ppm):
+                    drifts_ppm.append(each.drift_ppm)
         except YokedError as error:
             refusals.append((span_s, error))
     if (paired < 0).all():
-        raise refusals[0][1]
+        raise refusals[0][1] if refusals else YokedError(_OUT_OF_STEP)
+    if n_doubted:
+        note(f"{_OUT_OF_STEP} Trials beside that place are left out: {n_doubted}.")
     for (start, end), refusal in refusals:
         message = f"Triggers from {start:.0f} to {end:.0f} s of the recording are not used."
         note(f"{message} {refusal}")

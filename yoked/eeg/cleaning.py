@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import mne
 import numpy as np
+from mne.io.constants import FIFF
 
 from yoked.core.errors import YokedError
 from yoked.eeg.bad_channels import FEWEST_CHANNELS, find_bad_channels
@@ -53,6 +54,8 @@ class Cleaning:
         for number, piece in enumerate(pieces(raw, self.inputs, _PIECE)):
             data[:, number * _PIECE : (number + 1) * _PIECE] = self.matrix @ piece
         cleaned = mne.io.RawArray(data, self.info, verbose="error")
+        with cleaned.info._unlock():  # the cleaning was fitted to a copy with another filter
+            cleaned.info.update({name: raw.info[name] for name in ("highpass", "lowpass")})
         return cleaned.set_annotations(raw.annotations, verbose="error")
 
 
@@ -98,6 +101,9 @@ def fit_cleaning(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Clean
             if name not in info.ch_names:
                 raise YokedError(f"The reference {name} is not a usable EEG channel.")
         matrix = matrix - matrix[[info.ch_names.index(name) for name in names]].mean(axis=0)
+    if settings.reference != "recorded" and len(good) > 1:
+        with info._unlock():
+            info["custom_ref_applied"] = FIFF.FIFFV_MNE_CUSTOM_REF_ON
     return Cleaning(matrix, inputs, info, bad, done, ica, removed)
 
 

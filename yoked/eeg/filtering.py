@@ -1,6 +1,7 @@
 """From the file to filtered data at about 128 Hz, without ever holding it at its full rate."""
 
 import math
+from copy import deepcopy
 
 import mne
 import numpy as np
@@ -45,6 +46,10 @@ def filter_recording(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> m
     for channel, name in zip(info["chs"], names, strict=True):
         channel["loc"] = raw.info["chs"][raw.ch_names.index(name)]["loc"].copy()
     info["bads"] = [name for name in raw.info["bads"] if name in names]
+    with info._unlock():  # MNE has no public way to record a filter that it did not run
+        for name in ("dig", "line_freq", "custom_ref_applied", "highpass"):
+            info[name] = deepcopy(raw.info[name])
+        info["lowpass"] = min(raw.info["lowpass"], high_hz)
     filtered = mne.io.RawArray(data, info, verbose="error")
     is_bad = np.array(
         [name.lower().startswith("bad") for name in raw.annotations.description], bool
@@ -94,6 +99,8 @@ def _high_pass(raw: mne.io.BaseRaw, edge_hz: float) -> mne.io.BaseRaw:
             raw[rows, start:stop] = convolve(
                 extend(data, len(kernel) // 2, len(kernel) // 2), kernel
             )
+    with raw.info._unlock():
+        raw.info["highpass"] = max(raw.info["highpass"], edge_hz)
     return raw
 
 

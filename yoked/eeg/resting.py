@@ -3,6 +3,7 @@
 import mne
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from yoked.core.errors import YokedError
 from yoked.eeg.channels import region
@@ -13,6 +14,8 @@ from yoked.eeg.wavelets import SPECTRUM_HZ, Array, decibels
 
 WINDOW_S = 2.0
 _TIMES_THE_USUAL_RANGE = 3
+_PEAK_SDS, _LOWEST_PEAK_DB = 5, 1.0
+_PEAK_REACH_HZ = 4
 
 
 def hann(n_samples: int) -> Array:
@@ -73,7 +76,26 @@ def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Meas
         in_band = (bins_hz > band.hz[0] - 0.1) & (bins_hz < band.hz[1] + 0.1)
         trials.loc[is_kept, f"{name}_db"] = decibels(density[:, in_band].mean(axis=1))
         conditions[f"{name}_db"] = decibels(density[:, in_band].mean())
-        conditions[f"{name}_peak_hz"] = bins_hz[in_band][density[:, in_band].mean(axis=0).argmax()]
+        conditions[f"{name}_peak_hz"] = _peak_hz(bins_hz, density, in_band)
         spectrum = np.interp(SPECTRUM_HZ, bins_hz, density.mean(axis=0), right=np.nan)
         courses[f"{name}_spectrum"] = pd.DataFrame([spectrum], index, SPECTRUM_HZ)
     return Measures(trials, conditions, courses)
+
+
+def _peak_hz(bins_hz: Array, density: Array, in_band: NDArray[np.bool_]) -> float:
+    """Return the band's highest peak that chance would not give, or NaN if there is none.
+
+    With the 1/f slope taken out, a peak must stand above the valley on each side of it.
+    """
+    level_db = decibels(density.mean(axis=0))
+    fitted, log_hz = (bins_hz >= 2) & (bins_hz <= 30), np.log(bins_hz.clip(bins_hz[1]))
+    flat_db = level_db - np.polyfit(log_hz[fitted], level_db[fitted], 1)[0] * log_hz
+    needed_db = max(_LOWEST_PEAK_DB, _PEAK_SDS * decibels(np.e) / np.sqrt(len(density)))
+    reach = round(_PEAK_REACH_HZ / bins_hz[1])
+    for place in sorted(np.flatnonzero(in_band), key=lambda place: -level_db[place]):
+        sides = (flat_db[place::step][: reach + 1] - flat_db[place] for step in (-1, 1))
+        depths_db = [-side[np.cumsum(side > needed_db / 4) == 0].min() for side in sides]
+        is_highest = level_db[place] == level_db[max(0, place - 1) : place + 2].max()
+        if is_highest and min(depths_db) >= needed_db:
+            return float(bins_hz[place])
+    return np.nan

@@ -19,6 +19,7 @@ Repeat = Literal["first", "last"] | None
 
 SMALLEST_SHARE = 0.9
 _FEWEST_PAIRS = 4
+_FEWEST_WHOLE = 10
 _WIDE_GATE_S = 0.05
 _LARGEST_DRIFT = 2e-3
 _N_VOTERS = 48
@@ -49,6 +50,8 @@ class Match(NamedTuple):
     inside: Places
     expected_s: Times
     drift_ppm: float
+    n_doubted: int = 0
+    """Pairs that were given up, because samples seem to have been lost beside them."""
 
 
 class _Line(NamedTuple):
@@ -84,11 +87,11 @@ def match_times(
         lines = [(line, i) for i, run in enumerate(waiting) for line in _lines(run, heard, gate_s)]
         lines.sort(key=lambda each: -each[0].score)
         try:
-            match, (best, run) = _accept(lines, waiting, heard, span_s), lines[0]
+            match, (best, run) = _accept(lines, waiting, heard, span_s, gate_s), lines[0]
             own = [line for line, number in lines if number == run]
             if echoes := [line for line in own if _is_echo(line, best, waiting[run])]:
                 chosen = _choose([best, *echoes], waiting[run], repeat)
-                match = _accept([(chosen, run), *lines], waiting, heard, span_s)
+                match = _accept([(chosen, run), *lines], waiting, heard, span_s, gate_s)
         except YokedError:
             if is_first or (lines and lines[0][0].score > max(10, len(heard.places) / 2)):
                 raise
@@ -132,7 +135,11 @@ def _is_close_to(best: _Line, rival: _Line) -> bool:
 
 
 def _accept(
-    lines: list[tuple[_Line, int]], runs: list[Marks], heard: Marks, span_s: tuple[float, float]
+    lines: list[tuple[_Line, int]],
+    runs: list[Marks],
+    heard: Marks,
+    span_s: tuple[float, float],
+    gate_s: float,
 ) -> Match:
     check = "Check that the recording is this session's, and that onset_s is in seconds."
     if not lines or lines[0][0].score < _FEWEST_PAIRS:
@@ -148,25 +155,67 @@ def _accept(
         raise YokedError(
             f"At best, {len(best.rows)} of the {is_inside.sum()} trials inside the recording have "
             f"a trigger at the right time, and {SMALLEST_SHARE:.0%} must. {check} If triggers "
-            "come with a varying delay, raise trigger_tolerance_s."
+            "come with a varying delay, raise trigger_tolerance_s. If the amplifier lost samples, "
+            "save what came before and after as files of their own, and give both."
         )
     trial_of = np.full(len(heard.places), -1)
     trial_of[best.triggers] = run.places[best.rows]
+    is_whole = _is_whole(best, run, heard)
     for line, number in lines[1:]:
         earlier = trial_of[line.triggers]
         n_disputed = np.sum((earlier >= 0) & (earlier != runs[number].places[line.rows]))
-        if n_disputed > line.score / 2 and _is_close_to(best, line):
+        is_beaten = line.score < best.score if is_whole else not _is_close_to(best, line)
+        if n_disputed > line.score / 2 and not is_beaten:
             raise YokedError(
                 f"The triggers fit the trials in two ways, with {best.score} and {line.score} "
                 "pairs, so which is which cannot be told. Trials need varying codes or intervals."
             )
+    is_trusted = _trusted(best, heard, expected_s, is_inside, gate_s)
+    kept = is_trusted[best.rows]
     return Match(
-        run.places[best.rows],
-        heard.places[best.triggers],
+        run.places[best.rows[kept]],
+        heard.places[best.triggers[kept]],
         run.places[is_inside],
-        expected_s[is_inside],
+        np.where(is_trusted, expected_s, np.nan)[is_inside],
         (best.slope - 1) * 1e6,
+        int((~kept).sum()),
     )
+
+
+def _is_whole(line: _Line, run: Marks, heard: Marks) -> bool:
+    """Say whether every trial has its trigger, with none to spare where another trial would be."""
+    if not line.score == len(line.rows) == len(run.places) >= _FEWEST_WHOLE:
+        return False
+    paired, spare = heard.times[line.triggers], np.delete(heard.times, line.triggers)
+    reach_s = 1.5 * np.median(np.diff(run.times))
+    return not ((spare > paired.min() - reach_s) & (spare < paired.max() + reach_s)).any()
+
+
+def _trusted(
+    line: _Line, heard: Marks, expected_s: Times, is_inside: NDArray[np.bool_], gate_s: float
+) -> NDArray[np.bool_]:
+    """Mark the trials over which the recording kept step with the task.
+
+    Lost samples move every later trigger off the line. A trial next to the loss may hold it, and
+    one beyond it can pair only by chance.
+    """
+    order = np.argsort(line.rows)
+    rows, paired_s = line.rows[order], heard.times[line.triggers[order]]
+    is_trusted = np.zeros(len(expected_s), bool)
+    is_trusted[rows[0] : rows[-1] + 1] = True
+    steps_s = np.abs(np.diff(paired_s - expected_s[rows]))
+    for place in np.flatnonzero(steps_s > max(gate_s, 8 * np.median(steps_s))):
+        is_trusted[rows[place] : rows[place + 1] + 1] = False
+
+    spare_s, inside = np.delete(heard.times, line.triggers), np.flatnonzero(is_inside)
+    for from_end, sign in ((inside, -1), (inside[::-1], 1)):
+        is_unpaired = ~np.isin(from_end, rows)
+        evidence = np.cumsum(np.where(is_unpaired, 2, -1))
+        n_astray = min(int(evidence.argmax()) + 1, len(from_end) - 1)
+        n_spare = np.sum(sign * (spare_s - expected_s[from_end[n_astray]]) > 0)
+        if evidence.max() > 0 and n_spare >= max(1, is_unpaired[:n_astray].sum() / 2):
+            is_trusted[from_end[: n_astray + 1]] = False
+    return is_trusted
 
 
 def _lines(run: Marks, heard: Marks, gate_s: float) -> list[_Line]:

@@ -1,6 +1,7 @@
 """XDF files, in which every sample and marker has a time stamp of its own."""
 
 import logging
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,22 @@ from yoked.core.errors import YokedError
 from yoked.core.names import unknown_name
 from yoked.eeg.result import note
 from yoked.eeg.settings import RecordingSettings
+from yoked.eeg.time_stamps import SampleTimes, fit_sample_times
 
 Stream = dict[str, Any]
 
-_VOLTS = {"v": 1.0, "volt": 1.0, "volts": 1.0, "mv": 1e-3, "millivolts": 1e-3}
+_PREFIXES = {"": 1.0, "m": 1e-3, "milli": 1e-3, "n": 1e-9, "nano": 1e-9}
+_PREFIXES |= dict.fromkeys(("u", "\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}", "micro"), 1e-6)
+_VOLTS = {
+    prefix + unit: size for prefix, size in _PREFIXES.items() for unit in ("v", "volt", "volts")
+}
 _MICROVOLT = 1e-6
 """What the format asks of EEG, and so what a stream that names no unit is taken to hold."""
-_TYPES = {"eeg": "eeg", "": "eeg", "eog": "eog", "trg": "stim", "trigger": "stim", "stim": "stim"}
+_TYPES = {
+    **dict.fromkeys(("eeg", ""), "eeg"),
+    **dict.fromkeys(("eog", "heog", "veog"), "eog"),
+    **dict.fromkeys(("trg", "trig", "trigger", "stim", "marker", "markers"), "stim"),
+}
 
 
 def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne.io.RawArray:
@@ -29,31 +39,33 @@ def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne
         if not settings.allow_truncated:
             raise YokedError(f"{problem} Set allow_truncated = true to use what is there.")
         note(problem)
-    stream = _eeg_stream(path, streams, settings.xdf_stream)
-    names, kinds, volts = _channels(stream)
-    rate_hz, stamps = _rate_hz(path, stream), stream["time_stamps"]
-    raw = mne.io.RawArray(
-        stream["time_series"].T * volts[:, None], mne.create_info(names, rate_hz, kinds)
-    )
-    stretches = stream["info"]["segments"]
-    for first, _ in stretches[1:]:
-        raw.annotations.append(first / rate_hz, 0, break_name)
-    n_outside = 0
+    parts = _eeg_streams(path, streams, settings.xdf_stream)
+    times = _sample_times(path, parts)
+    rate_hz = _rate_hz(path, parts[0], times)
+    names, kinds, volts = _channels(path, parts[0])
+    data = np.concatenate([each["time_series"] for each in parts]).T * volts[:, None]
+    raw = mne.io.RawArray(data, mne.create_info(names, rate_hz, kinds))
+
+    breaks = np.array([start for start, _ in times.stretches[1:]], int)
+    raw.annotations.append(breaks / rate_hz, np.zeros(len(breaks)), [break_name] * len(breaks))
+    if len(breaks):
+        lost_s = (times.times_s[breaks] - times.times_s[breaks - 1] - 1 / rate_hz).clip(0).sum()
+        note(
+            f"In {path.name}, the EEG has gaps: {len(breaks)}, of {lost_s:.2f} s in all. Nothing "
+            "is measured across one."
+        )
+    n_unplaced = 0
     for markers in filter(_holds_markers, streams):
-        times = markers["time_stamps"]
         texts = np.array([str(values[0]) for values in markers["time_series"]])
-        samples = np.full(len(times), np.nan)
-        for first, last in stretches:
-            inside = (times > stamps[first] - 0.5 / rate_hz) & (
-                times < stamps[last] + 1.5 / rate_hz
-            )
-            placed = np.interp(times[inside], stamps[first : last + 1], np.arange(first, last + 1))
-            samples[inside] = placed
+        samples = times.samples_at(_stamps(markers))
         found = np.isfinite(samples)
         raw.annotations.append(samples[found] / rate_hz, np.zeros(found.sum()), texts[found])
-        n_outside += (~found).sum()
-    if n_outside:
-        note(f"In {path.name}, markers that fall outside the EEG are left out: {n_outside}.")
+        n_unplaced += (~found).sum()
+    if n_unplaced:
+        note(
+            f"In {path.name}, markers are left out that fall outside the EEG, in a gap, or where "
+            f"its time stamps are too uneven to place them: {n_unplaced}."
+        )
     return raw
 
 
@@ -69,7 +81,8 @@ def _load(path: Path) -> tuple[list[Stream], bool]:
     logger.addFilter(keep)
     try:
         with path.open("rb") as file:
-            streams, _ = pyxdf.load_xdf(file)
+            # Its dejittering draws one line through any gap under a second or 500 samples.
+            streams, _ = pyxdf.load_xdf(file, dejitter_timestamps=False)
     finally:
         logger.removeFilter(keep)
     return streams, any(record.levelno >= logging.ERROR for record in logged)
@@ -89,43 +102,94 @@ def _holds_markers(stream: Stream) -> bool:
     )
 
 
-def _eeg_stream(path: Path, streams: list[Stream], name: str | None) -> Stream:
-    signals = {
-        _field(each["info"], "name"): each
-        for each in streams
-        if len(each["time_stamps"]) > 1 and not _holds_markers(each)
+def _stamps(stream: Stream) -> np.ndarray:
+    """Return a stream's stamps less the delay that it declares, which pyxdf leaves in."""
+    timing = _field(_field(stream["info"], "desc"), "synchronization")
+    return stream["time_stamps"] - float(_field(timing, "offset_mean") or 0)
+
+
+def _eeg_streams(path: Path, streams: list[Stream], name: str | None) -> list[Stream]:
+    """Return the EEG in order of time: one stream, or several if its program was restarted."""
+    signals = [s for s in streams if len(s["time_stamps"]) > 1 and not _holds_markers(s)]
+    names = [_field(each["info"], "name") for each in signals]
+    labelled = {
+        own if names.count(own) == 1 else f"{own}#{each['info']['stream_id']}": each
+        for own, each in zip(names, signals, strict=True)
     }
-    if name is not None:
-        if name not in signals:
-            raise YokedError(f"{path}: {unknown_name('xdf_stream', name, signals)}")
-        return signals[name]
-    found = [each for each in signals.values() if _field(each["info"], "type").lower() == "eeg"]
-    if len(found) != 1:
+    if name in labelled:
+        return [labelled[name]]
+    if name is not None and name not in names:
+        raise YokedError(f"{path}: {unknown_name('xdf_stream', name, labelled)}")
+    found = [
+        each
+        for own, each in zip(names, signals, strict=True)
+        if name in (None, own) and _field(each["info"], "type").lower() == "eeg"
+    ]
+    found.sort(key=lambda each: each["time_stamps"][0])
+    if not found or not all(_continues(*pair) for pair in pairwise(found)):
         raise YokedError(
             f"{path} has {len(found)} streams of type EEG with samples in them. Set xdf_stream to "
-            f"one of: {', '.join(signals) or '(none)'}."
+            f"one of: {', '.join(labelled) or '(none)'}."
         )
-    return found[0]
+    return found
 
 
-def _channels(stream: Stream) -> tuple[list[str], list[str], np.ndarray]:
+def _continues(earlier: Stream, later: Stream) -> bool:
+    """Say whether a stream is another one started again, and not a second amplifier's."""
+    same = ("name", "hostname", "channel_count", "nominal_srate")
+    return (
+        all(_field(earlier["info"], name) == _field(later["info"], name) for name in same)
+        and _listed_channels(earlier) == _listed_channels(later)
+        and earlier["time_stamps"][-1] < later["time_stamps"][0]
+    )
+
+
+def _sample_times(path: Path, parts: list[Stream]) -> SampleTimes:
+    stamps = np.concatenate([_stamps(each) for each in parts])
+    if not (np.isfinite(stamps).all() and np.ptp(stamps) > 0):
+        raise YokedError(f"{path} has no usable time stamps on its EEG. Check the program that sent it.")
+    restarts, n_before = [], 0
+    for each in parts:
+        clock_resets = [first for first, _ in each["info"].get("clock_segments", ())]
+        restarts += [n_before + first for first in (0, *clock_resets)]
+        n_before += len(each["time_stamps"])
+    return fit_sample_times(stamps, restarts)
+
+
+def _listed_channels(stream: Stream) -> list[Any]:
     listed = _field(_field(stream["info"], "desc"), "channels")
-    n_channels = stream["time_series"].shape[1]
-    channels = listed["channel"] if listed else []
+    return listed.get("channel", []) if listed else []
+
+
+def _channels(path: Path, stream: Stream) -> tuple[list[str], list[str], np.ndarray]:
+    """Return each channel's name, its type, and the volts that one of its units stands for."""
+    channels, n_channels = _listed_channels(stream), stream["time_series"].shape[1]
     if len(channels) != n_channels:
+        if channels:
+            note(
+                f"{path.name} describes {len(channels)} channels but holds {n_channels}, so they "
+                "are called E1, E2 and so on. Set rename to name them."
+            )
         channels = [{}] * n_channels
     names = [_field(each, "label") or f"E{number}" for number, each in enumerate(channels, 1)]
-    kinds = [_TYPES.get(_field(each, "type").lower(), "misc") for each in channels]
-    volts = [_VOLTS.get(_field(each, "unit").lower(), _MICROVOLT) for each in channels]
+    units = [_field(each, "unit").strip().lower() for each in channels]
+    kinds = [
+        "stim" if unit == "code" else _TYPES.get(_field(each, "type").strip().lower(), "misc")
+        for unit, each in zip(units, channels, strict=True)
+    ]
+    if any(unit and unit not in _VOLTS for unit, k in zip(units, kinds, strict=True) if k == "eeg"):
+        note(f"The EEG of {path.name} is in no unit of voltage. It is read as µV, times scale.")
+    volts = np.array([_VOLTS.get(unit, _MICROVOLT) for unit in units])
+    if stream["time_series"].dtype.kind == "i":  # BrainAmp's raw counts come with their step size
+        volts *= [float(_field(each, "scaling_factor") or 1) for each in channels]
     return names, kinds, np.where(np.array(kinds) == "stim", 1.0, volts)
 
 
-def _rate_hz(path: Path, stream: Stream) -> float:
+def _rate_hz(path: Path, stream: Stream, times: SampleTimes) -> float:
     """Return the nominal rate, unless the stamps show it to be off by more than clocks drift."""
     nominal = float(_field(stream["info"], "nominal_srate"))
-    effective = float(stream["info"]["effective_srate"])
-    if abs(effective - nominal) <= 3e-4 * nominal:
+    if abs(times.rate_hz - nominal) <= 3e-4 * nominal:
         return nominal
-    message = f"{path.name} claims {nominal:g} Hz, but its time stamps show {effective:.3f} Hz."
+    message = f"{path.name} claims {nominal:g} Hz, but its time stamps show {times.rate_hz:.3f} Hz."
     note(f"{message} That rate is used.")
-    return effective
+    return times.rate_hz
