@@ -113,7 +113,9 @@ def test_samples_lost_without_a_mark_misplace_no_trial():
 def test_the_trial_that_holds_a_loss_is_left_out_aloud():
     onsets, codes = session()
     with pytest.warns(YokedWarning, match="loses samples"):
-        found = align(heard(onsets - 0.3 * (np.arange(100) > 94), codes), codes, onsets, impute=True)
+        found = align(
+            heard(onsets - 0.3 * (np.arange(100) > 94), codes), codes, onsets, impute=True
+        )
     assert found.table["sample"].dropna().index.tolist() == list(range(94))
 
 

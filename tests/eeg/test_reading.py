@@ -169,7 +169,8 @@ def xdf_bytes(stamps, markers):
 def test_xdf_markers_follow_their_stamps_through_drift_and_a_gap(tmp_path):
     stamps = np.arange(20_000) / 100.02 + np.repeat([50, 80], 10_000)
     (path := tmp_path / "gap.xdf").write_bytes(whole := xdf_bytes(stamps, stamps[[9_000, 19_000]]))
-    raw = read_recording(path)
+    with pytest.warns(YokedWarning, match="gaps: 1, of 30.00 s"):
+        raw = read_recording(path)
     assert segments(raw) == [(0, 10_000), (10_000, 20_000)]
     assert find_triggers(raw).table["sample"].tolist() == [9_000, 19_000]
     assert raw.get_data()[0, 3] == pytest.approx(3e-6)

@@ -69,7 +69,9 @@ def draw_stamps(rng, n_gaps, rate_hz, stamping, seconds):
     if stamping == "exact":
         return true_s, true_s
     is_one_sided = rng.random() < 0.5
-    delays = rng.exponential(1, n_chunks) - np.log(2) if is_one_sided else rng.normal(0, 1, n_chunks)
+    delays = (
+        rng.exponential(1, n_chunks) - np.log(2) if is_one_sided else rng.normal(0, 1, n_chunks)
+    )
     arrived_s = true_s[size - 1 :: size] + rng.uniform(0.0002, 0.005) * delays
     for first in rng.integers(0.1 * n_chunks, 0.9 * n_chunks, rng.integers(3)):
         arrived_s[first:] = np.maximum(arrived_s[first:], arrived_s[first] + rng.uniform(0.05, 1))

@@ -21,6 +21,7 @@ from yoked.eeg.wavelets import Array
 NO_ONSET = "no trigger"
 _HALF_TAPS = 12
 _FLAT_UV = 0.1
+_STANDARD_BAD_MARKS = ("BAD_padding", "BAD_ACQ_SKIP", "BAD_disconnection", "BAD_impedance")
 
 
 class NoEpochsError(YokedError):
@@ -113,7 +114,9 @@ def obstacles(raw: mne.io.BaseRaw, starts: Array, stops: Array) -> list[str]:
     ends = begins + raw.annotations.duration * raw.info["sfreq"]
     for name, begin, end in zip(raw.annotations.description, begins, ends, strict=True):
         if name.lower().startswith("bad"):
-            found[(starts < end) & (stops > begin)] = f"marked {name}"
+            # Somebody typed any other name, and it may say who the person is.
+            shown = name if name in _STANDARD_BAD_MARKS else "bad"
+            found[(starts < end) & (stops > begin)] = f"marked {shown}"
     firsts, lasts = np.array(segments(raw)).T
     is_whole = (starts >= 0) & (stops <= lasts[np.searchsorted(firsts, starts, "right") - 1])
     found[~is_whole] = "cut off by the recording's start, end or a pause"

@@ -45,8 +45,12 @@ class RecordingResult:
         self.problem = f"{_EXCLUDED} {self.name}: {reason}"
 
     @contextmanager
-    def listening(self, file: str) -> Iterator[None]:
-        """Keep warnings as notes, and an error as the problem, so that other recordings go on."""
+    def listening(self, file: str, *, quoting: bool = True) -> Iterator[None]:
+        """Keep warnings as notes, and an error as the problem, so that other recordings go on.
+
+        Without `quoting`, other libraries' messages, which may repeat anything that a file holds,
+        are given only by their kind.
+        """
         with warnings.catch_warnings(record=True) as heard:
             warnings.simplefilter("always", YokedWarning)
             try:
@@ -54,12 +58,22 @@ class RecordingResult:
             except MemoryError:  # no fault of the recording, so it must not be kept as its result
                 raise
             except Exception as error:
-                cause = (
-                    str(error) if isinstance(error, YokedError) else f"It failed with {error!r}."
-                )
+                foreign = f"It failed with {repr(error) if quoting else type(error).__name__}."
+                cause = str(error) if isinstance(error, YokedError) else foreign
                 self.problem = cause if file in cause else f"{file}: {cause}"
                 self.conditions = self.ssvep = pd.DataFrame()
-        self.notes += dict.fromkeys(str(warning.message) for warning in heard)
+        self.notes += dict.fromkeys(
+            str(each.message)
+            if quoting or issubclass(each.category, YokedWarning)
+            else f"A library gave a {each.category.__name__}."
+            for each in heard
+        )
+
+    def replace_words(self, stand_ins: dict[str, str]) -> None:
+        """Put stand-ins for some words, such as file names, in the problem and the notes."""
+        for word in sorted(stand_ins, key=len, reverse=True):
+            self.problem = self.problem and self.problem.replace(word, stand_ins[word])
+            self.notes = [each.replace(word, stand_ins[word]) for each in self.notes]
 
     def to_record(self) -> Record:
         """Return plain values and arrays, which can be stored without pickling."""

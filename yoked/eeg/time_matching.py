@@ -213,7 +213,8 @@ def _trusted(
         evidence = np.cumsum(np.where(is_unpaired, 2, -1))
         n_astray = min(int(evidence.argmax()) + 1, len(from_end) - 1)
         n_spare = np.sum(sign * (spare_s - expected_s[from_end[n_astray]]) > 0)
-        if evidence.max() > 0 and n_spare >= max(1, is_unpaired[:n_astray].sum() / 2):
+        n_unpaired = is_unpaired[:n_astray].sum()
+        if evidence.max() > 0 and n_unpaired >= 2 and n_spare >= n_unpaired / 2:
             is_trusted[from_end[: n_astray + 1]] = False
     return is_trusted
 

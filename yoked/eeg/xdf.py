@@ -147,7 +147,9 @@ def _continues(earlier: Stream, later: Stream) -> bool:
 def _sample_times(path: Path, parts: list[Stream]) -> SampleTimes:
     stamps = np.concatenate([_stamps(each) for each in parts])
     if not (np.isfinite(stamps).all() and np.ptp(stamps) > 0):
-        raise YokedError(f"{path} has no usable time stamps on its EEG. Check the program that sent it.")
+        raise YokedError(
+            f"{path} has no usable time stamps on its EEG. Check the program that sent it."
+        )
     restarts, n_before = [], 0
     for each in parts:
         clock_resets = [first for first, _ in each["info"].get("clock_segments", ())]

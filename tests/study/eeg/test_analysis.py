@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -29,6 +30,7 @@ from yoked.study.creation import init
 from yoked.study.eeg.analysis import analyze_eeg
 from yoked.study.eeg.recordings import attach_recordings
 from yoked.study.eeg.regression import fits_for_regression, latent_slopes, slope_tests
+from yoked.study.eeg.session import RecordedSession
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.report.eeg import sections
 from yoked.study.report.page import FigureBlock, write_page
@@ -135,8 +137,10 @@ def test_a_broken_recording_is_reported_and_the_rest_go_on(flicker, tmp_path, yo
     }
     assert set(result.clusters["permuted"]) == {"blocks"}
     html, _ = page(cohort, result)
-    for words in ("slept", "simulated.vmrk", "8 blocks of one participant"):
+    for words in ("[eeg.overrides]", "cannot be read", "8 blocks of one participant"):
         assert words in html
+    assert "slept" not in html
+    assert "simulated.vmrk" not in html
 
 
 def test_an_override_for_nobody_is_refused(flicker):
@@ -267,3 +271,48 @@ def test_a_lab_sessions_own_codes_rates_and_delay(tmp_path, yoked_command):
     assert (quality["n_matched"], quality["screen_delay_s"]) == (16, 0.02)
     assert quality["residual_sd_ms"] < 2
     assert result.ssvep.groupby("rate_hz")["mains"].all().tolist() == [False, True]
+
+
+def test_a_shortfall_is_announced_and_no_name_reaches_the_results(tmp_path, capfd):
+    study = init(tmp_path / "s", task="orientation", seed=1)
+    trials = yk.simulate(study.task, LearnedPrior(), seed=1, n_trials=20)
+    log = log_session(study.task, trials, np.random.default_rng(0))
+    recording = simulate_recording(log, rate_hz=128, artefacts=NO_ARTEFACTS)
+    raw, timing = recording.raw, log.trials[["onset_s", "response_time"]]
+    raw.annotations.append(recording.onsets_s[[3, 9]], 1, ["BAD_JaneDoe", "JaneDoe coughed"])
+    for number, who in enumerate(("p1", "p2", "p3", "p4")):
+        add_trials(study, trials.assign(source="human", participant=who, **timing))
+        own = raw.copy().crop(0, raw.times[-1] - number / 8)
+        if who == "p2":  # none of its triggers is a trial's
+            own.annotations.delete(np.flatnonzero(own.annotations.duration < 1))
+        own.save(path := tmp_path / f"{who}_JaneDoe_raw.fif", verbose="error")
+        attach_recordings(study, [path])
+    for who, n_bytes in (("p3", 100), ("p4", -30_000)):
+        path = next(study.root.glob(f"data/**/{who}_JaneDoe_raw.fif"))
+        path.write_bytes(path.read_bytes()[:n_bytes])
+    with (study.root / "study.toml").open("a") as settings:
+        settings.write("\n[eeg.overrides.p4]\nallow_truncated = true\n")
+
+    cohort = Cohort.load(yk.Study.open(study.root))
+    result = analyze_eeg(cohort)
+    said = f"{len(result.measured)} of 4 EEG recordings could be analysed."
+    assert result.quality["problem"].notna().tolist()[:3] == [False, True, True]
+    assert page(cohort, result)[1][-1].findings == [said]
+    console = "".join(capfd.readouterr())
+    assert said in console
+    assert "p3_JaneDoe_raw.fif" in console
+    assert "marked bad" in set(result.trials["rejected"])
+    for path in study.root.rglob("*"):
+        if path.is_file() and path.relative_to(study.root).parts[0] != "data":
+            assert b"JaneDoe" not in path.read_bytes(), path
+
+
+def test_a_session_is_timed_by_the_design_that_it_had(flicker, tmp_path):
+    root = shutil.copytree(flicker[0].study.root, tmp_path / "copy")
+    text = (root / "study.toml").read_text(encoding="utf-8")
+    text, n_changed = re.subn(r"(?m)^(# )?target_s =.*", "target_s = 0.25", text)
+    (root / "study.toml").write_text(text, encoding="utf-8")
+    cohort, before = Cohort.load(yk.Study.open(root)), flicker[0].study.task
+    found = RecordedSession.find(cohort.study, cohort.session_folders[0], cohort.trials)
+    assert n_changed == 1
+    assert found.task.target_s == before.target_s != cohort.study.task.target_s

@@ -11,6 +11,7 @@ from yoked.core.errors import YokedError, require_extra
 from yoked.core.files import remove, replacing_folder
 from yoked.core.model import TwinSource
 from yoked.core.names import unknown_name
+from yoked.core.progress import console
 from yoked.core.task import Contrast
 from yoked.core.tsv import write_tsv
 from yoked.eeg.result import RecordingResult
@@ -25,8 +26,10 @@ from yoked.study.eeg.group import (
 )
 from yoked.study.eeg.maps import MapContrast, map_contrasts
 from yoked.study.eeg.recordings import session_recordings
-from yoked.study.eeg.session import RecordedSession, analyze_session
+from yoked.study.eeg.session import UNREADABLE, RecordedSession, analyze_session
 from yoked.study.folder import participant_folder_name
+from yoked.study.free_text import without_foreign_text
+from yoked.study.report.wording import counted
 
 _TABLES = (
     "trials",
@@ -72,6 +75,20 @@ class EegResult:
     def measured(self) -> list[SessionResult]:
         """The recordings that could be analysed."""
         return [each for each in self.sessions if each.result.problem is None]
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every session has a recording that was analysed."""
+        return len(self.measured) == len(self.quality)
+
+    @property
+    def coverage(self) -> str:
+        """How many recordings were analysed, in words."""
+        n_recorded = counted(len(self.sessions), "EEG recording")
+        said = f"{len(self.measured)} of {n_recorded} could be analysed."
+        if n_without := len(self.quality) - len(self.sessions):
+            said += f" No recording exists for {counted(n_without, 'session')}."
+        return said
 
     @property
     def levels(self) -> list[str]:
@@ -142,7 +159,20 @@ def analyze_eeg(cohort: Cohort, *, fits: TwinSource | None = None) -> EegResult 
         ]
         result = _across_people(cohort, sessions, fits)
         _write(result, folder)
+    if not result.is_complete:
+        _announce_shortfall(result, items)
     return result
+
+
+def _announce_shortfall(result: EegResult, items: list[RecordedSession]) -> None:
+    lines = [f"{result.coverage} The reasons are in eeg/quality.tsv, among the results."]
+    for each, item in zip(result.sessions, items, strict=True):
+        if UNREADABLE in (each.result.problem or ""):
+            retried = RecordingResult(item.name)
+            with retried.listening(str(item.parts[0])):
+                item.read()
+            lines.append(f"{item.name}: {retried.problem}")
+    console.print("\n".join(lines), markup=False, highlight=False, soft_wrap=True)
 
 
 def _check_overrides(cohort: Cohort) -> None:
@@ -222,7 +252,7 @@ def _joined_trials(cohort: Cohort, sessions: list[SessionResult]) -> pd.DataFram
     is_recorded = pd.MultiIndex.from_frame(cohort.trials[key[:2]]).isin(
         [each[:2] for each in sessions]
     )
-    trials = cohort.trials[is_recorded]
+    trials = without_foreign_text(cohort.task, cohort.trials[is_recorded])
     if len(measures):
         trials = trials.merge(
             measures, how="left", on=key, suffixes=("_imported", ""), validate="1:1"

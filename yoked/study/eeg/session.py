@@ -21,6 +21,7 @@ from yoked.eeg.result import RecordingResult, note
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.timing import Landmarks, eeg_contrast, landmarks
 from yoked.lab.journal import read_journal
+from yoked.study.designs import session_task
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.eeg.simulation import SIMULATED_MAINS_HZ, TIMES_FILE
 from yoked.study.folder import SessionFolder, Study
@@ -28,6 +29,10 @@ from yoked.study.folder import SessionFolder, Study
 if TYPE_CHECKING:
     import mne
 
+UNREADABLE = (
+    "The recording cannot be read. The reason may quote the file, so only the console of "
+    "'yoked analyze' or 'yoked eeg' shows it."
+)
 _MOST_RATES = 8
 _OF_THE_LAB = ("scale", "rename", "montage", "eog_channels", "trigger_column", "screen_delay_s")
 """Settings that describe a lab's own equipment, which simulated recordings did not pass through."""
@@ -53,11 +58,11 @@ class RecordedSession:
         """Gather a session's recording, its trials from a table, and what its rig measured."""
         who, parts = (folder.participant, folder.session), session_recordings(folder)
         rows = trials[(trials["participant"] == who[0]) & (trials["session"] == who[1])]
-        settings = study.settings.eeg.for_session(*who)
+        task, settings = session_task(study, folder), study.settings.eeg.for_session(*who)
         shown_hz: dict[float, float] = {}
         measured: dict[str, Any] = {}
         if folder.journal.exists() and len(rows):
-            first = study.task.timeline(rows.iloc[0].to_dict())
+            first = task.timeline(rows.iloc[0].to_dict())
             is_heard = any(isinstance(s, Sound) for e in first if e.locks_eeg for s in e.stimuli)
             for run in read_journal(folder.journal).runs:
                 delay_s = run["rig"]["sound" if is_heard else "screen"]["delay_s"]
@@ -71,22 +76,29 @@ class RecordedSession:
         settings = settings.model_copy(update=unset)
         return cls(
             f"{who[0]}/{who[1]}",
-            study.task,
-            Trials.from_table(rows, study.task.choices),
+            task,
+            Trials.from_table(rows, task.choices),
             [part.resolve() for part in parts],
             settings,
             shown_hz,
             [_digest(file) for part in parts for file in _files_of(part)],
         )
 
-    def align(self) -> tuple["mne.io.BaseRaw", pd.DataFrame, dict[str, Any]]:
+    def read(self) -> "mne.io.BaseRaw":
+        """Open the recording, with its parts joined."""
+        from yoked.eeg.reading import read_recording
+
+        return read_recording(self.parts, self.settings)
+
+    def align(
+        self, raw: "mne.io.BaseRaw | None" = None
+    ) -> tuple["mne.io.BaseRaw", pd.DataFrame, dict[str, Any]]:
         """Return the recording with its parts joined, the trials placed in it, and the fit.
 
         The trials gain `trigger` (matched, imputed, missing or outside), `sample` (the trigger's,
         NaN where there is none), `residual_s`, and the fields of `Landmarks`.
         """
         from yoked.eeg.alignment import align
-        from yoked.eeg.reading import read_recording
         from yoked.eeg.triggers import as_code, find_triggers
 
         if not len(self.trials):
@@ -94,7 +106,7 @@ class RecordedSession:
         table, settings = to_table([self.trials]), self.settings
         marks = self._landmarks(table)
         codes = table[settings.trigger_column] if settings.trigger_column else marks["code"]
-        raw = read_recording(self.parts, settings)
+        raw = self.read() if raw is None else raw
         triggers = find_triggers(raw, bits=settings.trigger_bits)
         has_times = "onset_s" in table and table["onset_s"].notna().any()
         sent = codes.notna().to_numpy()
@@ -163,17 +175,32 @@ def analyze_session(session: RecordedSession) -> Record:
     if len(session.trials) and not is_included(session.trials.columns).any():
         result.exclude("none of its trials is included.")
     elif session.settings.exclude:
-        result.exclude(session.settings.exclude)
+        result.exclude("it is listed under [eeg.overrides] in study.toml.")
     else:
-        with result.listening(str(session.parts[0])):
+        with result.listening(session.name, quoting=False):
             _measure(session, result)
+        result.replace_words(_stand_ins(session.parts))
     return result.to_record()
+
+
+def _stand_ins(parts: list[Path]) -> dict[str, str]:
+    """Return what results call each file, since people name files after participants."""
+    return {
+        spelling: f"part {number} of the recording" if len(parts) > 1 else "the recording's file"
+        for number, part in enumerate(parts, 1)
+        for file in _files_of(part)
+        for spelling in (str(file), file.name)
+    }
 
 
 def _measure(session: RecordedSession, result: RecordingResult) -> None:
     from yoked.eeg.pipeline import add_trials
 
-    raw, table, result.quality = session.align()
+    try:
+        raw = session.read()
+    except YokedError as error:
+        raise YokedError(UNREADABLE) from error
+    raw, table, result.quality = session.align(raw)
     result.trials = placed = table[["trial", "trigger", "sample", "residual_s"]]
     is_outside, included = table["trigger"] == "outside", is_included(table)
     was_timed = table["onset_s"].notna() if result.quality["drift_ppm"] is not None else True

@@ -68,14 +68,9 @@ def quality_section(cohort: Cohort, result: EegResult) -> Section:
     """Summarise every recording, and write each participant's page."""
     folder = write_quality_pages(cohort, result)
     failed = [each.result.problem for each in result.sessions if each.result.problem]
-    n_without = len(result.quality) - len(result.sessions)
-    said = (
-        f"{len(result.measured)} of {counted(len(result.sessions), 'recording')} could be analysed."
-    )
-    said += f" No recording exists for {counted(n_without, 'session')}." * bool(n_without)
     where = folder.relative_to(cohort.study.root).as_posix()
     blocks: list[Block] = [
-        f"{said} Each participant has a page in the study's folder, under {where}.",
+        f"{result.coverage} Each participant has a page in the study's folder, under {where}.",
         *map(Caution, failed[:_MOST_CAUTIONS]),
     ]
     table = result.quality.filter(_HEADINGS).dropna(axis="columns", how="all")
@@ -87,7 +82,7 @@ def quality_section(cohort: Cohort, result: EegResult) -> Section:
     if notes:
         table = pd.DataFrame(notes, columns=["Participant", "Session", "Note"])
         blocks.append(TableBlock(table, "What deserves a look."))
-    return Section("EEG quality", blocks, [said] if failed else [])
+    return Section("EEG quality", blocks, [] if result.is_complete else [result.coverage])
 
 
 def write_quality_pages(cohort: Cohort, result: EegResult) -> Path:
