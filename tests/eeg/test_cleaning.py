@@ -130,7 +130,7 @@ def test_every_rejected_trial_has_its_reason(noise):
     assert [reasons[0][:18] for reasons in epochs.drop_log if reasons] == [
         "cut off by the rec",
         "over 150 µV at Pz",
-        "marked BAD_cough",
+        "marked bad",
         "flat",
         "no trigger",
         "cut off by the rec",

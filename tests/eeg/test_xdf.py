@@ -20,7 +20,7 @@ def chunk(tag, content):
 
 
 def stream(number, stamps, values, *, name="amp", kind="EEG", rate_hz=250, desc="", offset_s=0):
-    """One stream whose clock is `offset_s` behind the recorder's. A list of values is of markers."""
+    """One stream whose clock is `offset_s` behind the recorder's. A list holds markers."""
     if isinstance(values, list):
         layout, n_channels, rate_hz, kind = "string", 1, 0, "Markers"
         rows = [bytes([1, len(text)]) + text.encode() for text in values]
@@ -80,7 +80,7 @@ def draw_stamps(rng, n_gaps, rate_hz, stamping, seconds):
 
 
 def marker_errors(seed):
-    """Return the error in samples of each marker whose trial would be kept, and how many were sent."""
+    """Return the error in samples of each marker whose trial is kept, and the number sent."""
     rng = np.random.default_rng(seed)
     rate_hz, stamping = RATES_HZ[seed % 5], STAMPINGS[seed % 4]
     true_s, stamps = draw_stamps(rng, rng.integers(1, 6), rate_hz, stamping, 90)
@@ -172,7 +172,7 @@ def test_a_restarted_stream_is_joined_and_a_namesake_is_not_taken_for_it(tmp_pat
 def test_two_amplifiers_of_one_name_need_a_choice(tmp_path):
     stamps = np.arange(1000) / 250
     streams = stream(1, stamps, stamps), stream(2, stamps, -stamps)
-    with pytest.raises(YokedError, match="2 streams of type EEG.*amp#1, amp#2"):
+    with pytest.raises(YokedError, match=r"2 streams of type EEG.*amp#1, amp#2"):
         read(tmp_path, *streams)
     assert read(tmp_path, *streams, xdf_stream="amp#2").get_data()[0, 250] == pytest.approx(-1e-6)
 

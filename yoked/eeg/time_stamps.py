@@ -161,7 +161,7 @@ def _without_stalls(lags: Array, longest_s: float, period_s: float) -> Array:
 def _hidden_step(
     lags: Array, block: int, noise_s: float, smallest_s: float
 ) -> tuple[int, int] | None:
-    """Return the sample of a step that only many stamps together show, and how far it may be off."""
+    """Return the sample of a step that only many stamps together show, and its margin of error."""
     levels = pd.Series(_block_medians(lags, block)[: len(lags) // block])
     for width in _STEP_WIDTHS:
         if len(levels) < 2 * width:

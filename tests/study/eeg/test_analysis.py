@@ -310,7 +310,7 @@ def test_a_shortfall_is_announced_and_no_name_reaches_the_results(tmp_path, capf
 def test_a_session_is_timed_by_the_design_that_it_had(flicker, tmp_path):
     root = shutil.copytree(flicker[0].study.root, tmp_path / "copy")
     text = (root / "study.toml").read_text(encoding="utf-8")
-    text, n_changed = re.subn(r"(?m)^(# )?target_s =.*", "target_s = 0.25", text)
+    text, n_changed = re.subn(r"(?m)^(# )?target_s =.*", "target_s = 0.24", text)
     (root / "study.toml").write_text(text, encoding="utf-8")
     cohort, before = Cohort.load(yk.Study.open(root)), flicker[0].study.task
     found = RecordedSession.find(cohort.study, cohort.session_folders[0], cohort.trials)
