@@ -39,6 +39,7 @@ def listed(raw):
         ("a.csv", "sample,code\n3968,22\n512,21.0\n"),
         ("a.csv", '\ufeff"Onset_s"; Trigger ;\r\n2.0;21;\r\n\r\n15.5;22;\r\n;;\r\n'),
         ("a.csv", "time_ms,sample,marker\n2000,512,S 21\n15500,3968,S 22\n"),
+        ("a.csv", "Onset (s),Code\n2,21\n  \n15.5,22\n"),
         ("a-eve.txt", "512 0 21\n3968 0 22\n"),
     ],
 )

@@ -14,7 +14,8 @@ from yoked.eeg.channels import channel_names, has_positions, region
 from yoked.eeg.formats import is_recording_file, recording_files, recordings_among
 from yoked.eeg.reading import segments
 
-WITH_CUT = {files.gdf: CUT, files.neuroscan: CUT, files.mff: CUT, files.nihon_kohden: 1500}
+WITH_CUT = dict.fromkeys([files.gdf, files.gdf_2, files.neuroscan, files.mff], CUT)
+WITH_CUT[files.nihon_kohden] = 1500
 WITHOUT_EVENTS = [files.nicolet, files.fieldtrip]
 WRITERS = [
     *WITH_CUT,
@@ -73,6 +74,11 @@ def test_a_vendor_file_that_is_cut_short_is_refused(write, tmp_path):
     data.write_bytes(data.read_bytes()[: data.stat().st_size // 2 + 1])
     with pytest.raises(YokedError, match=r"p1\..*(damaged|truncated)"):
         read_recording(path)
+
+
+def test_a_compressed_fif_file_is_read(noise, tmp_path):
+    noise().save(path := tmp_path / "p1_raw.fif.gz")
+    np.testing.assert_allclose(read_recording(path).get_data(), noise().get_data(), atol=1e-10)
 
 
 def test_eximia_is_in_volts(tmp_path):

@@ -44,6 +44,21 @@ def gdf(folder, event_rate_hz=RATE_HZ):
     return path
 
 
+def gdf_2(folder):
+    n, events = len(NAMES), sorted([*EVENTS.items(), (CUT, 0x7FFE)])
+    header = fields(["GDF 2.20X X"], 184)
+    header += struct.pack("<H50xqIIH2x", n + 1, N_SAMPLES // RATE_HZ, 1, 1, n)
+    header += fields(NAMES, 16) + bytes(86 * n) + struct.pack("<H", 4275) * n  # microvolts
+    header += np.repeat([-100.0, 100.0, -1000.0, 1000.0], n).tobytes() + bytes(80 * n)
+    header += np.repeat([RATE_HZ, 3], n).astype("<i4").tobytes() + bytes(32 * n)
+    records = COUNTS.reshape(n, -1, RATE_HZ).transpose(1, 0, 2).astype("<i2").tobytes()
+    samples, codes = np.transpose(events)
+    table = b"\x01" + len(events).to_bytes(3, "little") + struct.pack("<f", RATE_HZ)
+    table += (samples + 1).astype("<u4").tobytes() + codes.astype("<u2").tobytes()
+    (path := folder / "p1.gdf").write_bytes(header + records + table)
+    return path
+
+
 def neuroscan(folder):
     n = len(NAMES)
     header, first = bytearray(900), 900 + 75 * n
@@ -58,7 +73,7 @@ def neuroscan(folder):
         struct.pack_into("<f", channel, 59, 20.48)
         struct.pack_into("<f", channel, 71, 1.0)
         header += channel
-    # MNE, like the format's own software, counts an event at the end of its sample.
+    # MNE takes an event's offset for the end of its sample.
     events = [(code, 0, sample + 1) for sample, code in EVENTS.items()] + [(0, 0xE0, CUT)]
     table = b"".join(struct.pack("<HBBl", c, 0, flag, first + 2 * n * at) for c, flag, at in events)
     samples = COUNTS.T.astype("<i2").tobytes()

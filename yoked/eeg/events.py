@@ -145,10 +145,11 @@ def _cells(path: Path) -> pd.DataFrame:
         lines = list(csv.reader(io.StringIO(text, newline=None), delimiter=separator))
     except csv.Error as error:
         raise YokedError(f"{path} is not a table of events ({error}).") from error
-    rows = {n: [cell.strip() for cell in row] for n, row in enumerate(lines, 1) if any(row)}
+    rows = {n: [cell.strip() for cell in row] for n, row in enumerate(lines, 1)}
+    rows = {number: row for number, row in rows.items() if any(row)}
     if not rows:
         raise YokedError(f"{path} holds no events.")
-    names = [name.lower() for name in rows.pop(min(rows))]
+    names = [re.sub(r"\W+", "_", name.lower()).strip("_") for name in rows.pop(min(rows))]
     if repeated := [name for name in names if name and names.count(name) > 1]:
         raise YokedError(f"{path} has two columns called {repeated[0]}. Rename one.")
     if ragged := [number for number, row in rows.items() if len(row) != len(names)]:
