@@ -47,7 +47,6 @@ class Interpretation:
     def trials(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Return the file's trials, checked and numbered."""
         cells = selected(cells, self.recipe.where, self.matches, self.account)
-        cells = programs.with_space_bar(cells, self.matches.get("choice", ""))
         raw = self._columns(cells)
         cells = cells.loc[:, ~cells.columns.duplicated()]
         unread = cells.drop(columns=list(self.matches.values()), errors="ignore")

@@ -45,17 +45,6 @@ def is_practice(kinds: pd.Series) -> pd.Series:
     return kinds.str.contains(_PRACTICE, case=False)
 
 
-def with_space_bar(cells: pd.DataFrame, responses: str) -> pd.DataFrame:
-    """Name the space bar, which jsPsych writes as a blank: a blank with a time is a press."""
-    if program_of(cells) != JSPSYCH or responses != "response" or "rt" not in cells:
-        return cells
-    is_space = (cells[[responses]] == "").all(axis="columns")
-    is_space &= sortable(cells[["rt"]].iloc[:, 0]).notna()
-    cells = cells.copy()
-    cells.loc[is_space, responses] = "space"
-    return cells
-
-
 def running_order(cells: pd.DataFrame) -> pd.DataFrame:
     """Return the columns that sort trials as they ran. There are none if the file does not say."""
     program, order = program_of(cells), pd.DataFrame(index=cells.index)

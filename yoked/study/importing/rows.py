@@ -19,6 +19,7 @@ from yoked.core.readers.unreadable import refuse_unreadable
 from yoked.core.readers.workbook import workbook_rows
 
 _SEPARATORS = ",;\t| "
+_JSPSYCH_COLUMNS = frozenset({"trial_type", "trial_index"})
 _SNIFFED_CHARACTERS = 20_000
 # Files that were joined end to end have byte-order marks inside them.
 _INVISIBLE = re.compile("[\ufeff\u200b]")
@@ -82,11 +83,14 @@ def read_rows(
 
 
 def _filled(path: Path, rows: Rows, found: Iterable[tuple[int, Row]], max_columns: int) -> Rows:
-    width = 0
+    width, is_jspsych = 0, False
     for line, row in found:
         if (width := max(width, len(row))) > max_columns:
             raise past_limit(path, f"{max_columns:,} columns")
-        if any(stripped := list(map(str.strip, row))):
+        is_jspsych = is_jspsych or (not rows.by_line and _JSPSYCH_COLUMNS.issubset(row))
+        # jsPsych writes the space bar as a space, which stripping would turn into a miss.
+        named = ["space" if cell == " " else cell for cell in row] if is_jspsych else row
+        if any(stripped := list(map(str.strip, named))):
             rows.by_line[line] = stripped
         else:
             rows.left_out["empty rows"] += 1
@@ -119,7 +123,11 @@ def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, Row]]
     text = _TRAILING_SPACES.sub("", text) if separator == " " else text
     # StringIO would take four bytes a character.
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    # Saved again by a spreadsheet, jsPsych's space bar has lost its quotes.
+    header = lines.readline(_SNIFFED_CHARACTERS).strip().replace('"', "").split(separator)
+    lines.seek(0)
+    is_padded = separator == " " or not _JSPSYCH_COLUMNS.issubset(header)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_padded)
     before = width = 0
     try:
         for row in reader:

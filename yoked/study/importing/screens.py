@@ -59,6 +59,8 @@ def refuse_hidden_screens(
     people = table.filter(["participant", "session", "trial"])
     if "trial" in table and not people.duplicated().any():
         return
+    order = people.drop(columns="trial", errors="ignore").join(programs.running_order(cells))
+    table = table.loc[order.sort_values(list(order), kind="stable").index]
     answered = table["choice"].notna()
     # Data that is set on a whole timeline is written on each of its screens.
     data = table[list(describing)].fillna("")
