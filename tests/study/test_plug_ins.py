@@ -114,6 +114,16 @@ def test_an_observer_of_a_column_that_only_the_data_has_is_checked_on_the_data(t
     assert problems(tmp_path) == []
 
 
+def test_an_analysis_below_a_definition_is_not_run(tmp_path):
+    yk.init(tmp_path, task="orientation")
+    path = new_observer(tmp_path, "mine")
+    analysis = f"study = yk.Study.open({str(tmp_path)!r})\n(study.root / 'ran').touch()\n"
+    path.write_text(path.read_text() + analysis)
+    with pytest.warns(yk.YokedWarning, match=r"mine\.py opens a study on line \d\d"):
+        assert "mine" in yk.Study.open(tmp_path).catalog.observers
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_class_with_a_misspelt_method_is_named(tmp_path):
     (tmp_path / "mine.py").write_text("import yoked\nclass Mine(yoked.Observer): predikt = 1")
     with pytest.warns(yk.YokedWarning, match="Mine cannot be used, as it lacks predict"):

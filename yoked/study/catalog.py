@@ -7,6 +7,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Iterable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import entry_points
@@ -27,6 +28,7 @@ from yoked.study.definitions import defines_a_plug_in
 
 ENTRY_POINT_GROUP = "yoked"
 Kind = TypeVar("Kind", bound=Task | Observer)
+_is_loading = ContextVar("is_loading", default=False)
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ class Catalog:
 
     @cached_property
     def _local(self) -> list[Any]:
+        if _is_loading.get():
+            raise _OpensAStudy
         modules = [_run(path) for path in self.files]
         return [member for module in modules for member in _own_classes(module)]
 
@@ -117,27 +121,44 @@ def _source(path: Path) -> str:
         raise YokedError(f"Python cannot read {path}. Save it again as UTF-8.") from error
 
 
+class _OpensAStudy(BaseException):
+    """Ends a file at the point where its definitions give way to an analysis."""
+
+
 def _run(path: Path) -> ModuleType:
     # Named by content: an edited file is loaded afresh, and its results are not taken from a cache.
     name = f"yoked_study_{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
-    if name not in sys.modules:
-        source = _source(path)
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path.absolute())
-        try:
-            exec(compile(source, path, "exec"), vars(module))
-        except (Exception, SystemExit) as error:
-            del sys.modules[name]
-            if isinstance(error, SyntaxError) and error.filename == str(path):
-                raise YokedError(f"{path}, line {error.lineno or 1}: {error.msg}.") from error
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno for frame in frames if frame.filename == str(path)]
-            line = lines[-1] if lines else getattr(error, "lineno", 1)
-            raise YokedError(f"{path}, line {line}: {error!r}") from error
-        # Workers cannot import a study's file, so its classes travel with each job.
-        cloudpickle.register_pickle_by_value(module)
-        _warn_of_unfinished(module)
-    return sys.modules[name]
+    if name in sys.modules:
+        return sys.modules[name]
+    source = _source(path)
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = str(path.absolute())
+    loading = _is_loading.set(True)
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except _OpensAStudy as stop:
+        warnings.warn(
+            f"{path} opens a study on line {_last_line(path, stop)}, so only what comes before is "
+            'used. Put its analysis last, under if __name__ == "__main__":',
+            YokedWarning,
+            stacklevel=2,
+        )
+    except (Exception, SystemExit) as error:
+        del sys.modules[name]
+        if isinstance(error, SyntaxError) and error.filename == str(path):
+            raise YokedError(f"{path}, line {error.lineno or 1}: {error.msg}.") from error
+        raise YokedError(f"{path}, line {_last_line(path, error)}: {error!r}") from error
+    finally:
+        _is_loading.reset(loading)
+    # Workers cannot import a study's file, so its classes travel with each job.
+    cloudpickle.register_pickle_by_value(module)
+    _warn_of_unfinished(module)
+    return module
+
+
+def _last_line(path: Path, error: BaseException) -> int:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [1, *(frame.lineno or 1 for frame in frames if frame.filename == str(path))][-1]
 
 
 def _members(module: ModuleType) -> list[Any]:
