@@ -12,7 +12,7 @@ import yoked as yk
 from yoked.experiments import Orientation
 from yoked.lab.design import describe_design
 from yoked.lab.settings import SessionSettings
-from yoked.study.sharing.plan import deviations, frozen_plan
+from yoked.study.sharing.plan import deviations, frozen_plan, plan_content
 
 STORED = Path(__file__).parent / "format-1" / "made-up"
 ADDITIONS = {
@@ -63,3 +63,14 @@ def test_a_later_parameter_is_a_deviation_only_if_it_is_fitted(tmp_path, free):
     names = [name for name, *_ in deviations(study, frozen_plan(study))]
     assert "code.logistic.py" in names
     assert any(name.startswith("observers.") for name in names) == free
+
+
+def test_a_script_that_an_earlier_plan_hashed_is_no_deviation(tmp_path, monkeypatch):
+    root = shutil.copytree(STORED, tmp_path / "study")
+    (script := root / "notes.py").write_text("class Note(dict): ...\n")
+    study = yk.Study.open(root)
+    with monkeypatch.context() as earlier:
+        earlier.setitem(vars(study.catalog), "files", [*study.catalog.files, script])
+        content = plan_content(study)
+    assert "code.notes.py" in content
+    assert plan_content(study, content) == content

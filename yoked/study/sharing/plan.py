@@ -114,7 +114,8 @@ def plan_content(study: Study, planned: Mapping[str, Any] | None = None) -> dict
         "observers": {each.name: _parameters(each, planned) for each in study_observers(study)},
         "code": {
             path.name: _hash(path.read_bytes().decode("latin-1").splitlines())
-            for path in study.catalog.files
+            for path in sorted(study.root.glob("*.py"))
+            if path in study.catalog.files or f"code.{path.name}" in (planned or {})
         },
         "tests": {
             **{name: f"{c.column}: {c}" for name, c in named_contrasts(task).items()},
