@@ -61,7 +61,9 @@ def write_tidy_copy(header: Path, folder: Path) -> Path:
         if "[marker infos]" not in text.lower():
             note(f"{source.name} has no [Marker Infos]. If it should have markers, copy it again.")
         # MNE drops a New Segment that is the first marker, even if it lies inside the data.
-        text = re.sub(r"(?m)^(?=Mk\d+=)", "Mk0=New Segment,,1,1,0\n", text, count=1)
+        first = re.search(r"(?m)^Mk\d+=(New Segment,[^,]*,1,)?", text)
+        if first and not first[1]:
+            text = f"{text[: first.start()]}Mk0=New Segment,,1,1,0\n{text[first.start() :]}"
         (folder / "tidy.vmrk").write_text(_TITLE.format("Marker") + text, encoding="utf-8")
     names = {"datafile": str(data.absolute()), "markerfile": "tidy.vmrk" if markers else ""}
     text = _ENTRY.sub(

@@ -4,12 +4,13 @@ Every reader gives volts, marks a cut in the signal with the annotation `CUT`, a
 that was cut into epochs.
 """
 
+import io
 import mmap
 import re
 import tempfile
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -188,9 +189,11 @@ def read_mff(path: Path) -> BaseRaw:
     folder = mffpy.Reader(str(path))
     if folder.mff_flavor != "continuous":
         raise YokedError(_EPOCHED)
-    raw = mne.io.read_raw_egi(path)
-    _add_cuts(raw, [epoch.t0 * raw.info["sfreq"] for epoch in folder.epochs][1:])
-    return _with_egi_codes(raw)
+    # For every piece that is read, MNE opens the folder again and mffpy prints a remark.
+    with redirect_stdout(io.StringIO()):
+        raw = _load(_with_egi_codes(mne.io.read_raw_egi(path)))
+        _add_cuts(raw, [epoch.t0 * raw.info["sfreq"] for epoch in folder.epochs][1:])
+    return raw
 
 
 def read_curry(path: Path) -> BaseRaw:
