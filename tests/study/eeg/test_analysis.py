@@ -312,7 +312,7 @@ def test_a_session_is_timed_by_the_design_that_it_had(flicker, tmp_path):
     text = (root / "study.toml").read_text(encoding="utf-8")
     text, n_changed = re.subn(r"(?m)^(# )?target_s =.*", "target_s = 0.24", text)
     (root / "study.toml").write_text(text, encoding="utf-8")
-    cohort, before = Cohort.load(yk.Study.open(root)), flicker[0].study.task
-    found = RecordedSession.find(cohort.study, cohort.session_folders[0], cohort.trials)
+    (cohort, _), edited = flicker, yk.Study.open(root)
+    found = RecordedSession.find(edited, edited.session_folders(simulated=True)[0], cohort.trials)
     assert n_changed == 1
-    assert found.task.target_s == before.target_s != cohort.study.task.target_s
+    assert found.task.target_s == cohort.task.target_s != edited.task.target_s
