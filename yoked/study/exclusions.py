@@ -42,7 +42,7 @@ class ExclusionSettings(Settings):
         None, ge=1, description="Exclude participants left with fewer sessions."
     )
     participants: dict[str, str] = Field(
-        {}, description='Exclude these participants, each with a reason: { p07 = "fell asleep" }.'
+        {}, description='Exclude these participants, each with a reason: { ID = "fell asleep" }.'
     )
 
     @model_validator(mode="after")
