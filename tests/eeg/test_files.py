@@ -121,7 +121,7 @@ def test_what_is_past_a_limit_is_refused_in_little_memory(noise, tmp_path):
         brainvision("b", "=7812.5", "=0.001"): "samples a second, and the limit is 100,000",
         brainvision("c"): "channel-hours, and the limit is 2,000",
         brainvision("d"): "limit of 50 MB",
-        brainvision("e", markers="Mk1=New Segment,,9,1,0\n" * 10_002): "10,001 pauses",
+        brainvision("e", markers="Mk1=New Segment,,9,1,0\n" * 10_001): "10,001 pauses",
         brainvision("f", markers=events(), seconds=700): "samples in its epochs",
         tmp_path / "rattling.fif": "1,050,000 triggers",
         sparse(tmp_path / "g.xdf", 11 * 10**9): "11,000 MB to load at once",

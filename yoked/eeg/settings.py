@@ -138,7 +138,7 @@ class EegSettings(RecordingSettings):
     overrides: dict[str, dict[str, Any]] | None = Field(
         None,
         description="Reading and cleaning settings for one participant or session, in tables "
-        'such as [eeg.overrides.p01] and [eeg.overrides."p01/2"].',
+        'such as [eeg.overrides.ID] and [eeg.overrides."ID/2"].',
     )
 
     @property
