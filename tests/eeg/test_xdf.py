@@ -147,6 +147,14 @@ def test_a_packet_lost_every_second_is_no_slow_clock():
     assert (len(times.stretches), round(times.rate_hz, 3)) == (60, 500)
 
 
+@pytest.mark.parametrize("every", [60, 125, 200])
+def test_losses_too_frequent_to_mark_misplace_no_marker(every):
+    counts = np.arange(30_000)
+    stamps = counts[counts % every >= 10] / 500
+    placed = fit_sample_times(stamps, []).samples_at(stamps)
+    assert np.nanmax(np.abs(np.rint(placed) - np.arange(len(stamps)))) <= 2
+
+
 def test_a_time_that_a_clock_showed_twice_places_no_marker():
     stamps = np.arange(20_000) / 250 - np.repeat([0, 10], 10_000)
     placed = fit_sample_times(stamps, []).samples_at(np.array([20.0, 35.0, 50.0]))

@@ -100,6 +100,10 @@ def fit_sample_times(stamps: Array, restarts: list[int]) -> SampleTimes:
         times_s[start:stop] += smooth
         is_sure[start:stop] &= noise_s / np.sqrt((stop - start) / block) < 0.35 * unit_s
         is_sure[start + 1 : stop] &= np.abs(np.diff(smooth)) < period_s / 4
+    # Many small losses look like a slow clock, except that most stamps still come at the full rate.
+    intervals = np.diff(stamps) / period_s
+    if np.median(intervals) < 0.99 and _spread(intervals) < 0.1:
+        is_sure &= np.abs(times_s - stamps) < 1.5 * unit_s
     return SampleTimes(times_s, stretches, is_sure, _rate_hz(times_s, stretches) or 1 / period_s)
 
 
