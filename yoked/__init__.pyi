@@ -25,8 +25,8 @@ from .core.events import Sound as Sound
 from .core.events import Text as Text
 from .core.observer import Observer as Observer
 from .core.observer import Probabilities as Probabilities
-from .core.schedule import draw_schedule as draw_schedule
 from .core.ranges import Range as Range
+from .core.schedule import draw_schedule as draw_schedule
 from .core.task import Axis as Axis
 from .core.task import Contrast as Contrast
 from .core.task import Task as Task
