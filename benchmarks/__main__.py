@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.measure import Failure, Row, show
 from benchmarks.running import results_of
-from yoked.core.names import unknown_name
+from yoked.support.names import unknown_name
 
 
 def main(names: list[str]) -> None:

@@ -11,12 +11,12 @@ import yoked as yk
 from benchmarks.measure import Failure, Row, each_of, median_seconds, peak_mb_of
 from yoked.analysis.dissection import flow
 from yoked.analysis.dissection.communities import find_modules
+from yoked.analysis.dissection.networks import draw_probe
 from yoked.core.dynamics import Dynamics
 from yoked.experiments import Streams
 from yoked.models import RateNetwork, ReluNetwork
 from yoked.models.networks.examples import Pool
 from yoked.models.networks.family import Learner, Lesson
-from yoked.study.dissection.networks import draw_probe
 
 TASK = Streams()
 SWEPT = {

@@ -11,7 +11,7 @@ from importlib import import_module
 import yoked as yk
 from benchmarks import fitting_peers as peers
 from benchmarks.measure import Row, each_of, in_own_process, median_seconds, peak_mb_of
-from yoked.analysis.population import draw_observers
+from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Flicker, Tones
 from yoked.models import Diffusion, Probabilistic
 

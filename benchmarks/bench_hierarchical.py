@@ -12,11 +12,11 @@ import yoked as yk
 from benchmarks.fitting_peers import plain_pymc_model
 from benchmarks.measure import Row, own_peak_mb
 from benchmarks.norton import norton_trials
-from yoked.analysis.fitting import prepare_fits
-from yoked.analysis.hierarchical.sampling import leaving_no_files
-from yoked.analysis.hierarchical.surface import Surface
-from yoked.analysis.likelihood import Likelihood
-from yoked.analysis.population import draw_observers
+from yoked.analysis.fitting.hierarchical.sampling import leaving_no_files
+from yoked.analysis.fitting.hierarchical.surface import Surface
+from yoked.analysis.fitting.likelihood import Likelihood
+from yoked.analysis.fitting.maximum_likelihood import prepare_fits
+from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Orientation
 from yoked.models import ConservativePrior
 
@@ -40,7 +40,7 @@ def sampled(model, seconds=0.0):
 
 def rows():
     warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing|Numba will use object")
-    from yoked.analysis.hierarchical.model import population_model
+    from yoked.analysis.fitting.hierarchical.model import population_model
 
     task = Orientation(n_practice=0)
     if (trials := norton_trials()) is None:

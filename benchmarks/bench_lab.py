@@ -19,16 +19,16 @@ import numpy as np
 from benchmarks.measure import Row, in_own_process
 from yoked.core.schedule import draw_schedule
 from yoked.experiments import Flicker
-from yoked.lab.clocks import Clock
+from yoked.lab.devices.clocks import Clock
+from yoked.lab.devices.ports import TriggerLine
+from yoked.lab.devices.stage import Stage
+from yoked.lab.devices.window import Window
 from yoked.lab.journal import JournalWriter
-from yoked.lab.ports import TriggerLine
 from yoked.lab.rig import TriggerSettings
-from yoked.lab.scenes import Canvas, updates_by_frame
-from yoked.lab.stage import Stage
-from yoked.lab.window import Window
-from yoked.lab.wording import read_wording
+from yoked.lab.scenes.layers import Canvas, updates_by_frame
+from yoked.lab.session.wording import read_wording
 from yoked.study.creation import init
-from yoked.study.lab.running import run
+from yoked.study.sessions.running import run
 
 N_ROUNDS = 7
 UPDATED = "one ElementArrayStim, updated each frame"

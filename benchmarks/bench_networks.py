@@ -20,7 +20,7 @@ from yoked.core.task import Task
 from yoked.experiments import Flicker, SixStimuli
 from yoked.models.networks.examples import Pool
 from yoked.models.networks.family import Learner, Lesson
-from yoked.models.networks.rate import START_SD, RateNetwork
+from yoked.models.networks.rate.family import START_SD, RateNetwork
 from yoked.models.networks.training import train
 from yoked.replications.papers.expectation.recipe import PAPER_NETWORK
 

@@ -18,7 +18,7 @@ NAMES = """
 import yoked as yk
 study = lambda: yk.Study.open(".")
 def observers():
-    from yoked.study.fitting import study_observers
+    from yoked.study.observers import study_observers
     return study_observers(study())
 def analysis():
     from yoked.study.pipeline import Analysis
@@ -101,7 +101,7 @@ OTHER_STEPS = [
     Step("decode hill.npy --speed 1 --out decoded", "yk.decode('hill.npy', 1)", MOVING_HILL),
     Step(
         "dissect --study streams",
-        "from yoked.study.networks.training import train_study\n"
+        "from yoked.steps.train import train_study\n"
         "streams = yk.Study.open('streams')\n"
         "yk.dissect(streams.task, train_study(streams))",
         before="yk.init('streams', task='streams', seed=1, networks={'n_networks': 2})",

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from yoked.core.progress import track
 from yoked.lab.journal import journal_trials
 from yoked.study.creation import init
+from yoked.support.progress import track
 
 AUTOPILOT = ("--autopilot", "learned-prior", "--fast")
 N_TRIALS = 60

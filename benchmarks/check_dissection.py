@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 import yoked as yk
-from yoked.analysis.decoding.result import ADAPTING, CAUSAL, NETWORK
-from yoked.core.progress import track
+from yoked.analysis.ring.result import ADAPTING, CAUSAL, NETWORK
+from yoked.support.progress import track
 
 N_BRAINS, N_REPEATS = 200, 200
 

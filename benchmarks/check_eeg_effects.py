@@ -13,14 +13,14 @@ import pandas as pd
 
 import yoked as yk
 from yoked.eeg import NO_ARTEFACTS, Artefacts, Brain
+from yoked.eeg.group.statistics import contrast_db
+from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.settings import BANDS
-from yoked.eeg.shortcut import POWER_MODELS
-from yoked.eeg.statistics import contrast_db
-from yoked.eeg.wavelets import decibels
+from yoked.eeg.simulation.power_model import POWER_MODELS
 from yoked.models import LearnedPrior
+from yoked.steps.eeg import analyze_eeg
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.eeg.analysis import analyze_eeg
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.store import add_trials
 

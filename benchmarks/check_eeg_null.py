@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from yoked.core.errors import YokedError
 from yoked.core.triggers import counter_code
 from yoked.eeg import Triggers, align, block_test, cluster_test, paired_test
-from yoked.eeg.clusters import relative_difference
-from yoked.eeg.shortcut import THETA
-from yoked.eeg.statistics import contrast_db, latent_slope
-from yoked.eeg.wavelets import decibels
+from yoked.eeg.group.statistics import contrast_db, latent_slope
+from yoked.eeg.measures.wavelets import decibels
+from yoked.eeg.simulation.power_model import THETA
+from yoked.stats.clusters import relative_difference
+from yoked.support.errors import YokedError
 
 NULL = replace(THETA, effect_db=0, effect_sd_db=0, block_sd_db=1.0)
 N_PEOPLE, N_BLOCKS, N_BLOCK_TRIALS, N_RARE = 20, 10, 20, 6

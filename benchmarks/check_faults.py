@@ -24,8 +24,8 @@ import yoked as yk
 from benchmarks.faults.cases import CASES, PAIRS
 from benchmarks.faults.injection import quietly
 from benchmarks.faults.verdicts import FAULTS, Bench
-from yoked.study.report import page
-from yoked.study.report.rendering import render
+from yoked.report import page
+from yoked.report.rendering import render
 
 STUDY = Path(__file__).parents[1] / "tests" / "study" / "format-1" / "made-up"
 

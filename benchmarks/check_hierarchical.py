@@ -9,9 +9,9 @@ import numpy as np
 
 import yoked as yk
 from benchmarks.norton import norton_trials
-from yoked.analysis.hierarchical.results import HierarchicalFit
-from yoked.analysis.hierarchical.sampling import fit_hierarchical
-from yoked.analysis.population import draw_observers
+from yoked.analysis.fitting.hierarchical.results import HierarchicalFit
+from yoked.analysis.fitting.hierarchical.sampling import fit_hierarchical
+from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Orientation, Tones
 from yoked.models import ConservativePrior, Probabilistic
 

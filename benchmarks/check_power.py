@@ -7,10 +7,10 @@ import numpy as np
 from scipy import stats
 
 import yoked as yk
-from yoked.analysis.population import draw_observers
-from yoked.analysis.rejection import rejection_rates
+from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Orientation
 from yoked.models import ConservativePrior, FixedCriterion
+from yoked.stats.t_test_power import rejection_rates
 
 N_POOLS = 150
 N_STUDIES = 300

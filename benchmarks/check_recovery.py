@@ -9,8 +9,8 @@ from dataclasses import replace
 import pandas as pd
 
 import yoked as yk
-from yoked.analysis.population import draw_observers
-from yoked.analysis.recovery import LEVEL, Recovery
+from yoked.analysis.planning.recovery import LEVEL, Recovery
+from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Tones
 from yoked.models import Probabilistic, RandomChoice, Signal
 

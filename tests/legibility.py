@@ -8,7 +8,7 @@ from itertools import combinations
 import pytest
 from matplotlib.text import Text
 
-from yoked.study.report.rendering import render
+from yoked.report.rendering import render
 
 SLACK_PIXELS = 1.5
 
@@ -23,8 +23,8 @@ def legible_figures(monkeypatch):
             assert figure_faults(job[0]) == []
         return files
 
-    monkeypatch.setattr("yoked.study.report.page.render", checked)
-    monkeypatch.setattr("yoked.study.report.page.EDITABLE_FORMATS", ())
+    monkeypatch.setattr("yoked.report.page.render", checked)
+    monkeypatch.setattr("yoked.report.page.EDITABLE_FORMATS", ())
 
 
 def figure_faults(figure):

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import ndtr
 
 import yoked as yk
-from yoked.analysis.balancing import balanced_subsamples
+from yoked.analysis.behaviour.balancing import balanced_subsamples
 from yoked.experiments import Flicker, Orientation, SixStimuli, Tones
 from yoked.models import Signal
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import yoked as yk
-from yoked.analysis.simulation import twin_responses
+from yoked.analysis.simulation.participants import twin_responses
 from yoked.experiments import Flicker, Orientation
 from yoked.models import FixedCriterion, LearnedPrior
 

@@ -8,7 +8,7 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.stats import binom, chi2
 
 from yoked import Observer, YokedError, YokedWarning, fit, parameter, replay, simulate
-from yoked.analysis.population import draw_observers
+from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Orientation, Tones
 from yoked.models import (
     FixedCriterion,

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.anova import AnovaRM
 
-from yoked.analysis.group_tests import paired_test, repeated_measures_anova
+from yoked.stats.group_tests import paired_test, repeated_measures_anova
 
 
 @pytest.fixture

@@ -4,20 +4,20 @@ from scipy.stats import halfnorm, norm
 from typer.testing import CliRunner
 
 from yoked import Trials, YokedError, simulate
-from yoked.analysis.hierarchical.predictive import predictive_checks
-from yoked.analysis.hierarchical.sampling import fit_hierarchical
-from yoked.analysis.hierarchical.surface import Surface
-from yoked.analysis.likelihood import Likelihood
-from yoked.analysis.population import draw_observers
+from yoked.analysis.fitting.hierarchical.predictive import predictive_checks
+from yoked.analysis.fitting.hierarchical.sampling import fit_hierarchical
+from yoked.analysis.fitting.hierarchical.surface import Surface
+from yoked.analysis.fitting.likelihood import Likelihood
+from yoked.analysis.fitting.section import sections
+from yoked.analysis.simulation.population import draw_observers
 from yoked.cli import app
 from yoked.experiments import Orientation, Tones
 from yoked.models import ConservativePrior, FixedCriterion, Probabilistic, Signal
+from yoked.report.page import FigureBlock
+from yoked.steps.hierarchical import fit_study_hierarchical, stored_fits
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.fitting import fit_study
-from yoked.study.hierarchical import fit_study_hierarchical, stored_fits
-from yoked.study.report.fits import sections
-from yoked.study.report.page import FigureBlock
+from yoked.study.observers import fit_study
 from yoked.study.store import add_trials
 
 
@@ -49,7 +49,7 @@ def test_the_samplers_coordinates_leave_the_model_unchanged():
     """With the Jacobian taken out, its density is that of the plain, centred model."""
     import pytensor
 
-    from yoked.analysis.hierarchical.model import population_model
+    from yoked.analysis.fitting.hierarchical.model import population_model
 
     task, observer = Orientation(n_trials=150), ConservativePrior()
     surface = surface_of(task, observer, simulate(task, observer, n_participants=2), tabulate=False)

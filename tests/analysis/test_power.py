@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 import yoked as yk
-from yoked.analysis.planned_sessions import n_main_trials, planned_sessions, shortened
-from yoked.analysis.power import Responder
-from yoked.analysis.rejection import rejection_rates
+from yoked.analysis.planning.power import Responder
+from yoked.analysis.planning.sessions import n_main_trials, planned_sessions, shortened
 from yoked.core.trials import to_table
 from yoked.experiments import Flicker, Tones
 from yoked.models import LearnedPrior, RandomChoice, Signal
+from yoked.stats.t_test_power import rejection_rates
 
 
 @dataclass(frozen=True)

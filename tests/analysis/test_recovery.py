@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import yoked as yk
-from yoked.analysis.population import draw_observers
+from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Flicker, Orientation, Tones
 from yoked.models import Diffusion, FixedCriterion, Probabilistic, RandomChoice, Signal
 

@@ -89,7 +89,7 @@ def test_importing_yoked_and_opening_a_study_load_nothing_heavy(tmp_path):
     script = f"""
 import sys, yoked, yoked.cli
 assert "pandas" not in sys.modules
-import yoked.experiments, yoked.study.lab.status
+import yoked.experiments, yoked.study.sessions.status
 yoked.init({str(tmp_path)!r}, task="flicker").catalog.observers
 print([name for name in {HEAVY} if name in sys.modules])
 """

@@ -3,8 +3,8 @@ from typer.testing import CliRunner
 
 from yoked import YokedError
 from yoked.cli import app
-from yoked.core.tsv import read_tsv
 from yoked.study.creation import init
+from yoked.support.tsv import read_tsv
 
 OWN_OBSERVER = """
 from dataclasses import dataclass

@@ -2,8 +2,8 @@ import runpy
 
 import pytest
 
-from yoked.core.compiling import kernel
-from yoked.core.errors import YokedWarning
+from yoked.support.compiling import kernel
+from yoked.support.errors import YokedWarning
 
 
 def doubling(folder):

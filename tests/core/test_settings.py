@@ -6,7 +6,7 @@ from typing import Literal
 import pytest
 
 from yoked import YokedError
-from yoked.core.settings import Settings, read_toml, validate
+from yoked.support.settings import Settings, read_toml, validate
 
 
 class Screen(Settings):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from yoked import Trials, YokedError
 from yoked.core.table import is_scored
-from yoked.core.tsv import read_tsv, write_tsv
 from yoked.experiments import Tones
+from yoked.support.tsv import read_tsv, write_tsv
 
 
 def table(**changes):

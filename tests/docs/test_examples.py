@@ -16,10 +16,10 @@ import typer.main
 from tests.docs.givens import GIVENS
 from tests.docs.manual import PAGES, ROOT, tokens
 from yoked.cli import app
-from yoked.core.settings import validate
 from yoked.lab.rig import Rig
 from yoked.study.catalog import Catalog
 from yoked.study.settings import StudySettings
+from yoked.support.settings import validate
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 RUN_BY_THEIR_OWN_TESTS = {"demo", "replicate"}

@@ -15,9 +15,9 @@ from yoked.eeg import (
     fit_cleaning,
     without_drift,
 )
-from yoked.eeg.bad_channels import outlier_factors
-from yoked.eeg.components import fit_components
-from yoked.eeg.fir import high_pass_kernel, low_pass_kernel
+from yoked.eeg.cleaning.bad_channels import outlier_factors
+from yoked.eeg.cleaning.components import fit_components
+from yoked.eeg.cleaning.fir import high_pass_kernel, low_pass_kernel
 
 
 @pytest.mark.parametrize("rate_hz", [100, 160, 500, 2048])

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from yoked import YokedError
-from yoked.core.tsv import read_tsv
 from yoked.eeg import EegSettings, analyze_files
-from yoked.study.report.eeg_quality import write_quality_page
+from yoked.eeg.report.quality import write_quality_page
+from yoked.support.tsv import read_tsv
 
 LABELS = ["=1+1", "<script>alert(1)</script>", "../../up", "NA", r"$\frac{$", 'a"\tb']
 
@@ -85,7 +85,7 @@ from pathlib import Path
 from yoked import YokedError
 from yoked.eeg import EegSettings, analyze_files
 from yoked.lab.journal import read_journal
-import yoked.eeg.pipeline, yoked.eeg.triggers
+import yoked.eeg.pipeline, yoked.eeg.io.triggers
 used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 500_000_000,) * 2)
 for path in map(Path, sys.argv[1:]):

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from yoked import YokedError
 from yoked.core.triggers import counter_code
 from yoked.eeg import Triggers, align, find_triggers
-from yoked.eeg.triggers import decode_levels
+from yoked.eeg.io.triggers import decode_levels
 
 pytestmark = pytest.mark.filterwarnings("ignore::yoked.YokedWarning")
 

@@ -5,7 +5,6 @@ import pytest
 
 from benchmarks import bench_eeg, eeg_plain_mne
 from yoked import YokedError
-from yoked.core.settings import validate
 from yoked.eeg import (
     EegSettings,
     analyze_files,
@@ -16,7 +15,8 @@ from yoked.eeg import (
     measure_ssvep,
     resting_power,
 )
-from yoked.eeg.wavelets import Wavelets, moments
+from yoked.eeg.measures.wavelets import Wavelets, moments
+from yoked.support.settings import validate
 
 TIMES = np.arange(-128, 257) / 128
 
@@ -31,7 +31,7 @@ def epochs_of(data_uv, names=("Fz", "Pz"), *, tmin=-1, **columns):
 
 def test_the_whole_pipeline_agrees_with_plain_mne(simulated_file, monkeypatch):
     # Both ICAs run until they settle, or where each happened to stop would count as disagreement.
-    monkeypatch.setattr("yoked.eeg.components._TOLERANCE", 1e-9)
+    monkeypatch.setattr("yoked.eeg.cleaning.components._TOLERANCE", 1e-9)
     monkeypatch.setattr(eeg_plain_mne, "ICA_TOLERANCE", 1e-9)
     # Two minutes cannot settle 20 components, in MNE either; five they can.
     ours = bench_eeg.with_yoked(simulated_file, n_components=5)

@@ -2,7 +2,7 @@ import mne
 import numpy as np
 import pytest
 
-from yoked.eeg.resting import resting_power
+from yoked.eeg.measures.resting import resting_power
 
 
 def alpha_peak_hz(seed, exponent, planted_hz=None):

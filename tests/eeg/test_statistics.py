@@ -5,8 +5,8 @@ from scipy import stats
 
 from benchmarks.check_eeg_null import false_positives, map_p_values, region_p_values
 from yoked.eeg import PowerModel, block_test, cluster_test, paired_test
-from yoked.eeg.clusters import relative_difference
-from yoked.eeg.statistics import latent_slope
+from yoked.eeg.group.statistics import latent_slope
+from yoked.stats.clusters import relative_difference
 
 
 def test_the_paired_test_is_students():

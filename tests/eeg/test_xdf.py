@@ -7,9 +7,9 @@ import pytest
 
 from yoked import YokedError, YokedWarning
 from yoked.eeg import EegSettings, find_triggers, read_recording
-from yoked.eeg.epochs import obstacles
-from yoked.eeg.reading import segments
-from yoked.eeg.time_stamps import fit_sample_times
+from yoked.eeg.cleaning.epochs import obstacles
+from yoked.eeg.io.reading import segments
+from yoked.eeg.io.time_stamps import fit_sample_times
 
 RATES_HZ = (125, 250, 500, 1000, 2048)
 STAMPINGS = ("exact", "each sample", "each chunk", "on arrival")

@@ -12,12 +12,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from yoked.core.errors import YokedWarning
-from yoked.lab import stage
-from yoked.lab.clocks import Clock
-from yoked.lab.keyboard import Press
-from yoked.lab.scenes import Label
+from yoked.lab.devices import stage
+from yoked.lab.devices.clocks import Clock
+from yoked.lab.devices.keyboard import Press
+from yoked.lab.scenes.layers import Label
 from yoked.study.creation import init
+from yoked.support.errors import YokedWarning
 
 SHORT_DESIGNS = {
     "flicker": {

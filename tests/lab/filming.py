@@ -8,9 +8,9 @@ import sys
 import numpy as np
 
 if __name__ == "__main__":
-    from yoked.lab.window import Window
+    from yoked.lab.devices.window import Window
     from yoked.study.folder import Study
-    from yoked.study.lab.running import run
+    from yoked.study.sessions.running import run
 
     frames, flip, draw, is_blank = [], Window.flip, Window.draw, True
 

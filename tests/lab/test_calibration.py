@@ -10,17 +10,17 @@ import PIL.Image
 import pytest
 from scipy.io import wavfile
 
-from yoked.core.errors import YokedError
 from yoked.core.events import Elements, Event, Placement, Sound
-from yoked.lab import ports
-from yoked.lab.loudness import Mixer, equal_loudness_db
-from yoked.lab.luminance import match_colors
+from yoked.lab.devices import ports
 from yoked.lab.rig import LuminanceSettings, SoundSettings, TriggerSettings, read_rig
-from yoked.lab.scenes import Canvas
+from yoked.lab.scenes.layers import Canvas
+from yoked.lab.scenes.loudness import Mixer, equal_loudness_db
+from yoked.lab.scenes.luminance import match_colors
+from yoked.lab.session.wording import read_wording
 from yoked.lab.settings import SessionSettings
-from yoked.lab.wording import read_wording
 from yoked.stimuli.tones import tone_sequence
-from yoked.study.lab.rig_tools import preview
+from yoked.study.sessions.rig_tools import preview
+from yoked.support.errors import YokedError
 
 RED, BLUE = (1.0, 0.0, 0.0), (0.0, 0.0, 1.0)
 

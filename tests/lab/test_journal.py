@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from benchmarks.check_crashes import AUTOPILOT, crash_and_resume, sequence
-from yoked.core.errors import YokedError, YokedWarning
 from yoked.lab.journal import journal_trials, read_journal
 from yoked.lab.quality import sheet, summary
-from yoked.study.lab.running import run
-from yoked.study.lab.status import status, watch
+from yoked.study.sessions.running import run
+from yoked.study.sessions.status import status, watch
+from yoked.support.errors import YokedError, YokedWarning
 
 
 @pytest.fixture
@@ -134,7 +134,7 @@ import sys, time
 from pathlib import Path
 from yoked.lab.journal import JournalWriter
 from yoked.study.folder import Study
-from yoked.study.lab.running import run
+from yoked.study.sessions.running import run
 append = JournalWriter.append
 def held(writer, kind, /, **fields):
     while kind == "trial" and not (Path(sys.argv[1]) / "go").exists():

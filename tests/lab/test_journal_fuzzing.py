@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yoked.core.errors import YokedError
 from yoked.lab.journal import (
     JournalWriter,
     journal_records,
@@ -15,6 +14,7 @@ from yoked.lab.journal import (
     stimulus_intervals,
 )
 from yoked.lab.quality import sheet, summary
+from yoked.support.errors import YokedError
 
 N_TRIALS = 6
 HEADER, RUN, TRIAL, *_ = journal_records(Path(__file__).with_name("format-1.jsonl"))

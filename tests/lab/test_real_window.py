@@ -214,8 +214,8 @@ def test_real_keys_answer_and_abort_while_a_serial_port_gets_the_codes(
 def test_no_tap_is_missed_or_doubled_between_slow_polls(desktop):
     script = """
 import subprocess, time
-from yoked.lab.clocks import Clock
-from yoked.lab.keyboard import Keyboard
+from yoked.lab.devices.clocks import Clock
+from yoked.lab.devices.keyboard import Keyboard
 clock = Clock()
 keyboard = Keyboard(clock, ["f", "j"])
 before = clock.now()

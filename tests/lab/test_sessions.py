@@ -9,15 +9,15 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.schedule import draw_schedule
 from yoked.core.triggers import RESPONSE_CODES, block_code, counter_code
+from yoked.lab import section as sessions
 from yoked.lab.journal import journal_records, read_journal, stimulus_intervals
-from yoked.lab.scenes import Quads
+from yoked.lab.scenes.layers import Quads
 from yoked.study.cohort import Cohort
-from yoked.study.lab.running import run
-from yoked.study.report import sessions
+from yoked.study.sessions.running import run
 from yoked.study.store import load_trials
+from yoked.support.errors import YokedError, YokedWarning
 
 RIG = "mains_hz = 60\n[screen]\nwidth_cm = 53\ndistance_cm = 60\nrefresh_hz = 100\n"
 PATCHED = RIG + 'photodiode = "top-left"\n'

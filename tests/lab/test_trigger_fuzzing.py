@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 
 from yoked.core import triggers
 from yoked.core.events import Event
-from yoked.eeg.triggers import decode_levels
-from yoked.lab import ports
-from yoked.lab.clocks import FakeClock
-from yoked.lab.keyboard import Press
-from yoked.lab.loudness import Mixer
-from yoked.lab.presenter import Presenter
+from yoked.eeg.io.triggers import decode_levels
+from yoked.lab.devices import ports
+from yoked.lab.devices.clocks import FakeClock
+from yoked.lab.devices.keyboard import Press
+from yoked.lab.devices.stage import Stage
 from yoked.lab.rig import SoundSettings, TriggerSettings
-from yoked.lab.scenes import Canvas
+from yoked.lab.scenes.layers import Canvas
+from yoked.lab.scenes.loudness import Mixer
+from yoked.lab.session.presenter import Presenter
 from yoked.lab.settings import SessionSettings
-from yoked.lab.stage import Stage
 
 AMPLIFIER_HZ = 2048
 CODES = st.none() | st.sampled_from([1, 21, 99])

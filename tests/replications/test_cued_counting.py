@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
-from yoked.core.intervals import Interval
 from yoked.replications import replicate
 from yoked.replications.papers.cued_counting import figures
+from yoked.stats.intervals import Interval
 
 pytestmark = pytest.mark.usefixtures("legible_figures")
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.analysis.scores import performance, score_trials
+from yoked.analysis.behaviour.scores import performance, score_trials
 from yoked.experiments import Tones
 from yoked.models import Probabilistic
 from yoked.replications import replicate

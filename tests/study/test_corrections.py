@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.core.tsv import read_tsv
 from yoked.models import LearnedPrior
 from yoked.study.store import add_trials
+from yoked.support.tsv import read_tsv
 
 
 @pytest.fixture

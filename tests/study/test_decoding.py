@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.study.report.decoding import caution
+from yoked.analysis.ring.section import caution
 
 ACTIVITY, POSITIONS = yk.Hill().moving(1.0, n_trials=4, n_steps=60)
 

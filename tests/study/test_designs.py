@@ -11,12 +11,12 @@ import yoked as yk
 from tests.lab.conftest import booth, make_study  # noqa: F401
 from tests.lab.test_sessions import PATCHED, answer
 from yoked.models import Diffusion, FixedCriterion
-from yoked.study.fitting import fit_study
-from yoked.study.hierarchical import fit_study_hierarchical
+from yoked.steps import designs
+from yoked.steps.hierarchical import fit_study_hierarchical
+from yoked.steps.methods_text import methods
+from yoked.steps.plan import plan_sections
+from yoked.study.observers import fit_study
 from yoked.study.pipeline import Analysis
-from yoked.study.report import designs
-from yoked.study.report.plan import plan_sections
-from yoked.study.sharing.methods import methods
 from yoked.study.store import add_trials
 
 QUICK = {"n_starts": 1, "n_folds": 0, "n_networks": 0}

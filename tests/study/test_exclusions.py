@@ -3,14 +3,14 @@ import pandas as pd
 import pytest
 
 from yoked import YokedError, YokedWarning
-from yoked.core.settings import validate
-from yoked.core.tsv import read_tsv
+from yoked.analysis.behaviour.section import sections
 from yoked.experiments import Orientation
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.exclusions import ExclusionSettings, apply_exclusions, list_exclusions
-from yoked.study.report.behaviour import sections
 from yoked.study.store import add_trials, load_trials
+from yoked.support.settings import validate
+from yoked.support.tsv import read_tsv
 
 
 def person(name, choices, times=0.5, **columns):

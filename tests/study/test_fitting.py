@@ -1,15 +1,15 @@
 import pytest
 
 from yoked import YokedError, simulate
-from yoked.core.tsv import read_tsv
+from yoked.analysis.fitting.section import sections
 from yoked.models import ConservativePrior
+from yoked.report.page import FigureBlock
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.fitting import fit_study, study_observers
 from yoked.study.folder import Study
-from yoked.study.report.fits import sections
-from yoked.study.report.page import FigureBlock
+from yoked.study.observers import fit_study, study_observers
 from yoked.study.store import add_trials
+from yoked.support.tsv import read_tsv
 
 OWN_OBSERVER = """
 from dataclasses import dataclass

@@ -9,15 +9,15 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.core.tsv import read_tsv
+from yoked.analysis.dissection.imaging_files import load_connectome
 from yoked.lab.journal import read_journal
 from yoked.lab.rig import read_rig
-from yoked.lab.wording import read_wording
-from yoked.study.dissection.imaging import load_connectome
+from yoked.lab.session.wording import read_wording
+from yoked.sharing.freeze import deviations, frozen_plan
+from yoked.study.enrolment.participants import read_participants
 from yoked.study.freshness import stale_results
-from yoked.study.lab.participants import read_participants
 from yoked.study.pipeline import Analysis
-from yoked.study.sharing.plan import deviations, frozen_plan
+from yoked.support.tsv import read_tsv
 
 STORED = Path(__file__).parent / "format-1"
 

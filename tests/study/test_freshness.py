@@ -4,12 +4,12 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.core.tsv import read_tsv
-from yoked.study.fitting import fit_study
 from yoked.study.freshness import describe_stale_results, stale_results, updating
+from yoked.study.observers import fit_study
 from yoked.study.pipeline import Analysis
 from yoked.study.starters import new_observer
 from yoked.study.store import add_trials
+from yoked.support.tsv import read_tsv
 
 NETWORKS = {"n_networks": 0}
 OF_PEOPLE = {"fits.tsv", "comparison.tsv", "comparison_participants.tsv"}

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.core.tsv import read_tsv
 from yoked.models import Signal
-from yoked.study.lab.participants import enrol, read_participants
-from yoked.study.sharing.bids.dataset import subject_labels
-from yoked.study.sharing.preregistration import draft_preregistration
+from yoked.sharing.bids.dataset import subject_labels
+from yoked.sharing.preregistration import draft_preregistration
+from yoked.study.enrolment.participants import enrol, read_participants
+from yoked.support.tsv import read_tsv
 
 MARKUP = "<script>alert(1)</script>"
 ANALYSED = ["007", "7", "NA", "nan", "1e3", "Zoë", "../../up", "=1+1", r"$\bad{$", 'a"b;c|d,e']

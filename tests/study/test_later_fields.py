@@ -12,7 +12,7 @@ import yoked as yk
 from yoked.experiments import Orientation
 from yoked.lab.design import describe_design
 from yoked.lab.settings import SessionSettings
-from yoked.study.sharing.plan import deviations, frozen_plan, plan_content
+from yoked.sharing.freeze import deviations, frozen_plan, plan_content
 
 STORED = Path(__file__).parent / "format-1" / "made-up"
 ADDITIONS = {
@@ -34,7 +34,7 @@ def test_a_later_release_with_more_fields_resumes_and_finds_no_deviation(tmp_pat
     task.write_text(source.replace("    deadline_s:", "    added: int = 3\n    deadline_s:", 1))
     script = (
         "import yoked as yk\n"
-        "from yoked.study.sharing.plan import deviations, frozen_plan\n"
+        "from yoked.sharing.freeze import deviations, frozen_plan\n"
         "study = yk.Study.open('study')\n"
         "assert (study.task.added, yk.Event('a', 1).added_later) == (3, 0.5)\n"
         "assert deviations(study, frozen_plan(study)) == [('exclusions.participants', 2, 1)]\n"

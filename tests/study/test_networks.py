@@ -6,17 +6,17 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from yoked.analysis.networks.field_potential import band_effects, study_field_power
+from yoked.analysis.networks.section import sections
 from yoked.core.jobs import LocalJobs
-from yoked.core.tsv import read_tsv
 from yoked.models import ConservativePrior
 from yoked.models.networks.participants import Networks
+from yoked.report.page import Caution, FigureBlock, write_page
+from yoked.steps.train import train_study
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.networks.field_potential import band_effects, study_field_power
-from yoked.study.networks.training import train_study
-from yoked.study.report.networks import sections
-from yoked.study.report.page import Caution, FigureBlock, write_page
 from yoked.study.store import add_trials
+from yoked.support.tsv import read_tsv
 
 SMALL = {"n_networks": 2, "n_units": 32, "dt": 0.02, "min_updates": 300, "stop_accuracy": 0.6}
 

@@ -7,7 +7,7 @@ import yoked as yk
 from yoked.models import FixedCriterion
 from yoked.study.catalog import Catalog
 from yoked.study.contracts import check_study
-from yoked.study.fitting import fit_study
+from yoked.study.observers import fit_study
 from yoked.study.pipeline import Analysis
 from yoked.study.starters import new_observer, new_task
 from yoked.study.store import add_trials

@@ -16,7 +16,7 @@ from yoked.cli import (  # noqa: F401
     study,
 )
 from yoked.cli.app import app
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, YokedWarning
 
 _REMEDIES: dict[int | None, str] = {
     errno.ENOSPC: "Free some space, and run the command again.",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 if TYPE_CHECKING:
     from yoked.core.jobs import JobMap

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from yoked.cli.app import HERE, ClusterOption, JobsOption, StudyOption, app, workers
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, YokedWarning
 
 
 def _file(help_text: str) -> typer.models.OptionInfo:
@@ -33,9 +33,9 @@ def dissect(
     cluster: ClusterOption = None,
 ) -> None:
     """Take the study's networks apart, and add the pages to its report."""
-    from yoked.study.dissection.imaging import check_imaging, read_connectome
+    from yoked.analysis.dissection.imaging_files import check_imaging, read_connectome
+    from yoked.analysis.dissection.imaging_section import UNCONTROLLED, write_imaging_page
     from yoked.study.folder import SETTINGS_FILE, Study
-    from yoked.study.report.imaging import UNCONTROLLED, write_imaging_page
 
     if functional is None and any((structural, senders, centres, regions, out)):
         raise YokedError(
@@ -51,7 +51,7 @@ def dissect(
         return
     if functional and not (study / SETTINGS_FILE).exists():
         raise YokedError(f"{study.resolve()} is not a study. Give --out DIR, or --study DIR.")
-    from yoked.study.dissection.request import dissect_study
+    from yoked.steps.dissect_request import dissect_study
 
     opened, connectome = Study.open(study), None
     if functional:
@@ -77,8 +77,8 @@ def decode(
     ] = None,
 ) -> None:
     """Decode a moving stimulus from a population's activity, by double rings and by likelihood."""
-    from yoked.study.decoding import decode
-    from yoked.study.report.decoding import caution, write_decoding
+    from yoked.analysis.ring.decoding import decode
+    from yoked.analysis.ring.section import caution, write_decoding
 
     result = decode(
         activity, _number_or_file(speed), positions_deg=positions, preferred_deg=preferred

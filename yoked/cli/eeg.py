@@ -16,7 +16,7 @@ from yoked.cli.app import (
     pairs,
     workers,
 )
-from yoked.core.errors import YokedError, require_extra
+from yoked.support.errors import YokedError, require_extra
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,9 +90,9 @@ def _in_files(
     *,
     report: bool,
 ) -> None:
-    from yoked.core.settings import validate
     from yoked.eeg.files import QUALITY_PAGE, analyze_files, require_no_foreign_tables, writing_to
     from yoked.eeg.settings import EegSettings
+    from yoked.support.settings import validate
 
     settings = validate(EegSettings, values, "The options")
     require_no_foreign_tables(out)
@@ -104,7 +104,7 @@ def _in_files(
         with writing_to(out):
             results.write(out)
             if report:
-                from yoked.study.report.eeg_quality import write_quality_page
+                from yoked.eeg.report.quality import write_quality_page
 
                 made_up = any(each.quality.get("simulated") for each in recordings)
                 write_quality_page(out / QUALITY_PAGE, "EEG quality", recordings, simulated=made_up)
@@ -116,9 +116,9 @@ def _in_files(
 
 
 def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | None) -> None:
-    from yoked.study.eeg.analysis import analyze_eeg, has_recordings
-    from yoked.study.eeg.regression import fits_for_regression
-    from yoked.study.report.eeg_quality import write_quality_pages
+    from yoked.eeg.group.regression import fits_for_regression
+    from yoked.eeg.report.quality import write_quality_pages
+    from yoked.steps.eeg import analyze_eeg, has_recordings
 
     cohort = open_cohort(study, simulated, jobs, cluster)
     if not has_recordings(cohort):

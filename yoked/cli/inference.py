@@ -14,7 +14,7 @@ from yoked.cli.app import (
     app,
     open_cohort,
 )
-from yoked.core.errors import require_extra
+from yoked.support.errors import require_extra
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,7 @@ def fit(
     cluster: ClusterOption = None,
 ) -> None:
     """Fit observers to each session, and rank them."""
-    from yoked.study.fitting import FITS_FILE, fit_study
+    from yoked.study.observers import FITS_FILE, fit_study
 
     if hierarchical:
         require_extra("bayes", "pymc", "nutpie", "arviz")
@@ -50,8 +50,8 @@ def fit(
 def _fit_hierarchical(cohort: "Cohort", models: list[str] | None, jobs: int | None) -> None:
     import joblib
 
-    from yoked.analysis.hierarchical.results import loo_ranking
-    from yoked.study.hierarchical import FOLDER, fit_study_hierarchical
+    from yoked.analysis.fitting.hierarchical.results import loo_ranking
+    from yoked.steps.hierarchical import FOLDER, fit_study_hierarchical
 
     fits = fit_study_hierarchical(cohort, models=models, jobs=jobs or joblib.cpu_count())
     for name, each in fits.items():

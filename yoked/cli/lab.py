@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from yoked.cli.app import HERE, StudyOption, app
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +58,7 @@ def run(
 ) -> None:
     """Run a lab session, keeping each trial as it ends."""
     from yoked.study.folder import Study
-    from yoked.study.lab import running
+    from yoked.study.sessions import running
 
     outcome = running.run(
         Study.open(study),
@@ -100,8 +100,8 @@ def check(
     """Test the task, observers, disk, triggers, sound, screen and keys."""
     from yoked.lab import calibration
     from yoked.study.folder import Study
-    from yoked.study.lab import rig_tools
-    from yoked.study.lab.running import plan_session
+    from yoked.study.sessions import rig_tools
+    from yoked.study.sessions.running import plan_session
 
     opened = Study.open(study)
     if photometer:
@@ -126,7 +126,7 @@ def status(
     """List each session's progress and quality."""
     from yoked.study.folder import Study
     from yoked.study.freshness import describe_stale_results
-    from yoked.study.lab import status as progress
+    from yoked.study.sessions import status as progress
 
     opened = Study.open(study)
     if watch:
@@ -157,7 +157,7 @@ def preview(
 ) -> None:
     """Write a trial's still frames and its sound to files."""
     from yoked.study.folder import Study
-    from yoked.study.lab import rig_tools
+    from yoked.study.sessions import rig_tools
 
     for path in rig_tools.preview(Study.open(study), out, trial=trial, session=session, rig=rig):
         typer.echo(f"Wrote {path}")

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from yoked.cli.app import HERE, StudyOption, app
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 
 class _Kind(StrEnum):
@@ -41,8 +41,8 @@ def new(
 @app.command()
 def freeze(study: StudyOption = HERE) -> None:
     """Fix the design, models, exclusions and tests by a hash, and draft a pre-registration."""
+    from yoked.sharing.freeze import freeze
     from yoked.study.folder import Study
-    from yoked.study.sharing.plan import freeze
 
     plan, draft = freeze(Study.open(study))
     typer.echo(f"Frozen at {plan.frozen_at}, with hash {plan.hash}")
@@ -66,8 +66,8 @@ def export_bids(
     ] = None,
 ) -> None:
     """Write behaviour and EEG as a BIDS data set, with no dates or names."""
+    from yoked.sharing.bids.export import export_bids
     from yoked.study.folder import Study
-    from yoked.study.sharing.bids.export import export_bids
 
     typer.echo(f"Wrote {export_bids(Study.open(study), out, keep=keep or ())}")
 
@@ -86,9 +86,9 @@ def merge(
     ] = None,
 ) -> None:
     """Take in the people, sessions, plans and withdrawals of another computer's copy."""
-    from yoked.core.names import listed, shown
     from yoked.study.folder import Study
     from yoked.study.merging.merge import merge
+    from yoked.support.names import listed, shown
 
     pairs = [each.rpartition("=")[::2] for each in rename or ()]
     if not all(old and new for old, new in pairs):
@@ -112,8 +112,8 @@ def withdraw(
     yes: Annotated[bool, typer.Option("--yes", help="Confirm without being asked.")] = False,
 ) -> None:
     """Delete one person's data for good, with everything derived from it."""
+    from yoked.sharing.withdrawal import require_participant, withdraw
     from yoked.study.folder import StudyFolder
-    from yoked.study.sharing.withdrawal import require_participant, withdraw
 
     participant = require_participant(opened := StudyFolder.at(study), participant)
     question = f"This deletes all of {participant}'s data and all results, for good."

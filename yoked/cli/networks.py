@@ -5,7 +5,7 @@ import warnings
 import typer
 
 from yoked.cli.app import HERE, ClusterOption, JobsOption, StudyOption, app, workers
-from yoked.core.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, YokedWarning
 
 
 @app.command()
@@ -13,8 +13,8 @@ def train(
     study: StudyOption = HERE, jobs: JobsOption = None, cluster: ClusterOption = None
 ) -> None:
     """Train the study's networks, or resume from their last checkpoints. It needs no data."""
+    from yoked.steps.train import train_study, why_no_networks
     from yoked.study.folder import Study
-    from yoked.study.networks.training import train_study, why_no_networks
 
     opened = Study.open(study)
     networks = train_study(opened, workers(jobs, cluster, study))

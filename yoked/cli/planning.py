@@ -14,10 +14,10 @@ from yoked.cli.app import (
     pairs,
     workers,
 )
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 if TYPE_CHECKING:
-    from yoked.study.planning import Assumptions, Written
+    from yoked.steps.power import Assumptions, Written
 
 SetOption = Annotated[
     list[str] | None,
@@ -42,8 +42,8 @@ def recover(
     cluster: ClusterOption = None,
 ) -> None:
     """Check that fits can find the parameters, and the observer, that made the data."""
+    from yoked.steps.power import recover_study
     from yoked.study.folder import Study
-    from yoked.study.planning import recover_study
 
     written = recover_study(
         Study.open(study),
@@ -91,8 +91,8 @@ def power(
     cluster: ClusterOption = None,
 ) -> None:
     """Estimate power and false-positive rate over numbers of participants and trials."""
+    from yoked.steps.power import eeg_power_study, power_study
     from yoked.study.folder import Study
-    from yoked.study.planning import eeg_power_study, power_study
 
     if eeg and (model or null):
         raise YokedError(

@@ -32,7 +32,7 @@ def demo(
     jobs: JobsOption = None,
 ) -> None:
     """Simulate and analyse a small study of both main tasks, and write DIR/report.html."""
-    from yoked.study.demo import demo
+    from yoked.steps.demo import demo
 
     typer.echo(f"Wrote {demo(folder, jobs=workers(jobs, None))}")
 
@@ -96,9 +96,9 @@ def import_(
     preview: Annotated[bool, typer.Option("--preview", help="Show, and store nothing.")] = False,
 ) -> None:
     """Add people's trial tables, EEG recordings or a BIDS data set."""
+    from yoked.report.wording import counted
     from yoked.study.folder import Study
     from yoked.study.importing.trials import import_files
-    from yoked.study.report.wording import counted
 
     # Names are stripped of spaces, but here a space is the name of a key.
     value = [f"space{each[1:]}" if each.startswith(" =") else each for each in value or []]
@@ -158,8 +158,8 @@ def simulate(
     cluster: ClusterOption = None,
 ) -> None:
     """Add virtual participants, kept apart from people."""
+    from yoked.steps.virtual import add_virtual_participants
     from yoked.study.folder import Study
-    from yoked.study.virtual import add_virtual_participants
 
     table = add_virtual_participants(
         Study.open(study),

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.encoding import Signal
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 
 class Activity(NamedTuple):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 _NOT_THE_USERS = (
     f"{Path(__file__).parents[1]}{os.sep}",

@@ -16,8 +16,8 @@ import joblib
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
-from yoked.core.errors import YokedError
-from yoked.core.progress import track
+from yoked.support.errors import YokedError
+from yoked.support.progress import track
 
 Item = TypeVar("Item")
 

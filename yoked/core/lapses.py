@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from yoked.core.declarations import parameter
 from yoked.core.design import response_window_s
-from yoked.core.errors import YokedError
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
+from yoked.support.errors import YokedError
 
 
 def lapse_parameter(*, free: bool = True) -> Any:

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from yoked.core.contracts.results import NAN_FAULT, check_results, refuse_trial
 from yoked.core.declarations import Parameter
-from yoked.core.errors import YokedError
 from yoked.core.guards import guard_methods
-from yoked.core.names import kebab_case, unknown_name
 from yoked.core.table import require_columns
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
+from yoked.support.errors import YokedError
+from yoked.support.names import kebab_case, unknown_name
 
 Probabilities = NDArray[np.float64]
 """Shape (trials, choices); each row sums to one."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.names import shown
 from yoked.core.table import HUMAN, SESSION_KEY, as_numbers, is_scored, refuse_rows
+from yoked.support.errors import YokedError
+from yoked.support.names import shown
 
 _IN_WORDS = {
     "s": "seconds",

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.seeds import derive_rng
 from yoked.core.task import Task
 from yoked.core.trials import Trial
+from yoked.support.errors import YokedError
+from yoked.support.seeds import derive_rng
 
 REPEATS_DESCRIPTION = "Share of trials, up to 0.5, that repeat an earlier one, for a noise ceiling."
 

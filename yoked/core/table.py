@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.core.errors import YokedError
-from yoked.core.names import column_key, did_you_mean, listed, plain, shown, spelled_as
+from yoked.support.errors import YokedError
+from yoked.support.names import column_key, did_you_mean, listed, plain, shown, spelled_as
 
 HUMAN = "human"
 SESSION_KEY = ("source", "instance", "participant", "session")

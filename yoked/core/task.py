@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.encoding import Encoding, Signal, race
-from yoked.core.errors import YokedError
 from yoked.core.events import FIXATION, Color, Event, Text
 from yoked.core.guards import guard_methods
-from yoked.core.names import kebab_case
 from yoked.core.ranges import Range, check_ranges
 from yoked.core.table import SESSION_KEY, as_numbers, check_table, in_reading_order, refuse_rows
 from yoked.core.trials import Responses, Trial, Trials
 from yoked.core.variants import with_derived
+from yoked.support.errors import YokedError
+from yoked.support.names import kebab_case
 
 _USERS_METHODS = (
     *("schedule", "adapt", "timeline", "feedback", "derive", "key_map"),

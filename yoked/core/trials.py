@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.core.errors import YokedError
 from yoked.core.table import RESPONSE_COLUMNS, SESSION_KEY, is_blank, is_scored
+from yoked.support.errors import YokedError
 
 Trial = Mapping[str, Any]
 """One row of a trial table."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from yoked.core.settings import validate
+from yoked.support.settings import validate
 
 if TYPE_CHECKING:
     from yoked.core.task import Task

@@ -13,13 +13,13 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, Record, job_map
-from yoked.core.names import unknown_name
-from yoked.core.tsv import write_tsv
-from yoked.eeg.formats import is_simulated, recordings_among
+from yoked.eeg.io.formats import is_simulated, recordings_among
 from yoked.eeg.result import ARRAY_FILES, RecordingResult
 from yoked.eeg.settings import BANDS, DEFAULTS, EegSettings
+from yoked.support.errors import YokedError
+from yoked.support.names import unknown_name
+from yoked.support.tsv import write_tsv
 
 QUALITY_PAGE = "quality.html"
 _TABLES = ("conditions.tsv", "trials.tsv", "quality.tsv", "ssvep.tsv")
@@ -156,8 +156,8 @@ def _file_stems(names: list[str]) -> list[str]:
 
 def _analyze_file(item: tuple[str, Path, Path | None, list[str], EegSettings]) -> Record:
     from yoked.eeg import pipeline
-    from yoked.eeg.reading import read_recording
-    from yoked.eeg.triggers import find_triggers
+    from yoked.eeg.io.reading import read_recording
+    from yoked.eeg.io.triggers import find_triggers
 
     name, path, events_file, events, settings = item
     result = RecordingResult(name)

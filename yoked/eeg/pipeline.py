@@ -7,10 +7,7 @@ import mne
 import numpy as np
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.eeg.channels import channel_names, flat_positions, region
-from yoked.eeg.cleaning import Cleaning, fit_cleaning
-from yoked.eeg.epochs import (
+from yoked.eeg.cleaning.epochs import (
     NoEpochsError,
     cut_epochs,
     group_epochs,
@@ -19,14 +16,17 @@ from yoked.eeg.epochs import (
     region_uv,
     summarise,
 )
-from yoked.eeg.evoked import evoked_potentials
-from yoked.eeg.filtering import check_units, filter_recording, without_drift
-from yoked.eeg.power import band_power, condition_maps, region_maps
-from yoked.eeg.resting import periodograms, resting_power, typical_spectrum
+from yoked.eeg.cleaning.filtering import check_units, filter_recording, without_drift
+from yoked.eeg.cleaning.spatial import Cleaning, fit_cleaning
+from yoked.eeg.io.channels import channel_names, flat_positions, region
+from yoked.eeg.measures.evoked import evoked_potentials
+from yoked.eeg.measures.power import band_power, condition_maps, region_maps
+from yoked.eeg.measures.resting import periodograms, resting_power, typical_spectrum
+from yoked.eeg.measures.ssvep import flicker_epochs, measure_ssvep, whole_cycles_s
+from yoked.eeg.measures.wavelets import SPECTRUM_HZ
 from yoked.eeg.result import RecordingResult, note
 from yoked.eeg.settings import EegSettings
-from yoked.eeg.ssvep import flicker_epochs, measure_ssvep, whole_cycles_s
-from yoked.eeg.wavelets import SPECTRUM_HZ
+from yoked.support.errors import YokedError
 
 MOST_LOST = 0.25
 FEWEST_TRIALS = 30

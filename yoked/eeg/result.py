@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from yoked.core.errors import YokedError, YokedWarning
-from yoked.core.files import replacing
 from yoked.core.jobs import Record
+from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.files import replacing
 
 ARRAY_FILES = {"map_": "-maps.npz", "ica_": "-ica.npz"}
 _EXCLUDED = "Excluded by setting,"

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from yoked.core.errors import YokedError
-from yoked.core.settings import Settings, validate
+from yoked.support.errors import YokedError
+from yoked.support.settings import Settings, validate
 
 BANDS = ("alpha", "theta")
 REACH_PER_CYCLE = 5 / math.tau

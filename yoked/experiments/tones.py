@@ -15,7 +15,6 @@ import pandas as pd
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Event, Sound, Text
-from yoked.core.names import spelled_as
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import require_columns
@@ -28,6 +27,7 @@ from yoked.experiments.expectation_labels import (
 )
 from yoked.stimuli.tones import tone_sequence
 from yoked.stimuli.tuning import tuning_curves
+from yoked.support.names import spelled_as
 
 GRID_HZ = np.round(90 * 1.003 ** (40 * np.arange(30))).astype(int)
 TONE_COLUMNS = ("tone_1_hz", "tone_2_hz", "tone_3_hz")

@@ -11,17 +11,17 @@ from pathlib import Path
 
 import numpy as np
 
-from yoked.core.errors import YokedError
-from yoked.lab.clocks import Clock
+from yoked.lab.devices.clocks import Clock
+from yoked.lab.devices.keyboard import Keyboard
+from yoked.lab.devices.ports import TriggerLine
+from yoked.lab.devices.refresh import mains_problem, measure_refresh, screen_problem
+from yoked.lab.devices.speaker import Speaker
+from yoked.lab.devices.stage import description_problem, make_canvas, open_window, size_problem
 from yoked.lab.findings import Finding, judged
-from yoked.lab.keyboard import Keyboard
-from yoked.lab.loudness import REFERENCE_HZ
-from yoked.lab.luminance import describe_match
-from yoked.lab.plan import Plan
-from yoked.lab.ports import TriggerLine
-from yoked.lab.refresh import mains_problem, measure_refresh, screen_problem
-from yoked.lab.speaker import Speaker
-from yoked.lab.stage import description_problem, make_canvas, open_window, size_problem
+from yoked.lab.scenes.loudness import REFERENCE_HZ
+from yoked.lab.scenes.luminance import describe_match
+from yoked.lab.session.plan import Plan
+from yoked.support.errors import YokedError
 
 FREE_MB_NEEDED = 50
 TEST_CODES = (1, 2, 4, 8, 16, 32, 64, 128)

@@ -11,11 +11,11 @@ import pandas as pd
 from yoked.core.events import Elements, Event, Image, Sound, Text
 from yoked.core.fingerprints import is_same
 from yoked.core.schedule import draw_schedule
-from yoked.core.stored_fields import stored_fields
 from yoked.core.task import Task
 from yoked.lab.journal import plain
 from yoked.lab.needs import trial_events
 from yoked.lab.settings import SessionSettings
+from yoked.support.stored_fields import stored_fields
 
 STIMULI_FIELD = "stimuli_fingerprint"
 _SETTINGS_THAT_SHAPE_DATA = ("anticipation_s", "level_db_spl", "equal_loudness")

@@ -18,9 +18,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.core.errors import YokedError
-from yoked.core.files import write_text
 from yoked.lab.journal_fields import field_problem
+from yoked.support.errors import YokedError
+from yoked.support.files import write_text
 
 FORMAT = 1
 REHEARSAL = "rehearsal"

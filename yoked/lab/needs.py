@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from yoked.core.errors import YokedError
 from yoked.core.events import Elements, Event, Image, Sound, Text, event_onsets
 from yoked.core.guards import is_built_in
 from yoked.core.task import Task
 from yoked.core.trials import Trial
+from yoked.support.errors import YokedError
 
 FLASH_LIMIT_HZ = 3
 """Guidelines on photosensitive epilepsy begin at three flashes a second."""

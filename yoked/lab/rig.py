@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from yoked.core.settings import Settings, read_toml, validate
+from yoked.support.settings import Settings, read_toml, validate
 
 RIG_FILE = "rig.toml"
 Positive = Annotated[float, Field(gt=0)]

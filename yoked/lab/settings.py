@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from yoked.core.settings import Settings
+from yoked.support.settings import Settings
 
 Key = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 

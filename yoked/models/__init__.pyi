@@ -1,8 +1,8 @@
 from .double_ring import DoubleRing as DoubleRing
 from .networks.feedback.family import FeedbackNetwork as FeedbackNetwork
-from .networks.rate import RateNetwork as RateNetwork
-from .networks.relu import ReluNetwork as ReluNetwork
-from .networks.relu_dynamics import ReluDynamics as ReluDynamics
+from .networks.rate.family import RateNetwork as RateNetwork
+from .networks.relu.dynamics import ReluDynamics as ReluDynamics
+from .networks.relu.family import ReluNetwork as ReluNetwork
 from .observers.diffusion import Diffusion as Diffusion
 from .observers.guessing import Guessing as Guessing
 from .observers.priors import ConservativePrior as ConservativePrior

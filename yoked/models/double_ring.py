@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yoked.core.errors import YokedError
 from yoked.stimuli.hill import (
     Array,
     bump,
@@ -19,6 +18,7 @@ from yoked.stimuli.hill import (
     speeds_by_step,
     wrapped,
 )
+from yoked.support.errors import YokedError
 
 _CALIBRATION_STEPS = 60
 _CALIBRATION_BIASES = np.linspace(0, 1, 201)

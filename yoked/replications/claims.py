@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from yoked.core.jobs import JobMap
+from yoked.report.page import Section
 from yoked.study.folder import Study
-from yoked.study.report.page import Section
 
 Verdict = Literal["reproduced", "not reproduced", "not testable"]
 

@@ -11,15 +11,15 @@ from typing import get_args
 import pandas as pd
 
 from yoked.core.jobs import JobMap, job_map
-from yoked.core.names import look_up
-from yoked.core.tsv import write_tsv
 from yoked.replications import papers
 from yoked.replications.claims import Replication, Request, Verdict
+from yoked.report.page import Caution, Section, TableBlock, write_page
+from yoked.report.wording import counted, ranged_rows
 from yoked.study.cache import CachedJobs
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
-from yoked.study.report.page import Caution, Section, TableBlock, write_page
-from yoked.study.report.wording import counted, ranged_rows
+from yoked.support.names import look_up
+from yoked.support.tsv import write_tsv
 
 _COLUMNS = ["claim", "published", "measured", "low", "high", "verdict", "note"]
 _QUICK = "This quick run is too small for its verdicts to count."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 Array = NDArray[np.float64]
 

@@ -14,9 +14,9 @@ from typing import Any
 import joblib
 import numpy as np
 
-from yoked.core.files import replacing
 from yoked.core.jobs import Item, JobMap, Record, Workers
 from yoked.study.inputs import source_hash
+from yoked.support.files import replacing
 
 _JSON_ENTRY = "__json__"
 _LIBRARIES = ("numpy", "scipy", "numba", "mne", "torch", "pymc", "nutpie")

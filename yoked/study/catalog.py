@@ -19,12 +19,12 @@ import cloudpickle
 
 import yoked.experiments
 import yoked.models
-from yoked.core.errors import YokedError, YokedWarning
 from yoked.core.guards import describe_error
-from yoked.core.names import look_up
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.study.definitions import defines_a_plug_in
+from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.names import look_up
 
 ENTRY_POINT_GROUP = "yoked"
 Kind = TypeVar("Kind", bound=Task | Observer)

@@ -7,11 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, job_map
-from yoked.core.progress import console
 from yoked.core.ranges import check_ranges
-from yoked.core.seeds import derive_seed
 from yoked.core.table import is_scored
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN
@@ -23,6 +20,9 @@ from yoked.study.free_text import without_typed_reasons
 from yoked.study.freshness import updating
 from yoked.study.inputs import Fingerprints, fingerprints
 from yoked.study.store import load_trials, pin_designs
+from yoked.support.errors import YokedError
+from yoked.support.progress import console
+from yoked.support.seeds import derive_seed
 
 
 @dataclass(frozen=True)

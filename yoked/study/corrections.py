@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from yoked.core.files import remove, replacing, replacing_folder
 from yoked.study.folder import SessionFolder
+from yoked.support.files import remove, replacing, replacing_folder
 
 DESIGN_FILE = "design.json"
 REPLACED_FOLDER = "replaced"

@@ -13,15 +13,15 @@ from typing import Any
 import tomlkit
 from filelock import FileLock
 
-from yoked.core.errors import YokedError
-from yoked.core.files import replacing, write_text
-from yoked.core.names import look_up
-from yoked.core.settings import Settings, validate
 from yoked.core.task import Task
 from yoked.study.catalog import Catalog
+from yoked.study.enrolment.copies import make_home
 from yoked.study.folder import SETTINGS_FILE, Study
-from yoked.study.lab.copies import make_home
 from yoked.study.settings import FORMAT, StudySettings
+from yoked.support.errors import YokedError
+from yoked.support.files import replacing, write_text
+from yoked.support.names import look_up
+from yoked.support.settings import Settings, validate
 
 
 def init(

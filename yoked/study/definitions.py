@@ -9,9 +9,9 @@ import warnings
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from yoked.core.errors import YokedWarning
 from yoked.core.observer import Observer
 from yoked.core.task import Task
+from yoked.support.errors import YokedWarning
 
 _USUAL_NAMES = {"yk": "yoked", "Task": "yoked.Task", "Observer": "yoked.Observer"}
 """What these mean where an import is forgotten or broken."""

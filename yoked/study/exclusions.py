@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
-from yoked.core.errors import YokedError, YokedWarning
-from yoked.core.names import unknown_name
-from yoked.core.settings import Settings
 from yoked.core.table import as_numbers, is_included, is_scored
+from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.names import unknown_name
+from yoked.support.settings import Settings
 
 
 class ExclusionSettings(Settings):

@@ -10,13 +10,13 @@ from urllib.parse import quote, unquote
 
 from filelock import FileLock
 
-from yoked.core.errors import YokedError
-from yoked.core.names import column_key, look_up
-from yoked.core.settings import read_toml, validate
 from yoked.core.task import Task
 from yoked.study.catalog import Catalog
 from yoked.study.settings import FORMAT, StudySettings
 from yoked.study.withdrawn import Withdrawals
+from yoked.support.errors import YokedError
+from yoked.support.names import column_key, look_up
+from yoked.support.settings import read_toml, validate
 
 SETTINGS_FILE = "study.toml"
 PILOT_FILE = "pilot.txt"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from yoked.analysis.scores import named_contrasts
+from yoked.analysis.behaviour.scores import named_contrasts
 from yoked.core.design import example_session
 from yoked.core.table import KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS
 from yoked.core.task import Task

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from yoked.core.errors import YokedWarning
-from yoked.core.files import remove, write_text
-from yoked.core.progress import console
 from yoked.study.folder import Study, StudyFolder
 from yoked.study.inputs import Fingerprints, Input, changed_inputs, fingerprints
+from yoked.support.errors import YokedWarning
+from yoked.support.files import remove, write_text
+from yoked.support.progress import console
 
 RECORD_FILE = "made-from.json"
 OUT_OF_DATE_FOLDER = "out-of-date"

@@ -4,38 +4,34 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from yoked.analysis.behaviour import Behaviour
-from yoked.analysis.comparison import Comparison, compare
-from yoked.analysis.fitting import Fits
-from yoked.core.errors import YokedError
-from yoked.core.progress import console
+from yoked.analysis.behaviour import section as behaviour
+from yoked.analysis.behaviour.omissions import omissions
+from yoked.analysis.behaviour.statistics import Behaviour
+from yoked.analysis.comparison import section as comparison
+from yoked.analysis.comparison.compare import Comparison, compare
+from yoked.analysis.fitting import section as fits
+from yoked.analysis.fitting.by_design import twins_by_design
+from yoked.analysis.fitting.maximum_likelihood import Fits
+from yoked.analysis.networks import section as networks
 from yoked.core.table import is_scored
-from yoked.core.tsv import write_tsv
+from yoked.eeg.report import section as eeg
+from yoked.lab import section as sessions
 from yoked.models.networks.participants import Networks
-from yoked.study.behaviour import study_behaviour
-from yoked.study.by_design import twins_by_design
+from yoked.report.page import Section, write_page
+from yoked.report.wording import counted
+from yoked.steps import designs, overview, plan
+from yoked.steps import dissect as dissection_pages
+from yoked.steps.behaviour import study_behaviour
+from yoked.steps.eeg import EegResult, analyze_eeg
+from yoked.steps.methods_text import methods
+from yoked.steps.train import train_study
 from yoked.study.cache import uncached
 from yoked.study.cohort import Cohort
-from yoked.study.dissection import pages as dissection_pages
-from yoked.study.eeg.analysis import EegResult, analyze_eeg
-from yoked.study.fitting import fit_study, study_observers
 from yoked.study.folder import Study
-from yoked.study.networks.training import train_study
-from yoked.study.omissions import omissions
-from yoked.study.report import (
-    behaviour,
-    comparison,
-    designs,
-    eeg,
-    fits,
-    networks,
-    overview,
-    plan,
-    sessions,
-)
-from yoked.study.report.page import Section, write_page
-from yoked.study.report.wording import counted
-from yoked.study.sharing.methods import methods
+from yoked.study.observers import fit_study, study_observers
+from yoked.support.errors import YokedError
+from yoked.support.progress import console
+from yoked.support.tsv import write_tsv
 
 _NOT_DONE = "The task or study.toml asks for these analyses, and the methods leave them out."
 

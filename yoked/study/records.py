@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from yoked.core.errors import YokedError
 from yoked.lab.journal import read_header
 from yoked.study.corrections import REPLACED_FOLDER
+from yoked.support.errors import YokedError
 
 FORMER_ID_FILE = "former-id.json"
 """In the folder of a person whose ID a merge has changed."""

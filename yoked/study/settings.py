@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import Field
 
-from yoked.core.settings import Settings
+from yoked.analysis.fitting.settings import FitSettings
 from yoked.eeg.settings import EegSettings
 from yoked.lab.settings import SessionSettings
+from yoked.models.networks.settings import NetworkSettings
 from yoked.study.exclusions import ExclusionSettings
-from yoked.study.fit_settings import FitSettings
-from yoked.study.networks.settings import NetworkSettings
+from yoked.support.settings import Settings
 
 FORMAT = 1
 

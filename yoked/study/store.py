@@ -9,12 +9,8 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.design import example_session
-from yoked.core.errors import YokedError
-from yoked.core.files import remove
-from yoked.core.progress import console
 from yoked.core.table import HUMAN, RESPONSE_COLUMNS, SESSION_KEY, require_one_record_a_session
 from yoked.core.task import Task
-from yoked.core.tsv import read_tsv, write_tsv
 from yoked.core.variants import DESIGN_COLUMN, variant
 from yoked.lab.journal import journal_trials
 from yoked.study.corrections import (
@@ -34,6 +30,10 @@ from yoked.study.designs import (
 )
 from yoked.study.folder import PILOT_FILE, SessionFolder, Study
 from yoked.study.strays import require_no_strays
+from yoked.support.errors import YokedError
+from yoked.support.files import remove
+from yoked.support.progress import console
+from yoked.support.tsv import read_tsv, write_tsv
 
 # So many different response times are never shared by two sessions, except as a copy.
 _FEWEST_TELLING_TIMES = 10

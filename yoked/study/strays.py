@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from yoked.core.errors import YokedError
-from yoked.core.names import shown
-from yoked.eeg.formats import format_of
+from yoked.eeg.io.formats import format_of
 from yoked.study.folder import (
     PILOT_FILE,
     PLANS_FOLDER,
@@ -21,6 +19,8 @@ from yoked.study.folder import (
 )
 from yoked.study.records import FORMER_ID_FILE, is_journal, is_record, owners
 from yoked.study.withdrawn import Withdrawals
+from yoked.support.errors import YokedError
+from yoked.support.names import shown
 
 MERGING_FILE = "merge-unfinished.txt"
 """In ``data`` while a merge is under way."""

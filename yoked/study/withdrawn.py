@@ -10,8 +10,8 @@ from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
 
-from yoked.core.errors import YokedError
-from yoked.core.files import write_text
+from yoked.support.errors import YokedError
+from yoked.support.files import write_text
 
 WITHDRAWALS_FILE = "withdrawals.tsv"
 """For people to read: the date of each withdrawal."""

@@ -15,11 +15,11 @@ from typing import Any, Self
 import cloudpickle
 import joblib
 
-from yoked.core.errors import YokedError, require_extra
 from yoked.core.jobs import Item, LocalJobs, Record, Workers, one_thread
-from yoked.core.progress import console
 from yoked.study.cache import code_version
 from yoked.study.folder import Study
+from yoked.support.errors import YokedError, require_extra
+from yoked.support.progress import console
 
 _MOST_BY_DEFAULT = 8
 _CONNECT_TIMEOUT_S = 10

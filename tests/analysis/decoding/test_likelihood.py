@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from yoked.analysis.decoding.likelihood import cramer_rao, fit_hill, likeliest_positions
+from yoked.analysis.ring.likelihood import cramer_rao, fit_hill, likeliest_positions
 from yoked.stimuli.hill import Hill, bump, evenly_spaced, speeds_by_step, wrapped
 
 

@@ -11,7 +11,7 @@ from yoked.analysis.dissection.circuit import (
     tuning,
     within_index,
 )
-from yoked.models.networks.rate_dynamics import RateDynamics
+from yoked.models.networks.rate.dynamics import RateDynamics
 
 CLUSTERS = np.arange(30) % 3
 EXCITATORY = np.arange(30) < 24

@@ -8,7 +8,7 @@ from scipy.special import expit
 from yoked.analysis.dissection import flow
 from yoked.analysis.dissection.equilibria import fixed_points, jacobians, nullclines
 from yoked.models import RateNetwork, ReluDynamics, ReluNetwork
-from yoked.models.networks.rate_dynamics import RateDynamics
+from yoked.models.networks.rate.dynamics import RateDynamics
 
 NO_INPUT = np.zeros(1, np.float32)
 

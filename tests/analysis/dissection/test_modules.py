@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 from yoked.analysis.dissection.communities import adjusted_rand, find_modules, modularity_matrix
 from yoked.analysis.dissection.lesions import roc_area
-from yoked.analysis.dissection.permutation import NO_MODULE, correlations, module_test
 from yoked.analysis.dissection.populations import activity_modules, collapse_test
+from yoked.stats.permutation import NO_MODULE, correlations, module_test
 
 
 def rng(seed=0):

@@ -11,12 +11,13 @@ from scipy import stats
 
 from yoked.core.encoding import Encoding
 from yoked.models import RateNetwork
-from yoked.models.networks import lanes, normal_noise, rate_kernel, sparse_product
 from yoked.models.networks.family import ADAM_BETAS, Learner, Lesson
-from yoked.models.networks.lanes import whole_lanes
-from yoked.models.networks.normal_noise import fill_normal
-from yoked.models.networks.rate import START_SD
-from yoked.models.networks.rate_dynamics import draw_noise
+from yoked.models.networks.rate.dynamics import draw_noise
+from yoked.models.networks.rate.family import START_SD
+from yoked.models.networks.rate.kernel import equations as rate_kernel
+from yoked.models.networks.rate.kernel import lanes, normal_noise, sparse_product
+from yoked.models.networks.rate.kernel.lanes import whole_lanes
+from yoked.models.networks.rate.kernel.normal_noise import fill_normal
 
 
 def make_lesson(network, n_trials, n_steps, n_inputs=3, n_outputs=2, seed=0):

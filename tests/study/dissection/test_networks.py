@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 import yoked as yk
+from yoked.analysis.dissection import section as pages
+from yoked.analysis.dissection.imaging_files import read_connectome
 from yoked.analysis.dissection.lesions import OUTPUT, LesionBench
+from yoked.analysis.dissection.networks import draw_probe
 from yoked.experiments import SixStimuli, Streams
 from yoked.models import RateNetwork, ReluDynamics, ReluNetwork
 from yoked.replications.papers.populations import claims
 from yoked.replications.papers.populations.measurements import Results
-from yoked.study.dissection.imaging import read_connectome
-from yoked.study.dissection.networks import draw_probe
-from yoked.study.dissection.request import dissect_study
-from yoked.study.report import dissection as pages
-from yoked.study.report.page import write_page
+from yoked.report.page import write_page
+from yoked.steps.dissect_request import dissect_study
 
 TASK = Streams()
 
@@ -105,7 +105,7 @@ def test_an_excitatory_inhibitory_network_on_a_go_no_go_task():
 
 
 def test_a_study_s_pages_appear_once_asked_for_and_follow_its_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr("yoked.study.report.page.EDITABLE_FORMATS", ())
+    monkeypatch.setattr("yoked.report.page.EDITABLE_FORMATS", ())
     relu = {"n_units": 16, "min_updates": 300}
     networks = {"model": "relu-network", "n_networks": 1, "relu": relu}
     study = yk.init(tmp_path, task="streams", seed=1, networks=networks)

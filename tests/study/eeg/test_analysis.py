@@ -22,18 +22,18 @@ from benchmarks.check_eeg_effects import (
 from yoked import YokedError
 from yoked.core.model import Twin
 from yoked.eeg import NO_ARTEFACTS, log_session, simulate_recording
+from yoked.eeg.group.regression import fits_for_regression, latent_slopes, slope_tests
+from yoked.eeg.report.section import sections
 from yoked.experiments import Orientation
 from yoked.lab.journal import read_journal
 from yoked.models import LearnedPrior, Probabilistic
+from yoked.report.page import FigureBlock, write_page
+from yoked.steps.eeg import analyze_eeg
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.eeg.analysis import analyze_eeg
 from yoked.study.eeg.recordings import attach_recordings
-from yoked.study.eeg.regression import fits_for_regression, latent_slopes, slope_tests
 from yoked.study.eeg.session import RecordedSession
 from yoked.study.eeg.simulation import simulate_recordings
-from yoked.study.report.eeg import sections
-from yoked.study.report.page import FigureBlock, write_page
 from yoked.study.store import add_trials
 
 
@@ -233,8 +233,8 @@ def test_a_study_with_no_recordings_loads_no_mne(tmp_path):
     study = init(tmp_path / "s", task="orientation", seed=1)
     add_trials(study, yk.simulate(study.task, LearnedPrior(), n_trials=10))
     script = (
-        "import sys, yoked; from yoked.study.cohort import Cohort; import yoked.study.report.eeg;"
-        "from yoked.study.eeg.analysis import analyze_eeg;"
+        "import sys, yoked; from yoked.study.cohort import Cohort; import yoked.eeg.report.section;"
+        "from yoked.steps.eeg import analyze_eeg;"
         "assert analyze_eeg(Cohort.load(yoked.Study.open(sys.argv[1]))) is None;"
         "assert 'mne' not in sys.modules"
     )

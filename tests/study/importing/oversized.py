@@ -14,8 +14,8 @@ import typer
 
 import yoked as yk
 from yoked.cli import app
-from yoked.core.settings import read_toml
-from yoked.study.importing.arrays import read_array
+from yoked.support.readers.arrays import read_array
+from yoked.support.settings import read_toml
 
 HEADROOM_MB = 700
 HEADER = "participant,trial,tone_1_hz,tone_2_hz,tone_3_hz,choice,note\n"

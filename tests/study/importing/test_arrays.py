@@ -4,7 +4,7 @@ import pytest
 from scipy.io import savemat
 
 from yoked import YokedError
-from yoked.study.importing.arrays import read_array
+from yoked.support.readers.arrays import read_array
 
 VALUES = np.random.default_rng(0).normal(size=(5, 5)).round(4)
 NAMES = ("V1", "V2", "area 3", "MT", "ü")

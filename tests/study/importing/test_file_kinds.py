@@ -11,7 +11,7 @@ import pytest
 from scipy.io import savemat
 
 from yoked import YokedError
-from yoked.study.importing.cells import read_cells, refuse_doubtful_letters
+from yoked.support.readers.cells import read_cells, refuse_doubtful_letters
 
 EXPECTED = {"subject", "choice", "rt", "trial"}
 COLUMNS = {"subject": ["007"] * 3, "choice": ["left", "right", "up"], "rt": [512, 0.25, 1]}
@@ -159,7 +159,7 @@ def test_a_refusal_names_the_true_cause(read, name, content, message):
 
 
 def test_a_matlab_file_is_unpacked_only_up_to_the_limit(read, monkeypatch):
-    monkeypatch.setattr("yoked.core.readers.matlab.MAX_MB", 1)
+    monkeypatch.setattr("yoked.support.readers.matlab.MAX_MB", 1)
     with pytest.raises(YokedError, match="1 MB, once unpacked"):
         read("a.mat", MAT_HEADER + element(15, zlib.compress(bytes(2 * 10**6))))
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.study.importing.arrays import read_array
+from yoked.support.readers.arrays import read_array
 
 CAUSES = {
     "bytes.csv": "limit of 250 MB",

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import yoked as yk
-from yoked.study.importing.arrays import read_array
+from yoked.support.readers.arrays import read_array
 
 HEADER = ["Sujet", "Tâche", "Trial", "F 1", "tone 2 Hz", "tone_3_hz", "Réponse", "rt", "Notes"]
 ROWS = [

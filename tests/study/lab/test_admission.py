@@ -2,12 +2,12 @@
 
 import pytest
 
-from yoked.core.errors import YokedError
 from yoked.lab.journal import read_header
+from yoked.study.enrolment.participants import claimed, read_participants
 from yoked.study.folder import PILOT_FILE, Study
-from yoked.study.lab.participants import claimed, read_participants
-from yoked.study.lab.running import run
-from yoked.study.lab.status import overview, status
+from yoked.study.sessions.running import run
+from yoked.study.sessions.status import overview, status
+from yoked.support.errors import YokedError
 
 BRIEF = {"consented": True, "screened": True, "n_trials": 1}
 
@@ -84,7 +84,7 @@ def test_a_session_that_another_process_just_finished_is_not_resumed(
 ):
     study = make_study(rig=True)
     folder = run(study, **BRIEF).folder
-    monkeypatch.setattr("yoked.study.lab.running.unfinished_session", lambda *_, **__: folder)
+    monkeypatch.setattr("yoked.study.sessions.running.unfinished_session", lambda *_, **__: folder)
     before = folder.journal.read_bytes()
     with pytest.raises(YokedError, match="has just finished"):
         run(study, resume=True)

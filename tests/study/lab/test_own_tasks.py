@@ -8,10 +8,10 @@ import pytest
 
 import yoked as yk
 from yoked.core.contracts.sessions import SessionChecker
-from yoked.core.errors import YokedWarning
-from yoked.study.lab import running
-from yoked.study.lab.rig_tools import check, preview
-from yoked.study.lab.running import run
+from yoked.study.sessions import running
+from yoked.study.sessions.rig_tools import check, preview
+from yoked.study.sessions.running import run
+from yoked.support.errors import YokedWarning
 
 SOURCE = """
 from dataclasses import dataclass

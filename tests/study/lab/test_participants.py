@@ -3,12 +3,12 @@
 import pandas as pd
 import pytest
 
-from yoked.core.errors import YokedError
 from yoked.lab.journal import read_header
-from yoked.study.lab.participants import enrol, read_participants
-from yoked.study.lab.running import run
-from yoked.study.lab.status import overview, status
+from yoked.study.enrolment.participants import enrol, read_participants
+from yoked.study.sessions.running import run
+from yoked.study.sessions.status import overview, status
 from yoked.study.store import load_trials
+from yoked.support.errors import YokedError
 
 BRIEF = {"consented": True, "screened": True, "n_trials": 1}
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 import pytest
 
 import yoked as yk
-from yoked.core.tsv import read_tsv
+from yoked.analysis.behaviour.section import sections
 from yoked.models import LearnedPrior
+from yoked.report.page import Caution, FigureBlock, write_page
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.report.behaviour import sections
-from yoked.study.report.page import Caution, FigureBlock, write_page
 from yoked.study.store import add_trials
+from yoked.support.tsv import read_tsv
 
 pytestmark = pytest.mark.usefixtures("legible_figures")
 

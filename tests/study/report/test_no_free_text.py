@@ -9,8 +9,8 @@ import pytest
 
 import yoked as yk
 from tests.study.test_designs import edited
-from yoked.core.tsv import read_tsv, write_tsv
 from yoked.study.eeg.simulation import simulate_recordings
+from yoked.support.tsv import read_tsv, write_tsv
 
 NAME = "Zebedee"
 

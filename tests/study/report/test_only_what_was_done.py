@@ -7,9 +7,9 @@ import pytest
 
 import yoked as yk
 from tests.study.test_designs import QUICK, edited, person
-from yoked.study.omissions import omissions
+from yoked.analysis.behaviour.omissions import omissions
+from yoked.steps.methods_text import methods
 from yoked.study.pipeline import Analysis
-from yoked.study.sharing.methods import methods
 from yoked.study.store import add_trials
 
 

@@ -5,10 +5,10 @@ import pandas as pd
 from PIL import Image
 
 from tests.legibility import Page, figure_faults
-from yoked.core.style import styled_figure
-from yoked.study.report.cells import columns_of
-from yoked.study.report.page import Caution, FigureBlock, Section, TableBlock, write_page
-from yoked.study.report.rendering import render
+from yoked.report.cells import columns_of
+from yoked.report.page import Caution, FigureBlock, Section, TableBlock, write_page
+from yoked.report.rendering import render
+from yoked.report.style import styled_figure
 
 MARKUP = '"><script src="https://example.org/x.js"></script>'
 

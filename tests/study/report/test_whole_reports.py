@@ -6,12 +6,12 @@ import pytest
 
 import yoked as yk
 from tests.legibility import Page
-from yoked.core.style import NETWORK
-from yoked.core.tsv import read_tsv
 from yoked.models import LearnedPrior
+from yoked.report.page import FigureBlock
+from yoked.report.style import NETWORK
 from yoked.study.pipeline import Analysis
-from yoked.study.report.page import FigureBlock
 from yoked.study.store import add_trials
+from yoked.support.tsv import read_tsv
 
 pytestmark = pytest.mark.usefixtures("legible_figures")
 IDS = ["<img src=x onerror=alert(1)>", "$a_b$", "参加者", "007", "site-north-" * 4 + "17"]

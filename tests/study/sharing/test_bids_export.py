@@ -16,10 +16,10 @@ import tomlkit
 import yoked as yk
 import yoked.eeg
 from yoked.models import ConservativePrior
+from yoked.sharing.bids.dataset import remove_subject
 from yoked.study.designs import session_task
 from yoked.study.eeg.recordings import attach_recordings, session_recordings
-from yoked.study.lab.participants import enrol
-from yoked.study.sharing.bids.dataset import remove_subject
+from yoked.study.enrolment.participants import enrol
 
 DESIGN = {"blocks": "HV", "n_block_trials": 6, "n_practice": 0, "n_staircase": 0}
 NAME = "Zebedee"

@@ -14,13 +14,13 @@ import pytest
 import yoked as yk
 import yoked.eeg
 from yoked.models import ConservativePrior
-from yoked.study.eeg.analysis import analyze_eeg
+from yoked.report.page import write_page
+from yoked.sharing import withdrawal
+from yoked.steps.eeg import analyze_eeg
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.eeg.simulation import simulate_recordings
-from yoked.study.lab.participants import enrol
+from yoked.study.enrolment.participants import enrol
 from yoked.study.pipeline import Analysis
-from yoked.study.report.page import write_page
-from yoked.study.sharing import withdrawal
 
 DESIGN = {"blocks": "HHV", "n_block_trials": 12, "n_practice": 0, "n_staircase": 0}
 PEOPLE = ["zq41", "a_1", "a1"]

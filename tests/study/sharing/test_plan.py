@@ -2,9 +2,9 @@ import pytest
 
 import yoked as yk
 from yoked.models import LearnedPrior
-from yoked.study.report.plan import plan_sections
-from yoked.study.sharing.methods import methods
-from yoked.study.sharing.plan import deviations
+from yoked.sharing.freeze import deviations
+from yoked.steps.methods_text import methods
+from yoked.steps.plan import plan_sections
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 import yoked as yk
 from tests.lab.conftest import booth, make_study  # noqa: F401
 from tests.study.people import answers, holding, imported, people
-from yoked.study.lab.participants import read_participants
+from yoked.study.enrolment.participants import read_participants
 from yoked.study.store import add_trials
 
 BRIEF = {"consented": True, "screened": True, "n_trials": 1}

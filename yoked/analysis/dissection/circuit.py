@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from yoked.core.dynamics import Dynamics
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 Array = NDArray[np.float64]
 

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Arc
 
 from yoked.analysis.dissection.circuit import KINDS, Array
-from yoked.analysis.drawing import draw_reference
-from yoked.core.intervals import mean_interval
-from yoked.core.style import GUIDE, PALETTE
+from yoked.report.drawing import draw_reference
+from yoked.report.style import GUIDE, PALETTE
+from yoked.stats.intervals import mean_interval
 
 KIND_COLORS = dict(zip(KINDS, (PALETTE[5], PALETTE[0]), strict=True))
 

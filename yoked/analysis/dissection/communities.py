@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yoked.analysis.dissection.permutation import Array, Labels
+from yoked.stats.permutation import Array, Labels
 
 _LEAST_GAIN = 1e-12
 

@@ -5,8 +5,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from yoked.analysis.dissection.permutation import NO_MODULE, Array, Labels, comparable
-from yoked.core.style import GUIDE, PALETTE
+from yoked.report.style import GUIDE, PALETTE
+from yoked.stats.permutation import NO_MODULE, Array, Labels, comparable
 
 _MODULE_COLORS = (*PALETTE[2:], *PALETTE[:2])
 """They start where the colours of two choices leave off."""

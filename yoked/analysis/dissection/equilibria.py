@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.analysis.dissection.flow import step_under
-from yoked.analysis.dissection.permutation import Array, Labels, correlations
 from yoked.core.dynamics import Dynamics, LeakyForm
 from yoked.core.encoding import Signal
+from yoked.stats.permutation import Array, Labels, correlations
 
 N_CLAMPS = 7
 FEWEST_SOLVED = 3

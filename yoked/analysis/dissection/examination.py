@@ -7,15 +7,15 @@ import numpy as np
 
 from yoked.analysis.dissection import equilibria, flow
 from yoked.analysis.dissection.lesions import KINDS, OUTPUT, LesionBench, Units, lesioned
-from yoked.analysis.dissection.permutation import Outcome, correlations, module_test
 from yoked.analysis.dissection.populations import Populations, sign_sectors
 from yoked.analysis.dissection.probe import Probe
 from yoked.analysis.dissection.pulses import pulse_courses, pulse_steps, pulse_test
 from yoked.core.dynamics import Dynamics
 from yoked.core.encoding import Signal
-from yoked.core.errors import YokedError
 from yoked.core.jobs import Record
-from yoked.core.seeds import derive_rng, derive_seed
+from yoked.stats.permutation import Outcome, correlations, module_test
+from yoked.support.errors import YokedError
+from yoked.support.seeds import derive_rng, derive_seed
 
 MOST_UNITS = 1000
 _MOST_NULLCLINES = 100

@@ -17,11 +17,11 @@ from yoked.analysis.dissection.drawing import (
 )
 from yoked.analysis.dissection.flow import N_GRID
 from yoked.analysis.dissection.lesions import KINDS, WITHIN
-from yoked.analysis.dissection.permutation import NO_MODULE, cosines
-from yoked.analysis.drawing import add_legend, fitted, legend_entries
 from yoked.core.jobs import Record
 from yoked.core.labels import shortened
-from yoked.core.style import GUIDE, PALETTE, styled_figure
+from yoked.report.drawing import add_legend, fitted, legend_entries
+from yoked.report.style import GUIDE, PALETTE, styled_figure
+from yoked.stats.permutation import NO_MODULE, cosines
 
 if TYPE_CHECKING:
     from yoked.analysis.dissection.results import Dissection

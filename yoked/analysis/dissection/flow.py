@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.analysis.dissection.permutation import Array, Labels, Outcome, against, shuffles
 from yoked.core.dynamics import Dynamics, LeakyForm
 from yoked.core.encoding import Signal
+from yoked.stats.permutation import Array, Labels, Outcome, against, shuffles
 
 N_GRID = 25
 GRID_MARGIN = 2.0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from yoked.core.compiling import kernel
 from yoked.core.encoding import Signal
+from yoked.support.compiling import kernel
 
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})

@@ -7,7 +7,8 @@ from scipy.linalg import null_space
 from scipy.spatial.distance import pdist, squareform
 
 from yoked.analysis.dissection.communities import find_modules
-from yoked.analysis.dissection.permutation import (
+from yoked.core.jobs import Record
+from yoked.stats.permutation import (
     Array,
     Labels,
     Outcome,
@@ -19,8 +20,7 @@ from yoked.analysis.dissection.permutation import (
     shuffles,
     unit_rows,
 )
-from yoked.core.jobs import Record
-from yoked.core.seeds import derive_rng
+from yoked.support.seeds import derive_rng
 
 N_SHUFFLES = 2000
 _N_STARTS = 50

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from yoked.analysis.dissection.drawing import draw_matrix, draw_nothing
-from yoked.analysis.dissection.permutation import Outcome
 from yoked.core.jobs import Record
-from yoked.core.style import GUIDE, PALETTE, styled_figure
+from yoked.report.style import GUIDE, PALETTE, styled_figure
+from yoked.stats.permutation import Outcome
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.analysis.dissection.permutation import Array, against
 from yoked.analysis.dissection.probe import Probe
 from yoked.core.dynamics import Dynamics
 from yoked.core.encoding import Signal
+from yoked.stats.permutation import Array, against
 
 Units = NDArray[np.bool_]
 

@@ -9,7 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.analysis.dissection.communities import adjusted_rand, find_modules
-from yoked.analysis.dissection.permutation import (
+from yoked.analysis.dissection.probe import Probe
+from yoked.core.dynamics import Dynamics
+from yoked.core.encoding import Signal
+from yoked.stats.permutation import (
     NO_MODULE,
     Array,
     Labels,
@@ -22,9 +25,6 @@ from yoked.analysis.dissection.permutation import (
     shuffles,
     unit_rows,
 )
-from yoked.analysis.dissection.probe import Probe
-from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Signal
 
 SILENT_SD = 1e-3
 _N_ROTATIONS = 20

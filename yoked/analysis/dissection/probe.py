@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from yoked.core.dynamics import Dynamics
 from yoked.core.encoding import Encoding, Signal
-from yoked.core.errors import YokedError
+from yoked.support.errors import YokedError
 
 _MOST_STEPS_RECORDED = 40
 

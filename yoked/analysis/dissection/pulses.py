@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from yoked.analysis.dissection.permutation import Outcome, against, shuffles
 from yoked.analysis.dissection.probe import Probe
 from yoked.core.dynamics import Dynamics
 from yoked.core.encoding import Signal
+from yoked.stats.permutation import Outcome, against, shuffles
 
 PULSE_SIZE = 2.5
 

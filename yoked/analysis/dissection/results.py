@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from yoked.analysis.dissection.permutation import NO_MODULE
-from yoked.core.errors import YokedError
 from yoked.core.jobs import Record
-from yoked.core.names import look_up
+from yoked.stats.permutation import NO_MODULE
+from yoked.support.errors import YokedError
+from yoked.support.names import look_up
 
 _SUMMARY = (
     *("n_units", "n_active", "n_modules", "modularity", "ari_selectivity"),

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.contracts.promises import located, require
-from yoked.core.names import unknown_name
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Contrast, Task
+from yoked.support.names import unknown_name
 
 MOST_LEVELS = 12
 """A column with more values than this is a continuous quantity, not a condition."""

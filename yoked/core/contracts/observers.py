@@ -18,12 +18,12 @@ from yoked.core.contracts.promises import (
     short_session,
 )
 from yoked.core.design import response_window_s
-from yoked.core.errors import YokedError
 from yoked.core.guards import is_built_in
 from yoked.core.lapses import Lapsing
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials, to_table
+from yoked.support.errors import YokedError
 
 _N_SAMPLES = 200
 _N_CUTS = 12

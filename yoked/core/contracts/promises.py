@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yoked.core.errors import YokedError
 from yoked.core.guards import describe_error
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.core.trials import Trials
+from yoked.support.errors import YokedError
 
 N_SHORT_TRIALS = 60
 MOST_STANDARD_ERRORS = 5

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.errors import YokedError
 from yoked.core.guards import is_built_in
 from yoked.core.trials import NO_CHOICE, Responses, Trials
+from yoked.support.errors import YokedError
 
 NAN_FAULT = "predict gives NaN, a value that is not a number"
 _MOST_SURPLUS = 1e-5

@@ -13,10 +13,10 @@ from yoked.core.contracts.timelines import render_trial, require_color
 from yoked.core.events import Elements
 from yoked.core.fingerprints import Fingerprint, combine, project
 from yoked.core.guards import is_built_in
-from yoked.core.progress import track
 from yoked.core.schedule import draw_schedule, next_trial
 from yoked.core.task import Task
 from yoked.core.trials import Trial
+from yoked.support.progress import track
 
 _N_BUILT_IN_TRIALS = 2
 _N_THOROUGH = 8

@@ -20,13 +20,13 @@ from yoked.core.contracts.promises import (
     short_session,
 )
 from yoked.core.contracts.sessions import SessionChecker
-from yoked.core.errors import YokedWarning
 from yoked.core.fingerprints import Fingerprint
 from yoked.core.guards import is_built_in
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.core.trials import Trial
 from yoked.core.triggers import RESPONSE_CODES, TASK_CODES
+from yoked.support.errors import YokedWarning
 
 _DECLARATIONS = "its declarations fit together"
 _SEEDED = "a seed fixes the schedule"

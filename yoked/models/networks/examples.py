@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.encoding import Encoding
-from yoked.core.errors import YokedError
 from yoked.core.schedule import complete_schedule
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
 from yoked.models.networks.family import Network
+from yoked.support.errors import YokedError
 
 POOL_SIZE = 5000
 EVEN_SHARE = 0.3

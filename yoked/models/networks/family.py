@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from yoked.core.declarations import setting
 from yoked.core.dynamics import Dynamics
 from yoked.core.encoding import Encoding, Signal
-from yoked.core.errors import YokedError, require_extra
-from yoked.core.names import kebab_case
+from yoked.support.errors import YokedError, require_extra
+from yoked.support.names import kebab_case
 
 Weights = Mapping[str, NDArray[Any]]
 

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from yoked.core.jobs import Record
-from yoked.core.seeds import derive_rng
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
+from yoked.support.seeds import derive_rng
 
 if TYPE_CHECKING:
     from yoked.models.networks.participants import Member

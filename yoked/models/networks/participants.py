@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from yoked.core.dynamics import Dynamics
 from yoked.core.encoding import Encoding
-from yoked.core.errors import YokedError
 from yoked.core.jobs import JobMap, LocalJobs, Record
 from yoked.core.model import Twin
 from yoked.core.task import Task
@@ -20,6 +19,7 @@ from yoked.core.trials import Responses, Trials
 from yoked.models.networks.examples import encode_session
 from yoked.models.networks.family import UPDATES_A_ROUND, Family, Learner, Lesson, Network, Weights
 from yoked.models.networks.matching import match_noise
+from yoked.support.errors import YokedError
 
 
 @dataclass(frozen=True, eq=False, repr=False)

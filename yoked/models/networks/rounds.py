@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.encoding import Encoding, Signal
-from yoked.core.errors import YokedError
-from yoked.core.seeds import derive_rng
 from yoked.core.task import Task
 from yoked.models.networks.examples import Pool
 from yoked.models.networks.family import UPDATES_A_ROUND, Learner, Lesson, Network
 from yoked.models.networks.runs import DIVERGED, ROUNDS_A_STAGE, Run
+from yoked.support.errors import YokedError
+from yoked.support.seeds import derive_rng
 
 _MOST_TRIALS_AT_ONCE = 800
 

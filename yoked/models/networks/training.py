@@ -5,9 +5,7 @@ import warnings
 from collections.abc import Sequence
 from types import ModuleType
 
-from yoked.core.errors import YokedError, YokedWarning, require_extra
 from yoked.core.jobs import JobMap, Record, job_map
-from yoked.core.progress import console
 from yoked.core.task import Task
 from yoked.models.networks import rounds
 from yoked.models.networks.family import Family, Network
@@ -15,6 +13,8 @@ from yoked.models.networks.feedback.family import FeedbackNetwork
 from yoked.models.networks.feedback.trained import TrainedFeedbackNetwork
 from yoked.models.networks.participants import Networks, TrainedNetwork
 from yoked.models.networks.runs import Run
+from yoked.support.errors import YokedError, YokedWarning, require_extra
+from yoked.support.progress import console
 
 _SECONDS_BETWEEN_LINES = 5
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from yoked.core.declarations import parameter
 from yoked.core.design import response_window_s
-from yoked.core.errors import YokedError
 from yoked.core.lapses import lapse_parameter
 from yoked.core.observer import SMALLEST_PROBABILITY, Observer, Probabilities
 from yoked.core.task import Task
@@ -21,6 +20,7 @@ from yoked.models.observers.priors import (
     require_two_choices,
     scaled_to_evidence,
 )
+from yoked.support.errors import YokedError
 
 Floats = NDArray[np.float64]
 _DEADLINE_WITH_NO_TASK_S = 10.0

@@ -10,9 +10,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.compiling import kernel
 from yoked.core.observer import SMALLEST_PROBABILITY
 from yoked.core.trials import NO_CHOICE
+from yoked.support.compiling import kernel
 
 Floats = NDArray[np.float64]
 WithSlopes = tuple[float, float, float, float, float]

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.compiling import kernel
+from yoked.support.compiling import kernel
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.errors import YokedError
 from yoked.core.observer import SMALLEST_PROBABILITY
 from yoked.core.trials import NO_CHOICE, Trials
 from yoked.models.observers.evidence_bins import bins_for
+from yoked.support.errors import YokedError
 
 Floats = NDArray[np.float64]
 _TRIALS_AT_ONCE = 2000

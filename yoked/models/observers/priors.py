@@ -15,11 +15,11 @@ from scipy.special import logit, ndtr
 
 from yoked.core.declarations import parameter
 from yoked.core.design import example_session
-from yoked.core.errors import YokedError
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.observers.history import earlier_answers, expectations
+from yoked.support.errors import YokedError
 
 P_SLIP = 0.00005
 """Neither choice is ever less likely than this."""

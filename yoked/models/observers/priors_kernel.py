@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.compiling import kernel
 from yoked.core.trials import NO_CHOICE
 from yoked.models.observers.priors import LEAST_BELIEF, LEAST_SEPARATION, P_SLIP
+from yoked.support.compiling import kernel
 
 
 @kernel(nogil=True, error_model="numpy")

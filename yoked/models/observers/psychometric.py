@@ -10,12 +10,12 @@ from scipy.special import ndtr
 
 from yoked.core.declarations import parameter
 from yoked.core.design import example_session
-from yoked.core.errors import YokedError
 from yoked.core.lapses import lapse_parameter
-from yoked.core.names import unknown_name
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
+from yoked.support.errors import YokedError
+from yoked.support.names import unknown_name
 
 _AXIS_UNIT = "the axis's unit"
 

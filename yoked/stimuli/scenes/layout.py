@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from yoked.core.compiling import kernel
 from yoked.stimuli.scenes.objects import ANY, COLORS, OBJECT, RADII, SHAPES, Cue, Scene
 from yoked.stimuli.scenes.rays import AHEAD, CAMERA, RIGHT, cast
+from yoked.support.compiling import kernel
 
 HALF_WIDTH = 0.36
 """The tangent of half the field of view."""

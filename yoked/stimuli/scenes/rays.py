@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.compiling import kernel
 from yoked.stimuli.scenes.objects import CUBE, SPHERE, Scene
+from yoked.support.compiling import kernel
 
 Grid = NDArray[np.float32]
 Vector = tuple[Any, Any, Any]

@@ -11,11 +11,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from yoked.core.errors import YokedError, require_extra
-from yoked.core.names import unknown_name
-from yoked.core.tsv import write_tsv
-from yoked.eeg.bids import bids_events, copy_sidecars
-from yoked.eeg.formats import (
+from yoked.eeg.io.bids import bids_events, copy_sidecars
+from yoked.eeg.io.formats import (
     format_of,
     is_simulated,
     recording_files,
@@ -25,6 +22,9 @@ from yoked.eeg.formats import (
 from yoked.eeg.settings import RecordingSettings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
+from yoked.support.errors import YokedError, require_extra
+from yoked.support.names import unknown_name
+from yoked.support.tsv import write_tsv
 
 if TYPE_CHECKING:
     import mne
@@ -207,8 +207,8 @@ def _stage(
     events: FilePath | None,
 ) -> Path:
     """Check a recording and copy it to a scratch folder, with its events."""
-    from yoked.eeg.events import read_events
-    from yoked.eeg.reading import open_recording
+    from yoked.eeg.io.events import read_events
+    from yoked.eeg.io.reading import open_recording
 
     raw = open_recording(source, _settings(study, folder))
     files = recording_files(source)
@@ -234,7 +234,7 @@ def _stage(
 
 def _events_beside(path: Path, raw: "mne.io.BaseRaw") -> Path | None:
     """Return the events that a BIDS data set holds for a recording, if they are to be used."""
-    from yoked.eeg.triggers import find_triggers
+    from yoked.eeg.io.triggers import find_triggers
 
     if bids_events(path, has_markers=False) is None:
         return None
@@ -245,7 +245,7 @@ def _require_joinable(
     study: Study, folder: SessionFolder, kept: list[Path], copies: dict[Path, Path]
 ) -> None:
     """Read a session's parts as they will be stored, and name the user's files in any error."""
-    from yoked.eeg.reading import read_recording
+    from yoked.eeg.io.reading import read_recording
 
     try:
         read_recording([*kept, *copies.values()], _settings(study, folder))
@@ -260,8 +260,8 @@ def _require_same_markers(
     study: Study, path: Path, folder: SessionFolder, events: FilePath | None
 ) -> None:
     """Refuse to pass over corrected markers or events of samples that are already stored."""
-    from yoked.eeg.reading import open_recording, read_recording
-    from yoked.eeg.triggers import find_triggers
+    from yoked.eeg.io.reading import open_recording, read_recording
+    from yoked.eeg.io.triggers import find_triggers
 
     stored = next((part for part in session_recordings(folder) if _same(path, part)), None)
     if stored is None:  # it was given twice in this import

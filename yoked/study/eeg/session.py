@@ -8,23 +8,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.scores import MOST_LEVELS
-from yoked.core.errors import YokedError
+from yoked.analysis.behaviour.scores import MOST_LEVELS
 from yoked.core.events import Sound
 from yoked.core.jobs import Record
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import Trials, to_table
-from yoked.core.tsv import read_tsv
-from yoked.eeg.formats import recording_files
+from yoked.eeg.alignment.timing import Landmarks, eeg_contrast, landmarks
+from yoked.eeg.io.formats import recording_files
 from yoked.eeg.result import RecordingResult, note
 from yoked.eeg.settings import DEFAULTS, EegSettings
-from yoked.eeg.timing import Landmarks, eeg_contrast, landmarks
 from yoked.lab.journal import read_journal
 from yoked.study.designs import session_task
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.eeg.simulation import SIMULATED_MAINS_HZ, TIMES_FILE
 from yoked.study.folder import SessionFolder, Study
+from yoked.support.errors import YokedError
+from yoked.support.tsv import read_tsv
 
 if TYPE_CHECKING:
     import mne
@@ -86,7 +86,7 @@ class RecordedSession:
 
     def read(self) -> "mne.io.BaseRaw":
         """Open the recording, with its parts joined."""
-        from yoked.eeg.reading import read_recording
+        from yoked.eeg.io.reading import read_recording
 
         return read_recording(self.parts, self.settings)
 
@@ -98,8 +98,8 @@ class RecordedSession:
         The trials gain `trigger` (matched, imputed, missing or outside), `sample` (the trigger's,
         NaN where there is none), `residual_s`, and the fields of `Landmarks`.
         """
-        from yoked.eeg.alignment import align
-        from yoked.eeg.triggers import as_code, find_triggers
+        from yoked.eeg.alignment.pairing import align
+        from yoked.eeg.io.triggers import as_code, find_triggers
 
         if not len(self.trials):
             raise YokedError("Its session has no trials.")

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from yoked.core.errors import YokedError, require_extra
-from yoked.core.files import replacing_folder
 from yoked.core.jobs import JobMap, Record, job_map
-from yoked.core.seeds import derive_rng, derive_seed
 from yoked.core.table import is_included
 from yoked.core.task import Task
-from yoked.core.tsv import write_tsv
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
+from yoked.support.errors import YokedError, require_extra
+from yoked.support.files import replacing_folder
+from yoked.support.seeds import derive_rng, derive_seed
+from yoked.support.tsv import write_tsv
 
 if TYPE_CHECKING:
-    from yoked.eeg.artefacts import Artefacts
-    from yoked.eeg.simulation import Brain
+    from yoked.eeg.simulation.artefacts import Artefacts
+    from yoked.eeg.simulation.recording import Brain
 
 TIMES_FILE = "simulated-times.tsv"
 """Beside a simulated recording: the onsets and response times that a lab would have logged."""
@@ -68,7 +68,7 @@ def simulate_recordings(
         As in `yoked.eeg.simulate_recording`.
     """
     require_extra("eeg", "mne", "pybv")
-    from yoked.eeg.artefacts import Artefacts
+    from yoked.eeg.simulation.artefacts import Artefacts
 
     if n_trials is not None and n_trials < 1:
         raise YokedError(f"A recording needs at least 1 trial, not {n_trials}.")
@@ -87,8 +87,8 @@ def simulate_recordings(
 
 
 def _record_session(job: _Job) -> Record:
-    from yoked.eeg.session_log import log_session
-    from yoked.eeg.simulation import simulate_recording
+    from yoked.eeg.simulation.recording import simulate_recording
+    from yoked.eeg.simulation.session_log import log_session
 
     who = (job.folder.participant, job.folder.session)
     log = log_session(job.task, job.trials, derive_rng(job.seed, *who, "response times"))

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.files import write_text
-from yoked.core.names import column_key, listed, spelled_as
-from yoked.core.sidecars import DESCRIPTION_FILE, MISSING, described, entities
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN, variant
-from yoked.eeg.formats import FORMATS
+from yoked.eeg.io.formats import FORMATS
+from yoked.sharing.bids.dataset import label, pilot_subjects
 from yoked.study.designs import plain_design
 from yoked.study.folder import PILOT_FILE, Study
-from yoked.study.importing.cells import read_cells
-from yoked.study.importing.values import sortable
-from yoked.study.sharing.bids.dataset import label, pilot_subjects
+from yoked.support.errors import YokedError
+from yoked.support.files import write_text
+from yoked.support.names import column_key, listed, spelled_as
+from yoked.support.readers.cells import read_cells
+from yoked.support.readers.values import sortable
+from yoked.support.sidecars import DESCRIPTION_FILE, MISSING, described, entities
 
 _UNITS = dict.fromkeys(["sec", "secs", "second", "seconds"], "s")
 _UNITS |= dict.fromkeys(["msec", "msecs", "millisecond", "milliseconds"], "ms")

@@ -7,16 +7,16 @@ from functools import lru_cache
 
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.names import column_key, plain, shown, unknown_name
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import KEY, PHASES, RESERVED_COLUMNS, RESPONSE_COLUMNS
 from yoked.core.variants import DESIGN_COLUMN
-from yoked.study.fitting import study_observers
 from yoked.study.folder import Study
-from yoked.study.importing.cells import MAX_COLUMNS
 from yoked.study.importing.recipe import Recipe
-from yoked.study.importing.values import list_item
+from yoked.study.observers import study_observers
+from yoked.support.errors import YokedError
+from yoked.support.names import column_key, plain, shown, unknown_name
+from yoked.support.readers.cells import MAX_COLUMNS
+from yoked.support.readers.values import list_item
 
 USUAL_NAMES = {
     "participant": ("participant_id", "subject", "subject_id"),

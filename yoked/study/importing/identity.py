@@ -5,11 +5,11 @@ import unicodedata
 
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.names import shown
 from yoked.core.table import refuse_rows
 from yoked.study.importing.account import Account
 from yoked.study.importing.columns import NAMES_A_PARTICIPANT, refuse_unmapped
+from yoked.support.errors import YokedError
+from yoked.support.names import shown
 
 # File names often hold a name or a date, and IDs reach reports and exports.
 _CODE = re.compile(r"((participant|subject|subj|sub|ppt|pp|id|[a-z])[-_]?\d|\d)\d{0,2}", re.I)

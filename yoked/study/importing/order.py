@@ -6,10 +6,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.names import listed, shown
 from yoked.study.importing import programs
 from yoked.study.importing.account import Account
+from yoked.support.errors import YokedError
+from yoked.support.names import listed, shown
 
 # Columns that last until the files of an import are joined.
 FILE, COUNTER, IS_RENUMBERED = "<file>", "<counter>", "<renumbered>"

@@ -5,12 +5,12 @@ import shlex
 
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.names import listed, plain, shown
 from yoked.core.table import NO, YES
 from yoked.study.importing import programs
 from yoked.study.importing.account import Account
-from yoked.study.importing.values import is_gap
+from yoked.support.errors import YokedError
+from yoked.support.names import listed, plain, shown
+from yoked.support.readers.values import is_gap
 
 _FLAGS = ("practice", "is_practice", "ispractice", "practise")
 _SAYS_PRACTICE = re.compile(

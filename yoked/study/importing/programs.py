@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from yoked.study.importing.values import sortable
+from yoked.support.readers.values import sortable
 
 PSYCHOPY, JSPSYCH, OPENSESAME = "PsychoPy", "jsPsych", "OpenSesame"
 JSPSYCH_TAGS = ("task", "test_part")

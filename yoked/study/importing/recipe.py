@@ -7,9 +7,9 @@ from pathlib import Path
 
 import tomlkit
 
-from yoked.core.files import write_text
-from yoked.core.names import column_key, shown
-from yoked.core.settings import Settings, read_toml, validate
+from yoked.support.files import write_text
+from yoked.support.names import column_key, shown
+from yoked.support.settings import Settings, read_toml, validate
 
 RECIPES_FILE = "import.toml"
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.names import listed, shown
 from yoked.study.importing import programs
 from yoked.study.importing.account import Account
+from yoked.support.errors import YokedError
+from yoked.support.names import listed, shown
 
 
 def without_screens(

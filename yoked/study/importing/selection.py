@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.names import column_key, listed, plain, shown, unknown_name
 from yoked.study.importing.account import Account
 from yoked.study.importing.columns import NAMES_A_PARTICIPANT, column_of, their_name
-from yoked.study.importing.values import in_ascii
+from yoked.support.errors import YokedError
+from yoked.support.names import column_key, listed, plain, shown, unknown_name
+from yoked.support.readers.values import in_ascii
 
 _MOST_VALUES_NAMED = 5
 

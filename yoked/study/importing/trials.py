@@ -8,26 +8,26 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.core.errors import YokedError
-from yoked.core.names import column_key, shown
-from yoked.core.progress import track
 from yoked.core.table import HUMAN
-from yoked.core.tsv import unguarded
 from yoked.core.variants import DESIGN_COLUMN
-from yoked.eeg.formats import is_recording_file
+from yoked.eeg.io.formats import is_recording_file
+from yoked.sharing.bids.dataset import is_made_by_yoked
 from yoked.study.eeg.recordings import Attached, attach_recordings
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.importing.account import Account
 from yoked.study.importing.bids import bids_sessions, mark_pilots, passed_over
-from yoked.study.importing.cells import read_cells, refuse_doubtful_letters
 from yoked.study.importing.columns import USUAL_NAMES, Vocabulary, match_columns
 from yoked.study.importing.interpret import Interpretation
 from yoked.study.importing.order import joined
 from yoked.study.importing.recipe import Recipe, Recipes
 from yoked.study.importing.selection import lasting
-from yoked.study.sharing.bids.dataset import is_made_by_yoked
 from yoked.study.store import add_trials, refuse_look_alikes
+from yoked.support.errors import YokedError
+from yoked.support.names import column_key, shown
+from yoked.support.progress import track
+from yoked.support.readers.cells import read_cells, refuse_doubtful_letters
+from yoked.support.tsv import unguarded
 
 MAX_SESSIONS = 100_000
 MAX_PADDED_CHARACTERS = 250_000_000

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from yoked.core.files import replacing
+from yoked.support.files import replacing
 
 
 @dataclass

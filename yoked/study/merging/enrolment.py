@@ -5,13 +5,18 @@ from typing import Any
 
 import tomlkit
 
-from yoked.core.names import column_key, plain, shown
-from yoked.core.settings import read_toml
 from yoked.lab.journal import read_header
+from yoked.sharing.traces import PERSONAL_TABLES, editing, is_about, table_in
+from yoked.study.enrolment.participants import (
+    PARTICIPANTS_FILE,
+    Participant,
+    fill_in,
+    read_participants,
+)
 from yoked.study.folder import SETTINGS_FILE, Study
-from yoked.study.lab.participants import PARTICIPANTS_FILE, Participant, fill_in, read_participants
 from yoked.study.merging.changes import Changes
-from yoked.study.sharing.traces import PERSONAL_TABLES, editing, is_about, table_in
+from yoked.support.names import column_key, plain, shown
+from yoked.support.settings import read_toml
 
 
 def join_rows(study: Study, other: Study, ids: Mapping[str, str], changes: Changes) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from yoked.core.errors import YokedError
-from yoked.core.names import shown, unknown_name
+from yoked.study.enrolment.participants import read_participants, require_pseudonym
 from yoked.study.folder import Study, is_participant_folder_name
-from yoked.study.lab.participants import read_participants, require_pseudonym
 from yoked.study.merging.changes import Changes
 from yoked.study.records import marks_in
 from yoked.study.withdrawn import Withdrawal, Withdrawals
+from yoked.support.errors import YokedError
+from yoked.support.names import shown, unknown_name
 
 People = dict[str, set[str]]
 """The marks of each person's sessions, by ID. Somebody who is only enrolled has none."""

@@ -7,21 +7,21 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from yoked.core.errors import YokedError
-from yoked.core.names import listed, shown
-from yoked.core.settings import read_toml, validate
 from yoked.core.table import HUMAN
 from yoked.lab.journal import read_header
 from yoked.lab.rig import RIG_FILE
+from yoked.sharing.traces import PERSONAL_TABLES
 from yoked.study.designs import differing_fields, stated
+from yoked.study.enrolment.participants import FILLED_IN, PARTICIPANTS_FILE, fill_in
 from yoked.study.folder import PLANS_FOLDER, SETTINGS_FILE, Study
-from yoked.study.lab.participants import FILLED_IN, PARTICIPANTS_FILE, fill_in
 from yoked.study.merging.changes import copy_file, is_same_file
 from yoked.study.records import is_journal
 from yoked.study.settings import FORMAT, StudySettings
-from yoked.study.sharing.traces import PERSONAL_TABLES
 from yoked.study.strays import entries, files_in, strays
 from yoked.study.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
+from yoked.support.errors import YokedError
+from yoked.support.names import listed, shown
+from yoked.support.settings import read_toml, validate
 
 _SEEN_TO = {
     "data",

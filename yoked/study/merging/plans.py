@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from yoked.core.files import write_text
-from yoked.core.names import listed
 from yoked.lab.journal import read_header
+from yoked.sharing.freeze import MERGED_PILOT_NOTE, frozen_plan
 from yoked.study.folder import PILOT_FILE, PLANS_FOLDER, SessionFolder, Study
 from yoked.study.merging.changes import Changes, copy_file
-from yoked.study.sharing.plan import MERGED_PILOT_NOTE, frozen_plan
 from yoked.study.strays import entries, plan_hash
+from yoked.support.files import write_text
+from yoked.support.names import listed
 
 
 def join_plans(study: Study, other: Study, ids: Mapping[str, str], changes: Changes) -> None:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from yoked.core.files import remove, replacing_folder, write_text
-from yoked.core.names import shown
 from yoked.lab.journal import read_journal
 from yoked.study.corrections import DESIGN_FILE, REPLACED_FOLDER, current
 from yoked.study.folder import PILOT_FILE, SessionFolder
@@ -15,6 +13,8 @@ from yoked.study.merging.changes import Changes, copy_file, is_same_file, write_
 from yoked.study.merging.renaming import renamed
 from yoked.study.records import FORMER_ID_FILE, first_id, is_record, mark, records_in
 from yoked.study.strays import entries, files_in
+from yoked.support.files import remove, replacing_folder, write_text
+from yoked.support.names import shown
 
 
 def join_own_files(ours: Path, theirs: Path, new: str, old: str, changes: Changes) -> None:

@@ -10,15 +10,15 @@ import numpy as np
 import tomlkit
 
 from yoked.core.design import example_session
-from yoked.core.errors import YokedError
-from yoked.core.files import write_text
-from yoked.core.names import column_key, kebab_case
-from yoked.core.settings import settings_text
 from yoked.core.task import Task
 from yoked.study.catalog import Catalog
 from yoked.study.creation import design_lines
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.freshness import set_aside_stale_results
+from yoked.support.errors import YokedError
+from yoked.support.files import write_text
+from yoked.support.names import column_key, kebab_case
+from yoked.support.settings import settings_text
 
 
 def new_task(folder: str | os.PathLike[str], name: str) -> tuple[Path, bool]:

@@ -6,8 +6,6 @@ from functools import partial
 import numpy as np
 import torch
 
-from yoked.core.errors import YokedError
-from yoked.core.seeds import derive_rng, derive_seed
 from yoked.core.task import Task
 from yoked.models.networks.autograd import best_device
 from yoked.models.networks.examples import training_trials
@@ -16,6 +14,8 @@ from yoked.models.networks.feedback import running
 from yoked.models.networks.feedback.family import FeedbackNetwork
 from yoked.models.networks.feedback.teacher import Teacher
 from yoked.models.networks.runs import DIVERGED, ROUNDS_A_STAGE, Run
+from yoked.support.errors import YokedError
+from yoked.support.seeds import derive_rng, derive_seed
 
 
 def begin(task: Task, network: FeedbackNetwork, seed: int, numbers: range) -> list[Run]:

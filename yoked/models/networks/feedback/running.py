@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from yoked.core.encoding import Signal
-from yoked.core.errors import YokedError
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.autograd import best_device
@@ -17,6 +16,7 @@ from yoked.models.networks.family import Weights
 from yoked.models.networks.feedback.areas import Hierarchy
 from yoked.models.networks.feedback.family import FeedbackNetwork
 from yoked.models.networks.feedback.plain import PlainNetwork
+from yoked.support.errors import YokedError
 
 _BACKGROUND, _DARK_LIGHT, _SHARPENING = 0.58, 0.1, 3.0
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from yoked.core.encoding import Signal
-from yoked.core.errors import YokedError, require_extra
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.feedback.family import FeedbackNetwork
 from yoked.models.networks.participants import Member
+from yoked.support.errors import YokedError, require_extra
 
 _TRIALS_AT_ONCE = 50
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from statsmodels.formula.api import ols
 
-from yoked.core.intervals import Interval
 from yoked.experiments.counting import HELD_OUT_MARGIN_DEG
 from yoked.replications.claims import Claim, verdict_of
 from yoked.replications.papers.cued_counting.measurements import (
@@ -22,6 +21,7 @@ from yoked.replications.papers.cued_counting.measurements import (
     UNMODULATED,
     Results,
 )
+from yoked.stats.intervals import Interval
 
 PUBLISHED = {
     (COLOUR, MODULATED): 89,

@@ -4,9 +4,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from yoked.analysis.drawing import add_legend, label_columns, label_rows, legend_entries
-from yoked.core.intervals import mean_interval
-from yoked.core.style import GUIDE, NETWORK, PALETTE, PEOPLE, graded_colors, styled_figure
 from yoked.core.trials import Trials
 from yoked.experiments.counting import pictures
 from yoked.replications.papers.cued_counting.claims import PUBLISHED
@@ -19,8 +16,11 @@ from yoked.replications.papers.cued_counting.measurements import (
     TESTS,
     Results,
 )
+from yoked.report.drawing import add_legend, label_columns, label_rows, legend_entries
+from yoked.report.page import FigureBlock
+from yoked.report.style import GUIDE, NETWORK, PALETTE, PEOPLE, graded_colors, styled_figure
+from yoked.stats.intervals import mean_interval
 from yoked.stimuli.scenes.objects import ANY, COLORS, palette
-from yoked.study.report.page import FigureBlock
 
 _MODEL_COLORS = dict(zip(MODELS, (NETWORK, *PALETTE[:3], GUIDE), strict=True))
 _SHOWN_PX, _HIGHEST_DRAWN_COUNT, _FEWEST_FOR_A_MEAN = 256, 5, 10

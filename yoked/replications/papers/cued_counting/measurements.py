@@ -9,9 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from statsmodels.stats.proportion import proportion_confint
 
-from yoked.core.intervals import Interval, mean_interval
 from yoked.core.jobs import Record
-from yoked.core.seeds import derive_rng, derive_seed
 from yoked.core.trials import Trials
 from yoked.experiments import Counting
 from yoked.models.networks.feedback.family import FeedbackNetwork
@@ -19,6 +17,8 @@ from yoked.models.networks.feedback.trained import TrainedFeedbackNetwork, entro
 from yoked.models.networks.training import train_together
 from yoked.replications.claims import Request
 from yoked.replications.papers.cued_counting.dynamics import Course, course_of
+from yoked.stats.intervals import Interval, mean_interval
+from yoked.support.seeds import derive_rng, derive_seed
 
 COLOUR, SHAPE, CONJUNCTION = "Colour", "Shape", "Conjunction"
 SIX_COLOURS, NEW_COLOURS = "Six colours", "New colours"

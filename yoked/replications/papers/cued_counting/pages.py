@@ -16,8 +16,8 @@ from yoked.replications.papers.cued_counting.measurements import (
     VARIANTS,
     Results,
 )
-from yoked.study.report.page import Section, TableBlock
-from yoked.study.report.wording import ranged
+from yoked.report.page import Section, TableBlock
+from yoked.report.wording import ranged
 
 
 def sections(results: Results) -> list[Section]:

@@ -12,9 +12,7 @@ from yoked.analysis.dissection.circuit import (
     within_index,
 )
 from yoked.analysis.dissection.circuit_figures import draw_indices, draw_outgoing, draw_summary
-from yoked.analysis.drawing import draw_means
-from yoked.core.intervals import mean_interval
-from yoked.core.style import GUIDE, NETWORK, PALETTE, PEOPLE, styled_figure
+from yoked.analysis.networks.figures import draw_learning
 from yoked.replications.papers.expectation.flicker import CONTEXTS, TARGETS, accuracy
 from yoked.replications.papers.expectation.measurements import (
     P_GO,
@@ -23,8 +21,10 @@ from yoked.replications.papers.expectation.measurements import (
     in_environments,
 )
 from yoked.replications.papers.expectation.recipe import STRONG, WEAK
-from yoked.study.report.networks_figures import draw_learning
-from yoked.study.report.page import FigureBlock
+from yoked.report.drawing import draw_means
+from yoked.report.page import FigureBlock
+from yoked.report.style import GUIDE, NETWORK, PALETTE, PEOPLE, styled_figure
+from yoked.stats.intervals import mean_interval
 
 _OFFSET_COLORS = {WEAK: PALETTE[1], STRONG: PALETTE[0]}
 _EVIDENCE = "Open marks are weak evidence and filled marks strong; bars are 95% intervals"

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import pandas as pd
 
-from yoked.analysis.scores import score_trials
-from yoked.analysis.simulation import simulate
-from yoked.core.errors import YokedError
+from yoked.analysis.behaviour.scores import score_trials
+from yoked.analysis.networks.field_potential import band_effects, eeg_windows
+from yoked.analysis.simulation.participants import simulate
 from yoked.core.jobs import Record
 from yoked.core.model import Model
-from yoked.core.seeds import derive_seed
 from yoked.core.table import require_columns
 from yoked.core.task import Task
 from yoked.experiments import Flicker
@@ -18,9 +17,10 @@ from yoked.models import ConservativePrior, RateNetwork
 from yoked.models.networks.training import train
 from yoked.replications.claims import Claim, Request
 from yoked.replications.papers.expectation.verdicts import directed
+from yoked.steps.eeg import analyze_eeg
 from yoked.study.cohort import Cohort
-from yoked.study.eeg.analysis import analyze_eeg
-from yoked.study.networks.field_potential import band_effects, eeg_windows
+from yoked.support.errors import YokedError
+from yoked.support.seeds import derive_seed
 
 CONTEXTS = ("expected", "neutral", "unexpected")
 TARGETS = ("likely", "neutral", "rare")

@@ -12,14 +12,12 @@ from scipy.special import logsumexp
 from yoked.analysis.dissection.activity import window_rates
 from yoked.analysis.dissection.circuit import Array, cluster_wiring, selectivity_clusters, tuning
 from yoked.core.encoding import Encoding
-from yoked.core.errors import YokedWarning
 from yoked.core.jobs import Record
-from yoked.core.seeds import derive_rng, derive_seed
 from yoked.core.trials import Trials
 from yoked.experiments import SixStimuli
 from yoked.experiments.six_stimuli import N_STIMULI, SAMPLE_S
 from yoked.models.networks.participants import Networks, TrainedNetwork
-from yoked.models.networks.rate import RateNetwork
+from yoked.models.networks.rate.family import RateNetwork
 from yoked.models.networks.training import train
 from yoked.replications.claims import Request
 from yoked.replications.papers.expectation.recipe import (
@@ -28,6 +26,8 @@ from yoked.replications.papers.expectation.recipe import (
     STRONG,
     TWO_FREQUENT,
 )
+from yoked.support.errors import YokedWarning
+from yoked.support.seeds import derive_rng, derive_seed
 
 P_GO = {"expected": 0.8, "neutral": 1 / 6, "unexpected": 0.04}
 """The first stimulus's share in each test environment. The last is ours."""

@@ -12,7 +12,6 @@ from yoked.analysis.dissection.circuit import (
     within_and_across,
     within_index,
 )
-from yoked.core.intervals import mean_interval
 from yoked.experiments.six_stimuli import N_STIMULI
 from yoked.replications.claims import Claim, verdict_of
 from yoked.replications.papers.expectation.measurements import (
@@ -23,7 +22,8 @@ from yoked.replications.papers.expectation.measurements import (
 )
 from yoked.replications.papers.expectation.recipe import STRONG, WEAK
 from yoked.replications.papers.expectation.verdicts import directed
-from yoked.study.report.wording import p_value, with_interval
+from yoked.report.wording import p_value, with_interval
+from yoked.stats.intervals import mean_interval
 
 _SIGNS = {"excitation": (1, "stronger"), "inhibition": (-1, "weaker")}
 

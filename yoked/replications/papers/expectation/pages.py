@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.dissection.circuit import KINDS, kruskal_dunn
-from yoked.core.intervals import mean_interval
 from yoked.replications.papers.expectation import figures
 from yoked.replications.papers.expectation.measurements import (
     P_GO,
@@ -13,9 +12,10 @@ from yoked.replications.papers.expectation.measurements import (
     ideal_observer,
     in_environments,
 )
+from yoked.report.page import Block, Caution, Section, TableBlock
+from yoked.report.wording import p_cell, ranged
+from yoked.stats.intervals import mean_interval
 from yoked.study.cohort import Cohort
-from yoked.study.report.page import Block, Caution, Section, TableBlock
-from yoked.study.report.wording import p_cell, ranged
 
 _SCORING = (
     "Strict scoring, from the published code for this model, wants a go trial's output above 0.7 "

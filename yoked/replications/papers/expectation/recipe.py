@@ -1,7 +1,7 @@
 """The networks and tasks of the study."""
 
 from yoked.experiments import SixStimuli
-from yoked.models.networks.rate import RateNetwork
+from yoked.models.networks.rate.family import RateNetwork
 
 # The paper gives the size and the share of excitatory units. The rest follows the model that it
 # cites and, for the time constants and the stop rule, later code for this task. The cap is ours.

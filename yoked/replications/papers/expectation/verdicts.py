@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yoked.core.intervals import mean_interval
 from yoked.replications.claims import Claim, verdict_of
+from yoked.stats.intervals import mean_interval
 
 
 def directed(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.decoding.result import (
+from yoked.analysis.ring.result import (
     ADAPTING,
     CAUSAL,
     ML,
@@ -12,9 +12,9 @@ from yoked.analysis.decoding.result import (
     STATIC,
     WHOLE_PATH,
 )
-from yoked.core.intervals import mean_interval
 from yoked.replications.claims import Claim, verdict_of
 from yoked.replications.papers.moving_bump.measurements import SWEEPS, Results
+from yoked.stats.intervals import mean_interval
 
 
 def claims(results: Results) -> list[Claim]:

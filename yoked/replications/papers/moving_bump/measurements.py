@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.decoding.result import Decoding
+from yoked.analysis.ring.decoding import decode
+from yoked.analysis.ring.result import Decoding
 from yoked.core.jobs import Record
-from yoked.core.seeds import derive_seed
 from yoked.models.double_ring import DoubleRing
 from yoked.replications.claims import Request
 from yoked.stimuli.hill import Hill
-from yoked.study.decoding import decode
+from yoked.support.seeds import derive_seed
 
 
 @dataclass(frozen=True)

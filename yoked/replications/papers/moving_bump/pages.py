@@ -4,14 +4,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from yoked.analysis.decoding.figures import DECODER_COLORS
-from yoked.analysis.decoding.result import DECODERS, NETWORK, STATIC
-from yoked.analysis.drawing import add_legend, legend_entries
-from yoked.core.intervals import mean_interval
-from yoked.core.style import GUIDE, styled_figure
+from yoked.analysis.ring import section as decoding
+from yoked.analysis.ring.figures import DECODER_COLORS
+from yoked.analysis.ring.result import DECODERS, NETWORK, STATIC
 from yoked.replications.papers.moving_bump.measurements import SWEEPS, USUAL, Results
-from yoked.study.report import decoding
-from yoked.study.report.page import FigureBlock, Section, TableBlock
+from yoked.report.drawing import add_legend, legend_entries
+from yoked.report.page import FigureBlock, Section, TableBlock
+from yoked.report.style import GUIDE, styled_figure
+from yoked.stats.intervals import mean_interval
 
 _AXIS_LABELS = {
     "speed_deg": "Speed (degrees a step)",

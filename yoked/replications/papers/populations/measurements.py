@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import pandas as pd
 
 from yoked.analysis.dissection.examination import recorded_populations
-from yoked.analysis.dissection.permutation import Outcome
+from yoked.analysis.dissection.networks import dissect, draw_probe
 from yoked.analysis.dissection.populations import collapse_test
 from yoked.analysis.dissection.results import Dissection
-from yoked.core.errors import YokedWarning
 from yoked.core.jobs import Record
-from yoked.core.seeds import derive_rng, derive_seed
 from yoked.experiments import Streams
 from yoked.models.networks.participants import Networks, TrainedNetwork
-from yoked.models.networks.relu import ReluNetwork
+from yoked.models.networks.relu.family import ReluNetwork
 from yoked.models.networks.training import train
 from yoked.replications.claims import Request
-from yoked.study.dissection.networks import dissect, draw_probe
+from yoked.stats.permutation import Outcome
+from yoked.support.errors import YokedWarning
+from yoked.support.seeds import derive_rng, derive_seed
 
 STREAM_COUNTS = (2, 3, 4, 6)
 

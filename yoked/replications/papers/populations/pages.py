@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from yoked.core.style import GUIDE, PALETTE, styled_figure
+from yoked.analysis.dissection import section as dissection
 from yoked.replications.papers.populations.measurements import STREAM_COUNTS, Results
-from yoked.study.report import dissection
-from yoked.study.report.page import Block, FigureBlock, Section, TableBlock
-from yoked.study.report.wording import p_value
+from yoked.report.page import Block, FigureBlock, Section, TableBlock
+from yoked.report.style import GUIDE, PALETTE, styled_figure
+from yoked.report.wording import p_value
 
 _HEADINGS = {
     "n_streams": "Streams",

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from statsmodels.stats.proportion import proportion_confint
 
-from yoked.analysis.group_tests import correlation
 from yoked.core.design import example_session
-from yoked.core.intervals import Interval, mean_interval
 from yoked.experiments import Tones
 from yoked.models import Probabilistic, RandomChoice, Signal
 from yoked.replications.claims import Claim, verdict_of
 from yoked.replications.papers.relevance.listeners import Listeners
 from yoked.replications.papers.relevance.measures import Measures
+from yoked.stats.group_tests import correlation
+from yoked.stats.intervals import Interval, mean_interval
 
 NEARLY_ALL = 0.9
 _NOTHING = Interval(math.nan, math.nan, math.nan, 0)

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from statsmodels.stats.proportion import proportion_confint
 
-from yoked.analysis.balancing import N_SUBSAMPLES
-from yoked.analysis.drawing import add_legend, legend_entries
+from yoked.analysis.behaviour.balancing import N_SUBSAMPLES
 from yoked.core.labels import shortened
-from yoked.core.style import GUIDE, PALETTE, PEOPLE, styled_figure
 from yoked.experiments.tones import GRID_HZ
 from yoked.replications.papers.relevance.measures import STRATEGIES, Measures
-from yoked.study.report.page import FigureBlock, Section, TableBlock
+from yoked.report.drawing import add_legend, legend_entries
+from yoked.report.page import FigureBlock, Section, TableBlock
+from yoked.report.style import GUIDE, PALETTE, PEOPLE, styled_figure
 
 _COLORS = {"unbiased": PEOPLE, "biased-low": PALETTE[1], "biased-high": PALETTE[0]}
 _MEAN_TONE = "Mean tone (log10 Hz)"

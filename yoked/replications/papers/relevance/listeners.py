@@ -6,17 +6,17 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.planned_sessions import planned_sessions
-from yoked.analysis.population import draw_observers
-from yoked.core.errors import YokedError
+from yoked.analysis.planning.sessions import planned_sessions
+from yoked.analysis.simulation.population import draw_observers
 from yoked.core.observer import Observer
-from yoked.core.seeds import derive_rng
 from yoked.core.table import is_included, is_scored, require_columns
 from yoked.core.trials import to_table
 from yoked.experiments import Tones
 from yoked.models import LearningProbabilistic, RandomChoice
 from yoked.study.cohort import Cohort
 from yoked.study.folder import Study
+from yoked.support.errors import YokedError
+from yoked.support.seeds import derive_rng
 
 N_GUESSERS = 2
 LARGEST_SHIFT = 0.2

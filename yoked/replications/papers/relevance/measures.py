@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from yoked.analysis.balancing import balanced_curves
-from yoked.analysis.fitting import Fits, fit
-from yoked.analysis.scores import detection, performance, score_trials
+from yoked.analysis.behaviour.balancing import balanced_curves
+from yoked.analysis.behaviour.scores import detection, performance, score_trials
+from yoked.analysis.fitting.maximum_likelihood import Fits, fit
 from yoked.core.jobs import JobMap
 from yoked.models import LearningProbabilistic, Probabilistic, RandomChoice, Signal
 from yoked.replications.papers.relevance.listeners import TOWARDS_LOW, Listeners

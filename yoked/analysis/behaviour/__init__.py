@@ -1,0 +1,1 @@
+"""Accuracy, response times, sensitivity and bias, and their tests."""

@@ -1,0 +1,62 @@
+"""Psychometric curves from subsamples in which both answers are equally common.
+
+Where one answer is commoner, it supplies most trials in every bin. If the axis only summarises the
+stimulus, a curve over all trials then shifts even for a participant with no bias. Balancing removes
+that shift and leaves the participant's own.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.support.seeds import derive_rng
+
+N_SUBSAMPLES = 20
+_MOST_BINS = 8
+
+
+def balanced_subsamples(is_second: NDArray[np.bool_], rng: np.random.Generator) -> NDArray[np.intp]:
+    """Return rows of trial positions: all of the rarer answer, and as many of the commoner.
+
+    >>> balanced_subsamples(np.arange(10) < 3, np.random.default_rng(0)).shape
+    (20, 6)
+    """
+    rarer, commoner = sorted([np.flatnonzero(is_second), np.flatnonzero(~is_second)], key=len)
+    drawn = rng.permuted(np.tile(commoner, (N_SUBSAMPLES, 1)), axis=1)[:, : len(rarer)]
+    return np.hstack([np.tile(rarer, (N_SUBSAMPLES, 1)), drawn])
+
+
+def balanced_curves(
+    scored: pd.DataFrame, axis: str, second: str, *, by: Sequence[str] = (), seed: int = 0
+) -> pd.DataFrame:
+    """Return each participant's share of the choice `second` along the column `axis`.
+
+    Trials are balanced within each participant and each level of the `by` columns. The result
+    has those columns, `stimulus` (the mean of a bin that everybody shares) and `p_second`.
+    """
+    known = scored.dropna(subset=["answer", axis])
+    known = known.assign(bin=_bins(known, axis))
+    centres = known.groupby("bin")[axis].mean().to_numpy()
+    rows = []
+    for key, trials in known.groupby(["participant", *by]):
+        taken = balanced_subsamples(
+            (trials["answer"] == second).to_numpy(), derive_rng(seed, *key, "balancing")
+        )
+        # Counts are pooled over subsamples, so a bin that one subsample misses does no harm.
+        bins, chosen = (trials[name].to_numpy()[taken.ravel()] for name in ("bin", "chose_second"))
+        n_trials, n_second = np.bincount(bins), np.bincount(bins, chosen)
+        rows += [(*key, centres[i], n_second[i] / n_trials[i]) for i in np.flatnonzero(n_trials)]
+    return pd.DataFrame(rows, columns=["participant", *by, "stimulus", "p_second"])
+
+
+def _bins(trials: pd.DataFrame, axis: str) -> NDArray[np.intp]:
+    """Number the stimulus levels or, if there are many, bins with equally many trials."""
+    values = trials[axis]
+    if values.nunique() > _MOST_BINS:
+        # After a staircase each participant has a few levels of their own, and needs few bins.
+        n_levels = int(values.groupby(trials["participant"]).nunique().median())
+        n_bins = min(max(n_levels, 2), _MOST_BINS)
+        values = pd.qcut(values, n_bins, labels=False, duplicates="drop")
+    return pd.factorize(values, sort=True)[0]

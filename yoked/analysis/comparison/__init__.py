@@ -1,0 +1,1 @@
+"""People beside their model twins."""

@@ -1,0 +1,159 @@
+"""The report's section that sets people beside their twins."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from yoked.analysis.comparison.compare import Comparison
+from yoked.analysis.comparison.figures import Panels
+from yoked.analysis.comparison.measures import ALL
+from yoked.core.labels import column_label
+from yoked.core.task import Task
+from yoked.report.page import Block, FigureBlock, Section, TableBlock
+from yoked.report.wording import ranged_rows, with_interval
+from yoked.stats.intervals import Interval
+from yoked.study.cohort import Cohort
+from yoked.study.observers import study_observers
+
+_INTERVALS = "Points are means across participants, and lines their 95% intervals."
+_MISFITS_LISTED = 3
+_TWINS = (
+    "Each participant has twins: models that answered that participant's very trials, in the same "
+    "order. Everything that a model did is simulated."
+)
+_OBSERVERS = (
+    " An observer was fitted to the choices that it is compared with here, so rank observers by "
+    "their fits, which allow for that. Agreement also favours a model that is more decisive than "
+    "the participant."
+)
+_NETWORKS = " Networks were trained on the task, and take at most their noise level from a person."
+
+
+def sections(cohort: Cohort, comparison: Comparison) -> list[Section]:
+    """Return the side-by-side section."""
+    observers = [observer.name for observer in study_observers(cohort.study)]
+    panels = Panels(comparison.task, comparison.table, comparison.reference, observers)
+    method = _TWINS + _OBSERVERS * bool(observers)
+    method += _NETWORKS * bool(set(comparison.models) - set(observers))
+    blocks: list[Block] = [method, *_figures(panels), *_misfit_table(comparison)]
+    findings = [*_effect(cohort, comparison, panels), *_agreement(cohort, comparison)]
+    return [Section(f"{cohort.who.capitalize()} beside models", blocks, findings)]
+
+
+def _figures(panels: Panels) -> Iterator[FigureBlock]:
+    agreement = ("effect", "agreement", "chance_agreement", "self_agreement", "noise_ceiling")
+    for name, strips, measures, caption in (
+        ("accuracy", panels.accuracy(), ["accuracy"], f"Accuracy by condition. {_INTERVALS}"),
+        (
+            "psychometric",
+            panels.psychometric(),
+            ["psychometric"],
+            "Psychometric curves: participants as points and models as lines, with 95% intervals "
+            "across participants. Trials are binned along the axis. The dashed line is 50%.",
+        ),
+        (
+            "confusion",
+            panels.confusion(),
+            ["confusion"],
+            "Confusion matrices: of the trials with each right answer (a row), the percentage on "
+            "which each choice was made, averaged across participants. Right choices lie on the "
+            "diagonal. A blank row had no trials.",
+        ),
+        ("agreement", panels.effect_and_agreement(), agreement, _agreement_caption(panels)),
+        (
+            "misfit",
+            panels.misfit(),
+            ["accuracy"],
+            "Where each model fails: its accuracy minus its participant's, in percentage points. "
+            f"{_INTERVALS} A model that matches lies on the dashed line.",
+        ),
+    ):
+        if strips:
+            figure = panels.figure(strips, legend=name not in ("confusion", "agreement"))
+            yield FigureBlock(f"comparison-{name}", figure, caption, panels.rows_of(*measures))
+
+
+def _agreement_caption(panels: Panels) -> str:
+    opening = (
+        "Left: the planned contrast, with a dashed line at no effect. Right: how"
+        if len(panels.rows_of("effect"))
+        else "How"
+    )
+    ceiling = (
+        "The black point is how often participants agreed with themselves on repeated trials. The "
+        "line in the grey band is the noise ceiling that follows from that, with its interval."
+        if len(panels.rows_of("noise_ceiling"))
+        else "A noise ceiling needs repeated trials (p_repeated in the design)."
+    )
+    return (
+        f"{opening} often a twin made its participant's choice. {_INTERVALS} The grey tick is the "
+        "chance floor: the agreement left when the twin's choices are shuffled among trials with "
+        f"the same right answer. {ceiling}"
+    )
+
+
+def _effect(cohort: Cohort, comparison: Comparison, panels: Panels) -> Iterator[str]:
+    """Compare the planned contrast or, for want of one, overall accuracy."""
+    overview, own = 100 * comparison.overview().reindex(panels.colors), comparison.reference
+    is_planned = "effect" in overview
+    values = overview.get("effect" if is_planned else "accuracy", pd.Series()).dropna()
+    if own not in values or len(values) < 2:
+        return
+    sizes = values.map(("{:+z.1f}" if is_planned else "{:.1f}%").format)
+    finding = (
+        f"accuracy on {cohort.task.contrast} trials was {sizes[own]} percentage points"
+        if is_planned
+        else f"accuracy was {sizes[own]}"
+    )
+    twins = ", ".join(f"{size} for {name}" for name, size in sizes.drop(own).items())
+    yield f"In {cohort.who}, {finding}. In their model twins, on the same trials, it was {twins}."
+
+
+def _agreement(cohort: Cohort, comparison: Comparison) -> Iterator[str]:
+    overall = comparison.table[comparison.table["level"] == ALL].set_index(["measure", "source"])
+    if "agreement" not in overall.index:
+        return
+    best = overall.loc["agreement", "mean"].idxmax()
+    agreement = with_interval(_interval(overall.loc["agreement"].loc[best]), "%", scale=100)
+    floor = overall.loc["chance_agreement", "mean"][best]
+    ceilings = overall["mean"].get("noise_ceiling", ())
+    ceiling = "".join(f" and a noise ceiling of {100 * mean:.1f}%" for mean in ceilings)
+    most = " most often" * (len(comparison.models) > 1)
+    yield (
+        f"Trial by trial, {best} made the same choice as its participant{most}: {agreement}, "
+        f"against a chance floor of {100 * floor:.1f}%{ceiling}."
+    )
+
+
+def _misfit_table(comparison: Comparison) -> Iterator[TableBlock]:
+    worst = comparison.misfits().groupby("source").head(_MISFITS_LISTED)
+    worst = worst.sort_values("source", kind="stable")
+    if len(worst):
+        differences = 100 * worst[["difference", "difference_low", "difference_high"]]
+        table = {
+            "Model": worst["source"],
+            "Measure": [_measure(comparison.task, row) for row in worst.itertuples()],
+            "Trials": [_trials(comparison.task, row) for row in worst.itertuples()],
+            "Twin minus participant": ranged_rows(differences, decimals=1),
+        }
+        yield TableBlock(
+            pd.DataFrame(table),
+            "Each model's largest misses in percentage points, among those whose 95% interval "
+            "excludes zero. Many cells were searched, so these are places to look, not tests.",
+        )
+
+
+def _measure(task: Task, row: Any) -> str:
+    return f"'{task.choices[1]}' choices" if row.measure == "psychometric" else "Accuracy"
+
+
+def _trials(task: Task, row: Any) -> str:
+    parts = [] if row.level == ALL else [f"{column_label(task, row.condition)}: {row.level}"]
+    if row.measure == "psychometric" and task.psychometric:
+        parts.append(f"near {row.x:.3g} on the psychometric axis")
+    return ", ".join(parts) or "All"
+
+
+def _interval(row: pd.Series) -> Interval:
+    return Interval(*row[["mean", "low", "high", "n_participants"]])

@@ -1,1 +1,0 @@
-"""Reading a moving stimulus's position from the activity of a population."""

@@ -1,0 +1,142 @@
+"""``yoked dissect``: trained networks, taken apart on trials of their task."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from yoked.analysis.dissection.examination import examine
+from yoked.analysis.dissection.probe import Probe
+from yoked.analysis.dissection.results import Dissection
+from yoked.core.dynamics import Dynamics
+from yoked.core.encoding import Signal
+from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.schedule import draw_schedule
+from yoked.core.task import Task
+from yoked.core.trials import Trials
+from yoked.models.networks.examples import encode
+from yoked.models.networks.family import Network
+from yoked.models.networks.participants import TrainedNetwork
+from yoked.support.errors import YokedError
+from yoked.support.seeds import derive_rng, derive_seed
+
+Specimen = TrainedNetwork | Dynamics
+
+N_TRIALS = 600
+_MOST_SESSIONS = 100
+
+
+def dissect(
+    task: Task,
+    networks: Specimen | Sequence[Specimen],
+    *,
+    n_trials: int = N_TRIALS,
+    n_controls: int = 39,
+    seed: int = 0,
+    jobs: JobMap | int = 1,
+) -> Dissection:
+    """Find each network's populations, and test whether its weights and dynamics respect them.
+
+    Parameters
+    ----------
+    task
+        The task that the networks do.
+    networks
+        What `train` returned, or your own networks as `Dynamics`, such as `ReluDynamics`.
+    n_trials
+        Drawn from the task's sessions, with every answer equally often.
+    n_controls
+        Random groups of units to compare each lesion with. With 39, p can be as low as 0.025.
+    seed
+        With a network's number, it fixes that network's trials, noise and shuffles.
+    jobs
+        A number of local processes, or a job map.
+
+    Examples
+    --------
+    >>> from yoked import train
+    >>> from yoked.experiments import Streams
+    >>> from yoked.models import ReluNetwork
+    >>> networks = train(Streams(), ReluNetwork(n_units=32, min_updates=300), seed=1)
+    >>> result = dissect(Streams(), networks, n_trials=200, n_controls=5)
+    >>> bool(result.summary["n_modules"][0] >= 2)
+    True
+    """
+    members = list(networks) if isinstance(networks, Sequence) else [networks]
+    if not members or not all(isinstance(each, TrainedNetwork | Dynamics) for each in members):
+        raise YokedError(
+            "Dissection needs one pool of units: a trained 'rate-network' or 'relu-network', or an "
+            "object that follows Dynamics. For a 'feedback-network', see docs/counting.md."
+        )
+    if not (10 * len(task.choices) <= n_trials <= 10_000 and 1 <= n_controls <= 10_000):
+        raise YokedError(
+            "n_trials must be from 10 for each choice to 10,000, and n_controls from 1 to 10,000."
+        )
+    numbers = [getattr(member, "number", place) for place, member in enumerate(members, 1)]
+    if len(set(numbers)) < len(numbers):  # from several runs of training
+        numbers = list(range(1, len(members) + 1))
+    items = [
+        (task, member, n_trials, n_controls, derive_seed(seed, number, "dissection"))
+        for number, member in zip(numbers, members, strict=True)
+    ]
+    records = job_map(jobs)(_examine, items, label="Dissecting networks")
+    return Dissection(dict(zip(numbers, records, strict=True)))
+
+
+def draw_probe(task: Task, member: Specimen, *, n_trials: int = N_TRIALS, seed: int = 0) -> Probe:
+    """Draw trials like those that people get, and encode them for one network."""
+    trials, rng = _balanced_trials(task, n_trials, seed), derive_rng(seed, "probe")
+    if isinstance(member, TrainedNetwork):
+        if task.name != member.task_name:
+            raise YokedError(
+                f"This network was trained on '{member.task_name}', not '{task.name}'."
+            )
+        even = np.full((len(trials), len(task.choices)), 1 / len(task.choices))
+        priors = even if member.network.expectation == "tracked" else None
+        examples = encode(task, member.network, trials, priors, member.input_noise, rng)
+        choose = partial(_trained_choices, task, member.network)
+    else:
+        examples = task.encode(trials, dt=member.dt, noise=1.0, rng=rng)
+        choose = partial(_plain_choices, task, member.dt, examples.targets.shape[2])
+        if len(member.output_weights) < examples.targets.shape[2]:
+            raise YokedError(f"This network has fewer outputs than '{task.name}' asks for.")
+    axis = task.psychometric
+    is_scored = np.ones(len(trials), bool) if axis is None else trials[axis.column] != 0
+    return Probe(examples, trials.answer_index, is_scored, task.choices, choose)
+
+
+def _examine(item: tuple[Task, Specimen, int, int, int]) -> Record:
+    task, member, n_trials, n_controls, seed = item
+    dynamics = member.dynamics if isinstance(member, TrainedNetwork) else member
+    probe = draw_probe(task, member, n_trials=n_trials, seed=seed)
+    return examine(dynamics, probe, seed=seed, n_controls=n_controls)
+
+
+def _balanced_trials(task: Task, n_trials: int, seed: int) -> Trials:
+    n_each, sessions = n_trials // len(task.choices), []
+    for number in range(_MOST_SESSIONS):
+        schedule = draw_schedule(
+            task,
+            seed=seed,
+            participant=f"probe{number:03d}",
+            session=1 + number % task.n_sessions,
+            cell=number % task.n_cells,
+        )
+        sessions.append(schedule[schedule["phase"] == "main"])
+        table = pd.concat(sessions, ignore_index=True)
+        if table["answer"].value_counts().reindex(task.choices, fill_value=0).min() >= n_each:
+            break
+    shuffled = table.sample(frac=1, random_state=derive_rng(seed, "order"))
+    return Trials.from_table(shuffled.groupby("answer").head(n_each), task.choices)
+
+
+def _trained_choices(task: Task, network: Network, outputs: Signal) -> NDArray[np.intp]:
+    window = network.as_targets(outputs)
+    return task.decode(window, dt=network.dt, threshold=network.threshold).choice_index
+
+
+def _plain_choices(task: Task, dt: float, n_targets: int, outputs: Signal) -> NDArray[np.intp]:
+    """The scale of these outputs is not known, so no lead is enough to decide before the end."""
+    return task.decode(outputs[..., :n_targets], dt=dt, threshold=1e30).choice_index

@@ -1,0 +1,1 @@
+"""Fitting observers to people's responses."""

@@ -1,0 +1,121 @@
+"""One participant's fits: the job that `fit` hands to the job map."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from yoked.analysis.fitting import uncertainty
+from yoked.analysis.fitting.likelihood import SAME_OPTIMUM, Floats, Likelihood, counted_trials
+from yoked.core.jobs import Record
+from yoked.core.observer import SMALLEST_PROBABILITY, Observer
+from yoked.core.trials import Trials
+from yoked.support.seeds import derive_rng
+
+_INSEPARABLE = 5
+"""How much less sure an estimate is for not knowing the others; a correlation of 0.98 does this."""
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """The options of `fit` that shape its results."""
+
+    seed: int
+    n_starts: int
+    interval: float | None
+    n_folds: int
+
+
+def fit_participant(item: tuple[Sequence[Observer], Sequence[Trials], FitOptions]) -> Record:
+    """Return a row for each observer and session that has trials to score."""
+    observers, sessions, options = item
+    rows: list[dict[str, Any]] = []
+    for observer in observers:
+        scored = [session for session in sessions if counted_trials(observer, session).any()]
+        is_joint = any(each.free and each.shared for each in observer.parameters().values())
+        for together in [scored] if is_joint and scored else [[session] for session in scored]:
+            rows += _fit(Likelihood(observer, together), options)
+    return {"rows": rows}
+
+
+def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]]:
+    keys = [session.key for session in likelihood.sessions]
+    rng = derive_rng(options.seed, keys[0].participant, keys[0].session, "starts")
+    optima = likelihood.search(options.n_starts, rng)
+    rough, limits = _uncertainty(likelihood, options.interval)
+    values = likelihood.values(likelihood.best.point)
+    starts_agree = likelihood.n_agreeing(optima) >= min(options.n_starts, 2)
+    typical = likelihood.values(likelihood.draw_plausible(9, rng).mean(axis=0) + 0.1)
+    n_own, n_shared = uncertainty.count_identifiable(likelihood, typical)
+    n_trials = [int(weights.sum()) for weights in likelihood.weights]
+    held_out = _held_out(likelihood, options) if options.n_folds else None
+
+    fitted = zip(likelihood.observers(values), likelihood.by_trial(values), strict=True)
+    for index, (observer, by_trial) in enumerate(fitted):
+        counted, places = by_trial[likelihood.weights[index] > 0], likelihood.places[index]
+        # Sessions split the cost of shared parameters, so that sums over sessions come out right.
+        own, shared = n_own[index], n_shared * n_trials[index] / sum(n_trials)
+        deviance = -2 * float(counted.sum())
+        row = keys[index]._asdict() | {
+            "model": observer.name,
+            "fitted_to": observer.fitted_to,
+            "n_trials": n_trials[index],
+            "n_parameters": own + shared if n_shared else own,
+            "log_likelihood": -deviance / 2,
+            "bic": deviance + own * np.log(n_trials[index]) + shared * np.log(sum(n_trials)),
+            "aic": deviance + 2 * (own + shared),
+        }
+        if held_out is not None:
+            row["held_out_log_likelihood"] = held_out[index]
+        row |= {name: float(getattr(observer, name)) for name in observer.parameters()}
+        if limits is not None:
+            for name, (lower, upper) in zip(likelihood.names, limits.T[places], strict=True):
+                row |= {f"{name}_lower": lower, f"{name}_upper": upper}
+        problems = list(_problems(likelihood, values, rough, limits, places))
+        if not starts_agree:
+            problems.append("starts disagree")
+        if (counted <= np.log(SMALLEST_PROBABILITY) + 1e-6).any():
+            problems.append("impossible responses")
+        yield row | dict(observer.quantities()) | {"warnings": "; ".join(problems)}
+
+
+def _uncertainty(likelihood: Likelihood, level: float | None) -> tuple[Floats, Floats | None]:
+    while True:
+        best = likelihood.best
+        rough = uncertainty.covariance(likelihood, likelihood.values(best.point))
+        if level is None:
+            return rough, None
+        limits = uncertainty.profile_intervals(likelihood, level, rough)
+        if likelihood.best.log_likelihood < best.log_likelihood + SAME_OPTIMUM / 2:
+            likelihood.best = best
+            return rough, limits
+        # A profile has come upon higher ground than any start did.
+        likelihood.climb(likelihood.best.point)
+
+
+def _held_out(likelihood: Likelihood, options: FitOptions) -> Floats:
+    folds = []
+    for session, weights in zip(likelihood.sessions, likelihood.weights, strict=True):
+        rng = derive_rng(options.seed, session.key.participant, session.key.session, "folds")
+        folds.append(np.zeros(len(session), int))
+        folds[-1][weights > 0] = rng.permutation(int(weights.sum())) % options.n_folds
+    return uncertainty.held_out_log_likelihood(likelihood, folds)
+
+
+def _problems(
+    likelihood: Likelihood, values: Floats, rough: Floats, limits: Floats | None, places: np.ndarray
+) -> Iterator[str]:
+    names = np.array(likelihood.names)
+    on_bound = (np.abs(values - likelihood.bounds) < likelihood.width / 1000).any(axis=0)[places]
+    for name in names[on_bound]:
+        yield f"on a bound: {name}"
+    sd = np.sqrt(np.diag(rough))[places]
+    inflation = sd * np.sqrt(np.diag(np.linalg.inv(rough)))[places]
+    inseparable = (inflation > _INSEPARABLE) & ~on_bound
+    inseparable &= inseparable.sum() > 1 and (sd[inseparable] > 1).any()
+    if inseparable.any():
+        yield f"not separable: {', '.join(names[inseparable])}"
+    is_open = sd > 10 if limits is None else (limits == likelihood.bounds).all(axis=0)[places]
+    for name in names[is_open & ~inseparable]:
+        yield f"not constrained: {name}"

@@ -1,0 +1,125 @@
+"""Figures of fits: which observer wins, and its estimates."""
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from yoked.core.declarations import Parameter
+from yoked.core.labels import capitalised, shortened
+from yoked.core.observer import Observer
+from yoked.report.drawing import (
+    add_legend,
+    draw_reference,
+    draw_sample,
+    fitted,
+    label_rows,
+    legend_entries,
+)
+from yoked.report.style import colors_for, model_colors, styled_figure
+from yoked.support.errors import YokedError
+
+if TYPE_CHECKING:
+    from yoked.analysis.fitting.fits import Fits
+
+RESPONSES = {"choice": "choices", "choice+time": "choices and response times"}
+MOST_NAMED = 30
+"""With more participants, each panel puts them in order of their estimates, without names."""
+_MOST_PANELS = 4
+
+
+def plot_ranking(fits: "Fits") -> Figure:
+    """Draw each participant's BIC less the winner's, with the mean and its 95% interval."""
+    groups = {kind: fits.bic_by_participant(kind) for kind in sorted(set(fits.table["fitted_to"]))}
+    groups = {kind: bic for kind, bic in groups.items() if bic.shape[1] > 1} or groups
+    colors, heights = model_colors(fits.observers), [bic.shape[1] for bic in groups.values()]
+    with styled_figure(height=0.8 * len(groups) + 0.5 * sum(heights)) as figure:
+        panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
+        for axes, (fitted_to, bic) in zip(panels, groups.items(), strict=True):
+            for row, model in enumerate(bic):
+                draw_sample(axes, row, bic[model] - bic.iloc[:, 0], colors[model], sideways=True)
+            draw_reference(axes, x=0)
+            label_rows(axes, list(bic))
+            responses, winner = RESPONSES.get(fitted_to, fitted_to), shortened(bic.columns[0])
+            axes.set_xlabel(fitted(f"BIC above {winner}, for {responses} (lower is better)", 5.5))
+    return figure
+
+
+def plot_parameters(fits: "Fits", observer: Observer) -> Figure:
+    """Draw each session's estimates with their intervals, a panel for each free parameter."""
+    rows = fits.table[fits.table["model"] == observer.name]
+    free = {name: declared for name, declared in observer.parameters().items() if declared.free}
+    if not free:
+        raise YokedError(f"'{observer.name}' has no free parameters to draw.")
+    by_session = rows.groupby("participant")["session"].nunique().max() > 1
+    labels = "Session " + rows["session"].astype(str)
+    colors = colors_for(labels.iloc[rows["session"].argsort()].unique())
+    if not by_session:
+        colors = dict.fromkeys(colors, model_colors(fits.observers)[observer.name])
+    with styled_figure() as figure:
+        panels = parameter_panels(figure, rows, free)
+        for name, axes in panels.items():
+            y = row_places(rows, name)
+            for label, color in colors.items():
+                draw_estimates(axes, rows[labels == label], y[labels == label], name, color, label)
+            # An open interval runs to a far-off bound, and would squeeze all the others.
+            (left, right), (low, high) = axes.get_xlim(), free[name].plausible
+            reach = 1.5 * (high - low)
+            axes.set_xlim(
+                max(left, min(rows[name].min(), low) - reach),
+                min(right, max(rows[name].max(), high) + reach),
+            )
+        add_legend(figure, legend_entries([axes]) if by_session else {})
+    return figure
+
+
+def parameter_panels(
+    figure: Figure, rows: pd.DataFrame, parameters: Mapping[str, Parameter]
+) -> dict[str, Axes]:
+    """Size a figure and add a labelled panel for each parameter, with a row a participant."""
+    people = rows["participant"].unique().tolist()
+    are_named, n_rows = len(people) <= MOST_NAMED, math.ceil(len(parameters) / _MOST_PANELS)
+    n_columns = math.ceil(len(parameters) / n_rows)
+    inches = min(0.12 * len(people) + 0.05 * len(rows), 6) if are_named else 2.4
+    figure.set_figheight(0.3 + n_rows * (1.1 + max(inches, 0.8)))
+    grid = figure.subplots(n_rows, n_columns, sharey=True, squeeze=False)
+    if are_named:
+        label_rows(grid[0, 0], people)
+    else:
+        grid[0, 0].set(yticks=[], ylim=(1.02 * len(people), -0.02 * len(people)))
+    for axes in grid[:, 0]:
+        axes.set_ylabel("Participant" if are_named else f"{len(people)} participants, by estimate")
+    for unused in grid.flat[len(parameters) :]:
+        unused.remove()
+    for axes, (name, declared) in zip(grid.flat, parameters.items(), strict=False):
+        axes.set_title(
+            fitted(capitalised(declared.description), 5.6 / n_columns, n_lines=3), size=9
+        )
+        axes.set_xlabel(fitted(name + f" ({declared.unit})" * bool(declared.unit), 6 / n_columns))
+        axes.locator_params(axis="x", nbins=4)
+    return dict(zip(parameters, grid.flat, strict=False))
+
+
+def row_places(rows: pd.DataFrame, parameter: str) -> pd.Series:
+    """Return the height of each session, within its participant's row."""
+    sessions = rows.groupby("participant", sort=False)[parameter]
+    order = pd.Series(np.arange(sessions.ngroups), rows["participant"].unique())
+    if len(order) > MOST_NAMED:
+        order = sessions.mean().rank(method="first", ascending=False) - 1
+    within = (sessions.cumcount() + 0.5) / sessions.transform("size") - 0.5
+    return rows["participant"].map(order) + 0.7 * within
+
+
+def draw_estimates(
+    axes: Axes, rows: pd.DataFrame, y: pd.Series, parameter: str, color: str, label: str
+) -> None:
+    """Draw one parameter's estimates, with their intervals if the rows hold any."""
+    are_many = len(rows) > 2 * MOST_NAMED
+    if f"{parameter}_lower" in rows:
+        limits = rows[f"{parameter}_lower"], rows[f"{parameter}_upper"]
+        axes.hlines(y, *limits, color, linewidth=0.5 if are_many else 1, alpha=0.6 - 0.3 * are_many)
+    axes.plot(rows[parameter], y, "o", color=color, ms=1.5 if are_many else 3, label=label)

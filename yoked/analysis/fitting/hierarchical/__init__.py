@@ -1,0 +1,1 @@
+"""Fitting a population of participants at once, with PyMC."""

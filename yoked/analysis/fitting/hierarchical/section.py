@@ -1,0 +1,104 @@
+"""The report's section on hierarchical fits, where ``yoked fit --hierarchical`` has stored some."""
+
+import pandas as pd
+
+from yoked.analysis.fitting.figures import RESPONSES
+from yoked.analysis.fitting.fits import Fits
+from yoked.analysis.fitting.hierarchical.figures import plot_checks, plot_estimates
+from yoked.analysis.fitting.hierarchical.results import HierarchicalFit, loo_ranking
+from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.wording import ranged_rows
+from yoked.steps.hierarchical import stored_fits
+from yoked.study.cohort import Cohort
+from yoked.study.observers import study_observers
+
+_TITLE = "Population model"
+_HEADINGS = {
+    "model": "Observer",
+    "fitted_to": "Fitted to",
+    "elpd_loo": "LOO",
+    "delta_elpd": "Below the best",
+    "delta_elpd_se": "Its standard error",
+    "max_r_hat": "Worst R-hat",
+    "min_ess_bulk": "Fewest effective draws",
+    "n_divergent": "Divergent draws",
+}
+_STATISTICS = {
+    "median": "Median",
+    "sd": "SD between participants",
+    "session_sd": "SD between sessions",
+}
+
+
+def sections(cohort: Cohort, fits: Fits) -> list[Section]:
+    """Rank the stored fits by LOO, and show the best one's estimates and predictive checks."""
+    stored = stored_fits(cohort)
+    current = {name: fit for name, fit in stored.items() if fit is not None}
+    blocks: list[Block] = [
+        f"The hierarchical fit of {name} is out of date, and is left out. Run 'yoked fit "
+        "--hierarchical' again."
+        for name in stored
+        if name not in current
+    ]
+    if not current:
+        return [Section(_TITLE, blocks)] if blocks else []
+    ranking = loo_ranking(current)
+    blocks += [Caution(text) for fit in current.values() for text in fit.warnings]
+    shown = ranking.assign(max_r_hat=ranking["max_r_hat"].map("{:.3f}".format))
+    shown = shown.replace({"fitted_to": RESPONSES}).round({"min_ess_bulk": 0})
+    caption = (
+        "LOO is the expected log-likelihood of each trial when that trial is left out; higher is "
+        "better. The standard error of the difference is across participants. The last three "
+        "columns judge the sampler, which should give 400 effective draws and no divergent one."
+    )
+    blocks.append(TableBlock(shown.rename(columns=_HEADINGS), caption))
+    findings = []
+    for name in ranking.groupby("fitted_to")["model"].first():
+        blocks += _blocks_of(cohort, fits, name, current[name])
+        inside = current[name].checks["inside"]
+        findings.append(
+            f"In the population model of {name}, {inside.sum()} of {len(inside)} summaries of the "
+            "responses lie within the range that it predicts."
+        )
+    return [Section(_TITLE, blocks, findings)]
+
+
+def _blocks_of(cohort: Cohort, fits: Fits, name: str, fit: HierarchicalFit) -> list[Block]:
+    (observer,) = study_observers(cohort.study, [name])
+    separate = fits.table[fits.table["model"] == name] if name in fits.observers else None
+    level = f"{fit.diagnostics['interval']:.0%}"
+    return [
+        FigureBlock(
+            f"population-{name}",
+            plot_estimates(fit, observer, separate),
+            f"The {name} observer. Dots and lines are each session's posterior median and {level} "
+            "credible interval; crosses are its maximum-likelihood fit. The grey line and band are "
+            "the population's median and its interval.",
+            fit.estimates,
+        ),
+        TableBlock(
+            _population_table(fit.population),
+            f"The population of {name}, with {level} credible intervals. Medians are in each "
+            "parameter's unit. SDs are on a logit scale, on which the parameter's plausible range "
+            "is 2 wide.",
+        ),
+        FigureBlock(
+            f"predictive-checks-{name}",
+            plot_checks(fit, cohort.task),
+            f"Posterior predictive checks of {name}, pooled over {cohort.who}: shares of trials, "
+            "or seconds, less what the model predicts. Bars hold 95% of its replicates of the "
+            "experiment. A dot outside its bar is something that the model does not capture; "
+            "about one in twenty is expected by chance.",
+            fit.checks,
+        ),
+    ]
+
+
+def _population_table(population: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Parameter": population["parameter"],
+            "Statistic": population["statistic"].replace(_STATISTICS),
+            "Estimate": ranged_rows(population[["estimate", "lower", "upper"]]),
+        }
+    )

@@ -1,0 +1,121 @@
+"""All sessions' log-likelihoods as the sampler sees them: tabulated where that is accurate.
+
+A sampler asks for each session's likelihood and gradient some 50,000 times. With few parameters, a
+cubic spline through exact values along the session's ridge gives the same answers far sooner.
+The observer itself is asked wherever a point is off the table, or no table passes its test.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.interpolate import NdBSpline, make_interp_spline
+
+from yoked.analysis.fitting.hierarchical.laplace import REACH, Scale, Sketch, choose_leader, sketch
+from yoked.analysis.fitting.likelihood import Floats, Likelihood
+from yoked.support.progress import track
+
+Rows = NDArray[np.intp]
+# Nodes along the leader and along each other parameter, and the SD of the errors that will pass.
+# What fails the first is mostly a step in the likelihood, which would make the sampler diverge. The
+# second blurs it over a fraction of an SD: errors are large beside it, but they cancel.
+_TABLES = ((17, 9, 0.1), (25, 21, 0.5))
+_MOST_NODES = 15_000
+_HALF_WIDTH = 5.0
+_WIDEST_SD = 0.6
+_N_TEST_POINTS = 60
+_STEP = 1e-6
+
+
+class Surface:
+    """The sessions' likelihoods on the `Scale`, with their sketches and tables."""
+
+    def __init__(self, likelihoods: Sequence[Likelihood], *, tabulate: bool) -> None:
+        self.likelihoods, self.scale = likelihoods, Scale(likelihoods[0])
+        self.leader = choose_leader(likelihoods, self.scale)
+        self.others = [each for each in range(len(likelihoods[0].names)) if each != self.leader]
+        sessions = track(likelihoods, total=len(likelihoods), label="Sketching likelihoods")
+        sketches = [sketch(each, self.scale, self.leader) for each in sessions]
+        self.sketches = Sketch(*map(np.array, zip(*sketches, strict=True)))
+        """Each field has the sessions along its first axis."""
+        self._leader_sd = ((self.sketches.leader_precision + 1) ** -0.5).clip(max=_WIDEST_SD)
+        self.is_tabulated = np.zeros(len(likelihoods), bool)
+        self._tables: list[tuple[Rows, Rows, NdBSpline]] = []
+        """The sessions that each spline serves, and their places along its first axis."""
+        for n_leader, n_other, tolerance in _TABLES if tabulate else ():
+            shape = (n_leader, *[n_other] * len(self.others))
+            if np.prod(shape) <= _MOST_NODES and not self.is_tabulated.all():
+                self._tabulate(np.flatnonzero(~self.is_tabulated), shape, tolerance)
+
+    def __call__(self, scaled: Floats) -> tuple[Floats, Floats]:
+        """Return each session's log-likelihood and slopes, given sessions by parameters."""
+        steps = _STEP * np.eye(scaled.shape[1] + 1, scaled.shape[1], -1)
+        read = self.from_tables(scaled[:, None] + steps)
+        totals, slopes = read[:, 0], (read[:, 1:] - read[:, :1]) / _STEP
+        for row in np.isnan(read.sum(axis=1)).nonzero()[0]:
+            totals[row], by_value = self.likelihoods[row].gradient(self.scale.values(scaled[row]))
+            slopes[row] = by_value * self.scale.stretch(scaled[row])
+        return totals, slopes
+
+    def from_tables(self, scaled: Floats) -> Floats:
+        """Read the tables at sessions by points by parameters; NaN where they have no value."""
+        read = np.full(scaled.shape[:2], np.nan)
+        if not self._tables:
+            return read
+        lead = scaled[..., self.leader]
+        modes, sds, shears = self._ridges(lead)
+        departures = scaled[..., self.others] - modes
+        for before in range(len(self.others) - 1):
+            departures -= shears[..., before] * departures[..., before, None]
+        offsets = np.empty((*lead.shape, scaled.shape[2] + 1))
+        offsets[..., 1] = (lead - self.sketches.leader_mode[:, None]) / self._leader_sd[:, None]
+        offsets[..., 2:] = departures / sds
+        for rows, places, spline in self._tables:
+            offsets[rows, :, 0] = places[:, None] + 0.5
+            read[rows] = spline(offsets[rows])
+        return read
+
+    def points(self, offsets: Floats) -> Floats:
+        """Return, for each session, the points that lie these many SDs off its ridge."""
+        scaled = np.empty((len(self.likelihoods), *offsets.shape))
+        lead = self.sketches.leader_mode[:, None] + self._leader_sd[:, None] * offsets[:, 0]
+        modes, sds, shears = self._ridges(lead)
+        own = sds * offsets[:, 1:]
+        scaled[..., self.leader] = lead
+        scaled[..., self.others] = modes + own + np.einsum("spij,spj->spi", shears, own)
+        return scaled
+
+    def _ridges(self, lead: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the others' modes, SDs and shears, given sessions by values of the leader."""
+        *_, modes, log_precisions, shears = self.sketches
+        series = np.cos(np.arccos(np.tanh(lead / REACH))[..., None] * np.arange(modes.shape[1]))
+        sds = (np.exp(series @ log_precisions) + 1) ** -0.5
+        return series @ modes, sds, np.einsum("spn,snij->spij", series, shears)
+
+    def _tabulate(self, rows: Rows, shape: tuple[int, ...], tolerance: float) -> None:
+        axes = [np.linspace(-_HALF_WIDTH, _HALF_WIDTH, n_nodes) for n_nodes in shape]
+        grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+        tests = np.random.default_rng(0).standard_normal((_N_TEST_POINTS, len(axes)))
+        parts = np.array_split(np.vstack([grid, tests]), 50)  # keeps large cohorts within memory
+        totals = np.hstack(
+            [self._exact(rows, part) for part in track(parts, total=len(parts), label="Tabulating")]
+        )
+        is_finite = np.isfinite(totals).all(axis=1)
+        totals[~is_finite] = 0
+        coefficients = totals[:, : len(grid)].reshape(len(rows), *shape)
+        knots = [np.arange(len(rows) + 1.0)]  # a first axis of degree 0 picks the session
+        for axis, nodes in enumerate(axes, 1):
+            along = make_interp_spline(nodes, coefficients, axis=axis)
+            coefficients = np.moveaxis(along.c, 0, axis)
+            knots.append(along.t)
+        spline = NdBSpline(tuple(knots), coefficients, (0, *[3] * len(axes)), extrapolate=False)
+
+        read = [spline(np.insert(tests, 0, place + 0.5, axis=1)) for place in range(len(rows))]
+        passed = is_finite & ((read - totals[:, len(grid) :]).std(axis=1) < tolerance)
+        if passed.any():
+            self._tables.append((rows[passed], np.flatnonzero(passed), spline))
+            self.is_tabulated[rows[passed]] = True
+
+    def _exact(self, rows: Rows, offsets: Floats) -> Floats:
+        values = self.scale.values(self.points(offsets))
+        return np.array([list(map(self.likelihoods[row].total, values[row])) for row in rows])

@@ -1,0 +1,198 @@
+"""An observer's likelihood over one or more sessions, as a surface that an optimiser can climb."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import OptimizeResult, minimize
+
+from yoked.core.observer import Observer
+from yoked.core.trials import Trials
+from yoked.support.errors import YokedError
+
+Floats = NDArray[np.float64]
+SAME_OPTIMUM = 0.1
+"""Starts that end within this much log-likelihood of each other agree."""
+_UNITS_IN_PLAUSIBLE_RANGE = 4
+_CANDIDATES_A_START = 3
+
+
+class Optimum(NamedTuple):
+    """Where a climb ended."""
+
+    point: Floats
+    log_likelihood: float
+
+
+def counted_trials(observer: Observer, session: Trials) -> NDArray[np.bool_]:
+    """Mark the trials whose responses are scored. The observer still sees all the others."""
+    if observer.fitted_to == "choice":
+        return session.scored
+    return session.scored & np.isfinite(session["response_time"])
+
+
+class Likelihood:
+    """The likelihood at a point, which has a place for each free parameter of each session.
+
+    Sessions have the same place for a shared parameter. A value is ``low + span * sin(angle)**2``,
+    so every point is within bounds, and an optimum on a bound is as smooth as any other.
+    """
+
+    def __init__(self, observer: Observer, sessions: Sequence[Trials]) -> None:
+        self.observer, self.sessions = observer, sessions
+        self.weights = [counted_trials(observer, session).astype(float) for session in sessions]
+        free = {name: each for name, each in observer.parameters().items() if each.free}
+        self.names = list(free)
+        n_places = [1 if each.shared else len(sessions) for each in free.values()]
+        self.owner = np.repeat(np.arange(len(free)), n_places)
+        """Which parameter each place holds."""
+        firsts = np.searchsorted(self.owner, np.arange(len(free)))
+        self.places = firsts + np.arange(len(sessions))[:, None] % np.array(n_places, int)
+        """By session and parameter."""
+        ranges = np.array([[each.bounds, each.plausible] for each in free.values()], float)
+        self.bounds, self.plausible = ranges.reshape(-1, 2, 2)[self.owner].transpose(1, 2, 0)
+        if not np.isfinite(self.bounds).all():
+            raise YokedError(
+                f"To be fitted, the parameters of '{observer.name}' need finite bounds."
+            )
+        self.width = self.plausible[1] - self.plausible[0]
+        self._span = self.bounds[1] - self.bounds[0]
+        low, high = self._angles(self.plausible)
+        self._unit = (high - low) / _UNITS_IN_PLAUSIBLE_RANGE
+        self.best = Optimum(np.zeros(len(self.owner)), -np.inf)
+        """The highest point that any climb on all the counted trials has reached."""
+
+    def values(self, point: Floats) -> Floats:
+        """Return the parameter value at each place."""
+        values = self.bounds[0] + self._span * np.sin(point * self._unit) ** 2
+        return np.minimum(values, self.bounds[1])
+
+    def values_off_bounds(self, point: Floats) -> Floats:
+        """Return values to start from: on a bound the surface is level, and a climb stalls."""
+        margin = self.width / 500
+        return np.clip(self.values(point), self.bounds[0] + margin, self.bounds[1] - margin)
+
+    def point(self, values: Floats) -> Floats:
+        """Undo `values`."""
+        return self._angles(values) / self._unit
+
+    def stretch(self, point: Floats) -> Floats:
+        """Return the slope of `values`."""
+        return self._span * np.sin(2 * point * self._unit) * self._unit
+
+    def observers(self, values: Floats) -> list[Observer]:
+        """Return each session's observer."""
+        return [
+            self.observer.with_values(dict(zip(self.names, own, strict=True)))
+            for own in values[self.places].tolist()
+        ]
+
+    def by_trial(self, values: Floats) -> list[Floats]:
+        """Return each session's log-likelihoods."""
+        pairs = zip(self.observers(values), self.sessions, strict=True)
+        return [observer.log_likelihood(session) for observer, session in pairs]
+
+    def total(self, values: Floats) -> float:
+        """Return the log-likelihood of the counted trials."""
+        pairs = zip(self.by_trial(values), self.weights, strict=True)
+        return float(sum(weights @ each for each, weights in pairs))
+
+    def gradient(
+        self, values: Floats, weights: Sequence[Floats] | None = None
+    ) -> tuple[float, Floats]:
+        """Return the log-likelihood and its slope along each value."""
+        total, slopes = 0.0, np.zeros(len(values))
+        for observer, session, counted, places in zip(
+            self.observers(values), self.sessions, weights or self.weights, self.places, strict=True
+        ):
+            own_total, own_slopes = observer.gradient(session, self.names, counted)
+            total += own_total
+            slopes[places] += own_slopes
+        return total, slopes
+
+    def climb(
+        self,
+        start: Floats,
+        *,
+        weights: Sequence[Floats] | None = None,
+        held: int | None = None,
+        is_rival: bool = False,
+        flat: float = 0.01,
+    ) -> Optimum:
+        """Go uphill until no slope exceeds `flat`, with other `weights` or one place `held`.
+
+        A climb that `is_rival` to the best so far ends as soon as it is about to repeat it.
+        """
+        moving = np.arange(len(start)) != held
+
+        def cost(moved: Floats) -> tuple[float, Floats]:
+            point = start.copy()
+            point[moving] = moved
+            total, slopes = self.gradient(self.values(point), weights)
+            if not np.isfinite(total + slopes.sum()):
+                return 1e300, np.zeros(len(moved))
+            return -total, -(slopes * self.stretch(point))[moving]
+
+        def stop_at_a_known_optimum(intermediate_result: OptimizeResult) -> None:
+            gap = self.best.log_likelihood + intermediate_result.fun
+            if 0 <= gap < SAME_OPTIMUM and abs(intermediate_result.x - self.best.point).max() < 0.3:
+                raise StopIteration
+
+        point = start.copy()
+        if moving.any():
+            options = {"gtol": flat, "ftol": 1e-9, "maxcor": 20, "maxls": 10, "maxfun": 1000}
+            callback = stop_at_a_known_optimum if is_rival else None
+            result = minimize(
+                cost, start[moving], jac=True, method="L-BFGS-B", callback=callback, options=options
+            )
+            point[moving], total = result.x, -float(result.fun)
+        else:
+            total = self.total(self.values(point))
+        optimum = Optimum(self.point(self.values(point)), total)
+        if weights is None and total > self.best.log_likelihood:
+            self.best = optimum
+        return optimum
+
+    def search(self, n_starts: int, rng: np.random.Generator) -> list[Optimum]:
+        """Climb from `n_starts` points, and from up to twice as many more until two agree."""
+        optima: list[Optimum] = []
+        for start in self._starts(n_starts, rng):
+            optima.append(self.climb(start, is_rival=True))
+            if len(optima) >= n_starts and self.n_agreeing(optima) >= min(n_starts, 2):
+                break
+        return optima
+
+    def n_agreeing(self, optima: Sequence[Optimum]) -> int:
+        """Count the climbs that reached the best optimum."""
+        best = self.best.log_likelihood
+        return sum(best - optimum.log_likelihood < SAME_OPTIMUM for optimum in optima)
+
+    def draw_plausible(self, n_points: int, rng: np.random.Generator) -> Floats:
+        """Return points that cover the plausible ranges evenly (a Latin hypercube)."""
+        strata = rng.permuted(np.tile(np.arange(n_points), (len(self.owner), 1)), axis=1).T
+        low, high = self.point(self.plausible)
+        return low + (high - low) * (strata + rng.random(strata.shape)) / n_points
+
+    def _starts(self, n_starts: int, rng: np.random.Generator) -> list[Floats]:
+        """Return the likeliest candidate, then in turn the one farthest from those before."""
+        points = self.draw_plausible(_CANDIDATES_A_START * n_starts, rng)
+        totals = np.array([self.total(self.values(point)) for point in points])
+        if not np.isfinite(totals).any():
+            raise YokedError(
+                f"The likelihood of '{self.observer.name}' is not a number for participant "
+                f"{self.sessions[0].key.participant}. Check that its predict returns probabilities "
+                "and that the columns it reads have no gaps."
+            )
+        points = points[np.argsort(-totals)][: np.isfinite(totals).sum()]
+        distances = np.linalg.norm(points[:, None] - points, axis=-1)
+        is_likely = np.arange(len(points)) <= len(points) // 2
+        order = [0]
+        while len(order) < len(points):
+            nearest = distances[order].min(axis=0) + 1e6 * is_likely
+            nearest[order] = -1
+            order.append(int(nearest.argmax()))
+        return list(points[order])
+
+    def _angles(self, values: Floats) -> Floats:
+        return np.arcsin(np.sqrt(np.clip((values - self.bounds[0]) / self._span, 0, 1)))

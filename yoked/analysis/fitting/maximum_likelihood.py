@@ -1,0 +1,153 @@
+"""Maximum-likelihood fits of observers to each participant's sessions."""
+
+import itertools
+import warnings
+from collections.abc import Sequence
+from operator import itemgetter
+
+import pandas as pd
+
+from yoked.analysis.fitting.estimation import FitOptions, fit_participant
+from yoked.analysis.fitting.fits import Fits
+from yoked.analysis.simulation.population import require_observers
+from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.observer import Observer
+from yoked.core.table import KEY, RESPONSE_COLUMNS, SESSION_KEY, is_included, require_columns
+from yoked.core.task import Task
+from yoked.core.trials import Trials
+from yoked.support.errors import YokedError, YokedWarning
+
+_FIRST_COLUMNS = (
+    *("participant", "session", "model", "fitted_to", "n_trials", "n_parameters"),
+    *("log_likelihood", "bic", "aic", "held_out_log_likelihood"),
+)
+_LAST_COLUMNS = ("source", "instance", "warnings")
+
+
+def fit(
+    task: Task,
+    observers: Observer | Sequence[Observer],
+    trials: pd.DataFrame,
+    *,
+    seed: int = 0,
+    n_starts: int = 3,
+    interval: float | None = 0.95,
+    n_folds: int = 5,
+    warn: bool = True,
+    jobs: JobMap | int = 1,
+) -> Fits:
+    """Fit each observer to each session of each participant.
+
+    Only answered, included trials of the main phase are scored, but an observer that learns sees
+    every trial of its session.
+
+    Parameters
+    ----------
+    task
+        The experiment.
+    observers
+        One or several. Choose what is estimated with their `freeing`, `fixing`, `sharing` and
+        `with_lapses`.
+    trials
+        A trial table.
+    seed
+        With the participant and session, it fixes the starting points and the folds.
+    n_starts
+        The fewest starting points. Up to twice as many more are tried until two agree.
+    interval
+        The level of the profile-likelihood intervals. None saves their time.
+    n_folds
+        Folds of the held-out likelihood. 0 saves their time.
+    warn
+        Whether to raise `Fits.warnings` as Python warnings too.
+    jobs
+        A number of local processes, or a job map.
+
+    Examples
+    --------
+    >>> from yoked import simulate
+    >>> from yoked.experiments import Orientation
+    >>> from yoked.models import FixedCriterion, LearnedPrior
+    >>> trials = simulate(Orientation(), LearnedPrior(sigma=8), n_participants=2, seed=1)
+    >>> fits = fit(Orientation(), [FixedCriterion(), LearnedPrior()], trials)
+    >>> fits.ranking()["model"].tolist()
+    ['learned-prior', 'fixed-criterion']
+    """
+    if n_starts < 1:
+        raise YokedError(f"n_starts must be at least 1, not {n_starts}.")
+    if interval is not None and not 0 < interval < 1:
+        raise YokedError(f"interval must be a level such as 0.95, or None, not {interval}.")
+    if n_folds < 0 or n_folds == 1:
+        raise YokedError(f"n_folds must be 0 or at least 2, not {n_folds}.")
+    rivals, people = prepare_fits(task, observers, trials)
+    options = FitOptions(seed, n_starts, interval, n_folds)
+    items = [(rivals, sessions, options) for sessions in people]
+    records = job_map(jobs)(fit_participant, items, label="Fitting")
+    if not (rows := [row for record in records for row in record["rows"]]):
+        needs = "a response" + " time" * all(each.fitted_to != "choice" for each in rivals)
+        raise YokedError(
+            f"There is nothing to fit: no included trial of the main phase has {needs}."
+        )
+    keys = [session.key for own in people for session in own if not _is_excluded(session)]
+    fits = Fits(_as_table(rows, rivals), {each.name: each for each in rivals}, keys, interval)
+    for message in fits.warnings if warn else ():
+        warnings.warn(message, YokedWarning, stacklevel=2)
+    return fits
+
+
+def prepare_fits(
+    task: Task,
+    observers: Observer | Sequence[Observer],
+    trials: pd.DataFrame,
+    *,
+    keep: Sequence[str] = (),
+) -> tuple[list[Observer], list[list[Trials]]]:
+    """Return the observers, checked and suited to the task, and each participant's sessions."""
+    rivals = _as_observers(observers)
+    table = task.prepare(trials)
+    is_timed = any(observer.fitted_to != "choice" for observer in rivals)
+    require_columns(table.columns, ["choice", *["response_time"] * is_timed], "A fit")
+    if all(observer.requires or observer.choices for observer in rivals):
+        # Labels take most of the memory of a large table.
+        read = {*KEY, *RESPONSE_COLUMNS, "phase", "excluded", *keep}
+        read.update(*(observer.requires for observer in rivals))
+        table = table[[name for name in table if name in read or table[name].dtype != "str"]]
+    every = Trials.from_table(table, task.choices)
+    rivals = [observer.checked(task, every) for observer in rivals]
+    sessions = [every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows()]
+    people = itertools.groupby(sessions, lambda session: session.key[:3])
+    return rivals, [list(own) for _, own in people]
+
+
+def _is_excluded(session: Trials) -> bool:
+    """Tell a session that was left out on purpose from one that lacks responses."""
+    has_reasons = "excluded" in session and (session["excluded"] != "").any()
+    return bool(has_reasons and not is_included(session.columns).any())
+
+
+def _as_observers(given: Observer | Sequence[Observer]) -> list[Observer]:
+    observers, names = require_observers(given), []
+    for observer in observers:
+        if observer.name in names:
+            raise YokedError(
+                f"'{observer.name}' is given twice. Call each variant something of its own, with "
+                "observer.named(...)."
+            )
+        for name in set(observer.parameters()) & {*_FIRST_COLUMNS, *_LAST_COLUMNS}:
+            raise YokedError(
+                f"'{observer.name}' has a parameter '{name}', which is a column of every table of "
+                "fits. Rename it."
+            )
+        names.append(observer.name)
+    return observers
+
+
+def _as_table(rows: Sequence[Record], observers: Sequence[Observer]) -> pd.DataFrame:
+    names = [name for observer in observers for name in observer.parameters()]
+    estimates = [name + end for name in names for end in ("", "_lower", "_upper")]
+    present = dict.fromkeys(itertools.chain(*rows))
+    wanted = dict.fromkeys([*_FIRST_COLUMNS, *estimates, *present])
+    columns = [name for name in wanted if name in present and name not in _LAST_COLUMNS]
+    return pd.DataFrame(
+        sorted(rows, key=itemgetter(*SESSION_KEY)), None, [*columns, *_LAST_COLUMNS]
+    )

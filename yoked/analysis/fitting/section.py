@@ -1,0 +1,128 @@
+"""The report's sections on fitted observers."""
+
+import pandas as pd
+
+from yoked.analysis.fitting.figures import MOST_NAMED, RESPONSES
+from yoked.analysis.fitting.fits import Fits
+from yoked.analysis.fitting.hierarchical import section as hierarchical
+from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.wording import decimals_for, ranged
+from yoked.stats.intervals import mean_interval
+from yoked.study.cohort import Cohort
+
+_HEADINGS = {
+    "model": "Observer",
+    "fitted_to": "Fitted to",
+    "n_best": "Best for",
+    "log_likelihood": "Log-likelihood",
+    "held_out_log_likelihood": "Held out",
+    "aic": "AIC",
+    "bic": "BIC",
+    "delta_bic": "BIC above the best",
+}
+_STRONG_LEAD = 6
+
+
+def sections(cohort: Cohort, fits: Fits) -> list[Section]:
+    """Say which observer wins and by how much, and give its parameters and the fits' warnings."""
+    ranking = fits.ranking()
+    groups = [group for _, group in ranking.groupby("fitted_to")]
+    blocks: list[Block] = []
+    if any(len(group) > 1 for group in groups):
+        caption = (
+            "Each observer's BIC less the overall winner's, summed over sessions. Dots are "
+            f"{cohort.who}, and diamonds and lines their mean and its 95% interval. A dot left of "
+            "the dashed line is one whom that observer fits better."
+        )
+        source = fits.table[["participant", "session", "model", "fitted_to", "bic"]]
+        blocks.append(FigureBlock("fit-ranking", fits.plot(), caption, source))
+    shown = ranking[[name for name in _HEADINGS if name in ranking]]
+    shown = shown.replace({"fitted_to": RESPONSES}).round(1).rename(columns=_HEADINGS)
+    blocks.append(
+        TableBlock(
+            shown,
+            f"Sums over all sessions. 'Best for' counts {cohort.who} by their lowest BIC. 'Held "
+            "out' is the log-likelihood of trials left out of the fit. Only observers fitted to "
+            "the same data can be compared.",
+        )
+    )
+    for group in groups:
+        blocks += _parameter_blocks(fits, group["model"].iloc[0])
+    if len(summary := _parameter_summary(fits)):
+        caption = (
+            f"Free parameters and what follows from them, across {cohort.who}, each averaged over "
+            "their sessions first. The mean has its 95% interval."
+        )
+        blocks.append(TableBlock(summary, caption))
+    blocks += _cautions(fits, [group["model"].iloc[0] for group in groups])
+    findings = [_finding(cohort, fits, group) for group in groups if len(group) > 1]
+    return [Section("Fitted observers", blocks, findings), *hierarchical.sections(cohort, fits)]
+
+
+def _finding(cohort: Cohort, fits: Fits, group: pd.DataFrame) -> str:
+    from scipy.stats import wilcoxon
+
+    best, second = group.iloc[0], group.iloc[1]
+    bic = fits.bic_by_participant(best["fitted_to"])
+    leads = bic[second["model"]] - bic[best["model"]]
+    # By ranks, since a few participants' leads can be many times the others'.
+    is_clear = leads.min() > _STRONG_LEAD or (
+        len(leads) > 5 and leads.median() > 0 and wilcoxon(leads).pvalue < 0.05
+    )
+    spread = f" (from {leads.min():z.1f} to {leads.max():z.1f})" if len(leads) > 1 else ""
+    responses = RESPONSES.get(best["fitted_to"], "the responses")
+    whom = f", for {best['n_best']} of {len(leads)} {cohort.who}" * (len(leads) > 1)
+    return (
+        f"The {best['model']} observer explains {responses} "
+        f"best{whom}. Its {'median ' * (len(leads) > 1)}lead over {second['model']} is "
+        f"{leads.median():z.1f} BIC points{spread}"
+        + ("." if is_clear else ", which is no clear lead.")
+    )
+
+
+def _parameter_blocks(fits: Fits, model: str) -> list[Block]:
+    free = [name for name, each in fits.observers[model].parameters().items() if each.free]
+    if not free:
+        return []
+    caption = f"Estimates of the {model} observer for each session."
+    if fits.interval:
+        caption += (
+            f" Lines are {fits.interval:.0%} profile-likelihood intervals; one that leaves its "
+            "panel is cut short."
+        )
+    rows = fits.table[fits.table["model"] == model].dropna(axis="columns", how="all")
+    if rows["participant"].nunique() > MOST_NAMED:
+        caption += " Each panel puts the participants in an order of its own."
+    return [FigureBlock(f"fit-parameters-{model}", fits.plot_parameters(model), caption, rows)]
+
+
+def _parameter_summary(fits: Fits) -> pd.DataFrame:
+    rows = []
+    for model, table in fits.table.groupby("model", sort=False):
+        observer = fits.observers[str(model)]
+        free = {k: (v.description, v.unit) for k, v in observer.parameters().items() if v.free}
+        derived = dict.fromkeys(observer.quantities(), ("follows from the parameters", ""))
+        for name, described in (free | derived).items():
+            values = table.groupby("participant")[name].mean()
+            median, decimals = values.median(), decimals_for(values)
+            mean = ranged(*mean_interval(values)[:3], decimals=decimals)
+            rows.append(
+                (model, name, *described, ranged(median, median, median, decimals=decimals), mean)
+            )
+    return pd.DataFrame(
+        rows, columns=["Observer", "Parameter", "Meaning", "Unit", "Median", "Mean"]
+    )
+
+
+def _cautions(fits: Fits, winners: list[str]) -> list[Block]:
+    """Set out what concerns the winners; losing observers often end on a bound, harmlessly."""
+    losers = tuple(f"For '{model}'" for model in fits.observers if model not in winners)
+    minor = [message for message in fits.warnings if message.startswith(losers)]
+    blocks: list[Block] = [Caution(text) for text in fits.warnings if text not in minor]
+    if minor:
+        blocks.append(
+            TableBlock(
+                pd.DataFrame({"Warning": minor}), "Warnings about the observers that fit less well."
+            )
+        )
+    return blocks

@@ -1,1 +1,0 @@
-"""Hierarchical fits: any observer's parameters, drawn from a population that is estimated too."""

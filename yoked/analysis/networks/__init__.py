@@ -1,0 +1,1 @@
+"""What the report says of trained networks: learning, wiring and field potential."""

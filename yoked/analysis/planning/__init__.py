@@ -1,0 +1,1 @@
+"""Recovery and power, worked out before there is any data."""

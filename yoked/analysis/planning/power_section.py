@@ -1,0 +1,109 @@
+"""The page of a power analysis."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from yoked.analysis.planning.power_grid import USUAL_POWER, Power
+from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.wording import with_interval
+from yoked.stats.intervals import Interval
+from yoked.stats.t_test_power import N_STUDIES
+
+
+class Assumed(NamedTuple):
+    """What a power analysis took for granted, in words and numbers."""
+
+    text: str
+    values: pd.DataFrame
+    unit: str
+    scale: float
+    """Turns an effect into that unit."""
+    planned: tuple[str, ...]
+    """The contrasts that the findings are about."""
+
+
+def sections(result: Power, assumed: Assumed) -> list[Section]:
+    """Say how many participants the planned test needs, and what that rests on."""
+    planned = result.table[result.table["contrast"].isin(assumed.planned)]
+    caption = (
+        "Above, the share of simulated studies that find the effect; below, the share that find "
+        "one where there is none. Colours are numbers of trials, and bands are 95% intervals of "
+        f"the simulation's own error. Dashed lines mark {USUAL_POWER:.0%} and the test's level, "
+        f"{100 * result.grid.alpha:g}%."
+    )
+    cautions = list(_cautions(planned, result, assumed))
+    blocks: list[Block] = [
+        *map(Caution, cautions),
+        FigureBlock("power", result.plot(), caption, result.table),
+        TableBlock(
+            _summary(result, assumed),
+            "Each contrast at each number of trials. Only the sizes in the figure were tried.",
+        ),
+    ]
+    method = (
+        f"Each point is the share of {N_STUDIES:,} studies, drawn from a pool of "
+        f"{result.grid.pool_size:,} virtual participants, in which a two-sided t test across "
+        "participants was significant. Counts are of participants who are left after exclusions."
+    )
+    values = TableBlock(assumed.values, "The values that were assumed.")
+    return [
+        Section("Power", blocks, [*_findings(planned, result, assumed), *cautions]),
+        Section("Assumptions", [assumed.text, method, values]),
+    ]
+
+
+def _findings(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterator[str]:
+    n_trials = min(planned["n_trials"], key=lambda n: abs(n - result.n_design_trials), default=0)
+    for name, rows in planned[planned["n_trials"] == n_trials].groupby("contrast", sort=False):
+        enough = rows[rows["power"] >= USUAL_POWER]
+        row = enough.iloc[0] if len(enough) else rows.iloc[-1]
+        effect = f"{assumed.scale * row['effect']:+.1f}{assumed.unit}"
+        reach = "reach a power of" if len(enough) else "reach a power of only"
+        yield (
+            f"With {n_trials:,} trials each, the {name} contrast averages {effect}, and "
+            f"{row['n_participants']} participants {reach} {_estimate(row, 'power')}. Their "
+            f"false-positive rate is {_estimate(row, 'false_positive_rate')}."
+        )
+
+
+def _cautions(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterator[str]:
+    if planned.empty:
+        yield "This design gives no participant both levels of the planned contrast."
+    # Bradley's liberal bound: a true rate above one and a half times the level is not acceptable.
+    inflated = planned[planned["false_positive_rate_low"] > 1.5 * result.grid.alpha]
+    for name, rows in inflated.groupby("contrast", sort=False):
+        row = rows.loc[rows["false_positive_rate"].idxmax()]
+        null = _estimate(row, "null_effect", assumed.unit, assumed.scale, signed=True)
+        yield (
+            f"False positives in the {name} contrast reach {row['false_positive_rate']:.0%} "
+            f"({row['n_participants']} participants, {row['n_trials']:,} trials), where "
+            f"participants with no effect differ by {null}. If that is not zero, balance the "
+            "design; if it is, plan more trials or participants."
+        )
+
+
+def _summary(result: Power, assumed: Assumed) -> pd.DataFrame:
+    smallest = result.smallest_studies().set_index(["contrast", "n_trials"])["n_participants"]
+    beyond = f"over {max(result.grid.n_participants)}"
+    return pd.DataFrame(
+        {
+            "Contrast": name,
+            "Trials": n_trials,
+            f"Effect ({assumed.unit.strip()})": round(assumed.scale * rows["effect"].iloc[0], 2),
+            "Among those with no effect": round(assumed.scale * rows["null_effect"].iloc[0], 2),
+            f"Participants for {USUAL_POWER:.0%} power": str(
+                smallest.get((name, n_trials), beyond)
+            ),
+            "Highest false-positive rate (%)": round(100 * rows["false_positive_rate"].max(), 1),
+        }
+        for (name, n_trials), rows in result.table.groupby(["contrast", "n_trials"], sort=False)
+    )
+
+
+def _estimate(
+    row: pd.Series, name: str, unit: str = "%", scale: float = 100, *, signed: bool = False
+) -> str:
+    interval = Interval(row[name], row[f"{name}_low"], row[f"{name}_high"], None)
+    return with_interval(interval, unit, scale=scale, signed=signed)

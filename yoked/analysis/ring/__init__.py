@@ -1,0 +1,1 @@
+"""Decoding a moving stimulus from a population's activity."""

@@ -1,0 +1,79 @@
+"""Decoded positions, and their errors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from yoked.stats.intervals import mean_interval
+from yoked.stimuli.hill import Array, Hill, wrapped
+from yoked.support.errors import YokedError
+
+POPULATION_VECTOR, STATIC, ML, NETWORK, ADAPTING, CAUSAL, WHOLE_PATH = DECODERS = (
+    "population vector",
+    "static ring",
+    "ML",
+    "network",
+    "adapting network",
+    "ML+v, causal",
+    "ML+v, whole path",
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Decoding:
+    """Where each decoder puts the stimulus. Positions are degrees, of shape (trials, steps)."""
+
+    estimates: Mapping[str, Array]
+    positions: Array | None
+    """The true ones, if they are known."""
+    bounds: Mapping[str, Array]
+    """The Cramer-Rao bound at each step, for the decoders that maximise a likelihood."""
+    hill: Hill
+    """The shape and noise of the activity, as given or as estimated."""
+    activity: Array
+    """The first trial's, of shape (steps, units), with the units in order of position."""
+    preferred_deg: Array
+    """Of those units."""
+    rates: Array
+    """The network's in that trial."""
+
+    def __repr__(self) -> str:
+        return self.errors.round(2).to_string(index=False, na_rep="")
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each trial and step, and a column for each decoder, from 0 to 360 degrees."""
+        trials, steps = 1 + np.indices(self.estimates[ML].shape).reshape(2, -1)
+        truth = {} if self.positions is None else {"true": self.positions}
+        angles = {name: each.ravel() % 360 for name, each in {**truth, **self.estimates}.items()}
+        return pd.DataFrame({"trial": trials, "step": steps} | angles)
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """Each decoder's RMS error with its 95% interval over trials, where the truth is known."""
+        rows = []
+        for name in self.estimates:
+            row: dict[str, object] = {"decoder": name}
+            if self.positions is not None:
+                squares = self.squared_errors(name)
+                whole = np.sqrt(np.maximum(mean_interval(squares.mean(axis=1))[:3], 0))
+                row |= dict(zip(("error_deg", "low", "high"), whole, strict=True))
+                row["second_half_deg"] = np.sqrt(squares[:, squares.shape[1] // 2 :].mean())
+            bound = np.sqrt(np.mean(self.bounds.get(name, np.nan) ** 2))
+            rows.append(row | {"bound_deg": bound})
+        return pd.DataFrame(rows)
+
+    def squared_errors(self, decoder: str) -> Array:
+        """Return a decoder's squared error, the short way round, for each trial and step."""
+        if self.positions is None:
+            raise YokedError("Errors need the true positions. Give positions_deg.")
+        return wrapped(self.estimates[decoder] - self.positions) ** 2
+
+    def plot(self) -> Figure:
+        """Draw the first trial's input, rates and decoded path, and every decoder's error."""
+        from yoked.analysis.ring.figures import plot_decoding
+
+        return plot_decoding(self)

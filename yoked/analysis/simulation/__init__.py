@@ -1,0 +1,1 @@
+"""Models as participants, on their own trials or on a person's."""

@@ -1,1 +1,0 @@
-"""The kinds of file that users keep tables in, each read as rows of text."""

@@ -1,0 +1,1 @@
+"""Pairing trials with triggers."""

@@ -1,0 +1,1 @@
+"""Pooling recordings, and testing across participants."""

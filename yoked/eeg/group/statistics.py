@@ -1,0 +1,116 @@
+"""Tests of a region's power: across people, or across one person's blocks, never across trials.
+
+Power wanders from block to block, so trials are not independent, and a test over them finds
+effects that are not there.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from yoked.eeg.measures.wavelets import Array, decibels
+from yoked.stats.clusters import relabellings
+from yoked.stats.intervals import mean_interval, t_test
+
+
+class MeanTest(NamedTuple):
+    """A mean across `n` participants, its 95% limits, and its two-sided t test against zero."""
+
+    mean: float
+    low: float
+    high: float
+    n: int
+    t: float
+    p: float
+
+
+class BlockTest(NamedTuple):
+    """A two-sided permutation test, and the smallest p that so many blocks can give."""
+
+    p: float
+    n_blocks: int
+    smallest_p: float
+
+
+def contrast_db(power: Array, is_level: NDArray[np.bool_], is_versus: NDArray[np.bool_]) -> float:
+    """Return one person's effect: the ratio of two conditions' mean power, in dB."""
+    if not (is_level.any() and is_versus.any()):
+        return np.nan
+    return float(decibels(power[is_level].mean() / power[is_versus].mean()))
+
+
+def paired_test(differences: ArrayLike) -> MeanTest:
+    """Test participants' differences against zero, leaving out NaN. This is the planned test.
+
+    >>> round(paired_test([1.0, 2.0, 3.0]).p, 3)
+    0.074
+    """
+    values = np.asarray(differences, float)
+    mean, low, high, n = mean_interval(values)
+    t, p = t_test(values)
+    return MeanTest(float(mean), float(low), float(high), int(n), float(t), float(p))
+
+
+def block_test(
+    values: ArrayLike,
+    blocks: ArrayLike,
+    is_level: ArrayLike,
+    *,
+    n_permutations: int = 1000,
+    seed: int = 0,
+) -> BlockTest:
+    """Test two conditions within one person, by permuting blocks.
+
+    Where whole blocks belong to a condition, their labels are shuffled. Where both conditions
+    occur within blocks, each block's difference has its sign flipped.
+
+    Parameters
+    ----------
+    values
+        One for each trial of the two conditions, such as power in dB.
+    blocks, is_level
+        Each trial's block, and whether it belongs to the first condition.
+
+    Examples
+    --------
+    >>> block_test(np.arange(8.0), np.arange(8), np.arange(8) < 4).p == 2 / 70
+    True
+    """
+    trials = pd.DataFrame({"value": values, "block": blocks, "level": is_level}).dropna()
+    cells = trials.groupby(["block", "level"])["value"].mean().unstack()
+    level, versus = cells.reindex(columns=[True, False]).to_numpy().T
+    if is_within_blocks(np.isfinite(level), np.isfinite(versus)):
+        units, n_first = (level - versus)[np.isfinite(level - versus)], None
+    else:
+        level, versus = level[np.isnan(versus)], versus[np.isnan(level)]
+        if not (len(level) and len(versus)):
+            return BlockTest(np.nan, len(cells), np.nan)
+        units, n_first = np.concatenate([level, versus]), len(level)
+        units -= units.mean()
+    signs = relabellings(len(units), n_first, n_permutations, seed)
+    sizes = np.abs(signs @ units)
+    n_alike = (np.abs(signs @ signs[0]) == len(units)).sum()
+    return BlockTest(float(np.mean(sizes >= sizes[0] - 1e-9)), len(units), n_alike / len(signs))
+
+
+def is_within_blocks(has_level: NDArray[np.bool_], has_versus: NDArray[np.bool_]) -> bool:
+    """Say whether most blocks hold both conditions."""
+    return bool((has_level & has_versus).sum() > (has_level ^ has_versus).sum())
+
+
+def latent_slope(power_db: Array, latent: Array, *, baseline_db: Array, sessions: Array) -> float:
+    """Return one person's change in single-trial power, in dB for each SD of a latent quantity.
+
+    The trial's own baseline and each session's mean are covariates. It is NaN where the latent
+    does not vary within sessions, or under ten trials are usable.
+    """
+    usable = np.isfinite(power_db + latent + baseline_db)
+    if usable.sum() < 10 or np.ptp(latent[usable]) < 1e-9:
+        return np.nan
+    intercepts = sessions[usable, None] == np.unique(sessions[usable])
+    standard = (latent[usable] - latent[usable].mean()) / latent[usable].std()
+    design = np.column_stack([standard, baseline_db[usable], intercepts])
+    slopes, _, rank, _ = np.linalg.lstsq(design, power_db[usable], rcond=1e-9)
+    return float(slopes[0]) if rank == design.shape[1] else np.nan

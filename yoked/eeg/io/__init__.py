@@ -1,0 +1,1 @@
+"""Reading recordings, their channels and their triggers."""

@@ -1,0 +1,1 @@
+"""Power, potentials and spectra of one recording."""

@@ -1,0 +1,198 @@
+"""How good the recordings were: a summary for the report, and a page for each participant."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from yoked.core.jobs import Record
+from yoked.eeg.measures.wavelets import SPECTRUM_HZ
+from yoked.eeg.report.figures import draw_scalp
+from yoked.eeg.result import RecordingResult
+from yoked.eeg.settings import BANDS
+from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock, write_page
+from yoked.report.style import GUIDE, PALETTE, PEOPLE, styled_figure
+from yoked.report.wording import counted
+from yoked.steps.eeg import EegResult
+from yoked.study.cohort import Cohort
+from yoked.study.folder import participant_folder_name
+from yoked.support.files import write_text
+
+_DRAWN = ("positions", "spectrum_before", "spectrum_after", "removed_patterns")
+_MOST_PATTERNS = 3
+_MOST_CAUTIONS = 5
+"""The table has every problem."""
+_HEADINGS = {
+    "participant": "Participant",
+    "session": "Session",
+    "n_kept": "Trials kept",
+    "lost": "Trials lost",
+    "bad_channels": "Bad channels",
+    "eye_removal": "Eye artefacts",
+    "drift_ppm": "Clock drift (ppm)",
+    "problem": "Problem",
+}
+_FACTS = {
+    "triggers": "The commonest triggers (code: count)",
+    "n_glitches": "Trigger values too brief to count",
+    "matched_on": "Triggers were matched to trials on",
+    "n_matched": "Trials with their trigger",
+    "n_imputed": "Trials timed from the log, for want of a trigger",
+    "n_missing": "Trials whose trigger is missing",
+    "n_outside": "Trials outside the recording",
+    "n_extra_triggers": "Triggers with no trial",
+    "drift_ppm": "Drift between the two clocks (ppm)",
+    "residual_sd_ms": "SD of the triggers about the fitted clock (ms)",
+    "screen_delay_s": "Screen delay allowed for (s)",
+    "duration_s": "Duration (s)",
+    "rate_hz": "Sampling rate (Hz)",
+    "n_channels": "EEG channels",
+    "median_sd_uv": "The median channel's SD (µV)",
+    "reference": "Reference",
+    "bad_channels": "Bad channels",
+    "eye_removal": "Eye artefacts",
+    "removed_components": "Removed components (number: correlation with the eyes)",
+    "regions": "Channels of each measure",
+    "baseline_in_flicker": "The baseline lies inside the flicker",
+    "n_kept": "Trials kept",
+    "n_lost": "Trials lost",
+    "lost": "Why they were lost",
+}
+
+
+def quality_section(cohort: Cohort, result: EegResult) -> Section:
+    """Summarise every recording, and write each participant's page."""
+    folder = write_quality_pages(cohort, result)
+    failed = [each.result.problem for each in result.sessions if each.result.problem]
+    where = folder.relative_to(cohort.study.root).as_posix()
+    blocks: list[Block] = [
+        f"{result.coverage} Each participant has a page in the study's folder, under {where}.",
+        *map(Caution, failed[:_MOST_CAUTIONS]),
+    ]
+    table = result.quality.filter(_HEADINGS).dropna(axis="columns", how="all")
+    table = table.astype(dict.fromkeys(table.columns.intersection(["n_kept"]), "Int64"))
+    blocks.append(TableBlock(table.rename(columns=_HEADINGS), "Trials, channels and cleaning."))
+    notes = [
+        (*each[:2], " ".join(each.result.notes)) for each in result.sessions if each.result.notes
+    ]
+    if notes:
+        table = pd.DataFrame(notes, columns=["Participant", "Session", "Note"])
+        blocks.append(TableBlock(table, "What deserves a look."))
+    return Section("EEG quality", blocks, [] if result.is_complete else [result.coverage])
+
+
+def write_quality_pages(cohort: Cohort, result: EegResult) -> Path:
+    """Write ``quality/sub-ID.html`` for each participant, drawing only what has changed."""
+    records: dict[str, list[Record]] = {}
+    for participant, _, each in result.sessions:
+        record = {k: v for k, v in each.to_record().items() if k in ("result", *_DRAWN)}
+        records.setdefault(participant, []).append(record)
+    items = [(participant, cohort.simulated, own) for participant, own in records.items()]
+    pages = cohort.jobs(_render_page, items, label="Drawing EEG quality")
+    shutil.rmtree(folder := cohort.results / "eeg" / "quality", ignore_errors=True)
+    for participant, page in zip(records, pages, strict=True):
+        write_text(folder / f"{participant_folder_name(participant)}.html", page["html"])
+    return folder
+
+
+def write_quality_page(
+    path: Path, title: str, results: Sequence[RecordingResult], *, simulated: bool
+) -> Path:
+    """Write one page about some recordings."""
+    provenance = "Made by yoked's simulator." if simulated else "Measured from the recordings."
+    sections = [_recording_section(number, each) for number, each in enumerate(results)]
+    return write_page(
+        path, title=title, provenance=provenance, simulated=simulated, sections=sections
+    )
+
+
+def _render_page(item: tuple[str, bool, list[Record]]) -> Record:
+    participant, simulated, records = item
+    results = [RecordingResult.from_record(record) for record in records]
+    with tempfile.TemporaryDirectory() as scratch:
+        title = f"EEG quality of {participant}"
+        page = write_quality_page(Path(scratch) / "page.html", title, results, simulated=simulated)
+        return {"html": page.read_text(encoding="utf-8")}
+
+
+def _recording_section(number: int, result: RecordingResult) -> Section:
+    blocks: list[Block] = [Caution(text) for text in (result.problem, *result.notes) if text]
+    if result.problem is None:
+        blocks.append(_quality_figure(number, result))
+        counts = result.conditions.filter(["factor", "condition", "n_trials", "n_lost", "lost"])
+        names = ["Column", "Level", "Kept", "Lost", "Why"][: len(counts.columns)]
+        blocks.append(TableBlock(counts.set_axis(names, axis="columns"), "Trials by condition."))
+    facts = {
+        k: v for k, v in result.summary().items() if k not in ("recording", "problem", "notes")
+    }
+    shown = pd.Series(facts, dtype=object).replace("", None).dropna()
+    table = pd.DataFrame(
+        {"Fact": shown.rename(_FACTS).index, "Value": shown.to_numpy(), "Column": shown.index}
+    )
+    blocks.append(TableBlock(table, "The recording, with each fact's column in quality.tsv."))
+    finding = result.problem or (
+        f"{counted(int(result.trials['rejected'].isna().sum()), 'trial')} kept; "
+        f"{counted(len(result.quality['bad_channels']), 'bad channel')}; "
+        f"eye artefacts: {result.quality['eye_removal']}."
+    )
+    return Section(f"Recording {result.name}", blocks, [finding])
+
+
+def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:
+    trials, arrays = result.trials, result.arrays
+    with styled_figure(height=4.4) as figure:
+        # Fixed margins draw in half the time, and there is one of these for every recording.
+        figure.set_layout_engine("none")
+        top = figure.add_gridspec(1, 6, left=0.09, right=0.99, bottom=0.61, top=0.93, wspace=0.05)
+        bottom = figure.add_gridspec(1, 2, left=0.09, right=0.98, bottom=0.1, top=0.42, wspace=0.25)
+        axes = figure.add_subplot(top[:2])
+        for name, color in (("before", GUIDE), ("after", PEOPLE)):
+            axes.plot(SPECTRUM_HZ, 10 * np.log10(arrays[f"spectrum_{name}"]), color, label=name)
+        axes.set(title="Cleaning", xlabel="Frequency (Hz)", ylabel="dB re 1 µV²/Hz")
+        axes.legend()
+        if np.isfinite(positions := arrays["positions"]).all():
+            is_bad = np.isin(result.quality["channels"], list(result.quality["bad_channels"]))
+            draw_scalp(axes := figure.add_subplot(top[2]), positions, None, 1, is_bad)
+            axes.set_title("Bad channels")
+            removed = zip(
+                result.quality["removed_components"],
+                arrays.get("removed_patterns", ()),
+                strict=True,
+            )
+            for place, (component, pattern) in enumerate(list(removed)[:_MOST_PATTERNS], 3):
+                axes, limit = figure.add_subplot(top[place]), np.nanmax(np.abs(pattern))
+                draw_scalp(axes, positions, pattern, limit, np.zeros_like(is_bad))
+                axes.set_title(f"Removed: {component}")
+        has_times = "residual_s" in trials and trials["residual_s"].notna().any()
+        _draw_trial_power(figure.add_subplot(bottom[0] if has_times else bottom[:]), trials)
+        if has_times:
+            axes = figure.add_subplot(bottom[1])
+            axes.plot(trials["trial"], 1000 * trials["residual_s"], ".", color=PEOPLE, markersize=3)
+            axes.set(title="Trigger against log", xlabel="Trial", ylabel="Residual (ms)")
+    caption = (
+        "Top: the mean spectrum of all channels before and after cleaning; bad channels (rings); "
+        "and the scalp patterns of removed components (up to three; nose up, sign arbitrary). "
+        "Bottom: each trial's power, with a tick below for each rejected one, and, where trials "
+        "have logged times, each trigger's distance from the fitted clock."
+    )
+    return FigureBlock(f"eeg-quality-{number}", figure, caption, trials)
+
+
+def _draw_trial_power(axes: Axes, trials: pd.DataFrame) -> None:
+    for band, color in zip(BANDS, PALETTE, strict=False):
+        if f"{band}_db" in trials:
+            axes.plot(
+                trials["trial"], trials[f"{band}_db"], ".", color=color, markersize=3, label=band
+            )
+    was_recorded = trials.get("trigger", "") != "outside"
+    rejected = trials["trial"][trials["rejected"].notna() & was_recorded]
+    axes.plot(
+        rejected, [0.03] * len(rejected), "|", color=PEOPLE, transform=axes.get_xaxis_transform()
+    )
+    axes.set(xlabel="Trial", ylabel="Power (dB)")
+    if len(axes.lines) > 1:
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=2)

@@ -1,0 +1,1 @@
+"""The screen, keyboard, sound card, trigger port and clock."""

@@ -1,0 +1,194 @@
+"""The rig, opened and measured: everything that a presenter needs to show a frame."""
+
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from yoked.core.events import Color, Event
+from yoked.lab.devices.clocks import Clock, FakeClock
+from yoked.lab.devices.keyboard import Keyboard, Press
+from yoked.lab.devices.ports import TriggerLine
+from yoked.lab.devices.refresh import (
+    Refresh,
+    counting_rate,
+    measure_refresh,
+    n_frames,
+    pacing_rate,
+    screen_problem,
+)
+from yoked.lab.devices.speaker import Speaker
+from yoked.lab.devices.window import REHEARSAL_SIZE_PX, Drawing, Window, has_display
+from yoked.lab.needs import Needs
+from yoked.lab.rig import Rig
+from yoked.lab.scenes.layers import Canvas, Scene, updates_by_frame
+from yoked.lab.scenes.luminance import match_colors
+from yoked.lab.session.wording import Wording
+from yoked.support.errors import YokedError, YokedWarning
+
+_REHEARSAL_REACH_DEG = 13.0
+
+
+@dataclass
+class Stage:
+    """The open devices. A rehearsal may lack the window, the keyboard or the speaker."""
+
+    clock: Clock
+    canvas: Canvas
+    line: TriggerLine
+    rate_hz: float
+    """The nominal rate at which seconds become frames."""
+    refresh: Refresh | None = None
+    timing_valid: bool = False
+    """Whether the screen's own refresh times the frames. If not, the clock does."""
+    window: Window | None = None
+    keyboard: Keyboard | None = None
+    speaker: Speaker | None = None
+    _due: float = field(default=0.0, init=False)
+
+    def __post_init__(self) -> None:
+        self.line.count_frames_at(self.rate_hz)
+        self.frame_s = 1 / (self.refresh.hz if self.refresh and self.timing_valid else self.rate_hz)
+
+    def prepare(self, scene: Scene) -> Drawing:
+        """Make one scene ready to draw."""
+        return self.window.prepare(scene) if self.window else ()
+
+    def frames(self, event: Event) -> list[Drawing]:
+        """Make every frame of an event ready. Frames that look alike are the same object."""
+        updates = updates_by_frame(event, self.rate_hz)
+        distinct = list(dict.fromkeys(updates))
+        if not self.window:
+            return [()] * len(updates)
+        scenes = self.canvas.scenes(event, distinct)
+        drawings = dict(zip(distinct, map(self.window.prepare, scenes), strict=True))
+        return [drawings[at] for at in updates]
+
+    def show(self, drawing: Drawing, *, begins_event: bool = True) -> float:
+        """Show a frame and return when it appeared. A fake clock shows only those that begin."""
+        window = self.window if begins_event or not isinstance(self.clock, FakeClock) else None
+        if window:
+            window.draw(drawing)
+        if not self.timing_valid:
+            self._due = max(self._due + self.frame_s, self.clock.now())
+            self.clock.sleep_until(self._due)
+        if window:
+            window.flip()
+        return self.clock.now()
+
+    def attend(self) -> None:
+        """Answer the window system while no frames are being shown."""
+        if self.window:
+            self.window.attend()
+
+    def presses(self) -> list[Press]:
+        """Return the key presses since the last call."""
+        return self.keyboard.presses() if self.keyboard else []
+
+    def describe_timing(self, needs: Needs) -> dict[str, Any]:
+        """Return what a journal records of the screen."""
+        counts = {period: n_frames(period, self.rate_hz) for period in needs.periods}
+        return {
+            "timing_valid": self.timing_valid,
+            "refresh_hz": 1 / self.frame_s,
+            "measured_hz": self.refresh and self.refresh.hz,
+            "frame_sd_ms": self.refresh and self.refresh.sd_ms,
+            "vsync": self.refresh and self.refresh.vsync,
+            "rates": [
+                {"asked_hz": 1 / period, "n_frames": n, "shown_hz": 1 / (n * self.frame_s)}
+                for period, n in counts.items()
+            ],
+            "size_px": self.window and self.window.size_px,
+            "px_per_deg": self.canvas.distance_px * math.radians(1),
+            "flashing_area_sr": needs.flashing_area_sr,
+        }
+
+
+@contextmanager
+def open_stage(
+    rig: Rig,
+    needs: Needs,
+    wording: Wording,
+    *,
+    background: Color,
+    keys: Iterable[str],
+    rehearsal: bool,
+    fast: bool = False,
+) -> Iterator[Stage]:
+    """Open what a session needs. What would spoil people's data only warns in a rehearsal."""
+
+    def refuse(problem: str | None, instead: str) -> None:
+        if problem and not rehearsal:
+            raise YokedError(problem)
+        if problem:
+            warnings.warn(f"{problem} The rehearsal {instead}.", YokedWarning, stacklevel=2)
+
+    if not rehearsal:
+        refuse(description_problem(rig), "")
+    clock = FakeClock() if fast else Clock()
+    window = keyboard = speaker = refresh = None
+    with ExitStack() as opened:
+        # Before the window covers the terminal, since a marker stream waits for its recorder.
+        line = opened.enter_context(closing(TriggerLine(rig.triggers)))
+        if needs.has_sound and not fast:
+            try:
+                speaker = opened.enter_context(closing(Speaker(rig.sound, clock)))
+            except YokedError as error:
+                refuse(str(error), "is silent")
+        if has_display() or not fast:
+            window = opened.enter_context(closing(open_window(rig, wording, background)))
+            keyboard = opened.enter_context(closing(Keyboard(clock, keys)))
+        canvas = make_canvas(rig, needs, wording, window.size_px if window else REHEARSAL_SIZE_PX)
+        rate_hz, timing_valid = pacing_rate(needs), False
+        if window and not fast:
+            refuse(size_problem(canvas, needs), "cuts them off")
+            refresh = measure_refresh(window.flip, clock)
+            problem = screen_problem(refresh, rig.screen.refresh_hz, needs)
+            refuse(problem, f"keeps {rate_hz:.4g} Hz by the clock, so its timing proves nothing")
+            if timing_valid := problem is None:
+                rate_hz = counting_rate(rig.screen.refresh_hz or refresh.hz, needs.periods)
+        if window and not timing_valid:
+            window.ignore_refresh()
+        yield Stage(clock, canvas, line, rate_hz, refresh, timing_valid, window, keyboard, speaker)
+
+
+def open_window(rig: Rig, wording: Wording, background: Color) -> Window:
+    """Open the rig's screen, or a small window on it while its geometry is not known."""
+    return Window(background, wording, screen=rig.screen.number, full=not rig.screen.missing)
+
+
+def make_canvas(rig: Rig, needs: Needs, wording: Wording, size_px: tuple[int, int]) -> Canvas:
+    """Scale degrees by the rig's geometry or, failing that, so that the stimuli fit."""
+    screen = rig.screen
+    if screen.distance_cm and screen.width_cm and not screen.missing:
+        distance_px = screen.distance_cm * size_px[0] / screen.width_cm
+    else:
+        reach = min(max(_REHEARSAL_REACH_DEG, 1.05 * max(needs.reach_deg)), 80)
+        distance_px = min(size_px) / 2 / math.tan(math.radians(reach))
+    matched = match_colors(needs.matched_colors, rig.luminance)
+    return Canvas(
+        size_px, distance_px, matched, wording.translations, screen.photodiode, screen.photodiode_px
+    )
+
+
+def description_problem(rig: Rig) -> str | None:
+    """Say what the rig's file lacks for testing people."""
+    if not rig.screen.missing:
+        return None
+    return (
+        f"The rig's file does not give {', '.join(rig.screen.missing)} under [screen]. Measure "
+        "them and fill them in; until then only a rehearsal can run."
+    )
+
+
+def size_problem(canvas: Canvas, needs: Needs) -> str | None:
+    """Say if the stimuli reach beyond the screen."""
+    if all(asked <= room for asked, room in zip(needs.reach_deg, canvas.reach_deg, strict=True)):
+        return None
+    asked, room = (f"{2 * x:.1f} x {2 * y:.1f}" for x, y in (needs.reach_deg, canvas.reach_deg))
+    return (
+        f"The stimuli span {asked} degrees and the screen only {room}. Seat the participant "
+        "nearer and update distance_cm, or make the stimuli smaller."
+    )

@@ -1,0 +1,1 @@
+"""What a trial looks and sounds like. Nothing here needs a device."""

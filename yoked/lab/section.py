@@ -1,0 +1,142 @@
+"""The report's section on lab sessions: their timing, calibration and closing sheets."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from yoked.lab.findings import worst
+from yoked.lab.journal import Journal, journal_records, read_journal, stimulus_intervals
+from yoked.lab.quality import sheet, summary
+from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.style import PEOPLE, styled_figure
+from yoked.report.wording import counted, first_of
+from yoked.study.cohort import Cohort
+from yoked.support.tsv import write_tsv
+
+_QUALITY = {
+    "participant": "Participant",
+    "session": "Session",
+    "sheet": "Closing sheet",
+    "n_trials": "Trials",
+    "n_planned": "Planned",
+    "n_runs": "Runs",
+    "n_unanswered": "Unanswered",
+    "n_anticipations": "Anticipations",
+    "n_trials_with_dropped_frames": "Trials with dropped frames",
+}
+_SET_UP = {
+    "rig": "Rig",
+    "timing_valid": "Timed by the screen",
+    "refresh_hz": "Refresh (Hz)",
+    "shown_rates_hz": "Updates (Hz)",
+    "luminance_calibrated": "Luminance matched",
+    "sound_calibrated": "Level calibrated",
+    "level_db_spl": "Level (dB SPL)",
+    "equal_loudness": "Equal loudness",
+    "headphones_passed": "Headphone check",
+    "triggers": "Triggers",
+    "design_hash": "Design's hash",
+}
+_BIN_MS, _LONGEST_MS = 0.5, 60
+
+
+def sections(cohort: Cohort) -> list[Section]:
+    """Write ``sessions.tsv`` and return the section, or nothing if no session has a journal."""
+    analysed = set(cohort.trials["participant"])
+    folders = [folder for folder in cohort.session_folders if folder.participant in analysed]
+    paths = [folder.journal for folder in folders if folder.journal.exists()]
+    if not paths:
+        return []
+    journals = [read_journal(path) for path in paths]
+    table = pd.DataFrame([summary(each) | {"sheet": worst(sheet(each))} for each in journals])
+    table["shown_rates_hz"] = [", ".join(f"{x:.2f}" for x in hz) for hz in table["shown_rates_hz"]]
+    versions = pd.DataFrame(table.pop("versions").tolist()).add_suffix("_version")
+    write_tsv(table.join(versions), cohort.results / "sessions.tsv")
+    timed = [path for path, valid in zip(paths, table["timing_valid"], strict=True) if valid]
+    blocks: list[Block] = [
+        *_cautions(table, journals),
+        *_frame_figure(timed),
+        TableBlock(
+            table[list(_QUALITY)].rename(columns=_QUALITY),
+            "Each session, with the worst verdict on its closing sheet. A run is one sitting. "
+            "Unanswered trials and anticipations (presses too early to be answers) are counted in "
+            "the main phase.",
+        ),
+        TableBlock(
+            _set_ups(table), "How the rig was set up and calibrated, and for how many sessions."
+        ),
+    ]
+    return [Section("Lab sessions", blocks, [_finding(table)])]
+
+
+def _finding(table: pd.DataFrame) -> str:
+    ran = f"{table['finished'].sum()} of {counted(len(table), 'lab session')} ran to the end"
+    timed = table[table["timing_valid"]]
+    if not timed["n_trials"].sum():
+        return f"{ran}. A clock timed these rehearsals, so they say nothing of a screen's timing."
+    share = timed["n_trials_with_dropped_frames"].sum() / timed["n_trials"].sum()
+    return f"{ran}, and the screen dropped a frame on {share:.1%} of trials."
+
+
+def _cautions(table: pd.DataFrame, journals: Sequence[Journal]) -> Iterator[Caution]:
+    if (n_designs := table["design_hash"].nunique()) > 1:
+        yield Caution(
+            f"These sessions, analysed together, ran under {n_designs} designs. Any reason that "
+            "was given is in the first line of the session's journal, as new_design."
+        )
+    if n_unmatched := table["luminance_calibrated"].eq(False).sum():
+        yield Caution(
+            f"Colours were not matched in luminance in {counted(n_unmatched, 'session')}, so a "
+            "difference between colours may be one of brightness."
+        )
+    failures = [
+        f"{journal.header['participant']} session {journal.header['session']} ({failed})"
+        for journal in journals
+        if (failed := ", ".join(f.name.lower() for f in sheet(journal) if f.verdict == "fail"))
+    ]
+    if failures:
+        yield Caution(
+            f"The closing sheet failed for {first_of(failures, 8, separator='; ')}. That alone "
+            "excludes nothing."
+        )
+
+
+def _set_ups(table: pd.DataFrame) -> pd.DataFrame:
+    set_ups = table[list(_SET_UP)].replace("", None).dropna(axis="columns", how="all")
+    set_ups["refresh_hz"] = set_ups["refresh_hz"].map("{:.1f}".format, na_action="ignore")
+    set_ups = set_ups.map(lambda x: ("no", "yes")[x] if isinstance(x, bool) else x)
+    counts = set_ups.groupby(list(set_ups), dropna=False, sort=False).size()
+    return counts.reset_index(name="Sessions").rename(columns=_SET_UP)
+
+
+def _frame_figure(paths: Sequence[Path]) -> Iterator[FigureBlock]:
+    edges = np.arange(-_BIN_MS / 2, _LONGEST_MS + _BIN_MS, _BIN_MS)
+    counts = np.zeros(len(edges) - 1, int)
+    for path in paths:
+        trials = [stimulus_intervals(x) for x in journal_records(path) if x["type"] == "trial"]
+        counts += np.histogram(
+            np.minimum(1000 * np.concatenate([[], *trials]), _LONGEST_MS), edges
+        )[0]
+    if not counts.any():
+        return
+    source = pd.DataFrame({"interval_ms": edges[:-1] + _BIN_MS / 2, "n_frames": counts})[counts > 0]
+    with styled_figure(height=2.4) as figure:
+        axes = figure.subplots()
+        axes.bar(source["interval_ms"], source["n_frames"], _BIN_MS, color=PEOPLE, log=True)
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.tick_params(axis="y", which="minor", labelleft=False)
+        axes.set(
+            xlabel="Time from one flip to the next (ms)",
+            ylabel="Frames (log scale)",
+            ylim=(0.6, None),
+        )
+        axes.set_xlim(0, max(35, source["interval_ms"].max() + 2))
+    caption = (
+        f"How long each frame of each trial stayed up, feedback aside, in bins of {_BIN_MS} ms. "
+        "The tallest bar is the screen's refresh, and bars at its multiples are dropped frames. "
+        f"Longer times are drawn at {_LONGEST_MS} ms. These are the software's stamps, not light "
+        "on the screen."
+    )
+    yield FigureBlock("frame-intervals", figure, caption, source)

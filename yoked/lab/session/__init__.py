@@ -1,0 +1,1 @@
+"""Presenting a session to a person."""

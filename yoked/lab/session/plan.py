@@ -1,0 +1,83 @@
+"""What a session is to do, worked out before any device is opened."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from yoked.core.events import event_onsets
+from yoked.core.guards import is_built_in
+from yoked.core.task import Task
+from yoked.core.trials import Trial
+from yoked.lab.needs import Needs, outcomes, survey
+from yoked.lab.rig import Rig
+from yoked.lab.scenes.loudness import Mixer
+from yoked.lab.session.wording import Wording
+from yoked.lab.settings import SessionSettings
+from yoked.support.errors import YokedError
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One session's trials, with the rig and the words that they are shown with."""
+
+    task: Task
+    schedule: pd.DataFrame
+    key_map: dict[str, str]
+    settings: SessionSettings
+    rig: Rig
+    wording: Wording
+
+    def __post_init__(self) -> None:
+        require_distinct_keys(self.key_map, self.settings)
+
+    @property
+    def keys(self) -> list[str]:
+        """The task's keys and the operator's. The continue key may double as a response."""
+        return _all_keys(self.key_map, self.settings)
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        """The trials as scheduled, before any staircase."""
+        return self.schedule.to_dict("records")
+
+    @cached_property
+    def needs(self) -> Needs:
+        """What they ask of the rig."""
+        return survey(self.task, self.trials)
+
+    @cached_property
+    def headroom_db(self) -> float:
+        """The highest level at which no trial clips, nor its feedback."""
+        mixer, task = Mixer(self.rig.sound, self.settings), self.task
+        # Unless reshaped, one trial of yoked's own tasks is as loud as another.
+        trials = self.trials[:20] if is_built_in(task) and not mixer.reshapes else self.trials
+        parts = (
+            events
+            for trial in trials
+            for events in (task.timeline(trial), *(task.feedback(trial, c) for c in outcomes(task)))
+        )
+        return min(0.0, *(mixer.headroom_db(each, event_onsets(each)) for each in parts))
+
+    def mixer(self) -> Mixer:
+        """Return a mixer at the starting level, refusing a calibrated level that would clip."""
+        mixer = Mixer(self.rig.sound, self.settings)
+        if self.needs.has_sound and mixer.calibrated:
+            mixer.refuse_clipping(self.headroom_db)
+        elif self.needs.has_sound:
+            mixer.level_dbfs = min(mixer.level_dbfs, self.headroom_db)
+        return mixer
+
+
+def require_distinct_keys(key_map: dict[str, str], settings: SessionSettings) -> None:
+    """Refuse a key that both answers and stops or pauses the session."""
+    if len(set(keys := _all_keys(key_map, settings))) < len(keys):
+        raise YokedError(
+            f"One key has two jobs among {', '.join(keys)}. Change abort_key, pause_key "
+            "or continue_key under [session] in study.toml."
+        )
+
+
+def _all_keys(key_map: dict[str, str], settings: SessionSettings) -> list[str]:
+    responses = dict.fromkeys([*key_map, settings.continue_key])
+    return [*responses, settings.abort_key, settings.pause_key]

@@ -1,0 +1,249 @@
+"""One run of a session: instructions, set-up, trials and breaks, each trial kept as it ends."""
+
+import gc
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from yoked.core.model import Model
+from yoked.core.schedule import next_trial
+from yoked.core.trials import Trial
+from yoked.lab.devices.keyboard import Press
+from yoked.lab.devices.refresh import mains_problem
+from yoked.lab.devices.stage import open_stage
+from yoked.lab.journal import Journal, JournalFailure, JournalWriter, plain
+from yoked.lab.session import listening
+from yoked.lab.session.autopilot import scripted_presses
+from yoked.lab.session.plan import Plan
+from yoked.lab.session.presenter import Aborted, Presenter
+from yoked.lab.session.provenance import describe_run
+from yoked.lab.session.trial_log import TrialLog
+from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.progress import console
+from yoked.support.seeds import derive_rng
+
+_AUTOPILOT_READS_S = 0.3
+
+
+def run_session(
+    plan: Plan,
+    path: Path,
+    claim: Callable[[], Journal],
+    *,
+    rehearsal: bool,
+    fast: bool = False,
+    autopilot: Model | None = None,
+    notes: str = "",
+) -> None:
+    """Open the rig and run the trials that the journal at `path` lacks.
+
+    `claim` starts or reopens that journal. It is called only once the rig has passed, so a session
+    that cannot start leaves nothing behind.
+    """
+    mixer, needs = plan.mixer(), plan.needs
+    if problem := mains_problem(needs.periods, plan.rig.mains_hz):
+        warnings.warn(problem, YokedWarning, stacklevel=2)
+    with open_stage(
+        plan.rig,
+        needs,
+        plan.wording,
+        background=plan.task.background,
+        keys=[*plan.keys, *listening.KEYS],
+        rehearsal=rehearsal,
+        fast=fast,
+    ) as stage:
+        if rehearsal and needs.flashes and stage.window:
+            warning = "The window is about to flicker. Anyone who is photosensitive must look away."
+            warnings.warn(warning, YokedWarning, stacklevel=2)
+        journal = claim()
+        writer = JournalWriter(path, len(journal.runs) + 1)
+        writer.append("run", **describe_run(plan, stage, mixer), fast=fast, notes=notes)
+        presenter = Presenter(stage, plan.task, plan.key_map, plan.settings, mixer)
+        routine = _Routine(plan, presenter, journal, writer, autopilot, unattended=fast)
+        with _ending_recorded(writer), _collecting_by_hand():
+            routine.run()
+
+
+class _Routine:
+    def __init__(
+        self,
+        plan: Plan,
+        presenter: Presenter,
+        journal: Journal,
+        writer: JournalWriter,
+        autopilot: Model | None,
+        *,
+        unattended: bool,
+    ) -> None:
+        self.plan, self.presenter, self.journal, self.writer = plan, presenter, journal, writer
+        self.autopilot, self.unattended = autopilot, unattended or autopilot is not None
+        self.done: list[Trial] = list(journal.rows)
+
+    def run(self) -> None:
+        plan, previous = self.plan, None
+        if plan.needs.flashes:
+            self.tell("flicker_warning")
+        if plan.needs.has_sound:
+            self.set_up_sound()
+        self.tell("instructions")
+        while len(self.done) < len(plan.trials):
+            trial = next_trial(plan.task, plan.schedule, self.done)
+            place = (trial["phase"], trial["block"])
+            if previous is None or place[0] != previous[0]:
+                self.tell(trial["phase"] if previous or not self.done else "resume")
+            elif place != previous:
+                self.take_break()
+            if place != previous:
+                # A progress bar would redraw from a thread of its own, in mid-trial.
+                console.print(f"Trial {trial['trial']} of {len(plan.trials)}: {_named(*place)}")
+            scripted = self.script(trial)
+            gc.collect()
+            if previous is None:  # all is loaded by now, and later passes need not go through it
+                gc.freeze()
+            self.presenter.present(
+                trial,
+                partial(self.keep, trial),
+                starts_block=place != previous,
+                pause=self.pause,
+                scripted=scripted,
+            )
+            previous = place
+        with suppress(Aborted):  # every trial is kept, so this only closes the last screen
+            self.tell("finished")
+
+    def say(self, screen: str, **values: object) -> None:
+        plan, wording, n_done = self.plan, self.plan.wording, len(self.done)
+        keys = [
+            wording.fill(
+                "key", key=wording.translate(key).upper(), choice=wording.translate(choice)
+            )
+            for key, choice in plan.key_map.items()
+        ]
+        if plan.task.withheld:
+            keys.append(wording.fill("no_key", choice=wording.translate(plan.task.withheld)))
+        controls = plan.settings.model_dump(include={"abort_key", "pause_key", "continue_key"})
+        text = wording.fill(
+            screen,
+            **{name: wording.translate(key).upper() for name, key in controls.items()},
+            keys="\n".join(keys),
+            instructions=wording.translate(plan.task.instructions),
+            n_done=n_done,
+            n_total=len(plan.trials),
+            percent_done=100 * n_done // len(plan.trials),
+            **values,
+        )
+        self.presenter.say(text)
+
+    def tell(self, screen: str, **values: object) -> None:
+        """Show a screen until the participant goes on; an autopilot does so by itself."""
+        self.say(screen, **values)
+        self.go_on(after_s=_AUTOPILOT_READS_S if self.unattended else np.inf)
+
+    def go_on(self, *, after_s: float = np.inf) -> None:
+        self.presenter.wait([self.plan.settings.continue_key], seconds=after_s)
+        self.presenter.settle()
+
+    def note(self, kind: str) -> None:
+        now = self.presenter.stage.clock.now()
+        self.writer.append(kind, after_trial=len(self.done), time_s=round(now, 6))
+
+    def pause(self) -> None:
+        self.say("pause")
+        self.note("pause")
+        self.go_on()
+
+    def take_break(self) -> None:
+        main = self.plan.schedule["phase"] == "main"
+        blocks = self.plan.schedule["block"][main]
+        progress = {
+            "n_blocks_done": blocks[blocks.index < len(self.done)].nunique(),
+            "n_blocks": blocks.nunique(),
+        }
+        self.say("break", **progress)
+        self.note("break")
+        self.presenter.wait(seconds=0 if self.unattended else self.plan.settings.break_s)
+        self.tell("break_over", **progress)
+
+    def set_up_sound(self) -> None:
+        """Set the level and check the headphones, once a session: a resumed run keeps both."""
+        presenter, mixer = self.presenter, self.presenter.mixer
+        earlier = self.journal.of_type("volume") if self.done else []
+        if earlier and not mixer.calibrated:
+            mixer.level_dbfs = earlier[-1]["level_dbfs"]
+        attended = presenter.stage.speaker is not None and not self.unattended
+        if attended:
+            adjustable = not mixer.calibrated and not earlier
+            headroom = self.plan.headroom_db
+            listening.set_volume(presenter, self.say, adjustable=adjustable, headroom_db=headroom)
+        self.writer.append("volume", level_dbfs=mixer.level_dbfs)
+        passed = any(check["passed"] for check in self.journal.of_type("headphones"))
+        if attended and self.plan.settings.headphone_check and not passed:
+            self.check_headphones()
+
+    def check_headphones(self) -> None:
+        for attempt in (1, 2):
+            rng = self.rng("headphones", self.writer.run, attempt)
+            n_correct = listening.check_headphones(self.presenter, self.say, rng)
+            passed = n_correct >= listening.N_TO_PASS
+            n_trials = listening.N_CHECK_TRIALS
+            self.writer.append("headphones", n_correct=n_correct, n_trials=n_trials, passed=passed)
+            if passed:
+                return
+            self.tell("headphones_failed")
+        raise YokedError(
+            "The headphone check was failed twice. Check that the sound comes from the headphones, "
+            "in stereo, and that both sides work."
+        )
+
+    def script(self, trial: Trial) -> Sequence[Press] | None:
+        if self.autopilot is None:
+            return [] if self.unattended else None
+        trials, rng = [*self.done, {**trial, "choice": None}], self.rng("autopilot", trial["trial"])
+        return scripted_presses(self.autopilot, self.plan.task, self.plan.key_map, trials, rng)
+
+    def rng(self, *purpose: object) -> np.random.Generator:
+        header = self.journal.header
+        return derive_rng(header["seed"], header["participant"], header["session"], *purpose)
+
+    def keep(self, trial: Trial, log: TrialLog) -> None:
+        presenter, settings = self.presenter, self.plan.settings
+        timing = log.measures(
+            frame_s=presenter.stage.frame_s, anticipation_s=settings.anticipation_s
+        )
+        answered = {"source": self.journal.header["source"], "choice": presenter.choice(log)}
+        row = plain({**trial, **answered, **timing, "run": self.writer.run})
+        self.writer.append("trial", row=row, **log.record())
+        self.done.append(row)
+
+
+def _named(phase: str, block: int) -> str:
+    return f"block {block}" if phase == "main" else phase
+
+
+@contextmanager
+def _ending_recorded(writer: JournalWriter) -> Iterator[None]:
+    try:
+        yield
+    except JournalFailure:
+        raise
+    except BaseException as error:
+        reason = "aborted" if isinstance(error, Aborted | KeyboardInterrupt) else "failed"
+        with suppress(JournalFailure):
+            writer.append("end", reason=reason, detail=str(error) or type(error).__name__)
+        raise
+    writer.append("end", reason="finished", detail="")
+
+
+@contextmanager
+def _collecting_by_hand() -> Iterator[None]:
+    """Keep the garbage collector, whose full pass lasts several frames, out of trials."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+        gc.unfreeze()

@@ -1,0 +1,1 @@
+"""The excitatory/inhibitory rate network."""

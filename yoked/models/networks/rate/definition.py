@@ -1,0 +1,51 @@
+"""The definition of the rate network, in torch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import torch
+
+from yoked.models.networks.autograd import Stack
+from yoked.models.networks.family import Weights
+from yoked.models.networks.rate.family import START_SD
+
+if TYPE_CHECKING:
+    from yoked.models.networks.rate.family import RateNetwork
+
+
+class RateModule(Stack):
+    """Rate networks side by side. Every tensor's first axis is the network."""
+
+    def __init__(self, network: "RateNetwork", weights: Sequence[Weights]) -> None:
+        super().__init__(network, weights)
+        self.network: RateNetwork = network
+        self.register_buffer("signs", torch.tensor(network.signs))
+
+    def recurrent_weights(self) -> torch.Tensor:
+        """Return the signed weights, of shape (networks, to, from)."""
+        blank = self.signs.new_zeros(len(self.signs), len(self.signs))
+        strengths = [
+            blank.index_put(tuple(member.connections), member.strengths) for member in self.members
+        ]
+        return torch.stack(strengths).relu() * self.signs
+
+    def forward(self, inputs: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
+        """Return the outputs, of shape (networks, trials, steps, outputs).
+
+        `noise` is standard normal, of shape (networks, trials, steps + 1, units). Its first step
+        sets the starting state.
+        """
+        shortest, longest = self.network.tau_steps
+        leak = 1 / (
+            shortest + (longest - shortest) * self.stacked("time_logits").sigmoid()[:, None]
+        )
+        recurrent = self.recurrent_weights().mT
+        drives = inputs.flatten(3) @ self.stacked("input_weights").mT[:, None]
+        kicks = self.network.noise_sd * noise[:, :, 1:]
+        state = START_SD * noise[:, :, 0]
+        rates = [state.sigmoid()]
+        for drive, kick in zip(drives.unbind(2), kicks.unbind(2), strict=True):
+            state = torch.lerp(state, torch.baddbmm(drive, rates[-1], recurrent), leak) + kick
+            rates.append(state.sigmoid())
+        outputs = torch.stack(rates[1:], 2) @ self.stacked("output_weights").mT[:, None]
+        return outputs + self.stacked("output_bias")[:, None, None]

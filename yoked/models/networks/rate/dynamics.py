@@ -1,0 +1,134 @@
+"""A rate network with its weights fixed: what answers trials, and what dissection takes apart."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from yoked.core.dynamics import Activity, LeakyForm, as_channels, cut_weights
+from yoked.core.encoding import Signal
+from yoked.models.networks.family import Weights
+from yoked.models.networks.rate.family import START_SD
+from yoked.models.networks.rate.kernel import equations as rate_kernel
+from yoked.models.networks.rate.kernel.lanes import aligned_zeros, whole_lanes
+from yoked.models.networks.rate.kernel.sparse_product import SparseMatrix
+
+if TYPE_CHECKING:
+    from yoked.models.networks.rate.family import RateNetwork
+
+
+@dataclass(frozen=True, eq=False)
+class RateDynamics:
+    """The `Dynamics` of a rate network."""
+
+    dt: float
+    input_weights: Signal
+    recurrent_weights: Signal
+    output_weights: Signal
+    output_bias: Signal
+    time_constants_s: Signal
+    excitatory: NDArray[np.bool_]
+    noise_sd: float
+
+    @classmethod
+    def of(cls, network: "RateNetwork", weights: Weights) -> Self:
+        """Wire up a network from its trained parameters."""
+        recurrent = np.zeros((network.n_units, network.n_units), np.float32)
+        recurrent[*weights["connections"]] = weights["strengths"].clip(0)
+        shortest, longest = network.tau_s
+        return cls(
+            dt=network.dt,
+            input_weights=weights["input_weights"],
+            recurrent_weights=recurrent * network.signs,
+            output_weights=weights["output_weights"],
+            output_bias=weights["output_bias"],
+            time_constants_s=shortest + (longest - shortest) * expit(weights["time_logits"]),
+            excitatory=network.excitatory,
+            noise_sd=network.noise_sd,
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Leaves out the kernel's layout, which belongs to one processor.
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    @property
+    def leaky_form(self) -> LeakyForm:
+        leak = self.dt / self.time_constants_s
+        return LeakyForm(leak, np.zeros_like(leak), -np.inf)
+
+    def initial_state(self, n_trials: int) -> Signal:
+        return np.zeros((n_trials, len(self.excitatory)), np.float32)
+
+    def step(self, state: Signal, inputs: Signal) -> Signal:
+        return self.run(np.asarray(inputs)[:, None], state=state).state
+
+    def rates(self, state: Signal) -> Signal:
+        return expit(state)
+
+    def readout(self, state: Signal) -> Signal:
+        return self.rates(state) @ self.output_weights.T + self.output_bias
+
+    def lesioned(
+        self,
+        *,
+        recurrent: NDArray[np.bool_] | None = None,
+        output: NDArray[np.bool_] | None = None,
+    ) -> Self:
+        return replace(self, **cut_weights(self, recurrent, output))
+
+    def run(
+        self,
+        inputs: Signal,
+        rng: np.random.Generator | None = None,
+        *,
+        state: Signal | None = None,
+        keep_rates: bool = False,
+    ) -> Activity:
+        (n_trials, n_steps), n_units = inputs.shape[:2], len(self.excitatory)
+        inputs = as_channels(inputs, self.input_weights.shape[1])
+        circuit = self._circuit
+        if rng is None:
+            circuit = circuit._replace(noise_sd=np.float32(0))
+            keys, states = np.zeros(n_trials, np.uint64), self.initial_state(n_trials)
+        else:
+            keys, states = draw_noise(rng, n_trials, n_units)
+        if state is not None:
+            states[:] = state
+        outputs = np.empty((n_trials, n_steps, len(self.output_bias)), np.float32)
+        rates = np.empty((n_trials, n_steps * keep_rates, n_units), np.float32)
+        trace = rate_kernel.Trace.blank(n_steps, len(circuit.leak))
+        rate_kernel.simulate(circuit, trace, inputs, keys, states, outputs, rates)
+        return Activity(outputs, rates, states)
+
+    @cached_property
+    def _circuit(self) -> rate_kernel.Circuit:
+        rows, columns = self.recurrent_weights.nonzero()
+        recurrent = SparseMatrix.of(rows, columns, whole_lanes(len(self.excitatory)))
+        recurrent.values[recurrent.places] = self.recurrent_weights[rows, columns]
+        return rate_kernel.Circuit(
+            recurrent,
+            padded(self.dt / self.time_constants_s),
+            padded(self.input_weights.T),
+            padded(self.output_weights),
+            self.output_bias.astype(np.float32),
+            np.float32(self.noise_sd),
+        )
+
+
+def draw_noise(
+    rng: np.random.Generator, n_trials: int, n_units: int
+) -> tuple[NDArray[np.uint64], Signal]:
+    """Return the key of each trial's noise, and the state that it starts from."""
+    keys = rng.integers(2**64, size=n_trials, dtype=np.uint64)
+    return keys, START_SD * rng.standard_normal((n_trials, n_units), np.float32)
+
+
+def padded(by_unit: NDArray[Any]) -> Signal:
+    """Add the kernel's spare units along the last axis."""
+    *leading, n_units = by_unit.shape
+    wide = aligned_zeros(*leading, whole_lanes(n_units))
+    wide[..., :n_units] = by_unit
+    return wide

@@ -1,0 +1,1 @@
+"""The page kit and the one visual style. It knows no study."""

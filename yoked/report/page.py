@@ -1,0 +1,144 @@
+"""Sections of findings, figures and tables, and the page that holds them."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from yoked.core.jobs import JobMap, Record, job_map
+from yoked.report.cells import columns_of
+from yoked.report.rendering import EDITABLE_FORMATS, render
+from yoked.report.terms import terms_in
+from yoked.support.files import replacing, write_text
+from yoked.support.tsv import write_tsv
+
+_MOST_OPEN_ROWS = 25
+_PIXELS_AN_INCH = 115
+
+
+@dataclass(frozen=True)
+class FigureBlock:
+    """A figure with its caption, which explains every mark, and the numbers that it draws."""
+
+    name: str
+    """Unique within a report, and fit for a file name."""
+    figure: Figure
+    caption: str
+    source: pd.DataFrame
+    measured: bool = False
+    """True for real data in a report that is otherwise simulated."""
+
+
+@dataclass(frozen=True)
+class TableBlock:
+    """A table, with column headings meant for readers. A long one starts folded."""
+
+    table: pd.DataFrame
+    caption: str
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Something that the reader must not miss."""
+
+    text: str
+
+
+Block = str | FigureBlock | TableBlock | Caution
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and its blocks. Its `findings`, in plain sentences, also open the report."""
+
+    title: str
+    blocks: Sequence[Block]
+    findings: Sequence[str] = ()
+    part: str = ""
+    """Names a run of sections, in a page that has several."""
+
+
+def write_page(
+    path: Path,
+    *,
+    title: str,
+    provenance: str,
+    simulated: bool,
+    sections: Sequence[Section],
+    figures: Path | None = None,
+    jobs: JobMap | int = 1,
+) -> Path:
+    """Write a report. `provenance` says what in it is measured and what is simulated.
+
+    With `figures`, each figure is also saved in that folder as SVG and PDF, with its source table.
+    """
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("yoked.report", "."), autoescape=True, trim_blocks=True
+    )
+    environment.filters |= {"columns_of": columns_of, "kind": lambda block: type(block).__name__}
+    blocks = [each for s in sections for each in s.blocks if isinstance(each, FigureBlock)]
+    formats = ("png", *(EDITABLE_FORMATS if figures else ()))
+    drawn = job_map(jobs)(render, [(each.figure, formats) for each in blocks], label="Drawing")
+    if figures:
+        _save_figures(figures, blocks, drawn, simulated=simulated)
+    html = environment.get_template("page.html.jinja").render(
+        title=title,
+        provenance=provenance,
+        simulated=simulated,
+        sections=sections,
+        parts=[
+            (part, list(members))
+            for part, members in groupby(enumerate(sections, 1), lambda each: each[1].part)
+        ],
+        images=[_image(each) for each in drawn],
+        terms=terms_in("\n".join([provenance, *_texts(sections)])),
+        most_open_rows=_MOST_OPEN_ROWS,
+        figures=figures.name if figures and blocks else "",
+        version=version("yoked"),
+    )
+    write_text(path, html)
+    return path
+
+
+def _save_figures(
+    folder: Path, blocks: Sequence[FigureBlock], drawn: Sequence[Record], *, simulated: bool
+) -> None:
+    earlier, kinds = set(folder.glob("figure-*")), ("tsv", *EDITABLE_FORMATS)
+    for number, (block, files) in enumerate(zip(blocks, drawn, strict=True), 1):
+        mark = "-simulated" * (simulated and not block.measured)
+        name = re.sub(r"\W+", "-", block.name, flags=re.ASCII)[:80] + mark
+        paths = {kind: folder / f"figure-{number:02d}-{name}.{kind}" for kind in kinds}
+        has_labels = any(block.source.index.names)
+        write_tsv(block.source.reset_index(drop=not has_labels), paths["tsv"])
+        for kind in EDITABLE_FORMATS:
+            with replacing(paths[kind]) as scratch:
+                scratch.write_bytes(files[kind])
+        earlier -= set(paths.values())
+    for path in earlier:
+        path.unlink(missing_ok=True)
+
+
+def _image(files: Record) -> dict[str, Any]:
+    width, height = (round(_PIXELS_AN_INCH * inches) for inches in files["inches"])
+    return {"base64": base64.b64encode(files["png"]).decode(), "width": width, "height": height}
+
+
+def _texts(sections: Sequence[Section]) -> Iterator[str]:
+    for section in sections:
+        yield from section.findings
+        for block in section.blocks:
+            match block:
+                case TableBlock(table, caption):
+                    yield caption
+                    for heading, cells, _ in columns_of(table):
+                        yield from (heading, *set(cells))
+                case FigureBlock(caption=text) | Caution(text) | str(text):
+                    yield text

@@ -1,0 +1,1 @@
+"""Freezing a plan, exporting to BIDS, and withdrawing a person."""

@@ -1,0 +1,1 @@
+"""Statistics that know nothing of tasks: intervals, tests, permutations and clusters."""

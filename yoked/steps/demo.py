@@ -1,0 +1,106 @@
+"""``yoked demo``: a small simulated study of each main task, in one report."""
+
+import os
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock
+
+from yoked.core.jobs import JobMap
+from yoked.report.page import Section, write_page
+from yoked.steps.virtual import add_virtual_participants
+from yoked.study.cohort import Cohort
+from yoked.study.creation import init
+from yoked.study.eeg.simulation import simulate_recordings
+from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.pipeline import Analysis
+from yoked.study.store import load_trials
+from yoked.support.errors import YokedError
+from yoked.support.progress import console
+
+SEED = 1
+N_PARTICIPANTS = 6
+N_EEG_TRIALS = 120
+EEG_RATE_HZ = 128
+NETWORKS = {"n_networks": 2, "n_units": 64, "dt": 0.02}
+
+
+@dataclass(frozen=True)
+class _Part:
+    task: str
+    observer: str
+    """Plays the participants."""
+    eeg_session: int
+    """One that has both sides of the task's EEG contrast."""
+
+
+_PARTS = (_Part("flicker", "conservative-prior", 1), _Part("tones", "learning-probabilistic", 2))
+
+
+def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 1) -> Path:
+    """Make, simulate and analyse a study for each task inside `folder`; return the report's path.
+
+    It needs no screen or hardware, and leaves out EEG where that extra is not installed.
+    """
+    root = Path(folder)
+    with FileLock(root / ".demo.lock"):
+        return _demo(root, jobs)
+
+
+def _demo(root: Path, jobs: JobMap | int) -> Path:
+    has_eeg = all(map(find_spec, ("mne", "pybv")))
+    sections: list[Section] = []
+    for part in _PARTS:
+        cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
+        sections += [
+            replace(section, part=f"{part.task.capitalize()} task")
+            for section in Analysis(cohort).sections()
+        ]
+    eeg = (
+        f"EEG is simulated for {N_EEG_TRIALS} trials a participant at {EEG_RATE_HZ} Hz, with "
+        "planted alpha and theta effects."
+        if has_eeg
+        else "EEG is left out, because it needs the eeg extra."
+    )
+    provenance = (
+        "No person took part, so nothing here is evidence about people. This demo is small: "
+        f"{N_PARTICIPANTS} virtual participants a task, played by "
+        f"{' and '.join(f'{part.observer} observers ({part.task})' for part in _PARTS)}, and "
+        f"{NETWORKS['n_networks']} networks of {NETWORKS['n_units']} units at steps of "
+        f"{1000 * NETWORKS['dt']:g} ms. {eeg}"
+    )
+    return write_page(
+        root / "report.html",
+        title="yoked demo",
+        provenance=provenance,
+        simulated=True,
+        sections=sections,
+        figures=root / "figures",
+        jobs=jobs,
+    )
+
+
+def _simulated_study(root: Path, part: _Part, has_eeg: bool, jobs: JobMap | int) -> Study:
+    """Do whatever an earlier run has not yet done."""
+    path = root / part.task
+    if not (path / SETTINGS_FILE).exists():
+        init(path, task=part.task, seed=SEED, networks=NETWORKS, design={"p_repeated": 0.2})
+    study = Study.open(path)
+    if study.settings.seed != SEED or study.session_folders(simulated=False):
+        raise YokedError(f"{path} is a study of your own. Give the demo another folder.")
+    console.print(f"{part.task}: Simulating participants{' and their EEG' * has_eeg} ...")
+    n_present = len({folder.participant for folder in study.session_folders(simulated=True)})
+    if n_present < N_PARTICIPANTS:
+        add_virtual_participants(study, part.observer, n_participants=N_PARTICIPANTS - n_present)
+    if has_eeg:
+        trials = load_trials(study, simulated=True)
+        simulate_recordings(
+            study,
+            trials[trials["session"] == part.eeg_session],
+            seed=SEED,
+            jobs=jobs,
+            n_trials=N_EEG_TRIALS,
+            rate_hz=EEG_RATE_HZ,
+        )
+    return study

@@ -1,0 +1,153 @@
+"""``yoked simulate``: virtual participants, stored apart from people with what they truly were."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+from filelock import FileLock
+
+from yoked.analysis.simulation.participants import simulate, virtual_id
+from yoked.analysis.simulation.population import draw_observers, require_participants
+from yoked.core.jobs import JobMap, job_map
+from yoked.core.model import Model
+from yoked.core.observer import Observer
+from yoked.steps.train import train_study, why_no_networks
+from yoked.study.cache import uncached
+from yoked.study.eeg.simulation import simulate_recordings
+from yoked.study.folder import Study
+from yoked.study.freshness import set_aside_stale_results
+from yoked.study.observers import study_observers
+from yoked.study.store import add_trials, refuse_look_alikes
+from yoked.support.errors import YokedError, require_extra
+from yoked.support.files import remove, write_text
+from yoked.support.names import spelled_as, unknown_name
+from yoked.support.seeds import derive_seed
+
+TRUTH_FILE = "simulated-from.json"
+
+
+def add_virtual_participants(
+    study: Study,
+    model: str,
+    *,
+    n_participants: int,
+    values: Mapping[str, float | str] | None = None,
+    eeg: bool = False,
+    n_trials: int | None = None,
+    seed: int | None = None,
+    jobs: JobMap | int = 1,
+) -> pd.DataFrame:
+    """Simulate participants, number them after those that the study has, and store their trials.
+
+    Parameters
+    ----------
+    study, model
+        An observer's name, or that of the study's networks, which participants take in turn.
+    n_participants
+        How many to add.
+    values
+        Parameters that everybody shares. Other free ones are drawn from their plausible ranges.
+    eeg
+        Simulate a recording of each session too.
+    n_trials
+        Shortens each session.
+    seed
+        By default the study's.
+    jobs
+        A number of local processes, or a job map.
+    """
+    require_participants(n_participants)
+    if eeg:
+        require_extra("eeg", "mne")
+    seed = derive_seed(study.settings.seed if seed is None else seed, "simulate")
+    model = _known_name(study, model)
+    # Held from choosing the numbers to storing them, so that two runs at once take different ones.
+    with FileLock(study.root / ".simulating.lock"):
+        first = _next_number(study)
+        models = _models(study, model, n_participants, values or {}, seed, first, jobs)
+        trials = simulate(
+            study.task,
+            models,
+            n_participants=n_participants,
+            seed=seed,
+            n_trials=n_trials,
+            first_number=first,
+            jobs=uncached(job_map(jobs)),
+        )
+        stored = study.session_folders(simulated=False) + study.session_folders(simulated=True)
+        names = list(trials["participant"].unique())
+        refuse_look_alikes([*(folder.participant for folder in stored), *names])
+        with _adding_whole(study) as staged:
+            add_trials(staged, trials)
+            for index in range(n_participants):
+                folder = staged.participant_folder(virtual_id(first + index), simulated=True)
+                write_text(folder / TRUTH_FILE, _truth(models[index % len(models)], seed))
+            if eeg:
+                simulate_recordings(staged, trials, seed=seed, jobs=jobs)
+    set_aside_stale_results(study)
+    return trials
+
+
+@contextmanager
+def _adding_whole(study: Study) -> Iterator[Study]:
+    """Yield an empty stand-in for the study, whose participants move in once they are complete."""
+    for left_by_a_crash in study.root.glob(".simulating-*"):
+        remove(left_by_a_crash)
+    with TemporaryDirectory(prefix=".simulating-", dir=study.root) as scratch:
+        yield (staged := replace(study, root=Path(scratch)))
+        (home := study.data_folder(simulated=True)).mkdir(exist_ok=True)
+        for folder in sorted(staged.data_folder(simulated=True).iterdir()):
+            folder.rename(home / folder.name)
+
+
+def _known_name(study: Study, model: str) -> str:
+    known = [*study.catalog.observers, study.settings.networks.network.name]
+    if (name := spelled_as(known, model)) not in known:
+        raise unknown_name("model", model, known)
+    return name
+
+
+def _models(
+    study: Study,
+    name: str,
+    n_participants: int,
+    values: Mapping[str, float | str],
+    seed: int,
+    first_number: int,
+    jobs: JobMap | int,
+) -> Sequence[Model]:
+    if name in study.catalog.observers:
+        numbers = {key: _number(key, value) for key, value in values.items()}
+        observer = study_observers(study, [name])[0].with_values(numbers)
+        return draw_observers(
+            observer, n_participants, seed=seed, keep=numbers, first_number=first_number
+        )
+    if values:
+        raise YokedError("Networks take their settings from [networks] in study.toml, not --set.")
+    if (networks := train_study(study, jobs)) is None:
+        raise YokedError(why_no_networks(study))
+    return networks
+
+
+def _number(name: str, value: float | str) -> float:
+    try:
+        return float(value)
+    except ValueError:
+        raise YokedError(f"{name} must be a number with a decimal point, not '{value}'.") from None
+
+
+def _next_number(study: Study) -> int:
+    names = (folder.name for folder in study.data_folder(simulated=True).glob("sub-sim*"))
+    taken = [int(match[1]) for name in names if (match := re.fullmatch(r"sub-sim(\d+)", name))]
+    return 1 + max(taken, default=0)
+
+
+def _truth(model: Model, seed: int) -> str:
+    names = model.parameters() if isinstance(model, Observer) else ()
+    parameters = {name: getattr(model, name) for name in names}
+    return json.dumps({"model": model.name, "seed": seed, "parameters": parameters}, indent=2)

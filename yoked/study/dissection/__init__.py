@@ -1,1 +1,0 @@
-"""Taking a study's networks apart, and the imaging check."""

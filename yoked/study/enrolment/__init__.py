@@ -1,0 +1,1 @@
+"""Who takes part: IDs, counterbalancing cells, consent and screening."""

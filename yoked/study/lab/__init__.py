@@ -1,1 +1,0 @@
-"""A study's lab sessions: who takes part, running them, and their progress."""

@@ -1,1 +1,0 @@
-"""A study's networks: their settings, training, circuit and field potential."""

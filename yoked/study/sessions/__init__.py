@@ -1,0 +1,1 @@
+"""Checking, running and following a study's lab sessions."""

@@ -1,0 +1,92 @@
+"""Trying a study before anybody sits down: the rig's check, and a trial's preview."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from yoked.core.contracts.sessions import probe_schedules
+from yoked.core.contracts.tasks import ANALYSES
+from yoked.core.guards import is_built_in, rendering
+from yoked.lab.checks import check_rig
+from yoked.lab.findings import Finding
+from yoked.lab.scenes.stills import write_stills
+from yoked.lab.session.plan import Plan
+from yoked.study.contracts import check_study
+from yoked.study.folder import Study
+from yoked.study.freshness import updating
+from yoked.study.sessions.running import plan_session
+from yoked.support.errors import YokedError
+from yoked.support.files import replacing_folder
+
+
+def check(
+    study: Study,
+    *,
+    rig: str | os.PathLike[str] | None = None,
+    no_rig: bool = False,
+    confirm: Callable[[str], bool] | None = None,
+) -> Iterator[Finding]:
+    """Test the study's task and observers, then the disk, triggers, sound, screen and keys.
+
+    With `confirm`, which asks the operator a yes-or-no question, it also has keys pressed and has
+    the tone and the codes confirmed. With `no_rig`, it stops after the task and observers.
+    """
+    promises = check_study(study)
+    # A design may do without a test that one of yoked's own tasks declares, and cannot remove it.
+    untested = [
+        each
+        for each in promises
+        if each.problem and each.promise.endswith(ANALYSES) and is_built_in(study.task)
+    ]
+    promises = [each for each in promises if each not in untested]
+    # One fault can break several promises, and is told once.
+    broken = {problem: promise for promise, problem in reversed(promises) if problem}
+    for problem, promise in reversed(broken.items()):
+        yield Finding("fail", "Definitions", f"Broken promise: {promise}. {problem}")
+    if not broken:
+        yield Finding(
+            "pass", "Definitions", f"Task and observers keep all {len(promises)} promises."
+        )
+    for each in untested:
+        yield Finding("warn", "Tests", f"A test cannot be run. {each.problem}")
+    if not no_rig:
+        try:
+            yield from check_rig(_whole_design(study, rig), study.root, confirm)
+        except Exception:
+            if not broken:  # otherwise its cause has just been told
+                raise
+            yield Finding("fail", "Rig", "It cannot be tested until the above is corrected.")
+
+
+def _whole_design(study: Study, rig: str | os.PathLike[str] | None) -> Plan:
+    """Plan every session and cell as one, since a later one may need sound or a wider screen."""
+    plan = plan_session(study, rig=rig)
+    if is_built_in(study.task):
+        return plan
+    schedule = pd.concat(probe_schedules(study.task).values(), ignore_index=True)
+    return replace(plan, schedule=schedule)
+
+
+def preview(
+    study: Study,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    trial: int | None = None,
+    session: int = 1,
+    rig: str | os.PathLike[str] | None = None,
+) -> list[Path]:
+    """Write a trial's still frames and its sound; by default the first trial of the main phase."""
+    plan = plan_session(study, session=session, rig=rig)
+    if trial is None:
+        trial = next((row["trial"] for row in plan.trials if row["phase"] == "main"), 1)
+    if not 1 <= trial <= len(plan.trials):
+        raise YokedError(f"The session's trials are numbered from 1 to {len(plan.trials)}.")
+    shown = plan.trials[trial - 1]
+    with rendering(study.task):
+        if out:
+            return write_stills(plan, shown, Path(out))
+        with updating(study), replacing_folder(folder := study.results / "preview") as new:
+            return [folder / path.name for path in write_stills(plan, shown, new)]

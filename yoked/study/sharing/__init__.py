@@ -1,1 +1,0 @@
-"""What a study tells others: its plan, its methods and its data, less whoever withdrew."""

@@ -1,1 +1,0 @@
-"""A study as a BIDS data set, with no dates or names in it."""

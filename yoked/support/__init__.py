@@ -1,0 +1,1 @@
+"""What any program needs: errors, names, settings, files, seeds and progress."""

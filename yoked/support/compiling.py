@@ -1,0 +1,29 @@
+"""numba's compiler as every kernel uses it. Only kernels import this, since numba is heavy."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+from yoked.support.errors import YokedWarning
+
+Function = Callable[..., Any]
+
+
+def kernel(**options: Any) -> Callable[[Function], Function]:
+    """Return a decorator that compiles with these options of `njit`, and keeps the code on disk."""
+
+    def compiled(function: Function) -> Function:
+        try:
+            return njit(cache=True, **options)(function)
+        except RuntimeError:  # as in a container with no writable home
+            warnings.warn(
+                "Neither yoked's folder nor your home can be written to, so every run compiles "
+                "its kernels again. Set NUMBA_CACHE_DIR to a folder of your own.",
+                YokedWarning,
+                stacklevel=1,
+            )
+            return njit(**options)(function)
+
+    return compiled

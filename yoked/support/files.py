@@ -1,0 +1,105 @@
+"""Reading text, and writing files so that a crash leaves the old version or the new."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import chardet
+
+from yoked.support.errors import YokedError
+from yoked.support.names import shown
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path beside `path`, which takes its place once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = _scratch(path, path.suffix)
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        # A full disk names no file, and the scratch file's name would mean nothing to a user.
+        if error.errno and (
+            not error.filename or str(scratch) in (error.filename, error.filename2)
+        ):
+            error.filename, error.filename2 = str(path), None
+        raise
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder beside `path`, which takes its place once the block has succeeded.
+
+    A crash leaves the old folder, the new one or none, and never a mixture.
+    """
+    new, old = _scratch(path), _scratch(path)
+    try:
+        new.mkdir(parents=True)
+        yield new
+        if path.exists():
+            path.rename(old)
+        new.rename(path)
+    finally:
+        for scratch in (new, old):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def remove(path: Path) -> None:
+    """Delete a file, a link or a whole folder, if it is there."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def read_text(path: Path, *, max_mb: int) -> str:
+    """Read a user's text file, saved as UTF-8, UTF-16 or Windows-1252."""
+    return decoded(path, max_mb=max_mb)[0]
+
+
+def decoded(path: Path, *, max_mb: int, encoding: str | None = None) -> tuple[str, bool]:
+    """Return a file's text, and whether Windows-1252 had to be assumed for want of an `encoding`.
+
+    Unicode shows itself, so `encoding` holds only for other files, and one name serves a mixture.
+    """
+    if not path.is_file():
+        raise YokedError(f"There is no file {path}.")
+    if path.stat().st_size > max_mb * 1e6:
+        raise YokedError(f"{path} is larger than the limit of {max_mb} MB.")
+    content = path.read_bytes()
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+    name = found["encoding"] or "utf-8"
+    is_unicode = bool(found["encoding"]) and name.lower().startswith("utf")
+    name = name if is_unicode else encoding or name
+    try:
+        return content.decode(name), not (is_unicode or encoding)
+    except LookupError as error:
+        raise YokedError(
+            f"Unknown encoding '{shown(name)}'. Give one such as windows-1252 or cp932."
+        ) from error
+    except UnicodeError as error:
+        raise YokedError(
+            f"{path} is damaged, or is not text in {shown(name)}. Save it again as UTF-8 or, to "
+            "import trials, name its encoding, as in --encoding cp932."
+        ) from error
+
+
+def _scratch(path: Path, suffix: str = "") -> Path:
+    return path.with_name(f".{secrets.token_hex(4)}.partial{suffix}")
