@@ -21,7 +21,11 @@ def observers():
     from yoked.study.observers import study_observers
     return study_observers(study())
 def analysis():
-    from yoked.study.pipeline import Analysis
+    from yoked.steps.step import Analysis
+    from yoked.steps.report import Report
+    from yoked.steps.compare import Compare
+    from yoked.steps.eeg import Eeg
+    from yoked.steps.fit import Fit
     return Analysis(yk.Cohort.load(study()))
 """
 AS_IF_PEOPLE = """

@@ -22,7 +22,7 @@ import yoked.experiments
 import yoked.models
 import yoked.replications
 from yoked.study.catalog import Catalog
-from yoked.study.settings import StudySettings
+from yoked.study.settings import settings_type
 
 NOTICE = "<!-- Written from the code by `python3 run.py docs`. Do not edit. -->"
 SHARED_FROM_N_COMMANDS = 4
@@ -78,7 +78,7 @@ def _settings() -> Iterator[str]:
         "default is\nyoked's own choice, unless the page on that subject names a source for it."
     )
     yield "## `study.toml`"
-    yield from _settings_tables(StudySettings, "")
+    yield from _settings_tables(settings_type(), "")
     yield "## Designs"
     yield "These go under `[design]`. In Python they are the fields of the [task](tasks.md)."
     for name, task in sorted(catalog.tasks.items()):

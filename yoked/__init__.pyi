@@ -40,6 +40,7 @@ from .sharing.bids.export import export_bids as export_bids
 from .sharing.freeze import freeze as freeze
 from .sharing.withdrawal import withdraw as withdraw
 from .steps.demo import demo as demo
+from .steps.report import analyze as analyze
 from .steps.virtual import add_virtual_participants as add_virtual_participants
 from .stimuli.hill import Hill as Hill
 from .study.cohort import Cohort as Cohort
@@ -48,7 +49,6 @@ from .study.folder import Study as Study
 from .study.freshness import stale_results as stale_results
 from .study.importing.trials import import_files as import_files
 from .study.merging.merge import merge as merge
-from .study.pipeline import analyze as analyze
 from .study.sessions.rig_tools import check as check
 from .study.sessions.rig_tools import preview as preview
 from .study.sessions.running import run as run

@@ -18,7 +18,7 @@ from tests.docs.manual import PAGES, ROOT, tokens
 from yoked.cli import app
 from yoked.lab.rig import Rig
 from yoked.study.catalog import Catalog
-from yoked.study.settings import StudySettings
+from yoked.study.settings import settings_type
 from yoked.support.settings import validate
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -123,7 +123,7 @@ def check_settings(values):
         validate(Rig, values, "rig.toml")
     else:
         required = {"format": 1, "name": "example", "task": "tones", "seed": 1}
-        design = validate(StudySettings, required | values, "study.toml").design
+        design = validate(settings_type(), required | values, "study.toml").design
         tasks = Catalog().tasks.values()
         task = next(each for each in tasks if set(design) <= set(each.__dataclass_fields__))
         validate(task, design, "design")

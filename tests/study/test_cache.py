@@ -5,8 +5,9 @@ import pytest
 
 import yoked as yk
 from yoked.core.jobs import LocalJobs, Workers
+from yoked.steps.compare import Compare
+from yoked.steps.step import Analysis
 from yoked.study.cache import CachedJobs
-from yoked.study.pipeline import Analysis
 
 
 class Counting(Workers):
@@ -53,7 +54,7 @@ def test_adding_a_participant_redoes_only_that_participants_jobs(tmp_path):
     def jobs_after_adding(n_participants):
         yk.add_virtual_participants(study, "learned-prior", n_participants=n_participants)
         workers = Counting()
-        assert Analysis(yk.Cohort.load(study, jobs=workers)).comparison
+        assert Analysis(yk.Cohort.load(study, jobs=workers))[Compare]
         return workers.ran
 
     first, second = jobs_after_adding(3), jobs_after_adding(1)

@@ -12,11 +12,12 @@ from tests.lab.conftest import booth, make_study  # noqa: F401
 from tests.lab.test_sessions import PATCHED, answer
 from yoked.models import Diffusion, FixedCriterion
 from yoked.steps import designs
+from yoked.steps.compare import Compare
 from yoked.steps.hierarchical import fit_study_hierarchical
 from yoked.steps.methods_text import methods
 from yoked.steps.plan import plan_sections
+from yoked.steps.step import Analysis
 from yoked.study.observers import fit_study
-from yoked.study.pipeline import Analysis
 from yoked.study.store import add_trials
 
 QUICK = {"n_starts": 1, "n_folds": 0, "n_networks": 0}
@@ -73,7 +74,7 @@ def test_sessions_of_two_designs_get_what_each_would_alone(flicker, tmp_path):
     assert sigmas(study) == pytest.approx(before | sigmas(alone), rel=1e-3)
     cohort = yk.Cohort.load(study)
     assert "had 2 designs" in designs.sections(cohort)[0].findings[-1]
-    assert set(Analysis(cohort).comparison.participants["participant"]) == {"p1", "p22"}
+    assert set(Analysis(cohort)[Compare].participants["participant"]) == {"p1", "p22"}
 
 
 def test_each_session_is_fitted_and_replayed_with_its_own_deadline(tmp_path):

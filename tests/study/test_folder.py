@@ -3,8 +3,9 @@ import pytest
 import yoked as yk
 from yoked.experiments import Flicker
 from yoked.models import LearnedPrior, Signal
-from yoked.study.pipeline import Analysis
-from yoked.study.settings import StudySettings
+from yoked.steps.compare import Compare
+from yoked.steps.step import Analysis
+from yoked.study.settings import settings_type
 
 
 def edited(study, old, new):
@@ -16,7 +17,7 @@ def edited(study, old, new):
 
 def test_a_new_study_spells_out_the_defaults(tmp_path):
     study = yk.init(tmp_path / "s", task="flicker", seed=4)
-    defaults = StudySettings(format=1, name="s", task="flicker", seed=4)
+    defaults = settings_type()(format=1, name="s", task="flicker", seed=4)
     assert study.task == Flicker()
     assert study.settings.model_dump(exclude={"design"}) == defaults.model_dump(exclude={"design"})
 
@@ -89,8 +90,6 @@ def test_sessions_with_only_the_needed_columns_are_analysed_beside_full_ones(
         yk.import_files(study, [tmp_path / name])
     analysis = Analysis(yk.Cohort.load(study))
     assert analysis.sections()
-    n_people = analysis.comparison.table.query("level == 'all'").groupby("measure")[
-        "n_participants"
-    ]
+    n_people = analysis[Compare].table.query("level == 'all'").groupby("measure")["n_participants"]
     assert n_people.min()["agreement"] == 3
-    assert set(analysis.comparison.table.query("measure == 'effect'")["n_participants"]) == {2}
+    assert set(analysis[Compare].table.query("measure == 'effect'")["n_participants"]) == {2}

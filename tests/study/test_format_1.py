@@ -14,9 +14,10 @@ from yoked.lab.journal import read_journal
 from yoked.lab.rig import read_rig
 from yoked.lab.session.wording import read_wording
 from yoked.sharing.freeze import deviations, frozen_plan
+from yoked.steps.eeg import Eeg
+from yoked.steps.step import Analysis
 from yoked.study.enrolment.participants import read_participants
 from yoked.study.freshness import stale_results
-from yoked.study.pipeline import Analysis
 from yoked.support.tsv import read_tsv
 
 STORED = Path(__file__).parent / "format-1"
@@ -114,7 +115,7 @@ def test_it_is_analysed_to_the_same_numbers_and_exported(study, tmp_path):
 
     alpha_db = read_tsv(study.results / "eeg/trials.tsv")["alpha_db"]
     np.testing.assert_allclose(alpha_db[[1, 5, 8]], [0.690, -4.241, 2.544], atol=0.05)
-    simulated = Analysis(yk.Cohort.load(study, simulated=True)).eeg.trials["alpha_db"]
+    simulated = Analysis(yk.Cohort.load(study, simulated=True))[Eeg].trials["alpha_db"]
     np.testing.assert_allclose(simulated.dropna()[:3], [-2.885, -5.313, -3.294], atol=0.05)
     matrices = load_connectome(study.results / "dissection/imaging_matrices.npz")
     assert matrices.regions == tuple("12345678")

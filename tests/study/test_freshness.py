@@ -4,9 +4,10 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from yoked.steps.compare import Compare
+from yoked.steps.step import Analysis
 from yoked.study.freshness import describe_stale_results, stale_results, updating
 from yoked.study.observers import fit_study
-from yoked.study.pipeline import Analysis
 from yoked.study.starters import new_observer
 from yoked.study.store import add_trials
 from yoked.support.tsv import read_tsv
@@ -30,7 +31,7 @@ def analysed(tmp_path_factory):
     for name in ("p1", "p2"):
         add_trials(study, person(study, name))
     yk.add_virtual_participants(study, "learned-prior", n_participants=1)
-    assert Analysis(yk.Cohort.load(study)).comparison
+    assert Analysis(yk.Cohort.load(study))[Compare]
     fit_study(yk.Cohort.load(study, simulated=True))
     return root
 
@@ -80,7 +81,7 @@ def test_stale_results_move_aside_until_they_are_made_again(study):
     fit_study(yk.Cohort.load(study))
     assert stale(study) == {f"out-of-date/{name}" for name in OF_PEOPLE - {"fits.tsv"}}
     assert not (study.results / "comparison.tsv").exists()
-    assert Analysis(yk.Cohort.load(study)).comparison
+    assert Analysis(yk.Cohort.load(study))[Compare]
     assert not stale(study)
     assert not (study.results / "out-of-date").exists()
     assert own.exists()

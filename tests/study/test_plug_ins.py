@@ -5,10 +5,12 @@ import pytest
 
 import yoked as yk
 from yoked.models import FixedCriterion
+from yoked.steps.compare import Compare
+from yoked.steps.eeg import Eeg
+from yoked.steps.step import Analysis
 from yoked.study.catalog import Catalog
 from yoked.study.contracts import check_study
 from yoked.study.observers import fit_study
-from yoked.study.pipeline import Analysis
 from yoked.study.starters import new_observer, new_task
 from yoked.study.store import add_trials
 
@@ -150,9 +152,9 @@ def test_the_example_runs_on_observers_networks_and_eeg(tmp_path):
     assert problems(tmp_path) == []
     yk.add_virtual_participants(study, "psychometric", n_participants=2, eeg=True)
     analysis = Analysis(yk.Cohort.load(study))
-    assert (analysis.comparison.overview()["effect"] > 0).all()
-    assert analysis.comparison.overview().loc["rate-network", "accuracy"] > 0.65
-    assert analysis.eeg.trials["alpha_db"].count() > 100
+    assert (analysis[Compare].overview()["effect"] > 0).all()
+    assert analysis[Compare].overview().loc["rate-network", "accuracy"] > 0.65
+    assert analysis[Eeg].trials["alpha_db"].count() > 100
 
 
 def test_the_example_runs_in_the_lab(tmp_path, yoked_command):

@@ -183,10 +183,11 @@ def compare(
     cluster: ClusterOption = None,
 ) -> None:
     """Let each person's fitted observers and the networks answer that person's trials."""
-    from yoked.study.pipeline import Analysis
+    from yoked.steps.compare import Compare
+    from yoked.steps.step import Analysis
 
     analysis = Analysis(open_cohort(study, simulated, jobs, cluster))
-    typer.echo(analysis.comparison.overview().to_string(float_format="{:.3f}".format, na_rep=""))
+    typer.echo(analysis[Compare].overview().to_string(float_format="{:.3f}".format, na_rep=""))
     typer.echo(f"Wrote {analysis.cohort.results / 'comparison.tsv'}")
 
 
@@ -199,6 +200,6 @@ def analyze(
     cluster: ClusterOption = None,
 ) -> None:
     """Run every step that is out of date, and write results/report.html."""
-    from yoked.study.pipeline import analyze
+    from yoked.steps.report import analyze
 
     typer.echo(f"Wrote {analyze(open_cohort(study, simulated, jobs, cluster, pilots=pilots))}")

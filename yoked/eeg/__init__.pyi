@@ -1,6 +1,3 @@
-from .group.maps import Clusters as Clusters
-from .group.maps import cluster_test as cluster_test
-
 from .alignment.pairing import Alignment as Alignment
 from .alignment.pairing import align as align
 from .cleaning.bad_channels import find_bad_channels as find_bad_channels
@@ -14,6 +11,8 @@ from .cleaning.spatial import Cleaning as Cleaning
 from .cleaning.spatial import fit_cleaning as fit_cleaning
 from .files import FileResults as FileResults
 from .files import analyze_files as analyze_files
+from .group.maps import Clusters as Clusters
+from .group.maps import cluster_test as cluster_test
 from .group.statistics import block_test as block_test
 from .group.statistics import paired_test as paired_test
 from .io.reading import read_recording as read_recording

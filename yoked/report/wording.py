@@ -1,7 +1,7 @@
 """Numbers as the report's sentences and tables give them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -88,3 +88,19 @@ def first_of(items: Sequence[str], most: int, *, separator: str = ", ") -> str:
     'a, b, c and 2 more'
     """
     return separator.join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+
+
+def in_words(items: Iterable[object]) -> str:
+    """List items as a sentence does.
+
+    >>> in_words("abc")
+    'a, b and c'
+    """
+    *others, last = [*map(str, items)] or [""]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def span(values: Iterable[float]) -> str:
+    """Give the lowest and highest of some numbers, or the one number if those are equal."""
+    low, high = min(values := list(values)), max(values)
+    return f"{low:g}" if low == high else f"{low:g} to {high:g}"

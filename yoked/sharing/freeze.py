@@ -17,7 +17,7 @@ from yoked.sharing.preregistration import draft_preregistration
 from yoked.study.folder import PILOT_FILE, PLANS_FOLDER, Study, StudyFolder
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.observers import study_observers
-from yoked.study.settings import FORMAT, StudySettings
+from yoked.study.settings import FORMAT, settings_type
 from yoked.study.strays import require_no_strays
 from yoked.support.errors import YokedError
 from yoked.support.files import read_text, write_text
@@ -161,7 +161,7 @@ def _names_under(table: str, content: Mapping[str, Any]) -> set[str]:
 def _differences(study: Study, planned: dict[str, Any]) -> list[tuple[str, Any, Any]]:
     """A setting that came with a later release counts as planned at its default."""
     now = plan_content(study, planned)
-    unset = StudySettings(format=FORMAT, name="", task="", seed=0)
+    unset = settings_type()(format=FORMAT, name="", task="", seed=0)
     defaults = unset.model_dump(mode="json", include=_TABLES)
     then = {name: value for name, value in _flattened(defaults) if name in now} | planned
     return [(n, then.get(n), now.get(n)) for n in planned | now if then.get(n) != now.get(n)]

@@ -1,9 +1,9 @@
 """The draft pre-registration that goes with a frozen plan."""
 
-import re
-
+from yoked.report.markdown import as_markdown
 from yoked.report.wording import counted
-from yoked.steps import methods_text as methods
+from yoked.steps.methods import joined_by_heading
+from yoked.steps.order import STEPS
 from yoked.study.folder import Study
 
 
@@ -21,22 +21,6 @@ def draft_preregistration(study: Study, plan_hash: str, frozen_at: str, n_pilots
             else "No person's data was in the study."
         ),
         "Sample size": f"(To be written: how many people, and the rule for stopping.){power}",
-        "Design": methods.describe_task(study.task),
-        "Exclusions": methods.describe_exclusions(study),
-        "Planned tests": methods.describe_tests(study.task) or "(To be written.)",
-        "Observers": methods.describe_observers(study),
-        "Networks": methods.describe_networks(study),
-        "EEG, if it is recorded": methods.describe_eeg(study),
+        **joined_by_heading(step.preregistration(study) for step in STEPS),
     }
     return as_markdown(f"Draft pre-registration: {study.settings.name}", paragraphs)
-
-
-def as_markdown(title: str, paragraphs: dict[str, str]) -> str:
-    """Set paragraphs under their headings, with any markup in them left as text."""
-    parts = (f"## {heading}\n\n{_escaped(text)}\n" for heading, text in paragraphs.items() if text)
-    return "\n".join([f"# {_escaped(title)}\n", *parts])
-
-
-def _escaped(text: str) -> str:
-    """An underscore inside a word is no markup, so the names of settings stay as they are."""
-    return re.sub(r"([\\`*<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split()))

@@ -9,12 +9,13 @@ from filelock import FileLock
 
 from yoked.core.jobs import JobMap
 from yoked.report.page import Section, write_page
+from yoked.steps.report import Report
+from yoked.steps.step import Analysis
 from yoked.steps.virtual import add_virtual_participants
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.folder import SETTINGS_FILE, Study
-from yoked.study.pipeline import Analysis
 from yoked.study.store import load_trials
 from yoked.support.errors import YokedError
 from yoked.support.progress import console
@@ -55,7 +56,7 @@ def _demo(root: Path, jobs: JobMap | int) -> Path:
         cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
         sections += [
             replace(section, part=f"{part.task.capitalize()} task")
-            for section in Analysis(cohort).sections()
+            for section in Report(Analysis(cohort)).all_sections()
         ]
     eeg = (
         f"EEG is simulated for {N_EEG_TRIALS} trials a participant at {EEG_RATE_HZ} Hz, with "

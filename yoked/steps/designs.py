@@ -1,9 +1,13 @@
 """The report's section on designs, where the sessions did not all have the one in study.toml."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import pandas as pd
 
 from yoked.report.page import Section, TableBlock
 from yoked.report.wording import counted, first_of
+from yoked.steps.step import Step
 from yoked.steps.train import why_no_networks
 from yoked.study.cohort import Cohort
 from yoked.study.designs import differing_fields, run_by_other_code, stated
@@ -46,3 +50,15 @@ def sections(cohort: Cohort) -> list[Section]:
     ]
     table = pd.DataFrame(rows, columns=["Design", "Sessions", "Participant/session"])
     return [Section("Designs", [TableBlock(table, "The designs that sessions had.")], findings)]
+
+
+class Designs(Step[Any]):
+    """The designs that the sessions had."""
+
+    name = "designs"
+
+    def run(self) -> Any:
+        return self.cohort
+
+    def sections(self, result: Any) -> Iterable[Section]:
+        return sections(result)

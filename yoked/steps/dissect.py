@@ -3,14 +3,17 @@
 The analyses are imported on use, so that a report without them starts no more slowly.
 """
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from yoked.core.jobs import JobMap
 from yoked.models.networks.participants import Networks
 from yoked.report.page import Caution, Section
+from yoked.steps.step import Step
+from yoked.steps.train import Train
 from yoked.study.folder import Study
-from yoked.study.inputs import MATRICES_FILE
+from yoked.study.inputs import MATRICES_FILE, file_hash
 from yoked.support.errors import YokedError
 from yoked.support.files import remove
 from yoked.support.seeds import derive_seed
@@ -66,3 +69,30 @@ def _imaging_section(study: Study, jobs: JobMap) -> Section:
     item = (load_connectome(folder / MATRICES_FILE), derive_seed(study.settings.seed, "imaging"))
     [record] = jobs(examine_connectome, [item], label="Imaging check")
     return imaging.section(ImagingCheck(record), folder)
+
+
+_IMAGING = "the imaging matrices"
+
+
+class Dissect(Step[Any]):
+    """The networks taken apart, once that has been asked for."""
+
+    name = command = "dissect"
+    rests_on = (*Train.rests_on, _IMAGING)
+    writes = (
+        "dissection/[!.]*.tsv",
+        "dissection/arrays.npz",
+        "dissection/report.html",
+        "dissection/figures",
+    )
+    needs_trials = False
+
+    def run(self) -> Any:
+        return sections(self.study, self.analysis[Train], self.cohort.jobs) or None
+
+    def sections(self, result: Any) -> Iterable[Section]:
+        return result
+
+    @classmethod
+    def inputs(cls, study: Study) -> Mapping[str, Any]:
+        return {_IMAGING: [file_hash(p) for p in dissection_folder(study).glob(MATRICES_FILE)]}

@@ -8,12 +8,12 @@ from yoked.core.jobs import JobMap, job_map
 from yoked.core.table import is_scored
 from yoked.report.page import write_page
 from yoked.steps import dissect as pages
+from yoked.steps.report import analyze
 from yoked.steps.train import train_study, why_no_networks
 from yoked.study.cohort import Cohort, cached_jobs
 from yoked.study.folder import Study
 from yoked.study.freshness import results_locked, updating
 from yoked.study.inputs import MATRICES_FILE
-from yoked.study.pipeline import analyze
 from yoked.support.errors import YokedError
 
 

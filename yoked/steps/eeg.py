@@ -1,8 +1,10 @@
 """A cohort's EEG: one cached job a recording, then the tables and tests across people."""
 
 import shutil
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,12 +21,17 @@ from yoked.eeg.group.pooling import (
     within_person_tests,
 )
 from yoked.eeg.result import RecordingResult
+from yoked.eeg.settings import EegSettings
+from yoked.report.page import Section
 from yoked.report.wording import counted
+from yoked.steps.fit import Fit
+from yoked.steps.step import Step
 from yoked.study.cohort import Cohort
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.eeg.session import UNREADABLE, RecordedSession, analyze_session
-from yoked.study.folder import participant_folder_name
+from yoked.study.folder import Study, participant_folder_name
 from yoked.study.free_text import without_foreign_text
+from yoked.study.inputs import Input
 from yoked.support.errors import YokedError, require_extra
 from yoked.support.files import remove, replacing_folder
 from yoked.support.names import unknown_name
@@ -283,3 +290,32 @@ def _write(result: EegResult, folder: Path) -> None:
             each.write_arrays(new / "recordings", stem)
         if (pages := folder / "quality").is_dir():  # stale ones have been set aside by now
             shutil.copytree(pages, new / pages.name)
+
+
+class Eeg(Step[Any]):
+    """What the cohort's recordings show."""
+
+    name = command = "eeg"
+    settings_type = EegSettings
+    rests_on = (*Fit.rests_on, Input.RECORDINGS)
+    writes = ("eeg",)
+    packages = ("mne",)
+
+    def run(self) -> Any:
+        return analyze_eeg(self.cohort, fits=self.analysis[Fit])
+
+    def methods(self, result: Any) -> Mapping[str, str]:
+        from yoked.steps import methods_text as text
+
+        return {"EEG": text._eeg_analysed(self.cohort, result)}
+
+    @classmethod
+    def preregistration(cls, study: Study) -> Mapping[str, str]:
+        from yoked.steps import methods_text as text
+
+        return {"EEG, if it is recorded": text.describe_eeg(study)}
+
+    def sections(self, result: Any) -> Iterable[Section]:
+        from yoked.eeg.report.section import sections
+
+        return sections(self.cohort, result)

@@ -1,9 +1,15 @@
 """The report's section on who and what was left out, and why."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any
+
 from yoked.report.page import Block, Section, TableBlock
 from yoked.report.wording import counted
+from yoked.steps.sessions import Sessions
+from yoked.steps.step import Step
 from yoked.study.cohort import Cohort
 from yoked.study.exclusions import list_exclusions
+from yoked.study.folder import Study
 
 _HEADINGS = {
     "participant": "Participant",
@@ -37,3 +43,28 @@ def section(cohort: Cohort) -> Section:
     )
     table = TableBlock(listed.rename(columns=_HEADINGS), caption)
     return Section("Exclusions", [*blocks, table], [finding])
+
+
+class Exclusions(Step[Any]):
+    """Who and what was left out."""
+
+    name = "exclusions"
+    writes = ("exclusions.tsv",)
+    is_appendix = True
+
+    def run(self) -> Any:
+        return self.cohort
+
+    def sections(self, result: Any) -> Iterable[Section]:
+        return [section(result)]
+
+    def methods(self, result: Any) -> Mapping[str, str]:
+        from yoked.steps import methods_text as text
+
+        return {"Exclusions": text._exclusions_made(result, self.analysis[Sessions] or [])}
+
+    @classmethod
+    def preregistration(cls, study: Study) -> Mapping[str, str]:
+        from yoked.steps import methods_text as text
+
+        return {"Exclusions": text.describe_exclusions(study)}

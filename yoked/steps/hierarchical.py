@@ -12,9 +12,11 @@ import pandas as pd
 from yoked.analysis.fitting.by_design import require_same_assumptions
 from yoked.analysis.fitting.hierarchical.sampling import HierarchicalFit, fit_hierarchical
 from yoked.core.observer import Observer
+from yoked.steps.fit import Fit
+from yoked.steps.step import Step
 from yoked.study.cache import code_version
 from yoked.study.cohort import Cohort
-from yoked.study.freshness import aside_path
+from yoked.study.freshness import EACH_FOLDER, aside_path
 from yoked.study.observers import observers_to_fit, study_observers
 from yoked.support.files import replacing, replacing_folder, write_text
 from yoked.support.tsv import read_tsv, write_tsv
@@ -98,3 +100,12 @@ def _read(cohort: Cohort, observer: Observer) -> HierarchicalFit | None:
         home.parent.mkdir(parents=True, exist_ok=True)
         folder.rename(home)
     return fit
+
+
+class Hierarchical(Step[Any]):
+    """Population models, which only their own command samples."""
+
+    name = "hierarchical"
+    command = "fit --hierarchical"
+    rests_on = Fit.rests_on
+    writes = (f"{FOLDER}/{EACH_FOLDER}",)

@@ -1,6 +1,7 @@
 """The report's opening section: what the task, its conditions and the models are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -11,8 +12,10 @@ from yoked.core.task import Task
 from yoked.models.networks.family import Family
 from yoked.report.page import Block, Caution, Section, TableBlock
 from yoked.report.wording import first_of
+from yoked.steps.step import Step
 from yoked.steps.train import why_no_networks
 from yoked.study.cohort import Cohort
+from yoked.study.folder import Study
 from yoked.study.observers import study_observers
 
 _MOST_LISTED = 12
@@ -65,3 +68,26 @@ def _models(cohort: Cohort) -> Iterator[TableBlock]:
         rows = [(model.name, summary_of(model)) for model in models]
         caption = "The models that are set beside the participants."
         yield TableBlock(pd.DataFrame(rows, columns=["Model", "What it does"]), caption)
+
+
+class Overview(Step[Any]):
+    """The participants, the task and the models."""
+
+    name = "overview"
+
+    def run(self) -> Any:
+        return self.cohort
+
+    def sections(self, result: Any) -> Iterable[Section]:
+        return [section(result)]
+
+    def methods(self, result: Any) -> Mapping[str, str]:
+        from yoked.steps import methods_text as text
+
+        return {"Participants": text._participants(result), "Task": text._tasks(result)}
+
+    @classmethod
+    def preregistration(cls, study: Study) -> Mapping[str, str]:
+        from yoked.steps import methods_text as text
+
+        return {"Design": text.describe_task(study.task)}

@@ -1,19 +1,21 @@
 """The report's sections on the frozen plan and on methods."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from yoked.report.page import Block, Section, TableBlock
 from yoked.report.wording import counted
-from yoked.sharing.freeze import deviations, frozen_plan
-from yoked.sharing.preregistration import as_markdown
+from yoked.steps.step import Step
 from yoked.study.cohort import Cohort
-from yoked.support.files import write_text
 
 
 def plan_sections(cohort: Cohort) -> list[Section]:
     """Say what has changed since the plan was frozen, and who is a pilot."""
+    from yoked.sharing.freeze import deviations, frozen_plan
+
     study = cohort.study
     if (plan := frozen_plan(study)) is None:
         return []
@@ -43,7 +45,13 @@ def plan_sections(cohort: Cohort) -> list[Section]:
     return [Section("Plan", blocks, findings)]
 
 
-def methods_section(cohort: Cohort, paragraphs: dict[str, str]) -> Section:
-    """Write ``methods.md``, and return the same text for the report."""
-    write_text(cohort.results / "methods.md", as_markdown("Methods (draft)", paragraphs))
-    return Section("Methods", [f"{heading}. {text}" for heading, text in paragraphs.items()])
+class Plan(Step[Any]):
+    """Deviations from the frozen plan."""
+
+    name = "plan"
+
+    def run(self) -> Any:
+        return self.cohort
+
+    def sections(self, result: Any) -> Iterable[Section]:
+        return plan_sections(result)

@@ -11,15 +11,17 @@ from yoked.analysis.planning import power_section as power_page
 from yoked.analysis.planning import recovery_section as recovery_page
 from yoked.analysis.planning.eeg_power import Recorded, eeg_power
 from yoked.analysis.planning.power import power
-from yoked.analysis.planning.power_grid import Power
+from yoked.analysis.planning.power_grid import Power as PowerResult
 from yoked.analysis.planning.recovery import recover
 from yoked.core.jobs import JobMap
 from yoked.core.observer import Observer
 from yoked.eeg.alignment.timing import eeg_contrast
 from yoked.report.page import Section, TableBlock, write_page
+from yoked.steps.step import Step
 from yoked.study.cohort import cached_jobs
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
+from yoked.study.inputs import Input
 from yoked.study.observers import study_observers
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing_folder
@@ -183,7 +185,7 @@ def _ranges(observers: Sequence[Observer]) -> pd.DataFrame:
 
 
 def _write_power(
-    study: Study, folder: str, title: str, result: Power, assumed: power_page.Assumed
+    study: Study, folder: str, title: str, result: PowerResult, assumed: power_page.Assumed
 ) -> Written:
     tables = {"power": result.table, "assumptions": assumed.values}
     return _write(study, folder, title, tables, power_page.sections(result, assumed))
@@ -210,3 +212,21 @@ def _write(
             figures=scratch / "figures",
         )
     return Written(out / page.name, [each for section in sections for each in section.findings])
+
+
+class Power(Step[Any]):
+    """The power of the contrasts of accuracy."""
+
+    name = command = "power"
+    rests_on = ("[fit]", Input.OWN_OBSERVERS)
+    writes = ("power",)
+    needs_trials = False
+
+
+class EegPower(Step[Any]):
+    """The power of the EEG contrast."""
+
+    name = "eeg-power"
+    command = "power --eeg"
+    writes = ("eeg-power",)
+    needs_trials = False

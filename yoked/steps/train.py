@@ -1,6 +1,7 @@
 """A study's networks: trained once for its task, whoever takes part."""
 
 import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,10 @@ import numpy as np
 from yoked.core.jobs import JobMap
 from yoked.core.task import Task
 from yoked.models.networks.participants import Networks
+from yoked.models.networks.settings import NetworkSettings
 from yoked.models.networks.training import train
+from yoked.report.page import Section
+from yoked.steps.step import Step
 from yoked.study.cache import CachedJobs
 from yoked.study.cohort import cached_jobs
 from yoked.study.folder import Study
@@ -65,3 +69,34 @@ def _write(study: Study, networks: Networks) -> None:
     stacked: dict[str, Any] = {name: [each[name] for each in arrays] for name in arrays[0]}
     with replacing(folder / "weights.npz") as scratch:
         np.savez_compressed(scratch, allow_pickle=False, **stacked)
+
+
+class Train(Step[Any]):
+    """The study's trained networks."""
+
+    name = "networks"
+    command = "train"
+    settings_type = NetworkSettings
+    writes = ("networks/networks.tsv", "networks/learning_curves.tsv", "networks/*.npz")
+    needs_trials = False
+
+    def run(self) -> Any:
+        self.announce("Training networks")
+        return train_study(self.study, self.cohort.jobs)
+
+    def methods(self, result: Any) -> Mapping[str, str]:
+        from yoked.steps import methods_text as text
+
+        return {"Networks": text._networks_used(self.study, result)}
+
+    @classmethod
+    def preregistration(cls, study: Study) -> Mapping[str, str]:
+        from yoked.steps import methods_text as text
+
+        return {"Networks": text.describe_networks(study)}
+
+    def sections(self, result: Any) -> Iterable[Section]:
+        from yoked.analysis.networks.section import sections
+        from yoked.steps.eeg import Eeg
+
+        return sections(self.cohort, result, self.analysis[Eeg])

@@ -17,7 +17,7 @@ from yoked.core.task import Task
 from yoked.study.catalog import Catalog
 from yoked.study.enrolment.copies import make_home
 from yoked.study.folder import SETTINGS_FILE, Study
-from yoked.study.settings import FORMAT, StudySettings
+from yoked.study.settings import FORMAT, settings_type
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing, write_text
 from yoked.support.names import look_up
@@ -55,7 +55,7 @@ def init(
         "seed": secrets.randbelow(10**9) if seed is None else seed,
     }
     tables["networks"] = {"model": chosen.network, **tables.get("networks", {})}
-    settings = validate(StudySettings, values | tables, "settings")
+    settings = validate(settings_type(), values | tables, "settings")
     root.mkdir(parents=True, exist_ok=True)
     with FileLock(root / ".lock"):
         _refuse_a_study(root)

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from yoked.core.task import Task
 from yoked.study.catalog import Catalog
-from yoked.study.settings import FORMAT, StudySettings
+from yoked.study.settings import FORMAT, StudySettings, settings_type
 from yoked.study.withdrawn import Withdrawals
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, look_up
@@ -141,7 +141,7 @@ class Study(StudyFolder):
             raise YokedError(
                 f"{path} has format {found!r}, and this yoked reads format {FORMAT}. Update yoked."
             )
-        settings, catalog = validate(StudySettings, values, str(path)), Catalog(root)
+        settings, catalog = validate(settings_type(), values, str(path)), Catalog(root)
         task_class = look_up("task", settings.task.lower(), catalog.tasks)
         task = validate(task_class, settings.design, f"{path}, under [design]")
         return cls(root, settings, task, catalog)

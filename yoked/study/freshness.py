@@ -15,7 +15,8 @@ from typing import NamedTuple
 from filelock import BaseFileLock, FileLock, Timeout
 
 from yoked.study.folder import Study, StudyFolder
-from yoked.study.inputs import Fingerprints, Input, changed_inputs, fingerprints
+from yoked.study.inputs import Fingerprints, Input, fingerprints
+from yoked.study.known_steps import known_steps
 from yoked.support.errors import YokedWarning
 from yoked.support.files import remove, write_text
 from yoked.support.progress import console
@@ -24,41 +25,16 @@ RECORD_FILE = "made-from.json"
 OUT_OF_DATE_FOLDER = "out-of-date"
 
 
-class _Kind(NamedTuple):
+EACH_FOLDER = "[!.]*"
+"""Ends the pattern of folders that a command makes one at a time, leaving the others."""
+
+
+class _Output(NamedTuple):
+    """One step's files for one cohort."""
+
     command: str
-    patterns: str
-    rests_on: set[Input]
-
-
-_EACH_FOLDER = "/[!.]*"
-_TASK = {Input.YOKED, Input.TASK}
-_OBSERVERS = _TASK | {Input.FIT, Input.OWN_OBSERVERS}
-_NETWORKS = _TASK | {Input.NETWORKS}
-_TRIALS = _TASK | {Input.TRIALS, Input.EXCLUSIONS}
-_FITS = _TRIALS | _OBSERVERS
-
-# What is not listed is left alone: the cache, logs, users' own files and the imaging matrices.
-_OF_THE_STUDY = (
-    _Kind("train", "networks/networks.tsv networks/learning_curves.tsv networks/*.npz", _NETWORKS),
-    _Kind("dissect", "dissection/[!.]*.tsv dissection/arrays.npz", _NETWORKS | {Input.IMAGING}),
-    _Kind("dissect", "dissection/report.html dissection/figures", _NETWORKS | {Input.IMAGING}),
-    _Kind("recover", "recovery", _OBSERVERS),
-    _Kind("power", "power", _OBSERVERS),
-    _Kind("power --eeg", "eeg-power", _TASK),
-    _Kind("preview", "preview", _TASK | {Input.SESSION}),
-)
-_EVERYTHING = set(Input) - {Input.SIMULATED}
-_OF_A_COHORT = (
-    _Kind("analyze", "report.html methods.md sessions.tsv figures/figure-*", _EVERYTHING),
-    _Kind("analyze", "networks/twins.tsv networks/circuit.tsv", _FITS | _NETWORKS),
-    _Kind("analyze", "networks/field_potential.tsv", _FITS | _NETWORKS | {Input.EEG}),
-    _Kind("analyze", "behaviour exclusions.tsv", _TRIALS),
-    _Kind("fit", "fits.tsv", _FITS),
-    _Kind("fit --hierarchical", "hierarchical" + _EACH_FOLDER, _FITS),
-    _Kind("compare", "comparison*.tsv", _FITS | _NETWORKS | {Input.COMPARE}),
-    _Kind("eeg", "eeg", _FITS | {Input.EEG, Input.RECORDINGS}),
-    _Kind("replicate", "replications" + _EACH_FOLDER, _EVERYTHING),
-)
+    patterns: tuple[str, ...]
+    rests_on: set[str]
 
 
 class Stale(NamedTuple):
@@ -130,8 +106,8 @@ def stale_results(study: Study) -> list[Stale]:
         return []
     aside = study.results / OUT_OF_DATE_FOLDER
     waiting = [
-        Stale(path, kind.command, ())
-        for path, kind in _results(aside)
+        Stale(path, output.command, ())
+        for path, output in _results(aside)
         if not (study.results / path.relative_to(aside)).exists()
     ]
     return _stale(study, fingerprints(study)) + waiting
@@ -157,17 +133,25 @@ def _lock(study: StudyFolder) -> BaseFileLock:
     return FileLock(study.root.resolve() / ".results.lock", is_singleton=True)
 
 
-def _results(folder: Path) -> Iterator[tuple[Path, _Kind]]:
-    kinds = [("", kind) for kind in (*_OF_THE_STUDY, *_OF_A_COHORT)]
-    for kind in _OF_A_COHORT:
-        simulated = kind.rests_on - {Input.TRIALS, Input.RECORDINGS} | {Input.SIMULATED}
-        kinds += [
-            ("pilots/", kind._replace(command="analyze --pilots")),
-            ("simulated/", _Kind(f"{kind.command} --simulated", kind.patterns, simulated)),
-        ]
-    for prefix, kind in kinds:
-        for pattern in kind.patterns.split():
-            yield from ((path, kind) for path in sorted(folder.glob(prefix + pattern)))
+def _outputs() -> Iterator[_Output]:
+    """What no step writes is left alone: the cache, logs and users' own files."""
+    for step in known_steps():
+        inputs = set(step.rests_on)
+        yield _Output(step.command, step.writes, inputs)
+        if step.needs_trials:
+            pilots, simulated = (
+                tuple(f"{folder}/{pattern}" for pattern in step.writes)
+                for folder in ("pilots", "simulated")
+            )
+            yield _Output("analyze --pilots", pilots, inputs)
+            inputs = inputs - {Input.TRIALS, Input.RECORDINGS} | {Input.SIMULATED}
+            yield _Output(f"{step.command} --simulated", simulated, inputs)
+
+
+def _results(folder: Path) -> Iterator[tuple[Path, _Output]]:
+    for output in _outputs():
+        for pattern in output.patterns:
+            yield from ((path, output) for path in sorted(folder.glob(pattern)))
 
 
 def _record(study: Study) -> Fingerprints:
@@ -180,12 +164,21 @@ def _record(study: Study) -> Fingerprints:
 
 def _stale(study: Study, now: Fingerprints) -> list[Stale]:
     record = _record(study)
-    changed = changed_inputs(record, now) if record else {Input.YOKED}
+    # A record that lacks an input was written by another version, or is damaged.
+    is_known = record.keys() >= now.keys()
+    changed = [name for name in now if record[name] != now[name]] if is_known else [Input.YOKED]
     return [
-        Stale(path, kind.command, tuple(each.value for each in Input if each in reasons))
-        for path, kind in _results(study.results)
-        if (reasons := changed & kind.rests_on)
+        Stale(path, output.command, reasons)
+        for path, output in _results(study.results)
+        if (reasons := tuple(str(name) for name in changed if _rests_on(output, name)))
     ]
+
+
+def _rests_on(output: _Output, name: str) -> bool:
+    is_of_a_cohort = name in (Input.TRIALS, Input.RECORDINGS, Input.SIMULATED)
+    if Input.EVERYTHING not in output.rests_on:
+        return name in output.rests_on
+    return not is_of_a_cohort or (name == Input.SIMULATED) == (Input.SIMULATED in output.rests_on)
 
 
 def _set_aside(study: Study, now: Fingerprints) -> list[Stale]:
@@ -202,13 +195,14 @@ def _set_aside(study: Study, now: Fingerprints) -> list[Stale]:
 def _drop_replaced(study: Study) -> None:
     """A command's new files replace all of its old ones, whose names may have been others."""
 
-    def place(path: Path, kind: _Kind) -> tuple[Path, str]:
-        return path if kind.patterns.endswith(_EACH_FOLDER) else path.parent, kind.patterns
+    def place(path: Path, output: _Output) -> tuple[Path, tuple[str, ...]]:
+        is_one_of_many = output.patterns[0].endswith(EACH_FOLDER)
+        return path if is_one_of_many else path.parent, output.patterns
 
     aside = study.results / OUT_OF_DATE_FOLDER
-    made = {place(aside_path(study, path), kind) for path, kind in _results(study.results)}
-    for path, kind in list(_results(aside)):
-        if place(path, kind) in made:
+    made = {place(aside_path(study, path), output) for path, output in _results(study.results)}
+    for path, output in list(_results(aside)):
+        if place(path, output) in made:
             remove(path)
     if not any(_results(aside)):
         remove(aside)

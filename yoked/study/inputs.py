@@ -10,6 +10,7 @@ from pathlib import Path
 
 from yoked.study.catalog import ENTRY_POINT_GROUP
 from yoked.study.folder import Study
+from yoked.study.known_steps import known_steps
 from yoked.study.store import has_trials
 from yoked.study.withdrawn import WITHDRAWALS_FILE
 
@@ -25,21 +26,17 @@ class Input(StrEnum):
     YOKED = "yoked itself"
     TASK = "the task, its design or the seed"
     OWN_OBSERVERS = "your own observers"
-    FIT = "[fit]"
     EXCLUSIONS = "[exclusions]"
-    NETWORKS = "[networks]"
-    COMPARE = "[compare]"
-    EEG = "[eeg]"
     SESSION = "[session]"
     RECORDS = "the study's name, plan or withdrawals"
     TRIALS = "the trials"
     RECORDINGS = "the recordings"
-    IMAGING = "the imaging matrices"
     SIMULATED = "the simulated participants"
+    EVERYTHING = "everything"
 
 
 Fingerprints = dict[str, str]
-"""A hash for each `Input`, by its name."""
+"""A hash for each `Input`, and for each input that a step brings."""
 
 
 def fingerprints(study: Study) -> Fingerprints:
@@ -52,26 +49,21 @@ def fingerprints(study: Study) -> Fingerprints:
     # Until there are people, the simulated participants stand in for them.
     analysed = people if has_trials(study) else people | simulated
     records = [*study.plan_files.values(), *root.glob(WITHDRAWALS_FILE)]
-    tables = (Input.FIT, Input.EXCLUSIONS, Input.NETWORKS, Input.COMPARE, Input.EEG, Input.SESSION)
     # The modules of a study's own files are named by their content.
     own = sorted({each.__module__ for each in study.catalog.local_observers.values()})
     parts = {
         Input.YOKED: source_hash(),
         Input.TASK: (type(study.task).__module__, settings.task, settings.design, settings.seed),
         Input.OWN_OBSERVERS: own,
-        **{each: getattr(settings, each.name.lower()).model_dump_json() for each in tables},
-        Input.RECORDS: (settings.name, [_file_hash(path) for path in sorted(records)]),
+        Input.EXCLUSIONS: settings.exclusions.model_dump_json(),
+        Input.SESSION: settings.session.model_dump_json(),
+        **{name: each for step in known_steps() for name, each in step.inputs(study).items()},
+        Input.RECORDS: (settings.name, [file_hash(path) for path in sorted(records)]),
         Input.TRIALS: [each for each in analysed.items() if "/eeg/" not in each[0]],
         Input.RECORDINGS: [each for each in analysed.items() if "/eeg/" in each[0]],
-        Input.IMAGING: [_file_hash(path) for path in study.results.glob(f"*/{MATRICES_FILE}")],
         Input.SIMULATED: simulated,
     }
-    return {each.name.lower(): _hash([repr(part).encode()]) for each, part in parts.items()}
-
-
-def changed_inputs(then: Fingerprints, now: Fingerprints) -> set[Input]:
-    """Return the inputs that differ."""
-    return {each for each in Input if then.get(each.name.lower()) != now[each.name.lower()]}
+    return {str(name): _hash([repr(part).encode()]) for name, part in parts.items()}
 
 
 @cache
@@ -89,10 +81,10 @@ def _stored_files(folder: Path) -> dict[str, str]:
     """Hash each participant's files. Hidden ones are scratch, or an operating system's."""
     names = (path.relative_to(folder.parent).as_posix() for path in folder.glob("sub-*/**/*"))
     paths = {name: folder.parent / name for name in sorted(names) if "/." not in name}
-    return {name: _file_hash(path) for name, path in paths.items() if path.is_file()}
+    return {name: file_hash(path) for name, path in paths.items() if path.is_file()}
 
 
-def _file_hash(path: Path) -> str:
+def file_hash(path: Path) -> str:
     """Tell recordings, which can be gigabytes, by their size and their beginning."""
     with path.open("rb") as file:
         content = file.read(-1 if path.suffix in _READ_WHOLE else _HEAD_BYTES)

@@ -1,25 +1,16 @@
 """What ``study.toml`` holds."""
 
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
+from pydantic import Field, create_model
 
-from yoked.analysis.fitting.settings import FitSettings
-from yoked.eeg.settings import EegSettings
 from yoked.lab.settings import SessionSettings
-from yoked.models.networks.settings import NetworkSettings
 from yoked.study.exclusions import ExclusionSettings
+from yoked.study.known_steps import known_steps
 from yoked.support.settings import Settings
 
 FORMAT = 1
-
-
-class CompareSettings(Settings):
-    """The ``[compare]`` table of ``study.toml``."""
-
-    n_repeats: int = Field(
-        5, ge=1, le=1000, description="How often each fitted observer answers each session."
-    )
 
 
 class SlurmSettings(Settings):
@@ -37,7 +28,7 @@ class SlurmSettings(Settings):
 
 
 class StudySettings(Settings):
-    """The whole of ``study.toml``."""
+    """The part of ``study.toml`` that belongs to no step."""
 
     format: int = Field(description="Version of the folder's layout. Do not edit.")
     name: str = Field(description="Heads the report.")
@@ -46,10 +37,25 @@ class StudySettings(Settings):
     design: dict[str, Any] = Field({}, description="The task's design.")
     session: SessionSettings = Field(default_factory=SessionSettings)
     exclusions: ExclusionSettings = Field(default_factory=ExclusionSettings)
-    fit: FitSettings = Field(default_factory=FitSettings)
-    networks: NetworkSettings = Field(default_factory=NetworkSettings)
-    compare: CompareSettings = Field(default_factory=CompareSettings)
-    eeg: EegSettings = Field(default_factory=EegSettings)
-    slurm: SlurmSettings = Field(
-        default_factory=SlurmSettings, description="Used only with --cluster slurm."
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, table: str) -> Any: ...
+
+
+def settings_type() -> type[StudySettings]:
+    """Return the type of the whole of ``study.toml``, with a table for each step that has one."""
+    return _with_tables(known_steps())
+
+
+@cache
+def _with_tables(steps: tuple[Any, ...]) -> type[StudySettings]:
+    tables: dict[str, Any] = {
+        step.name: (step.settings_type, Field(default_factory=step.settings_type))
+        for step in steps
+        if step.settings_type
+    }
+    slurm = Field(default_factory=SlurmSettings, description="Used only with --cluster slurm.")
+    return create_model(
+        "WithTables", __base__=StudySettings, **tables, slurm=(SlurmSettings, slurm)
     )

@@ -9,7 +9,7 @@ import yoked as yk
 from tests.study.test_designs import QUICK, edited, person
 from yoked.analysis.behaviour.omissions import omissions
 from yoked.steps.methods_text import methods
-from yoked.study.pipeline import Analysis
+from yoked.steps.step import Analysis
 from yoked.study.store import add_trials
 
 

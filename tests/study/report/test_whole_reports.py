@@ -9,7 +9,8 @@ from tests.legibility import Page
 from yoked.models import LearnedPrior
 from yoked.report.page import FigureBlock
 from yoked.report.style import NETWORK
-from yoked.study.pipeline import Analysis
+from yoked.steps.report import Report
+from yoked.steps.step import Analysis
 from yoked.study.store import add_trials
 from yoked.support.tsv import read_tsv
 
@@ -43,7 +44,9 @@ def test_ten_choices_and_unruly_labels_make_a_legible_page(tmp_path, n_people):
 
 def test_confusions_are_those_of_the_trials_in_the_task_s_order(tmp_path):
     cohort = yk.Cohort.load(awkward_study(tmp_path, 2))
-    blocks = [block for section in Analysis(cohort).sections() for block in section.blocks]
+    blocks = [
+        block for section in Report(Analysis(cohort)).all_sections() for block in section.blocks
+    ]
     figures = {block.name: block.figure for block in blocks if isinstance(block, FigureBlock)}
     trials, expected = cohort.trials, np.zeros((10, 10))
     for (_, answer), rows in trials.groupby(["participant", "answer"]):
@@ -67,7 +70,7 @@ def test_each_model_keeps_its_colour_through_a_legible_report(tmp_path):
     page = Page(yk.analyze(study))
     assert page.faults() == []
     assert "Bayesian information criterion" in page.text
-    sections = Analysis(yk.Cohort.load(study)).sections()
+    sections = Report(Analysis(yk.Cohort.load(study))).all_sections()
     figures = {b.name: b.figure for s in sections for b in s.blocks if isinstance(b, FigureBlock)}
     legend = figures["comparison-accuracy"].legends[0]
     colors = {

@@ -16,11 +16,12 @@ import yoked.eeg
 from yoked.models import ConservativePrior
 from yoked.report.page import write_page
 from yoked.sharing import withdrawal
+from yoked.steps.compare import Compare
 from yoked.steps.eeg import analyze_eeg
+from yoked.steps.step import Analysis
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.enrolment.participants import enrol
-from yoked.study.pipeline import Analysis
 
 DESIGN = {"blocks": "HHV", "n_block_trials": 12, "n_practice": 0, "n_staircase": 0}
 PEOPLE = ["zq41", "a_1", "a1"]
@@ -141,7 +142,7 @@ def test_after_a_withdrawal_nothing_of_that_person_is_left(recorded):
         sections=[],
     )
     (study.root / "paper" / "claims.tsv").write_text("claim")
-    assert Analysis(yk.Cohort.load(study)).comparison
+    assert Analysis(yk.Cohort.load(study))[Compare]
     seed = str(yk.load_trials(study).query("participant == 'zq41'")["stimulus_seed"].iloc[0])
     assert len(holding(study.root, "zq41")) > 10
 

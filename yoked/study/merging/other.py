@@ -16,7 +16,7 @@ from yoked.study.enrolment.participants import FILLED_IN, PARTICIPANTS_FILE, fil
 from yoked.study.folder import PLANS_FOLDER, SETTINGS_FILE, Study
 from yoked.study.merging.changes import copy_file, is_same_file
 from yoked.study.records import is_journal
-from yoked.study.settings import FORMAT, StudySettings
+from yoked.study.settings import FORMAT, settings_type
 from yoked.study.strays import entries, files_in, strays
 from yoked.study.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
 from yoked.support.errors import YokedError
@@ -45,7 +45,7 @@ def opened(study: Study, path: Path) -> Iterator[Study]:
         raise YokedError(f"{path} is not a study: give the folder that has its {SETTINGS_FILE}.")
     if path.samefile(study.root):
         raise YokedError(f"{path} is this study itself. Give the folder of the other copy.")
-    settings = validate(StudySettings, read_toml(settings_file), str(settings_file))
+    settings = validate(settings_type(), read_toml(settings_file), str(settings_file))
     if settings.format != FORMAT:
         raise YokedError(f"{settings_file} has format {settings.format}. Update yoked.")
     _require_same_study(study, settings.task, settings.seed, path)

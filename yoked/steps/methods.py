@@ -1,0 +1,60 @@
+"""A draft of a paper's methods, from the steps that ran."""
+
+import platform
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.metadata import distributions
+from typing import TYPE_CHECKING
+
+from yoked.report.markdown import as_markdown
+from yoked.report.wording import in_words
+from yoked.steps.report import Report
+from yoked.steps.sessions import Sessions
+from yoked.steps.step import Step
+from yoked.study.inputs import Input
+from yoked.support.files import write_text
+
+if TYPE_CHECKING:
+    from yoked.report.page import Section
+
+_CITED_PACKAGES = ("yoked", "numpy", "scipy", "pandas", "statsmodels", "numba")
+
+
+class Methods(Step[dict[str, str]]):
+    """Gathers every step's paragraphs, by heading."""
+
+    name = "methods"
+    rests_on = (Input.EVERYTHING,)
+    writes = ("methods.md",)
+    is_appendix = True
+
+    def run(self) -> dict[str, str]:
+        others = [step for step in self.analysis.steps() if not isinstance(step, Methods | Report)]
+        ran = [step for step in others if step.result is not None]
+        paragraphs = joined_by_heading(step.methods(step.result) for step in ran)
+        paragraphs["Software"] = self._software(name for step in ran for name in step.packages)
+        write_text(self.cohort.results / "methods.md", as_markdown("Methods (draft)", paragraphs))
+        return paragraphs
+
+    def sections(self, result: dict[str, str]) -> Iterator["Section"]:
+        from yoked.report.page import Section
+
+        yield Section("Methods", [f"{heading}. {text}" for heading, text in result.items()])
+
+    def _software(self, further: Iterable[str]) -> str:
+        names = dict.fromkeys([*_CITED_PACKAGES, *further])
+        installed = {name: next(iter(distributions(name=name)), None) for name in names}
+        used = [f"{name} {package.version}" for name, package in installed.items() if package]
+        text = f"The analysis used Python {platform.python_version()}, {in_words(used)}."
+        if lab := Sessions(self.analysis).software():
+            text += f" Sessions ran on {in_words(lab)}."
+        return text
+
+
+def joined_by_heading(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Join the steps' texts into one paragraph for each heading that has any."""
+    texts: dict[str, list[str]] = {}
+    for part in parts:
+        for heading, text in part.items():
+            if text:
+                texts.setdefault(heading, []).append(text)
+    return {heading: " ".join(sentences) for heading, sentences in texts.items()}
