@@ -5,26 +5,26 @@ from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.support.errors import YokedError
 
 
 class Activity(NamedTuple):
     """What a network did on some trials."""
 
-    outputs: Signal
+    outputs: FloatArray
     """Shape (trials, steps, outputs)."""
-    rates: Signal
+    rates: FloatArray
     """Shape (trials, steps, units), with no steps unless they were asked for."""
-    state: Signal
+    state: FloatArray
     """After the last step; shape (trials, units)."""
 
 
 class LeakyForm(NamedTuple):
     """Says that a step is ``state += leak * (max(W @ rates + W_in @ u + bias, floor) - state)``."""
 
-    leak: Signal
-    bias: Signal
+    leak: FloatArray
+    bias: FloatArray
     floor: float
 
 
@@ -40,39 +40,39 @@ class Dynamics(Protocol):
         """Seconds in one step."""
 
     @property
-    def input_weights(self) -> Signal:
+    def input_weights(self) -> FloatArray:
         """Shape (units, channels)."""
 
     @property
-    def recurrent_weights(self) -> Signal:
+    def recurrent_weights(self) -> FloatArray:
         """Signed, of shape (to, from)."""
 
     @property
-    def output_weights(self) -> Signal:
+    def output_weights(self) -> FloatArray:
         """Shape (outputs, units)."""
 
     @property
     def excitatory(self) -> NDArray[np.bool_] | None:
         """Which units are excitatory; None for a network that ignores Dale's law."""
 
-    def initial_state(self, n_trials: int) -> Signal:
+    def initial_state(self, n_trials: int) -> FloatArray:
         """Return the state in which trials start, without noise."""
 
-    def step(self, state: Signal, inputs: Signal) -> Signal:
+    def step(self, state: FloatArray, inputs: FloatArray) -> FloatArray:
         """Return the next state, without noise, given inputs of shape (trials, channels)."""
 
-    def rates(self, state: Signal) -> Signal:
+    def rates(self, state: FloatArray) -> FloatArray:
         """Return what the units send to one another in a state."""
 
-    def readout(self, state: Signal) -> Signal:
+    def readout(self, state: FloatArray) -> FloatArray:
         """Return the outputs in a state."""
 
     def run(
         self,
-        inputs: Signal,
+        inputs: FloatArray,
         rng: np.random.Generator | None = None,
         *,
-        state: Signal | None = None,
+        state: FloatArray | None = None,
         keep_rates: bool = False,
     ) -> Activity:
         """Take every step of inputs (trials, steps, ...), with the units' noise if given `rng`."""
@@ -98,7 +98,7 @@ def cut_weights(
     }
 
 
-def as_channels(signal: Signal, n_channels: int) -> Signal:
+def as_channels(signal: FloatArray, n_channels: int) -> FloatArray:
     """Lay a signal out as (trials, steps, channels). A kernel would overrun a narrower one."""
     flat = np.require(signal.reshape(*signal.shape[:2], -1), np.float32, ["C", "W"])
     if flat.shape[2] != n_channels:

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Signal = NDArray[np.float32]
+FloatArray = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Encoding:
     """Inputs, targets and loss mask, each of shape (trials, steps, ...)."""
 
-    inputs: Signal
-    targets: Signal
-    mask: Signal
+    inputs: FloatArray
+    targets: FloatArray
+    mask: FloatArray
     response_step: int
     """The step at which the response window opens."""
     stimulus_step: int | None = None
@@ -54,7 +54,7 @@ class Encoding:
             return "gave values that are missing or infinite"
         return ""
 
-    def epoch(self, n_before: int, n_after: int) -> Signal:
+    def epoch(self, n_before: int, n_after: int) -> FloatArray:
         """Return the inputs around the stimulus's onset, with no stimulus outside the trial."""
         inputs = self.inputs.reshape(*self.inputs.shape[:2], -1)
         steps = self.onset + np.arange(-n_before, n_after)
@@ -62,14 +62,14 @@ class Encoding:
         epoch[:, (steps < 0) | (steps >= inputs.shape[1]), : inputs.shape[2] - self.n_standing] = 0
         return epoch
 
-    def response_window(self, outputs: Signal) -> Signal:
+    def response_window(self, outputs: FloatArray) -> FloatArray:
         """Return the outputs (trials, steps, outputs) in each trial's response window."""
         if self.n_padding is None:
             return outputs[:, self.response_step :]
         steps = np.arange(self.response_step, outputs.shape[1]) - self.n_padding[:, None]
         return outputs[np.arange(len(outputs))[:, None], steps]
 
-    def strictly_met(self, outputs: Signal) -> NDArray[np.bool_]:
+    def strictly_met(self, outputs: FloatArray) -> NDArray[np.bool_]:
         """Mark trials on which each wanted output passed 0.7, and every other stayed within 0.3."""
         window = self.response_window(outputs)
         is_wanted = self.response_window(self.targets)[:, -1] > 0.5
@@ -77,7 +77,7 @@ class Encoding:
         return np.asarray(is_met.all(axis=1))
 
 
-def race(outputs: Signal, threshold: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def race(outputs: FloatArray, threshold: float) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Return the first output to lead all others by a margin, and the step at which it does.
 
     The margin falls from `threshold` to 0 at the last step, so every trial has a winner.
@@ -92,7 +92,7 @@ def race(outputs: Signal, threshold: float) -> tuple[NDArray[np.intp], NDArray[n
     return outputs[np.arange(len(outputs)), steps].argmax(axis=1), steps
 
 
-def hold(values: NDArray[np.floating], period: float, *, dt: float, n_steps: int) -> Signal:
+def hold(values: NDArray[np.floating], period: float, *, dt: float, n_steps: int) -> FloatArray:
     """Resample values that are each held for `period` seconds (axis 1) to steps of `dt`.
 
     Each step gets the mean over its span, so nothing is lost when `dt` does not divide `period`.

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from yoked.core.encoding import Encoding, Signal, race
+from yoked.core.encoding import Encoding, FloatArray, race
 from yoked.core.events import FIXATION, Color, Event, Text
 from yoked.core.guards import guard_methods
 from yoked.core.ranges import Range, check_ranges
@@ -157,7 +157,7 @@ class Task(ABC):
         """
         raise YokedError(f"Networks cannot do '{self.name}' until it has an encode method.")
 
-    def decode(self, outputs: Signal, *, dt: float, threshold: float) -> Responses:
+    def decode(self, outputs: FloatArray, *, dt: float, threshold: float) -> Responses:
         """Read responses from a network's outputs (trials, steps, outputs) in the response window.
 
         The first choice to lead by `threshold` is made, as suits `Encoding.of_choices`.

@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.declarations import setting
-from yoked.core.encoding import Encoding, Signal, hold
+from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Elements, Event
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
@@ -332,7 +332,7 @@ class Flicker(Task):
         period: float,
         n_before: int,
         rng: np.random.Generator,
-    ) -> Signal:
+    ) -> FloatArray:
         """Return one field's energy at each update: of the very bars shown, if those are known."""
         n_during, angles = round(self.target_s / period), trials["target_deg"]
         aligned = np.outer(coherences, np.arange(n_before + n_during) >= n_before)

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.declarations import setting
-from yoked.core.encoding import Encoding, Signal, hold
+from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Event, Image
 from yoked.core.table import refuse_rows, require_columns
 from yoked.core.task import Contrast, Task, require_design
@@ -165,7 +165,7 @@ class SixStimuli(Task):
         targets[trials["stimulus"] == 1, opens:] = 1
         return Encoding(inputs, targets, np.ones_like(targets), opens, round(self.before_s / dt))
 
-    def decode(self, outputs: Signal, *, dt: float, threshold: float) -> Responses:
+    def decode(self, outputs: FloatArray, *, dt: float, threshold: float) -> Responses:
         """Go if the output's mean is above one half; its time is when it first gets there."""
         goes = outputs[..., 0].mean(axis=1) > 0.5
         times = self.stimulus_s + dt * (1 + (outputs[..., 0] > 0.5).argmax(axis=1))
@@ -180,5 +180,5 @@ class SixStimuli(Task):
         start = round(self.before_s / SAMPLE_S)
         return slice(start, start + round(self.stimulus_s / SAMPLE_S))
 
-    def _noise(self, seed: int) -> Signal:
+    def _noise(self, seed: int) -> FloatArray:
         return np.random.default_rng(seed).standard_normal((self._n_samples, N_STIMULI), np.float32)

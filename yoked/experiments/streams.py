@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.declarations import setting
-from yoked.core.encoding import Encoding, Signal, hold
+from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
@@ -130,7 +130,7 @@ class Streams(Task):
 
     def timeline(self, trial: Trial) -> Sequence[Event]:
         @cache
-        def heights() -> Signal:
+        def heights() -> FloatArray:
             is_target = 1 + np.arange(self.n_streams) == trial["target"]
             noise = self.noise_sd * self._noise(
                 int(recorded(trial, "stimulus_seed", trial["trial"]))
@@ -188,6 +188,6 @@ class Streams(Task):
         parts = (inputs, wanted.astype(np.float32), mask.astype(np.float32))
         return Encoding(*parts, opens, onset, n_padding=n_padding if n_padding.any() else None)
 
-    def _noise(self, seed: int) -> Signal:
+    def _noise(self, seed: int) -> FloatArray:
         shape = (self.n_samples, self.n_streams)
         return np.random.default_rng(seed).standard_normal(shape, np.float32)

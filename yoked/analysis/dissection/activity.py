@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 
 _MOST_RATES_AT_ONCE = 2_000_000
 
 
 def window_rates(
-    dynamics: Dynamics, inputs: Signal, windows: list[slice], rng: np.random.Generator
-) -> Signal:
+    dynamics: Dynamics, inputs: FloatArray, windows: list[slice], rng: np.random.Generator
+) -> FloatArray:
     """Return each unit's mean rate in windows of steps; shape (windows, trials, units)."""
     means = [
         [rates[:, window].mean(axis=1) for window in windows]
@@ -21,7 +21,7 @@ def window_rates(
     return np.concatenate(means, axis=1)
 
 
-def field_potential(dynamics: Dynamics, inputs: Signal, rng: np.random.Generator) -> Signal:
+def field_potential(dynamics: Dynamics, inputs: FloatArray, rng: np.random.Generator) -> FloatArray:
     """Return a stand-in for the field potential, of shape (trials, steps), in arbitrary units.
 
     It is the size of the excitatory current plus that of the inhibitory current, averaged over the
@@ -32,7 +32,9 @@ def field_potential(dynamics: Dynamics, inputs: Signal, rng: np.random.Generator
     return np.concatenate([rates @ reach for rates in _rates(dynamics, inputs, rng)])
 
 
-def _rates(dynamics: Dynamics, inputs: Signal, rng: np.random.Generator) -> Iterator[Signal]:
+def _rates(
+    dynamics: Dynamics, inputs: FloatArray, rng: np.random.Generator
+) -> Iterator[FloatArray]:
     at_once = max(_MOST_RATES_AT_ONCE // (inputs.shape[1] * len(dynamics.recurrent_weights)), 1)
     for first in range(0, len(inputs), at_once):
         yield dynamics.run(inputs[first : first + at_once], rng, keep_rates=True).rates

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from yoked.analysis.dissection.flow import step_under
 from yoked.core.dynamics import Dynamics, LeakyForm
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.stats.permutation import Array, Labels, correlations
 
 N_CLAMPS = 7
@@ -56,7 +56,7 @@ class Nullclines(NamedTuple):
         return correlations(shapes.reshape(n_units, -1))
 
 
-def jacobians(dynamics: Dynamics, states: Array, held: Signal) -> Array:
+def jacobians(dynamics: Dynamics, states: Array, held: FloatArray) -> Array:
     """Return how the next state depends on each state; shape (states, to, from)."""
     form: LeakyForm | None = getattr(dynamics, "leaky_form", None)
     identity = np.eye(states.shape[1])
@@ -75,7 +75,7 @@ def jacobians(dynamics: Dynamics, states: Array, held: Signal) -> Array:
     return result
 
 
-def fixed_points(dynamics: Dynamics, starts: NDArray[np.floating], held: Signal) -> FixedPoints:
+def fixed_points(dynamics: Dynamics, starts: NDArray[np.floating], held: FloatArray) -> FixedPoints:
     """Search from each of some states for one that a step under the held input leaves as it is."""
     none = np.zeros(starts.shape, bool)
     states, is_solved = _solve(dynamics, starts, held, none, _FIXED_POINT_RESIDUAL)
@@ -91,7 +91,9 @@ def fixed_points(dynamics: Dynamics, starts: NDArray[np.floating], held: Signal)
     return FixedPoints(found, np.array(growth), float(is_solved.mean()))
 
 
-def nullclines(dynamics: Dynamics, visited: Signal, held: Signal, units: Labels) -> Nullclines:
+def nullclines(
+    dynamics: Dynamics, visited: FloatArray, held: FloatArray, units: Labels
+) -> Nullclines:
     """Clamp each of some units at values that span its `visited` states, and solve for the rest."""
     rows = visited.reshape(-1, visited.shape[-1])
     is_clamped = np.eye(rows.shape[1], dtype=bool)[units]
@@ -108,7 +110,7 @@ def nullclines(dynamics: Dynamics, visited: Signal, held: Signal, units: Labels)
 def _solve(
     dynamics: Dynamics,
     starts: NDArray[np.floating],
-    held: Signal,
+    held: FloatArray,
     is_clamped: NDArray[np.bool_],
     tolerance: float,
 ) -> tuple[Array, NDArray[np.bool_]]:
@@ -126,7 +128,7 @@ def _solve(
 def _newton(
     dynamics: Dynamics,
     starts: NDArray[np.floating],
-    held: Signal,
+    held: FloatArray,
     is_clamped: NDArray[np.bool_],
     tolerance: float,
 ) -> tuple[Array, NDArray[np.bool_]]:

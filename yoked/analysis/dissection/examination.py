@@ -11,7 +11,7 @@ from yoked.analysis.dissection.populations import Populations, sign_sectors
 from yoked.analysis.dissection.probe import Probe
 from yoked.analysis.dissection.pulses import pulse_courses, pulse_steps, pulse_test
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.core.jobs import Record
 from yoked.stats.permutation import Outcome, correlations, module_test
 from yoked.support.errors import YokedError
@@ -23,7 +23,9 @@ _N_STARTS = 48
 _N_TRIALS_DRAWN = 40
 
 
-def recorded_populations(dynamics: Dynamics, probe: Probe, seed: int) -> tuple[Signal, Populations]:
+def recorded_populations(
+    dynamics: Dynamics, probe: Probe, seed: int
+) -> tuple[FloatArray, Populations]:
     """Run a network on the probe, and return its states and its populations."""
     if not 2 <= (n_units := len(dynamics.recurrent_weights)) <= MOST_UNITS:
         raise YokedError(f"Dissection takes 2 to {MOST_UNITS:,} units, not {n_units:,}.")
@@ -101,7 +103,7 @@ def _lesions_and_pulses(
 def _geometry(
     dynamics: Dynamics,
     probe: Probe,
-    states: Signal,
+    states: FloatArray,
     populations: Populations,
     rng: np.random.Generator,
 ) -> tuple[Record, dict[str, float], Outcome]:

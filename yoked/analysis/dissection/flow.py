@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.dynamics import Dynamics, LeakyForm
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.stats.permutation import Array, Labels, Outcome, against, shuffles
 
 N_GRID = 25
@@ -18,14 +18,14 @@ GRID_MARGIN = 2.0
 class Plane:
     """The first two principal components of some states."""
 
-    mean: Signal
-    axes: Signal
+    mean: FloatArray
+    axes: FloatArray
     """Shape (2, units)."""
     p_variance: Array
     """The share that each explains."""
 
     @classmethod
-    def of(cls, states: Signal) -> Self:
+    def of(cls, states: FloatArray) -> Self:
         """Fit states of any leading shape."""
         rows = states.reshape(-1, states.shape[-1])
         mean = rows.mean(axis=0, dtype=float).astype(np.float32)
@@ -35,34 +35,34 @@ class Plane:
         axes *= np.where(axes.max(axis=1) < -axes.min(axis=1), -1, 1)[:, None]
         return cls(mean, axes.astype(np.float32), variances[:-3:-1] / (variances.sum() or 1))
 
-    def project(self, states: NDArray[np.floating]) -> Signal:
+    def project(self, states: NDArray[np.floating]) -> FloatArray:
         """Return the states' two coordinates."""
         return (states - self.mean) @ self.axes.T
 
-    def lift(self, points: NDArray[np.floating]) -> Signal:
+    def lift(self, points: NDArray[np.floating]) -> FloatArray:
         """Return the states at points of the plane."""
         return (points @ self.axes + self.mean).astype(np.float32)
 
 
-def grid_around(points: Signal) -> Array:
+def grid_around(points: FloatArray) -> Array:
     """Return an even grid that reaches beyond the points; shape (`N_GRID` squared, 2)."""
     flat = points.reshape(-1, 2)
     sides = np.linspace(flat.min(axis=0) - GRID_MARGIN, flat.max(axis=0) + GRID_MARGIN, N_GRID)
     return np.stack(np.meshgrid(*sides.T), axis=-1).reshape(-1, 2)
 
 
-def step_under(dynamics: Dynamics, states: NDArray[np.floating], held: Signal) -> Signal:
+def step_under(dynamics: Dynamics, states: NDArray[np.floating], held: FloatArray) -> FloatArray:
     """Return the next states, with the same input for all."""
     return dynamics.step(states, np.broadcast_to(held, (len(states), len(held))))
 
 
-def vector_field(dynamics: Dynamics, plane: Plane, grid: Array, held: Signal) -> Signal:
+def vector_field(dynamics: Dynamics, plane: Plane, grid: Array, held: FloatArray) -> FloatArray:
     """Return how far one step moves each point of the plane; shape (points, 2)."""
     states = plane.lift(grid)
     return (step_under(dynamics, states, held) - states) @ plane.axes.T
 
 
-def flow_distances(dynamics: Dynamics, plane: Plane, grid: Array, held: Signal) -> Signal:
+def flow_distances(dynamics: Dynamics, plane: Plane, grid: Array, held: FloatArray) -> FloatArray:
     """Cut each unit's outgoing weights in turn: by how much does the flow change at each point?
 
     The shape is (units, points).
@@ -82,7 +82,7 @@ def flow_distances(dynamics: Dynamics, plane: Plane, grid: Array, held: Signal) 
     return sweep(*(np.ascontiguousarray(x, np.float32) for x in parts), np.float32(form.floor))
 
 
-def separation_test(points: Signal, answers: Labels, rng: np.random.Generator) -> Outcome:
+def separation_test(points: FloatArray, answers: Labels, rng: np.random.Generator) -> Outcome:
     """Test the share of the variance of points (trials, 2) that lies between the answers."""
     centred = points - points.mean(axis=0, dtype=float)
     if not np.ptp(points, axis=0).any():

@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.support.compiling import kernel
 
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})
-def sweep(rates: Signal, drives: Signal, sent: Signal, axes: Signal, floor: np.float32) -> Signal:
+def sweep(
+    rates: FloatArray, drives: FloatArray, sent: FloatArray, axes: FloatArray, floor: np.float32
+) -> FloatArray:
     """Return the flow distances, of shape (units, points).
 
     A lesion takes only one term from each unit's drive, so no matrix product is repeated.

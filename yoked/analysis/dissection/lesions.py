@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from yoked.analysis.dissection.probe import Probe
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.stats.permutation import Array, against
 
 Units = NDArray[np.bool_]
@@ -68,7 +68,7 @@ class LesionBench:
             label = {"lesion": "none", "choice": choice, "n_units": 0, "group": "intact"}
             yield label | _named(self.scores(self._intact[0], index))
 
-    def outputs(self, kind: str, units: Units) -> Signal:
+    def outputs(self, kind: str, units: Units) -> FloatArray:
         """Return the outputs in the response window, after a lesion."""
         if kind == OUTPUT:  # nothing feeds back from the outputs, so the trials need no rerun
             outputs, rates = self._intact
@@ -77,7 +77,7 @@ class LesionBench:
         activity = lesioned(self.dynamics, kind, units).run(self._inputs, self._rng())
         return activity.outputs[:, self.probe.examples.response_step :]
 
-    def scores(self, outputs: Signal, choice: int) -> Array:
+    def scores(self, outputs: FloatArray, choice: int) -> Array:
         """Return the accuracy where `choice` is right, that where it is not, and the ROC area."""
         answers = self.probe.answers[self.probe.is_scored]
         # Cutting inhibition can make activity explode, and such a trial has no answer.
@@ -88,11 +88,11 @@ class LesionBench:
         return np.array([is_right[is_own].mean(), is_right[~is_own].mean(), area])
 
     @cached_property
-    def _inputs(self) -> Signal:
+    def _inputs(self) -> FloatArray:
         return self.probe.inputs[self.probe.is_scored]
 
     @cached_property
-    def _intact(self) -> tuple[Signal, Signal]:
+    def _intact(self) -> tuple[FloatArray, FloatArray]:
         activity = self.dynamics.run(self._inputs, self._rng(), keep_rates=True)
         window = np.s_[:, self.probe.examples.response_step :]
         return activity.outputs[window], activity.rates[window].copy()

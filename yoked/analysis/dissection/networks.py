@@ -11,7 +11,7 @@ from yoked.analysis.dissection.examination import examine
 from yoked.analysis.dissection.probe import Probe
 from yoked.analysis.dissection.results import Dissection
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
@@ -132,11 +132,11 @@ def _balanced_trials(task: Task, n_trials: int, seed: int) -> Trials:
     return Trials.from_table(shuffled.groupby("answer").head(n_each), task.choices)
 
 
-def _trained_choices(task: Task, network: Network, outputs: Signal) -> NDArray[np.intp]:
+def _trained_choices(task: Task, network: Network, outputs: FloatArray) -> NDArray[np.intp]:
     window = network.as_targets(outputs)
     return task.decode(window, dt=network.dt, threshold=network.threshold).choice_index
 
 
-def _plain_choices(task: Task, dt: float, n_targets: int, outputs: Signal) -> NDArray[np.intp]:
+def _plain_choices(task: Task, dt: float, n_targets: int, outputs: FloatArray) -> NDArray[np.intp]:
     """The scale of these outputs is not known, so no lead is enough to decide before the end."""
     return task.decode(outputs[..., :n_targets], dt=dt, threshold=1e30).choice_index

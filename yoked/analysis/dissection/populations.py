@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from yoked.analysis.dissection.communities import adjusted_rand, find_modules
 from yoked.analysis.dissection.probe import Probe
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.stats.permutation import (
     NO_MODULE,
     Array,
@@ -31,7 +31,9 @@ _N_ROTATIONS = 20
 _MOST_CHANNELS_ROTATED = 100
 
 
-def activity_modules(fluctuations: Signal, rng: np.random.Generator) -> tuple[Labels, float, Array]:
+def activity_modules(
+    fluctuations: FloatArray, rng: np.random.Generator
+) -> tuple[Labels, float, Array]:
     """Return the modules of activity (trials, steps, units), their Q, and the correlations."""
     by_unit = fluctuations.reshape(-1, fluctuations.shape[2]).T
     is_active = by_unit.std(axis=1) >= SILENT_SD
@@ -77,13 +79,15 @@ class Populations:
     """Whether modules found in half of the trials are correlated in the other half."""
     selectivity: Array
     """Each unit's correlation with the evidence for each choice; shape (units, choices)."""
-    weights: Signal
+    weights: FloatArray
     """From the stimulus channels."""
     drive: Array
     """The input weights along each choice's axis; shape (units, choices)."""
 
     @classmethod
-    def of(cls, dynamics: Dynamics, probe: Probe, states: Signal, rng: np.random.Generator) -> Self:
+    def of(
+        cls, dynamics: Dynamics, probe: Probe, states: FloatArray, rng: np.random.Generator
+    ) -> Self:
         """Find them in the recorded states."""
         rates = dynamics.rates(states[:, probe.during_stimulus])
         # The time course that all trials share would swamp the correlations.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Encoding, Signal
+from yoked.core.encoding import Encoding, FloatArray
 from yoked.support.errors import YokedError
 
 _MOST_STEPS_RECORDED = 40
@@ -23,7 +23,7 @@ class Probe:
     is_scored: NDArray[np.bool_]
     """False where the stimulus favours no answer."""
     choices: tuple[str, ...]
-    choose: Callable[[Signal], NDArray[np.intp]]
+    choose: Callable[[FloatArray], NDArray[np.intp]]
     """Reads choices from the outputs in the response window."""
 
     def __post_init__(self) -> None:
@@ -34,7 +34,7 @@ class Probe:
                 raise YokedError(f"Dissection needs trials whose right answer is '{choice}'.")
 
     @cached_property
-    def inputs(self) -> Signal:
+    def inputs(self) -> FloatArray:
         """Shape (trials, steps, channels)."""
         return self.examples.inputs.reshape(*self.examples.inputs.shape[:2], -1)
 
@@ -52,28 +52,28 @@ class Probe:
         return slice(int(start), int(opens if opens > start else varying[-1] + 1))
 
     @cached_property
-    def neutral(self) -> Signal:
+    def neutral(self) -> FloatArray:
         """The mean input at each step, which favours no choice; shape (steps, channels)."""
         return self._by_answer(self.inputs).mean(axis=0)
 
     @cached_property
-    def held_input(self) -> Signal:
+    def held_input(self) -> FloatArray:
         """The neutral input during the stimulus, under which the dynamics are mapped."""
         return self.neutral[self.stimulus].mean(axis=0)
 
     @cached_property
-    def input_axes(self) -> Signal:
+    def input_axes(self) -> FloatArray:
         """For each choice, how its trials' input differs from the rest's; (choices, channels)."""
         return self._contrasts(self.inputs[:, self.stimulus].mean(axis=1))
 
     @cached_property
-    def evidence(self) -> Signal:
+    def evidence(self) -> FloatArray:
         """The running sum of the input along each choice's axis; (trials, steps, choices)."""
         pushes = (self.inputs - self.neutral) @ self.input_axes.T
         pushes[:, : self.stimulus.start] = 0
         return pushes.cumsum(axis=1)
 
-    def leads(self, outputs: Signal) -> Signal:
+    def leads(self, outputs: FloatArray) -> FloatArray:
         """Turn the last axis from outputs to choices: each one's output less the others' mean."""
         axes = self._contrasts(self.examples.targets[:, -1])
         return outputs[..., : axes.shape[1]] @ axes.T
@@ -91,16 +91,16 @@ class Probe:
         steps = self.recorded_steps
         return (self.stimulus.start <= steps) & (steps < self.stimulus.stop)
 
-    def states(self, dynamics: Dynamics, rng: np.random.Generator) -> Signal:
+    def states(self, dynamics: Dynamics, rng: np.random.Generator) -> FloatArray:
         """Return a network's state after each recorded step; shape (trials, steps, units)."""
-        kept: list[Signal] = []
+        kept: list[FloatArray] = []
         for stretch in np.split(self.inputs, self.recorded_steps + 1, axis=1)[:-1]:
             kept.append(dynamics.run(stretch, rng, state=kept[-1] if kept else None).state)
         return np.stack(kept, axis=1)
 
-    def _by_answer(self, values: Signal) -> Signal:
+    def _by_answer(self, values: FloatArray) -> FloatArray:
         return np.stack([values[self.answers == k].mean(axis=0) for k in range(len(self.choices))])
 
-    def _contrasts(self, values: Signal) -> Signal:
+    def _contrasts(self, values: FloatArray) -> FloatArray:
         means, n = self._by_answer(values), len(self.choices)
         return (means - means.mean(axis=0)) * (n / (n - 1))

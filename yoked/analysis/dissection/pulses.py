@@ -4,7 +4,7 @@ import numpy as np
 
 from yoked.analysis.dissection.probe import Probe
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.stats.permutation import Outcome, against, shuffles
 
 PULSE_SIZE = 2.5
@@ -17,7 +17,7 @@ def pulse_steps(probe: Probe) -> slice:
     return slice(start, start + max(n_steps // 20, 1))
 
 
-def pulsed_inputs(probe: Probe) -> Signal:
+def pulsed_inputs(probe: Probe) -> FloatArray:
     """Return a trial for each choice, pulsed in its most telling channel, then one left neutral."""
     inputs = np.tile(probe.neutral, (len(probe.choices) + 1, 1, 1))
     for trial, axis in zip(inputs, probe.input_axes, strict=False):
@@ -27,7 +27,7 @@ def pulsed_inputs(probe: Probe) -> Signal:
     return inputs
 
 
-def pulse_courses(dynamics: Dynamics, probe: Probe) -> Signal:
+def pulse_courses(dynamics: Dynamics, probe: Probe) -> FloatArray:
     """Return each choice's lead in the `pulsed_inputs`; shape (trials, steps, choices)."""
     return probe.leads(dynamics.run(pulsed_inputs(probe)).outputs)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.family import ADAM_BETAS, ADAM_EPSILON, Learner, Lesson, Network, Weights
 
 
@@ -34,7 +34,7 @@ class Stack(torch.nn.Module):
 
 def learn(
     network: Network, lessons: Sequence[Lesson], *, batch_size: int, rate: float
-) -> list[tuple[Learner, Signal]]:
+) -> list[tuple[Learner, FloatArray]]:
     """Make one update a batch, in every network. Each learns from its own trials and noise."""
     device, learners = best_device(), [lesson.learner for lesson in lessons]
     stack = network.torch_module([learner.weights for learner in learners]).to(device)

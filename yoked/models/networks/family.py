@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from yoked.core.declarations import setting
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Encoding, Signal
+from yoked.core.encoding import Encoding, FloatArray
 from yoked.support.errors import YokedError, require_extra
 from yoked.support.names import kebab_case
 
@@ -33,7 +33,7 @@ class Learner:
     """For each trained weight, the running mean and mean square of its slope, stacked."""
     n_updates: int = 0
 
-    def moments_of(self, name: str) -> Signal:
+    def moments_of(self, name: str) -> FloatArray:
         """Return the moments of some weights, which start at zero."""
         return self.moments.get(name, np.zeros((2, *self.weights[name].shape), np.float32))
 
@@ -160,13 +160,13 @@ class Network(Family):
         is_late = n_updates >= _LATE_SHARE * self.min_updates
         return self.learning_rate * (self.late_rate_factor if is_late else 1)
 
-    def as_targets(self, outputs: Signal) -> Signal:
+    def as_targets(self, outputs: FloatArray) -> FloatArray:
         """Return outputs on the scale of the task's targets, which is what the task decodes."""
         return outputs
 
     def learn(
         self, lessons: Sequence[Lesson], *, batch_size: int, rate: float
-    ) -> list[tuple[Learner, Signal]]:
+    ) -> list[tuple[Learner, FloatArray]]:
         """Make one update a batch. Return each network after it, and the outputs that it gave."""
         require_extra("networks", "torch")
         from yoked.models.networks import autograd

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.encoding import Encoding, Signal
+from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.task import Task
 from yoked.models.networks.examples import Pool
 from yoked.models.networks.family import UPDATES_A_ROUND, Learner, Lesson, Network
@@ -73,7 +73,7 @@ def _meets_stop_rule(pool: Pool, learner: Learner, rng: np.random.Generator) -> 
 
 
 def _score(
-    pool: Pool, outputs: Signal, examples: Encoding, answers: NDArray[np.intp]
+    pool: Pool, outputs: FloatArray, examples: Encoding, answers: NDArray[np.intp]
 ) -> NDArray[np.float64]:
     """Return the mean loss, and the accuracy as the stop rule counts it."""
     network = pool.network

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.autograd import best_device
@@ -56,7 +56,7 @@ def encode(task: Task, trials: Trials, noise: float, rng: np.random.Generator) -
     return Batch(cues, torch.as_tensor(cue_index, device=best_device()), scenes)
 
 
-def retina(pictures: Signal) -> Tensor:
+def retina(pictures: FloatArray) -> Tensor:
     """Return log intensity against mid-grey, with local contrast in brightness strengthened.
 
     On a log scale, an object's shading is the same pattern whatever its colour.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import entr
 
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.feedback.family import FeedbackNetwork
@@ -42,7 +42,7 @@ class TrainedFeedbackNetwork(Member):
         *,
         lesioned: Collection[int] = (),
         shuffle_cues: bool = False,
-    ) -> Signal:
+    ) -> FloatArray:
         """Return its output, of shape (trials, choices).
 
         Parameters
@@ -71,7 +71,7 @@ class TrainedFeedbackNetwork(Member):
 
         return self._read(output, task, trials, rng)
 
-    def top_states(self, task: Task, trials: Trials, rng: np.random.Generator) -> Signal:
+    def top_states(self, task: Task, trials: Trials, rng: np.random.Generator) -> FloatArray:
         """Return the top area's mean E over space in the scene: (trials, steps, channels)."""
         self._require_gains()
 
@@ -82,11 +82,11 @@ class TrainedFeedbackNetwork(Member):
 
         return self._read(states, task, trials, rng)
 
-    def gains(self, task: Task, trials: Trials, area: int) -> tuple[Signal, Signal]:
+    def gains(self, task: Task, trials: Trials, area: int) -> tuple[FloatArray, FloatArray]:
         """Return an area's gain by channel (trials, channels), and by place (trials, y, x)."""
         self._require_gains()
 
-        def factor(which: int) -> Signal:
+        def factor(which: int) -> FloatArray:
             def read(module: Any, batch: Any) -> Any:
                 output = module.watch(batch.cues)[-1][area].output
                 return module.gains[area].factors(output)[which][batch.cue_index]
@@ -101,7 +101,7 @@ class TrainedFeedbackNetwork(Member):
 
     def _read(
         self, read: Callable[[Any, Any], Any], task: Task, trials: Trials, rng: np.random.Generator
-    ) -> Signal:
+    ) -> FloatArray:
         self._require_own(task)
         require_extra("networks", "torch")
         from yoked.models.networks.feedback import running
@@ -117,6 +117,6 @@ class TrainedFeedbackNetwork(Member):
         return np.concatenate(parts)
 
 
-def entropy(p: Signal) -> NDArray[np.float64]:
+def entropy(p: FloatArray) -> NDArray[np.float64]:
     """Return the entropy of each row of probabilities, in nats."""
     return entr(p.astype(float)).sum(axis=1)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from yoked.core.dynamics import Activity, LeakyForm, as_channels, cut_weights
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.family import Weights
 from yoked.models.networks.rate.family import START_SD
 from yoked.models.networks.rate.kernel import equations as rate_kernel
@@ -25,11 +25,11 @@ class RateDynamics:
     """The `Dynamics` of a rate network."""
 
     dt: float
-    input_weights: Signal
-    recurrent_weights: Signal
-    output_weights: Signal
-    output_bias: Signal
-    time_constants_s: Signal
+    input_weights: FloatArray
+    recurrent_weights: FloatArray
+    output_weights: FloatArray
+    output_bias: FloatArray
+    time_constants_s: FloatArray
     excitatory: NDArray[np.bool_]
     noise_sd: float
 
@@ -59,16 +59,16 @@ class RateDynamics:
         leak = self.dt / self.time_constants_s
         return LeakyForm(leak, np.zeros_like(leak), -np.inf)
 
-    def initial_state(self, n_trials: int) -> Signal:
+    def initial_state(self, n_trials: int) -> FloatArray:
         return np.zeros((n_trials, len(self.excitatory)), np.float32)
 
-    def step(self, state: Signal, inputs: Signal) -> Signal:
+    def step(self, state: FloatArray, inputs: FloatArray) -> FloatArray:
         return self.run(np.asarray(inputs)[:, None], state=state).state
 
-    def rates(self, state: Signal) -> Signal:
+    def rates(self, state: FloatArray) -> FloatArray:
         return expit(state)
 
-    def readout(self, state: Signal) -> Signal:
+    def readout(self, state: FloatArray) -> FloatArray:
         return self.rates(state) @ self.output_weights.T + self.output_bias
 
     def lesioned(
@@ -81,10 +81,10 @@ class RateDynamics:
 
     def run(
         self,
-        inputs: Signal,
+        inputs: FloatArray,
         rng: np.random.Generator | None = None,
         *,
-        state: Signal | None = None,
+        state: FloatArray | None = None,
         keep_rates: bool = False,
     ) -> Activity:
         (n_trials, n_steps), n_units = inputs.shape[:2], len(self.excitatory)
@@ -120,13 +120,13 @@ class RateDynamics:
 
 def draw_noise(
     rng: np.random.Generator, n_trials: int, n_units: int
-) -> tuple[NDArray[np.uint64], Signal]:
+) -> tuple[NDArray[np.uint64], FloatArray]:
     """Return the key of each trial's noise, and the state that it starts from."""
     keys = rng.integers(2**64, size=n_trials, dtype=np.uint64)
     return keys, START_SD * rng.standard_normal((n_trials, n_units), np.float32)
 
 
-def padded(by_unit: NDArray[Any]) -> Signal:
+def padded(by_unit: NDArray[Any]) -> FloatArray:
     """Add the kernel's spare units along the last axis."""
     *leading, n_units = by_unit.shape
     wide = aligned_zeros(*leading, whole_lanes(n_units))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.declarations import setting
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.family import Learner, Lesson, Network, Weights
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class RateNetwork(Network):
         return np.arange(self.n_units) < round(self.p_excitatory * self.n_units)
 
     @property
-    def signs(self) -> Signal:
+    def signs(self) -> FloatArray:
         """The sign of each unit's outgoing weights."""
         return np.where(self.excitatory, 1, -1).astype(np.float32)
 
@@ -107,7 +107,7 @@ class RateNetwork(Network):
 
     def learn(
         self, lessons: Sequence[Lesson], *, batch_size: int, rate: float
-    ) -> list[tuple[Learner, Signal]]:
+    ) -> list[tuple[Learner, FloatArray]]:
         if self.engine == "torch":
             results = super().learn(lessons, batch_size=batch_size, rate=rate)
         else:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from yoked.core.dynamics import as_channels
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.family import Learner, Lesson, Weights
 from yoked.models.networks.rate.dynamics import draw_noise, padded
 from yoked.models.networks.rate.kernel import equations as rate_kernel
@@ -21,7 +21,7 @@ _BY_UNIT = ("output_weights", "time_logits")
 
 def learn(
     network: "RateNetwork", lesson: Lesson, *, batch_size: int, rate: float
-) -> tuple[Learner, Signal]:
+) -> tuple[Learner, FloatArray]:
     """Make one update a batch. Return the network after it, and the outputs that it gave."""
     learner, examples, rng = lesson
     weights, width = learner.weights, whole_lanes(network.n_units)

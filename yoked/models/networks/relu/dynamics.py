@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.dynamics import Activity, LeakyForm, as_channels, cut_weights
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.support.errors import YokedError
 
 
@@ -17,11 +17,11 @@ class ReluDynamics:
 
     dt: float
     time_constant_s: float
-    input_weights: Signal
-    recurrent_weights: Signal
-    bias: Signal
-    output_weights: Signal
-    output_bias: Signal
+    input_weights: FloatArray
+    recurrent_weights: FloatArray
+    bias: FloatArray
+    output_weights: FloatArray
+    output_bias: FloatArray
 
     def __post_init__(self) -> None:
         n_units, n_outputs = len(self.bias), len(self.output_bias)
@@ -47,21 +47,21 @@ class ReluDynamics:
     def leaky_form(self) -> LeakyForm:
         return LeakyForm(np.full_like(self.bias, self.dt / self.time_constant_s), self.bias, 0.0)
 
-    def initial_state(self, n_trials: int) -> Signal:
+    def initial_state(self, n_trials: int) -> FloatArray:
         return np.zeros((n_trials, len(self.bias)), np.float32)
 
-    def step(self, state: Signal, inputs: Signal) -> Signal:
-        drive: Signal = state @ self.recurrent_weights.T
+    def step(self, state: FloatArray, inputs: FloatArray) -> FloatArray:
+        drive: FloatArray = state @ self.recurrent_weights.T
         drive += inputs @ self.input_weights.T + self.bias
         np.maximum(drive, 0, out=drive)
         if self.dt < self.time_constant_s:
             drive += (1 - self.dt / self.time_constant_s) * (state - drive)
         return drive
 
-    def rates(self, state: Signal) -> Signal:
+    def rates(self, state: FloatArray) -> FloatArray:
         return state
 
-    def readout(self, state: Signal) -> Signal:
+    def readout(self, state: FloatArray) -> FloatArray:
         return state @ self.output_weights.T + self.output_bias
 
     def lesioned(
@@ -74,10 +74,10 @@ class ReluDynamics:
 
     def run(
         self,
-        inputs: Signal,
+        inputs: FloatArray,
         rng: np.random.Generator | None = None,
         *,
-        state: Signal | None = None,
+        state: FloatArray | None = None,
         keep_rates: bool = False,
     ) -> Activity:
         inputs = as_channels(inputs, self.input_weights.shape[1])

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from yoked.core.declarations import setting
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.family import UPDATES_A_ROUND, Learner, Lesson, Network, Weights
 from yoked.models.networks.relu.dynamics import ReluDynamics
 from yoked.models.networks.relu.learning import learn, softmax
@@ -58,7 +58,7 @@ class ReluNetwork(Network):
     def initial_weights(self, n_inputs: int, n_outputs: int, rng: np.random.Generator) -> Weights:
         """Draw as torch's linear layers do: evenly within 1 / sqrt(the layer's inputs)."""
 
-        def drawn(n_sources: int, *shape: int) -> Signal:
+        def drawn(n_sources: int, *shape: int) -> FloatArray:
             return (rng.uniform(-1, 1, shape) / math.sqrt(n_sources)).astype(np.float32)
 
         n = self.n_units
@@ -83,7 +83,7 @@ class ReluNetwork(Network):
         likelihoods = (targets * logs[..., :-1]).sum(-1) + (1 - targets.sum(-1)) * logs[..., -1]
         return -(mask[..., 0] * likelihoods).mean(-1)
 
-    def as_targets(self, outputs: Signal) -> Signal:
+    def as_targets(self, outputs: FloatArray) -> FloatArray:
         # In double precision, so that choices stay in order however far holding back leads.
         return softmax(outputs.astype(float))[..., :-1]
 
@@ -92,7 +92,7 @@ class ReluNetwork(Network):
 
     def learn(
         self, lessons: Sequence[Lesson], *, batch_size: int, rate: float
-    ) -> list[tuple[Learner, Signal]]:
+    ) -> list[tuple[Learner, FloatArray]]:
         if self.engine == "torch":
             return super().learn(lessons, batch_size=batch_size, rate=rate)
         return [learn(self, each, batch_size=batch_size, rate=rate) for each in lessons]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from yoked.core.dynamics import as_channels
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.family import ADAM_BETAS, ADAM_EPSILON, Learner, Lesson, Weights
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _NEGLIGIBLE = 1e-25
 """Smaller moments become 0, since arithmetic on subnormal numbers is many times slower."""
 
 
-def softmax(logits: Signal) -> Signal:
+def softmax(logits: FloatArray) -> FloatArray:
     """Return probabilities along the last axis."""
     first = np.moveaxis(logits, -1, 0).copy()  # sums over a short last axis are slow
     odds = np.exp(first - first.max(axis=0))
@@ -25,7 +25,7 @@ def softmax(logits: Signal) -> Signal:
 
 def learn(
     network: "ReluNetwork", lesson: Lesson, *, batch_size: int, rate: float
-) -> tuple[Learner, Signal]:
+) -> tuple[Learner, FloatArray]:
     """Make one update a batch. Return the network after it, and the outputs that it gave."""
     learner, examples, _ = lesson
     names, (beta, square_beta) = network.trained, ADAM_BETAS
@@ -52,8 +52,8 @@ def learn(
 
 
 def _slopes(
-    weights: Weights, leak: float, inputs: Signal, wanted: Signal, shares: Signal
-) -> tuple[Signal, Weights]:
+    weights: Weights, leak: float, inputs: FloatArray, wanted: FloatArray, shares: FloatArray
+) -> tuple[FloatArray, Weights]:
     """Run a batch (steps, trials, ...) forwards, then pass its errors back through time."""
     (n_steps, n_trials), n_units = inputs.shape[:2], len(weights["bias"])
     flat_inputs = inputs.reshape(n_steps * n_trials, -1)
@@ -87,7 +87,7 @@ def _slopes(
     }
 
 
-def _by_name(flat: Signal, learner: Learner, names: tuple[str, ...]) -> Weights:
+def _by_name(flat: FloatArray, learner: Learner, names: tuple[str, ...]) -> Weights:
     ends = np.cumsum([learner.weights[name].size for name in names])
     return {
         name: part.reshape(*flat.shape[:-1], *learner.weights[name].shape)

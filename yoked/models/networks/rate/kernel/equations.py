@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.family import ADAM_BETAS, ADAM_EPSILON
 from yoked.models.networks.rate.kernel.lanes import (
     N_LANES,
@@ -39,24 +39,24 @@ class Circuit(NamedTuple):
     """What a forward pass reads."""
 
     recurrent: SparseMatrix
-    leak: Signal
+    leak: FloatArray
     """The step over each unit's time constant."""
-    input_weights: Signal
+    input_weights: FloatArray
     """Shape (channels, width)."""
-    output_weights: Signal
+    output_weights: FloatArray
     """Shape (outputs, width)."""
-    output_bias: Signal
+    output_bias: FloatArray
     noise_sd: np.float32
 
 
 class Trace(NamedTuple):
     """What one trial leaves behind."""
 
-    state: Signal
-    noise: Signal
-    rates: Signal
+    state: FloatArray
+    noise: FloatArray
+    rates: FloatArray
     """Shape (steps + 1, width); the first row is the rate before any input."""
-    pulls: Signal
+    pulls: FloatArray
     """How far each unit's input lay from its state, with a last row of zeros."""
 
     @classmethod
@@ -69,11 +69,11 @@ class Trace(NamedTuple):
 class Parameters(NamedTuple):
     """The trained numbers, or their slopes: one flat array, and views of its parts."""
 
-    flat: Signal
-    output_weights: Signal
-    time_logits: Signal
-    strengths: Signal
-    output_bias: Signal
+    flat: FloatArray
+    output_weights: FloatArray
+    time_logits: FloatArray
+    strengths: FloatArray
+    output_bias: FloatArray
 
 
 class Plasticity(NamedTuple):
@@ -81,13 +81,13 @@ class Plasticity(NamedTuple):
 
     values: Parameters
     slopes: Parameters
-    momentum: Signal
-    variance: Signal
-    signs: Signal
+    momentum: FloatArray
+    variance: FloatArray
+    signs: FloatArray
     """Of each connection: +1 from an excitatory unit, -1 from an inhibitory one."""
     transposed: SparseMatrix
-    recurrent_slopes: Signal
-    errors: Signal
+    recurrent_slopes: FloatArray
+    errors: FloatArray
     """The slope of a trial's loss along each output, shape (steps, outputs)."""
     n_units: int
     tau_steps: tuple[float, float]
@@ -98,11 +98,11 @@ class Plasticity(NamedTuple):
 def simulate(
     circuit: Circuit,
     trace: Trace,
-    inputs: Signal,
+    inputs: FloatArray,
     keys: NDArray[np.uint64],
-    states: Signal,
-    outputs: Signal,
-    rates: Signal,
+    states: FloatArray,
+    outputs: FloatArray,
+    rates: FloatArray,
 ) -> None:
     """Run trials from `states`, which end as the last ones. Rates are kept if there is room."""
     for trial in range(len(inputs)):
@@ -119,10 +119,10 @@ def learn(
     circuit: Circuit,
     plasticity: Plasticity,
     trace: Trace,
-    examples: tuple[Signal, Signal, Signal],
+    examples: tuple[FloatArray, FloatArray, FloatArray],
     keys: NDArray[np.uint64],
-    states: Signal,
-    outputs: Signal,
+    states: FloatArray,
+    outputs: FloatArray,
     batch_size: int,
     rate: float,
     n_earlier_updates: int,
@@ -144,7 +144,12 @@ def learn(
 
 @inlined
 def _forward(
-    circuit: Circuit, trace: Trace, inputs: Signal, key: Any, start: Signal, outputs: Signal
+    circuit: Circuit,
+    trace: Trace,
+    inputs: FloatArray,
+    key: Any,
+    start: FloatArray,
+    outputs: FloatArray,
 ) -> None:
     recurrent, leak, input_weights, output_weights, output_bias, noise_sd = circuit
     state, noise, rates, pulls = trace
@@ -178,7 +183,11 @@ def _forward(
 
 @inlined
 def _loss_slopes(
-    plasticity: Plasticity, outputs: Signal, targets: Signal, mask: Signal, batch_size: int
+    plasticity: Plasticity,
+    outputs: FloatArray,
+    targets: FloatArray,
+    mask: FloatArray,
+    batch_size: int,
 ) -> None:
     errors, squared = plasticity.errors, 1e-12
     for step in range(len(errors)):
@@ -274,6 +283,6 @@ def _to_and_fro(turn: int, step: int, width: int) -> int:
 
 
 @inlined
-def _clear(array: Signal) -> None:
+def _clear(array: FloatArray) -> None:
     for i in range(len(array)):
         array[i] = 0

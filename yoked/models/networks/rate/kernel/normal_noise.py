@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.rate.kernel.lanes import compiled, inlined
 
 f32, i32, u64 = np.float32, np.int32, np.uint64
 
 
 @compiled
-def fill_normal(out: Signal, key: np.uint64) -> None:
+def fill_normal(out: FloatArray, key: np.uint64) -> None:
     """Fill a flat array of even length with independent draws from N(0, 1)."""
     half = len(out) >> 1
     first, second = out[:half], out[half:]

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.encoding import Signal
+from yoked.core.encoding import FloatArray
 from yoked.models.networks.rate.kernel.lanes import (
     N_LANES,
     aligned_zeros,
@@ -34,7 +34,7 @@ class SparseMatrix(NamedTuple):
     """The first column of each slab's window."""
     picks: NDArray[np.uint8]
     """Each weight's column, counted within its window; `N_LANES` for each slab."""
-    values: Signal
+    values: FloatArray
     """The weights; `N_LANES` for each slab."""
     places: NDArray[np.uint32]
     """Where in `values` each of the given weights lies."""
@@ -83,7 +83,7 @@ def _deal(
 
 
 @inlined
-def product(matrix: SparseMatrix, group: int, vectors: Signal, start: int) -> Any:
+def product(matrix: SparseMatrix, group: int, vectors: FloatArray, start: int) -> Any:
     """Return one group of rows of the matrix, times the vector at ``vectors.flat[start]``."""
     first_slabs, windows, picks, values, _ = matrix
     even, odd = zeros(), zeros()  # two sums, so that neither waits for the other
@@ -97,7 +97,7 @@ def product(matrix: SparseMatrix, group: int, vectors: Signal, start: int) -> An
 
 @inlined
 def add_outer_products(
-    matrix: SparseMatrix, left: Signal, right: Signal, n_steps: int, sums: Signal
+    matrix: SparseMatrix, left: FloatArray, right: FloatArray, n_steps: int, sums: FloatArray
 ) -> None:
     """Add ``left[:n_steps].T @ right[:n_steps]`` to `sums`, laid out as the matrix's values."""
     first_slabs, windows, picks, _, _ = matrix
