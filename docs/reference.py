@@ -21,7 +21,7 @@ import yoked.eeg
 import yoked.experiments
 import yoked.models
 import yoked.replications
-from yoked.study.catalog import Catalog
+from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import settings_type
 
 NOTICE = "<!-- Written from the code by `python3 run.py docs`. Do not edit. -->"

@@ -17,7 +17,7 @@ from tests.docs.givens import GIVENS
 from tests.docs.manual import PAGES, ROOT, tokens
 from yoked.cli import app
 from yoked.lab.rig import Rig
-from yoked.study.catalog import Catalog
+from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import settings_type
 from yoked.support.settings import validate
 

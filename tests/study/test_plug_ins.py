@@ -8,10 +8,10 @@ from yoked.models import FixedCriterion
 from yoked.steps.compare import Compare
 from yoked.steps.eeg import Eeg
 from yoked.steps.step import Analysis
-from yoked.study.catalog import Catalog
-from yoked.study.contracts import check_study
 from yoked.study.observers import fit_study
-from yoked.study.starters import new_observer, new_task
+from yoked.study.plugins.catalog import Catalog
+from yoked.study.plugins.contracts import check_study
+from yoked.study.plugins.starters import new_observer, new_task
 from yoked.study.store import add_trials
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "random_dots.py"

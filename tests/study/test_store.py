@@ -1,5 +1,5 @@
 import yoked as yk
-from yoked.study.starters import new_task
+from yoked.study.plugins.starters import new_task
 from yoked.study.store import add_trials
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import yoked as yk
 from yoked.study.observers import fit_study
-from yoked.study.starters import new_observer, new_task
+from yoked.study.plugins.starters import new_observer, new_task
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ fcntl.ioctl(socket.socket(), SET_FLAGS, struct.pack("16sH22x", b"lo", UP))
 LIST_PORTS = """
 import json, os, psutil
 import yoked as yk
-from yoked.study.workers import SlurmJobs
+from yoked.study.cluster.workers import SlurmJobs
 
 with SlurmJobs(yk.Study.open("study"), 1) as jobs:
     [(_, record)] = jobs.finished(lambda n: {"pid": os.getpid()}, [0])

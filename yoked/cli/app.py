@@ -59,7 +59,7 @@ def _options(
 
 def workers(jobs: int | None, cluster: str | None, study: Path = HERE) -> "JobMap":
     """Return the job map that ``--jobs`` and ``--cluster`` ask for."""
-    from yoked.study.workers import choose_workers
+    from yoked.study.cluster.workers import choose_workers
 
     return choose_workers(jobs, cluster, study)
 

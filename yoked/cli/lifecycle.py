@@ -23,7 +23,7 @@ def new(
     study: StudyOption = HERE,
 ) -> None:
     """Write a working starter for a task or an observer of your own."""
-    from yoked.study.starters import new_observer, new_task
+    from yoked.study.plugins.starters import new_observer, new_task
 
     if kind == _Kind.observer:
         typer.echo(f"Wrote {new_observer(study, name)}. Edit it, then run: yoked check --no-rig")
@@ -86,8 +86,8 @@ def merge(
     ] = None,
 ) -> None:
     """Take in the people, sessions, plans and withdrawals of another computer's copy."""
+    from yoked.sharing.merging.merge import merge
     from yoked.study.folder import Study
-    from yoked.study.merging.merge import merge
     from yoked.support.names import listed, shown
 
     pairs = [each.rpartition("=")[::2] for each in rename or ()]
@@ -112,7 +112,7 @@ def withdraw(
     yes: Annotated[bool, typer.Option("--yes", help="Confirm without being asked.")] = False,
 ) -> None:
     """Delete one person's data for good, with everything derived from it."""
-    from yoked.sharing.withdrawal import require_participant, withdraw
+    from yoked.sharing.withdrawing.withdraw import require_participant, withdraw
     from yoked.study.folder import StudyFolder
 
     participant = require_participant(opened := StudyFolder.at(study), participant)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from yoked.core.table import HUMAN, SESSION_KEY, as_numbers, is_scored, refuse_rows
+from yoked.core.table import HUMAN, SESSION_KEY, is_scored
+from yoked.support.columns import as_numbers, refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import shown
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.support.columns import as_numbers, refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, did_you_mean, listed, plain, shown, spelled_as
 
@@ -108,21 +109,6 @@ def require_one_record_a_session(table: pd.DataFrame) -> None:
         )
 
 
-def as_numbers(table: pd.DataFrame, name: str) -> pd.Series:
-    """Return a column as numbers. Blanks stay missing; anything else that is no number raises."""
-    column = table[name]
-    if (
-        isinstance(column.dtype, np.dtype)
-        and column.dtype.kind in "if"
-        and not np.isinf(column.array).any()
-    ):
-        return column
-    numbers = pd.to_numeric(column, errors="coerce")
-    wrong = table[name].notna() & ~np.isfinite(numbers.to_numpy(float, na_value=np.nan))
-    refuse_rows(table, name, wrong, "it must be a number")
-    return numbers
-
-
 def as_labels(cells: pd.Series, known: Sequence[str]) -> pd.Series:
     """Spell labels as the task does, whatever their letter case. Blanks become missing."""
     spellings = {text: spelled_as(known, text) for text in cells.dropna().unique() if text.strip()}
@@ -132,26 +118,6 @@ def as_labels(cells: pd.Series, known: Sequence[str]) -> pd.Series:
 def is_whole(numbers: pd.Series) -> pd.Series:
     """Mark the numbers that an integer holds exactly."""
     return (numbers % 1 == 0) & (numbers.abs() < _LARGEST_EXACT)
-
-
-def refuse_rows(table: pd.DataFrame, name: str, wrong: pd.Series, rule: str) -> None:
-    """Raise if any row is wrong, naming the first, its value and the rule that it breaks."""
-    if not wrong.any():
-        return
-    first = int(np.argmax(wrong.to_numpy()))
-    value = table[name].iloc[first]
-    found = "is empty" if pd.isna(value) else f"is '{shown(value)}'"
-    others = f" ({wrong.sum()} rows are like this)" if wrong.sum() > 1 else ""
-    raise YokedError(f"Column '{name}' {found} at {_locate(table, first)}{others}: {rule}.")
-
-
-def _locate(table: pd.DataFrame, position: int) -> str:
-    """Name a row by its line in a user's file where that is known, else by its key."""
-    if table.index.name == "line":
-        return f"line {table.index[position]}"
-    row = table.iloc[position]
-    parts = [f"{name} {shown(row[name])}" for name in KEY[2:] if pd.notna(row.get(name))]
-    return ", ".join(parts) or f"row {position + 1}"
 
 
 def _with_own_names(table: pd.DataFrame) -> pd.DataFrame:

@@ -12,9 +12,10 @@ from yoked.core.encoding import Encoding, FloatArray, race
 from yoked.core.events import FIXATION, Color, Event, Text
 from yoked.core.guards import guard_methods
 from yoked.core.ranges import Range, check_ranges
-from yoked.core.table import SESSION_KEY, as_numbers, check_table, in_reading_order, refuse_rows
+from yoked.core.table import SESSION_KEY, check_table, in_reading_order
 from yoked.core.trials import Responses, Trial, Trials
 from yoked.core.variants import with_derived
+from yoked.support.columns import as_numbers, refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import kebab_case
 

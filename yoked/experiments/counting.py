@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding
 from yoked.core.events import FIXATION, Event, Image, Text
-from yoked.core.table import refuse_rows, require_columns
+from yoked.core.table import require_columns
 from yoked.core.task import Task, require_design
 from yoked.core.trials import Trial, Trials, recorded
 from yoked.stimuli.scenes.objects import ANY, COLORS, MOST_OBJECTS, SHAPES, Cue, hue_distance_deg
+from yoked.support.columns import refuse_rows
 from yoked.support.names import spelled_as
 
 Split = Literal["test", "validation", "training"]

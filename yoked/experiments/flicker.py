@@ -20,7 +20,7 @@ from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Elements, Event
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
-from yoked.core.table import as_numbers, refuse_rows, require_columns
+from yoked.core.table import require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials, recorded
 from yoked.experiments.expectation_labels import (
@@ -30,6 +30,7 @@ from yoked.experiments.expectation_labels import (
 )
 from yoked.experiments.staircase import staircase_level
 from yoked.stimuli.bars import STRETCH, BarField, vertical_energy
+from yoked.support.columns import as_numbers, refuse_rows
 
 COLORS = {"red": (1.0, 0.0, 0.0), "blue": (0.0, 0.0, 1.0)}
 TARGET_DEG = {"horizontal": 0, "vertical": 90}

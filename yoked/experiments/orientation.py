@@ -16,7 +16,7 @@ from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
-from yoked.core.table import refuse_rows, require_columns
+from yoked.core.table import require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials
 from yoked.experiments.expectation_labels import (
@@ -25,6 +25,7 @@ from yoked.experiments.expectation_labels import (
     expectation_labels,
 )
 from yoked.stimuli.tuning import tuning_curves
+from yoked.support.columns import refuse_rows
 
 NETWORK_STIMULUS_S = 0.3
 NETWORK_DECISION_S = 0.2

@@ -17,9 +17,10 @@ from numpy.typing import NDArray
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Event, Image
-from yoked.core.table import refuse_rows, require_columns
+from yoked.core.table import require_columns
 from yoked.core.task import Contrast, Task, require_design
 from yoked.core.trials import Responses, Trial, Trials, recorded
+from yoked.support.columns import refuse_rows
 
 N_STIMULI = 6
 SAMPLE_S = 0.005

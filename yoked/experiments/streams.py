@@ -18,9 +18,10 @@ from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
-from yoked.core.table import refuse_rows, require_columns
+from yoked.core.table import require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials, recorded
+from yoked.support.columns import refuse_rows
 
 MOST_STREAMS = 8
 _SPACING_DEG, _BAR_DEG, _DEG_PER_UNIT = 2.0, (1.2, 0.15), 8.0

@@ -18,7 +18,7 @@ from yoked.study.folder import PILOT_FILE, PLANS_FOLDER, Study, StudyFolder
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.observers import study_observers
 from yoked.study.settings import FORMAT, settings_type
-from yoked.study.strays import require_no_strays
+from yoked.study.storage.strays import require_no_strays
 from yoked.support.errors import YokedError
 from yoked.support.files import read_text, write_text
 from yoked.support.stored_fields import is_default, stored_fields

@@ -14,9 +14,9 @@ import tomlkit
 from filelock import FileLock
 
 from yoked.core.task import Task
-from yoked.study.catalog import Catalog
 from yoked.study.enrolment.copies import make_home
 from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import FORMAT, settings_type
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing, write_text

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
-from yoked.core.table import as_numbers, is_included, is_scored
+from yoked.core.table import is_included, is_scored
+from yoked.support.columns import as_numbers
 from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.names import unknown_name
 from yoked.support.settings import Settings

@@ -11,9 +11,9 @@ from urllib.parse import quote, unquote
 from filelock import FileLock
 
 from yoked.core.task import Task
-from yoked.study.catalog import Catalog
+from yoked.study.enrolment.withdrawn import Withdrawals
+from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import FORMAT, StudySettings, settings_type
-from yoked.study.withdrawn import Withdrawals
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, look_up
 from yoked.support.settings import read_toml, validate

@@ -8,11 +8,11 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from yoked.study.catalog import ENTRY_POINT_GROUP
+from yoked.study.enrolment.withdrawn import WITHDRAWALS_FILE
 from yoked.study.folder import Study
 from yoked.study.known_steps import known_steps
+from yoked.study.plugins.catalog import ENTRY_POINT_GROUP
 from yoked.study.store import has_trials
-from yoked.study.withdrawn import WITHDRAWALS_FILE
 
 MATRICES_FILE = "imaging_matrices.npz"
 """What a user gave to ``yoked dissect``, kept beside its results."""

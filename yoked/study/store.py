@@ -13,12 +13,6 @@ from yoked.core.table import HUMAN, RESPONSE_COLUMNS, SESSION_KEY, require_one_r
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN, variant
 from yoked.lab.journal import journal_trials
-from yoked.study.corrections import (
-    current,
-    finish_replacing,
-    next_kept,
-    replacing_session,
-)
 from yoked.study.designs import (
     differing_fields,
     plain_design,
@@ -29,7 +23,13 @@ from yoked.study.designs import (
     write_design,
 )
 from yoked.study.folder import PILOT_FILE, SessionFolder, Study
-from yoked.study.strays import require_no_strays
+from yoked.study.storage.corrections import (
+    current,
+    finish_replacing,
+    next_kept,
+    replacing_session,
+)
+from yoked.study.storage.strays import require_no_strays
 from yoked.support.errors import YokedError
 from yoked.support.files import remove
 from yoked.support.progress import console

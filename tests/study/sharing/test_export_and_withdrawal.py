@@ -15,7 +15,7 @@ import yoked as yk
 import yoked.eeg
 from yoked.models import ConservativePrior
 from yoked.report.page import write_page
-from yoked.sharing import withdrawal
+from yoked.sharing.withdrawing import withdraw as withdrawal
 from yoked.steps.compare import Compare
 from yoked.steps.eeg import analyze_eeg
 from yoked.steps.step import Analysis

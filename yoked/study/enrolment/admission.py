@@ -11,7 +11,7 @@ from yoked.lab.needs import Needs
 from yoked.study.enrolment.copies import id_ending
 from yoked.study.enrolment.participants import InUse, claimed, emptiest_cell, read_participants
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.records import BEGAN_AS
+from yoked.study.storage.records import BEGAN_AS
 from yoked.study.store import refuse_look_alikes
 from yoked.support.errors import YokedError
 

@@ -5,9 +5,9 @@ import unicodedata
 
 import pandas as pd
 
-from yoked.core.table import refuse_rows
 from yoked.study.importing.account import Account
 from yoked.study.importing.columns import NAMES_A_PARTICIPANT, refuse_unmapped
+from yoked.support.columns import refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import shown
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole, refuse_rows
+from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
 from yoked.study.importing.account import Account
@@ -14,6 +14,7 @@ from yoked.study.importing.columns import Vocabulary, column_of, refuse_unmapped
 from yoked.study.importing.recipe import Recipe
 from yoked.study.importing.selection import selected
 from yoked.study.importing.units import StatedUnits, converted
+from yoked.support.columns import refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, did_you_mean, listed, plain, shown, unknown_name
 from yoked.support.readers import values

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from yoked.core.ranges import USUAL_RESPONSE_TIMES, Range, are_mostly_unusual
-from yoked.core.table import refuse_rows
 from yoked.study.importing.account import Account
+from yoked.support.columns import refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import look_up, shown, unknown_name
 

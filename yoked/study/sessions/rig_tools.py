@@ -14,9 +14,9 @@ from yoked.lab.checks import check_rig
 from yoked.lab.findings import Finding
 from yoked.lab.scenes.stills import write_stills
 from yoked.lab.session.plan import Plan
-from yoked.study.contracts import check_study
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
+from yoked.study.plugins.contracts import check_study
 from yoked.study.sessions.running import plan_session
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing_folder

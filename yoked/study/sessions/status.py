@@ -18,7 +18,7 @@ from yoked.study.enrolment.participants import (
     summary_rows,
 )
 from yoked.study.folder import SessionFolder, Study
-from yoked.study.strays import describe_strays
+from yoked.study.storage.strays import describe_strays
 from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.names import listed
 

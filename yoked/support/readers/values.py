@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from yoked.core.table import as_numbers, refuse_rows
+from yoked.support.columns import as_numbers, refuse_rows
 from yoked.support.names import plain
 
 _GAPS = {"", "na", "n/a", "#n/a", "nan", "none", "null", "undefined", "--", "[]"}

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from yoked.eeg.io.formats import format_of
+from yoked.study.enrolment.withdrawn import Withdrawals
 from yoked.study.folder import (
     PILOT_FILE,
     PLANS_FOLDER,
@@ -17,8 +18,7 @@ from yoked.study.folder import (
     is_participant_folder_name,
     participant_folder_name,
 )
-from yoked.study.records import FORMER_ID_FILE, is_journal, is_record, owners
-from yoked.study.withdrawn import Withdrawals
+from yoked.study.storage.records import FORMER_ID_FILE, is_journal, is_record, owners
 from yoked.support.errors import YokedError
 from yoked.support.names import shown
 

@@ -5,19 +5,19 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from yoked.sharing.withdrawal import erase, forget_lock
+from yoked.sharing.merging.changes import Changes
+from yoked.sharing.merging.enrolment import join_decisions, join_rows
+from yoked.sharing.merging.matching import Matching, match
+from yoked.sharing.merging.other import left_behind, opened
+from yoked.sharing.merging.plans import join_plans
+from yoked.sharing.merging.sessions import SessionPair, join_own_files
+from yoked.sharing.withdrawing.withdraw import erase, forget_lock
 from yoked.study.enrolment.participants import InUse, is_claimed
+from yoked.study.enrolment.withdrawn import Withdrawals
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import results_locked, set_aside_stale_results
-from yoked.study.merging.changes import Changes
-from yoked.study.merging.enrolment import join_decisions, join_rows
-from yoked.study.merging.matching import Matching, match
-from yoked.study.merging.other import left_behind, opened
-from yoked.study.merging.plans import join_plans
-from yoked.study.merging.sessions import SessionPair, join_own_files
-from yoked.study.records import mark, owners, records_in
-from yoked.study.strays import MERGING_FILE, require_no_strays
-from yoked.study.withdrawn import Withdrawals
+from yoked.study.storage.records import mark, owners, records_in
+from yoked.study.storage.strays import MERGING_FILE, require_no_strays
 from yoked.support.errors import YokedError
 from yoked.support.files import remove, write_text
 from yoked.support.names import listed

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from yoked.sharing.merging.changes import Changes
 from yoked.study.enrolment.participants import read_participants, require_pseudonym
+from yoked.study.enrolment.withdrawn import Withdrawal, Withdrawals
 from yoked.study.folder import Study, is_participant_folder_name
-from yoked.study.merging.changes import Changes
-from yoked.study.records import marks_in
-from yoked.study.withdrawn import Withdrawal, Withdrawals
+from yoked.study.storage.records import marks_in
 from yoked.support.errors import YokedError
 from yoked.support.names import shown, unknown_name
 

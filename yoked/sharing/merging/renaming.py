@@ -5,7 +5,7 @@ import io
 import json
 from pathlib import Path
 
-from yoked.study.records import BEGAN_AS, is_journal
+from yoked.study.storage.records import BEGAN_AS, is_journal
 
 
 def renamed(path: Path, old: str, new: str) -> bytes:

@@ -7,12 +7,12 @@ from itertools import count
 from pathlib import Path
 
 from yoked.lab.journal import read_journal
-from yoked.study.corrections import DESIGN_FILE, REPLACED_FOLDER, current
+from yoked.sharing.merging.changes import Changes, copy_file, is_same_file, write_bytes
+from yoked.sharing.merging.renaming import renamed
 from yoked.study.folder import PILOT_FILE, SessionFolder
-from yoked.study.merging.changes import Changes, copy_file, is_same_file, write_bytes
-from yoked.study.merging.renaming import renamed
-from yoked.study.records import FORMER_ID_FILE, first_id, is_record, mark, records_in
-from yoked.study.strays import entries, files_in
+from yoked.study.storage.corrections import DESIGN_FILE, REPLACED_FOLDER, current
+from yoked.study.storage.records import FORMER_ID_FILE, first_id, is_record, mark, records_in
+from yoked.study.storage.strays import entries, files_in
 from yoked.support.files import remove, replacing_folder, write_text
 from yoked.support.names import shown
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from yoked.lab.journal import read_header
-from yoked.study.corrections import REPLACED_FOLDER
+from yoked.study.storage.corrections import REPLACED_FOLDER
 from yoked.support.errors import YokedError
 
 FORMER_ID_FILE = "former-id.json"

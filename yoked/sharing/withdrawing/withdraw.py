@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 from urllib.parse import unquote
 
-from yoked.sharing.belongings import find_copies, others_within
-from yoked.sharing.mentions import mentions
-from yoked.sharing.traces import (
+from yoked.sharing.withdrawing.belongings import find_copies, others_within
+from yoked.sharing.withdrawing.mentions import mentions
+from yoked.sharing.withdrawing.traces import (
     remove_derived,
     remove_from_recipes,
     remove_from_settings,
@@ -22,11 +22,11 @@ from yoked.study.enrolment.participants import (
     without_zeros,
     write_participants,
 )
+from yoked.study.enrolment.withdrawn import WITHDRAWN_FILE, Withdrawal, Withdrawals
 from yoked.study.folder import StudyFolder, is_participant_folder_name, participant_folder_name
 from yoked.study.freshness import results_locked
-from yoked.study.records import is_record, is_replaced, marks_in, owners, records_in
-from yoked.study.strays import LEAVING
-from yoked.study.withdrawn import WITHDRAWN_FILE, Withdrawal, Withdrawals
+from yoked.study.storage.records import is_record, is_replaced, marks_in, owners, records_in
+from yoked.study.storage.strays import LEAVING
 from yoked.support.errors import YokedError
 from yoked.support.files import remove
 from yoked.support.names import listed, unknown_name

@@ -10,15 +10,15 @@ from pathlib import Path
 from yoked.core.table import HUMAN
 from yoked.lab.journal import read_header
 from yoked.lab.rig import RIG_FILE
-from yoked.sharing.traces import PERSONAL_TABLES
+from yoked.sharing.merging.changes import copy_file, is_same_file
+from yoked.sharing.withdrawing.traces import PERSONAL_TABLES
 from yoked.study.designs import differing_fields, stated
 from yoked.study.enrolment.participants import FILLED_IN, PARTICIPANTS_FILE, fill_in
+from yoked.study.enrolment.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
 from yoked.study.folder import PLANS_FOLDER, SETTINGS_FILE, Study
-from yoked.study.merging.changes import copy_file, is_same_file
-from yoked.study.records import is_journal
 from yoked.study.settings import FORMAT, settings_type
-from yoked.study.strays import entries, files_in, strays
-from yoked.study.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
+from yoked.study.storage.records import is_journal
+from yoked.study.storage.strays import entries, files_in, strays
 from yoked.support.errors import YokedError
 from yoked.support.names import listed, shown
 from yoked.support.settings import read_toml, validate

@@ -12,9 +12,9 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 from yoked.study.enrolment.participants import PARTICIPANTS_FILE
+from yoked.study.enrolment.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
 from yoked.study.folder import StudyFolder
-from yoked.study.strays import strays
-from yoked.study.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
+from yoked.study.storage.strays import strays
 from yoked.support.readers.rows import MAX_MB
 
 _PACKED_TEXT = (".xlsx", ".xlsm", ".ods", ".docx", ".odt", ".zip")

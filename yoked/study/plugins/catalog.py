@@ -22,7 +22,7 @@ import yoked.models
 from yoked.core.guards import describe_error
 from yoked.core.observer import Observer
 from yoked.core.task import Task
-from yoked.study.definitions import defines_a_plug_in
+from yoked.study.plugins.definitions import defines_a_plug_in
 from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.names import look_up
 

@@ -11,10 +11,10 @@ import tomlkit
 
 from yoked.core.design import example_session
 from yoked.core.task import Task
-from yoked.study.catalog import Catalog
 from yoked.study.creation import design_lines
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.freshness import set_aside_stale_results
+from yoked.study.plugins.catalog import Catalog
 from yoked.support.errors import YokedError
 from yoked.support.files import write_text
 from yoked.support.names import column_key, kebab_case
@@ -69,7 +69,7 @@ def _write_starter(
     class_name = "".join(word.capitalize() for word in words)
     if class_name in ("None", "True", "False"):
         class_name += kind.capitalize()
-    loader = jinja2.PackageLoader("yoked.study.starters", ".")
+    loader = jinja2.PackageLoader("yoked.study.plugins.starters", ".")
     environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
     template = environment.get_template(f"{kind}.py.jinja")
     write_text(path, template.render(name=name, class_name=class_name, **values))

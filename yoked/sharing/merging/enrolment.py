@@ -6,7 +6,8 @@ from typing import Any
 import tomlkit
 
 from yoked.lab.journal import read_header
-from yoked.sharing.traces import PERSONAL_TABLES, editing, is_about, table_in
+from yoked.sharing.merging.changes import Changes
+from yoked.sharing.withdrawing.traces import PERSONAL_TABLES, editing, is_about, table_in
 from yoked.study.enrolment.participants import (
     PARTICIPANTS_FILE,
     Participant,
@@ -14,7 +15,6 @@ from yoked.study.enrolment.participants import (
     read_participants,
 )
 from yoked.study.folder import SETTINGS_FILE, Study
-from yoked.study.merging.changes import Changes
 from yoked.support.names import column_key, plain, shown
 from yoked.support.settings import read_toml
 

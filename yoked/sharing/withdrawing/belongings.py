@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from yoked.study.folder import PILOT_FILE, SETTINGS_FILE, StudyFolder
-from yoked.study.records import first_id, is_journal, is_replaced, mark, owners, records_in
-from yoked.study.strays import entries
+from yoked.study.storage.records import first_id, is_journal, is_replaced, mark, owners, records_in
+from yoked.study.storage.strays import entries
 
 
 @dataclass

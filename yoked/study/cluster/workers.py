@@ -119,7 +119,7 @@ class SlurmJobs(_Cluster):
         from dask_jobqueue import SLURMCluster
         from distributed import Client
 
-        from yoked.study.cluster_nodes import Scheduler, Worker
+        from yoked.study.cluster.nodes import Scheduler, Worker
 
         if not shutil.which("sbatch"):
             raise YokedError("There is no sbatch here. Use --cluster slurm on a login node.")

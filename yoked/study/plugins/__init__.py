@@ -1,0 +1,1 @@
+"""Users' own tasks and observers: finding them, checking them, and starters to edit."""
