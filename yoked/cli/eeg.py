@@ -116,20 +116,10 @@ def _in_files(
 
 
 def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | None) -> None:
-    from yoked.eeg.group.regression import fits_for_regression
-    from yoked.eeg.report.quality import write_quality_pages
-    from yoked.steps.eeg import analyze_eeg, has_recordings
+    from yoked.steps.eeg import update_eeg
 
     cohort = open_cohort(study, simulated, jobs, cluster)
-    if not has_recordings(cohort):
-        raise YokedError(
-            f"The study's {cohort.who} have no recordings. Add some with 'yoked import FILE "
-            "--participant ID' or 'yoked simulate --eeg'."
-        )
-    with cohort.updating():
-        result = analyze_eeg(cohort, fits=fits_for_regression(cohort))
-        assert result is not None
-        write_quality_pages(cohort, result)
+    result = update_eeg(cohort)
     if len(result.tests):
         planned = result.tests[result.tests["planned"]]
         _show(planned[["measure", "contrast", "n_participants", "mean", "low", "high", "p"]])

@@ -32,7 +32,7 @@ from yoked.study.free_text import MARKED_IN_THE_DATA
 from yoked.study.observers import study_observers
 
 if TYPE_CHECKING:
-    from yoked.steps.eeg import EegResult
+    from yoked.eeg.group.result import EegResult
 
 _CITED_PACKAGES = ("yoked", "numpy", "scipy", "pandas", "statsmodels", "numba")
 

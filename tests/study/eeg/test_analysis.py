@@ -22,17 +22,18 @@ from benchmarks.check_eeg_effects import (
 from yoked import YokedError
 from yoked.core.model import Twin
 from yoked.eeg import NO_ARTEFACTS, log_session, simulate_recording
-from yoked.eeg.group.regression import fits_for_regression, latent_slopes, slope_tests
+from yoked.eeg.group.regression import latent_slopes, slope_tests
 from yoked.eeg.report.section import sections
 from yoked.experiments import Orientation
 from yoked.lab.journal import read_journal
 from yoked.models import LearnedPrior, Probabilistic
 from yoked.report.page import FigureBlock, write_page
-from yoked.steps.eeg import analyze_eeg
+from yoked.steps.eeg import Eeg, analyze_eeg, fits_for_regression
+from yoked.steps.step import Analysis
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.eeg.recordings import attach_recordings
-from yoked.study.eeg.session import RecordedSession
+from yoked.study.eeg.session import recorded_session
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.store import add_trials
 
@@ -47,7 +48,14 @@ def planned(result):
 
 
 def page(cohort, result):
-    found = sections(cohort, result)
+    found = sections(
+        cohort.task,
+        result,
+        cohort.study.settings.eeg,
+        who=cohort.who,
+        simulated=cohort.simulated,
+        pages="",
+    )
     path = write_page(
         cohort.results / "eeg.html", title="", provenance="", simulated=True, sections=found
     )
@@ -114,6 +122,9 @@ def test_the_report_and_the_quality_pages(flicker):
     assert sum(isinstance(b, FigureBlock) for section in found for b in section.blocks) == 6
     for words in ("planted", "no cluster can reach", "inside the flicker", "surprise"):
         assert words in html
+    assert not list(cohort.results.glob("eeg/quality/*"))
+    step = Eeg(Analysis(cohort))
+    assert "under results/eeg/quality." in step.sections(step.result)[-1].blocks[0]
     assert len(list(cohort.results.glob("eeg/quality/sub-sim00?.html"))) == 3
 
 
@@ -313,6 +324,6 @@ def test_a_session_is_timed_by_the_design_that_it_had(flicker, tmp_path):
     text, n_changed = re.subn(r"(?m)^(# )?target_s =.*", "target_s = 0.24", text)
     (root / "study.toml").write_text(text, encoding="utf-8")
     (cohort, _), edited = flicker, yk.Study.open(root)
-    found = RecordedSession.find(edited, edited.session_folders(simulated=True)[0], cohort.trials)
+    found = recorded_session(edited, edited.session_folders(simulated=True)[0], cohort.trials)
     assert n_changed == 1
     assert found.task.target_s == cohort.task.target_s != edited.task.target_s

@@ -18,7 +18,7 @@ from yoked.study.cohort import Cohort
 from yoked.support.seeds import derive_rng
 
 if TYPE_CHECKING:
-    from yoked.steps.eeg import EegResult
+    from yoked.eeg.group.result import EegResult
 
 SETTLING_S = 0.5
 """A network idles this long before the epoch, so that its start-up is not in the baseline."""

@@ -25,7 +25,7 @@ from yoked.study.cohort import Cohort
 from yoked.support.tsv import write_tsv
 
 if TYPE_CHECKING:
-    from yoked.steps.eeg import EegResult
+    from yoked.eeg.group.result import EegResult
 
 _EXPECTATION = {
     "tracked": "A running average of the earlier answers is an input, so they form expectations.",

@@ -24,6 +24,10 @@ class SessionResult(NamedTuple):
     session: int
     result: RecordingResult
 
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.participant, self.session
+
 
 def pool_sessions(conditions: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each participant and condition. Power is averaged before taking dB."""

@@ -1,7 +1,5 @@
 """Single-trial power regressed on what each person's fitted observers believed."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
@@ -12,25 +10,6 @@ from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.eeg.group.statistics import latent_slope, paired_test
 from yoked.eeg.settings import BANDS
-from yoked.study.cohort import Cohort
-from yoked.study.observers import fit_cohort, study_observers
-from yoked.support.errors import YokedError, YokedWarning
-
-
-def fits_for_regression(cohort: Cohort) -> TwinSource | None:
-    """Fit those of the study's observers that have latent quantities, and write no table.
-
-    Trials that were imported for their EEG alone may not suit an observer, which only warns.
-    """
-    observers = [
-        each for each in study_observers(cohort.study) if type(each).latents is not Observer.latents
-    ]
-    try:
-        return fit_cohort(cohort, observers) if observers else None
-    except YokedError as error:
-        message = f"Power is not regressed on the observers, which cannot be fitted. {error}"
-        warnings.warn(message, YokedWarning, stacklevel=2)
-        return None
 
 
 def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.DataFrame:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from yoked.core.labels import column_label
+from yoked.core.task import Task
+from yoked.eeg.group.result import EegResult
 from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.report.figures import (
     FROM_RESPONSE,
@@ -11,14 +13,13 @@ from yoked.eeg.report.figures import (
     Panel,
     curves_figure,
 )
+from yoked.eeg.settings import EegSettings
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
-from yoked.steps.eeg import EegResult
-from yoked.study.cohort import Cohort
 
 
-def evoked_section(cohort: Cohort, result: EegResult) -> Section:
+def evoked_section(task: Task, result: EegResult, settings: EegSettings) -> Section:
     """Show what the recordings' channels allow; the section has no blocks if that is nothing."""
-    settings, blocks = cohort.study.settings.eeg, list[Block]()
+    blocks: list[Block] = []
     waves = {
         "vn": ("Visual negativity", FROM_TARGET, settings.vn_s),
         "cpp": ("Centro-parietal positivity", FROM_TARGET, settings.cpp_s),
@@ -44,7 +45,7 @@ def evoked_section(cohort: Cohort, result: EegResult) -> Section:
             if len(curves := result.curves(name))
         ],
     }
-    factor = column_label(cohort.task, str(result.factor))
+    factor = column_label(task, str(result.factor))
     captions = {
         "potentials": (
             f"Evoked potentials by '{factor}'. {LINES} Grey marks the window of each mean or slope."

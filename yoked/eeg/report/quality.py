@@ -1,6 +1,5 @@
 """How good the recordings were: a summary for the report, and a page for each participant."""
 
-import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from yoked.core.jobs import Record
+from yoked.core.jobs import JobMap, Record
+from yoked.eeg.group.result import EegResult
 from yoked.eeg.measures.wavelets import SPECTRUM_HZ
 from yoked.eeg.report.figures import draw_scalp
 from yoked.eeg.result import RecordingResult
@@ -17,10 +17,6 @@ from yoked.eeg.settings import BANDS
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock, write_page
 from yoked.report.style import GUIDE, PALETTE, PEOPLE, styled_figure
 from yoked.report.wording import counted
-from yoked.steps.eeg import EegResult
-from yoked.study.cohort import Cohort
-from yoked.study.folder import participant_folder_name
-from yoked.support.files import write_text
 
 _DRAWN = ("positions", "spectrum_before", "spectrum_after", "removed_patterns")
 _MOST_PATTERNS = 3
@@ -64,20 +60,18 @@ _FACTS = {
 }
 
 
-def quality_section(cohort: Cohort, result: EegResult) -> Section:
-    """Summarise every recording, and write each participant's page."""
-    folder = write_quality_pages(cohort, result)
+def quality_section(result: EegResult, pages: str) -> Section:
+    """Summarise every recording. `pages` is the folder of the participants' own pages."""
     failed = [each.result.problem for each in result.sessions if each.result.problem]
-    where = folder.relative_to(cohort.study.root).as_posix()
     blocks: list[Block] = [
-        f"{result.coverage} Each participant has a page in the study's folder, under {where}.",
+        f"{result.coverage} Each participant has a page in the study's folder, under {pages}.",
         *map(Caution, failed[:_MOST_CAUTIONS]),
     ]
     table = result.quality.filter(_HEADINGS).dropna(axis="columns", how="all")
     table = table.astype(dict.fromkeys(table.columns.intersection(["n_kept"]), "Int64"))
     blocks.append(TableBlock(table.rename(columns=_HEADINGS), "Trials, channels and cleaning."))
     notes = [
-        (*each[:2], " ".join(each.result.notes)) for each in result.sessions if each.result.notes
+        (*each.key, " ".join(each.result.notes)) for each in result.sessions if each.result.notes
     ]
     if notes:
         table = pd.DataFrame(notes, columns=["Participant", "Session", "Note"])
@@ -85,18 +79,15 @@ def quality_section(cohort: Cohort, result: EegResult) -> Section:
     return Section("EEG quality", blocks, [] if result.is_complete else [result.coverage])
 
 
-def write_quality_pages(cohort: Cohort, result: EegResult) -> Path:
-    """Write ``quality/sub-ID.html`` for each participant, drawing only what has changed."""
+def participant_pages(result: EegResult, *, simulated: bool, jobs: JobMap) -> dict[str, str]:
+    """Return each participant's page as HTML. Each is one job, so a cache spares the unchanged."""
     records: dict[str, list[Record]] = {}
     for participant, _, each in result.sessions:
         record = {k: v for k, v in each.to_record().items() if k in ("result", *_DRAWN)}
         records.setdefault(participant, []).append(record)
-    items = [(participant, cohort.simulated, own) for participant, own in records.items()]
-    pages = cohort.jobs(_render_page, items, label="Drawing EEG quality")
-    shutil.rmtree(folder := cohort.results / "eeg" / "quality", ignore_errors=True)
-    for participant, page in zip(records, pages, strict=True):
-        write_text(folder / f"{participant_folder_name(participant)}.html", page["html"])
-    return folder
+    items = [(participant, simulated, own) for participant, own in records.items()]
+    pages = jobs(_render_page, items, label="Drawing EEG quality")
+    return {participant: page["html"] for participant, page in zip(records, pages, strict=True)}
 
 
 def write_quality_page(

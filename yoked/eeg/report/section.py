@@ -7,6 +7,7 @@ import pandas as pd
 
 from yoked.core.labels import column_label
 from yoked.core.task import Task
+from yoked.eeg.group.result import EegResult
 from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.report.evoked import evoked_section
 from yoked.eeg.report.figures import (
@@ -23,8 +24,6 @@ from yoked.eeg.settings import BANDS, EegSettings
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.wording import counted, p_cell, p_value, ranged, ranged_rows, with_interval
 from yoked.stats.intervals import Interval, mean_interval
-from yoked.steps.eeg import EegResult
-from yoked.study.cohort import Cohort
 
 _VARIANTS = {
     "": "",
@@ -50,29 +49,34 @@ _UNITS = dict.fromkeys(_POWER_LABELS, "dB") | {
 }
 
 
-def sections(cohort: Cohort, result: EegResult | None) -> list[Section]:
-    """Return the sections on power, on evoked responses and on quality."""
-    if result is None:
-        return []
-    found = (
-        [_power_section(cohort, result), evoked_section(cohort, result)] if result.measured else []
-    )
-    return [*(each for each in found if each.blocks), quality_section(cohort, result)]
+def sections(
+    task: Task, result: EegResult, settings: EegSettings, *, who: str, simulated: bool, pages: str
+) -> list[Section]:
+    """Return the sections on power, on evoked responses and on quality.
+
+    `who` is what sentences call the participants, and `pages` the folder of their quality pages.
+    """
+    found = []
+    if result.measured:
+        found.append(_power_section(task, result, settings, who=who, simulated=simulated))
+        found.append(evoked_section(task, result, settings))
+    return [*(each for each in found if each.blocks), quality_section(result, pages)]
 
 
-def _power_section(cohort: Cohort, result: EegResult) -> Section:
-    settings = cohort.study.settings.eeg
+def _power_section(
+    task: Task, result: EegResult, settings: EegSettings, *, who: str, simulated: bool
+) -> Section:
     if not result.maps:
         return Section("EEG: alpha and theta", [])
     blocks: list[Block] = [_methods(result, settings)]
-    if cohort.simulated:
+    if simulated:
         blocks.append(
             Caution(
                 "These effects were planted by the simulator. Finding them tests the analysis, "
                 "and is no evidence about people."
             )
         )
-    blocks += _time_courses(cohort.task, result, settings)
+    blocks += _time_courses(task, result, settings)
     if len(result.tests):
         blocks += _contrast_blocks(result)
     elif result.contrast:
@@ -80,10 +84,10 @@ def _power_section(cohort: Cohort, result: EegResult) -> Section:
             "No participant has recorded trials on both sides of the planned contrast, "
             f"{result.contrast}."
         )
-    blocks += [*_map_blocks(result), _conditions_table(cohort.task, result)]
+    blocks += [*_map_blocks(result), _conditions_table(task, result)]
     if len(result.regression):
         blocks.append(_regression_table(result.regression))
-    return Section("EEG: alpha and theta", blocks, list(_findings(cohort, result)))
+    return Section("EEG: alpha and theta", blocks, list(_findings(result, who, simulated)))
 
 
 def _methods(result: EegResult, settings: EegSettings) -> str:
@@ -111,12 +115,12 @@ def _channels(result: EegResult, band: str) -> str:
     return " ".join(dict.fromkeys(used))
 
 
-def _findings(cohort: Cohort, result: EegResult) -> Iterator[str]:
-    planted = " (a planted effect)" * cohort.simulated
+def _findings(result: EegResult, who: str, simulated: bool) -> Iterator[str]:
+    planted = " (a planted effect)" if simulated else ""
     for test in result.tests[result.tests["planned"]].itertuples() if len(result.tests) else ():
         assert result.contrast is not None
         size = with_interval(Interval(test.mean, test.low, test.high, 0), " dB", signed=True)
-        p, basis = test.p, f"{test.n_participants} {cohort.who}"
+        p, basis = test.p, f"{test.n_participants} {who}"
         if test.n_participants == 1:
             own = (each for each in result.within.itertuples() if each.measure == test.measure)
             if (within := next(own, None)) and within.smallest_p < 0.05:

@@ -16,7 +16,7 @@ from yoked.sharing.bids.amplifier import channels_table, is_voltage, recording_f
 from yoked.sharing.bids.dataset import column_descriptions, label, write_json
 from yoked.sharing.bids.events import presentation, trial_events
 from yoked.study.designs import session_task
-from yoked.study.eeg.session import RecordedSession
+from yoked.study.eeg.session import recorded_session
 from yoked.study.folder import SessionFolder, Study
 from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.sidecars import MISSING
@@ -33,7 +33,7 @@ def write_recording(
 ) -> None:
     """Write each unbroken stretch of a session's recording as one run, named from `prefix`."""
     task = session_task(study, folder)
-    session = dataclasses.replace(RecordedSession.find(study, folder, trials), task=task)
+    session = dataclasses.replace(recorded_session(study, folder, trials), task=task)
     settings = session.settings
     try:
         raw, placed, _ = session.align()

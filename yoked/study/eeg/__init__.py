@@ -1,1 +1,1 @@
-"""A study's recordings: attached, simulated, joined to their trials and measured."""
+"""A study's recordings: storing them, and finding each session's."""

@@ -1,0 +1,195 @@
+"""One session's recording joined to its trials: aligned, and then measured as one job."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.contracts.analyses import MOST_LEVELS
+from yoked.core.jobs import Record
+from yoked.core.table import is_included, require_columns
+from yoked.core.task import Task
+from yoked.core.trials import Trials, to_table
+from yoked.eeg.alignment.timing import Landmarks, eeg_contrast, landmarks
+from yoked.eeg.io.formats import recording_files
+from yoked.eeg.result import RecordingResult, note
+from yoked.eeg.settings import EegSettings
+from yoked.support.errors import YokedError
+
+if TYPE_CHECKING:
+    import mne
+
+UNREADABLE = (
+    "The recording cannot be read. The reason may quote the file, so only the console of "
+    "'yoked analyze' or 'yoked eeg' shows it."
+)
+_MOST_RATES = 8
+_NO_LANDMARKS = Landmarks(None, 0.0, np.nan, np.nan, np.nan, ())
+
+
+@dataclass(frozen=True)
+class RecordedSession:
+    """All that a session's EEG results follow from."""
+
+    name: str
+    task: Task
+    trials: Trials
+    parts: list[Path]
+    settings: EegSettings
+    shown_hz: dict[float, float]
+    """The rate that the screen really gave for each one asked."""
+    hashes: list[str]
+    """Of the files, so that a cached result is not reused once one of them has changed."""
+
+    def read(self) -> "mne.io.BaseRaw":
+        """Open the recording, with its parts joined."""
+        from yoked.eeg.io.reading import read_recording
+
+        return read_recording(self.parts, self.settings)
+
+    def align(
+        self, raw: "mne.io.BaseRaw | None" = None
+    ) -> tuple["mne.io.BaseRaw", pd.DataFrame, dict[str, Any]]:
+        """Return the recording with its parts joined, the trials placed in it, and the fit.
+
+        The trials gain `trigger` (matched, imputed, missing or outside), `sample` (the trigger's,
+        NaN where there is none), `residual_s`, and the fields of `Landmarks`.
+        """
+        from yoked.eeg.alignment.pairing import align
+        from yoked.eeg.io.triggers import as_code, find_triggers
+
+        if not len(self.trials):
+            raise YokedError("Its session has no trials.")
+        table, settings = to_table([self.trials]), self.settings
+        marks = self._landmarks(table)
+        codes = table[settings.trigger_column] if settings.trigger_column else marks["code"]
+        raw = self.read() if raw is None else raw
+        triggers = find_triggers(raw, bits=settings.trigger_bits)
+        has_times = "onset_s" in table and table["onset_s"].notna().any()
+        sent = codes.notna().to_numpy()
+        alignment = align(
+            triggers,
+            [as_code(code) for code in codes[sent]],
+            pd.to_numeric(table["onset_s"][sent], errors="coerce") if has_times else None,
+            runs=table["run"][sent] if "run" in table else None,
+            trial_numbers=table["trial"][sent],
+            tolerance_s=settings.trigger_tolerance_s,
+            impute=settings.impute_onsets,
+            repeat=settings.repeated_trigger,
+        )
+        placed = alignment.table.set_axis(table.index[sent]).reindex(table.index)
+        placed["trigger"] = placed["trigger"].fillna("outside")
+        counts = placed["trigger"].value_counts()
+        fit = triggers.facts() | {
+            "matched_on": "times and codes" if has_times else "codes alone",
+            **{
+                f"n_{k}": int(counts.get(k, 0))
+                for k in ("matched", "imputed", "missing", "outside")
+            },
+            "n_extra_triggers": len(alignment.extra),
+            "drift_ppm": alignment.drifts_ppm[0] if alignment.drifts_ppm else None,
+            "residual_sd_ms": 1000 * placed["residual_s"].std(),
+            "screen_delay_s": settings.screen_delay_s or 0.0,
+        }
+        return raw, table.assign(**marks.drop(columns="code"), **placed), fit
+
+    def _landmarks(self, table: pd.DataFrame) -> pd.DataFrame:
+        if column := self.settings.trigger_column:
+            require_columns(table.columns, [column], "The setting trigger_column")
+        try:
+            timelines = [
+                (self.task.timeline(t), t.get("response_time")) for t in self.trials.rows()
+            ]
+        except KeyError as error:
+            if not column:
+                raise YokedError(
+                    f"The trials lack the column {error}, so their trigger codes do not follow "
+                    "from the task. Set trigger_column to a column that holds them."
+                ) from error
+            return pd.DataFrame([_NO_LANDMARKS] * len(table))
+        return pd.DataFrame([landmarks(*each) for each in timelines])
+
+    def rates_hz(self, table: pd.DataFrame) -> tuple[float, ...]:
+        """Return the flicker rates as the screen showed them."""
+        asked = sorted({hz for rates in table["rates_hz"] for hz in rates})
+        shown = [
+            next((real for hz, real in self.shown_hz.items() if abs(hz - rate) < 0.05), rate)
+            for rate in asked
+        ]
+        return self.settings.ssvep_hz or (tuple(shown) if len(shown) <= _MOST_RATES else ())
+
+
+def factors(task: Task, trials: pd.DataFrame) -> list[str]:
+    """Return the columns that EEG is broken down by, that of the planned contrast first."""
+    contrast = eeg_contrast(task)
+    names = dict.fromkeys([*([contrast.column] if contrast else []), *task.conditions])
+    return [name for name in names if name in trials and 0 < trials[name].nunique() <= MOST_LEVELS]
+
+
+def analyze_session(session: RecordedSession) -> Record:
+    """Align and measure one session. Whatever goes wrong becomes the result's `problem`."""
+    result = RecordingResult(session.name)
+    if len(session.trials) and not is_included(session.trials.columns).any():
+        result.exclude("none of its trials is included.")
+    elif session.settings.exclude:
+        result.exclude("it is listed under [eeg.overrides] in study.toml.")
+    else:
+        with result.listening(session.name, quoting=False):
+            _measure(session, result)
+        result.replace_words(_stand_ins(session.parts))
+    return result.to_record()
+
+
+def files_of(part: Path) -> list[Path]:
+    """Return a recording's files, or only the one given if others are missing."""
+    try:
+        return recording_files(part)
+    except YokedError:  # reading the recording says what is missing
+        return [part]
+
+
+def _stand_ins(parts: list[Path]) -> dict[str, str]:
+    """Return what results call each file, since people name files after participants."""
+    return {
+        spelling: f"part {number} of the recording" if len(parts) > 1 else "the recording's file"
+        for number, part in enumerate(parts, 1)
+        for file in files_of(part)
+        for spelling in (str(file), file.name)
+    }
+
+
+def _measure(session: RecordedSession, result: RecordingResult) -> None:
+    from yoked.eeg.pipeline import add_trials
+
+    try:
+        raw = session.read()
+    except YokedError as error:
+        raise YokedError(UNREADABLE) from error
+    raw, table, result.quality = session.align(raw)
+    result.trials = placed = table[["trial", "trigger", "sample", "residual_s"]]
+    is_outside, included = table["trigger"] == "outside", is_included(table)
+    was_timed = table["onset_s"].notna() if result.quality["drift_ppm"] is not None else True
+    if n_outside := (is_outside & included & was_timed).sum():
+        note(f"{n_outside} of {included.sum()} trials lie outside the recording.")
+    reasons = pd.Series("not in the recording", table.index, "str").where(is_outside)
+    if "excluded" in table:
+        reasons = ("excluded: " + table["excluded"].astype("str")).fillna(reasons)
+    if "phase" in table:
+        reasons = table["phase"].where(table["phase"] != "main", reasons)
+
+    # The stimulus follows its trigger by the screen's delay. A response does not.
+    delay_s = session.settings.screen_delay_s or 0.0
+    by = factors(session.task, table[reasons.isna()])
+    trials = table.filter([*by, "block", "dropped_frames", "flicker_s", "flicker_end_s"]).assign(
+        time_s=table["sample"] / raw.info["sfreq"] + delay_s,
+        response_s=table["opens_s"] + table.get("response_time", np.nan) - delay_s,
+        rejected=reasons,
+        trials="all",
+    )
+    settings = session.settings.model_copy(update={"ssvep_hz": session.rates_hz(table)})
+    if trials["flicker_s"].isna().all():
+        trials = trials.drop(columns=["flicker_s", "flicker_end_s"])
+    add_trials(result, raw, trials, settings, by=by or ["trials"])
+    result.trials = pd.concat([placed, result.trials], axis=1)
