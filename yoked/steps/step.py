@@ -9,6 +9,7 @@ import pandas as pd
 from yoked.core.table import is_scored
 from yoked.study.cohort import Cohort
 from yoked.study.folder import Study
+from yoked.study.freshness import drop_out_of_date
 from yoked.study.inputs import Input
 from yoked.study.known_steps import known_steps
 from yoked.support.errors import YokedError
@@ -44,6 +45,8 @@ class Step(Generic[Result]):
     """Its files and folders in ``results``, as glob patterns."""
     needs_trials: ClassVar[bool] = True
     """Whether it is about a cohort. If not, one set of files serves the whole study."""
+    is_costly: ClassVar[bool] = False
+    """Whether files that were set aside come back if their inputs do, as no cache holds them."""
     is_appendix: ClassVar[bool] = False
     """Whether its sections come after all the others in the report."""
     packages: ClassVar[tuple[str, ...]] = ()
@@ -80,7 +83,7 @@ class Step(Generic[Result]):
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Return what freezing fixes, by dotted name. It must name no participant.
+        """Return what freezing fixes, as JSON values in nested tables. It names no participant.
 
         `planned` is the frozen plan that this is to be compared with, or is empty.
         """
@@ -130,6 +133,10 @@ class Analysis:
         if step not in self._results:
             with self.cohort.updating():
                 self._results[step] = step(self).run()
+                if step.command == "analyze":  # it is up to date now, even if it wrote nothing
+                    study = self.cohort.study
+                    folder = self.cohort.results if step.needs_trials else study.results
+                    drop_out_of_date(study, folder, step.writes)
         return self._results[step]
 
     def steps(self) -> list[Step]:

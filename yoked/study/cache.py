@@ -4,10 +4,7 @@ import hashlib
 import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +12,10 @@ import joblib
 import numpy as np
 
 from yoked.core.jobs import Item, JobMap, Record, Workers
-from yoked.study.inputs import source_hash
+from yoked.study.inputs import library_versions, source_hash
 from yoked.support.files import replacing
 
 _JSON_ENTRY = "__json__"
-_LIBRARIES = ("numpy", "scipy", "numba", "mne", "torch", "pymc", "nutpie")
 
 
 @dataclass(frozen=True)
@@ -56,19 +52,16 @@ def uncached(jobs: JobMap) -> JobMap:
     return jobs.workers if isinstance(jobs, CachedJobs) else jobs
 
 
-@cache
 def code_version() -> str:
     """Hash the source of yoked and its plug-ins, and the versions of the libraries that compute."""
-    digest = hashlib.sha256(source_hash().encode())
-    for library in _LIBRARIES:
-        with suppress(PackageNotFoundError):
-            digest.update(version(library).encode())
-    return digest.hexdigest()
+    return hashlib.sha256(repr((source_hash(), library_versions())).encode()).hexdigest()
 
 
 def _store(path: Path, record: Record) -> Record:
     arrays: dict[str, Any] = {k: v for k, v in record.items() if isinstance(v, np.ndarray)}
-    rest = json.dumps({k: v for k, v in record.items() if k not in arrays}, default=_plain)
+    rest = json.dumps(
+        {k: v for k, v in record.items() if k not in arrays}, default=lambda x: x.tolist()
+    )
     with replacing(path) as scratch:
         np.savez(
             scratch,
@@ -78,10 +71,6 @@ def _store(path: Path, record: Record) -> Record:
         )
     # Through JSON here too, so that a first run and a cached one give the very same types.
     return json.loads(rest) | arrays
-
-
-def _plain(value: np.generic) -> Any:
-    return value.tolist()
 
 
 def _load(path: Path) -> Record | None:

@@ -7,13 +7,14 @@ holds wherever a command is stopped, and comparing the record with the study tel
 
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from yoked.report.wording import first_of
 from yoked.study.folder import Study, StudyFolder
 from yoked.study.inputs import Fingerprints, Input, fingerprints
 from yoked.study.known_steps import known_steps
@@ -23,8 +24,6 @@ from yoked.support.progress import console
 
 RECORD_FILE = "made-from.json"
 OUT_OF_DATE_FOLDER = "out-of-date"
-
-
 EACH_FOLDER = "[!.]*"
 """Ends the pattern of folders that a command makes one at a time, leaving the others."""
 
@@ -35,6 +34,7 @@ class _Output(NamedTuple):
     command: str
     patterns: tuple[str, ...]
     rests_on: set[str]
+    is_costly: bool
 
 
 class Stale(NamedTuple):
@@ -121,7 +121,9 @@ def describe_stale_results(study: Study) -> list[str]:
     for command in dict.fromkeys(each.command for each in stale):
         names = _listed([each for each in stale if each.command == command], study.root)
         lines.append(f"Out of date: {names}. Run: yoked {command}")
-    return lines or ["The results are up to date."] * any(_results(study.results))
+    if not lines and any(_results(study.results)):
+        return ["The results are up to date."]
+    return lines
 
 
 def aside_path(study: Study, result: Path) -> Path:
@@ -129,23 +131,32 @@ def aside_path(study: Study, result: Path) -> Path:
     return study.results / OUT_OF_DATE_FOLDER / result.relative_to(study.results)
 
 
+def drop_out_of_date(study: Study, folder: Path, patterns: Iterable[str]) -> None:
+    """Delete the earlier copies of the results in `folder` that a step has now dealt with."""
+    for pattern in patterns:
+        for path in list(aside_path(study, folder).glob(pattern)):
+            remove(path)
+
+
 def _lock(study: StudyFolder) -> BaseFileLock:
     return FileLock(study.root.resolve() / ".results.lock", is_singleton=True)
 
 
 def _outputs() -> Iterator[_Output]:
-    """What no step writes is left alone: the cache, logs and users' own files."""
-    for step in known_steps():
+    """List what the steps write. All else is left alone: the cache, logs and users' own files."""
+    steps = known_steps()
+    every_input = {*Input, *(name for step in steps for name in step.rests_on)}
+    for step in steps:
         inputs = set(step.rests_on)
-        yield _Output(step.command, step.writes, inputs)
+        if Input.EVERYTHING in inputs:
+            inputs |= every_input - {Input.SIMULATED, Input.LIBRARIES}
+        yield _Output(step.command, step.writes, inputs, step.is_costly)
         if step.needs_trials:
-            pilots, simulated = (
-                tuple(f"{folder}/{pattern}" for pattern in step.writes)
-                for folder in ("pilots", "simulated")
-            )
-            yield _Output("analyze --pilots", pilots, inputs)
-            inputs = inputs - {Input.TRIALS, Input.RECORDINGS} | {Input.SIMULATED}
-            yield _Output(f"{step.command} --simulated", simulated, inputs)
+            patterns = tuple(f"pilots/{pattern}" for pattern in step.writes)
+            yield _Output("analyze --pilots", patterns, inputs, step.is_costly)
+            patterns = tuple(f"simulated/{pattern}" for pattern in step.writes)
+            inputs = (inputs - {Input.TRIALS, Input.RECORDINGS}) | {Input.SIMULATED}
+            yield _Output(f"{step.command} --simulated", patterns, inputs, step.is_costly)
 
 
 def _results(folder: Path) -> Iterator[tuple[Path, _Output]]:
@@ -154,42 +165,67 @@ def _results(folder: Path) -> Iterator[tuple[Path, _Output]]:
             yield from ((path, output) for path in sorted(folder.glob(pattern)))
 
 
-def _record(study: Study) -> Fingerprints:
+def _record(folder: Path) -> dict[str, Any]:
     """With no record, nothing is known of the results, and they all count as stale."""
     try:
-        return dict(json.loads((study.results / RECORD_FILE).read_bytes()))
+        return dict(json.loads((folder / RECORD_FILE).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return {}
 
 
+def _write_record(folder: Path, record: dict[str, Any]) -> None:
+    write_text(folder / RECORD_FILE, json.dumps(record, indent=2) + "\n")
+
+
+def _changed(output: _Output, then: Fingerprints, now: Fingerprints) -> tuple[str, ...]:
+    """Name the inputs of a step's files that have changed."""
+    if not then.keys() >= now.keys():  # written by another version, or damaged
+        return (str(Input.YOKED),)
+    return tuple(name for name in now if name in output.rests_on and then[name] != now[name])
+
+
 def _stale(study: Study, now: Fingerprints) -> list[Stale]:
-    record = _record(study)
-    # A record that lacks an input was written by another version, or is damaged.
-    is_known = record.keys() >= now.keys()
-    changed = [name for name in now if record[name] != now[name]] if is_known else [Input.YOKED]
+    then = _record(study.results)
     return [
-        Stale(path, output.command, reasons)
+        Stale(path, output.command, changed)
         for path, output in _results(study.results)
-        if (reasons := tuple(str(name) for name in changed if _rests_on(output, name)))
+        if (changed := _changed(output, then, now))
     ]
 
 
-def _rests_on(output: _Output, name: str) -> bool:
-    is_of_a_cohort = name in (Input.TRIALS, Input.RECORDINGS, Input.SIMULATED)
-    if Input.EVERYTHING not in output.rests_on:
-        return name in output.rests_on
-    return not is_of_a_cohort or (name == Input.SIMULATED) == (Input.SIMULATED in output.rests_on)
+def _set_aside(study: Study, now: Fingerprints) -> bool:
+    """Bring the record up to date, and say whether any result had to move for that."""
+    then, has_moved = _record(study.results), False
+    if then == now:
+        return False
+    aside = study.results / OUT_OF_DATE_FOLDER
+    for path, output in list(_results(study.results)):
+        if _changed(output, then, now):
+            remove(aside_path(study, path))
+            if output.is_costly:
+                name = path.relative_to(study.results).as_posix()
+                _write_record(aside, _record(aside) | {name: then})
+            _move(path, aside_path(study, path))
+            has_moved = True
+    _write_record(study.results, now)
+    _take_back(study, now)
+    return has_moved
 
 
-def _set_aside(study: Study, now: Fingerprints) -> list[Stale]:
-    if _record(study) == now:
-        return []
-    for each in (stale := _stale(study, now)):
-        remove(aside := aside_path(study, each.path))
-        aside.parent.mkdir(parents=True, exist_ok=True)
-        each.path.rename(aside)
-    write_text(study.results / RECORD_FILE, json.dumps(now, indent=2) + "\n")
-    return stale
+def _take_back(study: Study, now: Fingerprints) -> None:
+    """Restore the costly results whose inputs are again those that they were made from."""
+    aside = study.results / OUT_OF_DATE_FOLDER
+    made_from = _record(aside)
+    for path, output in list(_results(aside)):
+        name = path.relative_to(aside).as_posix()
+        is_current = not _changed(output, made_from.get(name, {}), now)
+        if is_current and not (study.results / name).exists():
+            _move(path, study.results / name)
+
+
+def _move(path: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    path.rename(target)
 
 
 def _drop_replaced(study: Study) -> None:
@@ -208,6 +244,5 @@ def _drop_replaced(study: Study) -> None:
         remove(aside)
 
 
-def _listed(stale: list[Stale], root: Path, most: int = 3) -> str:
-    names = [each.path.relative_to(root).as_posix() for each in stale]
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+def _listed(stale: list[Stale], root: Path) -> str:
+    return first_of([each.path.relative_to(root).as_posix() for each in stale], 3)

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Iterable
 from enum import StrEnum
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import distributions, entry_points
 from pathlib import Path
 
 from yoked.study.enrolment.withdrawn import WITHDRAWALS_FILE
@@ -18,6 +18,7 @@ MATRICES_FILE = "imaging_matrices.npz"
 """What a user gave to ``yoked dissect``, kept beside its results."""
 _HEAD_BYTES = 2**18
 _READ_WHOLE = (".tsv", ".jsonl")
+_LIBRARIES = ("numpy", "scipy", "numba", "mne", "scikit-learn", "torch", "pymc", "nutpie")
 
 
 class Input(StrEnum):
@@ -32,7 +33,9 @@ class Input(StrEnum):
     TRIALS = "the trials"
     RECORDINGS = "the recordings"
     SIMULATED = "the simulated participants"
+    LIBRARIES = "the version of a library"
     EVERYTHING = "everything"
+    """Short for every input but the libraries."""
 
 
 Fingerprints = dict[str, str]
@@ -62,6 +65,7 @@ def fingerprints(study: Study) -> Fingerprints:
         Input.TRIALS: [each for each in analysed.items() if "/eeg/" not in each[0]],
         Input.RECORDINGS: [each for each in analysed.items() if "/eeg/" in each[0]],
         Input.SIMULATED: simulated,
+        Input.LIBRARIES: library_versions(),
     }
     return {str(name): _hash([repr(part).encode()]) for name, part in parts.items()}
 
@@ -77,6 +81,18 @@ def source_hash() -> str:
     return _hash(path.read_bytes().replace(b"\r\n", b"\n") for path in paths)
 
 
+@cache
+def library_versions() -> dict[str, str]:
+    """Return the versions of the installed libraries that compute results."""
+    return installed_versions(_LIBRARIES)
+
+
+def installed_versions(names: Iterable[str]) -> dict[str, str]:
+    """Return each package's version, leaving out those that are not installed."""
+    found = {name: next(iter(distributions(name=name)), None) for name in names}
+    return {name: package.version for name, package in found.items() if package}
+
+
 def _stored_files(folder: Path) -> dict[str, str]:
     """Hash each participant's files. Hidden ones are scratch, or an operating system's."""
     names = (path.relative_to(folder.parent).as_posix() for path in folder.glob("sub-*/**/*"))
@@ -85,7 +101,7 @@ def _stored_files(folder: Path) -> dict[str, str]:
 
 
 def file_hash(path: Path) -> str:
-    """Tell recordings, which can be gigabytes, by their size and their beginning."""
+    """Hash a table or journal whole. Of others, which can be gigabytes, hash the size and start."""
     with path.open("rb") as file:
         content = file.read(-1 if path.suffix in _READ_WHOLE else _HEAD_BYTES)
     return _hash([content, str(path.stat().st_size).encode()])
