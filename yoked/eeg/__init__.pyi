@@ -13,8 +13,8 @@ from .files import FileResults as FileResults
 from .files import analyze_files as analyze_files
 from .group.maps import Clusters as Clusters
 from .group.maps import cluster_test as cluster_test
+from .group.pooling import paired_test as paired_test
 from .group.statistics import block_test as block_test
-from .group.statistics import paired_test as paired_test
 from .io.reading import read_recording as read_recording
 from .io.triggers import Triggers as Triggers
 from .io.triggers import find_triggers as find_triggers

@@ -1,6 +1,5 @@
 """Cluster permutation tests on maps, with every relabelling's t values as one matrix product."""
 
-import itertools
 import math
 from dataclasses import dataclass
 
@@ -10,8 +9,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import stdtrit
 
-from yoked.eeg.measures.wavelets import Array
+from yoked.stats.permutation import relabellings, share_reaching, smallest_p
 from yoked.support.errors import YokedError
+
+Array = NDArray[np.floating]
 
 _POINTS_AT_ONCE = 400_000
 
@@ -22,7 +23,7 @@ class Clusters:
 
     t: Array
     labels: NDArray[np.intp]
-    """Each point's cluster, from 0 for the heaviest, or -1 outside them all."""
+    """Each point's cluster, from 0 for the largest mass, or -1 outside them all."""
     masses: Array
     """Each cluster's summed t."""
     p: Array
@@ -66,8 +67,9 @@ def cluster_test(
     """
     units = np.asarray(maps if versus is None else np.concatenate([maps, versus]), float)
     n_units, shape = len(units), units.shape[1:]
-    n_first, freedom = (None, n_units - 1) if versus is None else (len(maps), n_units - 2)
-    if freedom < 1 or n_first in (0, n_units) or not np.isfinite(units).all():
+    n_first = None if versus is None else len(maps)
+    df = n_units - 1 if versus is None else n_units - 2
+    if df < 1 or n_first in (0, n_units) or not np.isfinite(units).all():
         raise YokedError("A cluster test needs two participants or three blocks, and no gaps.")
     units = units.reshape(n_units, -1)
     signs = relabellings(n_units, n_first, n_permutations, seed)
@@ -75,54 +77,37 @@ def cluster_test(
     contrasts = signs
     if versus is not None:
         units, contrasts = units - units.mean(axis=0), signs - signs.mean(axis=1, keepdims=True)
-    # With both sides of unit length their product is a correlation, which t follows from.
+    # Scaled to unit length, a contrast times the data is a correlation, from which t follows.
     units = units / np.maximum(np.linalg.norm(units, axis=0), 1e-300)
     contrasts = contrasts / np.linalg.norm(contrasts[0])
-    critical_t = stdtrit(freedom, 0.975)
-    critical_r = critical_t / math.sqrt(critical_t**2 + freedom)
+    critical_t = stdtrit(df, 0.975)
+    critical_r = critical_t / math.sqrt(critical_t**2 + df)
 
-    heaviest = np.zeros(len(signs))
+    largest_masses = np.zeros(len(signs))
     n_rows = max(1, _POINTS_AT_ONCE // units.shape[1])
     for start in range(0, len(signs), n_rows):
         r = contrasts[start : start + n_rows] @ units
-        points, labels, masses = _find_clusters(r, critical_r, freedom, edges)
-        np.maximum.at(heaviest, start + points // units.shape[1], np.abs(masses)[labels])
+        points, labels, masses = _find_clusters(r, critical_r, df, edges)
+        np.maximum.at(largest_masses, start + points // units.shape[1], np.abs(masses)[labels])
 
     observed = contrasts[:1] @ units
-    points, labels, masses = _find_clusters(observed, critical_r, freedom, edges)
+    points, labels, masses = _find_clusters(observed, critical_r, df, edges)
     order = np.argsort(-np.abs(masses))
     labelled = np.full(units.shape[1], -1)
     labelled[points] = np.argsort(order)[labels]
-    p = (heaviest >= np.abs(masses[order, None]) * (1 - 1e-9)).mean(axis=1)
-    smallest_p = float(np.mean(np.abs(signs @ signs[0]) == n_units))
-    t = _t_values(observed, freedom).reshape(shape)
-    return Clusters(t, labelled.reshape(shape), masses[order], p, smallest_p)
+    p = share_reaching(largest_masses, np.abs(masses[order]))
+    t = _t_values(observed, df).reshape(shape)
+    return Clusters(t, labelled.reshape(shape), masses[order], p, smallest_p(signs))
 
 
-def relabellings(n_units: int, n_first: int | None, n_permutations: int, seed: int) -> Array:
-    """Return rows of +1 and -1, the observed one first: sign flips, or `n_first` +1s shuffled."""
-    rng = np.random.default_rng(seed)
-    if n_first is None:
-        if 2 ** (n_units - 1) <= n_permutations:  # mirror images give the same two-sided result
-            return np.array([(1.0, *s) for s in itertools.product((1, -1), repeat=n_units - 1)])
-        drawn = rng.choice([1.0, -1.0], (n_permutations - 1, n_units))
-        return np.vstack([np.ones(n_units), drawn])
-    places = np.arange(n_units)
-    if math.comb(n_units, n_first) <= n_permutations:
-        chosen = np.array(list(itertools.combinations(places, n_first)))
-        return np.where((chosen[:, :, None] == places).any(axis=1), 1.0, -1.0)
-    observed = np.where(places < n_first, 1.0, -1.0)
-    return np.vstack([observed, rng.permuted(np.tile(observed, (n_permutations - 1, 1)), axis=1)])
-
-
-def _t_values(r: Array, freedom: int) -> Array:
-    return r * np.sqrt(freedom / np.maximum(1 - r**2, 1e-12))
+def _t_values(r: Array, df: int) -> Array:
+    return r * np.sqrt(df / np.maximum(1 - r**2, 1e-12))
 
 
 def _find_clusters(
-    r: Array, critical_r: float, freedom: int, edges: NDArray[np.intp]
+    r: Array, critical_r: float, df: int, edges: NDArray[np.intp]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], Array]:
-    """Return the flat places beyond the threshold, the cluster of each, and the clusters' masses.
+    """Return the flat indices beyond the threshold, the cluster of each, and the clusters' masses.
 
     All rows go into one graph, so a single search finds the clusters of every relabelling.
     """
@@ -135,13 +120,14 @@ def _find_clusters(
     ends = numbers[row * r.shape[1] + edges[:, edge]]
     graph = sparse.coo_array((np.ones(len(edge)), tuple(ends)), shape=(len(points),) * 2)
     n_clusters, labels = connected_components(graph, directed=False)
-    masses = np.bincount(labels, _t_values(r.flat[points], freedom), n_clusters)
+    masses = np.bincount(labels, _t_values(r.flat[points], df), n_clusters)
     return points, labels, masses.astype(float)
 
 
 def _lattice(shape: tuple[int, ...]) -> NDArray[np.intp]:
-    places = np.arange(math.prod(shape)).reshape(shape)
-    along = (np.moveaxis(places, axis, 0) for axis in range(len(shape)))
+    """Return the edges between neighbouring points of a grid, as two rows of flat indices."""
+    points = np.arange(math.prod(shape)).reshape(shape)
+    along = (np.moveaxis(points, axis, 0) for axis in range(len(shape)))
     return np.hstack([[each[:-1].ravel(), each[1:].ravel()] for each in along])
 
 

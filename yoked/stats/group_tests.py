@@ -1,7 +1,8 @@
-"""Tests across participants: the paired t test, correlation and repeated-measures ANOVA."""
+"""Tests across participants: paired t test, Holm's correction, correlation and ANOVA."""
 
 import functools
 import itertools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,21 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, optimize, special
 
-from yoked.stats.intervals import NO_SPREAD, Interval, mean_interval, t_test
+from yoked.stats.intervals import Interval, mean_interval
+
+_NO_SPREAD = 1e-12
 
 
 class PairedTest(NamedTuple):
-    """A mean difference and Cohen's dz, each with its 95% limits, and the two-sided t test."""
+    """A mean difference across `n` participants, its 95% limits, and its two-sided t test."""
 
-    n_participants: int
-    difference: float
+    mean: float
     low: float
     high: float
+    n: int
     t: float
     p: float
-    dz: float
-    dz_low: float
-    dz_high: float
 
 
 class AnovaEffect(NamedTuple):
@@ -41,23 +41,50 @@ class AnovaEffect(NamedTuple):
 
 
 def paired_test(differences: ArrayLike) -> PairedTest:
-    """Test participants' differences against zero, leaving out the missing ones.
+    """Test participants' differences against zero, leaving out NaN.
+
+    If the differences do not vary, `t` and `p` are NaN.
 
     >>> test = paired_test([0.1, 0.2, 0.3, float("nan")])
-    >>> test.n_participants, round(test.dz, 2), round(test.p, 3)
-    (3, 2.0, 0.074)
+    >>> test.n, round(test.p, 3)
+    (3, 0.074)
     """
-    values = np.asarray(differences, float)
-    mean, low, high, n = mean_interval(values)
-    t, p = t_test(values)
-    sizes = np.array([t, _noncentrality(t, n - 1, 0.975), _noncentrality(t, n - 1, 0.025)])
-    return PairedTest(int(n), *map(float, (mean, low, high, t, p, *sizes / np.sqrt(max(n, 1)))))
+    mean, low, high, n = mean_interval(differences)
+    standard_error = (high - low) / (2 * special.stdtrit(n - 1, 0.975))
+    t = mean / standard_error if standard_error > _NO_SPREAD else np.nan
+    p = 2 * special.stdtr(n - 1, -abs(t))
+    return PairedTest(float(mean), float(low), float(high), int(n), float(t), float(p))
+
+
+def cohens_dz(test: PairedTest) -> Interval:
+    """Return the mean difference over the differences' SD, with its exact 95% limits.
+
+    >>> round(cohens_dz(paired_test([0.1, 0.2, 0.3])).mean, 2)
+    2.0
+    """
+    if np.isnan(test.t):
+        return Interval(np.nan, np.nan, np.nan, test.n)
+    low, high = (_noncentrality(test.t, test.n - 1, share) for share in (0.975, 0.025))
+    root_n = math.sqrt(test.n)
+    return Interval(test.t / root_n, low / root_n, high / root_n, test.n)
+
+
+def holm(p_values: ArrayLike) -> NDArray[np.float64]:
+    """Correct a family of p values by Holm's method. A NaN is not counted, and stays NaN.
+
+    >>> holm([0.01, float("nan"), 0.04]).tolist()
+    [0.02, nan, 0.04]
+    """
+    from statsmodels.stats.multitest import multipletests  # slow to import
+
+    corrected = np.array(p_values, float)
+    if (is_tested := ~np.isnan(corrected)).any():
+        corrected[is_tested] = multipletests(corrected[is_tested], method="holm")[1]
+    return corrected
 
 
 def _noncentrality(t: float, df: int, share_below: float) -> float:
     """Find the noncentral t distribution that has the given share of its mass below `t`."""
-    if np.isnan(t):
-        return np.nan
 
     def excess(noncentrality: float) -> float:
         # SciPy gives NaN far out in the tails, where the answer is 0 or 1.
@@ -77,7 +104,7 @@ def correlation(x: ArrayLike, y: ArrayLike, *, n_independent: int | None = None)
     pairs = np.column_stack([x, y]).astype(float)
     pairs = pairs[np.isfinite(pairs).all(axis=1)]
     n = n_independent or len(pairs)
-    if min(n, len(pairs)) < 4 or np.ptp(pairs, axis=0).min() < NO_SPREAD:
+    if min(n, len(pairs)) < 4 or np.ptp(pairs, axis=0).min() < _NO_SPREAD:
         return Interval(np.nan, np.nan, np.nan, n)
     r = np.corrcoef(pairs.T)[0, 1]
     z, margin = np.arctanh(np.clip(r, -1 + 1e-15, 1 - 1e-15)), special.ndtri(0.975) / np.sqrt(n - 3)
@@ -125,7 +152,7 @@ def _effect(name: str, scores: NDArray[np.float64], all_error: float) -> AnovaEf
     mean = scores.mean(axis=0)
     scatter = (scores - mean).T @ (scores - mean)
     explained, error = n * mean @ mean, np.trace(scatter)
-    if error < NO_SPREAD**2:
+    if error < _NO_SPREAD**2:
         return AnovaEffect(name, n, *[np.nan] * 7)
     epsilon = error**2 / (df * np.sum(scatter**2))
     f = (n - 1) * explained / error

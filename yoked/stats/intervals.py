@@ -1,12 +1,10 @@
-"""Means across participants, with their confidence intervals and t tests."""
+"""Means across participants, with their confidence intervals."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
-
-NO_SPREAD = 1e-12
+from scipy.special import stdtrit
 
 
 class Interval(NamedTuple):
@@ -31,11 +29,3 @@ def mean_interval(values: ArrayLike) -> Interval:
         variance = np.nansum((array - mean) ** 2, axis=0) / (n - 1)
         margin = stdtrit(n - 1, 0.975) * np.sqrt(variance / n)
     return Interval(mean, mean - margin, mean + margin, n)
-
-
-def t_test(differences: ArrayLike) -> tuple[Any, Any]:
-    """Return t and the two-sided p against zero along the first axis; NaN if nothing varies."""
-    mean, low, high, n = mean_interval(differences)
-    error = (high - low) / (2 * stdtrit(n - 1, 0.975))
-    t = mean / np.where(error > NO_SPREAD, error, np.nan)
-    return t, 2 * stdtr(n - 1, -np.abs(t))

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.stats.bins import quantile_bins
+from yoked.stats.permutation import shuffles
 from yoked.support.seeds import derive_rng
 
 N_SUBSAMPLES = 20
@@ -24,7 +26,7 @@ def balanced_subsamples(is_second: NDArray[np.bool_], rng: np.random.Generator) 
     (20, 6)
     """
     rarer, commoner = sorted([np.flatnonzero(is_second), np.flatnonzero(~is_second)], key=len)
-    drawn = rng.permuted(np.tile(commoner, (N_SUBSAMPLES, 1)), axis=1)[:, : len(rarer)]
+    drawn = commoner[shuffles(len(commoner), rng, N_SUBSAMPLES)[:, : len(rarer)]]
     return np.hstack([np.tile(rarer, (N_SUBSAMPLES, 1)), drawn])
 
 
@@ -36,8 +38,14 @@ def balanced_curves(
     Trials are balanced within each participant and each level of the `by` columns. The result
     has those columns, `stimulus` (the mean of a bin that everybody shares) and `p_second`.
     """
+    columns = ["participant", *by, "stimulus", "p_second"]
     known = scored.dropna(subset=["answer", axis])
-    known = known.assign(bin=_bins(known, axis))
+    if known.empty:
+        return pd.DataFrame([], columns=columns)
+    # After a staircase each participant has a few levels of their own, and needs few bins.
+    n_levels = int(known.groupby("participant")[axis].nunique().median())
+    n_bins = min(max(n_levels, 2), _MOST_BINS)
+    known = known.assign(bin=quantile_bins(known[axis], n_bins, most_levels=_MOST_BINS))
     centres = known.groupby("bin")[axis].mean().to_numpy()
     rows = []
     for key, trials in known.groupby(["participant", *by]):
@@ -48,15 +56,4 @@ def balanced_curves(
         bins, chosen = (trials[name].to_numpy()[taken.ravel()] for name in ("bin", "chose_second"))
         n_trials, n_second = np.bincount(bins), np.bincount(bins, chosen)
         rows += [(*key, centres[i], n_second[i] / n_trials[i]) for i in np.flatnonzero(n_trials)]
-    return pd.DataFrame(rows, columns=["participant", *by, "stimulus", "p_second"])
-
-
-def _bins(trials: pd.DataFrame, axis: str) -> NDArray[np.intp]:
-    """Number the stimulus levels or, if there are many, bins with equally many trials."""
-    values = trials[axis]
-    if values.nunique() > _MOST_BINS:
-        # After a staircase each participant has a few levels of their own, and needs few bins.
-        n_levels = int(values.groupby(trials["participant"]).nunique().median())
-        n_bins = min(max(n_levels, 2), _MOST_BINS)
-        values = pd.qcut(values, n_bins, labels=False, duplicates="drop")
-    return pd.factorize(values, sort=True)[0]
+    return pd.DataFrame(rows, columns=columns)

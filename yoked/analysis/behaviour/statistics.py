@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from yoked.analysis.behaviour.balancing import balanced_curves
 from yoked.analysis.behaviour.scores import (
     DETECTION_MEASURES,
-    MOST_LEVELS,
     PLANNED,
     detection,
     is_condition,
@@ -20,11 +18,13 @@ from yoked.analysis.behaviour.scores import (
     prior_strata,
     score_trials,
 )
+from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.table import require_columns, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.stats.group_tests import (
     AnovaEffect,
-    PairedTest,
+    cohens_dz,
+    holm,
     paired_test,
     repeated_measures_anova,
 )
@@ -134,13 +134,15 @@ def _differences(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
 
 def _contrasts(differences: pd.DataFrame) -> pd.DataFrame:
     keys = ["contrast", "comparison", "measure"]
-    groups = differences.groupby(keys, sort=False)["difference"]
-    rows = [(*key, *paired_test(values)) for key, values in groups]
-    tests = pd.DataFrame(rows, columns=[*keys, *PairedTest._fields]).assign(p_holm=np.nan)
+    rows = []
+    for key, values in differences.groupby(keys, sort=False)["difference"]:
+        test = paired_test(values)
+        dz = cohens_dz(test)[:3]
+        rows.append((*key, test.n, test.mean, test.low, test.high, test.t, test.p, *dz))
+    columns = ["n_participants", "difference", "low", "high", "t", "p", "dz", "dz_low", "dz_high"]
+    tests = pd.DataFrame(rows, columns=[*keys, *columns])
     is_planned = (tests["contrast"] == PLANNED) & (tests["measure"] == "accuracy")
-    if (family := ~is_planned & tests["p"].notna()).any():
-        tests.loc[family, "p_holm"] = multipletests(tests["p"][family], method="holm")[1]
-    return tests
+    return tests.assign(p_holm=holm(tests["p"].mask(is_planned)))
 
 
 def _anovas(task: Task, scored: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

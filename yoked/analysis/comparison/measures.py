@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from yoked.core.table import is_scored
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE
+from yoked.stats.bins import quantile_bins
 
 ALL = "all"
 PERSON = "participant"
@@ -125,7 +126,7 @@ class YokedTrials:
         if not pd.api.types.is_numeric_dtype(column):
             codes, labels = pd.factorize(column, sort=True)
             return _Cells(codes, _described(name, list(map(str, labels))))
-        codes = _bins(column)
+        codes = quantile_bins(column, MOST_LEVELS)
         spans = column[codes >= 0].groupby(codes[codes >= 0]).agg(["min", "max"]).to_numpy()
         spelled = [f"{a:g}" if a == b else f"{a:.3g} to {b:.3g}" for a, b in spans]
         return _Cells(codes, _described(name, spelled))
@@ -147,19 +148,13 @@ class YokedTrials:
         return _Cells(codes, curves.described.iloc[curve].assign(x=centres))
 
 
-def _bins(values: pd.Series) -> Indices:
-    if values.nunique() > MOST_LEVELS:
-        values = pd.qcut(values, MOST_LEVELS, labels=False, duplicates="drop")
-    return pd.factorize(values, sort=True)[0]
-
-
 def _own_levels(values: pd.Series, person: Indices) -> Indices:
     """Bin by rank within each person where a staircase gave each a few levels of their own."""
     n_levels = values.groupby(person).transform("nunique")
     if n_levels.max() > MOST_LEVELS or values.nunique() <= MOST_LEVELS:
-        return _bins(values)
+        return quantile_bins(values, MOST_LEVELS)
     place = (values.groupby(person).rank(method="dense") - 1) / (n_levels - 1).clip(lower=1)
-    return _bins((place * (n_levels.max() - 1)).round())
+    return quantile_bins((place * (n_levels.max() - 1)).round(), MOST_LEVELS)
 
 
 def _described(condition: str, levels: list) -> pd.DataFrame:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.task import Contrast
-from yoked.eeg.group.statistics import block_test, paired_test
+from yoked.eeg.group.statistics import block_test
 from yoked.eeg.measures.wavelets import Array, decibels
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import BANDS
+from yoked.stats.group_tests import paired_test
 from yoked.support.seeds import derive_seed
 
 PLANNED = tuple(f"{band}_db" for band in BANDS)

@@ -2,14 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from yoked.core.model import TwinSource
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.core.trials import Trials
-from yoked.eeg.group.statistics import latent_slope, paired_test
+from yoked.eeg.group.statistics import latent_slope
 from yoked.eeg.settings import BANDS
+from yoked.stats.group_tests import holm, paired_test
 
 
 def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.DataFrame:
@@ -51,8 +51,4 @@ def slope_tests(slopes: pd.DataFrame) -> pd.DataFrame:
         for names, group in slopes.groupby(key, sort=False)
     ]
     table = pd.DataFrame(rows).rename(columns={"n": "n_participants"})
-    if rows:
-        table["p_holm"] = np.nan
-        if (is_tested := table["p"].notna()).any():
-            table.loc[is_tested, "p_holm"] = multipletests(table["p"][is_tested], method="holm")[1]
-    return table
+    return table.assign(p_holm=holm(table["p"])) if rows else table

@@ -11,19 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from yoked.eeg.measures.wavelets import Array, decibels
-from yoked.stats.clusters import relabellings
-from yoked.stats.intervals import mean_interval, t_test
-
-
-class MeanTest(NamedTuple):
-    """A mean across `n` participants, its 95% limits, and its two-sided t test against zero."""
-
-    mean: float
-    low: float
-    high: float
-    n: int
-    t: float
-    p: float
+from yoked.stats.permutation import relabellings, smallest_p
 
 
 class BlockTest(NamedTuple):
@@ -39,18 +27,6 @@ def contrast_db(power: Array, is_level: NDArray[np.bool_], is_versus: NDArray[np
     if not (is_level.any() and is_versus.any()):
         return np.nan
     return float(decibels(power[is_level].mean() / power[is_versus].mean()))
-
-
-def paired_test(differences: ArrayLike) -> MeanTest:
-    """Test participants' differences against zero, leaving out NaN. This is the planned test.
-
-    >>> round(paired_test([1.0, 2.0, 3.0]).p, 3)
-    0.074
-    """
-    values = np.asarray(differences, float)
-    mean, low, high, n = mean_interval(values)
-    t, p = t_test(values)
-    return MeanTest(float(mean), float(low), float(high), int(n), float(t), float(p))
 
 
 def block_test(
@@ -91,8 +67,9 @@ def block_test(
         units -= units.mean()
     signs = relabellings(len(units), n_first, n_permutations, seed)
     sizes = np.abs(signs @ units)
-    n_alike = (np.abs(signs @ signs[0]) == len(units)).sum()
-    return BlockTest(float(np.mean(sizes >= sizes[0] - 1e-9)), len(units), n_alike / len(signs))
+    # The tolerance is absolute, since an observed difference of zero must tie with other zeros.
+    p = np.mean(sizes >= sizes[0] - 1e-9)
+    return BlockTest(float(p), len(units), smallest_p(signs))
 
 
 def is_within_blocks(has_level: NDArray[np.bool_], has_versus: NDArray[np.bool_]) -> bool:
