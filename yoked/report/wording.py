@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from yoked.stats.intervals import Interval
+if TYPE_CHECKING:  # every step imports this module, which must not load SciPy
+    from yoked.stats.intervals import Interval
 
 TO = "\xa0to\xa0"
 """Joins two limits, and keeps them on one line."""
 
 
-def with_interval(interval: Interval, unit: str, *, scale: float = 1, signed: bool = False) -> str:
+def with_interval(
+    interval: "Interval", unit: str, *, scale: float = 1, signed: bool = False
+) -> str:
     """Give a mean with its unit and, where there is one, its interval.
 
+    >>> from yoked.stats.intervals import Interval
     >>> with_interval(Interval(0.1, 0.05, 0.15, 8), " points", scale=100, signed=True)
     '+10.0 points (95% interval +5.0 to +15.0)'
     """

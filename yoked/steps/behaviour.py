@@ -1,53 +1,62 @@
-"""A study's behavioural statistics and exclusions, as tables in its results."""
+"""The step that measures and tests a cohort's behaviour."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
-from yoked.analysis.behaviour.statistics import analyze_behaviour
-from yoked.report.page import Section
-from yoked.steps.fit import Fit
 from yoked.steps.step import Step
-from yoked.study.cohort import Cohort
-from yoked.study.exclusions import list_exclusions
 from yoked.study.folder import Study
-from yoked.support.tsv import write_tsv
+
+if TYPE_CHECKING:
+    from yoked.analysis.behaviour import statistics
+    from yoked.report.page import Section
 
 
-def study_behaviour(cohort: Cohort) -> Any:
-    """Write ``behaviour/*.tsv`` and ``exclusions.tsv``, and return the statistics."""
-    behaviour = analyze_behaviour(cohort.task, cohort.trials, seed=cohort.seed("behaviour"))
-    tables = {f"behaviour/{name}": table for name, table in vars(behaviour).items()}
-    for name, table in (tables | {"exclusions": list_exclusions(cohort.trials)}).items():
-        write_tsv(table.assign(simulated=cohort.simulated), cohort.results / f"{name}.tsv")
-    return behaviour
-
-
-class Behaviour(Step[Any]):
-    """Accuracy, response times and their tests."""
+class Behaviour(Step["statistics.Behaviour"]):
+    """Accuracy, response times, sensitivity and bias, with the tests that the task declares."""
 
     name = "behaviour"
     writes = ("behaviour",)
 
-    def run(self) -> Any:
-        return study_behaviour(self.cohort)
+    def run(self) -> "statistics.Behaviour":
+        from yoked.analysis.behaviour.statistics import analyze_behaviour
 
-    def methods(self, result: Any) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
+        cohort = self.cohort
+        result = analyze_behaviour(cohort.task, cohort.trials, seed=cohort.seed("behaviour"))
+        for name, table in vars(result).items():
+            self.write(f"behaviour/{name}.tsv", table.assign(simulated=cohort.simulated))
+        return result
 
-        return {"Tests": text._tests_done(self.cohort.task, result)}
+    def sections(self, result: "statistics.Behaviour") -> Iterator["Section"]:
+        from yoked.analysis.behaviour.section import section
+
+        cohort = self.cohort
+        yield section(cohort.task, result, cohort.trials, simulated=cohort.simulated)
+
+    def methods(self, result: "statistics.Behaviour") -> dict[str, str]:
+        from yoked.analysis.behaviour.methods import tests_done
+
+        return {"Tests": tests_done(self.cohort.task, result)}
+
+    def omissions(self) -> list[str]:
+        from yoked.analysis.behaviour.methods import omissions
+
+        assert self.result is not None
+        return omissions(self.cohort.task, self.result, self.cohort.trials)
 
     @classmethod
-    def preregistration(cls, study: Study) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
+    def preregistration(cls, study: Study) -> dict[str, str]:
+        from yoked.analysis.behaviour.methods import describe_contrasts
+        from yoked.analysis.behaviour.scores import named_contrasts
 
-        return {"Planned tests": text.describe_tests(study.task) or "(To be written.)"}
+        planned = describe_contrasts(named_contrasts(study.task))
+        return {"Planned tests": planned or "(To be written.)"}
 
-    def sections(self, result: Any) -> Iterable[Section]:
-        from yoked.analysis.behaviour.section import sections
+    @classmethod
+    def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
+        from yoked.analysis.behaviour.scores import named_contrasts
 
-        return sections(self.cohort, result)[:1]
-
-    def omissions(self) -> Iterable[str]:
-        from yoked.analysis.behaviour.omissions import omissions
-
-        return omissions(self.cohort, self.result, self.analysis[Fit])
+        contrasts = named_contrasts(study.task)
+        return {
+            **{f"tests.{name}": f"{each.column}: {each}" for name, each in contrasts.items()},
+            "tests.anovas": [list(factors) for factors in study.task.anovas],
+        }

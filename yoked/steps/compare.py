@@ -1,51 +1,72 @@
-"""People beside their twins."""
+"""``yoked compare``: the step that sets people beside their twins."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
-
-from yoked.analysis.comparison import section
-from yoked.analysis.comparison.compare import compare
-from yoked.analysis.fitting.by_design import twins_by_design
-from yoked.report.page import Section
+from yoked.analysis.comparison.settings import CompareSettings
+from yoked.core.model import TwinSource
 from yoked.steps.fit import Fit
 from yoked.steps.step import Step
 from yoked.steps.train import Train
 from yoked.study.folder import Study
-from yoked.support.settings import Settings
+
+if TYPE_CHECKING:
+    from yoked.analysis.comparison.compare import Comparison
+    from yoked.analysis.simulation.participants import TwinRuns
+    from yoked.report.page import Section
 
 
-class CompareSettings(Settings):
-    """The ``[compare]`` table of ``study.toml``."""
-
-    n_repeats: int = Field(
-        5, ge=1, le=1000, description="How often each fitted observer answers each session."
-    )
-
-
-class Compare(Step[Any]):
-    """Each model answers each person's trials."""
+class Compare(Step["Comparison"]):
+    """Each fitted observer and trained network answers each person's trials."""
 
     name = command = "compare"
     settings_type = CompareSettings
     rests_on = (*Fit.rests_on, *Train.rests_on)
     writes = ("comparison*.tsv",)
 
-    def run(self) -> Any:
-        cohort = self.cohort
-        models = [m for m in (self.analysis[Fit], self.analysis[Train]) if m is not None]
+    def run(self) -> "Comparison | None":
+        from yoked.analysis.comparison.compare import compare
+
+        results = (self.analysis[Fit], self.analysis[Train])
+        models = [result for result in results if result is not None]
         if not models:
             return None
         self.announce("Replaying each participant's trials")
-        result = compare(cohort.task, cohort.trials, twins_by_design(cohort, models))
-        self.write("comparison.tsv", result.table)
-        self.write("comparison_participants.tsv", result.participants)
-        return result
+        comparison = compare(self.cohort.task, self.cohort.trials, self._replay(models))
+        self.write("comparison.tsv", comparison.table)
+        self.write("comparison_participants.tsv", comparison.participants)
+        return comparison
 
-    def sections(self, result: Any) -> Iterable[Section]:
-        return section.sections(self.cohort, result)
+    def sections(self, result: "Comparison") -> Iterator["Section"]:
+        from yoked.analysis.comparison.section import section
+
+        fits = self.analysis[Fit]
+        observers = [] if fits is None else list(fits.observers)
+        yield section(result, observers, who=self.cohort.who)
 
     @classmethod
-    def plan(cls, study: Study, planned: Mapping[str, Any]) -> Mapping[str, Any]:
+    def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
         return {}  # more repeats only make the same comparison more precise
+
+    def _replay(self, models: Sequence[TwinSource]) -> "TwinRuns":
+        """Have the models answer each session, with the design that it had."""
+        from yoked.analysis.simulation.participants import twin_responses
+
+        runs: TwinRuns = {}
+        for part in self.cohort.by_design():
+            cohort_rows = part.trials.index.to_numpy()
+            runs_of_part = twin_responses(
+                part.task,
+                models,
+                part.trials.reset_index(drop=True),
+                seed=self.cohort.seed("replay"),
+                n_repeats=self.settings.n_repeats,
+                jobs=self.cohort.jobs,
+            )
+            for model, of_model in runs_of_part.items():
+                renumbered = [run._replace(rows=cohort_rows[run.rows]) for run in of_model]
+                runs.setdefault(model, []).extend(renumbered)
+        return {
+            model: sorted(runs[model], key=lambda run: (run.instance, run.rows[0]))
+            for model in sorted(runs)
+        }

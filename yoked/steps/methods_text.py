@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from yoked.analysis.behaviour.omissions import contrasts_done
+from yoked.analysis.behaviour.methods import tests_done as _tests_done
 from yoked.analysis.behaviour.scores import PLANNED, named_contrasts
 from yoked.analysis.behaviour.statistics import Behaviour
 from yoked.analysis.fitting.fits import Fits
@@ -176,21 +176,6 @@ def _exclusions(settings: ExclusionSettings, anticipations_s: Sequence[float]) -
         named = counted(len(settings.participants), "participant was", "participants were")
         text += f" {named} left out for individual reasons."
     return text
-
-
-def _tests_done(task: Task, behaviour: Behaviour) -> str:
-    tested = contrasts_done(behaviour)
-    contrasts = {name: each for name, each in named_contrasts(task).items() if name in tested}
-    texts = []
-    if task.contrast and PLANNED not in contrasts_done(behaviour, "accuracy"):
-        contrasts.pop(PLANNED, None)
-        texts.append("The planned test could not be done.")
-    texts.append(_tests(contrasts))
-    if anovas := list(behaviour.anovas["anova"][behaviour.anovas["f"].notna()].unique()):
-        texts.append(
-            f"Repeated-measures ANOVAs ({'; '.join(anovas)}) had the Greenhouse-Geisser correction."
-        )
-    return " ".join(filter(None, texts))
 
 
 def _tests(contrasts: Mapping[str, Contrast]) -> str:

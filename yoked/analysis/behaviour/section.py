@@ -1,4 +1,4 @@
-"""The report's sections on behaviour: the planned test first, then everything that supports it."""
+"""The report's section on behaviour: the planned test first, then everything that supports it."""
 
 from collections.abc import Iterator
 
@@ -13,9 +13,6 @@ from yoked.core.task import Task
 from yoked.report.page import Block, Caution, Section, TableBlock
 from yoked.report.wording import counted, p_cell, p_value, ranged, ranged_rows, with_interval
 from yoked.stats.intervals import Interval, mean_interval
-from yoked.steps import exclusions
-from yoked.steps.behaviour import study_behaviour
-from yoked.study.cohort import Cohort
 
 _MEASURES = {
     "accuracy": ("Accuracy (%)", 100),
@@ -30,22 +27,21 @@ _METHOD = (
 )
 
 
-def sections(cohort: Cohort, behaviour: Behaviour | None = None) -> list[Section]:
-    """Return the report's sections, after analysing the cohort's behaviour if it is not given."""
-    task, behaviour = cohort.task, behaviour or study_behaviour(cohort)
+def section(task: Task, behaviour: Behaviour, trials: pd.DataFrame, *, simulated: bool) -> Section:
+    """Present the statistics of these trials."""
     blocks: list[Block] = [
         *_cautions(task, behaviour),
         _METHOD,
-        *figures(task, behaviour, cohort.trials),
+        *figures(task, behaviour, trials),
         *_tables(task, behaviour),
     ]
-    findings = [_overall(cohort, behaviour.participants), *_planned(task, behaviour.contrasts)]
-    return [Section("Behaviour", blocks, findings), exclusions.section(cohort)]
+    overall = _overall(behaviour.participants, simulated=simulated)
+    return Section("Behaviour", blocks, [overall, *_planned(task, behaviour.contrasts)])
 
 
-def _overall(cohort: Cohort, participants: pd.DataFrame) -> str:
+def _overall(participants: pd.DataFrame, *, simulated: bool) -> str:
     n = len(participants)
-    who = counted(n, "simulated participant" if cohort.simulated else "person", cohort.who)
+    who = counted(n, "simulated participant") if simulated else counted(n, "person", "people")
     answered = f"{who} answered {counted(int(participants['n_trials'].sum()), 'trial')}"
     accuracy = mean_interval(participants["accuracy"])
     if not accuracy.n:

@@ -1,6 +1,6 @@
 """The report's section that sets people beside their twins."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,8 +13,6 @@ from yoked.core.task import Task
 from yoked.report.page import Block, FigureBlock, Section, TableBlock
 from yoked.report.wording import ranged_rows, with_interval
 from yoked.stats.intervals import Interval
-from yoked.study.cohort import Cohort
-from yoked.study.observers import study_observers
 
 _INTERVALS = "Points are means across participants, and lines their 95% intervals."
 _MISFITS_LISTED = 3
@@ -23,22 +21,24 @@ _TWINS = (
     "order. Everything that a model did is simulated."
 )
 _OBSERVERS = (
-    " An observer was fitted to the choices that it is compared with here, so rank observers by "
+    "An observer was fitted to the choices that it is compared with here, so rank observers by "
     "their fits, which allow for that. Agreement also favours a model that is more decisive than "
     "the participant."
 )
-_NETWORKS = " Networks were trained on the task, and take at most their noise level from a person."
+_NETWORKS = "Networks were trained on the task, and take at most their noise level from a person."
 
 
-def sections(cohort: Cohort, comparison: Comparison) -> list[Section]:
-    """Return the side-by-side section."""
-    observers = [observer.name for observer in study_observers(cohort.study)]
+def section(comparison: Comparison, observers: Sequence[str], *, who: str) -> Section:
+    """Present a comparison. Its models that are not among the `observers` are networks."""
     panels = Panels(comparison.task, comparison.table, comparison.reference, observers)
-    method = _TWINS + _OBSERVERS * bool(observers)
-    method += _NETWORKS * bool(set(comparison.models) - set(observers))
-    blocks: list[Block] = [method, *_figures(panels), *_misfit_table(comparison)]
-    findings = [*_effect(cohort, comparison, panels), *_agreement(cohort, comparison)]
-    return [Section(f"{cohort.who.capitalize()} beside models", blocks, findings)]
+    method = [_TWINS]
+    if observers:
+        method.append(_OBSERVERS)
+    if set(comparison.models) - set(observers):
+        method.append(_NETWORKS)
+    blocks: list[Block] = [" ".join(method), *_figures(panels), *_misfit_table(comparison)]
+    findings = [*_effect(comparison, panels, who), *_agreement(comparison)]
+    return Section(f"{who.capitalize()} beside models", blocks, findings)
 
 
 def _figures(panels: Panels) -> Iterator[FigureBlock]:
@@ -93,7 +93,7 @@ def _agreement_caption(panels: Panels) -> str:
     )
 
 
-def _effect(cohort: Cohort, comparison: Comparison, panels: Panels) -> Iterator[str]:
+def _effect(comparison: Comparison, panels: Panels, who: str) -> Iterator[str]:
     """Compare the planned contrast or, for want of one, overall accuracy."""
     overview, own = 100 * comparison.overview().reindex(panels.colors), comparison.reference
     is_planned = "effect" in overview
@@ -102,15 +102,15 @@ def _effect(cohort: Cohort, comparison: Comparison, panels: Panels) -> Iterator[
         return
     sizes = values.map(("{:+z.1f}" if is_planned else "{:.1f}%").format)
     finding = (
-        f"accuracy on {cohort.task.contrast} trials was {sizes[own]} percentage points"
+        f"accuracy on {comparison.task.contrast} trials was {sizes[own]} percentage points"
         if is_planned
         else f"accuracy was {sizes[own]}"
     )
     twins = ", ".join(f"{size} for {name}" for name, size in sizes.drop(own).items())
-    yield f"In {cohort.who}, {finding}. In their model twins, on the same trials, it was {twins}."
+    yield f"In {who}, {finding}. In their model twins, on the same trials, it was {twins}."
 
 
-def _agreement(cohort: Cohort, comparison: Comparison) -> Iterator[str]:
+def _agreement(comparison: Comparison) -> Iterator[str]:
     overall = comparison.table[comparison.table["level"] == ALL].set_index(["measure", "source"])
     if "agreement" not in overall.index:
         return
@@ -119,7 +119,7 @@ def _agreement(cohort: Cohort, comparison: Comparison) -> Iterator[str]:
     floor = overall.loc["chance_agreement", "mean"][best]
     ceilings = overall["mean"].get("noise_ceiling", ())
     ceiling = "".join(f" and a noise ceiling of {100 * mean:.1f}%" for mean in ceilings)
-    most = " most often" * (len(comparison.models) > 1)
+    most = " most often" if len(comparison.models) > 1 else ""
     yield (
         f"Trial by trial, {best} made the same choice as its participant{most}: {agreement}, "
         f"against a chance floor of {100 * floor:.1f}%{ceiling}."

@@ -1,0 +1,109 @@
+"""The methods text on behaviour: the tests that were done, and why others could not be."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from yoked.analysis.behaviour.scores import PLANNED, is_condition, named_contrasts
+from yoked.analysis.behaviour.statistics import Behaviour
+from yoked.core.contracts.analyses import MOST_LEVELS
+from yoked.core.table import is_scored
+from yoked.core.task import Contrast, Task
+
+_BETWEEN_GROUPS = "yoked has no test between groups"
+
+
+def describe_contrasts(contrasts: Mapping[str, Contrast]) -> str:
+    """State the planned test, and the others."""
+    texts = []
+    if planned := contrasts.get(PLANNED):
+        texts.append(
+            "The planned test was a two-sided t test across participants, at 0.05, of accuracy on "
+            f"{planned} trials ({planned.column})."
+        )
+    if others := [name for name in contrasts if name != PLANNED]:
+        texts.append(f"Further contrasts ({'; '.join(others)}) were corrected by Holm's method.")
+    return " ".join(texts)
+
+
+def tests_done(task: Task, behaviour: Behaviour) -> str:
+    """Describe the contrasts and ANOVAs that gave a result."""
+    contrasts, texts = _contrasts_done(task, behaviour), []
+    if task.contrast and PLANNED not in contrasts:
+        texts.append("The planned test could not be done.")
+    if contrasts:
+        texts.append(describe_contrasts(contrasts))
+    if anovas := _anovas_done(behaviour):
+        texts.append(
+            f"Repeated-measures ANOVAs ({'; '.join(anovas)}) had the Greenhouse-Geisser correction."
+        )
+    return " ".join(texts)
+
+
+def omissions(task: Task, behaviour: Behaviour, trials: pd.DataFrame) -> list[str]:
+    """Name the task's contrasts and ANOVAs that gave no result, with the reasons."""
+    scored = trials[is_scored(trials)]
+    return [*_omitted_contrasts(task, scored, behaviour), *_omitted_anovas(task, scored, behaviour)]
+
+
+def _contrasts_done(task: Task, behaviour: Behaviour) -> dict[str, Contrast]:
+    """The planned contrast counts if accuracy was tested, and another if any measure was."""
+    tests = behaviour.contrasts.dropna(subset="p")
+    done = set(tests["contrast"][(tests["contrast"] != PLANNED) | (tests["measure"] == "accuracy")])
+    return {name: contrast for name, contrast in named_contrasts(task).items() if name in done}
+
+
+def _anovas_done(behaviour: Behaviour) -> list[str]:
+    return list(behaviour.anovas.dropna(subset="f")["anova"].unique())
+
+
+def _omitted_contrasts(task: Task, scored: pd.DataFrame, behaviour: Behaviour) -> Iterator[str]:
+    done = _contrasts_done(task, behaviour)
+    by_reason: dict[str, list[str]] = {}
+    for name, contrast in named_contrasts(task).items():
+        if name in done:
+            continue
+        reason = _why_no_contrast(contrast, scored)
+        if name == PLANNED:
+            yield f"The planned test, {contrast}, was not done: {reason}."
+        else:
+            by_reason.setdefault(reason, []).append(name)
+    for reason, names in by_reason.items():
+        yield f"Not tested ({'; '.join(names)}): {reason}."
+
+
+def _why_no_contrast(contrast: Contrast, scored: pd.DataFrame) -> str:
+    if (column := contrast.column) not in scored:
+        return f"the trials have no column '{column}'"
+    levels = (contrast.level, contrast.versus)
+    first, second = (set(scored["participant"][scored[column] == level]) for level in levels)
+    if not first or not second:
+        absent = contrast.versus if first else contrast.level
+        return f"no scored trial has '{absent}' under '{column}'"
+    if not first & second:
+        return f"no participant has both levels of '{column}', and {_BETWEEN_GROUPS}"
+    if "answer" not in scored or scored["answer"].isna().all():
+        return "the right answers are not known"
+    return "it needs two or more participants who have both levels, and who differ"
+
+
+def _omitted_anovas(task: Task, scored: pd.DataFrame, behaviour: Behaviour) -> Iterator[str]:
+    done = _anovas_done(behaviour)
+    usual = [[name] for name in task.conditions if is_condition(scored, name)]
+    by_reason: dict[str, list[str]] = {}
+    for factors in [list(each) for each in task.anovas] or usual:
+        if (name := " x ".join(factors)) not in done:
+            by_reason.setdefault(_why_no_anova(factors, scored), []).append(name)
+    for reason, names in by_reason.items():
+        yield f"No ANOVA of {'; '.join(names)} was done: {reason}."
+
+
+def _why_no_anova(factors: list[str], scored: pd.DataFrame) -> str:
+    for name in factors:
+        if name not in scored:
+            return f"the trials have no column '{name}'"
+        if not is_condition(scored, name):
+            return f"'{name}' does not have from 2 to {MOST_LEVELS} levels in these trials"
+        if scored.groupby("participant")[name].nunique().max() < 2:
+            return f"no participant has two levels of '{name}', and {_BETWEEN_GROUPS}"
+    return "it needs two or more participants who have results in every cell, and who differ"

@@ -1,0 +1,13 @@
+"""The settings of a comparison."""
+
+from pydantic import Field
+
+from yoked.support.settings import Settings
+
+
+class CompareSettings(Settings):
+    """The ``[compare]`` table of ``study.toml``."""
+
+    n_repeats: int = Field(
+        5, ge=1, le=1000, description="How often each fitted observer answers each session."
+    )
