@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from scipy.stats import halfnorm, norm
@@ -8,22 +10,29 @@ from yoked.analysis.fitting.hierarchical.predictive import predictive_checks
 from yoked.analysis.fitting.hierarchical.sampling import fit_hierarchical
 from yoked.analysis.fitting.hierarchical.surface import Surface
 from yoked.analysis.fitting.likelihood import Likelihood
-from yoked.analysis.fitting.section import sections
 from yoked.analysis.simulation.population import draw_observers
 from yoked.cli import app
 from yoked.experiments import Orientation, Tones
 from yoked.models import ConservativePrior, FixedCriterion, Probabilistic, Signal
 from yoked.report.page import FigureBlock
-from yoked.steps.hierarchical import fit_study_hierarchical, stored_fits
+from yoked.steps.fit import fit_study
+from yoked.steps.hierarchical import Hierarchical, fit_study_hierarchical, stored_fits
+from yoked.steps.step import Analysis
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
-from yoked.study.observers import fit_study
+from yoked.study.folder import Study
 from yoked.study.store import add_trials
 
 
 def surface_of(task, observer, trials, *, tabulate):
     sessions = Trials.from_table(trials, task.choices).sessions()
     return Surface([Likelihood(observer, [each]) for each in sessions], tabulate=tabulate)
+
+
+def section_of(cohort):
+    step = Hierarchical(Analysis(cohort))
+    (section,) = step.sections(step.result)
+    return section
 
 
 def test_tables_stand_in_for_a_curved_ridge_and_hand_back_beyond_it():
@@ -103,12 +112,22 @@ def test_a_study_is_sampled_stored_and_reported(tmp_path, monkeypatch):
     )
     assert "The population of 'signal'" in printed.output
     assert path.stat().st_mtime_ns == written
-    blocks = sections(cohort, alone)[1].blocks
+    blocks = section_of(cohort).blocks
     assert sum(isinstance(block, FigureBlock) for block in blocks) == 2
+
+    toml = study.root / "study.toml"
+    toml.write_text(toml.read_text().replace("n_draws = 600", "n_draws = 600\nn_starts = 2"))
+    study = Study.open(study.root)
+    assert study.settings.fit.n_starts == 2
+    assert stored_fits(Cohort.load(study))["signal"].diagnostics == fit.diagnostics
+    for old, new in (("n_draws = 600", "n_draws = 500"), ("n_starts = 2", "lapses = true")):
+        copy = shutil.copytree(study.root, tmp_path / new)
+        (copy / "study.toml").write_text(toml.read_text().replace(old, new))
+        assert stored_fits(Cohort.load(Study.open(copy))) == {"signal": None}
 
     add_trials(study, simulate(study.task, Signal(), first_number=11))
     assert stored_fits(Cohort.load(study)) == {"signal": None}
-    assert "out of date" in sections(Cohort.load(study), alone)[1].blocks[0]
+    assert "out of date" in section_of(Cohort.load(study)).blocks[0]
 
 
 def test_predictive_checks_catch_an_observer_that_does_not_learn():

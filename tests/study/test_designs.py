@@ -13,11 +13,11 @@ from tests.lab.test_sessions import PATCHED, answer
 from yoked.models import Diffusion, FixedCriterion
 from yoked.steps import designs
 from yoked.steps.compare import Compare
+from yoked.steps.fit import fit_study
 from yoked.steps.hierarchical import fit_study_hierarchical
 from yoked.steps.methods_text import methods
 from yoked.steps.plan import plan_sections
 from yoked.steps.step import Analysis
-from yoked.study.observers import fit_study
 from yoked.study.store import add_trials
 
 QUICK = {"n_starts": 1, "n_folds": 0, "n_networks": 0}

@@ -1,13 +1,14 @@
 import pytest
 
 from yoked import YokedError, simulate
-from yoked.analysis.fitting.section import sections
+from yoked.analysis.fitting.section import section as fit_section
 from yoked.models import ConservativePrior
 from yoked.report.page import FigureBlock
+from yoked.steps.fit import fit_study
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.folder import Study
-from yoked.study.observers import fit_study, study_observers
+from yoked.study.observers import study_observers
 from yoked.study.store import add_trials
 from yoked.support.tsv import read_tsv
 
@@ -79,7 +80,7 @@ def test_the_command_fits_the_tasks_observers_and_the_studys_own(tmp_path, yoked
     cohort = Cohort.load(Study.open(study.root))
     fits = fit_study(cohort)
     assert fits.table["bic"].tolist() == table["bic"].tolist()
-    (section,) = sections(cohort, fits)
+    section = fit_section(fits, cohort.who)
     assert "conservative-prior observer explains choices best, for 4 of 4" in section.findings[0]
     figures = [block.name for block in section.blocks if isinstance(block, FigureBlock)]
     assert figures == ["fit-ranking", "fit-parameters-conservative-prior"]

@@ -5,9 +5,9 @@ import pytest
 
 import yoked as yk
 from yoked.steps.compare import Compare
+from yoked.steps.fit import fit_study
 from yoked.steps.step import Analysis
 from yoked.study.freshness import describe_stale_results, stale_results, updating
-from yoked.study.observers import fit_study
 from yoked.study.plugins.starters import new_observer
 from yoked.study.store import add_trials
 from yoked.support.tsv import read_tsv

@@ -7,8 +7,8 @@ import yoked as yk
 from yoked.models import FixedCriterion
 from yoked.steps.compare import Compare
 from yoked.steps.eeg import Eeg
+from yoked.steps.fit import fit_study
 from yoked.steps.step import Analysis
-from yoked.study.observers import fit_study
 from yoked.study.plugins.catalog import Catalog
 from yoked.study.plugins.contracts import check_study
 from yoked.study.plugins.starters import new_observer, new_task

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 import yoked as yk
-from yoked.study.observers import fit_study
+from yoked.steps.fit import fit_study
 from yoked.study.plugins.starters import new_observer, new_task
 
 

@@ -34,7 +34,7 @@ def fit(
     cluster: ClusterOption = None,
 ) -> None:
     """Fit observers to each session, and rank them."""
-    from yoked.study.observers import FITS_FILE, fit_study
+    from yoked.steps.fit import FITS_FILE, fit_study
 
     if hierarchical:
         require_extra("bayes", "pymc", "nutpie", "arviz")

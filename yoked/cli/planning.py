@@ -17,7 +17,8 @@ from yoked.cli.app import (
 from yoked.support.errors import YokedError
 
 if TYPE_CHECKING:
-    from yoked.steps.power import Assumptions, Written
+    from yoked.analysis.planning.assumptions import Assumptions
+    from yoked.steps.power import Written
 
 SetOption = Annotated[
     list[str] | None,
@@ -42,7 +43,7 @@ def recover(
     cluster: ClusterOption = None,
 ) -> None:
     """Check that fits can find the parameters, and the observer, that made the data."""
-    from yoked.steps.power import recover_study
+    from yoked.steps.recover import recover_study
     from yoked.study.folder import Study
 
     written = recover_study(

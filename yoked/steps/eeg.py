@@ -146,7 +146,8 @@ def fits_for_regression(cohort: Cohort) -> TwinSource | None:
 
     Trials that were imported for their EEG alone may not suit an observer, which only warns.
     """
-    from yoked.study.observers import fit_cohort, study_observers
+    from yoked.steps.fit import fit_cohort
+    from yoked.study.observers import study_observers
 
     observers = [
         each for each in study_observers(cohort.study) if type(each).latents is not Observer.latents

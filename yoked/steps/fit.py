@@ -1,42 +1,157 @@
-"""Fitting a study's observers, as its ``[fit]`` table asks."""
+"""``yoked fit``: fitting a study's observers, as its ``[fit]`` table asks."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from yoked.analysis.fitting.settings import FitSettings
-from yoked.report.page import Section
+from yoked.core.observer import Observer
+from yoked.core.table import SESSION_KEY
 from yoked.steps.step import Step
-from yoked.study.folder import Study
+from yoked.study.cohort import Cohort
+from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.inputs import Input
-from yoked.study.observers import fit_study, study_observers
+from yoked.study.observers import study_observers
+from yoked.support.errors import YokedError
+from yoked.support.stored_fields import is_default, stored_fields
+from yoked.support.tsv import read_tsv, write_tsv
+
+if TYPE_CHECKING:
+    from yoked.analysis.fitting.fits import Fits
+    from yoked.report.page import Section
+
+FITS_FILE = "fits.tsv"
+# Stored plans hold these. Never add to them: a later field enters where it is set.
+_PARAMETER_FIELDS = ("bounds", "plausible", "unit", "free", "shared", "given")
 
 
-class Fit(Step[Any]):
+class Fit(Step["Fits"]):
     """Maximum-likelihood fits of the study's observers."""
 
     name = command = "fit"
     settings_type = FitSettings
     rests_on = (Input.OWN_OBSERVERS,)
-    writes = ("fits.tsv",)
+    writes = (FITS_FILE,)
 
-    def run(self) -> Any:
+    def run(self) -> "Fits | None":
         if not study_observers(self.study):
             return None
         self.announce("Fitting observers")
         return fit_study(self.cohort)
 
-    def methods(self, result: Any) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
+    def sections(self, result: "Fits") -> Iterator["Section"]:
+        from yoked.analysis.fitting.section import section
 
-        return {"Observers": text._observers_fitted(self.study, result)}
+        yield section(result, self.cohort.who)
+
+    def methods(self, result: "Fits") -> dict[str, str]:
+        from yoked.analysis.fitting.methods import describe_fits
+
+        n_repeats = self.study.settings.compare.n_repeats
+        return {"Observers": describe_fits(result, self.settings, n_repeats)}
+
+    def omissions(self) -> Iterator[str]:
+        if fits := self.result:
+            fitted = set(fits.table["model"])
+            if unfitted := [name for name in fits.observers if name not in fitted]:
+                yield f"Not fitted, for want of response times: {', '.join(unfitted)}."
 
     @classmethod
-    def preregistration(cls, study: Study) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
+    def preregistration(cls, study: Study) -> dict[str, str]:
+        from yoked.analysis.fitting.methods import describe_observers
 
-        return {"Observers": text.describe_observers(study)}
+        fit, n_repeats = study.settings.fit, study.settings.compare.n_repeats
+        return {"Observers": describe_observers(study_observers(study), fit, n_repeats)}
 
-    def sections(self, result: Any) -> Iterable[Section]:
-        from yoked.analysis.fitting.section import sections
+    @classmethod
+    def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
+        observers = {each.name: _parameters(each, planned) for each in study_observers(study)}
+        return {**super().plan(study, planned), "observers": observers}
 
-        return sections(self.cohort, result)
+
+def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> "Fits":
+    """Fit the cohort, and write ``fits.tsv``. Warnings are left in `Fits.warnings`.
+
+    Other observers keep their rows there, for as long as those are up to date.
+    """
+    observers, path = observers_to_fit(cohort, models), cohort.results / FITS_FILE
+    with cohort.updating():
+        fits = fit_cohort(cohort, observers)
+        write_tsv(_with_stored_rows(fits.table, path), path)
+    return fits
+
+
+def observers_to_fit(cohort: Cohort, models: Sequence[str] | None) -> list[Observer]:
+    """Return `study_observers`, of which there must be at least one."""
+    if observers := study_observers(cohort.study, models):
+        return observers
+    raise YokedError(
+        f"'{cohort.task.name}' has no observers to fit. Name some with --model, or as models "
+        f"under [fit] in {SETTINGS_FILE}."
+    )
+
+
+def fit_cohort(cohort: Cohort, observers: Sequence[Observer]) -> "Fits":
+    """Fit with the study's settings and seed, and write no table.
+
+    Sessions of different designs are fitted apart if an observer depends on the design.
+    """
+    from yoked.analysis.fitting.by_design import design_dependent, join_fits
+
+    if len(parts := cohort.by_design()) == 1:
+        return _fit(cohort, observers)
+    names = [each.name for each in observers]
+    by_design = [study_observers(part.study, names) for part in parts]
+    if not (dependent := design_dependent(by_design)):
+        return _fit(cohort, by_design[0])
+    people = [who for part in parts for who in part.trials["participant"].unique()]
+    sharing = [o.name for o in by_design[0] if any(p.shared for p in o.parameters().values())]
+    if sharing and len(set(people)) < len(people):
+        raise YokedError(
+            f"'{sharing[0]}' cannot share a parameter across a person's sessions, since "
+            f"those had designs that differ in what '{dependent[0]}' assumes. Remove shared "
+            "under [fit], or fit these observers one at a time with --model."
+        )
+    return join_fits([_fit(part, own) for part, own in zip(parts, by_design, strict=True)])
+
+
+def _fit(cohort: Cohort, observers: Sequence[Observer]) -> "Fits":
+    from yoked.analysis.fitting.maximum_likelihood import fit
+
+    return fit(
+        cohort.task,
+        observers,
+        cohort.trials,
+        **cohort.study.settings.fit.model_dump(include={"n_starts", "interval", "n_folds"}),
+        seed=cohort.seed("fit"),
+        warn=False,
+        jobs=cohort.jobs,
+    )
+
+
+def _with_stored_rows(new: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Add the stored rows of observers that were not fitted this time."""
+    try:
+        old = read_tsv(path)
+        kept = old[~old["model"].isin(new["model"])]
+    except (FileNotFoundError, YokedError, KeyError):  # none yet, or saved in another form
+        return new
+    if kept.empty:
+        return new
+    table = pd.concat([kept, new])
+    order = {model: n for n, model in enumerate(dict.fromkeys([*old["model"], *new["model"]]))}
+    by_model = table.sort_values("model", key=lambda models: models.map(order))
+    return by_model.sort_values(list(SESSION_KEY), kind="stable")
+
+
+def _parameters(observer: Observer, planned: Mapping[str, Any]) -> dict[str, Any]:
+    """Describe the parameters, except those added since the plan and fixed at their defaults."""
+    declarations, prefix = observer.parameters(), f"observers.{observer.name}."
+    in_plan = {key.removeprefix(prefix).split(".")[0] for key in planned if key.startswith(prefix)}
+    return {
+        name: stored_fields(declared, _PARAMETER_FIELDS) | {"value": getattr(observer, name)}
+        for name, declared in declarations.items()
+        if not in_plan or name in in_plan or declared.free or not is_default(observer, name)
+    }

@@ -1,21 +1,11 @@
-"""Fitting a study's observers, as its ``[fit]`` table asks."""
+"""A study's observers, set up as its ``[fit]`` table asks."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-import pandas as pd
-
-from yoked.analysis.fitting.by_design import fit_by_design
-from yoked.analysis.fitting.maximum_likelihood import Fits, fit
 from yoked.core.observer import Observer
-from yoked.core.table import SESSION_KEY
-from yoked.study.cohort import Cohort
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.support.errors import YokedError
 from yoked.support.names import look_up, spelled_as, unknown_name
-from yoked.support.tsv import read_tsv, write_tsv
-
-FITS_FILE = "fits.tsv"
 
 
 def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Observer]:
@@ -40,77 +30,17 @@ def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Ob
     return [observers[name] for name in wanted]
 
 
-def observers_to_fit(cohort: Cohort, models: Sequence[str] | None) -> list[Observer]:
-    """Return `study_observers`, of which there must be at least one."""
-    if observers := study_observers(cohort.study, models):
-        return observers
-    raise YokedError(
-        f"'{cohort.task.name}' has no observers to fit. Name some with --model, or as models "
-        f"under [fit] in {SETTINGS_FILE}."
-    )
-
-
-def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> Fits:
-    """Fit the cohort, and write ``fits.tsv``. Warnings are left in `Fits.warnings`.
-
-    Other observers keep their rows there, for as long as those are up to date.
-    """
-    observers, path = observers_to_fit(cohort, models), cohort.results / FITS_FILE
-    with cohort.updating():
-        fits = fit_cohort(cohort, observers)
-        write_tsv(_with_others(fits.table, path), path)
-    return fits
-
-
-def fit_cohort(cohort: Cohort, observers: Sequence[Observer]) -> Fits:
-    """Fit with the study's settings and seed, each session by its own design; write no table."""
-    if len(parts := cohort.by_design()) == 1:
-        return _fit(cohort, observers)
-    names = [each.name for each in observers]
-    suited = [(part, study_observers(part.study, names)) for part in parts]
-    return fit_by_design(cohort, suited, _fit)
-
-
-def _fit(cohort: Cohort, observers: Sequence[Observer]) -> Fits:
-    settings = cohort.study.settings.fit
-    return fit(
-        cohort.task,
-        observers,
-        cohort.trials,
-        seed=cohort.seed("fit"),
-        n_starts=settings.n_starts,
-        interval=settings.interval,
-        n_folds=settings.n_folds,
-        warn=False,
-        jobs=cohort.jobs,
-    )
-
-
-def _with_others(new: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Add the stored rows of observers that were not fitted this time."""
-    try:
-        old = read_tsv(path)
-        kept = old[~old["model"].isin(new["model"])]
-    except (FileNotFoundError, YokedError, KeyError):  # none yet, or saved in another form
-        return new
-    if kept.empty:
-        return new
-    table = pd.concat([kept, new])
-    place = {model: n for n, model in enumerate(dict.fromkeys([*old["model"], *new["model"]]))}
-    by_model = table.sort_values("model", key=lambda models: models.map(place))
-    return by_model.sort_values(list(SESSION_KEY), kind="stable")
-
-
 def _apply_settings(study: Study, observers: dict[str, Observer]) -> None:
     settings = study.settings.fit
     fixed: dict[str, float] = {}
     for key, value in settings.fixed.items():
-        # TOML reads signal.sigma = 0.2 as a table.
-        nested = value.items() if isinstance(value, Mapping) else ()
-        fixed |= {f"{key}.{name}": each for name, each in nested} if nested else {key: value}  # type: ignore[dict-item]
-    for clash in set(fixed) & {*settings.free, *settings.shared}:
-        raise YokedError(f"'{clash}' is fixed, so it cannot also be free or shared.")
-    # What names an observer comes last, and so overrides what is said of all.
+        if isinstance(value, Mapping):  # TOML reads signal.sigma = 0.2 as a table
+            fixed |= {f"{key}.{name}": each for name, each in value.items()}
+        else:
+            fixed[key] = value
+    if clashes := [name for name in fixed if name in (*settings.free, *settings.shared)]:
+        raise YokedError(f"'{clashes[0]}' is fixed, so it cannot also be free or shared.")
+    # Entries such as signal.sigma are applied last, so that they override those for all observers.
     for entry in sorted([*settings.free, *settings.shared, *fixed], key=lambda entry: "." in entry):
         model, _, name = entry.rpartition(".")
         for each in _concerned(study, observers, model, name):
@@ -123,6 +53,7 @@ def _apply_settings(study: Study, observers: dict[str, Observer]) -> None:
 
 
 def _concerned(study: Study, observers: Mapping[str, Observer], model: str, name: str) -> list[str]:
+    """Name the observers that an entry applies to: its `model`, or all that have the parameter."""
     if model:
         model = spelled_as(study.catalog.observers, model)
         look_up("observer", model, study.catalog.observers)

@@ -1,14 +1,12 @@
-"""The report's sections on fitted observers."""
+"""The report's section on fitted observers."""
 
 import pandas as pd
 
 from yoked.analysis.fitting.figures import MOST_NAMED, RESPONSES
 from yoked.analysis.fitting.fits import Fits
-from yoked.analysis.fitting.hierarchical import section as hierarchical
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.wording import decimals_for, ranged
 from yoked.stats.intervals import mean_interval
-from yoked.study.cohort import Cohort
 
 _HEADINGS = {
     "model": "Observer",
@@ -23,7 +21,7 @@ _HEADINGS = {
 _STRONG_LEAD = 6
 
 
-def sections(cohort: Cohort, fits: Fits) -> list[Section]:
+def section(fits: Fits, who: str) -> Section:
     """Say which observer wins and by how much, and give its parameters and the fits' warnings."""
     ranking = fits.ranking()
     groups = [group for _, group in ranking.groupby("fitted_to")]
@@ -31,7 +29,7 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
     if any(len(group) > 1 for group in groups):
         caption = (
             "Each observer's BIC less the overall winner's, summed over sessions. Dots are "
-            f"{cohort.who}, and diamonds and lines their mean and its 95% interval. A dot left of "
+            f"{who}, and diamonds and lines their mean and its 95% interval. A dot left of "
             "the dashed line is one whom that observer fits better."
         )
         source = fits.table[["participant", "session", "model", "fitted_to", "bic"]]
@@ -41,7 +39,7 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
     blocks.append(
         TableBlock(
             shown,
-            f"Sums over all sessions. 'Best for' counts {cohort.who} by their lowest BIC. 'Held "
+            f"Sums over all sessions. 'Best for' counts {who} by their lowest BIC. 'Held "
             "out' is the log-likelihood of trials left out of the fit. Only observers fitted to "
             "the same data can be compared.",
         )
@@ -50,16 +48,16 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
         blocks += _parameter_blocks(fits, group["model"].iloc[0])
     if len(summary := _parameter_summary(fits)):
         caption = (
-            f"Free parameters and what follows from them, across {cohort.who}, each averaged over "
+            f"Free parameters and what follows from them, across {who}, each averaged over "
             "their sessions first. The mean has its 95% interval."
         )
         blocks.append(TableBlock(summary, caption))
     blocks += _cautions(fits, [group["model"].iloc[0] for group in groups])
-    findings = [_finding(cohort, fits, group) for group in groups if len(group) > 1]
-    return [Section("Fitted observers", blocks, findings), *hierarchical.sections(cohort, fits)]
+    findings = [_finding(fits, group, who) for group in groups if len(group) > 1]
+    return Section("Fitted observers", blocks, findings)
 
 
-def _finding(cohort: Cohort, fits: Fits, group: pd.DataFrame) -> str:
+def _finding(fits: Fits, group: pd.DataFrame, who: str) -> str:
     from scipy.stats import wilcoxon
 
     best, second = group.iloc[0], group.iloc[1]
@@ -71,7 +69,7 @@ def _finding(cohort: Cohort, fits: Fits, group: pd.DataFrame) -> str:
     )
     spread = f" (from {leads.min():z.1f} to {leads.max():z.1f})" if len(leads) > 1 else ""
     responses = RESPONSES.get(best["fitted_to"], "the responses")
-    whom = f", for {best['n_best']} of {len(leads)} {cohort.who}" * (len(leads) > 1)
+    whom = f", for {best['n_best']} of {len(leads)} {who}" * (len(leads) > 1)
     return (
         f"The {best['model']} observer explains {responses} "
         f"best{whom}. Its {'median ' * (len(leads) > 1)}lead over {second['model']} is "

@@ -1,11 +1,17 @@
 """The page of a power analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
+from yoked.analysis.behaviour.scores import PLANNED, named_contrasts
+from yoked.analysis.planning.assumptions import ranges_table
+from yoked.analysis.planning.eeg_power import Recorded
 from yoked.analysis.planning.power_grid import USUAL_POWER, Power
+from yoked.core.observer import Observer
+from yoked.core.task import Task
+from yoked.eeg.alignment.timing import eeg_contrast
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.wording import with_interval
 from yoked.stats.intervals import Interval
@@ -22,6 +28,37 @@ class Assumed(NamedTuple):
     """Turns an effect into that unit."""
     planned: tuple[str, ...]
     """The contrasts that the findings are about."""
+
+
+def assumed_of_accuracy(task: Task, observers: Sequence[Observer]) -> Assumed:
+    """Describe the observer with the effect and, if a second is given, the one without it."""
+    affected, *unaffected = observers
+    compared = "; ".join(f"{name}: {each}" for name, each in named_contrasts(task).items())
+    text = (
+        f"Accuracy is compared ({compared}). With the effect, participants are '{affected.name}'."
+    )
+    if unaffected:
+        text += f" With none, they are '{unaffected[0].name}'."
+    else:
+        text += (
+            " No observer without the effect was named, so the null is the same differences "
+            "shifted to a mean of zero. That checks the test, but cannot reveal a confounded "
+            "design."
+        )
+    return Assumed(text, ranges_table(observers), " percentage points", 100, (PLANNED,))
+
+
+def assumed_of_eeg(task: Task, changes: Mapping[str, float]) -> Assumed:
+    """Describe the simulated EEG power, with these changes to its usual values."""
+    recorded = Recorded.assuming(changes)
+    text = (
+        f"Each band's power is compared, {eeg_contrast(task)}, in simulated single trials. "
+        "With no effect, its mean is zero, but people still differ and power still wanders from "
+        "block to block. The default sizes are those of yoked's simulated recordings, not of "
+        "people: set your own from a pilot, or from the smallest effect that would matter."
+    )
+    table = pd.DataFrame(recorded.assumptions().items(), columns=["Name", "Value"])
+    return Assumed(text, table, " dB", 1, tuple(recorded.bands))
 
 
 def sections(result: Power, assumed: Assumed) -> list[Section]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from yoked.analysis.planning.assumptions import ranges_table
 from yoked.analysis.planning.recovery import LEVEL, Recovery
 from yoked.report.page import Block, FigureBlock, Section, TableBlock
 from yoked.report.wording import ranged_rows
@@ -22,11 +23,19 @@ _HEADINGS = {
 
 
 def sections(recovery: Recovery) -> Iterator[Section]:
-    """Yield parameter recovery if anything was fitted, and model recovery if observers compete."""
+    """Yield parameter recovery and model recovery, where there is any, and the assumptions."""
     if len(recovery.estimates):
         yield _parameters(recovery)
     if recovery.counts().notna().any(axis=None):
         yield _models(recovery)
+    text = (
+        f"{recovery.selections['participant'].nunique():,} participants were simulated from each "
+        f"observer, for {recovery.n_trials:,} trials each. Correlations depend on how widely "
+        "the parameters were drawn, and real people follow no observer exactly."
+    )
+    ranges = ranges_table(list(recovery.observers.values()))
+    caption = "Each participant's values are drawn evenly from these."
+    yield Section("Assumptions", [text, TableBlock(ranges, caption)])
 
 
 def _parameters(recovery: Recovery) -> Section:

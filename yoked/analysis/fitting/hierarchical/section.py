@@ -1,18 +1,18 @@
 """The report's section on hierarchical fits, where ``yoked fit --hierarchical`` has stored some."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from yoked.analysis.fitting.figures import RESPONSES
 from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.hierarchical.figures import plot_checks, plot_estimates
 from yoked.analysis.fitting.hierarchical.results import HierarchicalFit, loo_ranking
+from yoked.core.observer import Observer
+from yoked.core.task import Task
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.wording import ranged_rows
-from yoked.steps.hierarchical import stored_fits
-from yoked.study.cohort import Cohort
-from yoked.study.observers import study_observers
 
-_TITLE = "Population model"
 _HEADINGS = {
     "model": "Observer",
     "fitted_to": "Fitted to",
@@ -23,6 +23,7 @@ _HEADINGS = {
     "min_ess_bulk": "Fewest effective draws",
     "n_divergent": "Divergent draws",
 }
+_TITLE = "Population model"
 _STATISTICS = {
     "median": "Median",
     "sd": "SD between participants",
@@ -30,9 +31,17 @@ _STATISTICS = {
 }
 
 
-def sections(cohort: Cohort, fits: Fits) -> list[Section]:
-    """Rank the stored fits by LOO, and show the best one's estimates and predictive checks."""
-    stored = stored_fits(cohort)
+def section(
+    stored: Mapping[str, HierarchicalFit | None],
+    observers: Mapping[str, Observer],
+    separate: Fits | None,
+    task: Task,
+    who: str,
+) -> Section:
+    """Rank the fits by LOO, and show the best one's estimates and predictive checks.
+
+    A fit that is out of date is None. `separate` holds the sessions' maximum-likelihood fits.
+    """
     current = {name: fit for name, fit in stored.items() if fit is not None}
     blocks: list[Block] = [
         f"The hierarchical fit of {name} is out of date, and is left out. Run 'yoked fit "
@@ -41,7 +50,7 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
         if name not in current
     ]
     if not current:
-        return [Section(_TITLE, blocks)] if blocks else []
+        return Section(_TITLE, blocks)
     ranking = loo_ranking(current)
     blocks += [Caution(text) for fit in current.values() for text in fit.warnings]
     shown = ranking.assign(max_r_hat=ranking["max_r_hat"].map("{:.3f}".format))
@@ -54,23 +63,26 @@ def sections(cohort: Cohort, fits: Fits) -> list[Section]:
     blocks.append(TableBlock(shown.rename(columns=_HEADINGS), caption))
     findings = []
     for name in ranking.groupby("fitted_to")["model"].first():
-        blocks += _blocks_of(cohort, fits, name, current[name])
+        blocks += _blocks_of(current[name], observers[name], separate, task, who)
         inside = current[name].checks["inside"]
         findings.append(
             f"In the population model of {name}, {inside.sum()} of {len(inside)} summaries of the "
             "responses lie within the range that it predicts."
         )
-    return [Section(_TITLE, blocks, findings)]
+    return Section(_TITLE, blocks, findings)
 
 
-def _blocks_of(cohort: Cohort, fits: Fits, name: str, fit: HierarchicalFit) -> list[Block]:
-    (observer,) = study_observers(cohort.study, [name])
-    separate = fits.table[fits.table["model"] == name] if name in fits.observers else None
+def _blocks_of(
+    fit: HierarchicalFit, observer: Observer, separate: Fits | None, task: Task, who: str
+) -> list[Block]:
+    name, alone = observer.name, None
+    if separate and name in separate.observers:
+        alone = separate.table[separate.table["model"] == name]
     level = f"{fit.diagnostics['interval']:.0%}"
     return [
         FigureBlock(
             f"population-{name}",
-            plot_estimates(fit, observer, separate),
+            plot_estimates(fit, observer, alone),
             f"The {name} observer. Dots and lines are each session's posterior median and {level} "
             "credible interval; crosses are its maximum-likelihood fit. The grey line and band are "
             "the population's median and its interval.",
@@ -84,8 +96,8 @@ def _blocks_of(cohort: Cohort, fits: Fits, name: str, fit: HierarchicalFit) -> l
         ),
         FigureBlock(
             f"predictive-checks-{name}",
-            plot_checks(fit, cohort.task),
-            f"Posterior predictive checks of {name}, pooled over {cohort.who}: shares of trials, "
+            plot_checks(fit, task),
+            f"Posterior predictive checks of {name}, pooled over {who}: shares of trials, "
             "or seconds, less what the model predicts. Bars hold 95% of its replicates of the "
             "experiment. A dot outside its bar is something that the model does not capture; "
             "about one in twenty is expected by chance.",
