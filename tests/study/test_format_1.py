@@ -13,11 +13,12 @@ from yoked.analysis.dissection.imaging_files import load_connectome
 from yoked.lab.journal import read_journal
 from yoked.lab.rig import read_rig
 from yoked.lab.session.wording import read_wording
-from yoked.sharing.freeze import deviations, frozen_plan
 from yoked.steps.eeg import Eeg
+from yoked.steps.plan import deviations
 from yoked.steps.step import Analysis
 from yoked.study.enrolment.participants import read_participants
 from yoked.study.freshness import stale_results
+from yoked.study.plans import frozen_plan
 from yoked.support.tsv import read_tsv
 
 STORED = Path(__file__).parent / "format-1"

@@ -12,7 +12,8 @@ import yoked as yk
 from yoked.experiments import Orientation
 from yoked.lab.design import describe_design
 from yoked.lab.settings import SessionSettings
-from yoked.sharing.freeze import deviations, frozen_plan, plan_content
+from yoked.steps.plan import deviations, plan_content
+from yoked.study.plans import frozen_plan
 
 STORED = Path(__file__).parent / "format-1" / "made-up"
 ADDITIONS = {
@@ -34,7 +35,8 @@ def test_a_later_release_with_more_fields_resumes_and_finds_no_deviation(tmp_pat
     task.write_text(source.replace("    deadline_s:", "    added: int = 3\n    deadline_s:", 1))
     script = (
         "import yoked as yk\n"
-        "from yoked.sharing.freeze import deviations, frozen_plan\n"
+        "from yoked.steps.plan import deviations\n"
+        "from yoked.study.plans import frozen_plan\n"
         "study = yk.Study.open('study')\n"
         "assert (study.task.added, yk.Event('a', 1).added_later) == (3, 0.5)\n"
         "assert deviations(study, frozen_plan(study)) == [('exclusions.participants', 2, 1)]\n"

@@ -11,9 +11,10 @@ import yoked as yk
 from tests.lab.conftest import booth, make_study  # noqa: F401
 from tests.study.people import answers, contents, holding, imported, people
 from yoked.lab.journal import read_journal
-from yoked.sharing.freeze import deviations, frozen_plan
 from yoked.sharing.merging import changes as merge_changes
+from yoked.steps.plan import deviations
 from yoked.study.enrolment.participants import enrol, read_participants
+from yoked.study.plans import frozen_plan
 from yoked.study.store import add_trials
 
 BRIEF = {"consented": True, "screened": True, "n_trials": 2}

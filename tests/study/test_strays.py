@@ -8,8 +8,9 @@ import pytest
 import yoked as yk
 from tests.lab.conftest import make_study  # noqa: F401
 from tests.study.people import imported, people
-from yoked.sharing.freeze import deviations, frozen_plan
+from yoked.steps.plan import deviations
 from yoked.study.enrolment.participants import enrol, read_participants
+from yoked.study.plans import frozen_plan
 from yoked.study.sessions.status import folder_notes
 
 TABLE = "data/sub-a1/ses-1/trials-from-1.tsv"

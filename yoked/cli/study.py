@@ -185,9 +185,12 @@ def compare(
     """Let each person's fitted observers and the networks answer that person's trials."""
     from yoked.steps.compare import Compare
     from yoked.steps.step import Analysis
+    from yoked.support.errors import YokedError
 
     analysis = Analysis(open_cohort(study, simulated, jobs, cluster))
-    typer.echo(analysis[Compare].overview().to_string(float_format="{:.3f}".format, na_rep=""))
+    if (comparison := analysis[Compare]) is None:
+        raise YokedError("This study has neither observers nor networks to compare people with.")
+    typer.echo(comparison.overview().to_string(float_format="{:.3f}".format, na_rep=""))
     typer.echo(f"Wrote {analysis.cohort.results / 'comparison.tsv'}")
 
 

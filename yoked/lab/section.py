@@ -1,19 +1,18 @@
-"""The report's section on lab sessions: their timing, calibration and closing sheets."""
+"""The report's section and the methods on lab sessions: timing, calibration, closing sheets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from yoked.lab.findings import worst
-from yoked.lab.journal import Journal, journal_records, read_journal, stimulus_intervals
+from yoked.lab.journal import Journal, journal_records, stimulus_intervals
 from yoked.lab.quality import sheet, summary
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.style import PEOPLE, styled_figure
-from yoked.report.wording import counted, first_of
-from yoked.study.cohort import Cohort
-from yoked.support.tsv import write_tsv
+from yoked.report.wording import counted, first_of, in_words, span
 
 _QUALITY = {
     "participant": "Participant",
@@ -39,24 +38,24 @@ _SET_UP = {
     "triggers": "Triggers",
     "design_hash": "Design's hash",
 }
+_YES_NO = {True: "yes", False: "no"}
 _BIN_MS, _LONGEST_MS = 0.5, 60
 
 
-def sections(cohort: Cohort) -> list[Section]:
-    """Write ``sessions.tsv`` and return the section, or nothing if no session has a journal."""
-    analysed = set(cohort.trials["participant"])
-    folders = [folder for folder in cohort.session_folders if folder.participant in analysed]
-    paths = [folder.journal for folder in folders if folder.journal.exists()]
-    if not paths:
-        return []
-    journals = [read_journal(path) for path in paths]
+def sessions_table(journals: Iterable[Journal]) -> pd.DataFrame:
+    """Return a row for each session: its quality, its set-up and the versions that it ran on."""
     table = pd.DataFrame([summary(each) | {"sheet": worst(sheet(each))} for each in journals])
     table["shown_rates_hz"] = [", ".join(f"{x:.2f}" for x in hz) for hz in table["shown_rates_hz"]]
     versions = pd.DataFrame(table.pop("versions").tolist()).add_suffix("_version")
-    write_tsv(table.join(versions), cohort.results / "sessions.tsv")
-    timed = [path for path, valid in zip(paths, table["timing_valid"], strict=True) if valid]
+    return table.join(versions)
+
+
+def section(journals: Mapping[Path, Journal]) -> Section:
+    """Present the sessions, given their journals by path."""
+    table = sessions_table(journals.values())
+    timed = [path for path, valid in zip(journals, table["timing_valid"], strict=True) if valid]
     blocks: list[Block] = [
-        *_cautions(table, journals),
+        *_cautions(table, journals.values()),
         *_frame_figure(timed),
         TableBlock(
             table[list(_QUALITY)].rename(columns=_QUALITY),
@@ -68,7 +67,39 @@ def sections(cohort: Cohort) -> list[Section]:
             _set_ups(table), "How the rig was set up and calibrated, and for how many sessions."
         ),
     ]
-    return [Section("Lab sessions", blocks, [_finding(table)])]
+    return Section("Lab sessions", blocks, [_finding(table)])
+
+
+def methods(journals: Iterable[Journal]) -> dict[str, str]:
+    """Say how the stimuli were presented, and with what software."""
+    sessions = [summary(journal) for journal in journals]
+    ran = sorted({f"{name} {v}" for each in sessions for name, v in each["versions"].items() if v})
+    return {
+        "Presentation": " ".join(_presentation(sessions)),
+        "Software": f"Sessions ran on {in_words(ran)}." if ran else "",
+    }
+
+
+def _presentation(sessions: Sequence[dict[str, Any]]) -> Iterator[str]:
+    timed = pd.DataFrame([each for each in sessions if each["timing_valid"]])
+    if timed.empty:
+        rehearsed = counted(len(sessions), "session was", "sessions were")
+        yield f"{rehearsed} rehearsed without valid screen timing."
+        return
+    yield (
+        f"In {counted(len(timed), 'session')}, the screen's refresh rate was measured as "
+        f"{span(timed['refresh_hz'].round(2))} Hz."
+    )
+    if rates := sorted({f"{hz:.2f}" for rates in timed["shown_rates_hz"] for hz in rates}):
+        yield f"Stimuli were updated at {in_words(rates)} Hz."
+    yield (
+        f"Frames were dropped on {timed['n_trials_with_dropped_frames'].sum():,} of "
+        f"{timed['n_trials'].sum():,} trials, by the software's time stamps."
+    )
+    if len(matched := timed["luminance_calibrated"].dropna()):
+        yield f"Colours were matched in luminance in {matched.sum()} of {len(matched)} sessions."
+    if len(levels := timed["level_db_spl"].dropna()):
+        yield f"Sound was played at {span(levels)} dB SPL in {counted(len(levels), 'session')}."
 
 
 def _finding(table: pd.DataFrame) -> str:
@@ -80,7 +111,7 @@ def _finding(table: pd.DataFrame) -> str:
     return f"{ran}, and the screen dropped a frame on {share:.1%} of trials."
 
 
-def _cautions(table: pd.DataFrame, journals: Sequence[Journal]) -> Iterator[Caution]:
+def _cautions(table: pd.DataFrame, journals: Iterable[Journal]) -> Iterator[Caution]:
     if (n_designs := table["design_hash"].nunique()) > 1:
         yield Caution(
             f"These sessions, analysed together, ran under {n_designs} designs. Any reason that "
@@ -106,7 +137,7 @@ def _cautions(table: pd.DataFrame, journals: Sequence[Journal]) -> Iterator[Caut
 def _set_ups(table: pd.DataFrame) -> pd.DataFrame:
     set_ups = table[list(_SET_UP)].replace("", None).dropna(axis="columns", how="all")
     set_ups["refresh_hz"] = set_ups["refresh_hz"].map("{:.1f}".format, na_action="ignore")
-    set_ups = set_ups.map(lambda x: ("no", "yes")[x] if isinstance(x, bool) else x)
+    set_ups = set_ups.map(lambda x: _YES_NO[x] if isinstance(x, bool) else x)
     counts = set_ups.groupby(list(set_ups), dropna=False, sort=False).size()
     return counts.reset_index(name="Sessions").rename(columns=_SET_UP)
 

@@ -1,64 +1,156 @@
-"""The report's section on designs, where the sessions did not all have the one in study.toml."""
+"""The design that is planned, and the designs that the sessions had."""
 
-from collections.abc import Iterable
-from typing import Any
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from yoked.report.page import Section, TableBlock
-from yoked.report.wording import counted, first_of
+from yoked.core.design import example_session, response_window_s
+from yoked.core.labels import summary_of
+from yoked.core.task import Task
+from yoked.lab.design import describe_design
+from yoked.report.wording import counted, first_of, in_words, span
 from yoked.steps.step import Step
 from yoked.steps.train import why_no_networks
-from yoked.study.cohort import Cohort
-from yoked.study.designs import differing_fields, run_by_other_code, stated
+from yoked.study.designs import Design, differing_fields, run_by_other_code, stated
+from yoked.study.folder import Study
+from yoked.study.plans import content_hash
+
+if TYPE_CHECKING:
+    from yoked.report.page import Section
+
+_N_TIMED_TRIALS = 200
+"""About how many trials are read to find the range of each event's duration."""
 
 
-def sections(cohort: Cohort) -> list[Section]:
-    """List the designs that the sessions had, and say what the analysis made of them."""
-    findings = list(cohort.design_notes)
-    names = differing_fields([cohort.task_as_set, *(design.task for design in cohort.designs)])
-    if len(cohort.designs) > 1:
-        varied = differing_fields(design.task for design in cohort.designs)
-        listed = "; ".join(
-            f"{stated(task, varied)} in {counted(len(sessions), 'session')}"
-            for task, sessions in cohort.designs
-        )
-        findings.append(
-            f"The sessions had {len(cohort.designs)} designs: {listed}. Each session's columns, "
-            "fits and twins follow its own. Means and tests pool them all."
-        )
-        if not why_no_networks(cohort.study):
-            findings.append(
-                "Networks were trained on the first design alone, which their circuit and field "
-                "potential also follow."
-            )
-    if n_other := sum(len(run_by_other_code(cohort.study, each)) for each in cohort.designs):
-        findings.append(
-            f"The task's code no longer gives the trials, events or keys of "
-            f"{counted(n_other, 'session')}. Deadlines, twins and EEG timing follow the code as it "
-            "is now, so put it back if the change bears on them."
-        )
-    if not findings:
-        return []
-    rows = [
-        (
-            stated(task, names) or "as in study.toml",
-            len(sessions),
-            first_of([f"{each.participant}/{each.session}" for each in sessions], 12),
-        )
-        for task, sessions in cohort.designs
-    ]
-    table = pd.DataFrame(rows, columns=["Design", "Sessions", "Participant/session"])
-    return [Section("Designs", [TableBlock(table, "The designs that sessions had.")], findings)]
-
-
-class Designs(Step[Any]):
-    """The designs that the sessions had."""
+class Designs(Step[Sequence[Design]]):
+    """Describes the task. It has a section only where a session's design is not that now set."""
 
     name = "designs"
 
-    def run(self) -> Any:
-        return self.cohort
+    def run(self) -> Sequence[Design]:
+        return self.cohort.designs or [Design(self.cohort.task, self.cohort.session_folders)]
 
-    def sections(self, result: Any) -> Iterable[Section]:
-        return sections(result)
+    def sections(self, result: Sequence[Design]) -> Iterator["Section"]:
+        from yoked.report.page import Section, TableBlock
+
+        if not (findings := list(self._findings(result))):
+            return
+        names = differing_fields([self.cohort.task_as_set, *(design.task for design in result)])
+        rows = [
+            (
+                stated(task, names) or "as in study.toml",
+                len(sessions),
+                first_of([f"{each.participant}/{each.session}" for each in sessions], 12),
+            )
+            for task, sessions in result
+        ]
+        table = pd.DataFrame(rows, columns=["Design", "Sessions", "Participant/session"])
+        yield Section("Designs", [TableBlock(table, "The designs that sessions had.")], findings)
+
+    def methods(self, result: Sequence[Design]) -> dict[str, str]:
+        varied, texts = differing_fields(design.task for design in result), []
+        for number, design in enumerate(result, 1):
+            if varied:
+                had = f"{stated(design.task, varied)}; {counted(len(design.sessions), 'session')}"
+                texts.append(f"Design {number} of {len(result)} ({had}).")
+            texts += self._as_it_was_run(design)
+        return {"Task": " ".join(texts)}
+
+    @classmethod
+    def preregistration(cls, study: Study) -> dict[str, str]:
+        return {"Design": _describe_task(study.task)}
+
+    @classmethod
+    def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
+        settings = study.settings
+        fields = {name.split(".")[1] for name in planned if name.startswith("design.")}
+        design = describe_design(
+            study.task, settings.session, settings.seed, began_with=fields if planned else None
+        )
+        return {
+            "task": study.task.name,
+            "seed": settings.seed,
+            "design": design["design"] | {"trials_and_events": design["probe_hash"]},
+            "session": design["settings"],
+            "code": {
+                path.name: content_hash(path.read_bytes().decode("latin-1").splitlines())
+                for path in sorted(study.root.glob("*.py"))
+                if path in study.catalog.files or f"code.{path.name}" in planned
+            },
+        }
+
+    def _findings(self, designs: Sequence[Design]) -> Iterator[str]:
+        yield from self.cohort.design_notes
+        if len(designs) > 1:
+            varied = differing_fields(design.task for design in designs)
+            listed = "; ".join(
+                f"{stated(task, varied)} in {counted(len(sessions), 'session')}"
+                for task, sessions in designs
+            )
+            yield (
+                f"The sessions had {len(designs)} designs: {listed}. Each session's columns, "
+                "fits and twins follow its own. Means and tests pool them all."
+            )
+            if not why_no_networks(self.study):
+                yield (
+                    "Networks were trained on the first design alone, which their circuit and "
+                    "field potential also follow."
+                )
+        if n_other := sum(len(run_by_other_code(self.study, each)) for each in designs):
+            yield (
+                f"The task's code no longer gives the trials, events or keys of "
+                f"{counted(n_other, 'session')}. Deadlines, twins and EEG timing follow the code "
+                "as it is now, so put it back if the change bears on them."
+            )
+
+    def _as_it_was_run(self, design: Design) -> Iterator[str]:
+        """Describe a design only as far as yoked knows what its sessions were shown."""
+        task, sessions = design
+        n_imported = 0 if self.cohort.simulated else sum(not f.journal.exists() for f in sessions)
+        if n_imported == len(sessions):
+            yield (
+                f"Trials were imported, and analysed as the task '{task.name}'. {summary_of(task)} "
+                "The stimuli and timing are those of the original experiment, and yoked does not "
+                "know them."
+            )
+            return
+        n_other = len(run_by_other_code(self.study, design))
+        is_known = n_imported + n_other < len(sessions)
+        yield _describe_task(task) if is_known else f"The task was '{task.name}'."
+        if n_other:
+            yield (
+                f"{counted(n_other, 'session')} of {len(sessions)} ran with an earlier version of "
+                "the task's code, which is not described here. The journals hold each event."
+            )
+        if n_imported:
+            yield (
+                f"Of {len(sessions)} sessions, {counted(n_imported, 'was', 'were')} imported, and "
+                "yoked does not know their stimuli and timing."
+            )
+
+
+def _describe_task(task: Task) -> str:
+    session = example_session(task)
+    trials = list(session.take(session["phase"] == "main").rows())
+    durations_ms: dict[str, list[float]] = {}
+    open_ended = set()
+    for trial in trials[:: max(1, len(trials) // _N_TIMED_TRIALS)]:
+        for event in (*task.timeline(trial), *task.feedback(trial, trial["answer"])):
+            durations_ms.setdefault(event.name, []).append(1000 * event.duration)
+            if event.ends_on_response:
+                open_ended.add(event.name)
+    events = (
+        f"{name} ({'up to ' if name in open_ended else ''}{span(ms)} ms)"
+        for name, ms in durations_ms.items()
+    )
+    phases = pd.Series(session["phase"]).value_counts(sort=False)
+    design = (f"{name} = {value}" for name, value in dataclasses.asdict(task).items())  # type: ignore[call-overload]
+    return (
+        f"The task was '{task.name}'. {summary_of(task)} The choices were "
+        f"{in_words(task.choices)}. The design had {counted(task.n_sessions, 'session')}, the "
+        f"first with {in_words(f'{n} {phase}' for phase, n in phases.items())} trials. A trial "
+        f"ran: {', '.join(events)}. Responses were accepted for {response_window_s(task):g} s. "
+        f"Design values: {'; '.join(design)}."
+    )

@@ -2,15 +2,13 @@
 
 import platform
 from collections.abc import Iterable, Iterator, Mapping
-from importlib.metadata import distributions
 from typing import TYPE_CHECKING
 
 from yoked.report.markdown import as_markdown
 from yoked.report.wording import in_words
 from yoked.steps.report import Report
-from yoked.steps.sessions import Sessions
 from yoked.steps.step import Step
-from yoked.study.inputs import Input
+from yoked.study.inputs import Input, installed_versions
 from yoked.support.files import write_text
 
 if TYPE_CHECKING:
@@ -31,7 +29,8 @@ class Methods(Step[dict[str, str]]):
         others = [step for step in self.analysis.steps() if not isinstance(step, Methods | Report)]
         ran = [step for step in others if step.result is not None]
         paragraphs = joined_by_heading(step.methods(step.result) for step in ran)
-        paragraphs["Software"] = self._software(name for step in ran for name in step.packages)
+        software = _software(name for step in ran for name in step.packages)
+        paragraphs["Software"] = f"{software} {paragraphs.pop('Software', '')}".strip()
         write_text(self.cohort.results / "methods.md", as_markdown("Methods (draft)", paragraphs))
         return paragraphs
 
@@ -40,14 +39,11 @@ class Methods(Step[dict[str, str]]):
 
         yield Section("Methods", [f"{heading}. {text}" for heading, text in result.items()])
 
-    def _software(self, further: Iterable[str]) -> str:
-        names = dict.fromkeys([*_CITED_PACKAGES, *further])
-        installed = {name: next(iter(distributions(name=name)), None) for name in names}
-        used = [f"{name} {package.version}" for name, package in installed.items() if package]
-        text = f"The analysis used Python {platform.python_version()}, {in_words(used)}."
-        if lab := Sessions(self.analysis).software():
-            text += f" Sessions ran on {in_words(lab)}."
-        return text
+
+def _software(further: Iterable[str]) -> str:
+    versions = installed_versions([*_CITED_PACKAGES, *further])
+    used = in_words(f"{name} {version}" for name, version in versions.items())
+    return f"The analysis used Python {platform.python_version()}, {used}."
 
 
 def joined_by_heading(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:

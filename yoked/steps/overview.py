@@ -1,55 +1,85 @@
 """The report's opening section: what the task, its conditions and the models are."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from yoked.core.labels import column_label, level_label, summary_of
-from yoked.core.observer import Observer
-from yoked.core.table import is_scored
+from yoked.core.table import is_included, is_scored
 from yoked.core.task import Task
-from yoked.models.networks.family import Family
-from yoked.report.page import Block, Caution, Section, TableBlock
-from yoked.report.wording import first_of
+from yoked.report.wording import counted, first_of, in_words, span
 from yoked.steps.step import Step
 from yoked.steps.train import why_no_networks
-from yoked.study.cohort import Cohort
 from yoked.study.folder import Study
 from yoked.study.observers import study_observers
 
+if TYPE_CHECKING:
+    from yoked.report.page import Block, Section
+
 _MOST_LISTED = 12
-_ALONE = (
+_ONE_PARTICIPANT = (
     "With one participant there are no intervals or tests across participants, although captions "
     "mention them."
 )
 
 
-def section(cohort: Cohort) -> Section:
-    """Give a reader who does not know the task what the other sections take for granted."""
-    task, scored = cohort.task, cohort.trials[is_scored(cohort.trials)]
-    choices = first_of(task.choices, _MOST_LISTED)
-    findings = [summary_of(task)] if summary_of(task) else []
-    what = " ".join([*findings, f"Choices: {choices}."])
-    if task.contrast and (note := task.column_notes.get(task.contrast.column)):
-        label = column_label(task, task.contrast.column)
-        findings.append(f"{label}: {note} The planned contrast is {task.contrast}.")
-    blocks: list[Block] = [what, *_conditions(task, scored), *_models(cohort)]
-    if scored["participant"].nunique() == 1:
-        blocks.append(Caution(_ALONE))
-    return Section("The task", blocks, findings)
+class Overview(Step[pd.DataFrame]):
+    """What the other sections take for granted. Its result is the scored trials."""
+
+    name = "overview"
+
+    def run(self) -> pd.DataFrame:
+        return self.cohort.trials[is_scored(self.cohort.trials)]
+
+    def sections(self, result: pd.DataFrame) -> Iterator["Section"]:
+        from yoked.report.page import Caution, Section, TableBlock
+
+        task = self.cohort.task
+        findings = [summary_of(task)] if summary_of(task) else []
+        choices = f"Choices: {first_of(task.choices, _MOST_LISTED)}."
+        blocks: list[Block] = [" ".join([*findings, choices])]
+        if task.contrast and (note := task.column_notes.get(task.contrast.column)):
+            label = column_label(task, task.contrast.column)
+            findings.append(f"{label}: {note} The planned contrast is {task.contrast}.")
+        if len(conditions := _conditions(task, result)):
+            caption = "The conditions, with the column of the trial table that holds each."
+            blocks.append(TableBlock(conditions, caption))
+        if len(models := _models(self.study)):
+            blocks.append(TableBlock(models, "The models that are set beside the participants."))
+        if result["participant"].nunique() == 1:
+            blocks.append(Caution(_ONE_PARTICIPANT))
+        yield Section("The task", blocks, findings)
+
+    def methods(self, result: pd.DataFrame) -> dict[str, str]:
+        cohort, study, trials = self.cohort, self.study, self.cohort.trials
+        n = trials["participant"].nunique()
+        opening = f"{counted(n, 'person', 'people')} took part"
+        if cohort.simulated:
+            sources = in_words(trials["source"].unique())
+            opening = f"{counted(n, 'participant was', 'participants were')} simulated ({sources})"
+        sessions = result.groupby("participant")["session"]
+        n_trials, n_sessions = sessions.size(), sessions.nunique()
+        n_unanswered = int(is_included(trials).sum()) - len(result)
+        text = (
+            f"{opening}, and {len(n_trials)} entered the analysis, each with {span(n_trials)} "
+            f"scored trials in {span(n_sessions)} session{'s' if n_sessions.max() > 1 else ''} "
+            f"({len(result):,} trials in all; {n_unanswered:,} more went unanswered)."
+        )
+        if not cohort.simulated and not cohort.pilots and study.pilots:
+            text += f" {counted(len(study.pilots), 'pilot is', 'pilots are')} not included."
+        if not cohort.simulated and study.n_withdrawn:
+            text += f" {study.n_withdrawn} more withdrew, and their data was deleted."
+        return {"Participants": text}
 
 
-def _conditions(task: Task, scored: pd.DataFrame) -> Iterator[TableBlock]:
+def _conditions(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (column_label(task, name), task.column_notes.get(name), _levels(values), name)
         for name in task.conditions
         if name in scored and len(values := scored[name].dropna())
     ]
-    if rows:
-        table = pd.DataFrame(rows, columns=["Condition", "Meaning", "Levels", "Column"])
-        caption = "The conditions, with the column of the trial table that holds each."
-        yield TableBlock(table, caption)
+    return pd.DataFrame(rows, columns=["Condition", "Meaning", "Levels", "Column"])
 
 
 def _levels(values: pd.Series) -> str:
@@ -59,35 +89,7 @@ def _levels(values: pd.Series) -> str:
     return first_of([level_label(level) for level in levels], _MOST_LISTED)
 
 
-def _models(cohort: Cohort) -> Iterator[TableBlock]:
-    study = cohort.study
-    models: list[Observer | Family] = [*study_observers(study)]
-    if not why_no_networks(study):
-        models.append(study.settings.networks.network)
-    if models:
-        rows = [(model.name, summary_of(model)) for model in models]
-        caption = "The models that are set beside the participants."
-        yield TableBlock(pd.DataFrame(rows, columns=["Model", "What it does"]), caption)
-
-
-class Overview(Step[Any]):
-    """The participants, the task and the models."""
-
-    name = "overview"
-
-    def run(self) -> Any:
-        return self.cohort
-
-    def sections(self, result: Any) -> Iterable[Section]:
-        return [section(result)]
-
-    def methods(self, result: Any) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
-
-        return {"Participants": text._participants(result), "Task": text._tasks(result)}
-
-    @classmethod
-    def preregistration(cls, study: Study) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
-
-        return {"Design": text.describe_task(study.task)}
+def _models(study: Study) -> pd.DataFrame:
+    networks = [] if why_no_networks(study) else [study.settings.networks.network]
+    rows = [(model.name, summary_of(model)) for model in [*study_observers(study), *networks]]
+    return pd.DataFrame(rows, columns=["Model", "What it does"])

@@ -1,34 +1,44 @@
-"""How the lab sessions went."""
+"""How the lab sessions went: their timing and calibration, from the journals."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from yoked.lab import section
-from yoked.lab.journal import read_journal
-from yoked.lab.quality import summary
-from yoked.report.page import Section
+from yoked.lab.journal import Journal, read_journal
 from yoked.steps.step import Step
 
+if TYPE_CHECKING:
+    from yoked.report.page import Section
 
-class Sessions(Step[Any]):
-    """Timing and calibration, from the journals."""
+
+class Sessions(Step[dict[Path, Journal]]):
+    """Its result is the journals, by their paths. Imported and simulated sessions have none."""
 
     name = "sessions"
     writes = ("sessions.tsv",)
     is_appendix = True
 
-    def run(self) -> Any:
-        return [read_journal(f.journal) for f in self.cohort.session_folders if f.journal.exists()]
+    def run(self) -> dict[Path, Journal] | None:
+        from yoked.lab.section import sessions_table
 
-    def sections(self, result: Any) -> Iterable[Section]:
-        return section.sections(self.cohort)
+        paths = [folder.journal for folder in self.cohort.session_folders]
+        journals = {path: read_journal(path) for path in paths if path.exists()}
+        if analysed := self._of_those_with_trials(journals):
+            self.write("sessions.tsv", sessions_table(analysed.values()))
+        return journals or None
 
-    def methods(self, result: Any) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
+    def sections(self, result: dict[Path, Journal]) -> Iterator["Section"]:
+        from yoked.lab.section import section
 
-        return {"Presentation": text._presentation([summary(each) for each in result])}
+        if analysed := self._of_those_with_trials(result):
+            yield section(analysed)
 
-    def software(self) -> list[str]:
-        """List the versions that the sessions ran on."""
-        versions = (summary(journal)["versions"] for journal in self.result or ())
-        return sorted({f"{name} {v}" for each in versions for name, v in each.items() if v})
+    def methods(self, result: dict[Path, Journal]) -> dict[str, str]:
+        from yoked.lab.section import methods
+
+        return methods(result.values())
+
+    def _of_those_with_trials(self, journals: dict[Path, Journal]) -> dict[Path, Journal]:
+        people = set(self.cohort.trials["participant"])
+        paths = [each.journal for each in self.cohort.session_folders if each.participant in people]
+        return {path: journals[path] for path in paths if path in journals}

@@ -2,9 +2,8 @@ import pytest
 
 import yoked as yk
 from yoked.models import LearnedPrior
-from yoked.sharing.freeze import deviations
 from yoked.steps.methods_text import methods
-from yoked.steps.plan import plan_sections
+from yoked.steps.plan import deviations, plan_sections
 
 
 @pytest.fixture

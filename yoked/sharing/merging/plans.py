@@ -5,9 +5,9 @@ from datetime import datetime
 from pathlib import Path
 
 from yoked.lab.journal import read_header
-from yoked.sharing.freeze import MERGED_PILOT_NOTE, frozen_plan
 from yoked.sharing.merging.changes import Changes, copy_file
 from yoked.study.folder import PILOT_FILE, PLANS_FOLDER, SessionFolder, Study
+from yoked.study.plans import MERGED_PILOT_NOTE, frozen_plan
 from yoked.study.storage.strays import entries, plan_hash
 from yoked.support.files import write_text
 from yoked.support.names import listed
