@@ -15,8 +15,8 @@ import yoked as yk
 from benchmarks.faults.cases import Case
 from benchmarks.faults.injection import STRIKES, Child, quietly
 from yoked.lab.journal import journal_trials
+from yoked.steps.dissect import MATRICES_FILE
 from yoked.study.freshness import stale_results
-from yoked.study.inputs import MATRICES_FILE
 
 FAULTS = ("kill", "interrupt", "full disk", "kill in a write")
 Files = dict[str, bytes]

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.analysis.ring.section import caution
 
 ACTIVITY, POSITIONS = yk.Hill().moving(1.0, n_trials=4, n_steps=60)
 
@@ -32,7 +31,7 @@ def test_spike_counts_of_uneven_units_at_a_changing_speed():
     error = errors(result)
     assert max(error["network"], error["adapting network"]) < error["ML"] / 2
     assert error["static ring"] > 3 * error["ML"]
-    assert not caution(result)
+    assert not result.caution
 
 
 def test_only_the_whole_path_decoder_reads_the_future():
@@ -42,8 +41,8 @@ def test_only_the_whole_path_decoder_reads_the_future():
 
 
 def test_a_wrong_speed_is_pointed_out():
-    assert "speed is wrong" in caution(yk.decode(ACTIVITY, np.radians(1.0)))
-    assert not caution(yk.decode(ACTIVITY, 1.0))
+    assert "speed is wrong" in yk.decode(ACTIVITY, np.radians(1.0)).caution
+    assert not yk.decode(ACTIVITY, 1.0).caution
 
 
 @pytest.mark.parametrize(

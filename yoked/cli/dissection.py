@@ -1,13 +1,17 @@
 """The commands that look inside networks and populations."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from yoked.cli.app import HERE, ClusterOption, JobsOption, StudyOption, app, workers
 from yoked.support.errors import YokedError, YokedWarning
+
+if TYPE_CHECKING:
+    from yoked.report.page import Section
 
 
 def _file(help_text: str) -> typer.models.OptionInfo:
@@ -34,7 +38,7 @@ def dissect(
 ) -> None:
     """Take the study's networks apart, and add the pages to its report."""
     from yoked.analysis.dissection.imaging_files import check_imaging, read_connectome
-    from yoked.analysis.dissection.imaging_section import UNCONTROLLED, write_imaging_page
+    from yoked.analysis.dissection.imaging_section import UNCONTROLLED, section
     from yoked.study.folder import SETTINGS_FILE, Study
 
     if functional is None and any((structural, senders, centres, regions, out)):
@@ -47,11 +51,14 @@ def dissect(
         check = check_imaging(
             functional, structural, centres=centres, regions=regions, senders=senders
         )
-        typer.echo(f"{check!r}\nWrote {write_imaging_page(check, out)}")
+        title = "Functional modules and structural inputs"
+        provenance = "Measured on the matrices that were given."
+        report = _write(out, check.save, section(check), title=title, provenance=provenance)
+        typer.echo(f"{check!r}\nWrote {report}")
         return
     if functional and not (study / SETTINGS_FILE).exists():
         raise YokedError(f"{study.resolve()} is not a study. Give --out DIR, or --study DIR.")
-    from yoked.steps.dissect_request import dissect_study
+    from yoked.steps.dissect import dissect_study
 
     opened, connectome = Study.open(study), None
     if functional:
@@ -78,14 +85,34 @@ def decode(
 ) -> None:
     """Decode a moving stimulus from a population's activity, by double rings and by likelihood."""
     from yoked.analysis.ring.decoding import decode
-    from yoked.analysis.ring.section import caution, write_decoding
+    from yoked.analysis.ring.section import provenance, section
 
     result = decode(
         activity, _number_or_file(speed), positions_deg=positions, preferred_deg=preferred
     )
-    typer.echo(f"{result!r}\nWrote {write_decoding(result, out, source=activity.name)}")
-    if text := caution(result):
-        warnings.warn(text, YokedWarning, stacklevel=1)
+    title, source = "Decoding a moving stimulus", provenance(result, activity.name)
+    report = _write(out, result.save, section(result), title=title, provenance=source)
+    typer.echo(f"{result!r}\nWrote {report}")
+    if result.caution:
+        warnings.warn(result.caution, YokedWarning, stacklevel=1)
+
+
+def _write(
+    out: Path, save: Callable[[Path], None], section: "Section", *, title: str, provenance: str
+) -> Path:
+    """Write the tables and the page of a result that belongs to no study."""
+    from yoked.report.page import write_page
+
+    (out / "report.html").unlink(missing_ok=True)  # never beside another run's tables
+    save(out)
+    return write_page(
+        out / "report.html",
+        title=title,
+        provenance=provenance,
+        simulated=False,
+        sections=[section],
+        figures=out / "figures",
+    )
 
 
 def _number_or_file(text: str) -> float | Path:

@@ -14,8 +14,6 @@ from yoked.study.known_steps import known_steps
 from yoked.study.plugins.catalog import ENTRY_POINT_GROUP
 from yoked.study.store import has_trials
 
-MATRICES_FILE = "imaging_matrices.npz"
-"""What a user gave to ``yoked dissect``, kept beside its results."""
 _HEAD_BYTES = 2**18
 _READ_WHOLE = (".tsv", ".jsonl")
 _LIBRARIES = ("numpy", "scipy", "numba", "mne", "scikit-learn", "torch", "pymc", "nutpie")

@@ -1,5 +1,7 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scikit_posthocs import posthoc_dunn
 from scipy import stats
 
 from yoked.analysis.dissection.activity import field_potential, window_rates
@@ -71,6 +73,18 @@ def test_the_rank_tests_match_their_formulas():
     assert test.h == pytest.approx(12 / (n * (n + 1)) * 12 * np.sum((ranks - (n + 1) / 2) ** 2))
     assert test.p == pytest.approx(stats.chi2.sf(test.h, 3))
     np.testing.assert_allclose(test.p_pairs[0, 1:], np.minimum(6 * 2 * stats.norm.sf(abs(z)), 1))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_dunn_s_test_equals_scikit_posthocs_with_ties_gaps_and_an_empty_group(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal([2, 0, 0, 1, 0], size=(12, 5)).round()
+    values[rng.random(values.shape) < 0.2] = np.nan
+    values[:, 2] = np.nan
+    long = pd.DataFrame(values).melt().dropna()
+    peer = posthoc_dunn(long, "value", "variable", p_adjust="bonferroni")
+    expected = peer.reindex(index=range(5), columns=range(5))
+    np.testing.assert_allclose(kruskal_dunn(values).p_pairs, expected, rtol=1e-12)
 
 
 def test_rank_tests_of_missing_or_equal_values_are_missing():

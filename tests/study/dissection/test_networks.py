@@ -11,7 +11,7 @@ from yoked.models import RateNetwork, ReluDynamics, ReluNetwork
 from yoked.replications.papers.populations import claims
 from yoked.replications.papers.populations.measurements import Results
 from yoked.report.page import write_page
-from yoked.steps.dissect_request import dissect_study
+from yoked.steps.dissect import dissect_study
 
 TASK = Streams()
 

@@ -1,9 +1,9 @@
 """Clusters of units by the stimulus that they prefer, and the wiring within and across them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from yoked.core.dynamics import Dynamics
@@ -83,16 +83,22 @@ class RankTest(NamedTuple):
 
 def kruskal_dunn(values: ArrayLike) -> RankTest:
     """Test whether the columns of (networks, groups) differ, leaving out NaN."""
-    from scikit_posthocs import posthoc_dunn  # slow to import
-    from scipy.stats import kruskal
+    from scipy import stats  # slow to import
 
-    table = pd.DataFrame(np.asarray(values, float))
-    long, groups = table.melt().dropna(), table.columns
-    if long["variable"].nunique() < 2 or long["value"].nunique() < 2:
-        return RankTest(np.nan, np.nan, np.full((len(groups),) * 2, np.nan))
-    h, p = kruskal(*(rows["value"] for _, rows in long.groupby("variable")))
-    pairs = posthoc_dunn(long, "value", "variable", p_adjust="bonferroni")
-    return RankTest(float(h), float(p), pairs.reindex(index=groups, columns=groups).to_numpy())
+    table = np.asarray(values, float)
+    is_known = ~np.isnan(table)
+    sizes = is_known.sum(axis=0)
+    n_groups = np.count_nonzero(sizes)
+    if n_groups < 2 or len(np.unique(table[is_known])) < 2:
+        return RankTest(np.nan, np.nan, np.full((len(sizes), len(sizes)), np.nan))
+    h, p = stats.kruskal(*table.T[sizes > 0], nan_policy="omit")
+    ranks = stats.rankdata(table, nan_policy="omit").reshape(table.shape)
+    variance = np.nanvar(ranks, ddof=1)  # of the ranks as they are, which corrects for ties
+    weights = 1 / np.where(sizes > 0, sizes, np.nan)
+    means = np.nansum(ranks, axis=0) * weights
+    z = np.abs(means - means[:, None]) / np.sqrt(variance * (weights + weights[:, None]))
+    p_pairs = np.minimum(2 * stats.norm.sf(z) * math.comb(n_groups, 2), 1)
+    return RankTest(float(h), float(p), p_pairs)
 
 
 def _means(members: NDArray[np.bool_], values: NDArray[np.floating]) -> Array:

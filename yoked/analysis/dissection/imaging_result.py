@@ -1,6 +1,7 @@
 """The imaging check's tables and figure."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from yoked.analysis.dissection.drawing import draw_matrix, draw_nothing
 from yoked.core.jobs import Record
 from yoked.report.style import GUIDE, PALETTE, styled_figure
 from yoked.stats.permutation import Outcome
+from yoked.support.tsv import write_tsv
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +47,11 @@ class ImagingCheck:
     def tests(self) -> pd.DataFrame:
         """Both tests with no control and, given centres, with distance controlled."""
         return pd.DataFrame(self.record["tests"], columns=["test", "control", *Outcome._fields])
+
+    def save(self, folder: Path) -> None:
+        """Write the two tables."""
+        write_tsv(self.regions, folder / "imaging_regions.tsv")
+        write_tsv(self.tests, folder / "imaging_tests.tsv")
 
     def plot(self) -> Figure:
         """Draw the matrices by module, and how pairs' input similarity goes with the rest."""

@@ -1,14 +1,11 @@
 """The report's section on the imaging check."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from yoked.analysis.dissection.imaging import N_SHUFFLES
 from yoked.analysis.dissection.imaging_result import ImagingCheck
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock, write_page
+from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.wording import counted, p_cell, p_value
-from yoked.support.tsv import write_tsv
 
 _STATISTICS = {
     "modules": "Cosine of inputs, within less between modules",
@@ -25,11 +22,9 @@ _LIMITS = (
 )
 
 
-def section(check: ImagingCheck, folder: Path) -> Section:
-    """Write the check's tables to a folder, and return its section."""
+def section(check: ImagingCheck) -> Section:
+    """Present the modules and, given a structural matrix, their tests."""
     regions, tests = check.regions, check.tests
-    write_tsv(regions, folder / "imaging_regions.tsv")
-    write_tsv(tests, folder / "imaging_tests.tsv")
     findings = [
         f"The functional connectivity of {len(regions)} regions has "
         f"{counted(len(check.sizes), 'module')} ({', '.join(map(str, check.sizes))} regions), with "
@@ -75,17 +70,4 @@ def _finding(tests: pd.DataFrame) -> str:
         f"Structural inputs are {'more' if test['p'] < 0.05 else 'not shown to be more'} alike "
         f"within modules than between them (cosines differ by {test['observed']:+.3f}, "
         f"{p_value(test['p'])}; distance {control})."
-    )
-
-
-def write_imaging_page(check: ImagingCheck, out: Path) -> Path:
-    """Write a check that belongs to no study, and return its report's path."""
-    (out / "report.html").unlink(missing_ok=True)  # never beside another run's tables
-    return write_page(
-        out / "report.html",
-        title="Functional modules and structural inputs",
-        provenance="Measured on the matrices that were given.",
-        simulated=False,
-        sections=[section(check, out)],
-        figures=out / "figures",
     )

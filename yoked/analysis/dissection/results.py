@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ from matplotlib.figure import Figure
 from yoked.core.jobs import Record
 from yoked.stats.permutation import NO_MODULE
 from yoked.support.errors import YokedError
+from yoked.support.files import replacing
 from yoked.support.names import look_up
+from yoked.support.tsv import write_tsv
 
 _SUMMARY = (
     *("n_units", "n_active", "n_modules", "modularity", "ari_selectivity"),
@@ -91,6 +94,19 @@ class Dissection:
         if number not in self.records:
             raise YokedError(f"There is no network {number}. Choose from {list(self.records)}.")
         return look_up("analysis", analysis, FIGURES)(self, self.records[number])
+
+    def save(self, folder: Path) -> None:
+        """Write the tables, and each network's arrays."""
+        for name in ("summary", "units", "lesions", "pulses", "tests"):
+            write_tsv(getattr(self, name), folder / f"{name}.tsv")
+        arrays = {
+            f"{number}/{name}": value
+            for number, record in self.records.items()
+            for name, value in record.items()
+            if isinstance(value, np.ndarray)
+        }
+        with replacing(folder / "arrays.npz") as scratch:
+            np.savez(scratch, allow_pickle=False, **arrays)
 
     def _table(self, rows_of: Callable[[Record], pd.DataFrame]) -> pd.DataFrame:
         tables = {number: rows_of(record) for number, record in self.records.items()}

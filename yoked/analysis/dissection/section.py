@@ -1,7 +1,5 @@
 """The report's sections on dissected networks."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -11,10 +9,7 @@ from yoked.analysis.dissection.results import Dissection
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.wording import counted
 from yoked.stats.permutation import N_SHUFFLES
-from yoked.support.files import replacing
-from yoked.support.tsv import write_tsv
 
-_TABLES = ("summary", "units", "lesions", "pulses", "tests")
 _LOW_CONVERGENCE = 0.9
 _TESTS = {
     "modules": "Correlation in held-out trials",
@@ -64,23 +59,14 @@ _CAPTIONS = {
 }
 
 
-def write_dissection(result: Dissection, folder: Path) -> None:
-    """Write the tables, and each network's arrays."""
-    for name in _TABLES:
-        write_tsv(getattr(result, name), folder / f"{name}.tsv")
-    arrays = {
-        f"{number}/{name}": value
-        for number, record in result.records.items()
-        for name, value in record.items()
-        if isinstance(value, np.ndarray)
-    }
-    with replacing(folder / "arrays.npz") as scratch:
-        np.savez(scratch, allow_pickle=False, **arrays)
-
-
 def sections(result: Dissection) -> list[Section]:
     """Return the sections on populations, lesions and dynamics."""
     return [_populations(result), _lesions(result), _dynamics(result)]
+
+
+def not_dissected(reason: str) -> Section:
+    """Return the section that stands in for those of networks that were refused."""
+    return Section("Network populations", [Caution(f"Not dissected. {reason}")])
 
 
 def _figure(result: Dissection, analysis: str, source: pd.DataFrame) -> FigureBlock:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from yoked.stats.intervals import mean_interval
 from yoked.stimuli.hill import Array, Hill, wrapped
 from yoked.support.errors import YokedError
+from yoked.support.tsv import write_tsv
 
 POPULATION_VECTOR, STATIC, ML, NETWORK, ADAPTING, CAUSAL, WHOLE_PATH = DECODERS = (
     "population vector",
@@ -71,6 +73,25 @@ class Decoding:
         if self.positions is None:
             raise YokedError("Errors need the true positions. Give positions_deg.")
         return wrapped(self.estimates[decoder] - self.positions) ** 2
+
+    @property
+    def caution(self) -> str:
+        """A warning if single steps stray from the best path by far more than noise explains."""
+        strays = wrapped(self.estimates[ML] - self.estimates[WHOLE_PATH])
+        typical, expected = np.median(np.abs(strays)), self.bounds[ML][0]
+        if typical <= max(2 * expected, 1.0):
+            return ""
+        return (
+            f"Single steps typically lie {typical:.0f} degrees from the best path at the given "
+            f"speed, where noise explains about {expected:.0f}. Either the speed is wrong (it is "
+            "in degrees a step, positive towards higher positions), or the activity is not one "
+            "clear hill."
+        )
+
+    def save(self, folder: Path) -> None:
+        """Write the positions and the errors."""
+        write_tsv(self.table.round(4), folder / "positions.tsv")
+        write_tsv(self.errors, folder / "errors.tsv")
 
     def plot(self) -> Figure:
         """Draw the first trial's input, rates and decoded path, and every decoder's error."""

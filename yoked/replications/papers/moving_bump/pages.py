@@ -4,9 +4,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from yoked.analysis.ring import section as decoding
 from yoked.analysis.ring.figures import DECODER_COLORS
 from yoked.analysis.ring.result import DECODERS, NETWORK, STATIC
+from yoked.analysis.ring.section import figure_blocks
 from yoked.replications.papers.moving_bump.measurements import SWEEPS, USUAL, Results
 from yoked.report.drawing import add_legend, legend_entries
 from yoked.report.page import FigureBlock, Section, TableBlock
@@ -23,7 +23,7 @@ _AXIS_LABELS = {
 
 def sections(results: Results) -> list[Section]:
     """Return the report's sections."""
-    first, errors = decoding.section(results.example), results.usual()[list(DECODERS)]
+    errors = results.usual()[list(DECODERS)]
     table = pd.DataFrame(
         {
             "RMS error": errors.mean(),
@@ -43,7 +43,7 @@ def sections(results: Results) -> list[Section]:
         f"network's goes from {lowest[NETWORK]:.1f} to {highest[NETWORK]:.1f}."
     )
     return [
-        Section("The paper's four panels, from the first repeat", first.blocks[:2]),
+        Section("The paper's four panels, from the first repeat", figure_blocks(results.example)),
         Section("Errors", [over_repeats]),
         Section("Sweeps", [_sweep_figure(results)], [finding]),
     ]

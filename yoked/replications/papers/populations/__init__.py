@@ -8,6 +8,7 @@ def measure(request: Request) -> Replication:
     from yoked.replications.papers.populations import claims, measurements, pages
 
     results = measurements.run(request)
+    results.dissection.save(request.out / "dissection")
     return Replication(
         title="Boundaries between neural populations",
         provenance=f"{len(results.dissection.records)} simulated networks did the two-stream task, "
@@ -15,5 +16,5 @@ def measure(request: Request) -> Replication:
         "so their definitions and every limit in a verdict are ours.",
         simulated=True,
         claims=claims.claims(results),
-        sections=pages.sections(results, request.out),
+        sections=pages.sections(results),
     )

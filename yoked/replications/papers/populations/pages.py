@@ -1,7 +1,5 @@
 """The dissection's pages, and the collapse of sectors."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from yoked.analysis.dissection import section as dissection
@@ -25,9 +23,8 @@ _PANELS = {
 }
 
 
-def sections(results: Results, out: Path) -> list[Section]:
-    """Write the dissection's tables, and return the report's sections."""
-    dissection.write_dissection(results.dissection, out / "dissection")
+def sections(results: Results) -> list[Section]:
+    """Return the report's sections."""
     table = results.collapse.reindex(columns=["network", *_HEADINGS])
     medians = table.drop(columns="network").groupby("n_streams", as_index=False).median()
     few, many = medians.iloc[0], medians.iloc[-1]
