@@ -40,9 +40,7 @@ from .sharing.bids.export import export_bids as export_bids
 from .sharing.freeze import freeze as freeze
 from .sharing.merging.merge import merge as merge
 from .sharing.withdrawing.withdraw import withdraw as withdraw
-from .steps.demo import demo as demo
 from .steps.report import analyze as analyze
-from .steps.virtual import add_virtual_participants as add_virtual_participants
 from .stimuli.hill import Hill as Hill
 from .study.cluster.workers import DaskJobs as DaskJobs
 from .study.cohort import Cohort as Cohort
@@ -57,3 +55,5 @@ from .study.sessions.status import status as status
 from .study.store import load_trials as load_trials
 from .support.errors import YokedError as YokedError
 from .support.errors import YokedWarning as YokedWarning
+from .virtual.demo import demo as demo
+from .virtual.participants import add_virtual_participants as add_virtual_participants

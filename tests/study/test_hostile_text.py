@@ -6,11 +6,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from yoked.sharing.preregistration import draft_preregistration
 
 import yoked as yk
 from yoked.models import Signal
 from yoked.sharing.bids.dataset import subject_labels
-from yoked.sharing.preregistration import draft_preregistration
 from yoked.study.enrolment.participants import enrol, read_participants
 from yoked.support.tsv import read_tsv
 

@@ -32,7 +32,7 @@ def demo(
     jobs: JobsOption = None,
 ) -> None:
     """Simulate and analyse a small study of both main tasks, and write DIR/report.html."""
-    from yoked.steps.demo import demo
+    from yoked.virtual.demo import demo
 
     typer.echo(f"Wrote {demo(folder, jobs=workers(jobs, None))}")
 
@@ -158,8 +158,8 @@ def simulate(
     cluster: ClusterOption = None,
 ) -> None:
     """Add virtual participants, kept apart from people."""
-    from yoked.steps.virtual import add_virtual_participants
     from yoked.study.folder import Study
+    from yoked.virtual.participants import add_virtual_participants
 
     table = add_virtual_participants(
         Study.open(study),

@@ -65,15 +65,14 @@ def _draft_preregistration(study: Study, plan: FrozenPlan) -> str:
     """Return Markdown in which all that yoked knows is filled in, and the rest is asked for."""
     has_power = (study.results / "power" / "power.tsv").exists()
     power = " A power analysis is in results/power/report.html." if has_power else ""
+    existing = "No person's data was in the study."
+    if plan.n_pilots:
+        pilots = counted(plan.n_pilots, "person", "people")
+        existing = f"{pilots} took part as pilots, and will not enter the planned analysis."
     paragraphs = {
         "Plan": f"Frozen at {plan.frozen_at}. Its SHA-256 hash is {plan.hash}.",
         "Hypotheses": "(To be written: what you expect, and in which direction.)",
-        "Existing data": (
-            f"{counted(plan.n_pilots, 'person', 'people')} took part as pilots, and will not enter the "
-            "planned analysis."
-            if plan.n_pilots
-            else "No person's data was in the study."
-        ),
+        "Existing data": existing,
         "Sample size": f"(To be written: how many people, and the rule for stopping.){power}",
         **joined_by_heading(step.preregistration(study) for step in known_steps()),
     }

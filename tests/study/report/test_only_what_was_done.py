@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from yoked.analysis.behaviour.omissions import omissions
 
 import yoked as yk
 from tests.study.test_designs import QUICK, edited, person
-from yoked.analysis.behaviour.omissions import omissions
 from yoked.steps.methods_text import methods
 from yoked.steps.step import Analysis
 from yoked.study.store import add_trials

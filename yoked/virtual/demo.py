@@ -11,7 +11,6 @@ from yoked.core.jobs import JobMap
 from yoked.report.page import Section, write_page
 from yoked.steps.report import Report
 from yoked.steps.step import Analysis
-from yoked.steps.virtual import add_virtual_participants
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.eeg.simulation import simulate_recordings
@@ -19,6 +18,7 @@ from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.store import load_trials
 from yoked.support.errors import YokedError
 from yoked.support.progress import console
+from yoked.virtual.participants import add_virtual_participants
 
 SEED = 1
 N_PARTICIPANTS = 6
