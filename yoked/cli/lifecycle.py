@@ -90,10 +90,10 @@ def merge(
     from yoked.study.folder import Study
     from yoked.support.names import listed, shown
 
-    pairs = [each.rpartition("=")[::2] for each in rename or ()]
-    if not all(old and new for old, new in pairs):
+    new_ids = {old: new for old, _, new in (each.rpartition("=") for each in rename or ())}
+    if not all([*new_ids, *new_ids.values()]):
         raise YokedError("Write --rename as ID=NEW, such as --rename p001=p101")
-    merged = merge(Study.open(study), other, rename=dict(pairs), same=same or ())
+    merged = merge(Study.open(study), other, rename=new_ids, same=same or ())
     for verb, folders in (("added", merged.added), ("brought up to date", merged.updated)):
         if people := dict.fromkeys(folder.participant for folder in folders):
             typer.echo(f"Sessions {verb}: {len(folders)}, of {listed(people)}.")

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import secrets
-import shutil
 import textwrap
 from collections.abc import Iterator, Mapping
 from importlib.resources import as_file, files
@@ -11,15 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from filelock import FileLock
 
 from yoked.core.task import Task
 from yoked.study.enrolment.copies import make_home
-from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.folder import SETTINGS_FILE, Study, StudyFolder
 from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import FORMAT, settings_type
 from yoked.support.errors import YokedError
-from yoked.support.files import replacing, write_text
+from yoked.support.files import write_bytes, write_text
 from yoked.support.names import look_up
 from yoked.support.settings import Settings, validate
 
@@ -57,7 +55,7 @@ def init(
     tables["networks"] = {"model": chosen.network, **tables.get("networks", {})}
     settings = validate(settings_type(), values | tables, "settings")
     root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / ".lock"):
+    with StudyFolder(root).locked():
         _refuse_a_study(root)
         _copy_template(root)
         make_home(root)
@@ -81,8 +79,7 @@ def _copy_template(root: Path) -> None:
     with as_file(files("yoked") / "participants_template") as template:
         for source in template.rglob("*.*"):
             if not (copy := root / source.relative_to(template)).exists():
-                with replacing(copy) as scratch:
-                    shutil.copyfile(source, scratch)
+                write_bytes(copy, source.read_bytes())
 
 
 def _settings_lines(settings: Settings, task: Task, table: str = "") -> Iterator[str]:

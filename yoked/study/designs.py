@@ -10,8 +10,8 @@ from yoked.core.task import Task
 from yoked.core.variants import design_values, variant
 from yoked.lab.design import describe_design
 from yoked.lab.journal import plain, read_header
-from yoked.study.folder import SessionFolder, Study
-from yoked.study.storage.corrections import DESIGN_FILE, current
+from yoked.study.folder import DESIGN_FILE, SessionFolder, Study
+from yoked.study.storage.corrections import current
 from yoked.support.errors import YokedError
 from yoked.support.files import write_text
 

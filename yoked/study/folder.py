@@ -20,6 +20,8 @@ from yoked.support.settings import read_toml, validate
 
 SETTINGS_FILE = "study.toml"
 PILOT_FILE = "pilot.txt"
+JOURNAL_FILE = "journal.jsonl"
+DESIGN_FILE = "design.json"
 PLANS_FOLDER = "plans"
 PLAN_NAME = re.compile(r"plan-([0-9]+)\.json")
 TABLE_NAME = re.compile(r"trials-from--?[0-9]+\.tsv")
@@ -37,7 +39,7 @@ class SessionFolder:
     @property
     def journal(self) -> Path:
         """What the lab wrote, if the session was run with yoked."""
-        return self.path / "journal.jsonl"
+        return self.path / JOURNAL_FILE
 
     @property
     def tables(self) -> list[Path]:
@@ -83,7 +85,13 @@ class StudyFolder:
     def pilots(self) -> set[str]:
         """The people whose folder marks them as pilots."""
         marks = self.data_folder(simulated=False).glob(f"sub-*/{PILOT_FILE}")
-        return {unquote(mark.parent.name[4:]) for mark in marks}
+        return {participant_of(mark.parent) for mark in marks}
+
+    @property
+    def people(self) -> dict[str, Path]:
+        """Each person's folder, by the ID as the folder's name spells it."""
+        folders = self.data_folder(simulated=False).glob("sub-*/")
+        return {participant_of(path): path for path in folders if is_participant_folder(path)}
 
     @property
     def n_withdrawn(self) -> int:
@@ -109,11 +117,15 @@ class StudyFolder:
     def session_folders(self, *, simulated: bool) -> list[SessionFolder]:
         """List the sessions that exist, by participant and session."""
         found = [
-            SessionFolder(unquote(path.parent.name[4:]), int(path.name[4:]), path)
+            SessionFolder(participant_of(path.parent), int(path.name[4:]), path)
             for path in self.data_folder(simulated=simulated).glob("sub-*/ses-*/")
-            if path.name[4:].isdecimal() and is_participant_folder_name(path.parent.name)
+            if path.name[4:].isdecimal() and is_participant_folder(path.parent)
         ]
         return sorted(found, key=lambda folder: (folder.participant, folder.session))
+
+    def all_session_folders(self) -> list[SessionFolder]:
+        """List people's sessions, and then the simulated ones."""
+        return self.session_folders(simulated=False) + self.session_folders(simulated=True)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -135,16 +147,21 @@ class Study(StudyFolder):
         """Read and check the study in a folder."""
         root = StudyFolder.at(root).root
         path = root / SETTINGS_FILE
-        values = read_toml(path)
-        found = next((each for key, each in values.items() if column_key(key) == "format"), FORMAT)
-        if str(found) != str(FORMAT):
-            raise YokedError(
-                f"{path} has format {found!r}, and this yoked reads format {FORMAT}. Update yoked."
-            )
-        settings, catalog = validate(settings_type(), values, str(path)), Catalog(root)
+        settings, catalog = read_settings(path), Catalog(root)
         task_class = look_up("task", settings.task.lower(), catalog.tasks)
         task = validate(task_class, settings.design, f"{path}, under [design]")
         return cls(root, settings, task, catalog)
+
+
+def read_settings(path: Path) -> StudySettings:
+    """Read and check a ``study.toml``, without running the study's code."""
+    values = read_toml(path)
+    found = next((each for key, each in values.items() if column_key(key) == "format"), FORMAT)
+    if str(found) != str(FORMAT):
+        raise YokedError(
+            f"{path} has format {found!r}, and this yoked reads format {FORMAT}. Update yoked."
+        )
+    return validate(settings_type(), values, str(path))
 
 
 def participant_folder_name(participant: str) -> str:
@@ -161,13 +178,18 @@ def participant_folder_name(participant: str) -> str:
     return name
 
 
-def is_participant_folder_name(name: str) -> bool:
-    """Say whether yoked could have given a folder this name.
+def participant_of(folder: Path) -> str:
+    """Return the ID in the name of a participant's folder."""
+    return unquote(folder.name.removeprefix("sub-"))
 
-    >>> is_participant_folder_name("sub-p%201"), is_participant_folder_name("sub-p1 - Copy")
+
+def is_participant_folder(folder: Path) -> bool:
+    """Say whether yoked could have given a folder its name.
+
+    >>> is_participant_folder(Path("sub-p%201")), is_participant_folder(Path("sub-p1 - Copy"))
     (True, False)
     """
-    return name == _folder_name(unquote(name[4:]))
+    return folder.name == _folder_name(participant_of(folder))
 
 
 def _folder_name(participant: str) -> str:

@@ -36,7 +36,7 @@ from yoked.support.progress import console
 from yoked.support.tsv import read_tsv, write_tsv
 
 # So many different response times are never shared by two sessions, except as a copy.
-_FEWEST_TELLING_TIMES = 10
+_MIN_IDENTIFYING_TIMES = 10
 
 
 def load_trials(study: Study, *, simulated: bool = False) -> pd.DataFrame:
@@ -83,7 +83,7 @@ def add_trials(study: Study, table: pd.DataFrame, *, replace: bool = False) -> i
     with study.locked():
         people = study.session_folders(simulated=False)
         known = people + study.session_folders(simulated=True)
-        refuse_look_alikes([*(f.participant for f in known), *table["participant"].unique()])
+        refuse_case_clashes([*(f.participant for f in known), *table["participant"].unique()])
         require_one_record_a_session(table)
         _refuse_withdrawn(study, table["participant"][table["source"] == HUMAN].unique())
         sessions = {
@@ -106,7 +106,7 @@ def add_trials(study: Study, table: pd.DataFrame, *, replace: bool = False) -> i
                 _store(tasks[folder], folder, rows, is_replacement=is_replacement)
         _note_kept_designs(study, [f for f in known if tasks.get(f) is study.task])
         given = {f: rows for f, rows in sessions.items() if rows["source"].iloc[0] == HUMAN}
-        _settle_copies(given, [f for f in people if f not in sessions], replace=replace)
+        _resolve_duplicates(given, [f for f in people if f not in sessions], replace=replace)
     return sum(len(rows) for rows, _ in changes.values())
 
 
@@ -115,8 +115,7 @@ def pin_designs(study: Study) -> list[SessionFolder]:
 
     Returns those left without, since their stored columns show that they had another.
     """
-    folders = study.session_folders(simulated=False) + study.session_folders(simulated=True)
-    unpinned = [folder for folder in folders if stored_design(folder) is None]
+    unpinned = [folder for folder in study.all_session_folders() if stored_design(folder) is None]
     doubtful = []
     for folder in unpinned:
         if not (parts := _read(folder, _label_columns(study.task))):
@@ -130,7 +129,7 @@ def pin_designs(study: Study) -> list[SessionFolder]:
     return doubtful
 
 
-def refuse_look_alikes(participants: Iterable[str]) -> None:
+def refuse_case_clashes(participants: Iterable[str]) -> None:
     """Refuse IDs that differ only in letter case: Windows and macOS would merge their folders."""
     spelling: dict[str, str] = {}
     for participant in participants:
@@ -282,12 +281,14 @@ def _note_kept_designs(study: Study, folders: Iterable[SessionFolder]) -> None:
             )
 
 
-def _settle_copies(
+def _resolve_duplicates(
     given: dict[SessionFolder, pd.DataFrame], others: Iterable[SessionFolder], *, replace: bool
 ) -> None:
     """Find sessions that were imported under a wrong ID or number. `replace` sets those aside."""
     by_times = {times: folder for folder, rows in given.items() if (times := _times([rows]))}
-    for other in others if by_times else ():
+    if not by_times:
+        return
+    for other in others:
         if other.journal.exists() or not (folder := by_times.get(_times(_readable(other)))):
             continue
         first, second = (f"session {f.session} of {f.participant}" for f in (other, folder))
@@ -310,6 +311,6 @@ def _settle_copies(
 
 
 def _times(parts: Sequence[pd.DataFrame]) -> tuple[float, ...]:
-    """Return a session's response times in order of size, if they are enough to tell it by."""
+    """Return a session's response times in order of size, if there are enough to identify it."""
     times = sorted(t for p in parts if "response_time" in p for t in p["response_time"].dropna())
-    return tuple(np.round(times, 6)) if len(set(times)) >= _FEWEST_TELLING_TIMES else ()
+    return tuple(np.round(times, 6)) if len(set(times)) >= _MIN_IDENTIFYING_TIMES else ()

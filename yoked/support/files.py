@@ -63,10 +63,22 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def copy_file(source: Path, target: Path) -> None:
+    """Copy a file atomically, with its date, so that the two can be compared without reading."""
+    with replacing(target) as scratch:
+        shutil.copyfile(source, scratch)
+        os.utime(scratch, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Write a file atomically."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)
+
+
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="")
+    write_bytes(path, text.encode())
 
 
 def read_text(path: Path, *, max_mb: int) -> str:

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 _MOST_LISTED = 60
 _LONGEST_SHOWN = 80
-_IDLE_ENDING = re.compile(r"^(-?\d+)[.,]0+$|(?<=[^\W\d])\.$")
+_TRAILING_POINT = re.compile(r"^(-?\d+)[.,]0+$|(?<=[^\W\d])\.$")
 
 
 def kebab_case(class_name: str) -> str:
@@ -25,7 +25,7 @@ def kebab_case(class_name: str) -> str:
 
 
 def column_key(name: str) -> str:
-    """Return the name of a column or a setting without the differences that nobody means.
+    """Normalise the letter case and the separators in the name of a column or a setting.
 
     >>> column_key(" Response Time ")
     'response_time'
@@ -35,13 +35,13 @@ def column_key(name: str) -> str:
 
 
 def plain(label: str) -> str:
-    """Return a label without the differences that nobody means.
+    """Normalise a label's letter case and spaces, and drop a final point or '.0'.
 
     >>> plain(" Very  Low."), plain("2,0")
     ('very low', '2')
     """
     words = unicodedata.normalize("NFKC", label).casefold().split()
-    return _IDLE_ENDING.sub(r"\1", " ".join(words))
+    return _TRAILING_POINT.sub(r"\1", " ".join(words))
 
 
 def spelled_as(known: Iterable[str], given: str) -> str:
@@ -62,7 +62,7 @@ def shown(value: object) -> str:
     """
     text = str(value)
     characters = (c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_SHOWN])
-    return "".join(characters) + "..." * (len(text) > _LONGEST_SHOWN)
+    return "".join(characters) + ("..." if len(text) > _LONGEST_SHOWN else "")
 
 
 def listed(values: Iterable[object], *, most: int = _MOST_LISTED) -> str:

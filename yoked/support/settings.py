@@ -53,8 +53,9 @@ def read_toml(path: Path) -> dict[str, Any]:
     except ValueError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else text.rpartition("\n")[2]
+        quoted = f": {shown(line)}" if line else ""
         raise YokedError(
-            f"{path} is not valid TOML: {shown(error)}{f': {shown(line)}' * bool(line)}\n"
+            f"{path} is not valid TOML: {shown(error)}{quoted}\n"
             'Write text in plain "quotes", numbers with a decimal point, and true and false in '
             "lower case."
         ) from error
@@ -71,7 +72,7 @@ def validate(kind: type[T], values: Mapping[str, Any], where: str) -> T:
     """
     try:
         built = TypeAdapter(kind).validate_python(_as_declared(kind, values, ""))
-        _refuse_absurd(built)
+        _check_limits(built)
         return built
     except YokedError as error:
         raise YokedError(f"{where}: {error}") from error
@@ -123,11 +124,11 @@ def _table(fields: dict[str, Any], values: Mapping[str, Any], prefix: str) -> di
     return checked
 
 
-def _refuse_absurd(settings: Any, prefix: str = "") -> None:
+def _check_limits(settings: Any, prefix: str = "") -> None:
     for name in _field_types(type(settings)) or ():
         if (value := getattr(settings, name, None)) == getattr(type(settings), name, None):
             continue
-        _refuse_absurd(value, f"{prefix}{name}.")
+        _check_limits(value, f"{prefix}{name}.")
         items = value if isinstance(value, list | tuple) else [value]
         for size in (abs(each) for each in items if isinstance(each, int | float)):
             if isinstance(size, float) and math.isnan(size):

@@ -1,13 +1,20 @@
-"""The files in which a BIDS data set describes a table or a recording."""
+"""The labels of a BIDS data set, and the files in which it describes itself and its data."""
 
 import json
+import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from yoked.support.errors import YokedError
 from yoked.support.files import read_text
+from yoked.support.readers.cells import read_cells
+from yoked.support.tsv import unguarded
 
 DESCRIPTION_FILE = "dataset_description.json"
+SUBJECTS_FILE = "participants.tsv"
 MISSING = "n/a"
 _DEEPEST = 4  # the data set, a subject, a session and a kind of data
 _MAX_MB = 10
@@ -48,3 +55,29 @@ def described(path: Path) -> dict[str, Any]:
         except (ValueError, AttributeError, RecursionError) as error:
             raise YokedError(f"{file} is not a JSON object ({error}). Correct it.") from error
     return fields
+
+
+def label(text: str) -> str:
+    """Keep only the letters and digits that a BIDS label may hold.
+
+    >>> label("three_tones"), label("Zoë")
+    ('threetones', 'Zoe')
+    """
+    return re.sub(r"[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", text)) or "x"
+
+
+def is_made_by_yoked(root: Path) -> bool:
+    """Say whether a folder is one of our exports."""
+    try:
+        description = json.loads(read_text(root / DESCRIPTION_FILE, max_mb=1))
+        return description["GeneratedBy"][0]["Name"] == "yoked"
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return False
+
+
+def read_subjects(root: Path) -> pd.DataFrame:
+    """Return the cells of a data set's table of participants, or none if it has no such table."""
+    if not (root / SUBJECTS_FILE).exists():
+        return pd.DataFrame()
+    expected = ["participant_id", "pseudonym", "pilot"]
+    return unguarded(read_cells(root / SUBJECTS_FILE, expected=expected, allow_empty=True))

@@ -1,8 +1,9 @@
 """The tables that yoked itself stores: UTF-8, tab-separated, with an empty cell for missing."""
 
+import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -41,6 +42,17 @@ def read_tsv(path: Path, *, text: Iterable[str] = ()) -> pd.DataFrame:
     except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeDecodeError) as error:
         raise YokedError(f"{path} is damaged ({error}). Restore it from a backup.") from error
     return unguarded(table) if b"'" in content else table
+
+
+def stored_rows(path: Path) -> Iterator[list[str]]:
+    """Yield a stored table's header and rows with their cells as written, one at a time."""
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        yield from filter(None, csv.reader(file, delimiter="\t"))
+
+
+def unguarded_cell(cell: str) -> str:
+    """Do as `unguarded` does, for one cell."""
+    return _GUARDED.sub(r"\1", cell)
 
 
 def unguarded(table: pd.DataFrame) -> pd.DataFrame:

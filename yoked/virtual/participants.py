@@ -22,7 +22,7 @@ from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.observers import study_observers
-from yoked.study.store import add_trials, refuse_look_alikes
+from yoked.study.store import add_trials, refuse_case_clashes
 from yoked.support.errors import YokedError, require_extra
 from yoked.support.files import remove, write_text
 from yoked.support.names import spelled_as, unknown_name
@@ -81,7 +81,7 @@ def add_virtual_participants(
         )
         stored = study.session_folders(simulated=False) + study.session_folders(simulated=True)
         names = list(trials["participant"].unique())
-        refuse_look_alikes([*(folder.participant for folder in stored), *names])
+        refuse_case_clashes([*(folder.participant for folder in stored), *names])
         with _adding_whole(study) as staged:
             add_trials(staged, trials)
             for index in range(n_participants):

@@ -1,8 +1,6 @@
 """The files that describe a whole data set, its subjects and its columns."""
 
 import json
-import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from itertools import count
@@ -14,16 +12,14 @@ import pandas as pd
 from yoked.core.task import Task
 from yoked.study.enrolment.participants import read_participants
 from yoked.study.folder import Study
-from yoked.support.files import read_text, remove, write_text
+from yoked.support.files import remove, write_text
 from yoked.support.progress import console
 from yoked.support.readers.cells import read_cells
-from yoked.support.sidecars import DESCRIPTION_FILE, MISSING
+from yoked.support.sidecars import DESCRIPTION_FILE, MISSING, SUBJECTS_FILE, label, read_subjects
 from yoked.support.tsv import unguarded, write_tsv
 
 BIDS_VERSION = "1.11.1"
 OLDEST_AGE = 89
-_SUBJECTS_FILE = "participants.tsv"
-_TRUE = ("true", "1", "wahr", "vrai", "vero", "verdadero", "waar")  # as spreadsheets save it
 _SUBJECT_COLUMNS = {
     "pseudonym": {"Description": "The participant's ID in the study."},
     "pilot": {"Description": "Whether they took part before the study's plan was frozen."},
@@ -54,15 +50,6 @@ TRIAL_COLUMNS = {
     "stimulus_seed": "Seed from which the stimulus can be drawn again.",
     "repeat_of": "The earlier trial whose stimulus this one repeats.",
 }
-
-
-def label(text: str) -> str:
-    """Keep only the letters and digits that a BIDS label may hold.
-
-    >>> label("three_tones"), label("Zoë")
-    ('threetones', 'Zoe')
-    """
-    return re.sub(r"[^A-Za-z0-9]", "", unicodedata.normalize("NFKD", text)) or "x"
 
 
 def subject_labels(participants: Iterable[str]) -> dict[str, str]:
@@ -114,45 +101,23 @@ def describe(root: Path, study: Study, labels: Mapping[str, str], *, simulated: 
         "Each unbroken stretch is a run. Dates and notes are left out.\n",
     )
     table = _subjects(study, labels, simulated=simulated)
-    write_tsv(table, root / _SUBJECTS_FILE, missing=MISSING)
+    write_tsv(table, root / SUBJECTS_FILE, missing=MISSING)
     write_json(root / "participants.json", {c: _SUBJECT_COLUMNS[c] for c in table.columns[1:]})
-
-
-def is_made_by_yoked(root: Path) -> bool:
-    """Say whether a folder is one of our exports."""
-    try:
-        description = json.loads(read_text(root / DESCRIPTION_FILE, max_mb=1))
-        return description["GeneratedBy"][0]["Name"] == "yoked"
-    except (ValueError, LookupError, TypeError, RecursionError):
-        return False
-
-
-def pilot_subjects(root: Path) -> set[str]:
-    """Return the labels of those whom one of our exports marks as pilots."""
-    if not (root / _SUBJECTS_FILE).exists() or not is_made_by_yoked(root):
-        return set()
-    table = _read_subjects(root).reindex(columns=["participant_id", "pilot"], fill_value="")
-    return {subject[4:] for subject, mark in table.to_numpy() if mark.lower() in _TRUE}
 
 
 def remove_subject(root: Path, participant: str) -> None:
     """Take one person out of one of our exports, even if a spreadsheet has saved its table."""
     # A spreadsheet turns the ID 007 into 7, so each subject's own trials say whose they are.
     owners = {folder.name: _owner(folder) for folder in root.glob("sub-*/")}
-    table = _read_subjects(root) if (root / _SUBJECTS_FILE).exists() else pd.DataFrame()
+    table = read_subjects(root)
     if {"participant_id", "pseudonym"} <= set(table):
         for subject, pseudonym in table[["participant_id", "pseudonym"]].to_numpy():
             owners[subject] = owners.get(subject) or pseudonym
     theirs = [subject for subject, owner in owners.items() if owner == participant]
     if "participant_id" in table and (is_theirs := table["participant_id"].isin(theirs)).any():
-        write_tsv(table[~is_theirs], root / _SUBJECTS_FILE)
+        write_tsv(table[~is_theirs], root / SUBJECTS_FILE)
     for subject in theirs:
         remove(root / f"sub-{label(subject[4:])}")
-
-
-def _read_subjects(root: Path) -> pd.DataFrame:
-    expected = ["participant_id", *_SUBJECT_COLUMNS]
-    return unguarded(read_cells(root / _SUBJECTS_FILE, expected=expected, allow_empty=True))
 
 
 def _owner(subject: Path) -> str | None:

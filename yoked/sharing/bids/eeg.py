@@ -13,13 +13,13 @@ from yoked.eeg.io.formats import SIMULATED_MARK, is_simulated
 from yoked.eeg.io.reading import read_recording, segments
 from yoked.eeg.io.triggers import find_triggers
 from yoked.sharing.bids.amplifier import channels_table, is_voltage, recording_fields
-from yoked.sharing.bids.dataset import column_descriptions, label, write_json
+from yoked.sharing.bids.dataset import column_descriptions, write_json
 from yoked.sharing.bids.events import presentation, trial_events
 from yoked.study.designs import session_task
 from yoked.study.eeg.session import recorded_session
 from yoked.study.folder import SessionFolder, Study
 from yoked.support.errors import YokedError, YokedWarning
-from yoked.support.sidecars import MISSING
+from yoked.support.sidecars import MISSING, label
 from yoked.support.tsv import write_tsv
 
 _TRIGGER_COLUMNS = {

@@ -9,26 +9,19 @@ import pandas as pd
 
 from yoked.core.table import SESSION_KEY
 from yoked.core.variants import DESIGN_COLUMN
-from yoked.sharing.bids.dataset import (
-    column_descriptions,
-    describe,
-    label,
-    subject_labels,
-    write_json,
-)
-from yoked.sharing.bids.free_text import without_free_text
+from yoked.sharing.bids.dataset import column_descriptions, describe, subject_labels, write_json
 from yoked.study.designs import plain_design, session_task
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.folder import Study
+from yoked.study.free_text import without_free_text
 from yoked.study.store import load_trials
 from yoked.support.errors import YokedError, require_extra
 from yoked.support.files import replacing_folder
+from yoked.support.folders import LEFT_BY_FILE_BROWSERS
 from yoked.support.names import column_key, unknown_name
 from yoked.support.progress import track
-from yoked.support.sidecars import MISSING
+from yoked.support.sidecars import MISSING, label
 from yoked.support.tsv import write_tsv
-
-_LEFT_BY_FILE_BROWSERS = {".ds_store", "._.ds_store", "thumbs.db", "desktop.ini", ".directory"}
 
 
 def export_bids(study: Study, out: str | os.PathLike[str], *, keep: Iterable[str] = ()) -> Path:
@@ -67,7 +60,7 @@ def export_bids(study: Study, out: str | os.PathLike[str], *, keep: Iterable[str
 
 def _require_unused(out: Path) -> None:
     names = {path.name.lower() for path in out.iterdir()} if out.is_dir() else set()
-    if names - _LEFT_BY_FILE_BROWSERS or out.is_file():
+    if names - LEFT_BY_FILE_BROWSERS or out.is_file():
         raise YokedError(f"{out} already exists, and is never overwritten. Choose a new folder.")
 
 

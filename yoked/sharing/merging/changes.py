@@ -1,14 +1,10 @@
 """What a merge is going to do. All of it is worked out before anything is written."""
 
 import filecmp
-import os
-import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-
-from yoked.support.files import replacing
 
 
 @dataclass
@@ -22,20 +18,6 @@ class Changes:
     def do(self, step: Callable[..., object], *arguments: object) -> None:
         """Add a step."""
         self.steps.append(partial(step, *arguments))
-
-
-def copy_file(source: Path, target: Path) -> None:
-    """Copy a file whole or not at all."""
-    with replacing(target) as scratch:
-        shutil.copyfile(source, scratch)
-        # With the same date, the next merge need not read two recordings to compare them.
-        os.utime(scratch, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
-
-
-def write_bytes(content: bytes, target: Path) -> None:
-    """Write a file whole or not at all."""
-    with replacing(target) as scratch:
-        scratch.write_bytes(content)
 
 
 def is_same_file(first: Path, second: Path) -> bool:

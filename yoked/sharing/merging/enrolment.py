@@ -7,7 +7,7 @@ import tomlkit
 
 from yoked.lab.journal import read_header
 from yoked.sharing.merging.changes import Changes
-from yoked.sharing.withdrawing.traces import PERSONAL_TABLES, editing, is_about, table_in
+from yoked.sharing.withdrawing.traces import PERSONAL_TABLES, is_about
 from yoked.study.enrolment.participants import (
     PARTICIPANTS_FILE,
     Participant,
@@ -15,7 +15,8 @@ from yoked.study.enrolment.participants import (
     read_participants,
 )
 from yoked.study.folder import SETTINGS_FILE, Study
-from yoked.support.names import column_key, plain, shown
+from yoked.support.editing import editing, key_in, table_in
+from yoked.support.names import plain, shown
 from yoked.support.settings import read_toml
 
 
@@ -93,7 +94,7 @@ def _set(study: Study, names: tuple[str, ...], key: str, value: Any) -> None:
     with editing(study.root / SETTINGS_FILE) as document:
         table: Any = document
         for name in names:
-            spelled = next((each for each in table if column_key(each) == name), name)
+            spelled = key_in(table, name)
             if spelled not in table:
                 table[spelled] = tomlkit.table() if table is document else tomlkit.inline_table()
             table = table[spelled]

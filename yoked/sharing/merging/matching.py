@@ -1,19 +1,18 @@
-"""Who is who in two copies of a study. An equal ID is no proof: a session in common is."""
+"""Who is who in two copies of a study. People match by a session in common, not by their ID."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from urllib.parse import unquote
 
 from yoked.sharing.merging.changes import Changes
 from yoked.study.enrolment.participants import read_participants, require_pseudonym
 from yoked.study.enrolment.withdrawn import Withdrawal, Withdrawals
-from yoked.study.folder import Study, is_participant_folder_name
-from yoked.study.storage.records import marks_in
+from yoked.study.folder import Study
+from yoked.study.storage.records import fingerprints_in
 from yoked.support.errors import YokedError
 from yoked.support.names import shown, unknown_name
 
 People = dict[str, set[str]]
-"""The marks of each person's sessions, by ID. Somebody who is only enrolled has none."""
+"""The fingerprints of each person's sessions, by ID. Somebody who is only enrolled has none."""
 
 
 @dataclass
@@ -31,11 +30,7 @@ class Matching:
 def people_of(study: Study) -> People:
     """Return everybody who has a folder or a row."""
     people: People = {name: set() for name in read_participants(study)}
-    for folder in study.data_folder(simulated=False).glob("sub-*/"):
-        if is_participant_folder_name(folder.name):
-            participant = unquote(folder.name[4:])
-            people[participant] = marks_in(folder, participant)
-    return people
+    return people | {name: fingerprints_in(folder, name) for name, folder in study.people.items()}
 
 
 def match(
@@ -52,23 +47,29 @@ def match(
         require_pseudonym(new)
     matching = Matching(Withdrawals.read(study.root))
     _take_withdrawals(matching, Withdrawals.read(other.root), ours, rename, same, changes)
-    ours = {name: marks for name, marks in ours.items() if name not in matching.leaving}
-    by_mark = {mark: name for name, marks in ours.items() for mark in marks}
+    ours = {
+        name: fingerprints for name, fingerprints in ours.items() if name not in matching.leaving
+    }
+    by_fingerprint = {
+        fingerprint: name for name, fingerprints in ours.items() for fingerprint in fingerprints
+    }
     strangers, n_gone = {}, 0
-    for name, marks in theirs.items():
-        entry = matching.withdrawals.of_sessions(marks)
-        if not entry and name not in rename and (name in same or not marks):
+    for name, fingerprints in theirs.items():
+        entry = matching.withdrawals.of_sessions(fingerprints)
+        if not entry and name not in rename and (name in same or not fingerprints):
             entry = matching.withdrawals.of(name)
         if entry:
-            matching.withdrawals.put(entry.adding(marks=marks))
+            matching.withdrawals.put(entry.adding(fingerprints=fingerprints))
             n_gone += 1
-        elif known := sorted({by_mark[mark] for mark in marks & by_mark.keys()}):
+        elif known := sorted(
+            {by_fingerprint[fingerprint] for fingerprint in fingerprints & by_fingerprint.keys()}
+        ):
             matching.ids[name] = name if name in known else known[0]
         else:
-            strangers[name] = marks
-    for name, marks in strangers.items():
+            strangers[name] = fingerprints
+    for name, fingerprints in strangers.items():
         new = rename.get(name, name)
-        if problem := _clash(name, new, marks, ours, matching, is_same=name in same):
+        if problem := _clash(name, new, fingerprints, ours, matching, is_same=name in same):
             changes.conflicts.append(problem)
         else:
             matching.ids[name] = new
@@ -81,7 +82,7 @@ def match(
 
 
 def _clash(
-    name: str, new: str, marks: set[str], ours: People, matching: Matching, *, is_same: bool
+    name: str, new: str, fingerprints: set[str], ours: People, matching: Matching, *, is_same: bool
 ) -> str | None:
     taken = {each.casefold() for each in matching.ids.values()}
     taken |= {each.casefold() for each in ours if each != new}
@@ -90,7 +91,7 @@ def _clash(
         return f"The ID {shown(new)} is taken. Give another: --rename {shown(name)}=NEW"
     if has_withdrawn:
         return f"{shown(name)} has withdrawn here, and has other sessions there. {_choice(name)}"
-    if marks and ours.get(new) and not is_same:
+    if fingerprints and ours.get(new) and not is_same:
         return f"Both copies have a {shown(name)}, with no session in common. {_choice(name)}"
     return None
 
@@ -113,9 +114,9 @@ def _take_withdrawals(
     joined = matching.withdrawals
     for entry in theirs.entries:
         if known := joined.version_of(entry):
-            joined.put(known.adding(marks=entry.sessions))
+            joined.put(known.adding(fingerprints=entry.sessions))
             continue
-        leaving = [name for name, marks in ours.items() if entry.has_session(marks)]
+        leaving = [name for name, fingerprints in ours.items() if entry.has_session(fingerprints)]
         for name in [each for each in ours if entry.has_id(each) and each not in leaving]:
             if name in rename or (leaving and ours[name]):
                 entry = entry.without(name).adding([rename[name]] if name in rename else [])

@@ -11,12 +11,12 @@ from yoked.sharing.merging.matching import Matching, match
 from yoked.sharing.merging.other import left_behind, opened
 from yoked.sharing.merging.plans import join_plans
 from yoked.sharing.merging.sessions import SessionPair, join_own_files
-from yoked.sharing.withdrawing.withdraw import erase, forget_lock
-from yoked.study.enrolment.participants import InUse, is_claimed
+from yoked.sharing.withdrawing.withdraw import erase
+from yoked.study.enrolment.participants import InUse, is_claimed, lock_file
 from yoked.study.enrolment.withdrawn import Withdrawals
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import results_locked, set_aside_stale_results
-from yoked.study.storage.records import mark, owners, records_in
+from yoked.study.storage.records import fingerprint, owners, records_in
 from yoked.study.storage.strays import MERGING_FILE, require_no_strays
 from yoked.support.errors import YokedError
 from yoked.support.files import remove, write_text
@@ -86,49 +86,48 @@ def _join_sessions(
 ) -> tuple[list[SessionFolder], list[SessionFolder]]:
     """Return the sessions that will be new, and those that will change."""
     ours = {(f.participant, f.session): f for f in study.session_folders(simulated=False)}
-    disowned, pairs, own_steps = _disowned(study), [], Changes([], changes.notes, changes.conflicts)
+    misfiled, added, updated = _misfiled(study), [], []
+    session_changes = Changes(notes=changes.notes, conflicts=changes.conflicts)
     sessions = copy.session_folders(simulated=False)
-    withdrawn = {mark(path, "") for f in sessions if f.participant not in ids for path in f.tables}
+    withdrawn = {
+        fingerprint(path) for f in sessions if f.participant not in ids for path in f.tables
+    }
     for theirs in sessions:
         if (new := ids.get(theirs.participant)) is None:
             continue
-        is_here = (new, theirs.session) in ours
-        if not is_here and _marks(theirs) & disowned:
+        here = ours.get((new, theirs.session))
+        if not here and _fingerprints(theirs) & misfiled:
             changes.notes.append(f"Left out, since it was imported again here: {theirs.path}")
             continue
-        folder = ours.get((new, theirs.session))
-        folder = folder or study.session_folder(new, theirs.session, simulated=False)
-        n_before = len(own_steps.steps)
-        SessionPair(folder, theirs, own_steps, withdrawn).join()
-        if len(own_steps.steps) > n_before:
-            pairs.append((folder, is_here))
-    disowned_there = _disowned(copy)
-    for folder in ours.values() if disowned_there else ():
-        if _marks(folder) & disowned_there:
+        folder = here or study.session_folder(new, theirs.session, simulated=False)
+        n_before = len(session_changes.steps)
+        SessionPair(folder, theirs, session_changes, withdrawn).join()
+        if len(session_changes.steps) > n_before:
+            (updated if here else added).append(folder)
+    misfiled_there = _misfiled(copy)
+    for folder in ours.values():
+        if misfiled_there and _fingerprints(folder) & misfiled_there:
             changes.conflicts.append(
                 f"The trials in {folder.path} were imported again there, under another ID or "
                 "number. Move this folder out of the study, or they would count twice."
             )
     # Decisions and former IDs go first, so that no interruption leaves a session without them.
-    join_decisions(study, copy, ids, {folder.participant for folder, _ in pairs}, changes)
+    join_decisions(study, copy, ids, {folder.participant for folder in added + updated}, changes)
     for old, new in ids.items():
-        here, there = (
-            s.participant_folder(n, simulated=False) for s, n in ((study, new), (copy, old))
-        )
-        if there.exists():
-            join_own_files(here, there, new, old, changes)
-    changes.steps += own_steps.steps
-    return [f for f, is_here in pairs if not is_here], [f for f, is_here in pairs if is_here]
+        if (there := copy.participant_folder(old, simulated=False)).exists():
+            join_own_files(study.participant_folder(new, simulated=False), there, new, old, changes)
+    changes.steps += session_changes.steps
+    return added, updated
 
 
-def _marks(folder: SessionFolder) -> set[str]:
-    return {mark(path, f"{folder.participant}/{folder.session}") for path in folder.tables}
+def _fingerprints(folder: SessionFolder) -> set[str]:
+    return {fingerprint(path, f"{folder.participant}/{folder.session}") for path in folder.tables}
 
 
-def _disowned(study: Study) -> set[str]:
-    """Return the marks of tables that were set aside for their wrong ID or session number."""
+def _misfiled(study: Study) -> set[str]:
+    """Return the fingerprints of tables that were set aside for a wrong ID or session number."""
     return {
-        mark(path, f"{owner.participant}/{owner.session}")
+        fingerprint(path, f"{owner.participant}/{owner.session}")
         for folder in study.session_folders(simulated=False)
         for path in records_in(folder.path)
         for owner in owners(path) - {(folder.participant, folder.session)}
@@ -144,10 +143,10 @@ def _apply(study: Study, matching: Matching, changes: Changes) -> None:
     left = set()
     for participant, entry in matching.leaving.items():
         left |= set(erase(study, participant, entry))
-        forget_lock(study, participant)
+        remove(lock_file(study, participant))
     stored = Withdrawals.read(study.root)
-    for entry in stored.entries if matching.leaving else ():
-        if entry.salt in {each.salt for each in matching.leaving.values()}:
+    for entry in stored.entries:
+        if any(entry.salt == each.salt for each in matching.leaving.values()):
             matching.withdrawals.put(entry)
     if matching.withdrawals != stored:
         matching.withdrawals.write(study.root)

@@ -10,20 +10,21 @@ from pathlib import Path
 from yoked.core.table import HUMAN
 from yoked.lab.journal import read_header
 from yoked.lab.rig import RIG_FILE
-from yoked.sharing.merging.changes import copy_file, is_same_file
+from yoked.sharing.merging.changes import is_same_file
 from yoked.sharing.withdrawing.traces import PERSONAL_TABLES
 from yoked.study.designs import differing_fields, stated
 from yoked.study.enrolment.participants import FILLED_IN, PARTICIPANTS_FILE, fill_in
 from yoked.study.enrolment.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
-from yoked.study.folder import PLANS_FOLDER, SETTINGS_FILE, Study
-from yoked.study.settings import FORMAT, settings_type
+from yoked.study.folder import PLANS_FOLDER, SETTINGS_FILE, Study, read_settings
 from yoked.study.storage.records import is_journal
-from yoked.study.storage.strays import entries, files_in, strays
+from yoked.study.storage.strays import strays
 from yoked.support.errors import YokedError
+from yoked.support.files import copy_file
+from yoked.support.folders import entries, files_in
 from yoked.support.names import listed, shown
-from yoked.support.settings import read_toml, validate
+from yoked.support.settings import validate
 
-_SEEN_TO = {
+_MERGED = {
     "data",
     PLANS_FOLDER,
     SETTINGS_FILE,
@@ -31,7 +32,7 @@ _SEEN_TO = {
     WITHDRAWALS_FILE,
     WITHDRAWN_FILE,
 }
-_EACH_COPYS_OWN = {"results", RIG_FILE, "__pycache__"}
+_NEVER_MERGED = {"results", RIG_FILE, "__pycache__"}
 
 
 @contextmanager
@@ -45,9 +46,7 @@ def opened(study: Study, path: Path) -> Iterator[Study]:
         raise YokedError(f"{path} is not a study: give the folder that has its {SETTINGS_FILE}.")
     if path.samefile(study.root):
         raise YokedError(f"{path} is this study itself. Give the folder of the other copy.")
-    settings = validate(settings_type(), read_toml(settings_file), str(settings_file))
-    if settings.format != FORMAT:
-        raise YokedError(f"{settings_file} has format {settings.format}. Update yoked.")
+    settings = read_settings(settings_file)
     _require_same_study(study, settings.task, settings.seed, path)
     task = validate(type(study.task), settings.design, f"{settings_file}, under [design]")
     if names := differing_fields([study.task, task]):
@@ -69,7 +68,7 @@ def left_behind(study: Study, other: Study) -> list[str]:
     names = [
         path.name
         for path in entries(other.root)
-        if path.name not in _SEEN_TO | _EACH_COPYS_OWN
+        if path.name not in _MERGED | _NEVER_MERGED
         and not path.name.startswith(".")
         and not all(is_same_file(f, study.root / f.relative_to(other.root)) for f in files_in(path))
     ]

@@ -5,11 +5,12 @@ from datetime import datetime
 from pathlib import Path
 
 from yoked.lab.journal import read_header
-from yoked.sharing.merging.changes import Changes, copy_file
+from yoked.sharing.merging.changes import Changes
 from yoked.study.folder import PILOT_FILE, PLANS_FOLDER, SessionFolder, Study
 from yoked.study.plans import MERGED_PILOT_NOTE, frozen_plan
-from yoked.study.storage.strays import entries, plan_hash
-from yoked.support.files import write_text
+from yoked.study.storage.strays import plan_hash
+from yoked.support.files import copy_file, write_text
+from yoked.support.folders import entries
 from yoked.support.names import listed
 
 

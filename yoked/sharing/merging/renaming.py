@@ -6,18 +6,18 @@ import json
 from pathlib import Path
 
 from yoked.study.storage.records import BEGAN_AS, is_journal
+from yoked.support.tsv import stored_rows
 
 
 def renamed(path: Path, old: str, new: str) -> bytes:
     """Return a record's content with one ID in the place of another."""
-    content = path.read_bytes()
     if old == new:
-        return content
-    return _journal(content, old, new) if is_journal(path) else _table(content, old, new)
+        return path.read_bytes()
+    return _journal(path, old, new) if is_journal(path) else _table(path, old, new)
 
 
-def _journal(content: bytes, old: str, new: str) -> bytes:
-    first, _, rest = content.partition(b"\n")
+def _journal(path: Path, old: str, new: str) -> bytes:
+    first, _, rest = path.read_bytes().partition(b"\n")
     header = json.loads(first) | {"participant": new}
     # The session's trials were drawn from the ID that it began under.
     if header.setdefault(BEGAN_AS, old) == new:
@@ -26,14 +26,13 @@ def _journal(content: bytes, old: str, new: str) -> bytes:
     return json.dumps(header, separators=(",", ":")).encode() + b"\n" + rest.replace(before, after)
 
 
-def _table(content: bytes, old: str, new: str) -> bytes:
-    text = content.decode("utf-8-sig")
-    columns, *rows = filter(None, csv.reader(io.StringIO(text, newline=""), delimiter="\t"))
+def _table(path: Path, old: str, new: str) -> bytes:
+    columns, *rows = stored_rows(path)
     place = columns.index("participant")
     for row in rows:
         if row[place] in (old, f"'{old}"):
             row[place] = new
     out = io.StringIO()
-    line_end = "\r\n" if "\r" in text else "\n"
+    line_end = "\r\n" if b"\r" in path.read_bytes() else "\n"
     csv.writer(out, delimiter="\t", lineterminator=line_end).writerows([columns, *rows])
     return out.getvalue().encode()

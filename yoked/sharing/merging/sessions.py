@@ -7,13 +7,13 @@ from itertools import count
 from pathlib import Path
 
 from yoked.lab.journal import read_journal
-from yoked.sharing.merging.changes import Changes, copy_file, is_same_file, write_bytes
+from yoked.sharing.merging.changes import Changes, is_same_file
 from yoked.sharing.merging.renaming import renamed
-from yoked.study.folder import PILOT_FILE, SessionFolder
-from yoked.study.storage.corrections import DESIGN_FILE, REPLACED_FOLDER, current
-from yoked.study.storage.records import FORMER_ID_FILE, first_id, is_record, mark, records_in
-from yoked.study.storage.strays import entries, files_in
-from yoked.support.files import remove, replacing_folder, write_text
+from yoked.study.folder import DESIGN_FILE, PILOT_FILE, SessionFolder
+from yoked.study.storage.corrections import REPLACED_FOLDER, current
+from yoked.study.storage.records import FORMER_ID_FILE, fingerprint, first_id, is_record, records_in
+from yoked.support.files import copy_file, remove, replacing_folder, write_bytes, write_text
+from yoked.support.folders import entries, files_in
 from yoked.support.names import shown
 
 
@@ -35,32 +35,30 @@ class SessionPair:
     theirs: SessionFolder
     changes: Changes
     withdrawn: set[str]
-    """Marks of the tables of people who have withdrawn, which may once have borne this ID."""
+    """Fingerprints of withdrawn people's tables, which may once have been filed under this ID."""
 
     def join(self) -> None:
         """Add the steps that bring this copy's session up to date, or a conflict."""
-        for side in (self.ours, self.theirs):
+        for side in self._sides:
             if current(side) != side:
                 self.changes.conflicts.append(
                     f"An import into {side.path} was interrupted. Run it again first."
                 )
                 return
-        journals = [side.journal.exists() for side in (self.ours, self.theirs)]
-        if (journals[0] and self.theirs.tables and not journals[1]) or (
-            journals[1] and self.ours.tables and not journals[0]
-        ):
+        not_run = [side for side in self._sides if not side.journal.exists()]
+        if len(not_run) == 1 and not_run[0].tables:
             self._conflict("was run in one copy and imported in the other")
             return
-        self._replaced()
-        self._journal()
-        self._tables()
-        self._recordings()
+        self._join_replaced()
+        self._join_journal()
+        self._join_tables()
+        self._join_recordings()
         joined = {self.theirs.journal.name, DESIGN_FILE, REPLACED_FOLDER, "eeg"}
         for path in entries(self.theirs.path):
             if path.name not in joined and not is_record(path):
                 _join_plain(self.ours.path / path.name, path, self.changes)
 
-    def _journal(self) -> None:
+    def _join_journal(self) -> None:
         if not self.theirs.journal.exists():
             return
         content = self._renamed(self.theirs.journal)
@@ -74,10 +72,10 @@ class SessionPair:
         else:
             self._conflict("was run or continued in both copies")
 
-    def _tables(self) -> None:
-        tables = [{mark(path, "") for path in side.tables} for side in self._sides]
+    def _join_tables(self) -> None:
+        tables = [{fingerprint(path) for path in side.tables} for side in self._sides]
         earlier = [
-            {mark(path, "") for path in records_in(side.path / REPLACED_FOLDER)}
+            {fingerprint(path) for path in records_in(side.path / REPLACED_FOLDER)}
             for side in self._sides
         ]
         designs = [_designs(side.path.glob(DESIGN_FILE)) for side in self._sides]
@@ -102,16 +100,16 @@ class SessionPair:
             self._conflict(problem)
         return may_take and not (may_keep and self._ours_has_replaced_more)
 
-    def _replaced(self) -> None:
+    def _join_replaced(self) -> None:
         home = self.ours.path / REPLACED_FOLDER
         places = (home / str(number) for number in count(1) if not (home / str(number)).exists())
         for kept in _by_number(self.theirs.path / REPLACED_FOLDER):
-            if any(mark(path, "") in self.withdrawn for path in records_in(kept)):
+            if any(fingerprint(path) in self.withdrawn for path in records_in(kept)):
                 continue
             if not any(_is_same_tree(kept, each) for each in entries(home)):
                 self.changes.do(self._copy_whole, kept, next(places))
 
-    def _recordings(self) -> None:
+    def _join_recordings(self) -> None:
         eeg = self.ours.path / "eeg"
         ours, theirs = (_by_number(side.path / "eeg") for side in self._sides)
         our_old, their_old = ([*s.path.glob(f"{REPLACED_FOLDER}/*/eeg/*")] for s in self._sides)
@@ -149,7 +147,7 @@ class SessionPair:
 
     def _copy(self, source: Path, target: Path) -> None:
         if is_record(source):
-            write_bytes(self._renamed(source), target)
+            write_bytes(target, self._renamed(source))
         else:
             copy_file(source, target)
 
@@ -192,7 +190,7 @@ def _is_among(tree: Path, others: list[Path]) -> bool:
 def _is_same_tree(first: Path, second: Path) -> bool:
     ours, theirs = ({f.relative_to(top): f for f in files_in(top)} for top in (first, second))
     return ours.keys() == theirs.keys() and all(
-        mark(file, "") == mark(theirs[name], "")
+        fingerprint(file) == fingerprint(theirs[name])
         if is_record(file)
         else is_same_file(file, theirs[name])
         for name, file in ours.items()

@@ -4,8 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from yoked.study.folder import PILOT_FILE, SETTINGS_FILE, StudyFolder
-from yoked.study.storage.records import first_id, is_journal, is_replaced, mark, owners, records_in
-from yoked.study.storage.strays import entries
+from yoked.study.storage.records import (
+    fingerprint,
+    first_id,
+    is_journal,
+    is_replaced,
+    owners,
+    records_in,
+)
+from yoked.support.folders import entries
 
 
 @dataclass
@@ -15,7 +22,7 @@ class Copies:
     theirs: list[Path] = field(default_factory=list)
     """Files and folders that hold nobody else's data."""
     doubtful: list[Path] = field(default_factory=list)
-    marks: set[str] = field(default_factory=set)
+    fingerprints: set[str] = field(default_factory=set)
 
 
 def find_copies(study: StudyFolder, participant: str, own: Path) -> Copies:
@@ -24,21 +31,24 @@ def find_copies(study: StudyFolder, participant: str, own: Path) -> Copies:
     nested = {path.parent for path in study.root.glob(f"*/**/{SETTINGS_FILE}")}
     records = {*records_in(study.root), *records_in(data)}  # data may be a link
     records = {p for p in records if not p.is_relative_to(own) and nested.isdisjoint(p.parents)}
-    sittings, own_marks = _sittings(own, participant), {mark(p, first) for p in records_in(own)}
+    journals_by_session, own_fingerprints = (
+        _journals_by_session(own, participant),
+        {fingerprint(p, first) for p in records_in(own)},
+    )
     copies, files = Copies(), set()
     for path in sorted(records):
         is_named = participant in {owner.participant for owner in owners(path)}
         if is_replaced(path):
             # Their file may once have been imported under another's ID, or another's under theirs.
-            if mark(path, first) in own_marks:
+            if fingerprint(path, first) in own_fingerprints:
                 files.add(path)
             elif is_named:
                 copies.doubtful.append(path)
-        elif is_named and _may_be_anothers(path, participant, sittings):
+        elif is_named and _may_be_anothers(path, participant, journals_by_session):
             copies.doubtful.append(path)
         elif is_named:
             files.add(path)
-            copies.marks.add(mark(path, first))
+            copies.fingerprints.add(fingerprint(path, first))
     copies.theirs = sorted({_widest(path, files) for path in files}, reverse=True)
     copies.doubtful = [p for p in copies.doubtful if set(copies.theirs).isdisjoint(p.parents)]
     return copies
@@ -46,31 +56,35 @@ def find_copies(study: StudyFolder, participant: str, own: Path) -> Copies:
 
 def others_within(own: Path, participant: str) -> list[Path]:
     """List the files and folders in a person's folder that may be somebody else's."""
-    sittings = _sittings(own, participant)
+    journals_by_session = _journals_by_session(own, participant)
     records = [path for path in records_in(own) if not is_replaced(path)]
-    files = {path for path in records if _may_be_anothers(path, participant, sittings)}
+    files = {path for path in records if _may_be_anothers(path, participant, journals_by_session)}
     return sorted({_widest(path, files, within=own) for path in files})
 
 
-def _sittings(own: Path, participant: str) -> dict[int, str]:
-    """Return the mark of each session that the person did in the lab."""
+def _journals_by_session(own: Path, participant: str) -> dict[int, str]:
+    """Return the fingerprint of each session that the person did in the lab."""
     # The shortest names come last and win, since a copy's name is longer.
     journals = sorted(own.glob("ses-*/journal.jsonl"), key=lambda path: -len(str(path)))
     return {
-        owner.session: mark(path, "")
+        owner.session: fingerprint(path)
         for path in journals
         for owner in owners(path)
         if owner.participant == participant
     }
 
 
-def _may_be_anothers(path: Path, participant: str, sittings: dict[int, str]) -> bool:
+def _may_be_anothers(path: Path, participant: str, journals_by_session: dict[int, str]) -> bool:
     """A second journal of one session is that of a namesake, enrolled on another computer."""
     found = owners(path, whole=True)
     if any(owner.participant != participant for owner in found):
         return True
-    same_number = [sittings[owner.session] for owner in found if owner.session in sittings]
-    return is_journal(path) and bool(same_number) and mark(path, "") not in same_number
+    same_number = [
+        journals_by_session[owner.session]
+        for owner in found
+        if owner.session in journals_by_session
+    ]
+    return is_journal(path) and bool(same_number) and fingerprint(path) not in same_number
 
 
 def _widest(path: Path, files: set[Path], within: Path | None = None) -> Path:

@@ -15,7 +15,7 @@ from yoked.study.enrolment.participants import PARTICIPANTS_FILE
 from yoked.study.enrolment.withdrawn import WITHDRAWALS_FILE, WITHDRAWN_FILE
 from yoked.study.folder import StudyFolder
 from yoked.study.storage.strays import strays
-from yoked.support.readers.rows import MAX_MB
+from yoked.support.readers.limits import MAX_MB
 
 _PACKED_TEXT = (".xlsx", ".xlsm", ".ods", ".docx", ".odt", ".zip")
 _TABLES = (".csv", ".tsv", ".xlsx", ".xlsm", ".ods")

@@ -4,21 +4,17 @@ A file that cannot be read is left as it is, and is then found by the search for
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any
+from contextlib import suppress
 
-import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from yoked.sharing.bids.dataset import is_made_by_yoked, remove_subject
+from yoked.sharing.bids.dataset import remove_subject
 from yoked.study.folder import SETTINGS_FILE, StudyFolder
 from yoked.study.importing.recipe import RECIPES_FILE
+from yoked.support.editing import editing, table_in
 from yoked.support.errors import YokedError
-from yoked.support.files import remove, write_text
-from yoked.support.names import column_key
-from yoked.support.settings import settings_text
+from yoked.support.files import remove
+from yoked.support.sidecars import DESCRIPTION_FILE, is_made_by_yoked
 
 PERSONAL_TABLES = (("exclusions", "participants"), ("eeg", "overrides"))
 """The tables of ``study.toml`` whose keys are IDs, or an ID and a session."""
@@ -34,7 +30,7 @@ def remove_scratch(study: StudyFolder) -> None:
 
 def remove_derived(study: StudyFolder, participant: str) -> None:
     """Delete the person's part of exports within the study, and the output of replications."""
-    for description in list(study.root.rglob("dataset_description.json")):
+    for description in list(study.root.rglob(DESCRIPTION_FILE)):
         with suppress(YokedError):
             if is_made_by_yoked(description.parent):
                 remove_subject(description.parent, participant)
@@ -68,21 +64,3 @@ def remove_from_recipes(study: StudyFolder, participant: str) -> None:
 def is_about(key: str, participant: str) -> bool:
     """Say whether a key of one of the `PERSONAL_TABLES` is this person's."""
     return bool(re.fullmatch(rf"{re.escape(participant)}(/\d+)?", key))
-
-
-@contextmanager
-def editing(path: Path) -> Iterator[tomlkit.TOMLDocument]:
-    """Yield a settings file, and save any change with its comments as they were."""
-    document = tomlkit.parse(before := settings_text(path))
-    yield document
-    if (after := tomlkit.dumps(document)) != before:
-        write_text(path, after)
-
-
-def table_in(table: Mapping[str, Any], *names: str) -> Any:
-    """Return a nested table however its names are spelled, or an empty one."""
-    for name in names:
-        table = next((table[key] for key in table if column_key(key) == column_key(name)), {})
-        if not isinstance(table, Mapping):
-            return {}
-    return table

@@ -18,15 +18,16 @@ from yoked.sharing.withdrawing.traces import (
 from yoked.study.enrolment.participants import (
     PARTICIPANTS_FILE,
     claimed,
+    lock_file,
     participant_cells,
     without_zeros,
     write_participants,
 )
 from yoked.study.enrolment.withdrawn import WITHDRAWN_FILE, Withdrawal, Withdrawals
-from yoked.study.folder import StudyFolder, is_participant_folder_name, participant_folder_name
+from yoked.study.folder import StudyFolder
 from yoked.study.freshness import results_locked
-from yoked.study.storage.records import is_record, is_replaced, marks_in, owners, records_in
-from yoked.study.storage.strays import LEAVING
+from yoked.study.storage.records import fingerprints_in, is_record, is_replaced, owners, records_in
+from yoked.study.storage.strays import WITHDRAWING
 from yoked.support.errors import YokedError
 from yoked.support.files import remove
 from yoked.support.names import listed, unknown_name
@@ -77,7 +78,7 @@ def withdraw(study: StudyFolder | str | os.PathLike[str], participant: str) -> l
     with results_locked(study), claimed(study, participant), study.locked():
         require_participant(study, participant)  # another process may have been quicker
         left = erase(study, participant)
-    forget_lock(study, participant)
+    remove(lock_file(study, participant))
     return left
 
 
@@ -86,10 +87,16 @@ def erase(study: StudyFolder, participant: str, entry: Withdrawal | None = None)
     others = _stored(study) - {participant}
     spellings = {participant} | ({without_zeros(participant)} - others)
     _remove_for_good(study.results)
-    folder = _leaving(study).get(participant) or _set_apart(study, participant)
+    folder = _interrupted(study).get(participant) or _set_apart(study, participant)
     kept = _keep_others(folder, participant)
     copies = find_copies(study, participant, folder)
-    _log(study, participant, spellings, marks_in(folder, participant) | copies.marks, entry)
+    _record_withdrawal(
+        study,
+        participant,
+        spellings,
+        fingerprints_in(folder, participant) | copies.fingerprints,
+        entry,
+    )
     remove_scratch(study)
     remove_derived(study, participant)
     remove_from_settings(study, participant)
@@ -105,20 +112,11 @@ def erase(study: StudyFolder, participant: str, entry: Withdrawal | None = None)
     return sorted({*mentions(study, participant, spellings), *copies.doubtful, *unsure, *kept})
 
 
-def forget_lock(study: StudyFolder, participant: str) -> None:
-    """Delete the lock that bears a person's ID, once it is let go."""
-    remove(study.root / ".locks" / participant_folder_name(participant.casefold()))
-
-
 def _stored(study: StudyFolder) -> set[str]:
     """Return everybody who has data, by the names of folders and by what the files say."""
-    data = study.data_folder(simulated=False)
-    # By the folders' own names: where a disk ignores case, 'na' would find the data of 'NA'.
-    names = (folder.name for folder in data.glob("sub-*/"))
-    named = {unquote(name[4:]) for name in names if is_participant_folder_name(name)}
-    records = [path for path in records_in(data) if not is_replaced(path)]
+    records = [p for p in records_in(study.data_folder(simulated=False)) if not is_replaced(p)]
     inside = {owner.participant for path in records for owner in owners(path)}
-    return named | inside | set(_leaving(study))
+    return {*study.people, *inside, *_interrupted(study)}
 
 
 def _listed(study: StudyFolder) -> list[str]:
@@ -128,13 +126,16 @@ def _listed(study: StudyFolder) -> list[str]:
 
 
 def _exists_as_spelled(folder: Path) -> bool:
+    """Where a disk ignores letter case, `Path.exists` would take the folder of 'NA' for 'na'."""
     return any(each.name == folder.name for each in folder.parent.glob("*/"))
 
 
-def _leaving(study: StudyFolder) -> dict[str, Path]:
+def _interrupted(study: StudyFolder) -> dict[str, Path]:
     """Return the folder of each withdrawal that was interrupted."""
     folders = study.data_folder(simulated=False).glob("*/")
-    return {unquote(m[2]): folder for folder in folders if (m := LEAVING.fullmatch(folder.name))}
+    return {
+        unquote(m[2]): folder for folder in folders if (m := WITHDRAWING.fullmatch(folder.name))
+    }
 
 
 def _set_apart(study: StudyFolder, participant: str) -> Path:
@@ -148,11 +149,11 @@ def _set_apart(study: StudyFolder, participant: str) -> Path:
     return apart
 
 
-def _log(
+def _record_withdrawal(
     study: StudyFolder,
     participant: str,
     spellings: set[str],
-    marks: set[str],
+    fingerprints: set[str],
     entry: Withdrawal | None,
 ) -> None:
     try:
@@ -160,10 +161,10 @@ def _log(
     except YokedError:
         # Under this name it stops analysis until somebody has seen to it.
         damaged = study.root / WITHDRAWN_FILE
-        damaged.rename(_free(damaged.with_stem(f"{damaged.stem} (damaged copy)")))
+        damaged.rename(_unused_path(damaged.with_stem(f"{damaged.stem} (damaged copy)")))
         withdrawals = Withdrawals.read(study.root)
     entry = entry or withdrawals.of(participant) or Withdrawal.today()
-    withdrawals.put(entry.adding(spellings, marks))
+    withdrawals.put(entry.adding(spellings, fingerprints))
     withdrawals.write(study.root)
 
 
@@ -187,10 +188,10 @@ def _remove_rows(study: StudyFolder, spellings: set[str], participant: str) -> l
 def _keep_others(folder: Path, participant: str) -> list[Path]:
     """Move out what lies in a person's folder but may be somebody else's."""
     others = others_within(folder, participant)
-    return [path.rename(_free(folder.with_name(path.name))) for path in others]
+    return [path.rename(_unused_path(folder.with_name(path.name))) for path in others]
 
 
-def _free(path: Path) -> Path:
+def _unused_path(path: Path) -> Path:
     numbered = (path.with_stem(f"{path.stem} ({number})") for number in count(2))
     return next(each for each in numbered if not each.exists()) if path.exists() else path
 

@@ -12,7 +12,7 @@ from yoked.study.enrolment.copies import id_ending
 from yoked.study.enrolment.participants import InUse, claimed, emptiest_cell, read_participants
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.storage.records import BEGAN_AS
-from yoked.study.store import refuse_look_alikes
+from yoked.study.store import refuse_case_clashes
 from yoked.support.errors import YokedError
 
 
@@ -44,7 +44,7 @@ def claim_participant(study: Study, participant: str | None, *, rehearsal: bool)
                     if participant not in _known(study):
                         break
         else:
-            refuse_look_alikes([*_known(study), participant])
+            refuse_case_clashes([*_known(study), participant])
             if study.has_withdrawn(participant):
                 raise YokedError(
                     f"{participant} has withdrawn, and that ID is never used again. Leave out "
@@ -97,9 +97,9 @@ def unfinished_session(
         kind = "rehearsal" if rehearsals_only else "session"
         raise YokedError(f"There is no unfinished {kind}{whose} to resume. See: yoked status")
     if len(found) > 1:
-        listed = ", ".join(f"{folder.participant} session {folder.session}" for folder in found)
+        sessions = ", ".join(f"{folder.participant} session {folder.session}" for folder in found)
         raise YokedError(
-            f"Several sessions are unfinished: {listed}. Choose with --participant and --session."
+            f"Several sessions are unfinished: {sessions}. Choose with --participant and --session."
         )
     if began_as := read_header(found[0].journal).get(BEGAN_AS):
         raise YokedError(
@@ -157,8 +157,7 @@ def admit(
 
 
 def _known(study: Study) -> list[str]:
-    folders = study.session_folders(simulated=False) + study.session_folders(simulated=True)
-    return [*read_participants(study), *(folder.participant for folder in folders)]
+    return [*read_participants(study), *(f.participant for f in study.all_session_folders())]
 
 
 def _sessions(study: Study, participant: str, *, rehearsal: bool) -> list[SessionFolder]:

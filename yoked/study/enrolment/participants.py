@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -119,7 +120,7 @@ def cell_counts(study: Study, rows: Mapping[str, Participant]) -> list[int]:
 @contextmanager
 def claimed(study: StudyFolder, participant: str, *, wait_s: float = 0.5) -> Iterator[None]:
     """Hold a participant for one process. The system lets go if that process dies."""
-    lock = _lock(study, participant)
+    lock = FileLock(lock_file(study, participant))
     try:
         lock.acquire(timeout=wait_s)
     except Timeout as error:
@@ -139,8 +140,9 @@ def is_claimed(study: StudyFolder, participant: str) -> bool:
         return True
 
 
-def _lock(study: StudyFolder, participant: str) -> FileLock:
-    return FileLock(study.root / ".locks" / participant_folder_name(participant.casefold()))
+def lock_file(study: StudyFolder, participant: str) -> Path:
+    """Return the file by which a participant is claimed. Its name holds their ID."""
+    return study.root / ".locks" / participant_folder_name(participant.casefold())
 
 
 def _read(study: Study) -> tuple[list[str], dict[str, Participant], list[Participant]]:

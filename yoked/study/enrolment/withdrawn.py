@@ -27,19 +27,19 @@ class Withdrawal:
     ids: list[str]
     """Hashes of the ID, as it is spelled and as a spreadsheet would spell it."""
     sessions: list[str]
-    """Their sessions' marks, which are hashes too, and tell them from a namesake."""
+    """Their sessions' fingerprints, which are hashes too, and tell them from a namesake."""
 
     @classmethod
     def today(cls) -> "Withdrawal":
         """Start an entry."""
         return cls(date.today().isoformat(), secrets.token_hex(16), [], [])
 
-    def adding(self, ids: Iterable[str] = (), marks: Iterable[str] = ()) -> "Withdrawal":
+    def adding(self, ids: Iterable[str] = (), fingerprints: Iterable[str] = ()) -> "Withdrawal":
         """Return an entry that also recognises these IDs and sessions."""
         return replace(
             self,
             ids=sorted({*self.ids, *map(self._hash, ids)}),
-            sessions=sorted({*self.sessions, *marks}),
+            sessions=sorted({*self.sessions, *fingerprints}),
         )
 
     def without(self, participant: str) -> "Withdrawal":
@@ -50,9 +50,9 @@ class Withdrawal:
         """Say whether this was the person's ID."""
         return self._hash(participant) in self.ids
 
-    def has_session(self, marks: Iterable[str]) -> bool:
+    def has_session(self, fingerprints: Iterable[str]) -> bool:
         """Say whether any of these sessions was the person's."""
-        return not set(self.sessions).isdisjoint(marks)
+        return not set(self.sessions).isdisjoint(fingerprints)
 
     def _hash(self, text: str) -> str:
         spelling = unicodedata.normalize("NFC", text).casefold()
@@ -91,9 +91,9 @@ class Withdrawals:
         """Return the entry for an ID, if there is one."""
         return next((entry for entry in self.entries if entry.has_id(participant)), None)
 
-    def of_sessions(self, marks: Collection[str]) -> Withdrawal | None:
+    def of_sessions(self, fingerprints: Collection[str]) -> Withdrawal | None:
         """Return the entry of the person who did any of these sessions, if there is one."""
-        return next((entry for entry in self.entries if entry.has_session(marks)), None)
+        return next((entry for entry in self.entries if entry.has_session(fingerprints)), None)
 
     def version_of(self, entry: Withdrawal) -> Withdrawal | None:
         """Return this copy's entry for a person who has one in another copy."""

@@ -7,21 +7,28 @@ from pathlib import Path
 
 import pandas as pd
 
+from yoked.core.table import YES
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN, variant
 from yoked.eeg.io.formats import FORMATS
-from yoked.sharing.bids.dataset import label, pilot_subjects
 from yoked.study.designs import plain_design
 from yoked.study.folder import PILOT_FILE, Study
+from yoked.study.importing.units import unit_name
 from yoked.support.errors import YokedError
 from yoked.support.files import write_text
 from yoked.support.names import column_key, listed, spelled_as
 from yoked.support.readers.cells import read_cells
 from yoked.support.readers.values import sortable
-from yoked.support.sidecars import DESCRIPTION_FILE, MISSING, described, entities
+from yoked.support.sidecars import (
+    DESCRIPTION_FILE,
+    MISSING,
+    described,
+    entities,
+    is_made_by_yoked,
+    label,
+    read_subjects,
+)
 
-_UNITS = dict.fromkeys(["sec", "secs", "second", "seconds"], "s")
-_UNITS |= dict.fromkeys(["msec", "msecs", "millisecond", "milliseconds"], "ms")
 _PILOT_NOTE = "This participant was a pilot in the study that their data was exported from.\n"
 
 
@@ -101,7 +108,7 @@ def bids_sessions(root: Path, task: str | None) -> list[BidsSession]:
             f"{root} is a folder, but no BIDS data set: it has no dataset_description.json. "
             "Name the files in it instead."
         )
-    files, pilots = _files(root), pilot_subjects(root)
+    files, pilots = _files(root), _pilots(root)
     tasks = sorted({_entity(path, "task") for path in files} - {""})
     if len(tasks) > 1:
         if (task := spelled_as(tasks, task or "")) not in tasks:
@@ -140,6 +147,14 @@ def mark_pilots(study: Study, participants: Iterable[str]) -> None:
                 write_text(folder / PILOT_FILE, _PILOT_NOTE)
 
 
+def _pilots(root: Path) -> set[str]:
+    """Return the labels of those whom one of our exports marks as pilots."""
+    if not is_made_by_yoked(root):
+        return set()
+    table = read_subjects(root).reindex(columns=["participant_id", "pilot"], fill_value="")
+    return {subject[4:] for subject, mark in table.to_numpy() if mark.lower() in YES}
+
+
 def _files(root: Path) -> list[Path]:
     # Shorter first, so that run 10 follows run 2.
     return sorted(root.glob("sub-*/**/sub-*_*.*"), key=lambda f: (len(_run(f)), _run(f), f))
@@ -159,7 +174,7 @@ def _units(table: Path) -> dict[str, str]:
         for name, about in described(table).items()
         if isinstance(about, dict) and about.get("Units")
     }
-    return {name: _UNITS.get(unit, unit) for name, unit in stated.items() if unit != MISSING}
+    return {name: unit_name(unit) for name, unit in stated.items() if unit != MISSING}
 
 
 def _counts_up(cells: pd.Series) -> bool:

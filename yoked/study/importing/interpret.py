@@ -164,7 +164,7 @@ class Interpretation:
                 table[name] = values.to_numbers(table[name], files_mark=mark)
             except YokedError as error:
                 if name in numeric:
-                    raise YokedError(f"{error} {_unless_foreign(name)}.") from error
+                    raise YokedError(f"{error} {_how_to_decline(name)}.") from error
         for name in numeric:
             is_count = self.vocabulary.numbers[name] and is_whole(table[name]).all()
             table[name] = table[name].astype(int if is_count else float)
@@ -177,7 +177,7 @@ class Interpretation:
             if name == "choice":
                 rule += ", or --value THEIRS= for no response"
             else:
-                rule += f". {_unless_foreign(name)}"
+                rule += f". {_how_to_decline(name)}"
             refuse_rows(table, name, table[name].notna() & ~table[name].isin(allowed), rule)
         return table
 
@@ -194,7 +194,7 @@ class Interpretation:
         return table.assign(source=table["source"].where(is_model, HUMAN))
 
     def _with_misses_marked(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Undo the stand-ins that programs write where no key was pressed, or none was right."""
+        """Undo the placeholders that programs write where no key was pressed, or none was right."""
         withheld, count = self.task.withheld, self.account.count
         if "answer" in table:
             gaps = table["answer"].isna()
@@ -209,9 +209,9 @@ class Interpretation:
             )
         if "response_time" not in table:
             return table
-        is_idle = ~self._is_press(table["choice"]) & table["response_time"].notna()
-        count("response times left out, on trials with no response", is_idle.sum())
-        table["response_time"] = times = table["response_time"].mask(is_idle)
+        is_unpressed = ~self._is_press(table["choice"]) & table["response_time"].notna()
+        count("response times left out, on trials with no response", is_unpressed.sum())
+        table["response_time"] = times = table["response_time"].mask(is_unpressed)
         is_impossible = (times <= 0) & ~_is_excluded(table) & (table.get("phase") != "practice")
         if is_impossible.any() and "response_time" not in self.task.column_ranges:
             rule = (
@@ -258,7 +258,7 @@ class Interpretation:
         for name in (name for name in self.vocabulary.derived if name in read):
             differs = values.differ(read[name], prepared[name].set_axis(read.index))
             if name == "answer":
-                rule = f"the task works out another from the stimulus. {_unless_foreign(name)}"
+                rule = f"the task works out another from the stimulus. {_how_to_decline(name)}"
                 refuse_rows(read, name, differs, rule)
             self.account.count(f"values of {name} replaced by the task's own", differs.sum())
         answered = prepared.groupby(_SESSION)["choice"].count()
@@ -298,5 +298,5 @@ def _is_excluded(table: pd.DataFrame) -> pd.Series:
     return words.isin([word for word in words.dropna().unique() if plain(word) not in NO])
 
 
-def _unless_foreign(name: str) -> str:
+def _how_to_decline(name: str) -> str:
     return f"If the column means something else, leave it out by --map {name}= with no name"

@@ -14,8 +14,8 @@ from yoked.support.names import listed, shown
 # Columns that last until the files of an import are joined.
 FILE, COUNTER, IS_RENUMBERED = "<file>", "<counter>", "<renumbered>"
 _SESSION = ["source", "participant", "session"]
-# So many rows on end, with their response times, are never alike by chance.
-_TELLING_ROWS = 8
+# So many consecutive rows, with their response times, are never alike by chance.
+_MIN_COPIED_ROWS = 8
 
 
 def numbered(
@@ -118,7 +118,7 @@ def _check_given_numbers(
         blocks = table.filter(["phase", "block"])
         by_number = blocks.loc[table["trial"].sort_values(kind="stable").index]
         n_blocks = len(blocks.assign(session=sessions).drop_duplicates())
-        if _n_stretches(blocks, sessions) == n_blocks < _n_stretches(by_number, sessions):
+        if _n_runs(blocks, sessions) == n_blocks < _n_runs(by_number, sessions):
             raise YokedError(
                 "The rows go block by block, but column 'trial' would mix the blocks, so it may "
                 "number stimuli. To go by the rows, add --map trial= with no name. To go by "
@@ -131,21 +131,21 @@ def _check_given_numbers(
         )
 
 
-def _n_stretches(labels: pd.DataFrame, sessions: pd.Series) -> int:
-    """Count the stretches of a session's rows that share their labels."""
+def _n_runs(labels: pd.DataFrame, sessions: pd.Series) -> int:
+    """Count the runs of consecutive rows that share their labels, over all sessions."""
     codes = labels.groupby(list(labels), dropna=False).ngroup()
     return int((codes.groupby(sessions).diff() != 0).sum())
 
 
 def _refuse_copies(table: pd.DataFrame, cells: pd.DataFrame, sessions: pd.Series) -> None:
-    """A file that was pasted in twice looks like a count that starts again."""
+    """Refuse rows that were pasted in twice, which would pass for a count that restarts."""
     if "response_time" not in table:
         return
     rows = pd.util.hash_pandas_object(cells, index=False).astype("int64").astype(float)
     by_session = rows.groupby(sessions)
-    stretches = pd.DataFrame({n: by_session.shift(-n) for n in range(_TELLING_ROWS)})
-    is_telling = table["response_time"].diff(-1).abs() > 0
-    is_copy = stretches.assign(session=sessions)[is_telling].dropna().duplicated()
+    stretches = pd.DataFrame({n: by_session.shift(-n) for n in range(_MIN_COPIED_ROWS)})
+    has_own_time = table["response_time"].diff(-1).abs() > 0
+    is_copy = stretches.assign(session=sessions)[has_own_time].dropna().duplicated()
     if is_copy.any():
         raise YokedError(
             f"From about line {is_copy.idxmax()}, rows repeat earlier ones of their session "
@@ -173,7 +173,7 @@ def _refuse_disorder(table: pd.DataFrame, cells: pd.DataFrame, sessions: pd.Seri
 
 
 def _could_have_run(counter: pd.Series, sessions: pd.Series) -> bool:
-    """A counter that starts again n times passes through some number n + 1 times."""
+    """Say whether a counter only rises or restarts: with n starts, some number occurs n times."""
     counter = counter.dropna()
     sessions = sessions[counter.index]
     n_starts = (~(counter.groupby(sessions).diff() > 0)).groupby(sessions).sum()

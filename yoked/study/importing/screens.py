@@ -64,12 +64,12 @@ def refuse_hidden_screens(
     answered = table["choice"].notna()
     # Data that is set on a whole timeline is written on each of its screens.
     data = table[list(describing)].fillna("")
-    is_beside_a_twin = pd.Series(False, table.index)
+    has_unanswered_neighbour = pd.Series(False, table.index)
     for step in (1, -1):
         is_alike = data.eq(data.shift(step)).all(axis="columns")
-        is_beside_a_twin |= is_alike & ~answered.shift(step, fill_value=True)
+        has_unanswered_neighbour |= is_alike & ~answered.shift(step, fill_value=True)
     is_marked = is_selected or describing or not cells.filter(programs.JSPSYCH_TAGS).columns.empty
-    if is_beside_a_twin[answered].all() or not (is_marked or answered.all()):
+    if has_unanswered_neighbour[answered].all() or not (is_marked or answered.all()):
         raise YokedError(
             f"Nothing says whether the {(~answered).sum():,} rows with no response are trials, or "
             "screens such as fixation and feedback. Leave the screens out, as in "

@@ -42,10 +42,10 @@ def selected(
     return cells
 
 
-def lasting(
+def worth_remembering(
     cells: pd.DataFrame, where: Mapping[str, str], matches: Mapping[str, str]
 ) -> dict[str, str]:
-    """Leave out conditions on who or when, which would quietly drop the next file's people."""
+    """Leave out conditions on participant or session, which would drop the next file's rows."""
     return {
         name: wanted
         for name, wanted in where.items()

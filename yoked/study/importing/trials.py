@@ -11,7 +11,6 @@ import pandas as pd
 from yoked.core.table import HUMAN
 from yoked.core.variants import DESIGN_COLUMN
 from yoked.eeg.io.formats import is_recording_file
-from yoked.sharing.bids.dataset import is_made_by_yoked
 from yoked.study.eeg.recordings import Attached, attach_recordings
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
@@ -21,12 +20,13 @@ from yoked.study.importing.columns import USUAL_NAMES, Vocabulary, match_columns
 from yoked.study.importing.interpret import Interpretation
 from yoked.study.importing.order import joined
 from yoked.study.importing.recipe import Recipe, Recipes
-from yoked.study.importing.selection import lasting
-from yoked.study.store import add_trials, refuse_look_alikes
+from yoked.study.importing.selection import worth_remembering
+from yoked.study.store import add_trials, refuse_case_clashes
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, shown
 from yoked.support.progress import track
 from yoked.support.readers.cells import read_cells, refuse_doubtful_letters
+from yoked.support.sidecars import is_made_by_yoked
 from yoked.support.tsv import unguarded
 
 MAX_SESSIONS = 100_000
@@ -234,7 +234,7 @@ class _Reading:
             if read.attrs.get("is_encoding_assumed") and "--encoding" not in message:
                 message += " The file is not UTF-8: if its letters look wrong, give --encoding."
             raise YokedError(message) from error
-        where = lasting(cells, recipe.where, matches)
+        where = worth_remembering(cells, recipe.where, matches)
         self.recipes.remember(recipe.model_copy(update={"where": where}), cells.columns)
         if not table.empty:
             self.tables.append((path.name, table))
@@ -245,7 +245,7 @@ class _Reading:
             return pd.DataFrame()
         table = joined(self.tables, self.account)
         _refuse_excess(table)
-        refuse_look_alikes(table["participant"].unique())
+        refuse_case_clashes(table["participant"].unique())
         return self.study.task.prepare(table)
 
 

@@ -33,6 +33,8 @@ UNITS = {
     "percent": Unit("proportion", 100, "percent"),
 }
 _SPELLINGS = {"%": "percent", "degree": "deg", "radian": "rad"}
+_SPELLINGS |= dict.fromkeys(["sec", "secs", "second"], "s")
+_SPELLINGS |= dict.fromkeys(["msec", "msecs", "millisecond"], "ms")
 _SPELLINGS |= {unit.words: name for name, unit in UNITS.items()}
 _PLAINLY_SECONDS, _PLAINLY_MILLISECONDS = 20, 100
 
@@ -67,7 +69,7 @@ def converted(
                 "--unit response_time=s or --unit response_time=ms."
             )
         elif theirs is not None and theirs != ours:
-            _refuse_two_readings(values, allowed, theirs, ours, sessions, is_remembered)
+            _refuse_ambiguous_unit(values, allowed, theirs, ours, sessions, is_remembered)
         if theirs is not None and theirs != (target := ours or UNITS[theirs].base):
             table[name] = _convert(values, theirs, target)
             words = f"from {UNITS[theirs].words} to {UNITS[target].words}"
@@ -78,16 +80,17 @@ def converted(
     return table
 
 
+def unit_name(spelling: str) -> str:
+    """Return a unit's key in `UNITS`, or its spelling in lower case if it is none of those."""
+    return _SPELLINGS.get(spelling.lower(), spelling.lower())
+
+
 def _unit_of(name: str, allowed: Range) -> str | None:
     if allowed.unit:
-        return _spelled(allowed.unit)
+        return unit_name(allowed.unit)
     if name == "response_time" or name.endswith("_s"):
         return "s"
     return "proportion" if allowed.low >= -1 and allowed.high <= 1 else None
-
-
-def _spelled(unit: str) -> str:
-    return _SPELLINGS.get(unit.lower(), unit.lower())
 
 
 def _stated_unit(name: str, ours: str | None, stated: StatedUnits) -> tuple[str | None, bool]:
@@ -96,7 +99,7 @@ def _stated_unit(name: str, ours: str | None, stated: StatedUnits) -> tuple[str 
     said = stated.given.get(name) or by_file
     if (theirs := said or stated.remembered.get(name)) is None:
         return None, False
-    if (theirs := _spelled(theirs)) != ours:
+    if (theirs := unit_name(theirs)) != ours:
         known = _units_like(ours) if ours else list(UNITS)
         if theirs not in known:
             error = unknown_name("unit", theirs, known or [str(ours)])
@@ -121,7 +124,7 @@ def _remedy(values: pd.Series, allowed: Range, ours: str | None) -> str:
     return f"Correct it or, if the column means something else, add --map {name}= with no name"
 
 
-def _refuse_two_readings(
+def _refuse_ambiguous_unit(
     values: pd.Series,
     allowed: Range,
     theirs: str,
@@ -129,11 +132,13 @@ def _refuse_two_readings(
     sessions: list[pd.Series],
     is_remembered: bool,
 ) -> None:
-    """0.8 percent is in range too, so only a session that is out of range proves a unit."""
+    """Refuse values that fit both units, as 0.8 fits percent and proportions, in any session."""
     if ours is None or math.isinf(allowed.high):
         return
-    name, telling = shown(values.name), values.fillna(0) != 0
-    is_proved = allowed.excludes(values)[telling].groupby([s[telling] for s in sessions]).any()
+    name, is_nonzero = shown(values.name), values.fillna(0) != 0
+    is_proved = (
+        allowed.excludes(values)[is_nonzero].groupby([s[is_nonzero] for s in sessions]).any()
+    )
     if is_proved.all():
         return
     if is_proved.any():

@@ -5,15 +5,13 @@ From then on ``new`` is what the session holds, until its files have taken their
 """
 
 import dataclasses
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from yoked.study.folder import SessionFolder
-from yoked.support.files import remove, replacing, replacing_folder
+from yoked.study.folder import DESIGN_FILE, SessionFolder
+from yoked.support.files import copy_file, remove, replacing_folder
 
-DESIGN_FILE = "design.json"
 REPLACED_FOLDER = "replaced"
 _NEW = "new"
 
@@ -30,7 +28,7 @@ def replacing_session(folder: SessionFolder) -> Iterator[Path]:
     finish_replacing(folder)
     with replacing_folder(next_kept(folder)) as kept:
         for path in _own_files(folder):
-            _copy(path, kept)
+            copy_file(path, kept / path.name)
         yield kept / _NEW
     finish_replacing(folder)
 
@@ -42,7 +40,7 @@ def finish_replacing(folder: SessionFolder) -> None:
     for path in _own_files(folder):
         path.unlink()
     for path in _own_files(new):
-        _copy(path, folder.path)
+        copy_file(path, folder.path / path.name)
     remove(new.path.rename(new.path.with_name(f".{_NEW}.partial")))
 
 
@@ -55,8 +53,3 @@ def next_kept(folder: SessionFolder) -> Path:
 
 def _own_files(folder: SessionFolder) -> list[Path]:
     return [*folder.tables, *folder.path.glob(DESIGN_FILE)]
-
-
-def _copy(path: Path, folder: Path) -> None:
-    with replacing(folder / path.name) as scratch:
-        shutil.copyfile(path, scratch)

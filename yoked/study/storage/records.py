@@ -1,11 +1,9 @@
-"""Whose trials a stored file holds, by what it says inside, whatever it is called."""
+"""Records, which are journals and trial tables: whose they are, by their contents."""
 
 import csv
 import hashlib
-import io
 import json
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +11,7 @@ from typing import NamedTuple
 from yoked.lab.journal import read_header
 from yoked.study.storage.corrections import REPLACED_FOLDER
 from yoked.support.errors import YokedError
+from yoked.support.tsv import stored_rows, unguarded_cell
 
 FORMER_ID_FILE = "former-id.json"
 """In the folder of a person whose ID a merge has changed."""
@@ -57,19 +56,21 @@ def owners(path: Path, *, whole: bool = False) -> set[Owner]:
         if is_journal(path):
             header = read_header(path)
             return {Owner(header["participant"], header["session"])}
-        for row in _rows(path):
-            participant = re.sub(r"^'('*[=+\-@\t\r])", r"\1", row["participant"])
-            found.add(Owner(participant, int(row["session"])))
+        rows = stored_rows(path)
+        columns = next(rows, [])
+        for row in rows:
+            participant, session = (row[columns.index(name)] for name in Owner._fields)
+            found.add(Owner(unguarded_cell(participant), int(session)))
             if not whole:
                 break
     return found
 
 
-def mark(path: Path, first_id: str) -> str:
-    """Return what tells one sitting from any other, in every copy of a study.
+def fingerprint(path: Path, first_id: str = "") -> str:
+    """Return a hash that identifies a journal or table in every copy of a study.
 
-    A journal keeps its mark as it grows. `first_id` is the ID under which the trials were first
-    stored, so that a mark also outlasts a change of ID.
+    It stays the same as a journal grows. `first_id` is the ID under which the trials were first
+    stored, so it also outlasts a change of ID.
     """
     content: object
     try:
@@ -91,12 +92,12 @@ def first_id(folder: Path, participant: str) -> str:
         return participant
 
 
-def marks_in(folder: Path, participant: str) -> set[str]:
-    """Return the marks of a person's sessions, with those of imports that were replaced."""
+def fingerprints_in(folder: Path, participant: str) -> set[str]:
+    """Return the fingerprints of a person's sessions, with those of imports that were replaced."""
     first = first_id(folder, participant)
     # An import that bore a wrong ID says nothing of who is who.
     return {
-        mark(path, first)
+        fingerprint(path, first)
         for path in records_in(folder)
         if not is_replaced(path) or participant in {each.participant for each in owners(path)}
     }
@@ -104,18 +105,10 @@ def marks_in(folder: Path, participant: str) -> set[str]:
 
 def _table_hash(path: Path) -> str:
     """Hash all cells but the ID. A merge meets each table several times, so it is parsed once."""
-    key = hashlib.sha256(content := path.read_bytes()).digest()
+    key = hashlib.sha256(path.read_bytes()).digest()
     if key not in _TABLE_HASHES:
-        text = io.StringIO(content.decode("utf-8-sig"), newline="")
-        rows = [row for row in csv.reader(text, delimiter="\t") if row]
+        rows = list(stored_rows(path))
         place = rows[0].index("participant")
         cells = "\n".join("\t".join(row[:place] + row[place + 1 :]) for row in rows)
         _TABLE_HASHES[key] = hashlib.sha256(cells.encode()).hexdigest()
     return _TABLE_HASHES[key]
-
-
-def _rows(path: Path) -> Iterator[dict[str, str]]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = csv.reader(file, delimiter="\t")
-        columns = next(rows, [])
-        yield from (dict(zip(columns, row, strict=False)) for row in rows if row)

@@ -1,4 +1,4 @@
-"""One account of a study's folder: everything among its data and plans that yoked does not read."""
+"""Stray files: everything among a study's data and plans that yoked does not read."""
 
 import json
 import re
@@ -11,33 +11,32 @@ from urllib.parse import unquote
 from yoked.eeg.io.formats import format_of
 from yoked.study.enrolment.withdrawn import Withdrawals
 from yoked.study.folder import (
+    DESIGN_FILE,
+    JOURNAL_FILE,
     PILOT_FILE,
     PLANS_FOLDER,
+    SETTINGS_FILE,
     TABLE_NAME,
     StudyFolder,
-    is_participant_folder_name,
+    is_participant_folder,
     participant_folder_name,
+    participant_of,
 )
 from yoked.study.storage.records import FORMER_ID_FILE, is_journal, is_record, owners
 from yoked.support.errors import YokedError
+from yoked.support.folders import entries, files_in
 from yoked.support.names import shown
 
 MERGING_FILE = "merge-unfinished.txt"
 """In ``data`` while a merge is under way."""
-LEAVING = re.compile(r"\.withdrawn-(\d+)-sub-(.*)")
-"""A person's folder on its way out."""
+WITHDRAWING = re.compile(r"\.withdrawn-(\d+)-sub-(.*)")
+"""The name of a person's folder while it is being deleted."""
 _MOST_SHOWN = 10
-_NOBODYS = re.compile(
-    r"\.DS_Store|\._.*|Thumbs\.db|ehthumbs\.db|desktop\.ini|\.directory|Icon\r|\.localized|@eaDir"
-    r"|\.git(keep|ignore|attributes)|\.dropbox.*|\.stfolder|~\$.*|\.~lock\..*|\.nfs\w+"
-    r"|\..*\.partial.*",
-    re.IGNORECASE,
-)
 _SESSION = re.compile(r"ses-([0-9]+)")
 _BESIDE_TRIALS = re.compile(r"sheet-run-[0-9]+\.txt|design\.json|replaced")
 # What file managers and sync programs add to a name. OneDrive adds the computer's, in capitals.
 _COPY_MARK = re.compile(r"\(\d+\)|^ \d+$|^-[A-Z][A-Z0-9-]{3,}$|(?i:cop[yi]|kopi|[ck]onfli)")
-_ONE_OF_EACH = ("participants.tsv", "withdrawn.json", "withdrawals.tsv")
+_FILES_ABOUT_PEOPLE = ("participants.tsv", "withdrawn.json", "withdrawals.tsv")
 _UNREAD = "is not read by yoked."
 
 
@@ -82,20 +81,6 @@ def describe_strays(study: StudyFolder) -> list[str]:
     return lines
 
 
-def entries(folder: Path) -> list[Path]:
-    """List what a folder holds, but for scratch and an operating system's own files."""
-    paths = folder.iterdir() if folder.is_dir() else []
-    return sorted(path for path in paths if not _NOBODYS.fullmatch(path.name))
-
-
-def files_in(path: Path) -> Iterator[Path]:
-    """Yield a file, or a folder's files at any depth. Links to folders are followed at the top."""
-    if not path.is_dir():
-        yield path
-    for each in entries(path):
-        yield from [each] if each.is_symlink() else files_in(each)
-
-
 def _in_data(study: StudyFolder) -> Iterator[Stray]:
     data, withdrawals = study.data_folder(simulated=False), Withdrawals.read(study.root)
     if data.is_symlink() and not data.exists():
@@ -103,12 +88,12 @@ def _in_data(study: StudyFolder) -> Iterator[Stray]:
     for path in entries(data):
         if path.name == MERGING_FILE:
             yield Stray(path, "shows that a merge was interrupted. Run that 'yoked merge' again.")
-        elif leaving := LEAVING.fullmatch(path.name):
+        elif leaving := WITHDRAWING.fullmatch(path.name):
             remedy = f"Run: yoked withdraw {shown(unquote(leaving[2]))}"
             yield Stray(path, f"is left from an interrupted withdrawal. {remedy}", stops=False)
-        elif not path.is_dir() or not is_participant_folder_name(path.name):
+        elif not path.is_dir() or not is_participant_folder(path):
             yield _unknown(path, is_personal=path.is_dir() and path.name[:4].lower() == "sub-")
-        elif withdrawals.of(participant := unquote(path.name[4:])):
+        elif withdrawals.of(participant := participant_of(path)):
             remedy = f"Run: yoked withdraw {shown(participant)}"
             yield Stray(path, f"is the folder of somebody who has withdrawn. {remedy}")
         else:
@@ -137,15 +122,15 @@ def _in_person(folder: Path, participant: str) -> Iterator[Stray]:
 def _in_session(folder: Path, participant: str, session: int) -> Iterator[Stray]:
     has_trials = False
     for path in entries(folder):
-        if (path.name == "journal.jsonl" or TABLE_NAME.fullmatch(path.name)) and path.is_file():
+        if (path.name == JOURNAL_FILE or TABLE_NAME.fullmatch(path.name)) and path.is_file():
             if owners(path) - {(participant, session)}:
                 yield _unknown(folder)
                 return
             has_trials = True
         elif path.name == "eeg" and path.is_dir():
             yield from _in_recordings(path)
-        elif _is_copy(path, "design.json"):
-            yield _copy_of(path, "design.json")
+        elif _is_copy(path, DESIGN_FILE):
+            yield _copy_of(path, DESIGN_FILE)
         elif not _BESIDE_TRIALS.fullmatch(path.name):
             yield _unknown(path, is_personal=True)
     if not has_trials:
@@ -153,7 +138,7 @@ def _in_session(folder: Path, participant: str, session: int) -> Iterator[Stray]
 
 
 def _in_recordings(eeg: Path) -> Iterator[Stray]:
-    """A copy here would be read as a further part of the recording."""
+    """Find copies of a recording's files, which would be read as further parts of it."""
     for folder in [eeg, *filter(Path.is_dir, entries(eeg))]:
         inside = entries(folder)
         for path in inside:
@@ -166,7 +151,7 @@ def _in_recordings(eeg: Path) -> Iterator[Stray]:
 
 
 def _unknown(path: Path, *, is_personal: bool = False) -> Stray:
-    """Judge by what it holds. `is_personal` says that a recording here would be somebody's."""
+    """Describe an unexpected path by its contents. `is_personal`: it is in somebody's folder."""
     files = list(files_in(path))
     if any(not file.exists() or file.suffix == ".icloud" for file in files):
         return Stray(path, "stands for something that is not on this computer. Fetch or delete it.")
@@ -233,10 +218,10 @@ def plan_hash(path: Path) -> str | None:
 
 def _beside_settings(root: Path) -> Iterator[Stray]:
     for path in entries(root):
-        for name in _ONE_OF_EACH:
+        for name in _FILES_ABOUT_PEOPLE:
             if _is_copy(path, name):
                 yield _copy_of(path, name)
-        if _is_copy(path, "study.toml"):
+        if _is_copy(path, SETTINGS_FILE):
             yield Stray(path, _UNREAD, stops=False)
         elif _is_copy(path, "data") or _is_copy(path, PLANS_FOLDER):
             yield _copy_of(path, "data" if path.name.startswith("data") else PLANS_FOLDER)

@@ -29,7 +29,7 @@ _NUMBER = re.compile(r"[-+]?([\d.,\s]*\d[.,]?([eE][-+]?\d+)?|inf)", re.IGNORECAS
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")  # but not a spreadsheet's #DIV/0!
 _CLOCK = re.compile(r"(t|time(stamp)?s?|step|frame|sample)(?![a-z0-9])", re.IGNORECASE)
 _NEARLY_A_NUMBER = re.compile(r"^[-+]?[.,]?\d\S*$|\d[.,]\d+$")
-_FEWEST_IN_A_COUNT = 4
+_MIN_INDEX_LENGTH = 4
 _ROUNDING, _JITTER = 1e-3, 0.5
 """How far an index's steps may differ, and a real clock's: a lost step differs by 1."""
 _MAX_NUMPY_BYTES = 8 * MAX_CELLS + 1000
@@ -150,7 +150,7 @@ def _trimmed(cells: pd.DataFrame, header: Row) -> pd.DataFrame:
     """Leave out empty margins. A numbered unit or region with no values is a gap, and no margin."""
     places = np.flatnonzero((cells.to_numpy() != "").any(axis=0)).tolist()
     numbered = [place for place, name in enumerate(header) if re.search(r"\d", name)]
-    if len(numbered) > _FEWEST_IN_A_COUNT:
+    if len(numbered) > _MIN_INDEX_LENGTH:
         places += numbered
     cells = cells.reindex(columns=range(min(places), max(places) + 1), fill_value="")
     return cells.set_axis(range(cells.shape[1]), axis="columns")
@@ -171,7 +171,7 @@ def _refuse_empty_steps(path: Path, cells: pd.DataFrame, lines: list[int]) -> No
 
 
 def _columns_of_names(cells: pd.DataFrame) -> list[int]:
-    """Text between columns of numbers is a column that went wrong, and is not left out."""
+    """List the columns of text at either side. One amid the numbers is damaged, and stays."""
     # Only a column that starts with text can be one of names, which spares reading them all.
     text = [c for c, first in cells.iloc[0].items() if not _is_number(first)]
     text = [c for c in text if _names(cells[c].tolist())][: cells.shape[1] - 1]
@@ -184,13 +184,13 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_text(row: Row, width: int) -> bool:
-    """A row of data has numbers or gaps, with a name or two beside them at most."""
+    """Tell a title or header from a row of data, which is mostly numbers and gaps."""
     if width == 1 and _NEARLY_A_NUMBER.search(" ".join(row)):
         return False  # a mistyped first value, such as 1.O or 'about 0.5'
     if len(row) != width and _names(row[:1]) and sum(map(_is_number, row)) < 2:
         return True  # a title such as "Run 2"
-    has_name = len(row) != width or not _is_number(row[0])
-    cells = [c for c in row[has_name:] if not is_gap(c)] or [c for c in row if not is_gap(c)]
+    values = row[1:] if len(row) != width or not _is_number(row[0]) else row
+    cells = [c for c in values if not is_gap(c)] or [c for c in row if not is_gap(c)]
     n_numbers = sum(_is_number(cell) or cell.startswith("#") for cell in cells)
     return n_numbers < len(cells) / 2
 
@@ -198,10 +198,10 @@ def _is_text(row: Row, width: int) -> bool:
 def _header(above: list[Row], width: int) -> Row:
     """Return a name for each column. R leaves out the corner above the names of the rows."""
 
-    def aptness(row: Row) -> tuple[bool, int]:
+    def fit(row: Row) -> tuple[bool, int]:
         return width - 1 <= sum(map(bool, row)) <= width, _n_distinct(row)
 
-    names = [name for name in max(reversed(above), key=aptness, default=[]) if name]
+    names = [name for name in max(reversed(above), key=fit, default=[]) if name]
     return ["", *names][-width:] if len(names) >= max(width - 1, 1) else []
 
 
@@ -222,7 +222,7 @@ def _is_index(cells: pd.DataFrame, labelled: list[int]) -> bool:
 
 def _counts_up(cells: list[str], tolerance: float = _ROUNDING) -> bool:
     numbers = [cell for cell in cells if _is_number(cell)]
-    if len(numbers) < max(_FEWEST_IN_A_COUNT, sum(map(bool, cells)) - 1):
+    if len(numbers) < max(_MIN_INDEX_LENGTH, sum(map(bool, cells)) - 1):
         return False
     steps = np.diff(sortable(pd.Series(numbers, dtype="str")).to_numpy(float))
     usual = np.median(steps)

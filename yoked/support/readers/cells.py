@@ -88,7 +88,7 @@ def refuse_doubtful_letters(cells: pd.DataFrame, stored: pd.DataFrame) -> None:
 
 
 def _repeated_headers(path: Path, rows: dict[int, Row], header: Row, header_line: int) -> set[int]:
-    """Find where joined files begin. Under other names, their cells would go to wrong columns."""
+    """Return the lines that repeat the header, as in joined files. Refuse a different header."""
     names, repeats = set(header) - {""}, set()
     for line, row in rows.items():
         if len(names.intersection(row)) <= len(names) / 2 or any(map(_NUMBER.fullmatch, row)):
@@ -107,7 +107,7 @@ def _repeated_headers(path: Path, rows: dict[int, Row], header: Row, header_line
 def _refuse_data_above(
     path: Path, above: dict[int, Row], body: dict[int, Row], header_line: int
 ) -> None:
-    """A sort that took the header along leaves trials where a title would be."""
+    """Refuse trials above the header, which are left by a sort that included the header."""
 
     def form(row: Row) -> dict[int, bool]:
         return {place: bool(_NUMBER.fullmatch(cell)) for place, cell in enumerate(row) if cell}

@@ -17,7 +17,7 @@ _HEADER_BYTES = 128
 _ARRAY, _COMPRESSED = 14, 15
 _NUMBERS_AND_TEXT = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18}
 _SPARSE, _OPAQUE = 5, 17
-_HOLDERS = {1, 2, 3, 16, _OPAQUE}  # cells, structs, objects and functions
+_CONTAINERS = {1, 2, 3, 16, _OPAQUE}  # cells, structs, objects and functions
 
 
 def matlab_variables(path: Path) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def matlab_variables(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_MB * 1e6:
         raise past_limit(path, f"{MAX_MB} MB")
     try:
-        _Outline(path).check()
+        _Validator(path).check()
         with warnings.catch_warnings(action="ignore"):  # objects all come under one name
             variables = loadmat(path, simplify_cells=True)
     except YokedError:
@@ -70,8 +70,8 @@ def _plain(path: Path, value: Any) -> Any:
     return value
 
 
-class _Outline:
-    """SciPy trusts the sizes, types and nesting that a file declares, and can crash on them."""
+class _Validator:
+    """Checks the sizes, types and nesting that a file declares, since SciPy can crash on them."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.content = path, memoryview(path.read_bytes())
@@ -125,5 +125,5 @@ class _Outline:
         parts = self._walk(array, depth)
         # Flags, shape, name and values; a sparse array also has the places of its values.
         n_parts = 4 + is_complex + (2 if kind == _SPARSE else 0)
-        if kind not in _HOLDERS and (len(parts) != n_parts or set(parts) - _NUMBERS_AND_TEXT):
+        if kind not in _CONTAINERS and (len(parts) != n_parts or set(parts) - _NUMBERS_AND_TEXT):
             raise ValueError("parts are missing")

@@ -11,8 +11,7 @@ from pathlib import Path
 
 from yoked.support.errors import YokedError
 from yoked.support.files import decoded
-from yoked.support.readers.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_LINES, past_limit
-from yoked.support.readers.limits import MAX_MB as MAX_MB
+from yoked.support.readers.limits import MAX_CELL_LENGTH, MAX_CELLS, MAX_LINES, MAX_MB, past_limit
 from yoked.support.readers.matlab import matlab_values
 from yoked.support.readers.records import json_values, table_rows
 from yoked.support.readers.unreadable import refuse_unreadable
@@ -78,7 +77,7 @@ def read_rows(
         raise past_limit(path, f"{MAX_CELLS:,} cells")
     _filled(path, rows, _records(path, text, rows.separator), max_columns)
     _refuse_damage(path, text, rows)
-    _add_corner(text, rows.by_line)
+    _name_row_numbers(text, rows.by_line)
     return rows
 
 
@@ -104,15 +103,18 @@ def _filled(path: Path, rows: Rows, found: Iterable[tuple[int, Row]], max_column
 def _sniffed_separator(text: str) -> str:
     import clevercsv
 
-    lines = [_outline(line) for line in text[:_SNIFFED_CHARACTERS].splitlines() if line.strip()]
+    lines = [_simplified(line) for line in text[:_SNIFFED_CHARACTERS].splitlines() if line.strip()]
     dialect = clevercsv.Detector().detect(
         "\n".join(lines), delimiters=list(_SEPARATORS), method="consistency"
     )
     return (dialect and dialect.delimiter) or ","
 
 
-def _outline(line: str) -> str:
-    """Sentences and decimal commas mislead the sniffer, and some long words take it minutes."""
+def _simplified(line: str) -> str:
+    """Reduce a line's numbers to 1 and its words to a, leaving the separators.
+
+    Sentences and decimal commas mislead the sniffer, and some long words take it minutes.
+    """
     whole, n_numbers = _DECIMAL_COMMA.subn("1", line)
     if n_numbers > 1 and "," not in whole:
         line = whole
@@ -165,7 +167,7 @@ def _refuse_damage(path: Path, text: str, found: Rows) -> None:
             raise YokedError(f"{path} is damaged: a quote before line {broken[0]} never closes.")
 
 
-def _add_corner(text: str, rows: dict[int, Row]) -> None:
+def _name_row_numbers(text: str, rows: dict[int, Row]) -> None:
     """R's write.table numbers its rows, in quotes, and leaves that column out of the header."""
     if 1 in rows and re.match(r'[^\n]*\n"\d+"', text):
         header, *body = rows.values()

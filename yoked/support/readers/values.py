@@ -47,7 +47,9 @@ def in_ascii(number: str) -> str:
 def decimal_mark(columns: Iterable[pd.Series]) -> str | None:
     """Return the decimal mark that these columns prove, or None if they prove neither or both."""
     cells = [cell for column in columns for cell in _distinct(column)]
-    marks = [m for m in ".," if any(_proves(m, in_ascii(cell)) for cell in cells if m in cell)]
+    marks = [
+        m for m in ".," if any(_is_decimal_mark(m, in_ascii(cell)) for cell in cells if m in cell)
+    ]
     return marks[0] if len(marks) == 1 else None
 
 
@@ -91,7 +93,7 @@ def _distinct(cells: pd.Series) -> list[str]:
     return list(cells.dropna().unique().tolist())
 
 
-def _proves(mark: str, cell: str) -> bool:
+def _is_decimal_mark(mark: str, cell: str) -> bool:
     is_fraction = re.fullmatch(rf"[-+\d.,]*[{mark}]\d+([eE][-+]?\d+)?", cell)
     return bool(is_fraction) and not re.fullmatch(_GROUPED[mark], cell)
 
@@ -99,7 +101,7 @@ def _proves(mark: str, cell: str) -> bool:
 def _with_decimal_points(cells: pd.Series, files_mark: str | None) -> pd.Series:
     text = cells.map(in_ascii, na_action="ignore").astype("str")
     if (mark := decimal_mark([text]) or files_mark) is None:
-        _refuse_doubt(cells, text.str.fullmatch(_GROUPED[","]), "comma")
+        _refuse_ambiguous(cells, text.str.fullmatch(_GROUPED[","]), "comma")
     else:
         other = "," if mark == "." else "."
         is_grouped = text.str.fullmatch(_GROUPED[other] + rf"([{mark}]\d*)?")
@@ -111,10 +113,10 @@ def _refuse_points_among_hundreds(cells: pd.Series, numbers: pd.Series) -> None:
     """Among 512 and 730, a 1.250 is more likely a German 1250 than an English 1.25."""
     has_point = cells.str.fullmatch(_GROUPED["."])
     if 10 * numbers[has_point].abs().max() < numbers[~has_point].abs().median():
-        _refuse_doubt(cells, has_point, "point")
+        _refuse_ambiguous(cells, has_point, "point")
 
 
-def _refuse_doubt(cells: pd.Series, is_doubtful: pd.Series, mark: str) -> None:
+def _refuse_ambiguous(cells: pd.Series, is_doubtful: pd.Series, mark: str) -> None:
     rule = (
         f"its {mark} could mark decimals or thousands. Save the file with decimal points, and "
         "with no mark between thousands"

@@ -12,13 +12,13 @@ import tomlkit
 from yoked.core.design import example_session
 from yoked.core.task import Task
 from yoked.study.creation import design_lines
-from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.folder import PLANS_FOLDER, SETTINGS_FILE, Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.plugins.catalog import Catalog
+from yoked.support.editing import editing, key_in
 from yoked.support.errors import YokedError
 from yoked.support.files import write_text
-from yoked.support.names import column_key, kebab_case
-from yoked.support.settings import settings_text
+from yoked.support.names import kebab_case
 
 
 def new_task(folder: str | os.PathLike[str], name: str) -> tuple[Path, bool]:
@@ -31,15 +31,14 @@ def new_task(folder: str | os.PathLike[str], name: str) -> tuple[Path, bool]:
     path, name = _write_starter(root, "task", name, Catalog(root).tasks)
     if study is None or not _is_untouched(study):
         return path, False
-    document = tomlkit.parse(settings_text(root / SETTINGS_FILE))
-    keys = {column_key(key): key for key in document}
-    document[keys["task"]] = name
     # Left as comments, since the class's fields and defaults are about to be edited.
-    document[keys.get("design", "design")] = table = tomlkit.table()
+    table = tomlkit.table()
     table.add(tomlkit.comment(f"Any field of the class in {path.name} can be set here, such as:"))
     for line in design_lines(Catalog(root).tasks[name]()):
         table.add(tomlkit.comment(line.removeprefix("# ")))
-    write_text(root / SETTINGS_FILE, tomlkit.dumps(document))
+    with editing(root / SETTINGS_FILE) as document:
+        document[key_in(document, "task")] = name
+        document[key_in(document, "design")] = table
     set_aside_stale_results(Study.open(root))
     return path, True
 
@@ -77,8 +76,8 @@ def _write_starter(
 
 
 def _is_untouched(study: Study) -> bool:
-    has_data = study.session_folders(simulated=False) or study.session_folders(simulated=True)
-    return not has_data and study.task == type(study.task)() and not (study.root / "plans").exists()
+    has_begun = study.all_session_folders() or (study.root / PLANS_FOLDER).exists()
+    return not has_begun and study.task == type(study.task)()
 
 
 def _axis(task: Task) -> dict[str, Any]:
