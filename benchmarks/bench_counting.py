@@ -10,14 +10,14 @@ from functools import partial
 import numpy as np
 import torch
 
-from benchmarks import counting_direct
 from benchmarks.measure import Failure, Row, each_of, median_seconds, peak_mb_of
+from tests.models.networks import counting_direct
 from yoked.experiments import Counting
 from yoked.models import FeedbackNetwork
+from yoked.models.networks.adam import TrainingState
 from yoked.models.networks.examples import training_trials
-from yoked.models.networks.family import Learner
-from yoked.models.networks.feedback import running
-from yoked.models.networks.feedback.teacher import Teacher
+from yoked.models.networks.feedback import modules
+from yoked.models.networks.feedback.optimiser import Optimiser
 
 N_UPDATES = 6
 NETWORK = FeedbackNetwork()
@@ -28,22 +28,22 @@ def rows() -> Iterator[Row | Failure]:
     yield from each_of({cue: partial(_rows, cue) for cue in ("shape", "conjunction")})
 
 
-def _batches(task: Counting) -> Iterator[tuple[running.Batch, torch.Tensor]]:
+def _batches(task: Counting) -> Iterator[tuple[modules.Pictures, torch.Tensor]]:
     rng, size = np.random.default_rng(0), NETWORK.size.batch_size
     trials = training_trials(task, task.training_schedule, N_UPDATES * size, rng)
     for first in range(0, N_UPDATES * size, size):
         some = trials.take(slice(first, first + size))
-        yield running.encode(task, some, 1, rng), torch.tensor(some.answer_index)
+        yield modules.encode(task, some, 1, rng), torch.tensor(some.answer_index)
 
 
 def _train(task: Counting, module: torch.nn.Module | None = None) -> None:
-    module = module or running.build(NETWORK, task, next(_batches(task))[0])
-    teacher = Teacher(NETWORK, module, Learner({}))
+    module = module or modules.build(NETWORK, task, next(_batches(task))[0])
+    optimiser = Optimiser(NETWORK, module, TrainingState({}))
     for batch, answers in _batches(task):
-        teacher.update(batch, answers)
+        optimiser.update(batch, answers)
 
 
-def _direct_logits(weights: dict, batch: running.Batch) -> torch.Tensor:
+def _direct_logits(weights: dict, batch: modules.Pictures) -> torch.Tensor:
     pictures = batch.cues[batch.cue_index].contiguous(), batch.scenes.contiguous()
     return counting_direct.logits(weights, *pictures, NETWORK.size)
 
@@ -67,9 +67,9 @@ def _train_directly(task: Counting, weights: dict) -> None:
 def _rows(cue: str) -> Iterator[Row]:
     task = Counting(cues=(cue,))
     batch, _ = next(_batches(task))
-    module = running.build(NETWORK, task, batch)
+    module = modules.build(NETWORK, task, batch)
     weights = {
-        k: torch.tensor(v, requires_grad=True) for k, v in running.weights_of(module).items()
+        k: torch.tensor(v, requires_grad=True) for k, v in modules.weights_of(module).items()
     }
     apart = (module(*batch) - _direct_logits(weights, batch)).abs().max().item()
     contenders = {

@@ -15,8 +15,8 @@ from yoked.analysis.dissection.networks import draw_probe
 from yoked.core.dynamics import Dynamics
 from yoked.experiments import Streams
 from yoked.models import RateNetwork, ReluNetwork
+from yoked.models.networks.adam import Batch, TrainingState
 from yoked.models.networks.examples import Pool
-from yoked.models.networks.family import Learner, Lesson
 
 TASK = Streams()
 SWEPT = {
@@ -139,7 +139,7 @@ def _training() -> Row:
 
     network, rng = ReluNetwork(), np.random.default_rng(0)
     examples, _ = Pool.of(TASK, network, rng).draw(100 * network.batch_size, rng)
-    lesson = Lesson(Learner(network.initial_weights(3, 2, rng)), examples, rng)
+    batch = Batch(TrainingState(network.initial_weights(3, 2, rng)), examples, rng)
     batches = [
         torch.tensor(part).split(network.batch_size)
         for part in (examples.inputs, examples.targets, examples.mask)
@@ -156,7 +156,7 @@ def _training() -> Row:
             torch.nn.utils.clip_grad_norm_(parameters, 1.0)
             adam.step()
 
-    ours = partial(network.learn, [lesson], batch_size=network.batch_size, rate=0.003)
+    ours = partial(network.learn, [batch], batch_size=network.batch_size, rate=0.003)
     seconds = median_seconds({"ours": ours, "peer": theirs})
     work = "100 updates of the rectified network"
     ratio = seconds["peer"] / seconds["ours"]

@@ -18,9 +18,10 @@ import torch
 from benchmarks.measure import Failure, Row, each_of, median_seconds, peak_mb_of
 from yoked.core.task import Task
 from yoked.experiments import Flicker, SixStimuli
+from yoked.models.networks.adam import Batch, TrainingState
 from yoked.models.networks.examples import Pool
-from yoked.models.networks.family import Learner, Lesson
-from yoked.models.networks.rate.family import START_SD, RateNetwork
+from yoked.models.networks.rate.dynamics import START_SD
+from yoked.models.networks.rate.family import RateNetwork
 from yoked.models.networks.training import train
 from yoked.replications.papers.expectation.recipe import PAPER_NETWORK
 
@@ -57,25 +58,25 @@ def _rows(case: Case) -> Iterator[Row]:
     examples, _ = Pool.of(task, network, rng).draw(n_updates * network.batch_size, rng)
     fixed = {"min_updates": n_earlier, "max_updates": n_earlier}
     [start] = train(task, replace(network, stop_accuracy=0.0, stop_loss=None, **fixed))
-    lesson = Lesson(Learner(start.weights), examples, rng)
+    batch = Batch(TrainingState(start.weights), examples, rng)
     # Stacked, the same number of updates is shared out, so that the benchmark stays short.
     n_each = max(n_updates // n_stacked, 4)
-    shared_out = [_first(lesson, n_each * network.batch_size)] * n_stacked
+    shared_out = [_first(batch, n_each * network.batch_size)] * n_stacked
     kernel = partial(
-        network.learn, [lesson], batch_size=network.batch_size, rate=network.learning_rate
+        network.learn, [batch], batch_size=network.batch_size, rate=network.learning_rate
     )
     contenders = {
         "kernel": kernel,
-        "plain": partial(_plain_autograd, network, lesson),
+        "plain": partial(_plain_autograd, network, batch),
         "stacked": partial(_yoked, network, shared_out, "torch"),
-        "products": partial(_dense_products, network, lesson),
+        "products": partial(_dense_products, network, batch),
     }
     if find_spec("nn4n"):
-        contenders["nn4n"] = partial(_nn4n, network, lesson)
-    agreement, peak_mb = _agreement(network, lesson), peak_mb_of(kernel)
+        contenders["nn4n"] = partial(_nn4n, network, batch)
+    agreement, peak_mb = _agreement(network, batch), peak_mb_of(kernel)
     seconds = median_seconds(contenders, n_rounds=5)
     seconds["stacked"] *= n_updates / (n_each * n_stacked)
-    n_flops = 6 * len(lesson.learner.weights["strengths"]) * examples.inputs[..., 0].size
+    n_flops = 6 * len(batch.state.weights["strengths"]) * examples.inputs[..., 0].size
     share = n_flops / seconds["kernel"] / _peak_flops()
     pace = (
         f"{1e3 * seconds['kernel'] / len(examples.inputs):.3f} ms a trial; the non-zero weights' "
@@ -92,24 +93,24 @@ def _rows(case: Case) -> Iterator[Row]:
             yield Row(work, peer, seconds[name] / seconds["kernel"], target, note, peak_mb)
 
 
-def _first(lesson: Lesson, n_trials: int) -> Lesson:
-    parts = {p: getattr(lesson.examples, p)[:n_trials] for p in ("inputs", "targets", "mask")}
-    return lesson._replace(examples=replace(lesson.examples, **parts))
+def _first(batch: Batch, n_trials: int) -> Batch:
+    parts = {p: getattr(batch.examples, p)[:n_trials] for p in ("inputs", "targets", "mask")}
+    return batch._replace(examples=replace(batch.examples, **parts))
 
 
-def _yoked(network: RateNetwork, lessons: list[Lesson], engine: str) -> np.ndarray:
+def _yoked(network: RateNetwork, batches: list[Batch], engine: str) -> np.ndarray:
     learn = replace(network, engine=engine).learn
-    return learn(lessons, batch_size=network.batch_size, rate=network.learning_rate)[0][1]
+    return learn(batches, batch_size=network.batch_size, rate=network.learning_rate)[0][1]
 
 
-def _batches(network: RateNetwork, lesson: Lesson) -> Iterator[tuple[torch.Tensor, ...]]:
-    parts = (lesson.examples.inputs, lesson.examples.targets, lesson.examples.mask)
+def _batches(network: RateNetwork, batch: Batch) -> Iterator[tuple[torch.Tensor, ...]]:
+    parts = (batch.examples.inputs, batch.examples.targets, batch.examples.mask)
     return zip(*(torch.from_numpy(part).split(network.batch_size) for part in parts), strict=True)
 
 
-def _plain_autograd(network: RateNetwork, lesson: Lesson) -> np.ndarray:
+def _plain_autograd(network: RateNetwork, batch: Batch) -> np.ndarray:
     """As a careful torch user would write it: four fused operations a step, the rest hoisted."""
-    weights, n = lesson.learner.weights, network.n_units
+    weights, n = batch.state.weights, network.n_units
     dense = np.zeros((n, n), np.float32)
     dense[*weights["connections"]] = weights["strengths"]
     arrays = (dense, weights["time_logits"], weights["output_weights"], weights["output_bias"])
@@ -117,7 +118,7 @@ def _plain_autograd(network: RateNetwork, lesson: Lesson) -> np.ndarray:
     adam = torch.optim.Adam(trained, network.learning_rate, fused=True)
     signs, input_weights = torch.tensor(network.signs), torch.tensor(weights["input_weights"])
     (shortest, longest), outputs = network.tau_steps, []
-    for inputs, targets, mask in _batches(network, lesson):
+    for inputs, targets, mask in _batches(network, batch):
         recurrent, leak = (w.relu() * signs).T, 1 / (shortest + (longest - shortest) * g.sigmoid())
         drives = inputs.transpose(0, 1) @ input_weights.T
         state = START_SD * torch.randn(drives.shape[1:])
@@ -132,10 +133,10 @@ def _plain_autograd(network: RateNetwork, lesson: Lesson) -> np.ndarray:
     return torch.cat(outputs).numpy(force=True)
 
 
-def _nn4n(network: RateNetwork, lesson: Lesson) -> None:
+def _nn4n(network: RateNetwork, batch: Batch) -> None:
     from nn4n.model import CTRNN
 
-    weights, n = lesson.learner.weights, network.n_units
+    weights, n = batch.state.weights, network.n_units
     recurrent = network.dynamics(weights).recurrent_weights
     with warnings.catch_warnings(action="ignore"):
         model = CTRNN(
@@ -149,16 +150,16 @@ def _nn4n(network: RateNetwork, lesson: Lesson) -> None:
         )
     model.train()
     adam = torch.optim.Adam(model.parameters(), network.learning_rate, fused=True)
-    for inputs, targets, mask in _batches(network, lesson):
+    for inputs, targets, mask in _batches(network, batch):
         outputs, _ = model(inputs.transpose(0, 1))
         adam.zero_grad()
         network.losses(outputs.transpose(0, 1), targets, mask).mean().backward()
         adam.step()
 
 
-def _dense_products(network: RateNetwork, lesson: Lesson) -> None:
+def _dense_products(network: RateNetwork, batch: Batch) -> None:
     """What any dense method must do, through BLAS: two products a step and one for the gradient."""
-    n_trials, n_steps = lesson.examples.inputs.shape[:2]
+    n_trials, n_steps = batch.examples.inputs.shape[:2]
     weights = np.ones((network.n_units,) * 2, np.float32)
     rates = np.ones((2 * n_steps, network.batch_size, network.n_units), np.float32)
     flat, out = rates[:n_steps].reshape(-1, network.n_units), np.empty_like(rates)
@@ -173,9 +174,9 @@ def _peak_flops() -> float:
     return 2e9 / median_seconds({"product": lambda: square @ square})["product"]
 
 
-def _agreement(network: RateNetwork, lesson: Lesson) -> str:
+def _agreement(network: RateNetwork, batch: Batch) -> str:
     """Compare the outputs over three updates, from the same start and with no noise to differ."""
-    quiet, short = replace(network, unit_noise=0.0), _first(lesson, 3 * network.batch_size)
+    quiet, short = replace(network, unit_noise=0.0), _first(batch, 3 * network.batch_size)
     ours, theirs = _yoked(quiet, [short], "kernel"), _plain_autograd(quiet, short)
     _yoked(quiet, [short], "torch")  # so that no contender is timed cold
     return f"outputs over 3 updates within {np.abs(ours - theirs).max() / theirs.std():.0e} SD"

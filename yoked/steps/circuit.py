@@ -1,14 +1,36 @@
 """The wiring of a study's networks."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from yoked.steps.step import Step
-from yoked.steps.train import Train
+from yoked.steps.train import Train, training_seed
+
+if TYPE_CHECKING:
+    from yoked.report.page import Section
 
 
-class Circuit(Step[Any]):
-    """Weights within and across clusters of units."""
+class Circuit(Step[pd.DataFrame]):
+    """Weights within and across clusters of units, before and after training."""
 
     name = "circuit"
     rests_on = Train.rests_on
     writes = ("networks/circuit.tsv",)
+
+    def run(self) -> pd.DataFrame | None:
+        networks = self.analysis[Train]
+        if networks is None or not networks[0].n_updates or not networks[0].has_circuit:
+            return None
+        from yoked.analysis.networks.circuit import circuit_table
+
+        seed = training_seed(self.study)
+        table = circuit_table(self.cohort.task, networks, seed=seed, jobs=self.cohort.jobs)
+        self.write("networks/circuit.tsv", table)
+        return table
+
+    def sections(self, result: pd.DataFrame) -> Iterator["Section"]:
+        from yoked.analysis.networks.section import circuit_section
+
+        yield circuit_section(result)

@@ -1,14 +1,50 @@
 """The network twins' field potential, beside the EEG."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from yoked.steps.eeg import Eeg
 from yoked.steps.step import Step
 from yoked.steps.train import Train
+from yoked.steps.twin_noise import scored_sessions
+
+if TYPE_CHECKING:
+    from yoked.analysis.networks.field_potential import FieldPower
+    from yoked.report.page import Section
 
 
-class FieldPotential(Step[Any]):
-    """Alpha and theta of the twins."""
+class FieldPotential(Step["FieldPower | str"]):
+    """Alpha and theta of the twins, or a sentence on why they cannot be measured."""
 
     name = "field-potential"
     rests_on = (*Train.rests_on, "[eeg]")
     writes = ("networks/field_potential.tsv",)
+
+    def run(self) -> "FieldPower | str | None":
+        networks, cohort = self.analysis[Train], self.cohort
+        if networks is None or not networks[0].n_updates or not networks[0].has_field_potential:
+            return None
+        from yoked.analysis.networks.field_potential import field_power
+
+        power = field_power(
+            cohort.task,
+            networks,
+            scored_sessions(cohort),
+            self.study.settings.eeg,
+            seed=cohort.seed("field potential"),
+            jobs=cohort.jobs,
+        )
+        if power is not None and not isinstance(power, str):
+            self.write("networks/field_potential.tsv", power.windows)
+        return power
+
+    def sections(self, result: "FieldPower | str") -> Iterator["Section"]:
+        from yoked.analysis.networks.section import field_section
+
+        eeg = self.analysis[Eeg]
+        yield field_section(
+            result,
+            None if eeg is None else eeg.participants,
+            self.study.settings.eeg,
+            eeg_name="simulated EEG" if self.cohort.simulated else "EEG",
+        )

@@ -1,18 +1,18 @@
-"""A study's networks: trained once for its task, whoever takes part."""
+"""``yoked train``: a study's networks, trained once for its task, whoever takes part."""
 
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
 from yoked.core.jobs import JobMap
+from yoked.core.labels import summary_of
 from yoked.core.task import Task
 from yoked.models.networks.participants import Networks
 from yoked.models.networks.settings import NetworkSettings
-from yoked.models.networks.training import train
-from yoked.report.page import Section
+from yoked.report.wording import counted
 from yoked.steps.step import Step
 from yoked.study.cache import CachedJobs
 from yoked.study.cohort import cached_jobs
@@ -22,6 +22,44 @@ from yoked.support.errors import YokedWarning
 from yoked.support.files import replacing
 from yoked.support.seeds import derive_seed
 from yoked.support.tsv import write_tsv
+
+
+class Train(Step[Networks]):
+    """The study's networks. `TwinNoise` reports on their training, beside their twins' noise."""
+
+    name = "networks"
+    command = "train"
+    settings_type = NetworkSettings
+    writes = ("networks/networks.tsv", "networks/learning_curves.tsv", "networks/*.npz")
+    needs_trials = False
+
+    def run(self) -> Networks | None:
+        self.announce("Training networks")
+        return train_study(self.study, self.cohort.jobs)
+
+    def methods(self, result: Networks) -> Mapping[str, str]:
+        if result[0].n_updates:
+            return self.preregistration(self.study)
+        networks = f"{counted(len(result), 'network')} of the kind '{result[0].name}'"
+        return {"Networks": f"{networks} took part untrained."}
+
+    def omissions(self) -> Iterator[str]:
+        if self.settings.n_networks and (reason := why_no_networks(self.study)):
+            yield f"No network was trained. {reason}"
+
+    @classmethod
+    def preregistration(cls, study: Study) -> Mapping[str, str]:
+        if why_no_networks(study):
+            return {}
+        settings, network = study.settings.networks, study.settings.networks.network
+        values = "; ".join(f"{name} = {value}" for name, value in asdict(network).items())
+        text = (
+            f"We trained {counted(settings.n_networks, 'network')} of the kind '{network.name}' "
+            f"on the task. {summary_of(network)} Settings: {values}."
+        )
+        if settings.match_accuracy:
+            text += " Each twin's input noise was fitted to its participant's accuracy."
+        return {"Networks": text}
 
 
 def why_no_networks(study: Study) -> str:
@@ -46,6 +84,8 @@ def train_study(study: Study, jobs: JobMap | int = 1) -> Networks | None:
     """
     if why_no_networks(study):
         return None
+    from yoked.models.networks.training import train
+
     settings = study.settings.networks
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".* never met the stop rule", YokedWarning)
@@ -65,38 +105,7 @@ def _write(study: Study, networks: Networks) -> None:
     folder = study.results / "networks"
     write_tsv(networks.table, folder / "networks.tsv")
     write_tsv(networks.curves, folder / "learning_curves.tsv")
-    arrays = [member.arrays() for member in networks]
+    arrays = [network.arrays() for network in networks]
     stacked: dict[str, Any] = {name: [each[name] for each in arrays] for name in arrays[0]}
     with replacing(folder / "weights.npz") as scratch:
         np.savez_compressed(scratch, allow_pickle=False, **stacked)
-
-
-class Train(Step[Any]):
-    """The study's trained networks."""
-
-    name = "networks"
-    command = "train"
-    settings_type = NetworkSettings
-    writes = ("networks/networks.tsv", "networks/learning_curves.tsv", "networks/*.npz")
-    needs_trials = False
-
-    def run(self) -> Any:
-        self.announce("Training networks")
-        return train_study(self.study, self.cohort.jobs)
-
-    def methods(self, result: Any) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
-
-        return {"Networks": text._networks_used(self.study, result)}
-
-    @classmethod
-    def preregistration(cls, study: Study) -> Mapping[str, str]:
-        from yoked.steps import methods_text as text
-
-        return {"Networks": text.describe_networks(study)}
-
-    def sections(self, result: Any) -> Iterable[Section]:
-        from yoked.analysis.networks.section import sections
-        from yoked.steps.eeg import Eeg
-
-        return sections(self.cohort, result, self.analysis[Eeg])

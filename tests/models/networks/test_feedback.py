@@ -8,14 +8,15 @@ import yoked as yk
 from yoked.core.jobs import LocalJobs
 from yoked.experiments import Counting, Orientation
 from yoked.models import FeedbackNetwork, RateNetwork
-from yoked.models.networks.family import Learner
+from yoked.models.networks import training
+from yoked.models.networks.adam import TrainingState
 from yoked.study.cache import CachedJobs
 
 torch = pytest.importorskip("torch")
 
-from benchmarks import counting_direct  # noqa: E402
-from yoked.models.networks.feedback import learning, running  # noqa: E402
-from yoked.models.networks.feedback.teacher import Teacher, muon_step  # noqa: E402
+from tests.models.networks import counting_direct  # noqa: E402
+from yoked.models.networks.feedback import modules  # noqa: E402
+from yoked.models.networks.feedback.optimiser import Optimiser, muon_step  # noqa: E402
 
 TASK = Counting(cues=("color",), network_px=16)
 TINY = FeedbackNetwork(n_updates=500, batch_size=32)
@@ -73,10 +74,10 @@ def test_the_spatial_gain_less_1_has_rank_one(network, scenes, area):
 
 
 @pytest.mark.parametrize("n_steps", [1, 3])
-def test_outputs_and_slopes_are_those_of_the_equations_written_out(network, scenes, n_steps):
+def test_outputs_and_gradients_are_those_of_the_equations_written_out(network, scenes, n_steps):
     recipe = replace(TINY, n_steps=n_steps)
-    batch = running.encode(TASK, scenes.take(slice(20)), 1, rng(0))
-    module = running.build(recipe, TASK, batch, network.weights)
+    batch = modules.encode(TASK, scenes.take(slice(20)), 1, rng(0))
+    module = modules.build(recipe, TASK, batch, network.weights)
     weights = {
         name: torch.tensor(each, dtype=torch.float64, requires_grad=True)
         for name, each in network.weights.items()
@@ -95,11 +96,11 @@ def test_outputs_and_slopes_are_those_of_the_equations_written_out(network, scen
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="this torch has no Muon")
 @pytest.mark.parametrize("shape", [(40, 144), (64, 32)])
 def test_muon_is_torchs_own(shape):
-    start, *slopes = torch.tensor(rng(0).normal(size=(4, *shape)), dtype=torch.float32)
+    start, *gradients = torch.tensor(rng(0).normal(size=(4, *shape)), dtype=torch.float32)
     ours, theirs, momentum = start.clone(), start.clone(), torch.zeros(shape)
     peer = torch.optim.Muon([theirs], lr=0.1, momentum=0.85, weight_decay=0.05)
-    for slope in slopes:
-        ours.grad, theirs.grad = slope.clone(), slope.clone()
+    for gradient in gradients:
+        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
         muon_step(ours, momentum, 0.1)
         peer.step()
     assert (ours - theirs).norm() < 0.02 * (theirs - start).norm()
@@ -108,12 +109,14 @@ def test_muon_is_torchs_own(shape):
 def test_the_papers_size_runs_forward_and_backward():
     task, recipe = Counting(network_px=128), FeedbackNetwork(preset="paper")
     trials = task.new_scenes("training", 2, rng(0))
-    batch = running.encode(task, trials, 1, rng(0))
-    module = running.build(recipe, task, batch)
-    loss, _ = Teacher(recipe, module, Learner({})).update(batch, torch.tensor(trials.answer_index))
+    batch = modules.encode(task, trials, 1, rng(0))
+    module = modules.build(recipe, task, batch)
+    loss, _ = Optimiser(recipe, module, TrainingState({})).update(
+        batch, torch.tensor(trials.answer_index)
+    )
     assert np.isfinite(loss)
     assert all(each.grad.isfinite().all() and each.grad.any() for each in module.parameters())
-    assert [state.excitatory.shape[1:3] for state in module.course(*batch)[4]] == [
+    assert [state.excitatory.shape[1:3] for state in module.trajectory(*batch)[4]] == [
         (16, 128), (32, 64), (64, 32), (64, 16)
     ]  # fmt: skip
 
@@ -128,17 +131,17 @@ def test_the_plain_network_is_as_large():
 
 def test_stopped_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
     task, recipe = replace(TASK, cues=("shape",)), replace(TINY, n_updates=200, batch_size=2)
-    monkeypatch.setattr(learning, "ROUNDS_A_STAGE", 1)
+    monkeypatch.setattr(training, "ROUNDS_A_STAGE", 1)
     [whole] = yk.train(task, recipe)
-    one_round, starts = learning._train_round, []
+    one_round, starts = training._train_round, []
 
-    def stopping_once(task, recipe, seed, run):
-        starts.append(run.n_updates)
+    def stopping_once(trainer, group):
+        starts.append(group[0].state.n_updates)
         if len(starts) == 2:
             raise KeyboardInterrupt
-        return one_round(task, recipe, seed, run)
+        return one_round(trainer, group)
 
-    monkeypatch.setattr(learning, "_train_round", stopping_once)
+    monkeypatch.setattr(training, "_train_round", stopping_once)
     with pytest.raises(KeyboardInterrupt):
         yk.train(task, recipe, jobs=CachedJobs(tmp_path, LocalJobs()))
     [resumed] = yk.train(task, recipe, jobs=CachedJobs(tmp_path, LocalJobs()))
@@ -146,16 +149,16 @@ def test_stopped_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
     np.testing.assert_equal(resumed.weights, whole.weights)
 
 
-def test_a_teacher_that_is_set_up_again_goes_on_as_before(scenes):
-    batch = running.encode(TASK, scenes.take(slice(8)), 1, rng(0))
+def test_an_optimiser_that_is_set_up_again_goes_on_as_before(scenes):
+    batch = modules.encode(TASK, scenes.take(slice(8)), 1, rng(0))
     answers = torch.tensor(scenes.answer_index[:8])
-    first = Teacher(TINY, running.build(TINY, TASK, batch), Learner({}))
+    first = Optimiser(TINY, modules.build(TINY, TASK, batch), TrainingState({}))
     first.update(batch, answers)
-    kept = first.learner()
-    second = Teacher(TINY, running.build(TINY, TASK, batch, kept.weights), kept)
-    for teacher in (first, second):
-        teacher.update(batch, answers)
-    np.testing.assert_equal(second.learner().weights, first.learner().weights)
+    kept = first.state()
+    second = Optimiser(TINY, modules.build(TINY, TASK, batch, kept.weights), kept)
+    for optimiser in (first, second):
+        optimiser.update(batch, answers)
+    np.testing.assert_equal(second.state().weights, first.state().weights)
 
 
 @pytest.mark.parametrize(

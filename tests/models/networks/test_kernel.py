@@ -11,16 +11,15 @@ from scipy import stats
 
 from yoked.core.encoding import Encoding
 from yoked.models import RateNetwork
-from yoked.models.networks.family import ADAM_BETAS, Learner, Lesson
-from yoked.models.networks.rate.dynamics import draw_noise
-from yoked.models.networks.rate.family import START_SD
+from yoked.models.networks.adam import ADAM_BETAS, Batch, TrainingState
+from yoked.models.networks.rate.dynamics import START_SD, draw_noise
 from yoked.models.networks.rate.kernel import equations as rate_kernel
 from yoked.models.networks.rate.kernel import lanes, normal_noise, sparse_product
 from yoked.models.networks.rate.kernel.lanes import whole_lanes
 from yoked.models.networks.rate.kernel.normal_noise import fill_normal
 
 
-def make_lesson(network, n_trials, n_steps, n_inputs=3, n_outputs=2, seed=0):
+def make_batch(network, n_trials, n_steps, n_inputs=3, n_outputs=2, seed=0):
     rng = np.random.default_rng(seed)
     weights = dict(network.initial_weights(n_inputs, n_outputs, rng))
     weights["output_weights"] *= 20
@@ -28,11 +27,11 @@ def make_lesson(network, n_trials, n_steps, n_inputs=3, n_outputs=2, seed=0):
     inputs = rng.standard_normal((n_trials, n_steps, n_inputs), np.float32)
     targets, mask = rng.random((2, n_trials, n_steps, n_outputs), np.float32)
     examples = Encoding(inputs, targets, mask * (mask > 0.2), 0)
-    return Lesson(Learner(weights), examples, np.random.default_rng(5))
+    return Batch(TrainingState(weights), examples, np.random.default_rng(5))
 
 
 def kernel_noise(network, n_trials, n_steps):
-    """The standard normal numbers that the kernel draws in a lesson of `make_lesson`."""
+    """The standard normal numbers that the kernel draws in a batch of `make_batch`."""
     keys, starts = draw_noise(np.random.default_rng(5), n_trials, network.n_units)
     noise = np.zeros((n_trials, n_steps, whole_lanes(network.n_units)), np.float32)
     for trial, key in zip(noise, keys, strict=True):
@@ -63,16 +62,16 @@ def relative_error(found, expected):
 )
 def test_gradients_match_float64_autograd(n_units, batch_size, n_steps, loss, p_connection):
     network = RateNetwork(n_units=n_units, dt=0.005, loss=loss, p_connection=p_connection)
-    lesson = make_lesson(network, batch_size, n_steps)
-    [(after, outputs)] = network.learn([lesson], batch_size=batch_size, rate=0.0)
+    batch = make_batch(network, batch_size, n_steps)
+    [(after, outputs)] = network.learn([batch], batch_size=batch_size, rate=0.0)
 
-    module = network.torch_module([lesson.learner.weights]).double()
-    inputs, targets, mask = as_tensors(lesson.examples)
+    module = network.torch_module([batch.state.weights]).double()
+    inputs, targets, mask = as_tensors(batch.examples)
     expected = module(inputs[None], kernel_noise(network, batch_size, n_steps)[None])[0]
     network.losses(expected, targets, mask).mean().backward()
 
     assert relative_error(outputs, expected) < 1e-4
-    alive = torch.tensor(lesson.learner.weights["strengths"] > 0)
+    alive = torch.tensor(batch.state.weights["strengths"] > 0)
     for name, parameter in module.members[0].named_parameters():
         gradient = after.moments[name][0] / (1 - ADAM_BETAS[0])
         wanted = parameter.grad[alive] if name == "strengths" else parameter.grad
@@ -81,19 +80,19 @@ def test_gradients_match_float64_autograd(n_units, batch_size, n_steps, loss, p_
 
 def test_a_run_of_updates_matches_torch_s_adam():
     network = RateNetwork(n_units=40)
-    lesson = make_lesson(network, 40, 20)
-    [(after, _)] = network.learn([lesson], batch_size=2, rate=0.01)
+    batch = make_batch(network, 40, 20)
+    [(after, _)] = network.learn([batch], batch_size=2, rate=0.01)
 
-    module = network.torch_module([lesson.learner.weights]).double()
+    module = network.torch_module([batch.state.weights]).double()
     adam = torch.optim.Adam(module.parameters(), 0.01)
-    parts = [*as_tensors(lesson.examples), kernel_noise(network, 40, 20)]
+    parts = [*as_tensors(batch.examples), kernel_noise(network, 40, 20)]
     for inputs, targets, mask, noise in zip(*(part.split(2) for part in parts), strict=True):
         adam.zero_grad()
         network.losses(module(inputs[None], noise[None])[0], targets, mask).mean().backward()
         adam.step()
 
     found = network.dynamics(after.weights)
-    assert len(after.weights["strengths"]) < (lesson.learner.weights["strengths"] > 0).sum()
+    assert len(after.weights["strengths"]) < (batch.state.weights["strengths"] > 0).sum()
     assert relative_error(found.recurrent_weights, module.recurrent_weights()[0]) < 1e-4
     for name in ("time_logits", "output_weights", "output_bias"):
         assert relative_error(after.weights[name], module.stacked(name)[0]) < 1e-4
@@ -102,12 +101,12 @@ def test_a_run_of_updates_matches_torch_s_adam():
 @pytest.mark.parametrize("engine", ["kernel", "torch"])
 def test_dale_s_law_holds_after_every_update(engine):
     network = RateNetwork(n_units=30, engine=engine)
-    learner = make_lesson(network, 1, 8).learner
-    first = connected = network.dynamics(learner.weights).recurrent_weights != 0
+    state = make_batch(network, 1, 8).state
+    first = connected = network.dynamics(state.weights).recurrent_weights != 0
     for update in range(60):
-        lesson = make_lesson(network, 1, 8, seed=update)._replace(learner=learner)
-        [(learner, _)] = network.learn([lesson], batch_size=1, rate=0.1)
-        dynamics = network.dynamics(learner.weights)
+        batch = make_batch(network, 1, 8, seed=update)._replace(state=state)
+        [(state, _)] = network.learn([batch], batch_size=1, rate=0.1)
+        dynamics = network.dynamics(state.weights)
         weights = dynamics.recurrent_weights
         assert (weights[:, :24] >= 0).all()
         assert (weights[:, 24:] <= 0).all()
@@ -119,10 +118,10 @@ def test_dale_s_law_holds_after_every_update(engine):
 
 def test_stacked_networks_learn_as_they_would_alone():
     network = RateNetwork(n_units=20, engine="torch")
-    lessons = [make_lesson(network, 12, 10, seed=seed) for seed in range(3)]
-    together = network.learn(lessons, batch_size=2, rate=0.01)
+    batches = [make_batch(network, 12, 10, seed=seed) for seed in range(3)]
+    together = network.learn(batches, batch_size=2, rate=0.01)
     [(alone, outputs)] = network.learn(
-        [make_lesson(network, 12, 10, seed=2)], batch_size=2, rate=0.01
+        [make_batch(network, 12, 10, seed=2)], batch_size=2, rate=0.01
     )
     np.testing.assert_allclose(together[2][1], outputs, atol=1e-5)
     np.testing.assert_allclose(
@@ -132,22 +131,22 @@ def test_stacked_networks_learn_as_they_would_alone():
 
 def test_either_engine_continues_from_the_other_s_checkpoint():
     network = RateNetwork(n_units=20, unit_noise=0.0)
-    lesson = make_lesson(network, 40, 30)
-    [(learner, _)] = network.learn([lesson], batch_size=2, rate=0.01)
+    batch = make_batch(network, 40, 30)
+    [(state, _)] = network.learn([batch], batch_size=2, rate=0.01)
     ends = [
         replace(network, engine=engine).learn(
-            [lesson._replace(learner=learner)], batch_size=4, rate=0.01
+            [batch._replace(state=state)], batch_size=4, rate=0.01
         )[0][0]
         for engine in ("kernel", "torch")
     ]
     assert [end.n_updates for end in ends] == [30, 30]
-    moves = [end.weights["time_logits"] - learner.weights["time_logits"] for end in ends]
+    moves = [end.weights["time_logits"] - state.weights["time_logits"] for end in ends]
     assert np.abs(moves[0] - moves[1]).max() < 0.02 * np.abs(moves[0]).max()
 
 
 def test_the_torch_module_makes_no_tensor_off_its_own_device():
     network = RateNetwork(n_units=8)
-    module = network.torch_module([make_lesson(network, 1, 1).learner.weights] * 2).to("meta")
+    module = network.torch_module([make_batch(network, 1, 1).state.weights] * 2).to("meta")
     outputs = module(torch.empty(2, 4, 5, 3, device="meta"), torch.empty(2, 4, 6, 8, device="meta"))
     outputs.sum().backward()
     assert outputs.shape == (2, 4, 5, 2)

@@ -6,8 +6,8 @@ import pytest
 import yoked as yk
 from yoked.experiments import Orientation, SixStimuli, Streams
 from yoked.models import Psychometric, ReluDynamics, ReluNetwork
+from yoked.models.networks.adam import Batch, TrainingState
 from yoked.models.networks.examples import Pool
-from yoked.models.networks.family import Learner, Lesson
 
 
 @pytest.mark.parametrize(("task", "dt"), [(Streams(n_streams=3), 0.1), (SixStimuli(), 0.025)])
@@ -17,15 +17,15 @@ def test_numpy_learns_as_the_torch_definition_does(task, dt):
     sizes = examples.inputs.shape[2], examples.targets.shape[2]
     weights = network.initial_weights(*sizes, rng)
     # Loud enough for some gradients to be clipped.
-    start = Learner({**weights, "output_weights": 8 * weights["output_weights"]})
+    start = TrainingState({**weights, "output_weights": 8 * weights["output_weights"]})
     results = []
     for engine in ("kernel", "torch"):
-        learner = start
+        state = start
         for _ in range(2):
-            [(learner, outputs)] = replace(network, engine=engine).learn(
-                [Lesson(learner, examples, rng)], batch_size=8, rate=0.01
+            [(state, outputs)] = replace(network, engine=engine).learn(
+                [Batch(state, examples, rng)], batch_size=8, rate=0.01
             )
-        results.append((learner, outputs))
+        results.append((state, outputs))
     (ours, our_outputs), (theirs, their_outputs) = results
     assert ours.n_updates == theirs.n_updates == 6
     assert np.allclose(our_outputs, their_outputs, atol=1e-4)
@@ -33,7 +33,7 @@ def test_numpy_learns_as_the_torch_definition_does(task, dt):
         assert not np.allclose(ours.weights[name], start.weights[name], atol=1e-3)
         assert np.allclose(ours.weights[name], theirs.weights[name], atol=1e-4)
         assert np.allclose(ours.moments[name], theirs.moments[name], atol=1e-5)
-    first = network.learn([Lesson(start, examples, rng)], batch_size=24, rate=0.01)[0][1]
+    first = network.learn([Batch(start, examples, rng)], batch_size=24, rate=0.01)[0][1]
     assert np.allclose(
         network.dynamics(start.weights).run(examples.inputs).outputs, first, atol=1e-5
     )

@@ -17,12 +17,12 @@ from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.examples import encode
-from yoked.models.networks.family import Network
-from yoked.models.networks.participants import TrainedNetwork
+from yoked.models.networks.recurrent.recipe import RecurrentRecipe
+from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_rng, derive_seed
 
-Specimen = TrainedNetwork | Dynamics
+Specimen = TrainedRecurrentNetwork | Dynamics
 
 N_TRIALS = 600
 _MOST_SESSIONS = 100
@@ -65,7 +65,9 @@ def dissect(
     True
     """
     members = list(networks) if isinstance(networks, Sequence) else [networks]
-    if not members or not all(isinstance(each, TrainedNetwork | Dynamics) for each in members):
+    if not members or not all(
+        isinstance(each, TrainedRecurrentNetwork | Dynamics) for each in members
+    ):
         raise YokedError(
             "Dissection needs one pool of units: a trained 'rate-network' or 'relu-network', or an "
             "object that follows Dynamics. For a 'feedback-network', see docs/counting.md."
@@ -88,7 +90,7 @@ def dissect(
 def draw_probe(task: Task, member: Specimen, *, n_trials: int = N_TRIALS, seed: int = 0) -> Probe:
     """Draw trials like those that people get, and encode them for one network."""
     trials, rng = _balanced_trials(task, n_trials, seed), derive_rng(seed, "probe")
-    if isinstance(member, TrainedNetwork):
+    if isinstance(member, TrainedRecurrentNetwork):
         if task.name != member.task_name:
             raise YokedError(
                 f"This network was trained on '{member.task_name}', not '{task.name}'."
@@ -109,7 +111,7 @@ def draw_probe(task: Task, member: Specimen, *, n_trials: int = N_TRIALS, seed: 
 
 def _examine(item: tuple[Task, Specimen, int, int, int]) -> Record:
     task, member, n_trials, n_controls, seed = item
-    dynamics = member.dynamics if isinstance(member, TrainedNetwork) else member
+    dynamics = member.dynamics if isinstance(member, TrainedRecurrentNetwork) else member
     probe = draw_probe(task, member, n_trials=n_trials, seed=seed)
     return examine(dynamics, probe, seed=seed, n_controls=n_controls)
 
@@ -132,7 +134,7 @@ def _balanced_trials(task: Task, n_trials: int, seed: int) -> Trials:
     return Trials.from_table(shuffled.groupby("answer").head(n_each), task.choices)
 
 
-def _trained_choices(task: Task, network: Network, outputs: FloatArray) -> NDArray[np.intp]:
+def _trained_choices(task: Task, network: RecurrentRecipe, outputs: FloatArray) -> NDArray[np.intp]:
     window = network.as_targets(outputs)
     return task.decode(window, dt=network.dt, threshold=network.threshold).choice_index
 

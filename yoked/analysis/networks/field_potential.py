@@ -2,23 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from yoked.analysis.dissection.activity import field_potential
-from yoked.core.jobs import Record
+from yoked.core.jobs import JobMap, Record
 from yoked.core.task import Contrast, Task
 from yoked.core.trials import Trials
+from yoked.eeg.alignment.timing import eeg_contrast
 from yoked.eeg.measures.wavelets import array_band_power, decibels, moments
 from yoked.eeg.settings import BANDS, EegSettings
-from yoked.models.networks.participants import Networks, TrainedNetwork
-from yoked.study.cohort import Cohort
+from yoked.models.networks.participants import Networks
+from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.support.seeds import derive_rng
-
-if TYPE_CHECKING:
-    from yoked.eeg.group.result import EegResult
 
 SETTLING_S = 0.5
 """A network idles this long before the epoch, so that its start-up is not in the baseline."""
@@ -30,37 +28,51 @@ _COURSE_STEP_S = 1 / 32
 class FieldPower(NamedTuple):
     """Power in dB against each session's baseline, by `source` (a network), band and level."""
 
+    contrast: Contrast
     windows: pd.DataFrame
     """In each band's window, for each participant."""
     courses: pd.DataFrame
     """Over time, averaged across participants."""
 
 
-def study_field_power(
-    cohort: Cohort, networks: Networks, sessions: Sequence[Trials], contrast: Contrast
-) -> FieldPower | None:
-    """Run each person's twins over that person's trials. None if no trial is in the contrast."""
-    task, settings = cohort.task, cohort.study.settings.eeg
-    sessions = [session for session in sessions if any(_levels(session, contrast).values())]
-    if not sessions:
+def field_power(
+    task: Task,
+    networks: Networks,
+    sessions: Sequence[Trials],
+    settings: EegSettings,
+    *,
+    seed: int,
+    jobs: JobMap,
+) -> FieldPower | str | None:
+    """Run each person's twins over that person's trials.
+
+    Returns None if nobody has both levels of the task's EEG contrast, and a sentence that says so
+    if the networks' steps are too long for the bands.
+    """
+    contrast, dt = eeg_contrast(task), networks[0].dynamics.dt
+    if contrast is None:
         return None
+    if max(band.hz[1] for band in settings.bands.values()) >= 0.5 / dt:
+        return f"Steps of {dt:g} s are too coarse for the bands. Lower dt."
+    sessions = [session for session in sessions if any(_levels(session, contrast).values())]
     twins: list[list[Any]] = [
         [twin.model for twin in own] for own in networks.twins_together(task, sessions)
     ]
-    seed = cohort.seed("field potential")
     items = [(task, t, s, contrast, settings, seed) for t, s in zip(twins, sessions, strict=True)]
-    records = cohort.jobs(_session_power, items, label="Field potentials")
+    records = jobs(_session_power, items, label="Field potentials")
     sums = pd.DataFrame([row for record in records for row in record["rows"]])
     if sums.empty:
         return None
     keys = ["source", "band", "level", "participant"]
     people = sums.drop(columns="course").groupby(keys).sum()
     windows = decibels(people["power"] / people["n_trials"]).rename("power_db").reset_index()
+    if band_effects(windows, contrast).empty:
+        return None
     summed = pd.DataFrame(sums["course"].tolist(), pd.MultiIndex.from_frame(sums[keys]))
     courses = pd.DataFrame(decibels(summed.groupby(keys).sum().div(people["n_trials"], axis=0)))
     means = courses.set_axis(_course_s(settings), axis=1).groupby(keys[:3]).mean()
     long = means.reset_index().melt(keys[:3], var_name="time_s", value_name="power_db")
-    return FieldPower(windows, long.astype({"time_s": float}))
+    return FieldPower(contrast, windows, long.astype({"time_s": float}))
 
 
 def band_effects(power: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
@@ -72,10 +84,10 @@ def band_effects(power: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
     return differences.dropna().rename("difference_db").reset_index()
 
 
-def eeg_windows(eeg: "EegResult | None", contrast: Contrast) -> pd.DataFrame:
+def eeg_windows(participants: pd.DataFrame | None, contrast: Contrast) -> pd.DataFrame:
     """Return the EEG's power as `FieldPower.windows` gives the networks'; empty with no EEG."""
     names = ["participant", "factor", "condition", *(f"{band}_db" for band in BANDS)]
-    table = (pd.DataFrame() if eeg is None else eeg.participants).reindex(columns=names)
+    table = (pd.DataFrame() if participants is None else participants).reindex(columns=names)
     table = table[table.pop("factor") == contrast.column]
     table.columns = ["participant", "level", *BANDS]
     long = table.melt(["participant", "level"], var_name="band", value_name="power_db")
@@ -101,13 +113,16 @@ def _trials_to_measure(session: Trials, contrast: Contrast, rng: np.random.Gener
 
 
 def _session_power(
-    item: tuple[Task, list[TrainedNetwork], Trials, Contrast, EegSettings, int],
+    item: tuple[Task, list[TrainedRecurrentNetwork], Trials, Contrast, EegSettings, int],
 ) -> Record:
     task, twins, session, contrast, settings, seed = item
-    who, course_s, rows = session.key, _course_s(settings), []
+    who, course_s = session.key, _course_s(settings)
     taken = _trials_to_measure(session, contrast, derive_rng(seed, who.participant, who.session))
     levels, unanswered = _levels(session.take(taken), contrast), session.unanswered()
-    for twin in twins if len(taken) else ():
+    if not len(taken):
+        return {"rows": []}
+    rows = []
+    for twin in twins:
         rng, dt = derive_rng(seed, who.participant, who.session, twin.number), twin.dynamics.dt
         n_before = math.ceil((SETTLING_S + settings.reach_s - settings.baseline_s[0]) / dt)
         n_after = math.ceil((course_s[-1] + _COURSE_STEP_S + settings.reach_s) / dt)

@@ -7,7 +7,7 @@ from yoked.analysis.dissection.circuit import KINDS
 from yoked.analysis.dissection.circuit_figures import draw_indices
 from yoked.core.task import Contrast
 from yoked.eeg.settings import EegSettings
-from yoked.models.networks.participants import Networks, TrainedNetwork
+from yoked.models.networks.participants import Networks
 from yoked.report.drawing import (
     add_legend,
     draw_reference,
@@ -27,10 +27,10 @@ def draw_learning(
     loss: Axes, accuracy: Axes, networks: Networks, *, color: str, label: str
 ) -> None:
     """Draw a line for each network, dotted if it never met the stop rule."""
-    for member, (_, curve) in zip(networks, networks.curves.groupby("network"), strict=True):
+    for trained, (_, curve) in zip(networks, networks.curves.groupby("network"), strict=True):
         style = {"color": color, "linewidth": 1, "alpha": 0.9 if len(networks) < 6 else 0.5}
-        style["linestyle"] = "-" if member.met_stop_rule else ":"
-        style["marker"] = "." * (len(curve) == 1)
+        style["linestyle"] = "-" if trained.met_stop_rule else ":"
+        style["marker"] = "." if len(curve) == 1 else ""
         loss.plot(curve["update"], curve["loss"], label=label, **style)  # type: ignore[arg-type]
         accuracy.plot(curve["update"], 100 * curve["accuracy"], **style)  # type: ignore[arg-type]
         label = ""
@@ -42,19 +42,13 @@ def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
     """Draw the learning curves and, if there are twins, their fitted noise."""
     caption = (
         "Learning. The loss is the error that training lowers. Each line is one network, averaged "
-        "over 100 updates of its weights."
+        f"over 100 updates of its weights. {networks[0].curve_note}"
     )
     with styled_figure(height=2.6) as figure:
         panels = figure.subplots(1, 3 if len(fits) else 2)
         draw_learning(panels[0], panels[1], networks, color=NETWORK, label="")
-        if isinstance(networks[0], TrainedNetwork):
-            draw_reference(panels[1], y=100 * networks[0].network.stop_accuracy)
-            caption += (
-                " It is dotted if it never met the stop rule. The dashed line is the accuracy that "
-                "the rule asks for on fresh trials."
-            )
-        else:
-            caption += " Accuracy falls where the task's curriculum makes the trials harder."
+        if networks[0].stop_accuracy is not None:
+            draw_reference(panels[1], y=100 * networks[0].stop_accuracy)
         if len(fits):
             for matched, rows in fits.groupby("matched"):
                 place = 100 * rows["person_accuracy"], rows["input_noise"]
@@ -106,10 +100,9 @@ def field_figure(
         add_legend(figure, legend_entries(rows[0, :1]))
     caption = (
         "Exploratory. Left: the field potential's power against its baseline. Thin lines are "
-        "networks, thick lines "
-        "their mean, and the shading is the window of the test. Right: the difference in that "
-        "window. Dots are participants, or their twins made from one network; diamonds are means, "
-        "with 95% intervals across participants."
+        "networks, thick lines their mean, and the shading is the window of the test. Right: the "
+        "difference in that window. Dots are participants, or their twins made from one network; "
+        "diamonds are means, with 95% intervals across participants."
     )
     return FigureBlock("network-field-potential", figure, caption, effects)
 

@@ -1,41 +1,17 @@
 """The report's sections on networks: their training, their circuit and their field potential."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from yoked.analysis.dissection.circuit import KINDS
-from yoked.analysis.networks.circuit import study_circuit
-from yoked.analysis.networks.field_potential import band_effects, eeg_windows, study_field_power
-from yoked.analysis.networks.figures import (
-    STAGES,
-    circuit_figure,
-    field_figure,
-    training_figure,
-)
-from yoked.core.trials import Trials
-from yoked.eeg.alignment.timing import eeg_contrast
-from yoked.models.networks.participants import Networks, TrainedNetwork
+from yoked.analysis.networks.field_potential import FieldPower, band_effects, eeg_windows
+from yoked.analysis.networks.figures import STAGES, circuit_figure, field_figure, training_figure
+from yoked.eeg.settings import EegSettings
+from yoked.models.networks.participants import Networks
 from yoked.report.page import Block, Caution, Section, TableBlock
 from yoked.report.wording import counted
 from yoked.stats.intervals import mean_interval
-from yoked.study.cohort import Cohort
-from yoked.support.tsv import write_tsv
 
-if TYPE_CHECKING:
-    from yoked.eeg.group.result import EegResult
-
-_EXPECTATION = {
-    "tracked": "A running average of the earlier answers is an input, so they form expectations.",
-    "learning": "They go on learning after every trial, so they form expectations.",
-    "none": "Nothing carries over from one trial to the next, so they form no expectations.",
-}
-_ENTROPY = (
-    "Their response times are a stand-in that grows with the entropy of their output. Its scale is "
-    "arbitrary, so compare the order of the conditions and not the seconds."
-)
 _EXPLORATORY = (
     "This is exploratory, and no evidence about the brain. The field potential is the summed size "
     "of the synaptic currents onto excitatory units. The networks were not trained to oscillate, "
@@ -44,47 +20,15 @@ _EXPLORATORY = (
 )
 
 
-def sections(
-    cohort: Cohort, networks: Networks | None, eeg: "EegResult | None" = None
-) -> list[Section]:
-    """Analyse a cohort's networks, write their tables, and return the report's sections."""
-    if networks is None or not networks[0].n_updates:
-        return []
-    sessions = _sessions(cohort)
-    if not isinstance(networks[0], TrainedNetwork):  # the rest is about one pool of units
-        return [_training(cohort, networks, sessions)]
-    return [
-        _training(cohort, networks, sessions),
-        *([] if networks[0].dynamics.excitatory is None else [_circuit(cohort, networks)]),
-        *_field_potential(cohort, networks, sessions, eeg),
-    ]
-
-
-def _sessions(cohort: Cohort) -> list[Trials]:
-    every = Trials.from_table(cohort.trials, cohort.task.choices).sessions()
-    return [session for session in every if session.scored.any()]
-
-
-def _training(cohort: Cohort, networks: Networks, sessions: list[Trials]) -> Section:
-    first, fits = networks[0], pd.DataFrame()
-    if isinstance(first, TrainedNetwork):
-        size = f"{first.network.n_units} units, with steps of {1000 * first.network.dt:g} ms"
-        remark = _EXPECTATION[first.network.expectation]
-    else:
-        size = f"{first.n_weights:,} weights"
-        remark = f"{_EXPECTATION['none']} {_ENTROPY}"
+def training_section(networks: Networks, fits: pd.DataFrame) -> Section:
+    """Show how the networks learned, and the noise that was fitted to their twins, if any was."""
     blocks: list[Block] = [
-        f"The study has {counted(len(networks), 'simulated network')} of {size}, trained on the "
-        f"task and on nobody's answers. {remark}"
+        f"The study has {counted(len(networks), 'simulated network')} of {networks[0].size_note}, "
+        f"trained on the task and on nobody's answers. {networks[0].behaviour_note}"
     ]
     if networks.caution:
         blocks.append(Caution(networks.caution))
-    if networks.match_accuracy and sessions:
-        fits = pd.concat(
-            [networks.noise_fits(part.task, _sessions(part)) for part in cohort.by_design()],
-            ignore_index=True,
-        )
-        write_tsv(fits, cohort.results / "networks" / "twins.tsv")
+    if len(fits):
         blocks.append(
             "Each twin's input noise is fitted to its participant's overall accuracy in that "
             "session, so that much agreement is built in. Nothing else is fitted."
@@ -106,9 +50,8 @@ def _training(cohort: Cohort, networks: Networks, sessions: list[Trials]) -> Sec
     return Section("Networks", blocks, [networks.caution] if networks.caution else [])
 
 
-def _circuit(cohort: Cohort, networks: Networks) -> Section:
-    table = study_circuit(cohort, networks)
-    write_tsv(table, cohort.results / "networks" / "circuit.tsv")
+def circuit_section(table: pd.DataFrame) -> Section:
+    """Compare the weights within clusters with those across, from `circuit_table`."""
     indices = table.groupby(["kind", "stage", "network"], as_index=False)["index"].mean()
     totals = table.dropna().groupby(["kind", "stage"])[["within", "across"]].sum()
     means = (totals["within"] / totals["across"]).reindex(
@@ -128,20 +71,15 @@ def _circuit(cohort: Cohort, networks: Networks) -> Section:
     return Section("Network circuit", [circuit_figure(indices)], [finding])
 
 
-def _field_potential(
-    cohort: Cohort, networks: Networks, sessions: list[Trials], eeg: "EegResult | None"
-) -> Iterator[Section]:
-    title, contrast = "Network field potential (exploratory)", eeg_contrast(cohort.task)
-    settings, dt = cohort.study.settings.eeg, networks[0].network.dt
-    if contrast is None:
-        return
-    if max(band.hz[1] for band in settings.bands.values()) >= 0.5 / dt:
-        yield Section(title, [f"Steps of {dt:g} s are too coarse for the bands. Lower dt."])
-        return
-    power = study_field_power(cohort, networks, sessions, contrast)
-    if power is None or (twins := band_effects(power.windows, contrast)).empty:
-        return
-    write_tsv(power.windows, cohort.results / "networks" / "field_potential.tsv")
+def field_section(
+    power: FieldPower | str, eeg: pd.DataFrame | None, settings: EegSettings, *, eeg_name: str
+) -> Section:
+    """Set the twins' band power beside that in `eeg`, the EEG's table of participants."""
+    title = "Network field potential (exploratory)"
+    if isinstance(power, str):
+        return Section(title, [power])
+    contrast = power.contrast
+    twins = band_effects(power.windows, contrast)
     people = band_effects(eeg_windows(eeg, contrast), contrast)
     effects = pd.concat([people, twins] if len(people) else [twins]).astype({"source": str})
     sentences = []
@@ -151,8 +89,7 @@ def _field_potential(
         if len(each) > 1:
             sentence += f" (from {each.min():+.2f} to {each.max():+.2f} across {len(each)})"
         if len(measured := people.loc[people["band"] == band, "difference_db"]):
-            which = "simulated EEG" if cohort.simulated else "EEG"
-            sentence += f", and {mean_interval(measured).mean:+.2f} dB in the {which}"
+            sentence += f", and {mean_interval(measured).mean:+.2f} dB in the {eeg_name}"
         sentences.append(f"{sentence}.")
     figure = field_figure(power.courses, effects, contrast, settings)
-    yield Section(title, [Caution(_EXPLORATORY), " ".join(sentences), figure])
+    return Section(title, [Caution(_EXPLORATORY), " ".join(sentences), figure])

@@ -1,1 +1,1 @@
-"""Recurrent networks, one file a family."""
+"""Neural networks: one training loop, and a folder for each family."""

@@ -12,7 +12,7 @@ from yoked.core.encoding import Encoding
 from yoked.core.schedule import complete_schedule
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
-from yoked.models.networks.family import Network
+from yoked.models.networks.recurrent.recipe import RecurrentRecipe
 from yoked.support.errors import YokedError
 
 POOL_SIZE = 5000
@@ -25,11 +25,11 @@ class Pool:
     """Trials from the task's training schedule, which are drawn from and given fresh noise."""
 
     task: Task
-    network: Network
+    network: RecurrentRecipe
     trials: Trials
 
     @classmethod
-    def of(cls, task: Task, network: Network, rng: np.random.Generator) -> "Pool":
+    def of(cls, task: Task, network: RecurrentRecipe, rng: np.random.Generator) -> "Pool":
         """Draw schedules until there are enough trials."""
         return cls(task, network, training_trials(task, task.training_schedule, POOL_SIZE + 1, rng))
 
@@ -60,10 +60,8 @@ class Pool:
 
     @cached_property
     def _by_answer(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        answers = self.trials.answer_index
-        return np.argsort(answers, kind="stable"), np.bincount(
-            answers, None, len(self.task.choices)
-        )
+        answers, n_choices = self.trials.answer_index, len(self.task.choices)
+        return np.argsort(answers, kind="stable"), np.bincount(answers, minlength=n_choices)
 
 
 def training_trials(
@@ -97,7 +95,7 @@ def tracked_priors(answers: NDArray[np.intp], n_choices: int, rate: float) -> ND
 
 def encode_session(
     task: Task,
-    network: Network,
+    network: RecurrentRecipe,
     trials: Trials,
     noise: float,
     rng: np.random.Generator,
@@ -116,7 +114,7 @@ def encode_session(
 
 def encode(
     task: Task,
-    network: Network,
+    network: RecurrentRecipe,
     trials: Trials,
     priors: NDArray[np.float64] | None,
     noise: float,

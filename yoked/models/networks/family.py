@@ -1,49 +1,29 @@
-"""What every family of networks shares: its training recipe, and what training asks of it."""
+"""What a family of networks must provide: its settings, a trainer and a trained network.
 
-import math
+A new family subclasses these three. `training` runs any of them, and no other code asks which it
+has.
+"""
+
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.declarations import setting
-from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Encoding, FloatArray
-from yoked.support.errors import YokedError, require_extra
+from yoked.core.jobs import one_thread
+from yoked.core.model import Twin
+from yoked.core.task import Task
+from yoked.core.trials import Responses, Trials
+from yoked.models.networks.adam import TrainingState, Weights
+from yoked.models.networks.matching import match_noise, without_timing
+from yoked.support.errors import YokedError
 from yoked.support.names import kebab_case
 
-Weights = Mapping[str, NDArray[Any]]
-
-ADAM_BETAS = (0.9, 0.999)
-ADAM_EPSILON = 1e-8
 UPDATES_A_ROUND = 100
 """The learning curve gains a point, and the stop rule is checked, this often."""
-_LATE_SHARE = 0.7
-
-
-@dataclass(frozen=True)
-class Learner:
-    """One network in training: its weights, and all that its optimiser remembers."""
-
-    weights: Weights
-    moments: Weights = field(default_factory=dict)
-    """For each trained weight, the running mean and mean square of its slope, stacked."""
-    n_updates: int = 0
-
-    def moments_of(self, name: str) -> FloatArray:
-        """Return the moments of some weights, which start at zero."""
-        return self.moments.get(name, np.zeros((2, *self.weights[name].shape), np.float32))
-
-
-class Lesson(NamedTuple):
-    """A run of trials for one network, and the source of its units' noise."""
-
-    learner: Learner
-    examples: Encoding
-    rng: np.random.Generator
+NO_EXPECTATIONS = "Nothing carries over from one trial to the next, so they form no expectations."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,9 +36,8 @@ class Family(ABC):
         cls.name = kebab_case(cls.__name__)
 
     def __post_init__(self) -> None:
-        for rule, holds in self._rules().items():
-            if not holds:
-                raise YokedError(f"For '{self.name}', {rule}.")
+        if broken := [rule for rule, holds in self._rules().items() if not holds]:
+            raise YokedError(f"For '{self.name}', {broken[0]}.")
 
     @abstractmethod
     def _rules(self) -> dict[str, bool]:
@@ -69,106 +48,128 @@ class Family(ABC):
     def last_update(self) -> int:
         """Where training ends at the latest."""
 
+    @property
+    def trains_together(self) -> bool:
+        """Whether all the networks make one job, in place of a job each."""
+        return False
 
-@dataclass(frozen=True, kw_only=True)
-class Network(Family):
-    """A pool of recurrent units, which takes a trial step by step as a few input channels.
+    @abstractmethod
+    def trainer_type(self) -> type["Trainer[Any]"]:
+        """Return the class that updates its weights."""
 
-    A family writes `initial_weights`, `torch_module`, `losses` and `dynamics`, and may override
-    `learn` with a compiled kernel.
-    """
+    @abstractmethod
+    def trained_type(self) -> type["TrainedNetwork"]:
+        """Return the class that answers trials with those weights."""
 
-    trained: ClassVar[tuple[str, ...]]
-    """Which of its weights learn."""
-    max_slope_norm: ClassVar[float] = math.inf
-    """A longer gradient is scaled down to this."""
 
-    n_units: int = setting(100, "Units in each network.")
-    dt: float = setting(0.01, "Seconds in one step.")
-    expectation: Literal["tracked", "learning", "none"] = setting(
-        "tracked",
-        "What carries history across trials: 'tracked' (a running prior as input), 'learning' "
-        "(a weight update after every trial) or 'none'.",
-    )
-    prior_rate: float = setting(0.05, "How far the tracked prior moves towards each answer.")
-    online_rate: float = setting(0.001, "Adam's rate when learning after every trial.")
-    threshold: float = setting(
-        0.8, "Lead of one output that makes a choice. It falls to 0 by the end of the trial."
-    )
-    non_decision_s: float = setting(0.25, "Seconds added to each response time.")
-    batch_size: int = setting(32, "Trials in each update.")
-    learning_rate: float = setting(0.01, "Adam's rate.")
-    late_rate_factor: float = setting(0.2, "Scales that rate once 70% of min_updates are done.")
-    min_updates: int = setting(1000, "Training goes on at least this long; a multiple of 100.")
-    max_updates: int = setting(3000, "It gives up here; a multiple of 100.")
-    stop_accuracy: float = setting(0.7, "It stops once accuracy on fresh trials is above this.")
-    stop_loss: float | None = setting(None, "If set, their mean loss must also be below this.")
-    stop_scoring: Literal["choice", "strict"] = setting(
-        "choice",
-        "What counts as right there: the 'choice', or 'strict' outputs near their targets.",
-    )
-    n_check_trials: int = setting(500, "Fresh trials in each check of the stop rule.")
-    engine: Literal["kernel", "torch"] = setting(
-        "kernel", "'kernel' is compiled for CPUs. 'torch' trains all at once, on a GPU if any."
-    )
+AnyFamily = TypeVar("AnyFamily", bound=Family)
+
+
+@dataclass(frozen=True)
+class Trainer(ABC, Generic[AnyFamily]):
+    """Trains a family's networks on a task, from one checkpoint to the next."""
+
+    task: Task
+    network: AnyFamily
+    seed: int
+    first_update: int = 0
+    """Where that checkpoint lies."""
+
+    @abstractmethod
+    def initial_weights(self, numbers: range) -> list[Weights]:
+        """Draw untrained networks. Each follows from the seed and its own number."""
+
+    @abstractmethod
+    def train_round(
+        self, states: Sequence[TrainingState], rngs: Sequence[np.random.Generator]
+    ) -> tuple[list[TrainingState], NDArray[np.float64]]:
+        """Make `UPDATES_A_ROUND` updates. Return the states, and each's mean loss and accuracy."""
+
+    def meets_stop_rule(self, state: TrainingState, rng: np.random.Generator) -> bool:
+        """Say whether a network is done. By default, it is once it has had every update."""
+        return state.n_updates >= self.network.last_update
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedNetwork(ABC):
+    """One trained network, which answers trials with choices and response times."""
+
+    curve_note: ClassVar[str]
+    """What the report adds to the caption of its learning curve."""
+    has_field_potential: ClassVar[bool] = False
+    """Whether it has the `dynamics` and `encode` that a field potential is measured from."""
+
+    network: Family
+    task_name: str
+    number: int
+    weights: Weights
+    curve: NDArray[np.float64]
+    """Mean loss and accuracy over the training trials of every 100 updates."""
+    met_stop_rule: bool
+    input_noise: float = 1.0
+    """Scales the task's sensory noise, which was 1 in training."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Leaves out cached properties, which would change the hash of a job's inputs.
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<{self.name} {self.number}, trained on {self.task_name}>"
 
     @property
-    def last_update(self) -> int:
-        return self.max_updates
+    def name(self) -> str:
+        """Becomes the `source` of its trials."""
+        return self.network.name
 
-    def _rules(self) -> dict[str, bool]:
-        counts = (self.n_units, self.batch_size, self.n_check_trials)
-        rates = (self.learning_rate, self.late_rate_factor, self.online_rate, self.prior_rate)
-        fewest, most = self.min_updates, self.max_updates
-        return {
-            "n_units, batch_size and n_check_trials must be whole numbers from 1 to 5000": all(
-                isinstance(count, int | np.integer) and 1 <= count <= 5000 for count in counts
-            ),
-            "dt must be at least 0.0005 s": self.dt >= 0.0005,
-            "expectation must be 'tracked', 'learning' or 'none'": self.expectation
-            in ("tracked", "learning", "none"),
-            "rates must be above 0 and at most 1": all(0 < rate <= 1 for rate in rates),
-            "threshold must be above 0": self.threshold > 0,
-            "non_decision_s cannot be negative": self.non_decision_s >= 0,
-            "min_updates must be from 0 to max_updates": 0 <= fewest <= most,
-            f"min_updates and max_updates must be multiples of {UPDATES_A_ROUND}": not (
-                fewest % UPDATES_A_ROUND or most % UPDATES_A_ROUND
-            ),
-            "stop_accuracy must be from 0 to 1": 0 <= self.stop_accuracy <= 1,
-            "stop_scoring must be 'choice' or 'strict'": self.stop_scoring in ("choice", "strict"),
-            "engine must be 'kernel' or 'torch'": self.engine in ("kernel", "torch"),
-        }
+    @property
+    def n_updates(self) -> int:
+        """How long it trained."""
+        return len(self.curve) * UPDATES_A_ROUND
+
+    @property
+    def stop_accuracy(self) -> float | None:
+        """The accuracy that its stop rule asks for, if that asks for one."""
+        return None
+
+    @property
+    def has_circuit(self) -> bool:
+        """Whether its `dynamics` has excitatory and inhibitory units, to be clustered."""
+        return False
+
+    @property
+    @abstractmethod
+    def size_note(self) -> str:
+        """Its size, in the words that follow "a network of" in the report."""
+
+    @property
+    @abstractmethod
+    def behaviour_note(self) -> str:
+        """What a reader must know to compare its answers with people's."""
 
     @abstractmethod
-    def initial_weights(self, n_inputs: int, n_outputs: int, rng: np.random.Generator) -> Weights:
-        """Draw an untrained network."""
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Answer one session in order."""
 
-    @abstractmethod
-    def torch_module(self, weights: Sequence[Weights]) -> Any:
-        """Return the definition: an `autograd.Stack` that runs these networks side by side."""
+    def with_noise(self, input_noise: float) -> Self:
+        """Return the same network with more or less sensory noise."""
+        return replace(self, input_noise=input_noise)
 
-    @abstractmethod
-    def losses(self, outputs: Any, targets: Any, mask: Any) -> Any:
-        """Return each trial's loss, from arrays or tensors that end in (steps, outputs)."""
+    def arrays(self) -> dict[str, Any]:
+        """Return all that another program needs to run it, by name."""
+        return dict(self.weights)
 
-    @abstractmethod
-    def dynamics(self, weights: Weights) -> Dynamics:
-        """Return a network that can be run and dissected."""
+    def fit_noise(self, task: Task, session: Trials) -> dict[str, Any]:
+        """Return the input noise at which it is as accurate as a person, as a row of a table."""
+        who = {"participant": session.key.participant, "session": session.key.session}
+        fit = match_noise(task, session, self.with_noise, self.number)
+        return who | {"network": self.number, "input_noise": self.input_noise} | fit
 
-    def rate_at(self, n_updates: int) -> float:
-        """Return Adam's rate for the round that follows so many updates."""
-        is_late = n_updates >= _LATE_SHARE * self.min_updates
-        return self.learning_rate * (self.late_rate_factor if is_late else 1)
+    def twins(self, task: Task, session: Trials) -> Iterable[Twin]:
+        """Return this network with its input noise fitted to the person's accuracy."""
+        with one_thread():
+            noise = self.fit_noise(task, without_timing(session))["input_noise"]
+        return [Twin(self.with_noise(noise), self.number)]
 
-    def as_targets(self, outputs: FloatArray) -> FloatArray:
-        """Return outputs on the scale of the task's targets, which is what the task decodes."""
-        return outputs
-
-    def learn(
-        self, lessons: Sequence[Lesson], *, batch_size: int, rate: float
-    ) -> list[tuple[Learner, FloatArray]]:
-        """Make one update a batch. Return each network after it, and the outputs that it gave."""
-        require_extra("networks", "torch")
-        from yoked.models.networks import autograd
-
-        return autograd.learn(self, lessons, batch_size=batch_size, rate=rate)
+    def _require_own(self, task: Task) -> None:
+        if task.name != self.task_name:
+            raise YokedError(f"This network was trained on '{self.task_name}', not '{task.name}'.")

@@ -1,21 +1,26 @@
-"""Training networks on a task, in stages whose results are the checkpoints."""
+"""The one training loop, for every family of networks.
+
+Updates come in rounds, after each of which the stop rule is checked. A few rounds make a stage,
+which is one job, so a job map that caches keeps a checkpoint after every stage.
+"""
 
 import time
 import warnings
-from collections.abc import Sequence
-from types import ModuleType
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.task import Task
-from yoked.models.networks import rounds
-from yoked.models.networks.family import Family, Network
-from yoked.models.networks.feedback.family import FeedbackNetwork
-from yoked.models.networks.feedback.trained import TrainedFeedbackNetwork
-from yoked.models.networks.participants import Networks, TrainedNetwork
-from yoked.models.networks.runs import Run
-from yoked.support.errors import YokedError, YokedWarning, require_extra
+from yoked.models.networks.adam import TrainingState
+from yoked.models.networks.checkpoint import Checkpoint
+from yoked.models.networks.family import Family, Trainer
+from yoked.models.networks.participants import Networks
+from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.progress import console
+from yoked.support.seeds import derive_rng
 
+ROUNDS_A_STAGE = 5
 _SECONDS_BETWEEN_LINES = 5
 
 
@@ -53,11 +58,6 @@ def train(
     """
     if not isinstance(network, Family):
         raise YokedError(f"{network!r} cannot be trained. Give a network such as RateNetwork().")
-    if task.network == FeedbackNetwork.name and isinstance(network, Network):
-        raise YokedError(
-            f"'{task.name}' shows pictures, which a '{network.name}' cannot see. Train a "
-            f'FeedbackNetwork(), or in study.toml set model = "{task.network}" under [networks].'
-        )
     if n_networks < 1:
         raise YokedError(f"The number of networks must be at least 1, not {n_networks}.")
     [networks] = train_together([(task, network)], n_networks, seed, job_map(jobs))
@@ -70,53 +70,59 @@ def train_together(
     recipes: Sequence[tuple[Task, Family]], n_networks: int, seed: int, jobs: JobMap
 ) -> list[Networks]:
     """Do as `train` for each task and network, sharing the workers among them."""
-    numbers = range(1, n_networks + 1)
-    runs = [_trainer(network).begin(task, network, seed, numbers) for task, network in recipes]
+    numbers, latest = range(1, n_networks + 1), []
+    for task, network in recipes:
+        weights = network.trainer_type()(task, network, seed).initial_weights(numbers)
+        latest.append([Checkpoint(n, TrainingState(each)) for n, each in enumerate(weights, 1)])
     last_line = time.monotonic()
     while groups := [
-        (place, group) for place, (_, n) in enumerate(recipes) for group in _going(n, runs[place])
+        (place, group)
+        for place, (_, network) in enumerate(recipes)
+        for group in _unfinished_groups(network, latest[place])
     ]:
-        going = [run for _, group in groups for run in group]
+        unfinished = [each for _, group in groups for each in group]
         last = max(network.last_update for _, network in recipes)
         label = (
-            f"Training {len(going)} of {n_networks * len(recipes)} networks "
-            f"from update {going[0].n_updates:,} of at most {last:,}"
+            f"Training {len(unfinished)} of {n_networks * len(recipes)} networks "
+            f"from update {unfinished[0].state.n_updates:,} of at most {last:,}"
         )
         if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES and not console.is_terminal:
             console.print(f"  {label}")
             last_line = time.monotonic()
         records = jobs(_train_stage, [(*recipes[p], seed, g) for p, g in groups], label=label)
         for (place, group), record in zip(groups, records, strict=True):
-            for run in group:
-                runs[place][run.number - 1] = Run.from_record(record, run.number)
+            for each in group:
+                latest[place][each.number - 1] = Checkpoint.from_record(record, each.number)
     return [
-        Networks([_finished(*recipe, run) for run in own], jobs)
-        for recipe, own in zip(recipes, runs, strict=True)
+        Networks([each.as_trained(*recipe) for each in checkpoints], jobs)
+        for recipe, checkpoints in zip(recipes, latest, strict=True)
     ]
 
 
-def _trainer(network: Family) -> ModuleType:
-    """Return the module with the family's `begin` and `train_stage`."""
-    if isinstance(network, Network):
-        return rounds
-    require_extra("networks", "torch")
-    from yoked.models.networks.feedback import learning
-
-    return learning
+def _unfinished_groups(network: Family, checkpoints: list[Checkpoint]) -> list[list[Checkpoint]]:
+    """Return the networks that need more training, in the groups that make one job each."""
+    unfinished = [each for each in checkpoints if not each.is_final(network)]
+    if unfinished and network.trains_together:
+        return [unfinished]
+    return [[each] for each in unfinished]
 
 
-def _going(network: Family, runs: list[Run]) -> list[list[Run]]:
-    """Return the unfinished runs, in the groups that make one job each."""
-    going = [run for run in runs if run.goes_on(network)]
-    is_stacked = going and isinstance(network, Network) and network.engine == "torch"
-    return [going] if is_stacked else [[run] for run in going]
+def _train_stage(item: tuple[Task, Family, int, list[Checkpoint]]) -> Record:
+    """Take networks that are equally far on to their next checkpoint."""
+    task, network, seed, group = item
+    trainer = network.trainer_type()(task, network, seed, group[0].state.n_updates)
+    latest = {each.number: each for each in group}
+    for _ in range(ROUNDS_A_STAGE):
+        if unfinished := [each for each in latest.values() if not each.is_final(network)]:
+            latest |= {each.number: each for each in _train_round(trainer, unfinished)}
+    return {key: value for each in latest.values() for key, value in each.as_record().items()}
 
 
-def _train_stage(item: tuple[Task, Family, int, list[Run]]) -> Record:
-    runs = _trainer(item[1]).train_stage(*item)
-    return {key: value for run in runs for key, value in run.as_record().items()}
-
-
-def _finished(task: Task, network: Family, run: Run) -> TrainedNetwork | TrainedFeedbackNetwork:
-    kind: type = TrainedNetwork if isinstance(network, Network) else TrainedFeedbackNetwork
-    return kind(network, task.name, run.number, run.learner.weights, run.curve, run.met_stop_rule)
+def _train_round(trainer: Trainer[Family], group: list[Checkpoint]) -> Iterator[Checkpoint]:
+    rngs = [derive_rng(trainer.seed, each.number, "round", each.state.n_updates) for each in group]
+    states, scores = trainer.train_round([each.state for each in group], rngs)
+    if not np.isfinite(scores).all():
+        raise YokedError("Training diverged. Lower learning_rate, or scale the inputs down.")
+    for before, state, score, rng in zip(group, states, scores, rngs, strict=True):
+        curve = np.vstack([before.curve, score])
+        yield Checkpoint(before.number, state, curve, trainer.meets_stop_rule(state, rng))

@@ -10,7 +10,7 @@ Each step sweeps upwards. With ``*`` for convolution, an area does::
 `below` is this step's output of the area below, and `above` the last step's of the area above. R, B
 and H are never negative, which is Dale's law. The leaks a and b are learnt for every channel. The
 gain is 1 for the cue. Then the state is cleared, and all that is kept is each area's memory m: its
-last output averaged over space, less what is usual for a cue, and normalised::
+last output averaged over space, less the running mean over cues (`usual`), and normalised::
 
     gain[c, y, x] = (1 + tanh(G m)[c]) (1 + tanh(U m)[y] tanh(V m)[x])
 """
@@ -22,11 +22,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from yoked.models.networks.feedback.family import Size
+from yoked.models.networks.feedback.recipe import Size
 
 _SUM_SCALE = 0.2
 """Keeps the readout's input, a sum over space, near 1."""
-_USUAL_RATE = 0.1
+_RUNNING_MEAN_RATE = 0.1
 
 
 class State(NamedTuple):
@@ -76,11 +76,11 @@ class Gain(nn.Module):
 
     def factors(self, output: Tensor) -> tuple[Tensor, Tensor]:
         """Return the gain of each channel (cues, channels), and of each place (cues, y, x)."""
-        # What cues have in common would make their gains alike, and shape would not be learnt.
+        # Subtract the mean over cues: otherwise all gains are alike, and shape is never learnt.
         means, usual = output.mean((2, 3)), self.usual
         if self.training and len(means) > 2:
             usual = means.mean(0)
-            self.usual.lerp_(usual.detach(), _USUAL_RATE)
+            self.usual.lerp_(usual.detach(), _RUNNING_MEAN_RATE)
         memory = functional.layer_norm(means - usual, usual.shape, eps=1e-6)
         places = self.rows(memory).tanh()[:, :, None] * self.columns(memory).tanh()[:, None]
         return 1 + self.channels(memory).tanh(), 1 + places
@@ -150,27 +150,27 @@ class Hierarchy(nn.Module):
 
     def forward(self, cues: Tensor, cue_index: Tensor, scenes: Tensor) -> Tensor:
         """Return logits. Each distinct cue is run once, and `cue_index` gives each scene's."""
-        return self.readout(self.course(cues, cue_index, scenes)[-1][-1].output)
+        return self.readout(self.trajectory(cues, cue_index, scenes)[-1][-1].output)
 
-    def course(
+    def trajectory(
         self, cues: Tensor, cue_index: Tensor, scenes: Tensor, lesioned: Collection[int] = ()
     ) -> list[list[State]]:
         """Return every area's state after each step of the scene. A lesioned area's gain is 1."""
-        cued = self.watch(cues)[-1]
+        after_cue = self.run(cues)[-1]
         if not self.gains:
-            return self.watch(scenes, [State(*(x[cue_index] for x in state)) for state in cued])
+            return self.run(scenes, [State(*(x[cue_index] for x in state)) for state in after_cue])
         gains = {
             level: gain(state.output)[cue_index].permute(0, 3, 1, 2)
-            for level, (gain, state) in enumerate(zip(self.gains, cued, strict=True))
+            for level, (gain, state) in enumerate(zip(self.gains, after_cue, strict=True))
             if level not in lesioned
         }
-        return self.watch(scenes, gains=gains)
+        return self.run(scenes, gains=gains)
 
-    def watch(
+    def run(
         self, pictures: Tensor, states: States = (), gains: dict[int, Tensor] | None = None
     ) -> list[list[State]]:
         """Run for `n_steps` on still pictures, from silence or from some states."""
-        steady, course = self.areas[0].forward_weights(pictures), []
+        steady, trajectory = self.areas[0].forward_weights(pictures), []
         for _ in range(self.n_steps):
             before: States = [*(states or [None] * len(self.areas)), None]
             after: list[State] = []
@@ -181,5 +181,5 @@ class Hierarchy(nn.Module):
                 if gains and level in gains:
                     output = output * gains[level]
                 after.append(State(excitatory, inhibitory, output))
-            course.append(states := after)
-        return course
+            trajectory.append(states := after)
+        return trajectory

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from yoked.models.networks.feedback.areas import Projection, Readout
-from yoked.models.networks.feedback.family import Size
+from yoked.models.networks.feedback.recipe import Size
 
 
 class PlainNetwork(nn.Module):

@@ -11,18 +11,32 @@ from scipy.special import entr
 from yoked.core.encoding import FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
-from yoked.models.networks.feedback.family import FeedbackNetwork
-from yoked.models.networks.participants import Member
+from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
+from yoked.models.networks.feedback.recipe import FeedbackRecipe
 from yoked.support.errors import YokedError, require_extra
 
 _TRIALS_AT_ONCE = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TrainedFeedbackNetwork(Member):
+class TrainedFeedbackNetwork(TrainedNetwork):
     """A trained feedback network. Nothing carries over from one trial to the next."""
 
-    network: FeedbackNetwork
+    curve_note = "Accuracy falls where the task's curriculum makes the trials harder."
+
+    network: FeedbackRecipe
+
+    @property
+    def size_note(self) -> str:
+        return f"{self.n_weights:,} weights"
+
+    @property
+    def behaviour_note(self) -> str:
+        return (
+            f"{NO_EXPECTATIONS} Their response times are a stand-in that grows with the entropy "
+            "of their output. Its scale is arbitrary, so compare the order of the conditions and "
+            "not the seconds."
+        )
 
     @property
     def n_weights(self) -> int:
@@ -59,15 +73,17 @@ class TrainedFeedbackNetwork(Member):
             if not set(lesioned) <= set(levels := range(len(self.network.size.n_excitatory))):
                 raise YokedError(f"Its areas are 0 to {levels[-1]}, not {sorted(lesioned)}.")
 
-        def output(module: Any, batch: Any) -> Any:
+        def output(module: Any, pictures: Any) -> Any:
             if shuffle_cues:
-                order = rng.permutation(len(batch.scenes))
-                batch = batch._replace(
-                    cue_index=batch.cue_index[np.roll(order, 1)[order.argsort()]]
+                order = rng.permutation(len(pictures.scenes))
+                pictures = pictures._replace(
+                    cue_index=pictures.cue_index[np.roll(order, 1)[order.argsort()]]
                 )
             if lesioned:
-                return module.readout(module.course(*batch, lesioned)[-1][-1].output).softmax(1)
-            return module(*batch).softmax(1)
+                return module.readout(
+                    module.trajectory(*pictures, lesioned)[-1][-1].output
+                ).softmax(1)
+            return module(*pictures).softmax(1)
 
         return self._read(output, task, trials, rng)
 
@@ -75,10 +91,12 @@ class TrainedFeedbackNetwork(Member):
         """Return the top area's mean E over space in the scene: (trials, steps, channels)."""
         self._require_gains()
 
-        def states(module: Any, batch: Any) -> Any:
+        def states(module: Any, pictures: Any) -> Any:
             import torch
 
-            return torch.stack([s[-1].excitatory.mean((2, 3)) for s in module.course(*batch)], 1)
+            return torch.stack(
+                [s[-1].excitatory.mean((2, 3)) for s in module.trajectory(*pictures)], 1
+            )
 
         return self._read(states, task, trials, rng)
 
@@ -87,9 +105,9 @@ class TrainedFeedbackNetwork(Member):
         self._require_gains()
 
         def factor(which: int) -> FloatArray:
-            def read(module: Any, batch: Any) -> Any:
-                output = module.watch(batch.cues)[-1][area].output
-                return module.gains[area].factors(output)[which][batch.cue_index]
+            def read(module: Any, pictures: Any) -> Any:
+                output = module.run(pictures.cues)[-1][area].output
+                return module.gains[area].factors(output)[which][pictures.cue_index]
 
             return self._read(read, task, trials, np.random.default_rng(0))
 
@@ -104,16 +122,16 @@ class TrainedFeedbackNetwork(Member):
     ) -> FloatArray:
         self._require_own(task)
         require_extra("networks", "torch")
-        from yoked.models.networks.feedback import running
+        from yoked.models.networks.feedback import modules
 
         module, parts = None, []
-        with running.single_threaded():
+        with modules.single_threaded():
             for first in range(0, len(trials), _TRIALS_AT_ONCE):
                 some = trials.take(slice(first, first + _TRIALS_AT_ONCE))
-                batch = running.encode(task, some, self.input_noise, rng)
+                pictures = modules.encode(task, some, self.input_noise, rng)
                 if module is None:
-                    module = running.build(self.network, task, batch, self.weights)
-                parts.append(read(module.requires_grad_(False), batch).numpy(force=True))
+                    module = modules.build(self.network, task, pictures, self.weights)
+                parts.append(read(module.requires_grad_(False), pictures).numpy(force=True))
         return np.concatenate(parts)
 
 

@@ -1,25 +1,29 @@
 """The definition of the rate network, in torch."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Sequence
 
 import torch
 
+from yoked.core.encoding import FloatArray
+from yoked.models.networks.adam import Weights
 from yoked.models.networks.autograd import Stack
-from yoked.models.networks.family import Weights
-from yoked.models.networks.rate.family import START_SD
-
-if TYPE_CHECKING:
-    from yoked.models.networks.rate.family import RateNetwork
+from yoked.models.networks.rate.dynamics import START_SD
 
 
 class RateModule(Stack):
     """Rate networks side by side. Every tensor's first axis is the network."""
 
-    def __init__(self, network: "RateNetwork", weights: Sequence[Weights]) -> None:
-        super().__init__(network, weights)
-        self.network: RateNetwork = network
-        self.register_buffer("signs", torch.tensor(network.signs))
+    def __init__(
+        self,
+        weights: Sequence[Weights],
+        trained: Collection[str],
+        signs: FloatArray,
+        tau_steps: tuple[float, float],
+        noise_sd: float,
+    ) -> None:
+        super().__init__(weights, trained)
+        self.tau_steps, self.noise_sd = tau_steps, noise_sd
+        self.register_buffer("signs", torch.tensor(signs))
 
     def recurrent_weights(self) -> torch.Tensor:
         """Return the signed weights, of shape (networks, to, from)."""
@@ -35,17 +39,18 @@ class RateModule(Stack):
         `noise` is standard normal, of shape (networks, trials, steps + 1, units). Its first step
         sets the starting state.
         """
-        shortest, longest = self.network.tau_steps
+        shortest, longest = self.tau_steps
         leak = 1 / (
             shortest + (longest - shortest) * self.stacked("time_logits").sigmoid()[:, None]
         )
         recurrent = self.recurrent_weights().mT
         drives = inputs.flatten(3) @ self.stacked("input_weights").mT[:, None]
-        kicks = self.network.noise_sd * noise[:, :, 1:]
+        perturbations = self.noise_sd * noise[:, :, 1:]
         state = START_SD * noise[:, :, 0]
         rates = [state.sigmoid()]
-        for drive, kick in zip(drives.unbind(2), kicks.unbind(2), strict=True):
-            state = torch.lerp(state, torch.baddbmm(drive, rates[-1], recurrent), leak) + kick
+        for drive, perturbation in zip(drives.unbind(2), perturbations.unbind(2), strict=True):
+            state = torch.lerp(state, torch.baddbmm(drive, rates[-1], recurrent), leak)
+            state = state + perturbation
             rates.append(state.sigmoid())
         outputs = torch.stack(rates[1:], 2) @ self.stacked("output_weights").mT[:, None]
         return outputs + self.stacked("output_bias")[:, None, None]

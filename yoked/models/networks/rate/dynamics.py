@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +10,12 @@ from scipy.special import expit
 
 from yoked.core.dynamics import Activity, LeakyForm, as_channels, cut_weights
 from yoked.core.encoding import FloatArray
-from yoked.models.networks.family import Weights
-from yoked.models.networks.rate.family import START_SD
 from yoked.models.networks.rate.kernel import equations as rate_kernel
 from yoked.models.networks.rate.kernel.lanes import aligned_zeros, whole_lanes
 from yoked.models.networks.rate.kernel.sparse_product import SparseMatrix
 
-if TYPE_CHECKING:
-    from yoked.models.networks.rate.family import RateNetwork
+START_SD = 0.01
+"""Of each unit's state at the start of a trial."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,23 +30,6 @@ class RateDynamics:
     time_constants_s: FloatArray
     excitatory: NDArray[np.bool_]
     noise_sd: float
-
-    @classmethod
-    def of(cls, network: "RateNetwork", weights: Weights) -> Self:
-        """Wire up a network from its trained parameters."""
-        recurrent = np.zeros((network.n_units, network.n_units), np.float32)
-        recurrent[*weights["connections"]] = weights["strengths"].clip(0)
-        shortest, longest = network.tau_s
-        return cls(
-            dt=network.dt,
-            input_weights=weights["input_weights"],
-            recurrent_weights=recurrent * network.signs,
-            output_weights=weights["output_weights"],
-            output_bias=weights["output_bias"],
-            time_constants_s=shortest + (longest - shortest) * expit(weights["time_logits"]),
-            excitatory=network.excitatory,
-            noise_sd=network.noise_sd,
-        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves out the kernel's layout, which belongs to one processor.
@@ -98,7 +79,7 @@ class RateDynamics:
         if state is not None:
             states[:] = state
         outputs = np.empty((n_trials, n_steps, len(self.output_bias)), np.float32)
-        rates = np.empty((n_trials, n_steps * keep_rates, n_units), np.float32)
+        rates = np.empty((n_trials, n_steps if keep_rates else 0, n_units), np.float32)
         trace = rate_kernel.Trace.blank(n_steps, len(circuit.leak))
         rate_kernel.simulate(circuit, trace, inputs, keys, states, outputs, rates)
         return Activity(outputs, rates, states)

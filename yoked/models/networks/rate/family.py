@@ -10,18 +10,17 @@ from numpy.typing import NDArray
 
 from yoked.core.declarations import setting
 from yoked.core.encoding import FloatArray
-from yoked.models.networks.family import Learner, Lesson, Network, Weights
+from yoked.models.networks.adam import Batch, TrainingState, Weights
+from yoked.models.networks.recurrent.family import RecurrentNetwork
 
 if TYPE_CHECKING:
     from yoked.models.networks.rate.dynamics import RateDynamics
 
-START_SD = 0.01
-"""Of each unit's state at the start of a trial."""
 _NOISE_STEP_S = 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
-class RateNetwork(Network):
+class RateNetwork(RecurrentNetwork):
     """Sparsely connected logistic units that obey Dale's law and learn their time constants.
 
     Each step, with ``a = dt / tau`` for each unit::
@@ -51,7 +50,8 @@ class RateNetwork(Network):
         return super()._rules() | {
             "p_excitatory must be from 0 to 1": 0 <= self.p_excitatory <= 1,
             "p_connection must be above 0 and at most 1": 0 < self.p_connection <= 1,
-            "gain must be above 0, and unit_noise at least 0": self.gain > 0 <= self.unit_noise,
+            "gain must be above 0, and unit_noise at least 0": self.gain > 0
+            and self.unit_noise >= 0,
             "tau_s must be the shortest, then the longest": shortest <= longest,
             f"dt cannot exceed the shortest time constant in tau_s, {shortest:g} s": self.dt
             <= shortest,
@@ -94,32 +94,49 @@ class RateNetwork(Network):
     def torch_module(self, weights: Sequence[Weights]) -> Any:
         from yoked.models.networks.rate.definition import RateModule
 
-        return RateModule(self, weights)
+        return RateModule(weights, self.trained, self.signs, self.tau_steps, self.noise_sd)
 
     def losses(self, outputs: Any, targets: Any, mask: Any) -> Any:
         squared = (mask * (outputs - targets) ** 2).sum((-2, -1))
         return (squared + 1e-12) ** 0.5 if self.loss == "root" else squared
 
     def dynamics(self, weights: Weights) -> "RateDynamics":
+        from scipy.special import expit
+
         from yoked.models.networks.rate.dynamics import RateDynamics
 
-        return RateDynamics.of(self, weights)
+        recurrent = np.zeros((self.n_units, self.n_units), np.float32)
+        recurrent[*weights["connections"]] = weights["strengths"].clip(0)
+        shortest, longest = self.tau_s
+        return RateDynamics(
+            dt=self.dt,
+            input_weights=weights["input_weights"],
+            recurrent_weights=recurrent * self.signs,
+            output_weights=weights["output_weights"],
+            output_bias=weights["output_bias"],
+            time_constants_s=shortest + (longest - shortest) * expit(weights["time_logits"]),
+            excitatory=self.excitatory,
+            noise_sd=self.noise_sd,
+        )
+
+    def learn_on_cpu(
+        self, batch: Batch, batch_size: int, rate: float
+    ) -> tuple[TrainingState, FloatArray]:
+        from yoked.models.networks.rate.updates import learn
+
+        constants = self.signs, self.tau_steps, self.noise_sd
+        return learn(batch, batch_size, rate, *constants, root_loss=self.loss == "root")
 
     def learn(
-        self, lessons: Sequence[Lesson], *, batch_size: int, rate: float
-    ) -> list[tuple[Learner, FloatArray]]:
-        if self.engine == "torch":
-            results = super().learn(lessons, batch_size=batch_size, rate=rate)
-        else:
-            from yoked.models.networks.rate.learning import learn
-
-            results = [learn(self, each, batch_size=batch_size, rate=rate) for each in lessons]
-        return [(_without_dead_connections(learner), outputs) for learner, outputs in results]
+        self, batches: Sequence[Batch], *, batch_size: int, rate: float
+    ) -> list[tuple[TrainingState, FloatArray]]:
+        results = super().learn(batches, batch_size=batch_size, rate=rate)
+        return [(_without_dead_connections(state), outputs) for state, outputs in results]
 
 
-def _without_dead_connections(learner: Learner) -> Learner:
+def _without_dead_connections(state: TrainingState) -> TrainingState:
     """They get no gradient and their momentum points down, so dropping them changes nothing."""
-    alive = learner.weights["strengths"] > 0
-    kept = {name: learner.weights[name][..., alive] for name in ("connections", "strengths")}
-    moments = {**learner.moments, "strengths": learner.moments["strengths"][:, alive]}
-    return replace(learner, weights={**learner.weights, **kept}, moments=moments)
+    alive = state.weights["strengths"] > 0
+    kept = {name: state.weights[name][..., alive] for name in ("connections", "strengths")}
+    moments = {**state.moments, "strengths": state.moments["strengths"][:, alive]}
+    return replace(state, weights={**state.weights, **kept}, moments=moments)

@@ -1,23 +1,19 @@
 """The definition of the rectified network, in torch."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Sequence
 
 import torch
 
+from yoked.models.networks.adam import Weights
 from yoked.models.networks.autograd import Stack
-from yoked.models.networks.family import Weights
-
-if TYPE_CHECKING:
-    from yoked.models.networks.relu.family import ReluNetwork
 
 
 class ReluModule(Stack):
     """Rectified networks side by side. Every tensor's first axis is the network."""
 
-    def __init__(self, network: "ReluNetwork", weights: Sequence[Weights]) -> None:
-        super().__init__(network, weights)
-        self.leak = network.dt / network.time_constant_s
+    def __init__(self, weights: Sequence[Weights], trained: Collection[str], leak: float) -> None:
+        super().__init__(weights, trained)
+        self.leak = leak
 
     def forward(self, inputs: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
         """Return the logits, of shape (networks, trials, steps, outputs). `noise` is not used."""

@@ -84,7 +84,7 @@ class ReluDynamics:
         n_trials, n_steps = inputs.shape[:2]
         state = self.initial_state(n_trials) + (0 if state is None else state)
         outputs = np.empty((n_trials, n_steps, len(self.output_bias)), np.float32)
-        rates = np.empty((n_trials, n_steps * keep_rates, len(self.bias)), np.float32)
+        rates = np.empty((n_trials, n_steps if keep_rates else 0, len(self.bias)), np.float32)
         for step in range(n_steps):
             state = self.step(state, inputs[:, step])
             outputs[:, step] = self.readout(state)

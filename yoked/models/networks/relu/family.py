@@ -9,17 +9,19 @@ import numpy as np
 
 from yoked.core.declarations import setting
 from yoked.core.encoding import FloatArray
-from yoked.models.networks.family import UPDATES_A_ROUND, Learner, Lesson, Network, Weights
+from yoked.models.networks.adam import Batch, TrainingState, Weights
+from yoked.models.networks.family import UPDATES_A_ROUND
+from yoked.models.networks.recurrent.family import RecurrentNetwork
 from yoked.models.networks.relu.dynamics import ReluDynamics
-from yoked.models.networks.relu.learning import learn, softmax
+from yoked.models.networks.relu.updates import learn, softmax
 
 
 def _with_default(name: str, default: Any) -> Any:
-    return setting(default, Network.__dataclass_fields__[name].metadata["description"])
+    return setting(default, RecurrentNetwork.__dataclass_fields__[name].metadata["description"])
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReluNetwork(Network):
+class ReluNetwork(RecurrentNetwork):
     """Fully connected rectified units with no noise of their own, trained by cross-entropy.
 
     Each step, from ``h = 0`` and with ``a = dt / time_constant_s``::
@@ -33,7 +35,7 @@ class ReluNetwork(Network):
     """
 
     trained = ("input_weights", "recurrent_weights", "bias", "output_weights", "output_bias")
-    max_slope_norm = 1.0
+    max_gradient_norm = 1.0
 
     dt: float = _with_default("dt", 0.1)
     expectation: Literal["tracked", "learning", "none"] = _with_default("expectation", "none")
@@ -73,7 +75,7 @@ class ReluNetwork(Network):
     def torch_module(self, weights: Sequence[Weights]) -> Any:
         from yoked.models.networks.relu.definition import ReluModule
 
-        return ReluModule(self, weights)
+        return ReluModule(weights, self.trained, self.dt / self.time_constant_s)
 
     def losses(self, outputs: Any, targets: Any, mask: Any) -> Any:
         if isinstance(outputs, np.ndarray):
@@ -84,15 +86,14 @@ class ReluNetwork(Network):
         return -(mask[..., 0] * likelihoods).mean(-1)
 
     def as_targets(self, outputs: FloatArray) -> FloatArray:
-        # In double precision, so that choices stay in order however far holding back leads.
+        # In double precision, so that the choices still differ where holding back is near certain.
         return softmax(outputs.astype(float))[..., :-1]
 
     def dynamics(self, weights: Weights) -> ReluDynamics:
         return ReluDynamics(dt=self.dt, time_constant_s=self.time_constant_s, **weights)
 
-    def learn(
-        self, lessons: Sequence[Lesson], *, batch_size: int, rate: float
-    ) -> list[tuple[Learner, FloatArray]]:
-        if self.engine == "torch":
-            return super().learn(lessons, batch_size=batch_size, rate=rate)
-        return [learn(self, each, batch_size=batch_size, rate=rate) for each in lessons]
+    def learn_on_cpu(
+        self, batch: Batch, batch_size: int, rate: float
+    ) -> tuple[TrainingState, FloatArray]:
+        leak = self.dt / self.time_constant_s
+        return learn(batch, batch_size, rate, self.trained, leak, self.max_gradient_norm)

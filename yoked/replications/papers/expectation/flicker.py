@@ -86,7 +86,8 @@ def human_claims(people: Cohort | None) -> Iterator[Claim]:
         yield from _accuracy_claims(score_trials(people.task, people.trials), "People", "yes")
     contrast = Flicker.eeg_contrast
     eeg = None if people is None else analyze_eeg(people)
-    effects = band_effects(eeg_windows(eeg, contrast), contrast)
+    measured = None if eeg is None else eeg.participants
+    effects = band_effects(eeg_windows(measured, contrast), contrast)
     for band, (change, sign) in _RHYTHMS.items():
         claim = f"{change} in the unexpected context"
         if eeg is None:

@@ -16,8 +16,9 @@ from yoked.core.jobs import Record
 from yoked.core.trials import Trials
 from yoked.experiments import SixStimuli
 from yoked.experiments.six_stimuli import N_STIMULI, SAMPLE_S
-from yoked.models.networks.participants import Networks, TrainedNetwork
+from yoked.models.networks.participants import Networks
 from yoked.models.networks.rate.family import RateNetwork
+from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.models.networks.training import train
 from yoked.replications.claims import Request
 from yoked.replications.papers.expectation.recipe import (
@@ -107,7 +108,7 @@ def run(request: Request) -> Results:
     )
 
 
-def _examine(item: tuple[SixStimuli, TrainedNetwork, int]) -> Record:
+def _examine(item: tuple[SixStimuli, TrainedRecurrentNetwork, int]) -> Record:
     task, member, seed = item
     rng, dynamics = derive_rng(seed, member.number, task.offset, "test"), member.dynamics
     is_go = _TEST_STIMULI == 0

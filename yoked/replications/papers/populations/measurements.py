@@ -11,7 +11,8 @@ from yoked.analysis.dissection.populations import collapse_test
 from yoked.analysis.dissection.results import Dissection
 from yoked.core.jobs import Record
 from yoked.experiments import Streams
-from yoked.models.networks.participants import Networks, TrainedNetwork
+from yoked.models.networks.participants import Networks
+from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.models.networks.relu.family import ReluNetwork
 from yoked.models.networks.training import train
 from yoked.replications.claims import Request
@@ -52,7 +53,7 @@ def run(request: Request) -> Results:
     return Results(dissection, table, collapse_test(table, derive_rng(request.seed, "collapse")))
 
 
-def _sectors(item: tuple[Streams, TrainedNetwork, int]) -> Record:
+def _sectors(item: tuple[Streams, TrainedRecurrentNetwork, int]) -> Record:
     task, member, seed = item
     seed = derive_seed(seed, member.number, "dissection")
     probe = draw_probe(task, member, seed=seed)

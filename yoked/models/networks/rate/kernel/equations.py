@@ -1,4 +1,4 @@
-"""The rate network's equations and their gradient, compiled. `rate_torch` is the definition.
+"""The equations of `rate.definition` and their gradient, compiled.
 
 Units are padded to a whole number of vectors (the *width*); the spare ones have no weights.
 Trials run one at a time, so that everything stays in the processor's cache.
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.encoding import FloatArray
-from yoked.models.networks.family import ADAM_BETAS, ADAM_EPSILON
+from yoked.models.networks.adam import ADAM_BETAS, ADAM_EPSILON
 from yoked.models.networks.rate.kernel.lanes import (
     N_LANES,
     aligned_zeros,
@@ -56,18 +56,18 @@ class Trace(NamedTuple):
     noise: FloatArray
     rates: FloatArray
     """Shape (steps + 1, width); the first row is the rate before any input."""
-    pulls: FloatArray
-    """How far each unit's input lay from its state, with a last row of zeros."""
+    drives: FloatArray
+    """Each unit's summed input less its state, with a last row of zeros."""
 
     @classmethod
     def blank(cls, n_steps: int, width: int) -> "Trace":
         """Make room for a trial."""
-        rates, pulls = aligned_zeros(2, n_steps + 1, width)
-        return cls(aligned_zeros(width), aligned_zeros(n_steps * width), rates, pulls)
+        rates, drives = aligned_zeros(2, n_steps + 1, width)
+        return cls(aligned_zeros(width), aligned_zeros(n_steps * width), rates, drives)
 
 
 class Parameters(NamedTuple):
-    """The trained numbers, or their slopes: one flat array, and views of its parts."""
+    """The trained numbers, or their gradients: one flat array, and views of its parts."""
 
     flat: FloatArray
     output_weights: FloatArray
@@ -76,19 +76,19 @@ class Parameters(NamedTuple):
     output_bias: FloatArray
 
 
-class Plasticity(NamedTuple):
+class Training(NamedTuple):
     """What learning needs besides the circuit."""
 
     values: Parameters
-    slopes: Parameters
+    gradients: Parameters
     momentum: FloatArray
     variance: FloatArray
     signs: FloatArray
     """Of each connection: +1 from an excitatory unit, -1 from an inhibitory one."""
     transposed: SparseMatrix
-    recurrent_slopes: FloatArray
+    recurrent_gradients: FloatArray
     errors: FloatArray
-    """The slope of a trial's loss along each output, shape (steps, outputs)."""
+    """The gradient of a trial's loss with respect to its outputs, shape (steps, outputs)."""
     n_units: int
     tau_steps: tuple[float, float]
     root_loss: bool
@@ -117,7 +117,7 @@ def simulate(
 @compiled
 def learn(
     circuit: Circuit,
-    plasticity: Plasticity,
+    training: Training,
     trace: Trace,
     examples: tuple[FloatArray, FloatArray, FloatArray],
     keys: NDArray[np.uint64],
@@ -129,17 +129,17 @@ def learn(
 ) -> None:
     """Make one Adam update for each batch of trials, and keep the outputs that they gave."""
     inputs, targets, mask = examples
-    _wire(circuit, plasticity)
+    _wire(circuit, training)
     for update in range(len(inputs) // batch_size):
-        _clear(plasticity.slopes.flat)
-        _clear(plasticity.recurrent_slopes)
+        _clear(training.gradients.flat)
+        _clear(training.recurrent_gradients)
         for trial in range(update * batch_size, (update + 1) * batch_size):
             _forward(circuit, trace, inputs[trial], keys[trial], states[trial], outputs[trial])
-            _loss_slopes(plasticity, outputs[trial], targets[trial], mask[trial], batch_size)
-            _backward(circuit, plasticity, trace)
-        _chain(circuit, plasticity)
-        _adam(plasticity, rate, n_earlier_updates + update + 1)
-        _wire(circuit, plasticity)
+            _loss_gradient(training, outputs[trial], targets[trial], mask[trial], batch_size)
+            _backward(circuit, training, trace)
+        _chain(circuit, training)
+        _adam(training, rate, n_earlier_updates + update + 1)
+        _wire(circuit, training)
 
 
 @inlined
@@ -152,7 +152,7 @@ def _forward(
     outputs: FloatArray,
 ) -> None:
     recurrent, leak, input_weights, output_weights, output_bias, noise_sd = circuit
-    state, noise, rates, pulls = trace
+    state, noise, rates, drives = trace
     width = len(state)
     fill_normal(noise, key)
     _clear(state)
@@ -163,14 +163,14 @@ def _forward(
     for step in range(len(inputs)):
         now = step * width
         for turn in range(width // N_LANES):
-            group = _to_and_fro(turn, step, width)
+            group = _alternating_group(turn, step, width)
             at = group * N_LANES
-            pull = product(recurrent, group, rates, now) - load(state, at)
+            drive = product(recurrent, group, rates, now) - load(state, at)
             for channel in range(inputs.shape[1]):
-                pull += inputs[step, channel] * load(input_weights, channel * width + at)
-            store(pulls, now + at, pull)
+                drive += inputs[step, channel] * load(input_weights, channel * width + at)
+            store(drives, now + at, drive)
         for at in range(0, width, N_LANES):
-            x = load(state, at) + load(leak, at) * load(pulls, now + at)
+            x = load(state, at) + load(leak, at) * load(drives, now + at)
             x += noise_sd * load(noise, now + at)
             store(state, at, x)
             store(rates, now + width + at, sigmoid(x))
@@ -182,94 +182,99 @@ def _forward(
 
 
 @inlined
-def _loss_slopes(
-    plasticity: Plasticity,
+def _loss_gradient(
+    training: Training,
     outputs: FloatArray,
     targets: FloatArray,
     mask: FloatArray,
     batch_size: int,
 ) -> None:
-    errors, squared = plasticity.errors, 1e-12
+    errors, squared = training.errors, 1e-12
     for step in range(len(errors)):
         for output in range(errors.shape[1]):
             squared += mask[step, output] * (outputs[step, output] - targets[step, output]) ** 2
-    scale = (1 / np.sqrt(squared) if plasticity.root_loss else 2) / batch_size
+    scale = (1 / np.sqrt(squared) if training.root_loss else 2) / batch_size
     for step in range(len(errors)):
         for output in range(errors.shape[1]):
             error = scale * mask[step, output] * (outputs[step, output] - targets[step, output])
             errors[step, output] = error
-            plasticity.slopes.output_bias[output] += error
+            training.gradients.output_bias[output] += error
 
 
 @inlined
-def _backward(circuit: Circuit, plasticity: Plasticity, trace: Trace) -> None:
-    """Add one trial's slopes. Each pull, once used, is overwritten by the loss's slope along it."""
+def _backward(circuit: Circuit, training: Training, trace: Trace) -> None:
+    """Add one trial's gradients, by backpropagation through time.
+
+    An adjoint is the loss's gradient with respect to a state or a rate. Each step's drive is
+    overwritten by its own adjoint once it has been used.
+    """
     leak, output_weights = circuit.leak, circuit.output_weights
-    errors, transposed = plasticity.errors, plasticity.transposed
-    by_output_weight, by_leak = plasticity.slopes.output_weights, plasticity.slopes.time_logits
-    by_state, _, rates, pulls = trace
-    width = len(by_state)
-    _clear(by_state)
+    errors, transposed = training.errors, training.transposed
+    output_gradient = training.gradients.output_weights
+    leak_gradient = training.gradients.time_logits  # `_chain` converts it
+    state_adjoint, _, rates, drives = trace
+    width = len(state_adjoint)
+    _clear(state_adjoint)
     for step in range(len(errors) - 1, -1, -1):
         now = step * width
         for turn in range(width // N_LANES):
-            group = _to_and_fro(turn, step, width)
+            group = _alternating_group(turn, step, width)
             at = group * N_LANES
             rate, a = load(rates, now + width + at), load(leak, at)
-            by_rate = product(transposed, group, pulls, now + width)
+            rate_adjoint = product(transposed, group, drives, now + width)
             for output in range(errors.shape[1]):
                 error, place = errors[step, output], output * width + at
-                by_rate += error * load(output_weights, place)
-                store(by_output_weight, place, load(by_output_weight, place) + error * rate)
-            slope = (1 - a) * load(by_state, at) + rate * (1 - rate) * by_rate
-            store(by_state, at, slope)
-            store(by_leak, at, load(by_leak, at) + slope * load(pulls, now + at))
-            store(pulls, now + at, a * slope)
-    add_outer_products(circuit.recurrent, pulls, rates, len(errors), plasticity.recurrent_slopes)
+                rate_adjoint += error * load(output_weights, place)
+                store(output_gradient, place, load(output_gradient, place) + error * rate)
+            adjoint = (1 - a) * load(state_adjoint, at) + rate * (1 - rate) * rate_adjoint
+            store(state_adjoint, at, adjoint)
+            store(leak_gradient, at, load(leak_gradient, at) + adjoint * load(drives, now + at))
+            store(drives, now + at, a * adjoint)
+    add_outer_products(circuit.recurrent, drives, rates, len(errors), training.recurrent_gradients)
 
 
 @inlined
-def _wire(circuit: Circuit, plasticity: Plasticity) -> None:
+def _wire(circuit: Circuit, training: Training) -> None:
     """Turn the parameters into weights that obey Dale's law, and into leaks."""
-    values, recurrent, transposed = plasticity.values, circuit.recurrent, plasticity.transposed
+    values, recurrent, transposed = training.values, circuit.recurrent, training.transposed
     for connection in range(len(values.strengths)):
         strength = values.strengths[connection]
-        weight = (strength if strength > 0 else f32(0)) * plasticity.signs[connection]
+        weight = (strength if strength > 0 else f32(0)) * training.signs[connection]
         recurrent.values[recurrent.places[connection]] = weight
         transposed.values[transposed.places[connection]] = weight
-    shortest, longest = plasticity.tau_steps
+    shortest, longest = training.tau_steps
     for at in range(0, len(circuit.leak), N_LANES):
         tau = shortest + (longest - shortest) * sigmoid(load(values.time_logits, at))
         store(circuit.leak, at, 1 / tau)
 
 
 @inlined
-def _chain(circuit: Circuit, plasticity: Plasticity) -> None:
-    """Carry the slopes back through `_wire`."""
-    values, slopes = plasticity.values, plasticity.slopes
+def _chain(circuit: Circuit, training: Training) -> None:
+    """Carry the gradients back through `_wire`."""
+    values, gradients = training.values, training.gradients
     for connection in range(len(values.strengths)):
-        by_weight = plasticity.recurrent_slopes[circuit.recurrent.places[connection]]
+        weight_gradient = training.recurrent_gradients[circuit.recurrent.places[connection]]
         is_alive = f32(values.strengths[connection] > 0)
-        slopes.strengths[connection] = is_alive * plasticity.signs[connection] * by_weight
-    shortest, longest = plasticity.tau_steps
+        gradients.strengths[connection] = is_alive * training.signs[connection] * weight_gradient
+    shortest, longest = training.tau_steps
     for at in range(0, len(circuit.leak), N_LANES):
         share, a = sigmoid(load(values.time_logits, at)), load(circuit.leak, at)
         leak_by_logit = (shortest - longest) * a * a * share * (1 - share)
-        store(slopes.time_logits, at, load(slopes.time_logits, at) * leak_by_logit)
-    for output in range(len(slopes.output_bias)):
-        for spare in range(plasticity.n_units, len(circuit.leak)):
-            slopes.output_weights[output, spare] = 0
+        store(gradients.time_logits, at, load(gradients.time_logits, at) * leak_by_logit)
+    for output in range(len(gradients.output_bias)):
+        for spare in range(training.n_units, len(circuit.leak)):
+            gradients.output_weights[output, spare] = 0
 
 
 @inlined
-def _adam(plasticity: Plasticity, rate: float, number: int) -> None:
-    values, slopes = plasticity.values.flat, plasticity.slopes.flat
-    momentum, variance = plasticity.momentum, plasticity.variance
+def _adam(training: Training, rate: float, number: int) -> None:
+    values, gradients = training.values.flat, training.gradients.flat
+    momentum, variance = training.momentum, training.variance
     fast, slow = ADAM_BETAS
     step, unbias = f32(rate / (1 - fast ** float(number))), f32(1 / (1 - slow ** float(number)))
     for i in range(len(values)):
-        mean = f32(fast) * momentum[i] + f32(1 - fast) * slopes[i]
-        square = f32(slow) * variance[i] + f32(1 - slow) * slopes[i] * slopes[i]
+        mean = f32(fast) * momentum[i] + f32(1 - fast) * gradients[i]
+        square = f32(slow) * variance[i] + f32(1 - slow) * gradients[i] * gradients[i]
         values[i] -= step * mean / (np.sqrt(square * unbias) + f32(ADAM_EPSILON))
         # A dead weight's moments would decay into denormal numbers, which are slow.
         momentum[i] = mean if abs(mean) > f32(1e-30) else f32(0)
@@ -277,7 +282,7 @@ def _adam(plasticity: Plasticity, rate: float, number: int) -> None:
 
 
 @inlined
-def _to_and_fro(turn: int, step: int, width: int) -> int:
+def _alternating_group(turn: int, step: int, width: int) -> int:
     """Take the groups backwards on odd steps: those that were used last are still in the cache."""
     return width // N_LANES - 1 - turn if step & 1 else turn
 

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,13 +5,17 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from yoked.analysis.networks.field_potential import band_effects, study_field_power
-from yoked.analysis.networks.section import sections
+from yoked.analysis.networks.field_potential import band_effects, field_power
 from yoked.core.jobs import LocalJobs
 from yoked.models import ConservativePrior
 from yoked.models.networks.participants import Networks
 from yoked.report.page import Caution, FigureBlock, write_page
+from yoked.steps.circuit import Circuit
+from yoked.steps.eeg import Eeg
+from yoked.steps.field_potential import FieldPotential
+from yoked.steps.step import Analysis
 from yoked.steps.train import train_study
+from yoked.steps.twin_noise import TwinNoise
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.store import add_trials
@@ -39,6 +42,14 @@ def new_study(folder, n_participants=0, **networks):
             study, yk.simulate(study.task, ConservativePrior(), n_participants=n_participants)
         )
     return study
+
+
+def sections(cohort):
+    analysis = Analysis(cohort)
+    steps = [step(analysis) for step in (TwinNoise, Circuit, FieldPotential)]
+    return [
+        each for step in steps if step.result is not None for each in step.sections(step.result)
+    ]
 
 
 def of_kind(found, kind):
@@ -89,12 +100,13 @@ def test_a_new_participant_costs_one_fit_of_noise_and_no_training(tmp_path):
     assert analyse() == 1
 
 
-def test_the_report_shows_training_the_circuit_and_the_field_beside_the_eeg(tmp_path):
+def test_the_report_shows_training_the_circuit_and_the_field_beside_the_eeg(tmp_path, monkeypatch):
     cohort = Cohort.load(new_study(tmp_path, 3))
     measured = pd.DataFrame(
         {"participant": "sim001", "factor": "expectation", "condition": ["likely", "rare"]}
     ).assign(alpha_db=[-1.0, -3.0], theta_db=[1.0, 2.5])
-    found = sections(cohort, train_study(cohort.study), SimpleNamespace(participants=measured))
+    monkeypatch.setattr(Eeg, "run", lambda step: SimpleNamespace(participants=measured))
+    found = sections(cohort)
     page = write_page(tmp_path / "r.html", title="", provenance="", simulated=True, sections=found)
     for text in ("exploratory", "+2.00 dB in the simulated EEG", "-1.50 dB in the simulated EEG"):
         assert text in page.read_text()
@@ -109,7 +121,7 @@ def test_the_report_of_one_failed_network_on_a_table_with_no_answers(tmp_path):
     study = new_study(tmp_path, n_networks=1, max_updates=300, stop_accuracy=0.99)
     trials = yk.simulate(study.task, ConservativePrior())
     add_trials(study, trials.drop(columns=["answer", "expectation", "phase", "stimulus_seed"]))
-    found = sections(Cohort.load(study), train_study(study))
+    found = sections(Cohort.load(study))
     assert [section.title for section in found] == ["Networks", "Network circuit"]
     stop_rule, twins = (caution.text for caution in of_kind(found, Caution))
     assert "never met the stop rule" in stop_rule
@@ -128,9 +140,15 @@ def test_a_rhythm_planted_in_a_network_s_input_is_found_in_its_band_and_level(tm
 
     cohort = Cohort.load(study := yk.Study.open(tmp_path))
     networks = Networks(list(train_study(study)), match_accuracy=False)
-    cohort = replace(cohort, study=replace(study, task=Humming()), jobs=LocalJobs())
     people, contrast = yk.Trials.from_table(cohort.trials).sessions(), cohort.task.contrast
-    power = study_field_power(cohort, networks, people, contrast)
+    power = field_power(
+        Humming(),
+        networks,
+        people,
+        study.settings.eeg,
+        seed=cohort.seed("field potential"),
+        jobs=LocalJobs(),
+    )
     effects = band_effects(power.windows, contrast).groupby("band")["difference_db"].mean()
     assert effects["alpha"] < -3
     assert abs(effects["theta"]) < 1

@@ -11,17 +11,17 @@ from torch import Tensor, nn
 from yoked.core.encoding import FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Trials
+from yoked.models.networks.adam import Weights
 from yoked.models.networks.autograd import best_device
-from yoked.models.networks.family import Weights
 from yoked.models.networks.feedback.areas import Hierarchy
-from yoked.models.networks.feedback.family import FeedbackNetwork
 from yoked.models.networks.feedback.plain import PlainNetwork
+from yoked.models.networks.feedback.recipe import FeedbackRecipe
 from yoked.support.errors import YokedError
 
 _BACKGROUND, _DARK_LIGHT, _SHARPENING = 0.58, 0.1, 3.0
 
 
-class Batch(NamedTuple):
+class Pictures(NamedTuple):
     """A module's arguments. Pictures are (trials, 3, rows, columns), stored channels last."""
 
     cues: Tensor
@@ -40,7 +40,7 @@ def single_threaded() -> Iterator[None]:
         torch.set_num_threads(n_threads)
 
 
-def encode(task: Task, trials: Trials, noise: float, rng: np.random.Generator) -> Batch:
+def encode(task: Task, trials: Trials, noise: float, rng: np.random.Generator) -> Pictures:
     """Return the trials' pictures, with each distinct cue once."""
     frames = task.encode(trials, dt=1.0, noise=noise, rng=rng).inputs
     side = frames.shape[2]
@@ -53,7 +53,7 @@ def encode(task: Task, trials: Trials, noise: float, rng: np.random.Generator) -
     firsts = [seen.setdefault(cue.tobytes(), row) for row, cue in enumerate(frames[:, 0])]
     distinct, cue_index = np.unique(firsts, return_inverse=True)
     cues, scenes = retina(frames[distinct, 0]), retina(frames[:, 1])
-    return Batch(cues, torch.as_tensor(cue_index, device=best_device()), scenes)
+    return Pictures(cues, torch.as_tensor(cue_index, device=best_device()), scenes)
 
 
 def retina(pictures: FloatArray) -> Tensor:
@@ -70,14 +70,14 @@ def retina(pictures: FloatArray) -> Tensor:
 
 
 def build(
-    network: FeedbackNetwork,
+    network: FeedbackRecipe,
     task: Task,
-    batch: Batch,
+    pictures: Pictures,
     weights: Weights | None = None,
     seed: int = 0,
 ) -> nn.Module:
     """Return the module for such pictures, with these weights or else new ones."""
-    size, size_px, n_choices = network.size, batch.scenes.shape[-1], len(task.choices)
+    size, size_px, n_choices = network.size, pictures.scenes.shape[-1], len(task.choices)
     if size_px % size.reduction:
         raise YokedError(
             f"The '{network.preset}' network needs pictures whose side is a multiple of "

@@ -3,24 +3,25 @@
 import torch
 from torch import Tensor, nn
 
-from yoked.models.networks.family import Learner
-from yoked.models.networks.feedback import running
+from yoked.models.networks.adam import TrainingState
+from yoked.models.networks.autograd import restore_moments, saved_moments
+from yoked.models.networks.feedback import modules
 from yoked.models.networks.feedback.areas import Gain, Projection, Readout, Signed
-from yoked.models.networks.feedback.family import FeedbackNetwork
+from yoked.models.networks.feedback.recipe import FeedbackRecipe
 
 _SIGNED_RATE_SHARE = 0.1
 """Weights of one sign add up, so at the full rate the lateral excitation runs away."""
-_MUON_MOMENTUM, _MUON_DECAY, _ADAM_DECAY, _LONGEST_SLOPE = 0.85, 0.05, 0.01, 1.0
+_MUON_MOMENTUM, _MUON_DECAY, _ADAM_DECAY, _MAX_GRADIENT_NORM = 0.85, 0.05, 0.01, 1.0
 _ADAPTING_SHARE = 0.5
-"""For this share of training, the usual cue is each batch's mean. Then it stays as it is."""
+"""For this share of training, gains use each batch's mean over cues, and then the running one."""
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
-class Teacher:
+class Optimiser:
     """A module with its optimisers: Muon for the unsigned matrices, and AdamW for the rest."""
 
-    def __init__(self, network: FeedbackNetwork, module: nn.Module, learner: Learner) -> None:
-        self.network, self.module, self.n_updates = network, module, learner.n_updates
+    def __init__(self, network: FeedbackRecipe, module: nn.Module, state: TrainingState) -> None:
+        self.network, self.module, self.n_updates = network, module, state.n_updates
         parts = list(module.modules())
         self._signed = [part.weight for part in parts if isinstance(part, Signed)]
         matrices = [part.weight for part in parts if isinstance(part, Projection)]
@@ -31,16 +32,20 @@ class Teacher:
         rest = [each for each in module.parameters() if each not in placed]
         groups = [{"params": rest}, {"params": self._signed}]
         self._adam = torch.optim.AdamW(groups, weight_decay=_ADAM_DECAY, fused=True)
-        self._remember(learner)
+        for name, moments in state.moments.items():
+            if (parameter := module.get_parameter(name)) in self._momenta:
+                self._momenta[parameter].copy_(torch.tensor(moments[0]))
+            else:
+                restore_moments(self._adam, parameter, moments, state.n_updates)
 
-    def update(self, batch: running.Batch, answers: Tensor) -> tuple[float, float]:
+    def update(self, pictures: modules.Pictures, answers: Tensor) -> tuple[float, float]:
         """Learn from one batch. Return its loss and accuracy before the update."""
         self.module.train(self.n_updates < _ADAPTING_SHARE * self.network.last_update)
-        logits = self.module(*batch)
+        logits = self.module(*pictures)
         loss = nn.functional.cross_entropy(logits, answers)
         self.module.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.module.parameters(), _LONGEST_SLOPE, foreach=True)
+        nn.utils.clip_grad_norm_(self.module.parameters(), _MAX_GRADIENT_NORM, foreach=True)
         share = self.network.rate_share(self.n_updates)
         for group, own_share in zip(self._adam.param_groups, (1, _SIGNED_RATE_SHARE), strict=True):
             group["lr"] = self.network.learning_rate * share * own_share
@@ -52,32 +57,20 @@ class Teacher:
         self.n_updates += 1
         return loss.item(), (logits.argmax(1) == answers).float().mean().item()
 
-    def learner(self) -> Learner:
-        """Return all that is needed to go on from here."""
-        kept = {each: [momentum] for each, momentum in self._momenta.items()}
-        kept |= {each: [s["exp_avg"], s["exp_avg_sq"]] for each, s in self._adam.state.items()}
-        moments = {
-            name: torch.stack(kept[each]).contiguous().numpy(force=True)
-            for name, each in self.module.named_parameters()
-            if each in kept
-        }
-        return Learner(running.weights_of(self.module), moments, self.n_updates)
-
-    def _remember(self, learner: Learner) -> None:
-        parameters = dict(self.module.named_parameters())
-        for name, arrays in learner.moments.items():
-            each = parameters[name]
-            first, *second = (torch.empty_like(each).copy_(torch.tensor(x)) for x in arrays)
-            if second:
-                step = torch.tensor(float(learner.n_updates), device=each.device)
-                self._adam.state[each] = {"step": step, "exp_avg": first, "exp_avg_sq": second[0]}
-            else:
-                self._momenta[each] = first
+    def state(self) -> TrainingState:
+        """Return all that is needed to go on from here. Muon has one moment, and AdamW two."""
+        moments = {}
+        for name, each in self.module.named_parameters():
+            if each in self._momenta:
+                moments[name] = self._momenta[each][None].numpy(force=True).copy()
+            elif each in self._adam.state:
+                moments[name] = saved_moments(self._adam, each)
+        return TrainingState(modules.weights_of(self.module), moments, self.n_updates)
 
 
 @torch.no_grad()
 def muon_step(matrix: Tensor, momentum: Tensor, rate: float) -> None:
-    """Step along the slope with its singular values made about equal (Jordan et al., 2024).
+    """Step along the gradient with its singular values made about equal (Jordan et al., 2024).
 
     This is `torch.optim.Muon` in 32 bits. That one works in 16, which most CPUs must emulate.
     """

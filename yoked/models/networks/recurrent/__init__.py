@@ -1,0 +1,1 @@
+"""What the rate and rectified networks share: one pool of units, run step by step."""

@@ -1,0 +1,83 @@
+"""A trained pool of recurrent units, as a participant."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoked.core.dynamics import Dynamics
+from yoked.core.encoding import Encoding
+from yoked.core.task import Task
+from yoked.core.trials import Responses, Trials
+from yoked.models.networks.adam import Batch, TrainingState
+from yoked.models.networks.examples import encode_session
+from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
+from yoked.models.networks.recurrent.recipe import RecurrentRecipe
+
+_EXPECTATIONS = {
+    "tracked": "A running average of the earlier answers is an input, so they form expectations.",
+    "learning": "They go on learning after every trial, so they form expectations.",
+    "none": NO_EXPECTATIONS,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedRecurrentNetwork(TrainedNetwork):
+    """A trained rate or rectified network."""
+
+    curve_note = (
+        "It is dotted if it never met the stop rule. The dashed line is the accuracy that the "
+        "rule asks for on fresh trials."
+    )
+    has_field_potential = True
+
+    network: RecurrentRecipe
+
+    @property
+    def stop_accuracy(self) -> float:
+        return self.network.stop_accuracy
+
+    @property
+    def has_circuit(self) -> bool:
+        return self.dynamics.excitatory is not None
+
+    @property
+    def size_note(self) -> str:
+        return f"{self.network.n_units} units, with steps of {1000 * self.network.dt:g} ms"
+
+    @property
+    def behaviour_note(self) -> str:
+        return _EXPECTATIONS[self.network.expectation]
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """Its weights and equations, for running it on any input and for dissection."""
+        return self.network.dynamics(self.weights)
+
+    def arrays(self) -> dict[str, Any]:
+        return {each.name: getattr(self.dynamics, each.name) for each in fields(self.dynamics)}  # type: ignore[arg-type]
+
+    def encode(
+        self,
+        task: Task,
+        trials: Trials,
+        rng: np.random.Generator,
+        *,
+        rows: slice | NDArray[np.intp] = slice(None),
+    ) -> Encoding:
+        """Return a session, or some `rows`, as this network receives it, tracked prior included."""
+        self._require_own(task)
+        return encode_session(task, self.network, trials, self.input_noise, rng, rows)
+
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Answer one session in order. What it tracks or learns on the way is then forgotten."""
+        network, examples = self.network, self.encode(task, trials, rng)
+        if network.expectation == "learning":
+            batch = Batch(TrainingState(self.weights), examples, rng)
+            [(_, outputs)] = network.learn([batch], batch_size=1, rate=network.online_rate)
+        else:
+            outputs = self.dynamics.run(examples.inputs, rng).outputs
+        choices, times = network.decode(task, examples.response_window(outputs))
+        return Responses(choices, times + network.non_decision_s)
