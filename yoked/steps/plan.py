@@ -53,10 +53,9 @@ class Plan(Step[FrozenPlan]):
         tasks = [cohort.task_as_set]
         if not cohort.pilots and not cohort.simulated:
             tasks += [task for task, _ in cohort.designs if task is not cohort.task_as_set]
-        found = (
-            each for task in tasks for each in deviations(replace(self.study, task=task), plan)
-        )
-        return list({repr(each): each for each in found}.values())
+        studies = [replace(self.study, task=task) for task in tasks]
+        unique = {repr(each): each for study in studies for each in deviations(study, plan)}
+        return list(unique.values())
 
 
 class Deviation(NamedTuple):

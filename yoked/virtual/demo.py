@@ -90,7 +90,8 @@ def _simulated_study(root: Path, part: _Part, has_eeg: bool, jobs: JobMap | int)
     study = Study.open(path)
     if study.settings.seed != SEED or study.session_folders(simulated=False):
         raise YokedError(f"{path} is a study of your own. Give the demo another folder.")
-    console.print(f"{part.task}: Simulating participants{' and their EEG' * has_eeg} ...")
+    what = "participants and their EEG" if has_eeg else "participants"
+    console.print(f"{part.task}: Simulating {what} ...")
     n_present = len({folder.participant for folder in study.session_folders(simulated=True)})
     if n_present < N_PARTICIPANTS:
         add_virtual_participants(study, part.observer, n_participants=N_PARTICIPANTS - n_present)
