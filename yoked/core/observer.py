@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.core.contracts.results import NAN_FAULT, check_results, refuse_trial
+from yoked.core.contracts.results import check_results
 from yoked.core.declarations import Parameter
 from yoked.core.guards import guard_methods
+from yoked.core.sampling import draw_choices
 from yoked.core.table import require_columns
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
@@ -183,15 +184,7 @@ class Observer(ABC):
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
         """Draw a response to each trial."""
-        draws = rng.random((len(trials), 1))
-        responses = Responses(np.full(len(trials), NO_CHOICE), np.full(len(trials), np.nan))
-        if "choice" not in self.requires:
-            return responses._replace(choice_index=_choose(drawable(self, trials), draws))
-        # An observer that reads earlier choices must be shown its own, so it answers one by one.
-        for trial in range(len(trials)):
-            so_far = trials.with_responses(responses).take(slice(trial + 1))
-            responses.choice_index[trial] = _choose(drawable(self, so_far)[-1], draws[trial])
-        return responses
+        return draw_choices(self, trials, rng)
 
     def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
         """Return inner quantities for each trial, such as the prior, for EEG regression."""
@@ -215,19 +208,6 @@ class Observer(ABC):
         observer.check_fits(task, trials)
         require_promises(observer, task, trials)
         return observer
-
-
-def drawable(observer: Observer, trials: Trials) -> Probabilities:
-    """Return `predict` for drawing choices from, which NaN would turn into the first choice."""
-    probabilities = observer.predict(trials)
-    if np.isnan(probabilities).any():
-        row = int(np.isnan(probabilities).any(axis=1).argmax())
-        refuse_trial(observer, trials, row, NAN_FAULT)
-    return probabilities
-
-
-def _choose(probabilities: Probabilities, draws: NDArray[np.float64]) -> NDArray[np.intp]:
-    return (draws >= probabilities.cumsum(axis=-1)[..., :-1]).sum(axis=-1)
 
 
 def _accepting_tables(method: Callable[[Any, Trials], NDArray[Any]]) -> Callable[..., NDArray[Any]]:

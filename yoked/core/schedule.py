@@ -1,13 +1,9 @@
 """A session's trials, drawn and adapted the same way for people and models."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from yoked.core.task import Task
-from yoked.core.trials import Trial
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_rng
 
@@ -43,16 +39,6 @@ def complete_schedule(schedule: pd.DataFrame, rng: np.random.Generator) -> pd.Da
     defaults = {"block": 1, "phase": "main", "stimulus_seed": seeds}
     absent = {name: value for name, value in defaults.items() if name not in schedule}
     return schedule.assign(**absent).reset_index(drop=True)
-
-
-def next_trial(task: Task, schedule: pd.DataFrame, done: Sequence[Trial]) -> dict[str, Any]:
-    """Return the trial that follows those done, with its staircase level and derived columns."""
-    row = schedule.iloc[[len(done)]]
-    if staircase := [trial for trial in done if trial["phase"] == "staircase"]:
-        finished = len(staircase) == int((schedule["phase"] == "staircase").sum())
-        row = row.assign(**task.adapt(staircase, finished=finished))
-        row = row.assign(**task.derive(row))
-    return {str(name): value for name, value in row.to_dict("records")[0].items()}
 
 
 def _shorten(schedule: pd.DataFrame, n_trials: int) -> pd.DataFrame:

@@ -75,8 +75,7 @@ class Trials:
 
     def unanswered(self) -> "Trials":
         """Return a copy with no responses, which is what a model is given to answer."""
-        blank = Responses(np.full(len(self), NO_CHOICE), np.full(len(self), np.nan))
-        return self.with_responses(blank)
+        return self.with_responses(Responses.blank(len(self)))
 
     def rows(self) -> Iterator[Trial]:
         """Yield each trial as a mapping of plain Python values.
@@ -148,6 +147,11 @@ class Responses(NamedTuple):
     """Places in the task's choices, or `NO_CHOICE`."""
     times: NDArray[np.float64]
     """Seconds from the opening of the response window; NaN for a model with no clock."""
+
+    @classmethod
+    def blank(cls, n_trials: int) -> "Responses":
+        """Return no response on any trial."""
+        return cls(np.full(n_trials, NO_CHOICE), np.full(n_trials, np.nan))
 
 
 def recorded(trial: Trial, name: str, default: Any) -> Any:

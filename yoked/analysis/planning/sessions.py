@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.simulation.participants import run_session, virtual_id, virtual_schedule
+from yoked.analysis.simulation.participants import virtual_id, virtual_schedule
 from yoked.core.model import Model
+from yoked.core.responding import simulate_session
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.support.seeds import derive_rng
@@ -19,7 +20,7 @@ def planned_sessions(task: Task, model: Model | None, number: int, seed: int) ->
             sessions.append(Trials.from_table(table, task.choices))
         else:
             rng = derive_rng(seed, virtual_id(number), session, "staircase")
-            sessions.append(run_session(task, model, table, rng))
+            sessions.append(simulate_session(task, model, table, rng))
     return [session.unanswered() for session in sessions]
 
 

@@ -1,7 +1,6 @@
 """Models as participants: on trials of their own, or yoked to the trials that people faced."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,23 +12,24 @@ from yoked.analysis.simulation.population import require_participants
 from yoked.core.contracts.tasks import require_drawable
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model, Twin, TwinSource, twins_of
+from yoked.core.responding import simulate_session
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import in_reading_order, require_one_record_a_session
 from yoked.core.task import Task
-from yoked.core.trials import Responses, Trial, Trials, to_table
+from yoked.core.trials import Trials, to_table
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_rng
 
 MOST_REPEATS = 10_000
-_OF_THE_PERSON_ALONE = ("onset_s", "dropped_frames")
+_LAB_COLUMNS = ("onset_s", "dropped_frames")
 
 
 class TwinRun(NamedTuple):
-    """One twin's way through one session."""
+    """One twin's responses in one session."""
 
     instance: int
     rows: NDArray[np.intp]
-    """Of the people's table."""
+    """The session's rows in the people's table."""
     choice_index: NDArray[np.int16]
     times: NDArray[np.float64] | None
     """None for a model with no clock."""
@@ -89,16 +89,16 @@ def simulate(
         for index in range(n_participants)
         for session in range(1, task.n_sessions + 1)
     ]
-    records = job_map(jobs)(_simulate_session, items, label="Simulating")
+    records = job_map(jobs)(_simulate_job, items, label="Simulating")
     sessions = (Trials(columns, task.choices) for columns in records)
     return in_reading_order(to_table(sorted(sessions, key=lambda session: session.key)))
 
 
-def _simulate_session(item: tuple[Task, Model, int, int, int, int | None]) -> Record:
+def _simulate_job(item: tuple[Task, Model, int, int, int, int | None]) -> Record:
     task, model, number, session, seed, n_trials = item
     schedule = virtual_schedule(task, number, session, seed, n_trials)
     rng = derive_rng(seed, virtual_id(number), session, "responses")
-    return run_session(task, model, schedule, rng).columns
+    return simulate_session(task, model, schedule, rng).columns
 
 
 def virtual_id(number: int) -> str:
@@ -115,37 +115,6 @@ def virtual_schedule(
     return draw_schedule(
         task, seed=seed, participant=participant, session=session, cell=cell, n_trials=n_trials
     )
-
-
-def run_session(
-    task: Task, model: Model, schedule: pd.DataFrame, rng: np.random.Generator
-) -> Trials:
-    """Let a model do one drawn session, moving the staircase as a person would."""
-    trials = Trials.from_table(schedule, task.choices).unanswered()
-    staircase = np.flatnonzero(trials["phase"] == "staircase")
-    kept = Responses(trials.choice_index.copy(), trials["response_time"].copy())
-    done: list[Trial] = []
-
-    @cache
-    def columns_at(levels: tuple[tuple[str, Any], ...]) -> dict[str, NDArray[Any]]:
-        table = schedule.assign(**dict(levels))
-        changed = dict(levels) | dict(task.derive(table))
-        return Trials.from_table(table.assign(**changed)[list(changed)]).columns
-
-    for row in staircase:
-        so_far = trials.take(slice(row + 1))
-        latest = model.respond(task, so_far, rng)
-        kept.choice_index[row], kept.times[row] = latest.choice_index[-1], latest.times[-1]
-        done += so_far.with_responses(latest).take(slice(row, None)).rows()
-        later = columns_at(tuple(task.adapt(done, finished=row == staircase[-1]).items()))
-        is_later = np.arange(len(trials)) > row
-        trials = trials.with_columns(
-            **{name: np.where(is_later, values, trials[name]) for name, values in later.items()}
-        )
-    responses = model.respond(task, trials, rng)
-    for final, during_staircase in zip(responses, kept, strict=True):
-        final[staircase] = during_staircase[staircase]
-    return trials.with_responses(responses).with_columns(source=np.full(len(trials), model.name))
 
 
 def replay(
@@ -196,7 +165,7 @@ def replay(
     run_of_trial = np.repeat(np.arange(len(runs)), [len(run.rows) for run in runs])
     choices = np.concatenate([run.choice_index for run in runs])
     times = [np.full(len(run.rows), np.nan) if run.times is None else run.times for run in runs]
-    faced = table.drop(columns=list(_OF_THE_PERSON_ALONE), errors="ignore")
+    faced = table.drop(columns=list(_LAB_COLUMNS), errors="ignore")
     faced = faced.take(np.concatenate([run.rows for run in runs])).reset_index(drop=True)
     replayed = faced.assign(
         source=pd.array(sources, "str").take(run_of_trial),
@@ -236,7 +205,7 @@ def twin_responses(
             items.append((task, twins, session.unanswered(), seed))
     if not items:
         raise YokedError("None of these participants has a model. Fit these very trials first.")
-    records = job_map(jobs)(_replay_session, items, label="Replaying")
+    records = job_map(jobs)(_replay_job, items, label="Replaying")
     runs: TwinRuns = {}
     for rows, (_, twins, *_), record in zip(session_rows, items, records, strict=True):
         times = dict(zip(record["timed"], record["times"], strict=True))
@@ -256,7 +225,7 @@ def _numbered(twins: Iterable[Twin], n_repeats: int) -> Iterator[tuple[Model, in
             yield model, number
 
 
-def _replay_session(item: tuple[Task, list[tuple[Model, int]], Trials, int]) -> Record:
+def _replay_job(item: tuple[Task, list[tuple[Model, int]], Trials, int]) -> Record:
     task, twins, session, seed = item
     who = (session.key.participant, session.key.session)
     responses = [

@@ -13,7 +13,8 @@ from yoked.core.contracts.timelines import render_trial, require_color
 from yoked.core.events import Elements
 from yoked.core.fingerprints import Fingerprint, combine, project
 from yoked.core.guards import is_built_in
-from yoked.core.schedule import draw_schedule, next_trial
+from yoked.core.schedule import draw_schedule
+from yoked.core.session import Stretch, run_session
 from yoked.core.task import Task
 from yoked.core.trials import Trial
 from yoked.support.progress import track
@@ -69,17 +70,12 @@ class SessionChecker:
         return [each for trial in tracked for each in self._check_trial(trial, name)]
 
     def _as_run(
-        self, schedule: pd.DataFrame, answer: Callable[[Trial], Any], done: Sequence[Trial] = ()
-    ) -> Iterator[Trial]:
-        """Yield the trials with the values that a staircase gives them."""
-        if not (schedule["phase"] == "staircase").any():
-            yield from schedule.iloc[len(done) :].to_dict("records")
-            return
-        done = list(done)
-        while len(done) < len(schedule):
-            yield (trial := next_trial(self.task, schedule, done))
-            choice = answer(trial) or self.task.withheld
-            done.append({**trial, "choice": choice, "response_time": 0.5 if choice else None})
+        self, schedule: pd.DataFrame, choose: Callable[[Trial], Any], done: Sequence[Trial] = ()
+    ) -> list[Trial]:
+        """Return the trials after those done, with the values that a staircase gives them."""
+        responder = _Scripted(lambda trial: choose(trial) or self.task.withheld, done)
+        run_session(self.task, schedule, responder)
+        return responder.trials[len(done) :]
 
     def _wrong(self, trial: Trial) -> str:
         return next(choice for choice in self.task.choices if choice != trial["answer"])
@@ -89,14 +85,16 @@ class SessionChecker:
 
     def _check_staircase_extremes(self, schedule: pd.DataFrame) -> None:
         steps = np.flatnonzero(schedule["phase"] == "staircase")
+        if not len(steps):
+            return
         answers: dict[str, Callable[[Trial], Any]] = {
             "right": lambda trial: trial["answer"],
             "wrong": self._wrong,
             "missing": lambda trial: None,
         }
-        for how, answer in answers.items() if len(steps) else ():
+        for how, answer in answers.items():
             name = f"a staircase in which every response is {how}"
-            for trial in itertools.islice(self._as_run(schedule, answer), steps[-1] + 2):
+            for trial in self._as_run(schedule, answer)[: steps[-1] + 2]:
                 self._check_trial(trial, name)
 
     def _check_other_items(
@@ -149,6 +147,26 @@ class SessionChecker:
                 "It is different each time. Draw from the trial's stimulus_seed.",
             )
         return [each for stimulus, each in first if not isinstance(stimulus, Elements)]
+
+
+class _Scripted:
+    """A responder that chooses by a rule."""
+
+    def __init__(self, choose: Callable[[Trial], Any], done: Sequence[Trial]) -> None:
+        self.choose, self.done, self.trials = choose, done, list(done)
+
+    @property
+    def n_done(self) -> int:
+        return len(self.trials)
+
+    def respond(self, stretch: Stretch) -> None:
+        self.trials += stretch.trials()
+
+    def answered(self, row: int) -> Trial:
+        if row < len(self.done):
+            return self.done[row]
+        choice = self.choose(self.trials[row])
+        return {**self.trials[row], "choice": choice, "response_time": 0.5 if choice else None}
 
 
 def _values(trial: Trial, columns: Sequence[str]) -> str:

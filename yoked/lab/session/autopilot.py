@@ -7,7 +7,8 @@ import pandas as pd
 
 from yoked.core.events import event_onsets
 from yoked.core.model import Model
-from yoked.core.observer import Observer, drawable
+from yoked.core.observer import Observer
+from yoked.core.sampling import draw_choices
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trial, Trials
 from yoked.lab.devices.keyboard import Press
@@ -26,11 +27,10 @@ def scripted_presses(
     model = model.for_task(task) if isinstance(model, Observer) else model
     so_far = Trials.from_table(pd.DataFrame(list(trials)), task.choices)
     if isinstance(model, Observer) and "choice" in model.requires:
-        # Asked to respond, it would draw its earlier choices anew instead of recalling them.
-        shares = np.maximum(drawable(model, so_far)[-1], 0)
-        index, seconds = rng.choice(len(task.choices), p=shares / shares.sum()), np.nan
+        responses = draw_choices(model, so_far, rng, n_done=len(trials) - 1)
     else:
-        index, seconds = (each[-1] for each in model.respond(task, so_far.unanswered(), rng))
+        responses = model.respond(task, so_far.unanswered(), rng)
+    index, seconds = responses.choice_index[-1], responses.times[-1]
     if index == NO_CHOICE:
         return []
     if np.isnan(seconds):

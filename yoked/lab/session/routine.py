@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from yoked.core.model import Model
-from yoked.core.schedule import next_trial
+from yoked.core.session import Stretch, run_session
 from yoked.core.trials import Trial
 from yoked.lab.devices.keyboard import Press
 from yoked.lab.devices.refresh import mains_problem
@@ -29,7 +29,7 @@ from yoked.support.seeds import derive_rng
 _AUTOPILOT_READS_S = 0.3
 
 
-def run_session(
+def present_session(
     plan: Plan,
     path: Path,
     claim: Callable[[], Journal],
@@ -64,11 +64,13 @@ def run_session(
         writer.append("run", **describe_run(plan, stage, mixer), fast=fast, notes=notes)
         presenter = Presenter(stage, plan.task, plan.key_map, plan.settings, mixer)
         routine = _Routine(plan, presenter, journal, writer, autopilot, unattended=fast)
-        with _ending_recorded(writer), _collecting_by_hand():
+        with _ending_recorded(writer), _manual_garbage_collection():
             routine.run()
 
 
 class _Routine:
+    """The responder of a lab session: a person at the keys, or an autopilot in their place."""
+
     def __init__(
         self,
         plan: Plan,
@@ -82,38 +84,54 @@ class _Routine:
         self.plan, self.presenter, self.journal, self.writer = plan, presenter, journal, writer
         self.autopilot, self.unattended = autopilot, unattended or autopilot is not None
         self.done: list[Trial] = list(journal.rows)
+        self._block: tuple[str, int] | None = None
+        """The phase and block of this run's latest trial."""
 
     def run(self) -> None:
-        plan, previous = self.plan, None
-        if plan.needs.flashes:
+        if self.plan.needs.flashes:
             self.tell("flicker_warning")
-        if plan.needs.has_sound:
+        if self.plan.needs.has_sound:
             self.set_up_sound()
         self.tell("instructions")
-        while len(self.done) < len(plan.trials):
-            trial = next_trial(plan.task, plan.schedule, self.done)
-            place = (trial["phase"], trial["block"])
-            if previous is None or place[0] != previous[0]:
-                self.tell(trial["phase"] if previous or not self.done else "resume")
-            elif place != previous:
-                self.take_break()
-            if place != previous:
-                # A progress bar would redraw from a thread of its own, in mid-trial.
-                console.print(f"Trial {trial['trial']} of {len(plan.trials)}: {_named(*place)}")
-            scripted = self.script(trial)
-            gc.collect()
-            if previous is None:  # all is loaded by now, and later passes need not go through it
-                gc.freeze()
-            self.presenter.present(
-                trial,
-                partial(self.keep, trial),
-                starts_block=place != previous,
-                pause=self.pause,
-                scripted=scripted,
-            )
-            previous = place
+        run_session(self.plan.task, self.plan.schedule, self)
         with suppress(Aborted):  # every trial is kept, so this only closes the last screen
             self.tell("finished")
+
+    @property
+    def n_done(self) -> int:
+        return len(self.done)
+
+    def answered(self, row: int) -> Trial:
+        return self.done[row]
+
+    def respond(self, stretch: Stretch) -> None:
+        """Present the next trial, after any screen or break that is due before it."""
+        [trial] = stretch.trials(limit=1)
+        block = (trial["phase"], trial["block"])
+        starts_block = block != self._block
+        if starts_block:
+            self.introduce_block(trial)
+        scripted = self.script(trial)
+        gc.collect()
+        if self._block is None:  # all is loaded by now, and later passes need not go through it
+            gc.freeze()
+        keep = partial(self.keep, trial)
+        self.presenter.present(
+            trial, keep, starts_block=starts_block, pause=self.pause, scripted=scripted
+        )
+        self._block = block
+
+    def introduce_block(self, first: Trial) -> None:
+        phase = first["phase"]
+        if self._block is None:
+            self.tell("resume" if self.done else phase)
+        elif phase != self._block[0]:
+            self.tell(phase)
+        else:
+            self.take_break()
+        name = f"block {first['block']}" if phase == "main" else phase
+        # A progress bar would redraw from a thread of its own, in mid-trial.
+        console.print(f"Trial {first['trial']} of {len(self.plan.trials)}: {name}")
 
     def say(self, screen: str, **values: object) -> None:
         plan, wording, n_done = self.plan, self.plan.wording, len(self.done)
@@ -220,10 +238,6 @@ class _Routine:
         self.done.append(row)
 
 
-def _named(phase: str, block: int) -> str:
-    return f"block {block}" if phase == "main" else phase
-
-
 @contextmanager
 def _ending_recorded(writer: JournalWriter) -> Iterator[None]:
     try:
@@ -239,7 +253,7 @@ def _ending_recorded(writer: JournalWriter) -> Iterator[None]:
 
 
 @contextmanager
-def _collecting_by_hand() -> Iterator[None]:
+def _manual_garbage_collection() -> Iterator[None]:
     """Keep the garbage collector, whose full pass lasts several frames, out of trials."""
     gc.disable()
     try:

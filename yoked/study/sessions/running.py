@@ -30,7 +30,7 @@ from yoked.lab.journal import (
 from yoked.lab.quality import sheet
 from yoked.lab.rig import RIG_FILE, Rig, read_rig
 from yoked.lab.session.plan import Plan
-from yoked.lab.session.routine import run_session
+from yoked.lab.session.routine import present_session
 from yoked.lab.session.wording import WORDING_FILE, read_wording
 from yoked.study.enrolment.admission import (
     Admission,
@@ -240,7 +240,7 @@ def _run_claimed(
     try:
         options = {name: header[name] for name in ("fast", "notes")}
         with rendering(study.task):
-            run_session(
+            present_session(
                 plan, folder.journal, begin, rehearsal=rehearsal, autopilot=observer, **options
             )
     except (YokedError, KeyboardInterrupt) as error:

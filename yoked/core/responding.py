@@ -1,0 +1,53 @@
+"""A model as the responder of a session."""
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.model import Model
+from yoked.core.session import Stretch, run_session
+from yoked.core.task import Task
+from yoked.core.trials import Responses, Trial, Trials
+
+
+def simulate_session(
+    task: Task, model: Model, schedule: pd.DataFrame, rng: np.random.Generator
+) -> Trials:
+    """Let a model do one drawn session, moving the staircase as a person would."""
+    responder = _ModelResponder(task, model, schedule, rng)
+    run_session(task, schedule, responder)
+    answered = responder.trials.with_responses(responder.responses)
+    return answered.with_columns(source=np.full(len(answered), model.name))
+
+
+class _ModelResponder:
+    """Answers a whole stretch in one call."""
+
+    def __init__(
+        self, task: Task, model: Model, schedule: pd.DataFrame, rng: np.random.Generator
+    ) -> None:
+        self.task, self.model, self.rng = task, model, rng
+        self.trials = Trials.from_table(schedule, task.choices).unanswered()
+        self.responses = Responses.blank(len(schedule))
+        self.n_done = 0
+        self._is_final = np.zeros(len(schedule), bool)
+
+    def respond(self, stretch: Stretch) -> None:
+        rows = np.arange(len(self.trials))
+        is_next = (rows >= stretch.start) & (rows < stretch.stop)
+        changes = stretch.schedule.changes.columns
+        self.trials = self.trials.with_columns(
+            **{name: np.where(is_next, new, self.trials[name]) for name, new in changes.items()}
+        )
+        # A model keeps no state, so it goes through the session from the start each time.
+        latest = self.model.respond(self.task, self.trials.take(slice(stretch.stop)), self.rng)
+        is_open = np.flatnonzero(~self._is_final[: stretch.stop])
+        for kept, new in zip(self.responses, latest, strict=True):
+            kept[is_open] = new[is_open]
+        # The task adapts to the response that ends a stretch, so that one must stand.
+        self._is_final[stretch.stop - 1] = True
+        self.n_done = stretch.stop
+
+    def answered(self, row: int) -> Trial:
+        rows = slice(row, row + 1)
+        response = Responses(self.responses.choice_index[rows], self.responses.times[rows])
+        return next(self.trials.take(rows).with_responses(response).rows())
