@@ -14,7 +14,7 @@ from yoked.study.plugins.contracts import check_study
 from yoked.study.plugins.starters import new_observer, new_task
 from yoked.study.store import add_trials
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "random_dots.py"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "random_dots.py"
 
 
 def problems(root):

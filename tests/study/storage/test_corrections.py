@@ -120,7 +120,7 @@ def test_a_damaged_session_can_be_replaced(study, trials, name):
 
 
 def test_a_session_that_was_run_in_the_lab_is_never_replaced(tmp_path):
-    stored = Path(__file__).parent / "format-1/made-up"
+    stored = Path(__file__).parents[1] / "format-1/made-up"
     study = yk.Study.open(shutil.copytree(stored, tmp_path / "s"))
     run = yk.load_trials(study).query("participant == 'p001'")
     with pytest.raises(yk.YokedError, match="never replaced"):
