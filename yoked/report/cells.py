@@ -16,11 +16,11 @@ class Column(NamedTuple):
     heading: str
     cells: list[str]
     kind: str
-    """``number`` (set right), ``range`` (with limits), ``short`` (unwrapped) or ``prose``."""
+    """Its CSS class: ``number``, ``range`` (with limits), ``short`` (unwrapped) or ``prose``."""
 
 
 def columns_of(table: pd.DataFrame) -> list[Column]:
-    """Spell out a table, without the columns that have nothing in them.
+    """Format a table's columns, leaving out the empty ones.
 
     >>> table = pd.DataFrame({"t": [10.5, -2.0, None], "n": [1200, 3, 4], "ok": [True] * 3})
     >>> [column.cells for column in columns_of(table)]
@@ -34,6 +34,7 @@ def _column(heading: str, values: pd.Series) -> Column:
     if pd.api.types.is_numeric_dtype(values) and not pd.api.types.is_bool_dtype(values):
         numbers = values.to_numpy(float, na_value=np.nan)
         decimals = decimals_for(numbers)
+        # Drop decimals that would be zero in every cell.
         while decimals and np.array_equal(numbers.round(decimals - 1), numbers, equal_nan=True):
             decimals -= 1
         return Column(heading, [_number(x, decimals) for x in numbers], "number")

@@ -16,11 +16,11 @@ from yoked.core.labels import shortened
 from yoked.report.style import GUIDE
 from yoked.stats.intervals import mean_interval
 
-LETTER_INCHES = 0.07
+_LETTER_INCHES = 0.07
 """The usual width of a letter in a tick's label."""
 _LINE_INCHES = 0.14
 _MOST_LINES = 3
-_LONGEST_UPRIGHT = 14
+_LONGEST_ROTATED = 14
 _UNIT = re.compile(r"\([^()]{,10}\)")
 
 
@@ -62,10 +62,10 @@ def draw_reference(axes: Axes, *, x: float | None = None, y: float | None = None
 def draw_percentages(
     axes: Axes, shares: ArrayLike, *, inches: float, least: float = 0.5
 ) -> AxesImage:
-    """Shade a matrix of shares. If this width has room, write in percentages from `least` up."""
+    """Shade a matrix of shares. If there is room, write each percentage of `least` or more."""
     percent = 100 * np.asarray(shares, float)
     image = axes.imshow(percent, cmap="Blues", vmin=0, vmax=100, aspect="auto")
-    if inches / percent.shape[1] >= 3 * LETTER_INCHES:
+    if inches / percent.shape[1] >= 3 * _LETTER_INCHES:
         for row, column in np.argwhere(percent >= least):
             value = percent[row, column]
             text = axes.text(column, row, f"{value:.0f}", ha="center", va="center", size=7.5)
@@ -74,38 +74,40 @@ def draw_percentages(
 
 
 def label_columns(axes: Axes, labels: Sequence[str], *, inches: float) -> None:
-    """Name the places along an axis this long: wrapped if they fit, or else upright and fewer."""
+    """Label the ticks of an x axis this long: wrapped if they fit, or else rotated and fewer."""
     room = inches / len(labels)
-    width = max(int(room / LETTER_INCHES) - 1, 1)
+    width = max(int(room / _LETTER_INCHES) - 1, 1)
     wrapped = [textwrap.wrap(shortened(each, 48), width, break_long_words=False) for each in labels]
     letters = np.array([max(map(len, lines), default=0) for lines in wrapped])
+    # Two neighbours must not touch, so each pair needs half of each one's width, and a space.
     neighbours = np.convolve(letters, [0.5, 0.5]) + 1
-    if max(map(len, wrapped)) <= _MOST_LINES and LETTER_INCHES * neighbours.max() <= room:
+    if max(map(len, wrapped)) <= _MOST_LINES and _LETTER_INCHES * neighbours.max() <= room:
         axes.set_xticks(range(len(labels)), map("\n".join, wrapped))
-    elif width >= _LONGEST_UPRIGHT * 2 / 3:
+    elif width >= _LONGEST_ROTATED * 2 / 3:
         broken = (textwrap.fill(shortened(each, 2 * width), width) for each in labels)
         axes.set_xticks(range(len(labels)), broken)
     else:
-        axes.set_xticks(*_thinned(labels, room, _LONGEST_UPRIGHT), rotation=90)
+        axes.set_xticks(*_thinned(labels, room, _LONGEST_ROTATED), rotation=90)
     axes.set_xlim(-0.5, len(labels) - 0.5)
 
 
 def label_rows(axes: Axes, labels: Sequence[str], *, inches: float = math.inf) -> None:
-    """Name the rows from the top down, as many as an axis this tall has room for."""
+    """Label the ticks of a y axis from the top down, as many as this height has room for."""
     axes.set_yticks(*_thinned(labels, inches / len(labels), 24))
     axes.set_ylim(len(labels) - 0.5, -0.5)
 
 
 def inches_for(labels: Sequence[str], *, least: float = 0.3) -> float:
-    """Return the length of axis on which `label_columns` can write these labels level."""
+    """Return the length of axis that `label_columns` needs to write these labels unrotated."""
     words = (word for each in labels for word in textwrap.wrap(each, 12, break_long_words=False))
     longest = max(map(len, words), default=0)
-    return len(labels) * max(least, LETTER_INCHES * (min(longest, 16) + 1.1))
+    return len(labels) * max(least, _LETTER_INCHES * (min(longest, 16) + 1.1))
 
 
 def fitted(text: str, inches: float, *, n_lines: int = 2) -> str:
     """Wrap a title or an axis's label to a length, and shorten one that is still too long."""
-    width = max(int(inches / (1.1 * LETTER_INCHES)), 6)
+    width = max(int(inches / (1.1 * _LETTER_INCHES)), 6)
+    # No-break spaces keep a unit in brackets on one line.
     text = _UNIT.sub(lambda unit: unit[0].replace(" ", "\xa0"), " ".join(text.split()))
     return textwrap.fill(text, width, max_lines=n_lines, placeholder="…").replace("\xa0", " ")
 
@@ -127,21 +129,17 @@ def add_legend(
         return
     labels = [shortened(label, 32) for label in entries]
     inches = figure.bbox.width / figure.dpi
-    widths = np.array([LETTER_INCHES * len(label) + 0.4 for label in labels])
-    n_columns = next(
-        (
-            n
-            for n in range(len(labels), 1, -1)
-            if sum(column.max() for column in np.array_split(widths, n)) <= inches
-        ),
-        1,
-    )
+    widths = np.array([_LETTER_INCHES * len(label) + 0.4 for label in labels])
+    n_columns = len(labels)
+    while n_columns > 1 and sum(map(max, np.array_split(widths, n_columns))) > inches:
+        n_columns -= 1
+    n_rows = math.ceil(len(labels) / n_columns)
     figure.legend(
         entries.values(),
         labels,
         title=title and fitted(title, inches),
         loc="outside upper center",
-        ncols=math.ceil(len(labels) / math.ceil(len(labels) / n_columns)),
+        ncols=math.ceil(len(labels) / n_rows),
         columnspacing=1.2,
         handlelength=1.5,
         handletextpad=0.5,
@@ -149,5 +147,6 @@ def add_legend(
 
 
 def _thinned(labels: Sequence[str], room: float, n_letters: int) -> tuple[range, list[str]]:
+    """Return ticks and shortened labels, skipping some if each has less room than a line."""
     every = max(math.ceil(_LINE_INCHES / room), 1)
     return range(0, len(labels), every), [shortened(each, n_letters) for each in labels[::every]]

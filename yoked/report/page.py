@@ -21,7 +21,8 @@ from yoked.support.files import replacing, write_text
 from yoked.support.tsv import write_tsv
 
 _MOST_OPEN_ROWS = 25
-_PIXELS_AN_INCH = 115
+"""A table with more rows starts folded."""
+_PIXELS_PER_INCH = 115
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Section:
     blocks: Sequence[Block]
     findings: Sequence[str] = ()
     part: str = ""
-    """Names a run of sections, in a page that has several."""
+    """A heading that consecutive sections share, in a page with several parts."""
 
 
 def write_page(
@@ -113,7 +114,7 @@ def _save_figures(
 ) -> None:
     earlier, kinds = set(folder.glob("figure-*")), ("tsv", *EDITABLE_FORMATS)
     for number, (block, files) in enumerate(zip(blocks, drawn, strict=True), 1):
-        mark = "-simulated" * (simulated and not block.measured)
+        mark = "-simulated" if simulated and not block.measured else ""
         name = re.sub(r"\W+", "-", block.name, flags=re.ASCII)[:80] + mark
         paths = {kind: folder / f"figure-{number:02d}-{name}.{kind}" for kind in kinds}
         has_labels = any(block.source.index.names)
@@ -127,7 +128,7 @@ def _save_figures(
 
 
 def _image(files: Record) -> dict[str, Any]:
-    width, height = (round(_PIXELS_AN_INCH * inches) for inches in files["inches"])
+    width, height = (round(_PIXELS_PER_INCH * inches) for inches in files["inches"])
     return {"base64": base64.b64encode(files["png"]).decode(), "width": width, "height": height}
 
 

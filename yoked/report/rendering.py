@@ -25,11 +25,12 @@ def render(job: tuple[Figure, Sequence[str]]) -> Record:
     with mpl.rc_context(_EDITABLE_TEXT), warnings.catch_warnings():
         # A letter that no installed font has is drawn as a box. The SVG and the table hold it.
         warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from font")
-        box = lay_out(figure)
+        box = _lay_out(figure)
         files: Record = {"inches": box.size}
         for kind in formats:
+            buffer = io.BytesIO()
             figure.savefig(
-                buffer := io.BytesIO(),
+                buffer,
                 format=kind,
                 dpi=_DPI,
                 metadata=_NO_DATES[kind],
@@ -39,17 +40,18 @@ def render(job: tuple[Figure, Sequence[str]]) -> Record:
     return files
 
 
-def lay_out(figure: Figure) -> Bbox:
+def _lay_out(figure: Figure) -> Bbox:
     """Fix a figure's layout once for all formats, and return the box that holds all of it.
 
-    That is more than the figure where a label hangs over its edge, as when the layout's last step
-    changes the ticks.
+    The box is larger than the figure if a label hangs over its edge, which happens when the
+    layout's last step changes the ticks.
     """
     figure.set_dpi(_DPI)
     renderer, engine = FigureCanvasAgg(figure).get_renderer(), figure.get_layout_engine()
     if engine is None:
         return figure.bbox_inches
     engine.execute(figure)
+    # "none" leaves a placeholder engine, for which savefig would draw twice. None removes that.
     figure.set_layout_engine("none")
     figure.set_layout_engine(None)
     drawn, whole = figure.get_tightbbox(renderer), figure.bbox_inches

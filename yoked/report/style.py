@@ -19,7 +19,8 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#9
 """Okabe and Ito's colours, with olive in place of their faint yellow."""
 NETWORK = PALETTE[3]
 
-# Each system's own, for the IDs and labels whose script matplotlib's font lacks.
+_INSTALLED = set(get_font_names())
+# Fallback fonts of Linux, Windows and macOS, for scripts that matplotlib's own font lacks.
 _OTHER_SCRIPTS = (
     *("Noto Sans CJK JP", "WenQuanYi Micro Hei"),
     *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI"),
@@ -30,7 +31,7 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9.5,
-    "font.family": ["DejaVu Sans", *filter(set(get_font_names()).__contains__, _OTHER_SCRIPTS)],
+    "font.family": ["DejaVu Sans", *(name for name in _OTHER_SCRIPTS if name in _INSTALLED)],
     "font.size": 9,
     "legend.fontsize": 8.5,
     "legend.frameon": False,

@@ -27,10 +27,10 @@ def with_interval(
     values = [scale * x for x in interval[:3]]
     if unit == "%" and not signed:
         values = [min(max(x, 0), 100) for x in values]
-    mean, low, high = (f"{x:{'+' if signed else ''}z.1f}" for x in values)
-    return f"{mean}{unit}" + (
-        "" if math.isnan(interval.low) else f" (95% interval {low} to {high})"
-    )
+    mean, low, high = (format(x, "+z.1f" if signed else "z.1f") for x in values)
+    if math.isnan(interval.low):
+        return f"{mean}{unit}"
+    return f"{mean}{unit} (95% interval {low} to {high})"
 
 
 def ranged(value: float, low: float, high: float, *, decimals: int | None = None) -> str:
@@ -44,7 +44,8 @@ def ranged(value: float, low: float, high: float, *, decimals: int | None = None
     if decimals is None:
         decimals = decimals_for(np.nanmax(np.abs([value, low, high])))
     form = f"z,.{decimals}f"
-    return format(value, form) + f" ({low:{form}}{TO}{high:{form}})" * bool(low < high)
+    limits = f" ({low:{form}}{TO}{high:{form}})" if low < high else ""
+    return format(value, form) + limits
 
 
 def ranged_rows(table: pd.DataFrame, *, decimals: int | None = None) -> list[str]:
@@ -53,7 +54,7 @@ def ranged_rows(table: pd.DataFrame, *, decimals: int | None = None) -> list[str
 
 
 def decimals_for(values: ArrayLike) -> int:
-    """Return the decimals that give a typical one of these values three figures, and at least 1.
+    """Return the decimals, at least 1, that give the median value three significant figures.
 
     >>> decimals_for([0.4, 0.012, 7]), decimals_for([3459.8, 0])
     (3, 1)
@@ -92,7 +93,8 @@ def first_of(items: Sequence[str], most: int, *, separator: str = ", ") -> str:
     >>> first_of(list("abcde"), 3)
     'a, b, c and 2 more'
     """
-    return separator.join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return separator.join(items[:most]) + rest
 
 
 def in_words(items: Iterable[object]) -> str:
@@ -107,5 +109,6 @@ def in_words(items: Iterable[object]) -> str:
 
 def span(values: Iterable[float]) -> str:
     """Give the lowest and highest of some numbers, or the one number if those are equal."""
-    low, high = min(values := list(values)), max(values)
+    values = list(values)
+    low, high = min(values), max(values)
     return f"{low:g}" if low == high else f"{low:g} to {high:g}"

@@ -15,8 +15,8 @@ from scipy.special import stdtrit
 from statsmodels.stats.proportion import proportion_confint
 
 N_STUDIES = 4000
-_N_OTHER_POOLS = 40
-_N_STUDIES_OF_OTHER_POOLS = 1000
+_N_BOOTSTRAPS = 40
+_N_STUDIES_PER_BOOTSTRAP = 1000
 
 
 class Rates(NamedTuple):
@@ -58,26 +58,25 @@ def rejection_rates(
     else:
         everybody = np.tile(np.arange(n_virtual, dtype=np.int32), (N_STUDIES, 1))
         members = rng.permuted(everybody, axis=1)[:, : max(sizes)]
-    places = members * n_repeats + rng.integers(n_repeats, size=shape)
+    indices = members * n_repeats + rng.integers(n_repeats, size=shape)
 
     def rates(values: NDArray[np.float64], n_studies: int) -> NDArray[np.float64]:
         if centred and np.isfinite(values).any():
             values = values - np.nanmean(values)
-        return _significant(values.ravel()[places[:n_studies]], sizes, alpha).mean(axis=0)
+        return _significant(values.ravel()[indices[:n_studies]], sizes, alpha).mean(axis=0)
 
     rate = rates(pool, N_STUDIES)
-    others = [
-        rates(pool[rng.integers(n_virtual, size=n_virtual)], _N_STUDIES_OF_OTHER_POOLS)
-        for _ in range(_N_OTHER_POOLS)
+    bootstrapped = [
+        rates(pool[rng.integers(n_virtual, size=n_virtual)], _N_STUDIES_PER_BOOTSTRAP)
+        for _ in range(_N_BOOTSTRAPS)
     ]
-    # As many independent studies as would be this uncertain. Both moments come from the other
-    # pools, which keeps the count sane where the rate is nearly 0 or 1.
-    mean, variance = np.mean(others, axis=0), np.var(others, axis=0, ddof=1)
-    worth = np.divide(
-        mean * (1 - mean), variance, out=np.full(len(sizes), np.inf), where=variance > 0
-    )
-    worth = np.minimum(worth, _N_STUDIES_OF_OTHER_POOLS)
-    return Rates(rate, *proportion_confint(rate * worth, worth, method="wilson"))
+    # The effective sample size: how many independent studies would give this variance. Taking the
+    # mean from the resampled pools too keeps it stable where the rate is nearly 0 or 1.
+    mean, variance = np.mean(bootstrapped, axis=0), np.var(bootstrapped, axis=0, ddof=1)
+    unbounded = np.full(len(sizes), np.inf)
+    n_effective = np.divide(mean * (1 - mean), variance, out=unbounded, where=variance > 0)
+    n_effective = np.minimum(n_effective, _N_STUDIES_PER_BOOTSTRAP)
+    return Rates(rate, *proportion_confint(rate * n_effective, n_effective, method="wilson"))
 
 
 def _significant(
@@ -89,6 +88,6 @@ def _significant(
     values = np.where(present, studies, 0)
     n, total, squares = (each @ first_n.astype(float) for each in (present, values, values**2))
     critical = stdtrit(np.arange(max(sizes) + 1) - 1, 1 - alpha / 2)[n.astype(int)]
-    scatter = n * squares - total**2
-    # t squared is (n - 1) total^2 / scatter. Equal differences give no test, as in the report.
-    return (scatter > 1e-12 * squares) & ((n - 1) * total**2 > critical**2 * scatter)
+    spread = n * squares - total**2
+    # t squared is (n - 1) total^2 / spread. Equal differences give no test, as in the report.
+    return (spread > 1e-12 * squares) & ((n - 1) * total**2 > critical**2 * spread)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.stats.bins import quantile_bins
+from yoked.stats.bins import bin_means, quantile_bins
 from yoked.stats.permutation import shuffles
 from yoked.support.seeds import derive_rng
 
@@ -52,8 +52,7 @@ def balanced_curves(
         taken = balanced_subsamples(
             (trials["answer"] == second).to_numpy(), derive_rng(seed, *key, "balancing")
         )
-        # Counts are pooled over subsamples, so a bin that one subsample misses does no harm.
+        # Subsamples are pooled, so a bin that one of them misses does no harm.
         bins, chosen = (trials[name].to_numpy()[taken.ravel()] for name in ("bin", "chose_second"))
-        n_trials, n_second = np.bincount(bins), np.bincount(bins, chosen)
-        rows += [(*key, centres[i], n_second[i] / n_trials[i]) for i in np.flatnonzero(n_trials)]
+        rows += [(*key, centres[i], p) for i, p in zip(*bin_means(bins, chosen), strict=True)]
     return pd.DataFrame(rows, columns=columns)

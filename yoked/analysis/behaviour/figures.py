@@ -25,6 +25,7 @@ from yoked.report.drawing import (
 from yoked.report.page import FigureBlock
 from yoked.report.style import GUIDE, PEOPLE, colors_for, graded_colors, styled_figure
 
+# Each measure's axis label, and the factor that takes it to that unit.
 _DIFFERENCE_AXES = {
     "accuracy": ("Difference in accuracy (percentage points)", 100),
     "response_time": ("Difference in response time (ms)", 1000),
@@ -50,13 +51,14 @@ def figures(task: Task, behaviour: Behaviour, trials: pd.DataFrame) -> Iterator[
     if task.prior and is_by_prior.any():
         yield _prior_figure(task, task.prior.label, cells[is_by_prior], behaviour.curves)
     if len(task.choices) > 2 and "answer" in trials:
-        yield from _confusion_figure(task, trials[is_scored(trials)].dropna(subset="answer"))
+        scored = trials[is_scored(trials)].dropna(subset="answer")
+        if len(scored):
+            yield _confusion_figure(task, scored)
 
 
 def _contrast_figure(differences: pd.DataFrame) -> FigureBlock:
-    places, contrasts = pd.MultiIndex.from_frame(
-        differences[["contrast", "comparison"]]
-    ).factorize()
+    keys = pd.MultiIndex.from_frame(differences[["contrast", "comparison"]])
+    places, contrasts = keys.factorize()
     names = [f"{shortened(capitalised(a), 32)}:\n{shortened(b, 32)}" for a, b in contrasts]
     measures = differences.assign(place=places).groupby("measure")
     with styled_figure(height=0.9 + 0.5 * len(names)) as figure:
@@ -87,13 +89,14 @@ def _cells_figure(task: Task, cells: pd.DataFrame) -> FigureBlock:
             if measure == "accuracy":
                 axes.set_ylim(*np.clip(axes.get_ylim(), -2, 102))
     caption = f"The cells of each ANOVA. Dots are means. {_BARS}"
-    caption += " Thin grey lines are participants." * bool((cells["by"] == "").any())
+    if (cells["by"] == "").any():
+        caption += " Thin grey lines are participants."
     return FigureBlock("behaviour-conditions", figure, caption, cells)
 
 
 def _draw_cells(axes: Axes, rows: pd.DataFrame, factors: list[str], label: str, scale: int) -> None:
     first, *others = factors
-    # Those with the most cells come first, since one who lacks a level would put it out of order.
+    # Take the order of levels from the participants with the most cells, as others lack some.
     n_cells = rows.groupby("participant")["value"].transform("size")
     rows = rows.iloc[np.argsort(-n_cells.to_numpy(), kind="stable")]
     levels = rows["level"].unique()
@@ -103,11 +106,8 @@ def _draw_cells(axes: Axes, rows: pd.DataFrame, factors: list[str], label: str, 
         wide = scale * _wide(rows[rows["by"] == by], "level", "value").reindex(columns=levels)
         x = np.arange(len(levels)) + min(0.08, 0.5 / len(colors)) * (shift - (len(colors) - 1) / 2)
         if not others:  # as one broken line, since hundreds of lines are slow to draw
-            gapped = (
-                np.tile([*x, np.nan], len(wide)),
-                np.c_[wide, np.full(len(wide), np.nan)].ravel(),
-            )
-            axes.plot(*gapped, color=GUIDE, linewidth=0.6, alpha=opacity(len(wide)) + 0.15)
+            xs, ys = np.tile([*x, np.nan], len(wide)), np.c_[wide, np.full(len(wide), np.nan)]
+            axes.plot(xs, ys.ravel(), color=GUIDE, linewidth=0.6, alpha=opacity(len(wide)) + 0.15)
         draw_means(axes, x, wide, color=color)
         lines[by] = axes.containers[-1]
     inches = _PANEL_INCHES - (1.6 if others else 0.7)
@@ -129,12 +129,12 @@ def _prior_figure(task: Task, prior: str, cells: pd.DataFrame, curves: pd.DataFr
         panels = figure.subplots(1, len(widths), width_ratios=widths)
         for axes, measure in zip(panels, ("d_prime", "criterion"), strict=False):
             wide = _wide(cells[cells["measure"] == measure], "level", "value")
-            draw_means(axes, levels := wide.columns.astype(float), wide, color=PEOPLE)
+            levels = wide.columns.astype(float)
+            draw_means(axes, levels, wide, color=PEOPLE)
             draw_reference(axes, y=0)
             axes.set(xlabel=fitted(prior, 1.4), ylabel=_LEVEL_AXES[measure][0])
-            axes.set_xticks(
-                ticks := levels[:: math.ceil(len(levels) / 3)], map("{:.2g}".format, ticks)
-            )
+            ticks = levels[:: math.ceil(len(levels) / 3)]
+            axes.set_xticks(ticks, [f"{tick:.2g}" for tick in ticks])
             axes.margins(x=0.15)
         if len(curves):
             _draw_curves(panels[2], task, curves)
@@ -162,9 +162,7 @@ def _draw_curves(axes: Axes, task: Task, curves: pd.DataFrame) -> None:
     axes.legend(title=fitted(task.prior.label, 1.2), loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def _confusion_figure(task: Task, scored: pd.DataFrame) -> Iterator[FigureBlock]:
-    if scored.empty:
-        return
+def _confusion_figure(task: Task, scored: pd.DataFrame) -> FigureBlock:
     choices = list(task.choices)
     each = scored.groupby(["participant", "answer"])["choice"].value_counts(normalize=True)
     shares = each.unstack(fill_value=0).reindex(columns=choices, fill_value=0)
@@ -181,7 +179,7 @@ def _confusion_figure(task: Task, scored: pd.DataFrame) -> Iterator[FigureBlock]
         "Of the trials with each right answer (a row), the percentage on which each choice was "
         "made, averaged across participants. Right choices lie on the diagonal."
     )
-    yield FigureBlock("behaviour-confusion", figure, caption, shares)
+    return FigureBlock("behaviour-confusion", figure, caption, shares)
 
 
 def _wide(rows: pd.DataFrame, column: str, value: str) -> pd.DataFrame:

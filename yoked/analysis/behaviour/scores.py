@@ -68,15 +68,15 @@ def detection(task: Task, scored: pd.DataFrame, by: Sequence[str] = ()) -> pd.Da
     """
     keys = ["participant", *by]
     strata = [scored[name] for name in dict.fromkeys([*keys, *prior_strata(task, scored)])]
-    second_given = pd.DataFrame(
+    chose_second = pd.DataFrame(
         {
             "hits": scored["chose_second"].where(scored["answer"] == task.choices[-1]),
             "false_alarms": scored["chose_second"].where(scored["answer"] == task.choices[0]),
         }
     ).groupby(strata)
-    n_second, n_trials = second_given.sum(), second_given.count()
+    n_second, n_trials = chose_second.sum(), chose_second.count()
     # Half a trial added to each outcome keeps perfect scores finite (the log-linear rule).
-    z, rates = ndtri((n_second + 0.5) / (n_trials + 1)), second_given.mean()
+    z, rates = ndtri((n_second + 0.5) / (n_trials + 1)), chose_second.mean()
     measures = pd.DataFrame(
         {
             "d_prime": z["hits"] - z["false_alarms"],

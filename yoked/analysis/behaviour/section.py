@@ -14,6 +14,7 @@ from yoked.report.page import Block, Caution, Section, TableBlock
 from yoked.report.wording import counted, p_cell, p_value, ranged, ranged_rows, with_interval
 from yoked.stats.intervals import Interval, mean_interval
 
+# Each measure's heading, and the factor that takes it to that unit.
 _MEASURES = {
     "accuracy": ("Accuracy (%)", 100),
     "response_time": ("Response time (ms)", 1000),
@@ -138,17 +139,17 @@ def _condition_table(task: Task, conditions: pd.DataFrame) -> pd.DataFrame:
     for condition, levels in conditions.groupby("condition", sort=False):
         for level, people in levels.groupby("level"):
             row = {"Condition": column_label(task, str(condition)), "Level": level_label(level)}
-            means = {
-                name: _mean(people[measure], scale, most=100 if measure == "accuracy" else None)
-                for measure, (name, scale) in _MEASURES.items()
-            }
+            means = {name: _mean(people, measure) for measure, (name, _) in _MEASURES.items()}
             rows.append(row | {"n": len(people)} | means)
     return pd.DataFrame(rows)
 
 
-def _mean(values: pd.Series, scale: float, *, most: float | None) -> str:
-    limits = np.array(mean_interval(scale * values)[:3])
-    return ranged(*(limits.clip(0, most) if most else limits), decimals=1 + (scale == 1))
+def _mean(people: pd.DataFrame, measure: str) -> str:
+    scale = _MEASURES[measure][1]
+    limits = np.array(mean_interval(scale * people[measure])[:3])
+    if measure == "accuracy":
+        limits = limits.clip(0, 100)
+    return ranged(*limits, decimals=2 if scale == 1 else 1)
 
 
 def _names(measures: pd.Series) -> pd.Series:

@@ -30,8 +30,7 @@ from yoked.stats.group_tests import (
 )
 from yoked.support.errors import YokedError
 
-TESTED_MEASURES = ["accuracy", "response_time"]
-MEASURES = [*TESTED_MEASURES, *DETECTION_MEASURES]
+_TESTED_MEASURES = ["accuracy", "response_time"]
 
 
 @dataclass(frozen=True)
@@ -98,18 +97,19 @@ def analyze_behaviour(task: Task, trials: pd.DataFrame, *, seed: int = 0) -> Beh
 
 def _measures(task: Task, scored: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     measures = performance(scored, by).join(detection(task, scored, by))
-    if by and task.prior and not _is_stepped(scored, task.prior.column):
-        # A condition may then mix priors that the table gives no way to tell apart.
+    if by and task.prior and not _has_few_levels(scored, task.prior.column):
+        # Without the prior's levels to stratify by, a shift of criterion would pass for d'.
         measures[DETECTION_MEASURES] = np.nan
     return measures.reset_index()
 
 
-def _is_stepped(scored: pd.DataFrame, column: str) -> bool:
+def _has_few_levels(scored: pd.DataFrame, column: str) -> bool:
     return column in scored and 0 < scored[column].nunique() <= MOST_LEVELS
 
 
 def _conditions(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
-    columns = ["participant", "condition", "level", "n_trials", *MEASURES]
+    columns = ["participant", "condition", "level", "n_trials", *_TESTED_MEASURES]
+    columns += DETECTION_MEASURES
     tables = [
         _measures(task, scored, [name]).rename(columns={name: "level"}).assign(condition=name)
         for name in dict.fromkeys([*task.conditions, *prior_strata(task, scored)])
@@ -124,10 +124,11 @@ def _differences(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
         if contrast.column not in scored:
             continue
         first, second = (
-            performance(scored[scored[contrast.column] == level])[TESTED_MEASURES]
+            performance(scored[scored[contrast.column] == level])[_TESTED_MEASURES]
             for level in (contrast.level, contrast.versus)
         )
-        long = (first - second).reset_index().melt("participant", None, "measure", "difference")
+        wide = (first - second).reset_index()
+        long = wide.melt("participant", var_name="measure", value_name="difference")
         tables.append(long.dropna().assign(contrast=name, comparison=str(contrast)))
     return _stacked(tables, ["participant", "contrast", "comparison", "measure", "difference"])
 
@@ -175,7 +176,7 @@ def _anova_designs(
         levels = {name: found for name, found in levels.items() if len(found) > 1}
         if levels and levels not in seen:
             seen.append(levels)
-            yield levels, TESTED_MEASURES
+            yield levels, _TESTED_MEASURES
     for name in prior_strata(task, scored):
         yield {name: _levels(scored, name, ())}, ["d_prime", "criterion"]
 
@@ -191,12 +192,12 @@ def _curves(task: Task, scored: pd.DataFrame, seed: int) -> pd.DataFrame:
     columns = ["participant", "prior", "stimulus", "p_second"]
     axis, strata = task.psychometric, prior_strata(task, scored)
     if axis is None or axis.column not in scored or len(task.choices) != 2:
-        return _stacked([], columns)
+        return pd.DataFrame(columns=columns)
     curves = balanced_curves(scored, axis.column, task.choices[1], by=strata, seed=seed)
     return curves.rename(columns=dict.fromkeys(strata, "prior")).reindex(columns=columns)
 
 
 def _stacked(tables: list[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
-    return (
-        pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
-    )
+    if not tables:
+        return pd.DataFrame(columns=columns)
+    return pd.concat(tables, ignore_index=True)[columns]

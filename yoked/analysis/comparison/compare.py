@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from yoked.analysis.comparison import figures as comparison_figures
-from yoked.analysis.comparison.measures import ALL, PERSON, YokedTrials
+from yoked.analysis.comparison.figures import Panels
+from yoked.analysis.comparison.measures import ALL, TrialMeasures
 from yoked.analysis.simulation.participants import TwinRuns
 from yoked.core.table import (
     HUMAN,
@@ -75,7 +75,9 @@ class Comparison:
 
     def plot(self) -> Figure:
         """Draw accuracy by condition, psychometric curves, the planned effect and agreement."""
-        return comparison_figures.overview(self.task, self.table, self.reference)
+        panels = Panels(self.task, self.table, self.reference, self.task.observers)
+        strips = [*panels.accuracy(), *panels.psychometric(), *panels.confusion()]
+        return panels.figure([*strips, *panels.effect_and_agreement()])
 
 
 def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) -> Comparison:
@@ -103,23 +105,23 @@ def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) ->
         raise YokedError("These trials mix people with simulated participants. Compare each apart.")
     if not is_scored(people).any():
         raise YokedError("No trial is left to compare: all are unanswered, excluded or practice.")
-    yoked = YokedTrials(task, people)
-    measured = {reference: yoked.of_people()}
-    aligned = _joined(twins) if isinstance(twins, dict) else _aligned(task, people, twins)
+    measures = TrialMeasures(task, people)
+    measured = {reference: measures.of_people()}
+    aligned = _from_runs(twins) if isinstance(twins, dict) else _from_table(task, people, twins)
     for source, rows, choices in aligned:
-        measured[source] = yoked.of_twins(rows, choices)
-    participants = pd.concat(measured, names=["source", None]).reset_index(0)
-    participants = participants.reset_index(drop=True)
+        measured[source] = measures.of_twins(rows, choices)
+    participants = pd.concat(measured, names=["source", None]).reset_index(0).reset_index(drop=True)
     return Comparison(task, _across_people(task, participants, reference), participants, reference)
 
 
-def _joined(twins: TwinRuns) -> Iterator[_Answers]:
+def _from_runs(twins: TwinRuns) -> Iterator[_Answers]:
     for source, runs in twins.items():
         rows = np.concatenate([run.rows for run in runs])
         yield source, rows, np.concatenate([run.choice_index for run in runs])
 
 
-def _aligned(task: Task, people: pd.DataFrame, twins: pd.DataFrame) -> Iterator[_Answers]:
+def _from_table(task: Task, people: pd.DataFrame, twins: pd.DataFrame) -> Iterator[_Answers]:
+    """Match a table of twins to the people's trials, which must have had the same stimuli."""
     require_columns(getattr(twins, "columns", ()), ["source", "choice"], "A table of twins")
     stimuli = [name for name in task.stimulus_columns if name in twins and name in people]
     kept = twins.columns.intersection(["source", "instance", *_TRIAL, "choice", *stimuli])
@@ -139,8 +141,9 @@ def _aligned(task: Task, people: pd.DataFrame, twins: pd.DataFrame) -> Iterator[
 
 
 def _across_people(task: Task, participants: pd.DataFrame, reference: str) -> pd.DataFrame:
+    """Average each cell across participants, and add a noise ceiling where trials repeated."""
     own = participants[participants["source"] == reference].drop(columns="source")
-    paired = participants.merge(own, "left", on=[*_CELL, PERSON], suffixes=("", "_own"))
+    paired = participants.merge(own, "left", on=[*_CELL, "participant"], suffixes=("", "_own"))
     is_model = paired["source"] != reference
     paired["difference"] = (paired["value"] - paired["value_own"]).where(is_model)
     rows = [

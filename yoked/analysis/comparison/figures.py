@@ -30,8 +30,8 @@ Strip = Callable[[FigureBase], None]
 """Draws one row of panels."""
 
 _WIDTH, _STRIP_HEIGHT = 8.0, 2.5
-_ROOM = 7.0
-"""The inches of a strip that its panels can share."""
+_INNER_WIDTH = 7.0
+"""The inches of a strip that are left for its panels."""
 _MOST_CURVES, _MOST_MATRICES = 5, 3
 
 
@@ -43,7 +43,7 @@ class Panels:
     table: pd.DataFrame
     reference: str
     observers: Sequence[str]
-    """They come first and take their colours in this order, as in the figures of their fits."""
+    """Their names, in the order that gives them the same colours as in the figures of fits."""
 
     @cached_property
     def colors(self) -> dict[str, str]:
@@ -98,12 +98,13 @@ class Panels:
         return [self._draw_agreement] if len(self.rows_of("effect", "agreement")) else []
 
     def _by_condition(self, rows: pd.DataFrame, *, is_difference: bool) -> list[Strip]:
+        """Give each condition a panel as wide as its labels need, filling one strip at a time."""
         by_condition = rows[rows["condition"] != ALL]
         conditions = (by_condition if len(by_condition) else rows).groupby("condition", sort=False)
         strips: list[list[tuple[pd.DataFrame, float]]] = []
         for _, cells in conditions:
             wanted = inches_for(cells["level"].unique(), least=0.1 + 0.07 * len(self.colors))
-            if not strips or wanted + sum(inches for _, inches in strips[-1]) > _ROOM:
+            if not strips or wanted + sum(inches for _, inches in strips[-1]) > _INNER_WIDTH:
                 strips.append([])
             strips[-1].append((cells, wanted))
         return [partial(self._draw_conditions, strip, is_difference) for strip in strips]
@@ -112,7 +113,7 @@ class Panels:
         self, conditions: list[tuple[pd.DataFrame, float]], is_difference: bool, part: FigureBase
     ) -> None:
         wanted = np.array([inches for _, inches in conditions])
-        widths = _ROOM * wanted / wanted.sum()
+        widths = _INNER_WIDTH * wanted / wanted.sum()
         panels = part.subplots(1, len(widths), sharey=True, squeeze=False, width_ratios=widths)[0]
         shifts = np.arange(len(self.colors)) - (len(self.colors) - 1) / 2
         for axes, (cells, _), inches in zip(panels, conditions, widths, strict=True):
@@ -131,9 +132,9 @@ class Panels:
             "Twin minus participant\n(percentage points)" if is_difference else "Correct (%)"
         )
 
-    def _draw_curves(self, curves: list[pd.DataFrame], n_places: int, part: FigureBase) -> None:
+    def _draw_curves(self, curves: list[pd.DataFrame], n_columns: int, part: FigureBase) -> None:
         assert self.task.psychometric
-        panels = _panels(part, len(curves), n_places)
+        panels = _panels(part, len(curves), n_columns)
         for axes, rows in zip(panels, curves, strict=True):
             draw_reference(axes, y=50)
             for source, points in rows.groupby("source", sort=False):
@@ -145,14 +146,16 @@ class Panels:
                     limits = 100 * points["low"], 100 * points["high"]
                     axes.fill_between(points["x"], *limits, color=color, alpha=0.08, linewidth=0)
             if self.task.prior and (level := rows["level"].iloc[0]) != ALL:
-                axes.set_title(fitted(f"{self.task.prior.label} = {level}", _ROOM / n_places))
+                axes.set_title(
+                    fitted(f"{self.task.prior.label} = {level}", _INNER_WIDTH / n_columns)
+                )
         choice = shortened(self.task.choices[1])
         panels[0].set(ylabel=fitted(f"'{choice}' choices (%)", 1.9), ylim=(-3, 103))
-        part.supxlabel(fitted(self.task.psychometric.label, _ROOM), size=9)
+        part.supxlabel(fitted(self.task.psychometric.label, _INNER_WIDTH), size=9)
 
-    def _draw_matrices(self, sources: list[pd.DataFrame], n_places: int, part: FigureBase) -> None:
-        choices, inches = list(self.task.choices), (_ROOM - 1) / n_places
-        panels = _panels(part, len(sources), n_places)
+    def _draw_matrices(self, sources: list[pd.DataFrame], n_columns: int, part: FigureBase) -> None:
+        choices, inches = list(self.task.choices), (_INNER_WIDTH - 1) / n_columns
+        panels = _panels(part, len(sources), n_columns)
         for axes, cells in zip(panels, sources, strict=True):
             shares = cells.pivot(index="level", columns="x", values="mean").reindex(choices)
             image = draw_percentages(axes, shares, inches=inches)
@@ -166,10 +169,10 @@ class Panels:
         effects = self.rows_of("effect")
         shown = set(self.rows_of("effect", "agreement", "self_agreement")["source"])
         sources = [source for source in self.colors if source in shown]
-        panels = part.subplots(1, 1 + bool(len(effects)), sharey=True, squeeze=False)[0]
-        for row in effects.itertuples():
-            self._draw_sideways(panels[0], sources.index(row.source), row)
+        panels = part.subplots(1, 2 if len(effects) else 1, sharey=True, squeeze=False)[0]
         if len(effects):
+            for row in effects.itertuples():
+                self._draw_sideways(panels[0], sources.index(row.source), row)
             draw_reference(panels[0], x=0)
             contrast = shortened(capitalised(str(self.task.contrast)), 38)
             panels[0].set_xlabel(f"{contrast}\n(percentage points of accuracy)")
@@ -182,7 +185,7 @@ class Panels:
             elif row.measure == "noise_ceiling":
                 panels[-1].axvline(100 * row.mean, color=GUIDE, linestyle="-.")
                 panels[-1].axvspan(100 * row.low, 100 * row.high, color=GUIDE, alpha=0.15, lw=0)
-        ceiling = ", band: noise ceiling" * bool(len(self.rows_of("noise_ceiling")))
+        ceiling = ", band: noise ceiling" if len(self.rows_of("noise_ceiling")) else ""
         panels[-1].set_xlabel(f"Same choice as the participant (%)\ntick: chance floor{ceiling}")
         label_rows(panels[0], [self._label(source) for source in sources])
 
@@ -195,27 +198,20 @@ class Panels:
         return {HUMAN: "people", "simulated": "simulated participants"}.get(source, source)
 
 
-def overview(task: Task, table: pd.DataFrame, reference: str) -> Figure:
-    """Draw every strip of panels that the data allows."""
-    panels = Panels(task, table, reference, task.observers)
-    kinds = (panels.accuracy, panels.psychometric, panels.confusion, panels.effect_and_agreement)
-    return panels.figure([strip for kind in kinds for strip in kind()])
-
-
 def _in_strips(
     draw: Callable[[list[pd.DataFrame], int, FigureBase], None],
     tables: list[pd.DataFrame],
     most: int,
 ) -> list[Strip]:
-    """Deal tables, one a panel, evenly into as few strips as can hold them."""
+    """Give each table a panel, spread evenly over the fewest strips of at most `most` panels."""
     if not tables:
         return []
     size = math.ceil(len(tables) / math.ceil(len(tables) / most))
     return [partial(draw, tables[k : k + size], size) for k in range(0, len(tables), size)]
 
 
-def _panels(part: FigureBase, n_panels: int, n_places: int) -> list[Axes]:
-    panels = list(part.subplots(1, n_places, sharex=True, sharey=True, squeeze=False)[0])
+def _panels(part: FigureBase, n_panels: int, n_columns: int) -> list[Axes]:
+    panels = list(part.subplots(1, n_columns, sharex=True, sharey=True, squeeze=False)[0])
     for unused in panels[n_panels:]:
         unused.remove()
     return panels[:n_panels]

@@ -100,12 +100,13 @@ def _effect(comparison: Comparison, panels: Panels, who: str) -> Iterator[str]:
     values = overview.get("effect" if is_planned else "accuracy", pd.Series()).dropna()
     if own not in values or len(values) < 2:
         return
-    sizes = values.map(("{:+z.1f}" if is_planned else "{:.1f}%").format)
-    finding = (
-        f"accuracy on {comparison.task.contrast} trials was {sizes[own]} percentage points"
-        if is_planned
-        else f"accuracy was {sizes[own]}"
-    )
+    if is_planned:
+        sizes = values.map("{:+z.1f}".format)
+        contrast = comparison.task.contrast
+        finding = f"accuracy on {contrast} trials was {sizes[own]} percentage points"
+    else:
+        sizes = values.map("{:.1f}%".format)
+        finding = f"accuracy was {sizes[own]}"
     twins = ", ".join(f"{size} for {name}" for name, size in sizes.drop(own).items())
     yield f"In {who}, {finding}. In their model twins, on the same trials, it was {twins}."
 
@@ -115,7 +116,8 @@ def _agreement(comparison: Comparison) -> Iterator[str]:
     if "agreement" not in overall.index:
         return
     best = overall.loc["agreement", "mean"].idxmax()
-    agreement = with_interval(_interval(overall.loc["agreement"].loc[best]), "%", scale=100)
+    limits = overall.loc["agreement"].loc[best, ["mean", "low", "high", "n_participants"]]
+    agreement = with_interval(Interval(*limits), "%", scale=100)
     floor = overall.loc["chance_agreement", "mean"][best]
     ceilings = overall["mean"].get("noise_ceiling", ())
     ceiling = "".join(f" and a noise ceiling of {100 * mean:.1f}%" for mean in ceilings)
@@ -153,7 +155,3 @@ def _trials(task: Task, row: Any) -> str:
     if row.measure == "psychometric" and task.psychometric:
         parts.append(f"near {row.x:.3g} on the psychometric axis")
     return ", ".join(parts) or "All"
-
-
-def _interval(row: pd.Series) -> Interval:
-    return Interval(*row[["mean", "low", "high", "n_participants"]])
