@@ -26,7 +26,7 @@ from yoked.lab.devices.window import Window
 from yoked.lab.journal import JournalWriter
 from yoked.lab.rig import TriggerSettings
 from yoked.lab.scenes.layers import Canvas, updates_by_frame
-from yoked.lab.session.wording import read_wording
+from yoked.lab.wording import read_wording
 from yoked.study.creation import init
 from yoked.study.sessions.running import run
 

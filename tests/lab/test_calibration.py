@@ -16,8 +16,8 @@ from yoked.lab.rig import LuminanceSettings, SoundSettings, TriggerSettings, rea
 from yoked.lab.scenes.layers import Canvas
 from yoked.lab.scenes.loudness import Mixer, equal_loudness_db
 from yoked.lab.scenes.luminance import match_colors
-from yoked.lab.session.wording import read_wording
 from yoked.lab.settings import SessionSettings
+from yoked.lab.wording import read_wording
 from yoked.stimuli.tones import tone_sequence
 from yoked.study.sessions.rig_tools import preview
 from yoked.support.errors import YokedError

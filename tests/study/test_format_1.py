@@ -12,7 +12,7 @@ import yoked as yk
 from yoked.analysis.dissection.imaging_files import load_connectome
 from yoked.lab.journal import read_journal
 from yoked.lab.rig import read_rig
-from yoked.lab.session.wording import read_wording
+from yoked.lab.wording import read_wording
 from yoked.steps.eeg import Eeg
 from yoked.steps.plan import deviations
 from yoked.steps.step import Analysis

@@ -52,6 +52,17 @@ def parameter(
     return field(default=default, metadata={"parameter": declared})
 
 
+def lapse_parameter(*, free: bool = True) -> Any:
+    """Declare `p_lapse`, so that it means the same in every observer."""
+    return parameter(
+        0.02,
+        bounds=(0, 0.5),
+        plausible=(0.005, 0.08),
+        free=free,
+        description="share of trials answered by a guess",
+    )
+
+
 def setting(default: T, description: str) -> T:
     """Declare a design field, with the comment that it gets in ``study.toml``."""
     return field(default=default, metadata={"description": description})

@@ -23,6 +23,11 @@ def is_built_in(thing: object) -> bool:
     return type(thing).__module__.startswith("yoked.")
 
 
+def overrides(thing: object, method: str) -> bool:
+    """Say whether a task or observer replaces the method that its base class has."""
+    return sum(method in vars(cls) for cls in type(thing).__mro__) > 1
+
+
 def describe_error(error: BaseException) -> str:
     """Give an exception in a line, with the last place that it passed in the user's code."""
     text, place = f"{type(error).__name__}: {str(error).strip().rstrip('.')}", _users_place(error)

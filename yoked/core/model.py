@@ -1,10 +1,12 @@
 """What analysis knows of models: they respond to trials, and some are made for each person."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import ClassVar, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
+from yoked.core.declarations import Parameter
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 
@@ -19,6 +21,26 @@ class Model(Protocol):
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Answer one session in order, reading only the current stimulus and earlier trials."""
+
+
+class Predictor(Protocol):
+    """An `Observer`, as the checks and the sampler that it calls see it."""
+
+    name: ClassVar[str]
+    requires: ClassVar[tuple[str, ...]]
+    fitted_to: ClassVar[str]
+
+    @property
+    def parameters(self) -> Callable[[], Mapping[str, Parameter]]: ...
+    def with_values(self, values: Mapping[str, float]) -> Self: ...
+    def for_task(self, task: Task) -> Self: ...
+    def check_fits(self, task: Task, trials: Trials) -> None: ...
+    def predict(self, trials: Trials) -> NDArray[np.float64]: ...
+    def log_likelihood(self, trials: Trials) -> NDArray[np.float64]: ...
+    def sample(self, trials: Trials, rng: np.random.Generator) -> Responses: ...
+    def gradient(
+        self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
+    ) -> tuple[float, NDArray[np.float64]]: ...
 
 
 class Twin(NamedTuple):

@@ -10,10 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.core.contracts.observers import require_promises
 from yoked.core.contracts.results import check_results
-from yoked.core.declarations import Parameter
+from yoked.core.declarations import Parameter, lapse_parameter
+from yoked.core.design import response_window_s
 from yoked.core.guards import guard_methods
-from yoked.core.sampling import draw_choices
+from yoked.core.predictions import draw_choices, numeric_gradient
 from yoked.core.table import require_columns
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
@@ -63,7 +65,7 @@ class Observer(ABC):
     choices: ClassVar[tuple[str, ...]] = ()
     """The choices that it is written for, if it serves only those."""
     fitted_to: ClassVar[str] = "choice"
-    """What its likelihood is of: ``choice`` or ``choice+time``. Only like is ranked with like."""
+    """What its likelihood is of: ``choice`` or ``choice+time``. The two are ranked separately."""
     parameters = _Parameters()
     """Called, it returns the declaration of each parameter, by name."""
 
@@ -127,8 +129,6 @@ class Observer(ABC):
 
     def with_lapses(self) -> "Observer":
         """Return an observer that sometimes guesses instead, with a free parameter `p_lapse`."""
-        from yoked.core.lapses import Lapsing
-
         return self.freeing("p_lapse") if "p_lapse" in self.parameters() else Lapsing.of(self)
 
     def for_task(self, task: Task) -> Self:
@@ -170,17 +170,8 @@ class Observer(ABC):
     def gradient(
         self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
     ) -> tuple[float, NDArray[np.float64]]:
-        """Return ``weights @ log_likelihood(trials)`` and its slope along the named parameters."""
-        total = float(weights @ self.log_likelihood(trials))
-        slopes = np.empty(len(names))
-        for position, name in enumerate(names):
-            value, declared = getattr(self, name), self.parameters()[name]
-            step = 1e-6 * (declared.plausible[1] - declared.plausible[0])
-            if value + step > declared.bounds[1]:
-                step = -step
-            moved = self.with_values({name: value + step})
-            slopes[position] = (weights @ moved.log_likelihood(trials) - total) / step
-        return total, slopes
+        """Return ``weights @ log_likelihood(trials)`` and its gradient in the named parameters."""
+        return numeric_gradient(self, trials, names, weights)
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
         """Draw a response to each trial."""
@@ -200,13 +191,13 @@ class Observer(ABC):
 
     def checked(self, task: Task, trials: Trials) -> Self:
         """Return `for_task`, once this observer is known to keep its promises on these trials."""
-        from yoked.core.contracts.observers import require_promises
-
         observer = self.for_task(task)
         if not isinstance(observer, Observer):
             raise YokedError(f"for_task of '{self.name}' must return the observer, or a copy.")
         observer.check_fits(task, trials)
-        require_promises(observer, task, trials)
+        require_promises(
+            observer.attentive if isinstance(observer, Lapsing) else observer, task, trials
+        )
         return observer
 
 
@@ -229,3 +220,116 @@ def _choice_log_likelihood(observer: Observer, trials: Trials) -> NDArray[np.flo
     chosen = observer.predict(trials)[np.arange(len(trials)), trials.choice_index]
     logs = np.log(np.maximum(chosen, SMALLEST_PROBABILITY))
     return np.where(trials.choice_index == NO_CHOICE, 0.0, logs)
+
+
+@dataclasses.dataclass(frozen=True)
+class Lapsing(Observer):
+    """An observer that on a share of trials picks any choice, at any time before the deadline.
+
+    It is made by `Observer.with_lapses`, and has the name, parameters and methods of `attentive`.
+
+    >>> from yoked.models import Signal
+    >>> list(Signal().with_lapses().parameters())[-2:]
+    ['p_low', 'p_lapse']
+    """
+
+    attentive: Observer
+    p_lapse: float = lapse_parameter()
+    deadline_s: float | None = None
+
+    @classmethod
+    def of(cls, attentive: Observer) -> Self:
+        """Add lapses to an observer."""
+        lapsing = cls(attentive).named(attentive.name)
+        vars(lapsing)["_redeclared"] = {**attentive.parameters(), **cls.parameters()}
+        return lapsing
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in ("requires", "choices", "fitted_to", "__doc__"):
+            vars(self)[name] = getattr(self.attentive, name)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "attentive":
+            raise AttributeError(name)
+        return getattr(self.attentive, name)
+
+    def with_values(self, values: Mapping[str, float]) -> Self:
+        self._require_parameters(values)
+        others = {name: value for name, value in values.items() if name != "p_lapse"}
+        return self._replace(
+            attentive=self.attentive.with_values(others),
+            p_lapse=values.get("p_lapse", self.p_lapse),
+        )
+
+    def for_task(self, task: Task) -> Self:
+        declared = dict(self.parameters())
+        lapse = declared.pop("p_lapse")
+        attentive = self.attentive._replace()
+        vars(attentive)["_redeclared"] = declared
+        attentive = attentive.for_task(task)
+        deadline_s = None if self.fitted_to == "choice" else response_window_s(task)
+        copy = self._replace(attentive=attentive, deadline_s=deadline_s)
+        vars(copy)["_redeclared"] = {**attentive.parameters(), "p_lapse": lapse}
+        return copy
+
+    def check_fits(self, task: Task, trials: Trials) -> None:
+        self.attentive.check_fits(task, trials)
+
+    def predict(self, trials: Trials) -> Probabilities:
+        attentive = self.attentive.predict(trials)
+        return (1 - self.p_lapse) * attentive + self.p_lapse / attentive.shape[1]
+
+    def log_likelihood(self, trials: Trials) -> NDArray[np.float64]:
+        attentive = np.exp(self.attentive.log_likelihood(trials))
+        mixed = (1 - self.p_lapse) * attentive + self.p_lapse * self._guess(trials)
+        return np.where(self._has_response(trials), np.log(mixed), 0.0)
+
+    def gradient(
+        self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
+    ) -> tuple[float, NDArray[np.float64]]:
+        weights = weights * self._has_response(trials)
+        attentive, guess = np.exp(self.attentive.log_likelihood(trials)), self._guess(trials)
+        mixed = (1 - self.p_lapse) * attentive + self.p_lapse * guess
+        partials = {"p_lapse": weights @ ((guess - attentive) / mixed)}
+        if others := [name for name in names if name != "p_lapse"]:
+            # For the other parameters, weight each trial by the probability that it was no lapse.
+            attended = weights * (1 - self.p_lapse) * attentive / mixed
+            partials |= zip(
+                others, self.attentive.gradient(trials, others, attended)[1], strict=True
+            )
+        return float(weights @ np.log(mixed)), np.array([partials[name] for name in names])
+
+    def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
+        if "choice" in self.requires and self.fitted_to == "choice":
+            return super().sample(trials, rng)
+        choices, times = self.attentive.sample(trials, rng)
+        lapsed = rng.random(len(trials)) < self.p_lapse
+        guesses = rng.integers(self._n_choices(trials), size=len(trials))
+        if self.fitted_to != "choice":
+            times = np.where(lapsed, rng.uniform(0, self._deadline(), len(trials)), times)
+        return Responses(np.where(lapsed, guesses, choices), times)
+
+    def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
+        return self.attentive.latents(trials)
+
+    def quantities(self) -> Mapping[str, float]:
+        return self.attentive.quantities()
+
+    def _has_response(self, trials: Trials) -> NDArray[np.bool_]:
+        answered = trials.choice_index != NO_CHOICE
+        if self.fitted_to == "choice":
+            return answered
+        return answered & np.isfinite(trials["response_time"])
+
+    def _n_choices(self, trials: Trials) -> int:
+        return len(trials.choices) or self.attentive.predict(trials).shape[1]
+
+    def _guess(self, trials: Trials) -> float:
+        """Return a guess's probability, or its density in time."""
+        return 1 / self._n_choices(trials) / (1 if self.fitted_to == "choice" else self._deadline())
+
+    def _deadline(self) -> float:
+        if self.deadline_s is None:
+            raise YokedError(f"The lapses of '{self.name}' need a deadline: call for_task(task).")
+        return self.deadline_s

@@ -1,5 +1,6 @@
 """The one definition that people, observers and networks all run on."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from yoked.core.guards import guard_methods
 from yoked.core.ranges import Range, check_ranges
 from yoked.core.table import SESSION_KEY, check_table, in_reading_order
 from yoked.core.trials import Responses, Trial, Trials
-from yoked.core.variants import with_derived
+from yoked.core.variants import DESIGN_COLUMN, variant
 from yoked.support.columns import as_numbers, refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import kebab_case
@@ -192,7 +193,19 @@ class Task(ABC):
             table["choice"] = table["choice"].fillna(self.withheld)
         if not any_range:
             check_ranges(table, self.column_ranges)
-        return in_reading_order(with_derived(self, table))
+        return in_reading_order(self._with_derived(table))
+
+    def _with_derived(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the derived columns, each session's by the design that it had."""
+        if DESIGN_COLUMN not in table:
+            return table.assign(**self.derive(table))
+        parts = []
+        for values, rows in table.groupby(table[DESIGN_COLUMN].fillna("{}")):
+            own = variant(self, json.loads(str(values)), f"Column '{DESIGN_COLUMN}'")
+            parts.append(rows.assign(**own.derive(rows)))
+        derived = pd.concat(parts).sort_index()
+        derived.attrs = table.attrs
+        return derived
 
     def _checked_stimuli(self, table: pd.DataFrame) -> dict[str, pd.Series]:
         """Return the stimulus columns that had to be turned into numbers."""

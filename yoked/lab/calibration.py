@@ -9,9 +9,9 @@ from yoked.lab.devices.clocks import Clock
 from yoked.lab.devices.keyboard import Keyboard
 from yoked.lab.devices.speaker import Speaker
 from yoked.lab.devices.stage import open_window
+from yoked.lab.plan import Plan
 from yoked.lab.scenes.layers import Label, Picture
 from yoked.lab.scenes.loudness import REFERENCE_DBFS, REFERENCE_HZ
-from yoked.lab.session.plan import Plan
 from yoked.stimuli.tones import tone_sequence
 
 LEVELS = (0, 64, 128, 192, 255)

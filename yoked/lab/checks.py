@@ -16,11 +16,12 @@ from yoked.lab.devices.keyboard import Keyboard
 from yoked.lab.devices.ports import TriggerLine
 from yoked.lab.devices.refresh import mains_problem, measure_refresh, screen_problem
 from yoked.lab.devices.speaker import Speaker
-from yoked.lab.devices.stage import description_problem, make_canvas, open_window, size_problem
+from yoked.lab.devices.stage import description_problem, open_window, size_problem
 from yoked.lab.findings import Finding, judged
+from yoked.lab.plan import Plan
+from yoked.lab.scenes.layers import make_canvas
 from yoked.lab.scenes.loudness import REFERENCE_HZ
 from yoked.lab.scenes.luminance import describe_match
-from yoked.lab.session.plan import Plan
 from yoked.support.errors import YokedError
 
 FREE_MB_NEEDED = 50

@@ -1,4 +1,4 @@
-"""What every observer promises, and the gate that users' observers pass before they are used."""
+"""What every observer promises, and the checks that users' observers pass before use."""
 
 import dataclasses
 from contextlib import suppress
@@ -18,9 +18,9 @@ from yoked.core.contracts.promises import (
     short_session,
 )
 from yoked.core.design import response_window_s
-from yoked.core.guards import is_built_in
-from yoked.core.lapses import Lapsing
-from yoked.core.observer import Observer, Probabilities
+from yoked.core.guards import is_built_in, overrides
+from yoked.core.model import Predictor
+from yoked.core.predictions import numeric_gradient
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials, to_table
 from yoked.support.errors import YokedError
@@ -28,7 +28,7 @@ from yoked.support.errors import YokedError
 _N_SAMPLES = 200
 _N_CUTS = 12
 _MOST_TRIALS = 2000
-_SAME = 2e-3
+_TOLERANCE = 2e-3
 _LONGEST_RESPONSE_S = 100
 _REMEDIES = {
     "choice": "Use the choices up to the trial before.",
@@ -41,18 +41,16 @@ _n_trials_passed: dict[tuple[object, ...], int] = {}
 """By version of an observer: a study's edited file gives new classes."""
 
 
-def check_observer(observer: Observer, task: Task, trials: Trials | None = None) -> list[Outcome]:
+def check_observer(observer: Predictor, task: Task, trials: Trials | None = None) -> list[Outcome]:
     """Check an observer's promises on a task: on a drawn session, or on the trials given."""
     return outcomes(observer.name, _ObserverChecks(observer, task, trials).all())
 
 
-def require_promises(observer: Observer, task: Task, trials: Trials) -> None:
+def require_promises(observer: Predictor, task: Task, trials: Trials) -> None:
     """Refuse a user's observer that breaks a promise on the trials that it is about to be given.
 
     Each version is checked once for a task and a kind of table.
     """
-    if isinstance(observer, Lapsing):
-        observer = observer.attentive
     if is_built_in(observer) or not len(trials):
         return
     is_answered = "choice" in trials and bool((trials["choice"] != "").any())
@@ -70,7 +68,7 @@ def require_promises(observer: Observer, task: Task, trials: Trials) -> None:
         _n_trials_passed[version] = len(trials)
 
 
-def _fullest_session(trials: Trials) -> Trials:
+def _most_answered_session(trials: Trials) -> Trials:
     def fullness(rows: np.ndarray) -> tuple[int, int]:
         return int((trials["choice"][rows] != "").sum()) if "choice" in trials else 0, len(rows)
 
@@ -82,7 +80,7 @@ def _copy(trials: Trials) -> Trials:
 
 
 class _ObserverChecks:
-    def __init__(self, observer: Observer, task: Task, trials: Trials | None) -> None:
+    def __init__(self, observer: Predictor, task: Task, trials: Trials | None) -> None:
         self.task, self._given, self._trials = task, observer, trials
 
     def all(self) -> Checks:
@@ -96,7 +94,7 @@ class _ObserverChecks:
         }
 
     @cached_property
-    def observer(self) -> Observer:
+    def observer(self) -> Predictor:
         kind = type(self._given)
         is_undecorated = any(isinstance(each, dataclasses.Field) for each in vars(kind).values())
         require(not is_undecorated, f"Put @dataclass(frozen=True) above class {kind.__name__}.")
@@ -114,7 +112,9 @@ class _ObserverChecks:
     def _session(self) -> Trials:
         """One session, answered by the observer unless it has answers already."""
         trials = (
-            short_session(self.task) if self._trials is None else _fullest_session(self._trials)
+            short_session(self.task)
+            if self._trials is None
+            else _most_answered_session(self._trials)
         )
         if "choice" not in trials or (trials["choice"] == "").all():
             trials = trials.unanswered()
@@ -129,7 +129,7 @@ class _ObserverChecks:
         """A few trials, for the checks that ask many times."""
         return _copy(self._session.take(slice(N_SHORT_TRIALS)))
 
-    def _predict(self, trials: Trials) -> Probabilities:
+    def _predict(self, trials: Trials) -> np.ndarray:
         return self.observer.predict(_copy(trials))
 
     def probabilities(self) -> None:
@@ -178,7 +178,7 @@ class _ObserverChecks:
         for last in answered[places]:
             so_far = trials.take(slice(last + 1))
             require(
-                np.allclose(self._predict(so_far)[last], whole[last], atol=_SAME),
+                np.allclose(self._predict(so_far)[last], whole[last], atol=_TOLERANCE),
                 f"Its prediction for trial {last + 1} depends on later trials. Take no mean, "
                 "range or count over the session; for_task can read such values from the design.",
             )
@@ -187,21 +187,21 @@ class _ObserverChecks:
                     continue
                 seen = self._predict(so_far.with_columns(**changed))
                 require(
-                    np.allclose(seen[last], whole[last], atol=_SAME),
+                    np.allclose(seen[last], whole[last], atol=_TOLERANCE),
                     f"Its prediction for trial {last + 1} depends on that trial's own {column}. "
                     + _REMEDIES[column],
                 )
-        if "choice" not in self.observer.requires and type(self.observer).sample is Observer.sample:
+        if "choice" not in self.observer.requires and not overrides(self.observer, "sample"):
             other = (trials.choice_index + 1) % len(self.task.choices)
             labels = np.where(trials["choice"] == "", "", np.take(self.task.choices, other))
             seen = self._predict(trials.with_columns(choice=labels))
             require(
-                np.allclose(seen[answered], whole[answered], atol=_SAME),
+                np.allclose(seen[answered], whole[answered], atol=_TOLERANCE),
                 'It learns from earlier choices, so add "choice" to requires. Otherwise it is '
                 "simulated without them.",
             )
 
-    def _answer_is_the_stimulus(self, whole: Probabilities) -> bool:
+    def _answer_is_the_stimulus(self, whole: np.ndarray) -> bool:
         """With no stimulus columns, the answer says what was shown, as in signal detection.
 
         To an observer that learns from earlier answers it is feedback, which comes too late.
@@ -212,7 +212,7 @@ class _ObserverChecks:
         other = np.take(self.task.choices, trials.answer_index + 1, mode="wrap")
         is_odd = np.arange(len(trials)) % 2 == 1
         seen = self._predict(trials.with_columns(answer=np.where(is_odd, trials["answer"], other)))
-        return np.allclose(seen[is_odd], whole[is_odd], atol=_SAME, equal_nan=True)
+        return np.allclose(seen[is_odd], whole[is_odd], atol=_TOLERANCE, equal_nan=True)
 
     def _other_outcomes(self, trials: Trials) -> dict[str, dict[str, np.ndarray]]:
         """Return the columns that change if the last trial turns out otherwise, by the cause."""
@@ -246,7 +246,7 @@ class _ObserverChecks:
             return self._likelihood_of_times()
         trials = self._answered()
         chosen = self.observer.predict(trials)[np.arange(len(trials)), trials.choice_index]
-        is_close = np.isclose(np.exp(self.observer.log_likelihood(trials)), chosen, atol=_SAME)
+        is_close = np.isclose(np.exp(self.observer.log_likelihood(trials)), chosen, atol=_TOLERANCE)
         is_same = is_close[trials.choice_index != NO_CHOICE].all()
         return require(is_same, "log_likelihood is not the log of predict's probability.")
 
@@ -276,7 +276,7 @@ class _ObserverChecks:
         return np.transpose(masses)
 
     def samples(self) -> None:
-        if type(self.observer).sample is Observer.sample:
+        if not overrides(self.observer, "sample"):
             return
         trials, rng = self._answered().unanswered(), np.random.default_rng(0)
         surplus, variance = np.zeros((2, len(trials), len(self.task.choices)))
@@ -291,12 +291,12 @@ class _ObserverChecks:
         require(is_close.all(), "sample gives choices in other shares than predict.")
 
     def gradient(self) -> None:
-        if type(self.observer).gradient is Observer.gradient:
+        if not overrides(self.observer, "gradient"):
             return
         trials = self._answered()
         arguments = (trials, list(self.observer.parameters()), np.linspace(0, 2, len(trials)))
         own = np.hstack(self.observer.gradient(*arguments))
-        numeric = np.hstack(Observer.gradient(self.observer, *arguments))
+        numeric = np.hstack(numeric_gradient(self.observer, *arguments))
         require(
             np.allclose(own, numeric, rtol=0.02, atol=0.05), "It differs from finite differences."
         )

@@ -21,7 +21,7 @@ from yoked.core.contracts.promises import (
 )
 from yoked.core.contracts.sessions import SessionChecker
 from yoked.core.fingerprints import Fingerprint
-from yoked.core.guards import is_built_in
+from yoked.core.guards import is_built_in, overrides
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.core.trials import Trial
@@ -173,11 +173,12 @@ class _TaskChecks:
         SessionChecker(self.task).check_design()
 
     def encoding(self) -> None:
-        if type(self.task).encode is Task.encode:
+        if not overrides(self.task, "encode"):
             return
         trials = short_session(self.task)
         first, again = (
-            self.task.encode(trials, dt=0.02, noise=1, rng=np.random.default_rng(0)) for _ in "12"
+            self.task.encode(trials, dt=0.02, noise=1, rng=np.random.default_rng(0))
+            for _ in range(2)
         )
         require(not (problem := first.problem(len(trials))), f"encode {problem}.")
         require(np.array_equal(first.inputs, again.inputs), "Noise must come from rng alone.")

@@ -8,6 +8,7 @@ import numpy as np
 
 from yoked.lab.devices.clocks import Clock
 from yoked.lab.needs import Needs
+from yoked.lab.scenes.layers import n_frames
 
 RATE_TOLERANCE = 0.005
 """Screens run a little off their nominal rate, as 59.94 Hz does."""
@@ -84,11 +85,6 @@ def pacing_rate(needs: Needs) -> float:
     rates = (*_COMMON_RATES_HZ, *range(60, 1001))
     fitting = next((hz for hz in rates if not any(_misfits(hz, needs))), 1000)
     return counting_rate(fitting, needs.periods)
-
-
-def n_frames(seconds: float, rate_hz: float) -> int:
-    """Return how many frames something lasts."""
-    return max(1, round(seconds * rate_hz))
 
 
 def mains_problem(periods: Sequence[float], mains_hz: float | None) -> str | None:

@@ -15,7 +15,6 @@ from yoked.lab.devices.refresh import (
     Refresh,
     counting_rate,
     measure_refresh,
-    n_frames,
     pacing_rate,
     screen_problem,
 )
@@ -23,12 +22,9 @@ from yoked.lab.devices.speaker import Speaker
 from yoked.lab.devices.window import REHEARSAL_SIZE_PX, Drawing, Window, has_display
 from yoked.lab.needs import Needs
 from yoked.lab.rig import Rig
-from yoked.lab.scenes.layers import Canvas, Scene, updates_by_frame
-from yoked.lab.scenes.luminance import match_colors
-from yoked.lab.session.wording import Wording
+from yoked.lab.scenes.layers import Canvas, Scene, make_canvas, n_frames, updates_by_frame
+from yoked.lab.wording import Wording
 from yoked.support.errors import YokedError, YokedWarning
-
-_REHEARSAL_REACH_DEG = 13.0
 
 
 @dataclass
@@ -157,20 +153,6 @@ def open_stage(
 def open_window(rig: Rig, wording: Wording, background: Color) -> Window:
     """Open the rig's screen, or a small window on it while its geometry is not known."""
     return Window(background, wording, screen=rig.screen.number, full=not rig.screen.missing)
-
-
-def make_canvas(rig: Rig, needs: Needs, wording: Wording, size_px: tuple[int, int]) -> Canvas:
-    """Scale degrees by the rig's geometry or, failing that, so that the stimuli fit."""
-    screen = rig.screen
-    if screen.distance_cm and screen.width_cm and not screen.missing:
-        distance_px = screen.distance_cm * size_px[0] / screen.width_cm
-    else:
-        reach = min(max(_REHEARSAL_REACH_DEG, 1.05 * max(needs.reach_deg)), 80)
-        distance_px = min(size_px) / 2 / math.tan(math.radians(reach))
-    matched = match_colors(needs.matched_colors, rig.luminance)
-    return Canvas(
-        size_px, distance_px, matched, wording.translations, screen.photodiode, screen.photodiode_px
-    )
 
 
 def description_problem(rig: Rig) -> str | None:

@@ -13,7 +13,7 @@ import PIL.Image
 from yoked.core.events import Color
 from yoked.lab.scenes.layers import Label, Layer, Picture, Quads, Scene
 from yoked.lab.scenes.luminance import to_levels
-from yoked.lab.session.wording import Wording
+from yoked.lab.wording import Wording
 from yoked.support.errors import YokedError, require_extra
 
 Drawing = tuple[Callable[[], object], ...]

@@ -13,12 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from yoked.core.events import WHITE, Color, Elements, Event, Image, Sound, Text
-from yoked.lab.devices.refresh import n_frames
-from yoked.lab.scenes.luminance import Levels, to_levels
+from yoked.lab.needs import Needs
+from yoked.lab.rig import Rig
+from yoked.lab.scenes.luminance import Levels, match_colors, to_levels
+from yoked.lab.wording import Wording
 from yoked.support.errors import YokedError
 
 _OUTLINE_ERROR_PX = 0.1
 _LETTERS_A_LINE = 70
+_REHEARSAL_REACH_DEG = 13.0
 
 
 class Quads(NamedTuple):
@@ -50,6 +53,11 @@ class Label(NamedTuple):
 
 Layer = Quads | Picture | Label
 Scene = tuple[Layer, ...]
+
+
+def n_frames(seconds: float, rate_hz: float) -> int:
+    """Return how many frames something lasts."""
+    return max(1, round(seconds * rate_hz))
 
 
 def updates_by_frame(event: Event, rate_hz: float) -> list[tuple[int, ...]]:
@@ -137,6 +145,20 @@ class Canvas:
 
     def _length(self, degrees: float) -> float:
         return 2 * self.distance_px * math.tan(math.radians(degrees) / 2)
+
+
+def make_canvas(rig: Rig, needs: Needs, wording: Wording, size_px: tuple[int, int]) -> Canvas:
+    """Scale degrees by the rig's geometry or, failing that, so that the stimuli fit."""
+    screen = rig.screen
+    if screen.distance_cm and screen.width_cm and not screen.missing:
+        distance_px = screen.distance_cm * size_px[0] / screen.width_cm
+    else:
+        reach = min(max(_REHEARSAL_REACH_DEG, 1.05 * max(needs.reach_deg)), 80)
+        distance_px = min(size_px) / 2 / math.tan(math.radians(reach))
+    matched = match_colors(needs.matched_colors, rig.luminance)
+    return Canvas(
+        size_px, distance_px, matched, wording.translations, screen.photodiode, screen.photodiode_px
+    )
 
 
 def _interleaved(layers: list[Layer]) -> list[Layer]:

@@ -11,10 +11,9 @@ from scipy.io import wavfile
 
 from yoked.core.events import Color, event_onsets
 from yoked.core.trials import Trial
-from yoked.lab.devices.stage import make_canvas
-from yoked.lab.scenes.layers import Label, Picture, Scene
+from yoked.lab.plan import Plan
+from yoked.lab.scenes.layers import Label, Picture, Scene, make_canvas
 from yoked.lab.scenes.luminance import to_levels
-from yoked.lab.session.plan import Plan
 from yoked.support.files import replacing
 
 SIZE_PX = (1600, 900)

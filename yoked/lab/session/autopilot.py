@@ -8,7 +8,7 @@ import pandas as pd
 from yoked.core.events import event_onsets
 from yoked.core.model import Model
 from yoked.core.observer import Observer
-from yoked.core.sampling import draw_choices
+from yoked.core.predictions import draw_choices
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trial, Trials
 from yoked.lab.devices.keyboard import Press

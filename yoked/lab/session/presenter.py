@@ -12,10 +12,10 @@ from yoked.core.task import Task
 from yoked.core.trials import Trial
 from yoked.core.triggers import block_code, counter_code, response_code
 from yoked.lab.devices.keyboard import Press
-from yoked.lab.devices.refresh import n_frames
 from yoked.lab.devices.stage import Stage
 from yoked.lab.devices.window import Drawing
 from yoked.lab.needs import outcomes
+from yoked.lab.scenes.layers import n_frames
 from yoked.lab.scenes.loudness import Mixer
 from yoked.lab.session.trial_log import TrialLog
 from yoked.lab.settings import SessionSettings

@@ -7,9 +7,9 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 from yoked.lab.devices.stage import Stage
+from yoked.lab.plan import Plan
 from yoked.lab.scenes.loudness import Mixer
 from yoked.lab.scenes.luminance import describe_match
-from yoked.lab.session.plan import Plan
 
 _PACKAGES = (
     "yoked",

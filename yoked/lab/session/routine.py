@@ -16,9 +16,9 @@ from yoked.lab.devices.keyboard import Press
 from yoked.lab.devices.refresh import mains_problem
 from yoked.lab.devices.stage import open_stage
 from yoked.lab.journal import Journal, JournalFailure, JournalWriter, plain
+from yoked.lab.plan import Plan
 from yoked.lab.session import listening
 from yoked.lab.session.autopilot import scripted_presses
-from yoked.lab.session.plan import Plan
 from yoked.lab.session.presenter import Aborted, Presenter
 from yoked.lab.session.provenance import describe_run
 from yoked.lab.session.trial_log import TrialLog

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.declarations import parameter
+from yoked.core.declarations import lapse_parameter, parameter
 from yoked.core.design import response_window_s
-from yoked.core.lapses import lapse_parameter
 from yoked.core.observer import SMALLEST_PROBABILITY, Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials

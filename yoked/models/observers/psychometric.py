@@ -8,9 +8,8 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
-from yoked.core.declarations import parameter
+from yoked.core.declarations import lapse_parameter, parameter
 from yoked.core.design import example_session
-from yoked.core.lapses import lapse_parameter
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials

@@ -5,8 +5,8 @@ from yoked.core.contracts.promises import Outcome, outcomes, short_session
 from yoked.core.contracts.tasks import check_task
 from yoked.core.observer import Observer
 from yoked.core.trials import Trials
-from yoked.lab.session.plan import require_distinct_keys
-from yoked.lab.session.wording import WORDING_FILE, read_wording
+from yoked.lab.plan import require_distinct_keys
+from yoked.lab.wording import WORDING_FILE, read_wording
 from yoked.study.folder import Study
 from yoked.study.observers import study_observers
 from yoked.study.store import has_trials, load_trials

@@ -12,8 +12,8 @@ from yoked.core.contracts.tasks import ANALYSES
 from yoked.core.guards import is_built_in, rendering
 from yoked.lab.checks import check_rig
 from yoked.lab.findings import Finding
+from yoked.lab.plan import Plan
 from yoked.lab.scenes.stills import write_stills
-from yoked.lab.session.plan import Plan
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
 from yoked.study.plugins.contracts import check_study

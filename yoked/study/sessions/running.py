@@ -27,11 +27,11 @@ from yoked.lab.journal import (
     read_header,
     read_journal,
 )
+from yoked.lab.plan import Plan
 from yoked.lab.quality import sheet
 from yoked.lab.rig import RIG_FILE, Rig, read_rig
-from yoked.lab.session.plan import Plan
 from yoked.lab.session.routine import present_session
-from yoked.lab.session.wording import WORDING_FILE, read_wording
+from yoked.lab.wording import WORDING_FILE, read_wording
 from yoked.study.enrolment.admission import (
     Admission,
     admit,

@@ -12,8 +12,8 @@ from yoked.core.trials import Trial
 from yoked.lab.needs import Needs, outcomes, survey
 from yoked.lab.rig import Rig
 from yoked.lab.scenes.loudness import Mixer
-from yoked.lab.session.wording import Wording
 from yoked.lab.settings import SessionSettings
+from yoked.lab.wording import Wording
 from yoked.support.errors import YokedError
 
 

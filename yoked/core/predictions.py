@@ -1,17 +1,18 @@
-"""Drawing choices from an observer's probabilities."""
+"""What follows from any observer's predictions: choices drawn from them, and gradients."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.contracts.results import NAN_FAULT, refuse_trial
+from yoked.core.model import Predictor
 from yoked.core.trials import Responses, Trials
 from yoked.support.errors import YokedError
 
 
 def draw_choices(
-    observer: Any, trials: Trials, rng: np.random.Generator, *, n_done: int = 0
+    observer: Predictor, trials: Trials, rng: np.random.Generator, *, n_done: int = 0
 ) -> Responses:
     """Draw a choice for each trial after the first `n_done`, whose responses it may read."""
     draws = rng.random((len(trials) - n_done, 1))
@@ -22,7 +23,7 @@ def draw_choices(
     return Responses(choices, np.full(len(draws), np.nan))
 
 
-def _choose(observer: Any, trials: Trials, draws: NDArray[np.float64]) -> NDArray[np.intp]:
+def _choose(observer: Predictor, trials: Trials, draws: NDArray[np.float64]) -> NDArray[np.intp]:
     """Turn uniform draws into choices on as many of the last trials."""
     probabilities = observer.predict(trials)
     if np.isnan(probabilities).any():  # or it would pass for the first choice
@@ -32,7 +33,9 @@ def _choose(observer: Any, trials: Trials, draws: NDArray[np.float64]) -> NDArra
     return (draws >= thresholds).sum(axis=1)
 
 
-def _choose_in_turn(observer: Any, trials: Trials, draws: NDArray[np.float64]) -> NDArray[np.intp]:
+def _choose_in_turn(
+    observer: Predictor, trials: Trials, draws: NDArray[np.float64]
+) -> NDArray[np.intp]:
     """Choose as if trial by trial, for an observer that reads its own earlier choices.
 
     This is a fixed-point iteration. It guesses every choice, predicts the whole session, and
@@ -63,3 +66,19 @@ def _choose_in_turn(observer: Any, trials: Trials, draws: NDArray[np.float64]) -
         choices[start:stop] = chosen
         start = start + changed[0] + 1 if len(changed) else stop
     return choices[n_done:]
+
+
+def numeric_gradient(
+    observer: Predictor, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
+) -> tuple[float, NDArray[np.float64]]:
+    """Return the weighted log likelihood, and its gradient by forward differences."""
+    total = float(weights @ observer.log_likelihood(trials))
+    gradient = np.empty(len(names))
+    for position, name in enumerate(names):
+        value, declared = getattr(observer, name), observer.parameters()[name]
+        step = 1e-6 * (declared.plausible[1] - declared.plausible[0])
+        if value + step > declared.bounds[1]:
+            step = -step
+        moved = observer.with_values({name: value + step})
+        gradient[position] = (weights @ moved.log_likelihood(trials) - total) / step
+    return total, gradient
