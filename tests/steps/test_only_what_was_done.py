@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 from yoked.analysis.behaviour.omissions import omissions
+from yoked.steps.methods_text import methods
 
 import yoked as yk
-from tests.study.test_designs import QUICK, edited, person
-from yoked.steps.methods_text import methods
+from tests.steps.test_designs import QUICK, edited, person
 from yoked.steps.step import Analysis
 from yoked.study.store import add_trials
 

@@ -10,13 +10,13 @@ import pytest
 import yoked as yk
 from tests.lab.conftest import booth, make_study  # noqa: F401
 from tests.lab.test_sessions import PATCHED, answer
+from tests.steps.results import methods, sections
 from yoked.models import Diffusion, FixedCriterion
 from yoked.steps import designs
 from yoked.steps.compare import Compare
 from yoked.steps.fit import fit_study
 from yoked.steps.hierarchical import fit_study_hierarchical
-from yoked.steps.methods_text import methods
-from yoked.steps.plan import plan_sections
+from yoked.steps.plan import Plan
 from yoked.steps.step import Analysis
 from yoked.study.store import add_trials
 
@@ -103,7 +103,7 @@ def test_a_design_that_people_had_is_a_deviation_even_once_it_is_put_back(flicke
     yk.freeze(flicker)
     add_trials(study := edited(flicker, target_s=0.12), person(study, "p22"))
     cohort = yk.Cohort.load(edited(study, target_s=flicker.task.target_s))
-    assert "design.target_s" in set(plan_sections(cohort)[0].blocks[1].table["What"])
+    assert "design.target_s" in set(sections(Plan, cohort)[0].blocks[1].table["What"])
 
 
 def test_sessions_with_other_choices_are_refused(tmp_path):

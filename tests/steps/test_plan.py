@@ -1,8 +1,8 @@
 import pytest
+from yoked.steps.methods_text import methods
 
 import yoked as yk
 from yoked.models import LearnedPrior
-from yoked.steps.methods_text import methods
 from yoked.steps.plan import deviations, plan_sections
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import yoked as yk
-from tests.study.test_designs import edited
+from tests.steps.test_designs import edited
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.support.tsv import read_tsv, write_tsv
 
