@@ -14,6 +14,7 @@ from yoked.core.observer import Observer
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
+from yoked.stats.bins import proportion
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_seed
 
@@ -107,8 +108,7 @@ class Responder:
         def accuracy(column: str, level: str) -> NDArray[np.float64]:
             require_columns(sessions[0].columns, [column], f"A contrast of '{task.name}'")
             cell = counted & (np.concatenate([session[column] for session in sessions]) == level)
-            with np.errstate(invalid="ignore"):
-                return (cell & (choices == answers)).sum(axis=1) / cell.sum(axis=1)
+            return proportion(choices == answers, cell)
 
         return {
             name: accuracy(each.column, each.level) - accuracy(each.column, each.versus)

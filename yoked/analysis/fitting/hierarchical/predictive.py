@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
+from yoked.stats.bins import proportion
 
 _N_STIMULUS_BINS = 7
 _MOST_LEVELS = 8
@@ -24,7 +25,7 @@ def predictive_checks(
     choices = np.vstack([trials.choice_index.astype(choices.dtype), choices])
     answered = choices != NO_CHOICE
     summaries = [
-        (check, level, (hit & answered)[:, rows].sum(1) / answered[:, rows].sum(1).clip(1))
+        (check, level, np.nan_to_num(proportion(hit[:, rows], answered[:, rows])))
         for check, hit, labels in _proportions(task, trials, choices)
         for level, rows in pd.Series(labels).groupby(labels, observed=True).indices.items()
     ]
