@@ -2,9 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.steps.results import sections
 from yoked import YokedError, YokedWarning
-from yoked.analysis.behaviour.section import sections
 from yoked.experiments import Orientation
+from yoked.steps.behaviour import Behaviour
+from yoked.steps.exclusions import Exclusions
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.exclusions import ExclusionSettings, apply_exclusions, list_exclusions
@@ -99,7 +101,8 @@ def test_a_study_applies_and_lists_its_rules_and_leaves_its_data_alone(tmp_path,
     rules = {"min_response_time_s": 0.15, "participants": {"sleepy": "asleep"}}
     study = init(tmp_path, task="orientation", exclusions=rules)
     add_trials(study, trials)
-    behaviour, exclusions = sections(Cohort.load(study))
+    (behaviour,) = sections(Behaviour, Cohort.load(study))
+    (exclusions,) = sections(Exclusions, Cohort.load(study))
     assert behaviour.findings[0].startswith("3 people answered 23 trials")
     assert exclusions.findings == [
         "Excluded: 1 of 4 participants, and 1 trial of those who remain."

@@ -3,9 +3,10 @@ from dataclasses import replace
 import pytest
 
 import yoked as yk
-from yoked.analysis.behaviour.section import sections
+from tests.steps.results import sections
 from yoked.models import LearnedPrior
 from yoked.report.page import Caution, FigureBlock, write_page
+from yoked.steps.behaviour import Behaviour
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.store import add_trials
@@ -23,7 +24,7 @@ def cohort(tmp_path_factory):
 
 
 def report(cohort, trials):
-    found = sections(replace(cohort, trials=trials))
+    found = sections(Behaviour, replace(cohort, trials=trials))
     write_page(cohort.results / "x.html", title="", provenance="", simulated=True, sections=found)
     return found[0]
 

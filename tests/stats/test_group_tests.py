@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from statsmodels.stats.anova import AnovaRM
 
-from yoked.stats.group_tests import paired_test, repeated_measures_anova
+from yoked.stats.group_tests import cohens_dz, holm, paired_test, repeated_measures_anova
 
 
 @pytest.fixture
@@ -19,18 +19,25 @@ def test_t_test_matches_scipy_and_skips_missing_participants():
     ours, theirs = paired_test([*values, np.nan]), stats.ttest_1samp(values, 0)
     assert (ours.t, ours.p) == pytest.approx((theirs.statistic, theirs.pvalue))
     assert (ours.low, ours.high) == pytest.approx(theirs.confidence_interval())
-    assert ours.dz == pytest.approx(values.mean() / values.std(ddof=1))
+    assert cohens_dz(ours).mean == pytest.approx(values.mean() / values.std(ddof=1))
 
 
 @pytest.mark.parametrize(("n", "dz"), [(3, 0.0), (8, 1.0), (30, -6.0)])
 def test_the_interval_of_dz_covers_the_truth(n, dz):
-    tests = map(paired_test, np.random.default_rng(n).normal(dz, 1, (600, n)))
-    assert np.mean([t.dz_low < dz < t.dz_high for t in tests]) == pytest.approx(0.95, abs=0.03)
+    studies = np.random.default_rng(n).normal(dz, 1, (600, n))
+    sizes = [cohens_dz(paired_test(study)) for study in studies]
+    assert np.mean([size.low < dz < size.high for size in sizes]) == pytest.approx(0.95, abs=0.03)
 
 
 @pytest.mark.parametrize("values", [[], [0.2], [0.1, 0.1, 0.1]])
 def test_without_spread_there_is_no_test(values):
-    assert np.isnan(paired_test(values)[4:]).all()
+    test = paired_test(values)
+    assert np.isnan([test.t, test.p, *cohens_dz(test)[:3]]).all()
+
+
+def test_holm_steps_down_and_counts_only_the_tests_that_were_done():
+    np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
+    assert np.isnan(holm([np.nan])).all()
 
 
 def test_anova_matches_statsmodels(cells):
