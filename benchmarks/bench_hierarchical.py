@@ -1,6 +1,6 @@
 """Effective draws a second, against the same population model written in plain PyMC.
 
-Both are sampled with nutpie. Compiling is left out for both; yoked's sketches and tables count.
+Both are sampled with nutpie. Compiling is left out for both; yoked's set-up and tables count.
 """
 
 import time

@@ -39,18 +39,18 @@ def test_tables_stand_in_for_a_curved_ridge_and_hand_back_beyond_it():
     task = Tones(sessions=("unbiased",))
     listeners = [Probabilistic(sigma_sensory=0.3, p_distractor=0.5, p_low=0.37), Probabilistic()]
     surface = surface_of(task, Probabilistic(), simulate(task, listeners, seed=1), tabulate=True)
-    assert surface.likelihoods[0].names[surface.leader] == "p_distractor"
+    assert surface.likelihoods[0].names[surface.profiled] == "p_distractor"
     assert surface.is_tabulated.all()
     near = surface.points(np.array([[0.7, -0.6, 1.1]]))[:, 0]
     far = np.full((2, 3), 3.0)
     assert np.isnan(surface.from_tables(far[:, None])).all()
     for point in (near, far):
-        totals, slopes = surface(point)
+        totals, gradients = surface(point)
         for row, likelihood in enumerate(surface.likelihoods):
-            total, by_value = likelihood.gradient(surface.scale.values(point[row]))
+            total, gradient = likelihood.gradient(surface.scale.values(point[row]))
             assert totals[row] == pytest.approx(total, abs=0.05)
-            assert slopes[row] == pytest.approx(
-                by_value * surface.scale.stretch(point[row]), rel=0.05, abs=0.3
+            assert gradients[row] == pytest.approx(
+                gradient * surface.scale.jacobian(point[row]), rel=0.05, abs=0.3
             )
 
 

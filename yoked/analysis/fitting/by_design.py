@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from yoked.analysis.fitting.fits import Fits
+from yoked.analysis.fitting.likelihood import free_parameters
 from yoked.core.observer import Observer
 from yoked.core.table import SESSION_KEY
 
@@ -43,7 +44,7 @@ def design_dependent(by_design: Sequence[Sequence[Observer]]) -> list[str]:
 
 
 def _fixed_values(observer: Observer) -> list[str]:
-    free = [name for name, declared in observer.parameters().items() if declared.free]
+    free = free_parameters(observer)
     fields = dataclasses.fields(observer)  # type: ignore[arg-type]
     values = (getattr(observer, each.name) for each in fields if each.name not in free)
     return [str(_fixed_values(v)) if isinstance(v, Observer) else repr(v) for v in values]

@@ -14,7 +14,7 @@ from yoked.core.trials import Trials
 from yoked.support.seeds import derive_rng
 
 _INSEPARABLE = 5
-"""How much less sure an estimate is for not knowing the others; a correlation of 0.98 does this."""
+"""The factor by which not knowing the others may widen an estimate's SD, as r = 0.98 does."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,8 @@ def fit_participant(item: tuple[Sequence[Observer], Sequence[Trials], FitOptions
     for observer in observers:
         scored = [session for session in sessions if counted_trials(observer, session).any()]
         is_joint = any(each.free and each.shared for each in observer.parameters().values())
-        for together in [scored] if is_joint and scored else [[session] for session in scored]:
+        groups = [scored] if is_joint and scored else [[session] for session in scored]
+        for together in groups:
             rows += _fit(Likelihood(observer, together), options)
     return {"rows": rows}
 
@@ -43,7 +44,7 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
     keys = [session.key for session in likelihood.sessions]
     rng = derive_rng(options.seed, keys[0].participant, keys[0].session, "starts")
     optima = likelihood.search(options.n_starts, rng)
-    rough, limits = _uncertainty(likelihood, options.interval)
+    cov, limits = _uncertainty(likelihood, options.interval)
     values = likelihood.values(likelihood.best.point)
     starts_agree = likelihood.n_agreeing(optima) >= min(options.n_starts, 2)
     typical = likelihood.values(likelihood.draw_plausible(9, rng).mean(axis=0) + 0.1)
@@ -53,7 +54,7 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
 
     fitted = zip(likelihood.observers(values), likelihood.by_trial(values), strict=True)
     for index, (observer, by_trial) in enumerate(fitted):
-        counted, places = by_trial[likelihood.weights[index] > 0], likelihood.places[index]
+        counted, entries = by_trial[likelihood.weights[index] > 0], likelihood.entries[index]
         # Sessions split the cost of shared parameters, so that sums over sessions come out right.
         own, shared = n_own[index], n_shared * n_trials[index] / sum(n_trials)
         deviance = -2 * float(counted.sum())
@@ -70,9 +71,9 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
             row["held_out_log_likelihood"] = held_out[index]
         row |= {name: float(getattr(observer, name)) for name in observer.parameters()}
         if limits is not None:
-            for name, (lower, upper) in zip(likelihood.names, limits.T[places], strict=True):
+            for name, (lower, upper) in zip(likelihood.names, limits.T[entries], strict=True):
                 row |= {f"{name}_lower": lower, f"{name}_upper": upper}
-        problems = list(_problems(likelihood, values, rough, limits, places))
+        problems = list(_problems(likelihood, values, cov, limits, entries))
         if not starts_agree:
             problems.append("starts disagree")
         if (counted <= np.log(SMALLEST_PROBABILITY) + 1e-6).any():
@@ -81,17 +82,18 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
 
 
 def _uncertainty(likelihood: Likelihood, level: float | None) -> tuple[Floats, Floats | None]:
+    """Return the estimates' covariance and, if a `level` is given, their intervals."""
     while True:
         best = likelihood.best
-        rough = uncertainty.covariance(likelihood, likelihood.values(best.point))
+        cov = uncertainty.covariance(likelihood, likelihood.values(best.point))
         if level is None:
-            return rough, None
-        limits = uncertainty.profile_intervals(likelihood, level, rough)
+            return cov, None
+        limits = uncertainty.profile_intervals(likelihood, level, cov)
         if likelihood.best.log_likelihood < best.log_likelihood + SAME_OPTIMUM / 2:
             likelihood.best = best
-            return rough, limits
-        # A profile has come upon higher ground than any start did.
-        likelihood.climb(likelihood.best.point)
+            return cov, limits
+        # Profiling found a better optimum than any start did, so begin again from there.
+        likelihood.optimise(likelihood.best.point)
 
 
 def _held_out(likelihood: Likelihood, options: FitOptions) -> Floats:
@@ -104,18 +106,19 @@ def _held_out(likelihood: Likelihood, options: FitOptions) -> Floats:
 
 
 def _problems(
-    likelihood: Likelihood, values: Floats, rough: Floats, limits: Floats | None, places: np.ndarray
+    likelihood: Likelihood, values: Floats, cov: Floats, limits: Floats | None, entries: np.ndarray
 ) -> Iterator[str]:
     names = np.array(likelihood.names)
-    on_bound = (np.abs(values - likelihood.bounds) < likelihood.width / 1000).any(axis=0)[places]
+    on_bound = (np.abs(values - likelihood.bounds) < likelihood.width / 1000).any(axis=0)[entries]
     for name in names[on_bound]:
         yield f"on a bound: {name}"
-    sd = np.sqrt(np.diag(rough))[places]
-    inflation = sd * np.sqrt(np.diag(np.linalg.inv(rough)))[places]
+    sd = np.sqrt(np.diag(cov))[entries]
+    inflation = sd * np.sqrt(np.diag(np.linalg.inv(cov)))[entries]
     inseparable = (inflation > _INSEPARABLE) & ~on_bound
-    inseparable &= inseparable.sum() > 1 and (sd[inseparable] > 1).any()
-    if inseparable.any():
+    if inseparable.sum() > 1 and (sd[inseparable] > 1).any():
         yield f"not separable: {', '.join(names[inseparable])}"
-    is_open = sd > 10 if limits is None else (limits == likelihood.bounds).all(axis=0)[places]
+    else:
+        inseparable[:] = False
+    is_open = sd > 10 if limits is None else (limits == likelihood.bounds).all(axis=0)[entries]
     for name in names[is_open & ~inseparable]:
         yield f"not constrained: {name}"

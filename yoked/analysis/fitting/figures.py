@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from yoked.analysis.fitting.likelihood import free_parameters
 from yoked.core.declarations import Parameter
 from yoked.core.labels import capitalised, shortened
 from yoked.core.observer import Observer
@@ -23,20 +23,19 @@ from yoked.report.drawing import (
 from yoked.report.style import colors_for, model_colors, styled_figure
 from yoked.support.errors import YokedError
 
-if TYPE_CHECKING:
-    from yoked.analysis.fitting.fits import Fits
-
 RESPONSES = {"choice": "choices", "choice+time": "choices and response times"}
 MOST_NAMED = 30
 """With more participants, each panel puts them in order of their estimates, without names."""
 _MOST_PANELS = 4
 
 
-def plot_ranking(fits: "Fits") -> Figure:
-    """Draw each participant's BIC less the winner's, with the mean and its 95% interval."""
-    groups = {kind: fits.bic_by_participant(kind) for kind in sorted(set(fits.table["fitted_to"]))}
-    groups = {kind: bic for kind, bic in groups.items() if bic.shape[1] > 1} or groups
-    colors, heights = model_colors(fits.observers), [bic.shape[1] for bic in groups.values()]
+def plot_ranking(bics: Mapping[str, pd.DataFrame], observers: Mapping[str, Observer]) -> Figure:
+    """Draw each participant's BIC less the winner's, with the mean and its 95% interval.
+
+    `bics` has `Fits.bic_by_participant` for each kind of data that was fitted.
+    """
+    groups = {kind: bic for kind, bic in bics.items() if bic.shape[1] > 1} or bics
+    colors, heights = model_colors(observers), [bic.shape[1] for bic in groups.values()]
     with styled_figure(height=0.8 * len(groups) + 0.5 * sum(heights)) as figure:
         panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
         for axes, (fitted_to, bic) in zip(panels, groups.items(), strict=True):
@@ -49,21 +48,23 @@ def plot_ranking(fits: "Fits") -> Figure:
     return figure
 
 
-def plot_parameters(fits: "Fits", observer: Observer) -> Figure:
+def plot_parameters(
+    table: pd.DataFrame, observer: Observer, observers: Mapping[str, Observer]
+) -> Figure:
     """Draw each session's estimates with their intervals, a panel for each free parameter."""
-    rows = fits.table[fits.table["model"] == observer.name]
-    free = {name: declared for name, declared in observer.parameters().items() if declared.free}
+    rows = table[table["model"] == observer.name]
+    free = free_parameters(observer)
     if not free:
         raise YokedError(f"'{observer.name}' has no free parameters to draw.")
     by_session = rows.groupby("participant")["session"].nunique().max() > 1
     labels = "Session " + rows["session"].astype(str)
     colors = colors_for(labels.iloc[rows["session"].argsort()].unique())
     if not by_session:
-        colors = dict.fromkeys(colors, model_colors(fits.observers)[observer.name])
+        colors = dict.fromkeys(colors, model_colors(observers)[observer.name])
     with styled_figure() as figure:
         panels = parameter_panels(figure, rows, free)
         for name, axes in panels.items():
-            y = row_places(rows, name)
+            y = row_heights(rows, name)
             for label, color in colors.items():
                 draw_estimates(axes, rows[labels == label], y[labels == label], name, color, label)
             # An open interval runs to a far-off bound, and would squeeze all the others.
@@ -99,12 +100,13 @@ def parameter_panels(
         axes.set_title(
             fitted(capitalised(declared.description), 5.6 / n_columns, n_lines=3), size=9
         )
-        axes.set_xlabel(fitted(name + f" ({declared.unit})" * bool(declared.unit), 6 / n_columns))
+        label = f"{name} ({declared.unit})" if declared.unit else name
+        axes.set_xlabel(fitted(label, 6 / n_columns))
         axes.locator_params(axis="x", nbins=4)
     return dict(zip(parameters, grid.flat, strict=False))
 
 
-def row_places(rows: pd.DataFrame, parameter: str) -> pd.Series:
+def row_heights(rows: pd.DataFrame, parameter: str) -> pd.Series:
     """Return the height of each session, within its participant's row."""
     sessions = rows.groupby("participant", sort=False)[parameter]
     order = pd.Series(np.arange(sessions.ngroups), rows["participant"].unique())
@@ -118,8 +120,8 @@ def draw_estimates(
     axes: Axes, rows: pd.DataFrame, y: pd.Series, parameter: str, color: str, label: str
 ) -> None:
     """Draw one parameter's estimates, with their intervals if the rows hold any."""
-    are_many = len(rows) > 2 * MOST_NAMED
+    width, alpha, size = (0.5, 0.3, 1.5) if len(rows) > 2 * MOST_NAMED else (1, 0.6, 3)
     if f"{parameter}_lower" in rows:
         limits = rows[f"{parameter}_lower"], rows[f"{parameter}_upper"]
-        axes.hlines(y, *limits, color, linewidth=0.5 if are_many else 1, alpha=0.6 - 0.3 * are_many)
-    axes.plot(rows[parameter], y, "o", color=color, ms=1.5 if are_many else 3, label=label)
+        axes.hlines(y, *limits, color, linewidth=width, alpha=alpha)
+    axes.plot(rows[parameter], y, "o", color=color, ms=size, label=label)

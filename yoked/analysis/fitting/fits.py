@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from yoked.analysis.fitting.likelihood import free_parameters
 from yoked.core.model import Twin
 from yoked.core.observer import Observer
 from yoked.core.table import SESSION_KEY
 from yoked.core.task import Task
 from yoked.core.trials import SessionKey, Trials
+from yoked.report.wording import first_of
 from yoked.stats.intervals import mean_interval
 from yoked.support.errors import YokedError
 from yoked.support.names import look_up
@@ -19,7 +21,7 @@ from yoked.support.names import look_up
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PERSON = ["source", "instance", "participant"]
+_PERSON = ["source", "instance", "participant"]
 _ADVICE = {
     "on a bound": (
         "{names} ended on a bound",
@@ -80,7 +82,7 @@ class Fits:
     def bic_by_participant(self, fitted_to: str = "choice") -> pd.DataFrame:
         """Return BIC summed over sessions: a row a participant, and a column an observer."""
         rows = self.table[self.table["fitted_to"] == fitted_to]
-        summed = rows.pivot_table("bic", PERSON, "model", "sum")
+        summed = rows.pivot_table("bic", _PERSON, "model", "sum")
         return summed[summed.sum().sort_values(kind="stable").index]
 
     def ranking(self) -> pd.DataFrame:
@@ -138,14 +140,16 @@ class Fits:
         """Draw how far each observer's BIC is from the winner's, for each participant."""
         from yoked.analysis.fitting.figures import plot_ranking
 
-        return plot_ranking(self)
+        kinds = sorted(set(self.table["fitted_to"]))
+        return plot_ranking({kind: self.bic_by_participant(kind) for kind in kinds}, self.observers)
 
     def plot_parameters(self, model: str | None = None) -> "Figure":
         """Draw an observer's estimates with their intervals; by default, the winner's."""
         from yoked.analysis.fitting.figures import plot_parameters
 
         model = model or self.ranking()["model"][0]
-        return plot_parameters(self, look_up("model", model, self.observers))
+        observer = look_up("model", model, self.observers)
+        return plot_parameters(self.table, observer, self.observers)
 
     @cached_property
     def _rows(self) -> dict[tuple[str, int], list[dict[Any, Any]]]:
@@ -156,10 +160,8 @@ class Fits:
 
     def _fitted(self, row: Mapping[str, Any]) -> Observer:
         observer = self.observers[row["model"]]
-        free = [name for name, declared in observer.parameters().items() if declared.free]
-        return observer.with_values({name: row[name] for name in free})
+        return observer.with_values({name: row[name] for name in free_parameters(observer)})
 
 
-def _listed(keys: Sequence[SessionKey], most: int = 3) -> str:
-    named = ", ".join(f"{key.participant} session {key.session}" for key in keys[:most])
-    return named + (f" and {len(keys) - most} more" if len(keys) > most else "")
+def _listed(keys: Sequence[SessionKey]) -> str:
+    return first_of([f"{key.participant} session {key.session}" for key in keys], 3)

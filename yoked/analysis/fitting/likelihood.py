@@ -1,4 +1,4 @@
-"""An observer's likelihood over one or more sessions, as a surface that an optimiser can climb."""
+"""An observer's likelihood over one or more sessions, and its maximisation."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import OptimizeResult, minimize
 
+from yoked.core.declarations import Parameter
 from yoked.core.observer import Observer
 from yoked.core.trials import Trials
 from yoked.support.errors import YokedError
@@ -15,14 +16,19 @@ Floats = NDArray[np.float64]
 SAME_OPTIMUM = 0.1
 """Starts that end within this much log-likelihood of each other agree."""
 _UNITS_IN_PLAUSIBLE_RANGE = 4
-_CANDIDATES_A_START = 3
+_CANDIDATES_PER_START = 3
 
 
 class Optimum(NamedTuple):
-    """Where a climb ended."""
+    """Where an optimisation ended."""
 
     point: Floats
     log_likelihood: float
+
+
+def free_parameters(observer: Observer) -> dict[str, Parameter]:
+    """Return the declarations of the parameters that a fit estimates."""
+    return {name: each for name, each in observer.parameters().items() if each.free}
 
 
 def counted_trials(observer: Observer, session: Trials) -> NDArray[np.bool_]:
@@ -33,25 +39,26 @@ def counted_trials(observer: Observer, session: Trials) -> NDArray[np.bool_]:
 
 
 class Likelihood:
-    """The likelihood at a point, which has a place for each free parameter of each session.
+    """The likelihood of a vector with an entry for each free parameter of each session.
 
-    Sessions have the same place for a shared parameter. A value is ``low + span * sin(angle)**2``,
-    so every point is within bounds, and an optimum on a bound is as smooth as any other.
+    A shared parameter has one entry for all sessions. The vector comes in two forms: `values` are
+    in the parameters' units, and a `point` is unbounded, for the optimiser. A value is
+    ``low + span * sin(angle)**2``, so an optimum on a bound is as smooth as any other.
     """
 
     def __init__(self, observer: Observer, sessions: Sequence[Trials]) -> None:
         self.observer, self.sessions = observer, sessions
         self.weights = [counted_trials(observer, session).astype(float) for session in sessions]
-        free = {name: each for name, each in observer.parameters().items() if each.free}
+        free = free_parameters(observer)
         self.names = list(free)
-        n_places = [1 if each.shared else len(sessions) for each in free.values()]
-        self.owner = np.repeat(np.arange(len(free)), n_places)
-        """Which parameter each place holds."""
-        firsts = np.searchsorted(self.owner, np.arange(len(free)))
-        self.places = firsts + np.arange(len(sessions))[:, None] % np.array(n_places, int)
-        """By session and parameter."""
+        n_entries = [1 if each.shared else len(sessions) for each in free.values()]
+        self.parameter_of = np.repeat(np.arange(len(free)), n_entries)
+        """The number of the parameter that each entry belongs to."""
+        firsts = np.searchsorted(self.parameter_of, np.arange(len(free)))
+        self.entries = firsts + np.arange(len(sessions))[:, None] % np.array(n_entries, int)
+        """Each session's entries in the vector, by session and parameter."""
         ranges = np.array([[each.bounds, each.plausible] for each in free.values()], float)
-        self.bounds, self.plausible = ranges.reshape(-1, 2, 2)[self.owner].transpose(1, 2, 0)
+        self.bounds, self.plausible = ranges.reshape(-1, 2, 2)[self.parameter_of].transpose(1, 2, 0)
         if not np.isfinite(self.bounds).all():
             raise YokedError(
                 f"To be fitted, the parameters of '{observer.name}' need finite bounds."
@@ -60,32 +67,32 @@ class Likelihood:
         self._span = self.bounds[1] - self.bounds[0]
         low, high = self._angles(self.plausible)
         self._unit = (high - low) / _UNITS_IN_PLAUSIBLE_RANGE
-        self.best = Optimum(np.zeros(len(self.owner)), -np.inf)
-        """The highest point that any climb on all the counted trials has reached."""
+        self.best = Optimum(np.zeros(len(self.parameter_of)), -np.inf)
+        """The best optimum so far, among those fitted to all the counted trials."""
 
     def values(self, point: Floats) -> Floats:
-        """Return the parameter value at each place."""
+        """Return the parameter values at a point."""
         values = self.bounds[0] + self._span * np.sin(point * self._unit) ** 2
         return np.minimum(values, self.bounds[1])
 
     def values_off_bounds(self, point: Floats) -> Floats:
-        """Return values to start from: on a bound the surface is level, and a climb stalls."""
+        """Return values to start from, since the gradient vanishes on a bound."""
         margin = self.width / 500
         return np.clip(self.values(point), self.bounds[0] + margin, self.bounds[1] - margin)
 
     def point(self, values: Floats) -> Floats:
-        """Undo `values`."""
+        """Return the point that has these values."""
         return self._angles(values) / self._unit
 
-    def stretch(self, point: Floats) -> Floats:
-        """Return the slope of `values`."""
+    def jacobian(self, point: Floats) -> Floats:
+        """Return the Jacobian of `values`, which is diagonal, as a vector."""
         return self._span * np.sin(2 * point * self._unit) * self._unit
 
     def observers(self, values: Floats) -> list[Observer]:
         """Return each session's observer."""
         return [
             self.observer.with_values(dict(zip(self.names, own, strict=True)))
-            for own in values[self.places].tolist()
+            for own in values[self.entries].tolist()
         ]
 
     def by_trial(self, values: Floats) -> list[Floats]:
@@ -101,38 +108,43 @@ class Likelihood:
     def gradient(
         self, values: Floats, weights: Sequence[Floats] | None = None
     ) -> tuple[float, Floats]:
-        """Return the log-likelihood and its slope along each value."""
-        total, slopes = 0.0, np.zeros(len(values))
-        for observer, session, counted, places in zip(
-            self.observers(values), self.sessions, weights or self.weights, self.places, strict=True
+        """Return the log-likelihood and its gradient with respect to the values."""
+        total, gradient = 0.0, np.zeros(len(values))
+        for observer, session, counted, entries in zip(
+            self.observers(values),
+            self.sessions,
+            weights or self.weights,
+            self.entries,
+            strict=True,
         ):
-            own_total, own_slopes = observer.gradient(session, self.names, counted)
+            own_total, own_gradient = observer.gradient(session, self.names, counted)
             total += own_total
-            slopes[places] += own_slopes
-        return total, slopes
+            gradient[entries] += own_gradient
+        return total, gradient
 
-    def climb(
+    def optimise(
         self,
         start: Floats,
         *,
         weights: Sequence[Floats] | None = None,
-        held: int | None = None,
-        is_rival: bool = False,
-        flat: float = 0.01,
+        fixed: int | None = None,
+        stop_near_best: bool = False,
+        tolerance: float = 0.01,
     ) -> Optimum:
-        """Go uphill until no slope exceeds `flat`, with other `weights` or one place `held`.
+        """Maximise the log-likelihood until no entry of its gradient exceeds `tolerance`.
 
-        A climb that `is_rival` to the best so far ends as soon as it is about to repeat it.
+        `weights` replace the trials' own, and the entry `fixed` keeps its starting value. With
+        `stop_near_best`, stop early on nearing the best optimum found so far.
         """
-        moving = np.arange(len(start)) != held
+        moving = np.arange(len(start)) != fixed
 
         def cost(moved: Floats) -> tuple[float, Floats]:
             point = start.copy()
             point[moving] = moved
-            total, slopes = self.gradient(self.values(point), weights)
-            if not np.isfinite(total + slopes.sum()):
+            total, gradient = self.gradient(self.values(point), weights)
+            if not np.isfinite(total + gradient.sum()):
                 return 1e300, np.zeros(len(moved))
-            return -total, -(slopes * self.stretch(point))[moving]
+            return -total, -(gradient * self.jacobian(point))[moving]
 
         def stop_at_a_known_optimum(intermediate_result: OptimizeResult) -> None:
             gap = self.best.log_likelihood + intermediate_result.fun
@@ -141,8 +153,8 @@ class Likelihood:
 
         point = start.copy()
         if moving.any():
-            options = {"gtol": flat, "ftol": 1e-9, "maxcor": 20, "maxls": 10, "maxfun": 1000}
-            callback = stop_at_a_known_optimum if is_rival else None
+            options = {"gtol": tolerance, "ftol": 1e-9, "maxcor": 20, "maxls": 10, "maxfun": 1000}
+            callback = stop_at_a_known_optimum if stop_near_best else None
             result = minimize(
                 cost, start[moving], jac=True, method="L-BFGS-B", callback=callback, options=options
             )
@@ -155,28 +167,28 @@ class Likelihood:
         return optimum
 
     def search(self, n_starts: int, rng: np.random.Generator) -> list[Optimum]:
-        """Climb from `n_starts` points, and from up to twice as many more until two agree."""
+        """Optimise from `n_starts` points, and from up to twice as many more until two agree."""
         optima: list[Optimum] = []
         for start in self._starts(n_starts, rng):
-            optima.append(self.climb(start, is_rival=True))
+            optima.append(self.optimise(start, stop_near_best=True))
             if len(optima) >= n_starts and self.n_agreeing(optima) >= min(n_starts, 2):
                 break
         return optima
 
     def n_agreeing(self, optima: Sequence[Optimum]) -> int:
-        """Count the climbs that reached the best optimum."""
+        """Count the starts that reached the best optimum."""
         best = self.best.log_likelihood
         return sum(best - optimum.log_likelihood < SAME_OPTIMUM for optimum in optima)
 
     def draw_plausible(self, n_points: int, rng: np.random.Generator) -> Floats:
         """Return points that cover the plausible ranges evenly (a Latin hypercube)."""
-        strata = rng.permuted(np.tile(np.arange(n_points), (len(self.owner), 1)), axis=1).T
+        strata = rng.permuted(np.tile(np.arange(n_points), (len(self.parameter_of), 1)), axis=1).T
         low, high = self.point(self.plausible)
         return low + (high - low) * (strata + rng.random(strata.shape)) / n_points
 
     def _starts(self, n_starts: int, rng: np.random.Generator) -> list[Floats]:
         """Return the likeliest candidate, then in turn the one farthest from those before."""
-        points = self.draw_plausible(_CANDIDATES_A_START * n_starts, rng)
+        points = self.draw_plausible(_CANDIDATES_PER_START * n_starts, rng)
         totals = np.array([self.total(self.values(point)) for point in points])
         if not np.isfinite(totals).any():
             raise YokedError(
@@ -185,6 +197,7 @@ class Likelihood:
                 "and that the columns it reads have no gaps."
             )
         points = points[np.argsort(-totals)][: np.isfinite(totals).sum()]
+        # Start from the likelier half of the candidates before any of the rest.
         distances = np.linalg.norm(points[:, None] - points, axis=-1)
         is_likely = np.arange(len(points)) <= len(points) // 2
         order = [0]

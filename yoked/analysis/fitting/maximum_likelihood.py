@@ -79,17 +79,20 @@ def fit(
         raise YokedError(f"interval must be a level such as 0.95, or None, not {interval}.")
     if n_folds < 0 or n_folds == 1:
         raise YokedError(f"n_folds must be 0 or at least 2, not {n_folds}.")
-    rivals, people = prepare_fits(task, observers, trials)
+    candidates, people = prepare_fits(task, observers, trials)
     options = FitOptions(seed, n_starts, interval, n_folds)
-    items = [(rivals, sessions, options) for sessions in people]
+    items = [(candidates, sessions, options) for sessions in people]
     records = job_map(jobs)(fit_participant, items, label="Fitting")
     if not (rows := [row for record in records for row in record["rows"]]):
-        needs = "a response" + " time" * all(each.fitted_to != "choice" for each in rivals)
+        are_timed = all(each.fitted_to != "choice" for each in candidates)
+        needs = "a response time" if are_timed else "a response"
         raise YokedError(
             f"There is nothing to fit: no included trial of the main phase has {needs}."
         )
     keys = [session.key for own in people for session in own if not _is_excluded(session)]
-    fits = Fits(_as_table(rows, rivals), {each.name: each for each in rivals}, keys, interval)
+    fits = Fits(
+        _as_table(rows, candidates), {each.name: each for each in candidates}, keys, interval
+    )
     for message in fits.warnings if warn else ():
         warnings.warn(message, YokedWarning, stacklevel=2)
     return fits
@@ -103,20 +106,20 @@ def prepare_fits(
     keep: Sequence[str] = (),
 ) -> tuple[list[Observer], list[list[Trials]]]:
     """Return the observers, checked and suited to the task, and each participant's sessions."""
-    rivals = _as_observers(observers)
+    candidates = _as_observers(observers)
     table = task.prepare(trials)
-    is_timed = any(observer.fitted_to != "choice" for observer in rivals)
-    require_columns(table.columns, ["choice", *["response_time"] * is_timed], "A fit")
-    if all(observer.requires or observer.choices for observer in rivals):
-        # Labels take most of the memory of a large table.
+    is_timed = any(observer.fitted_to != "choice" for observer in candidates)
+    require_columns(table.columns, ["choice", "response_time"] if is_timed else ["choice"], "A fit")
+    if all(observer.requires or observer.choices for observer in candidates):
+        # Drop the text columns that no observer reads, which take most of a large table's memory.
         read = {*KEY, *RESPONSE_COLUMNS, "phase", "excluded", *keep}
-        read.update(*(observer.requires for observer in rivals))
+        read.update(*(observer.requires for observer in candidates))
         table = table[[name for name in table if name in read or table[name].dtype != "str"]]
     every = Trials.from_table(table, task.choices)
-    rivals = [observer.checked(task, every) for observer in rivals]
+    candidates = [observer.checked(task, every) for observer in candidates]
     sessions = [every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows()]
     people = itertools.groupby(sessions, lambda session: session.key[:3])
-    return rivals, [list(own) for _, own in people]
+    return candidates, [list(own) for _, own in people]
 
 
 def _is_excluded(session: Trials) -> bool:
@@ -133,10 +136,10 @@ def _as_observers(given: Observer | Sequence[Observer]) -> list[Observer]:
                 f"'{observer.name}' is given twice. Call each variant something of its own, with "
                 "observer.named(...)."
             )
-        for name in set(observer.parameters()) & {*_FIRST_COLUMNS, *_LAST_COLUMNS}:
+        if taken := set(observer.parameters()) & {*_FIRST_COLUMNS, *_LAST_COLUMNS}:
             raise YokedError(
-                f"'{observer.name}' has a parameter '{name}', which is a column of every table of "
-                "fits. Rename it."
+                f"'{observer.name}' has a parameter '{min(taken)}', which is a column of every "
+                "table of fits. Rename it."
             )
         names.append(observer.name)
     return observers
@@ -149,5 +152,5 @@ def _as_table(rows: Sequence[Record], observers: Sequence[Observer]) -> pd.DataF
     wanted = dict.fromkeys([*_FIRST_COLUMNS, *estimates, *present])
     columns = [name for name in wanted if name in present and name not in _LAST_COLUMNS]
     return pd.DataFrame(
-        sorted(rows, key=itemgetter(*SESSION_KEY)), None, [*columns, *_LAST_COLUMNS]
+        sorted(rows, key=itemgetter(*SESSION_KEY)), columns=[*columns, *_LAST_COLUMNS]
     )

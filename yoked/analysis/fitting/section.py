@@ -1,9 +1,11 @@
 """The report's section on fitted observers."""
 
 import pandas as pd
+from scipy.stats import wilcoxon
 
 from yoked.analysis.fitting.figures import MOST_NAMED, RESPONSES
 from yoked.analysis.fitting.fits import Fits
+from yoked.analysis.fitting.likelihood import free_parameters
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.wording import decimals_for, ranged
 from yoked.stats.intervals import mean_interval
@@ -44,43 +46,42 @@ def section(fits: Fits, who: str) -> Section:
             "the same data can be compared.",
         )
     )
-    for group in groups:
-        blocks += _parameter_blocks(fits, group["model"].iloc[0])
+    winners = [group["model"].iloc[0] for group in groups]
+    for model in winners:
+        blocks += _parameter_blocks(fits, model)
     if len(summary := _parameter_summary(fits)):
         caption = (
             f"Free parameters and what follows from them, across {who}, each averaged over "
             "their sessions first. The mean has its 95% interval."
         )
         blocks.append(TableBlock(summary, caption))
-    blocks += _cautions(fits, [group["model"].iloc[0] for group in groups])
+    blocks += _cautions(fits, winners)
     findings = [_finding(fits, group, who) for group in groups if len(group) > 1]
     return Section("Fitted observers", blocks, findings)
 
 
 def _finding(fits: Fits, group: pd.DataFrame, who: str) -> str:
-    from scipy.stats import wilcoxon
-
     best, second = group.iloc[0], group.iloc[1]
     bic = fits.bic_by_participant(best["fitted_to"])
     leads = bic[second["model"]] - bic[best["model"]]
-    # By ranks, since a few participants' leads can be many times the others'.
+    # A rank test, since a few participants' leads can be many times the others'.
     is_clear = leads.min() > _STRONG_LEAD or (
         len(leads) > 5 and leads.median() > 0 and wilcoxon(leads).pvalue < 0.05
     )
-    spread = f" (from {leads.min():z.1f} to {leads.max():z.1f})" if len(leads) > 1 else ""
+    whom, lead, spread = "", "lead", ""
+    if len(leads) > 1:
+        whom, lead = f", for {best['n_best']} of {len(leads)} {who}", "median lead"
+        spread = f" (from {leads.min():z.1f} to {leads.max():z.1f})"
     responses = RESPONSES.get(best["fitted_to"], "the responses")
-    whom = f", for {best['n_best']} of {len(leads)} {who}" * (len(leads) > 1)
+    verdict = "" if is_clear else ", which is no clear lead"
     return (
-        f"The {best['model']} observer explains {responses} "
-        f"best{whom}. Its {'median ' * (len(leads) > 1)}lead over {second['model']} is "
-        f"{leads.median():z.1f} BIC points{spread}"
-        + ("." if is_clear else ", which is no clear lead.")
+        f"The {best['model']} observer explains {responses} best{whom}. Its {lead} over "
+        f"{second['model']} is {leads.median():z.1f} BIC points{spread}{verdict}."
     )
 
 
 def _parameter_blocks(fits: Fits, model: str) -> list[Block]:
-    free = [name for name, each in fits.observers[model].parameters().items() if each.free]
-    if not free:
+    if not free_parameters(fits.observers[model]):
         return []
     caption = f"Estimates of the {model} observer for each session."
     if fits.interval:
@@ -98,7 +99,7 @@ def _parameter_summary(fits: Fits) -> pd.DataFrame:
     rows = []
     for model, table in fits.table.groupby("model", sort=False):
         observer = fits.observers[str(model)]
-        free = {k: (v.description, v.unit) for k, v in observer.parameters().items() if v.free}
+        free = {k: (v.description, v.unit) for k, v in free_parameters(observer).items()}
         derived = dict.fromkeys(observer.quantities(), ("follows from the parameters", ""))
         for name, described in (free | derived).items():
             values = table.groupby("participant")[name].mean()

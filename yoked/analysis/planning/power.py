@@ -48,7 +48,7 @@ def power(
         positives. If not given, the null is `observer`'s differences shifted to a mean of zero,
         which checks the test but not the design.
     n_participants
-        The sizes of study to weigh; by default ten, from 4 to 50.
+        The sizes of study to simulate; by default ten, from 4 to 50.
     n_trials
         Main trials for each participant, over all sessions; by default a quarter, half and all of
         the design's.

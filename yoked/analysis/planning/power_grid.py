@@ -1,5 +1,6 @@
 """Power and false-positive rate over numbers of participants and trials, whatever is measured."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from pydantic import Field
 
+from yoked.analysis.planning.power_figures import plot_power
 from yoked.analysis.planning.sessions import n_main_trials, planned_sessions, shortened
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model
@@ -25,11 +27,11 @@ from yoked.support.settings import Settings, validate
 USUAL_POWER = 0.8
 _SMALLEST_POOL = 200
 _POOL_OVER_STUDY = 4
-_MOST_SITTINGS = 10
+_MOST_REPEATS = 10
 
 
 class Grid(Settings):
-    """The studies to weigh."""
+    """The sizes of study to simulate, and the test's level."""
 
     n_participants: tuple[Annotated[int, Field(ge=2, le=500)], ...] = Field(
         (4, 6, 8, 12, 16, 20, 24, 32, 40, 50), min_length=1, max_length=50
@@ -63,7 +65,7 @@ class VirtualParticipant(Protocol):
 
     @property
     def model(self) -> Model | None:
-        """Moves the staircase, if the measure depends on it."""
+        """The model that answers any staircase, or None if the measure does not depend on one."""
 
     def differences(
         self, task: Task, sessions: list[Trials], rng: np.random.Generator
@@ -89,8 +91,6 @@ class Power:
 
     def plot(self) -> Figure:
         """Draw power (top) and false-positive rate (bottom) for each contrast."""
-        from yoked.analysis.planning.power_figures import plot_power
-
         return plot_power(self.table, target=USUAL_POWER, alpha=self.grid.alpha)
 
 
@@ -108,10 +108,10 @@ def estimate_power(
     With no `unaffected` pool, the null is the first pool shifted to a mean of zero.
     """
     n_design = n_main_trials(planned_sessions(task, None, 1, seed))
-    counts = grid.n_trials or tuple(sorted({-(-n_design // part) for part in (4, 2, 1)}))
-    if max(counts) > _MOST_SITTINGS * n_design:
+    counts = grid.n_trials or tuple(sorted({math.ceil(n_design / part) for part in (4, 2, 1)}))
+    if max(counts) > _MOST_REPEATS * n_design:
         raise YokedError(
-            f"{max(counts):,} trials are over {_MOST_SITTINGS} times the design's {n_design:,}. "
+            f"{max(counts):,} trials are over {_MOST_REPEATS} times the design's {n_design:,}. "
             "Lengthen the design instead."
         )
 
@@ -133,18 +133,18 @@ def estimate_power(
 
 def _simulate(item: tuple[Task, VirtualParticipant, int, tuple[int, ...], int]) -> Record:
     task, participant, number, counts, seed = item
-    sittings: list[list[Trials]] = []
+    repeats: list[list[Trials]] = []
     results = []
     for n_trials in counts:
         # Trials beyond the design's own come from going through it again, with a fresh schedule.
         sessions: list[Trials] = []
-        for sitting in range(_MOST_SITTINGS):
+        for repeat in range(_MOST_REPEATS):
             if (n_wanted := n_trials - n_main_trials(sessions)) <= 0:
                 break
-            if sitting == len(sittings):
-                own_seed = derive_seed(seed, sitting)
-                sittings.append(planned_sessions(task, participant.model, number, own_seed))
-            sessions += shortened(sittings[sitting], n_wanted)
+            if repeat == len(repeats):
+                own_seed = derive_seed(seed, repeat)
+                repeats.append(planned_sessions(task, participant.model, number, own_seed))
+            sessions += shortened(repeats[repeat], n_wanted)
         results.append(participant.differences(task, sessions, derive_rng(seed, number, n_trials)))
     return {name: np.array([each[name] for each in results]) for name in results[0]}
 

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from statsmodels.stats.proportion import proportion_confint
 
 from yoked.analysis.fitting.estimation import FitOptions, fit_participant
+from yoked.analysis.fitting.likelihood import free_parameters
 from yoked.analysis.fitting.maximum_likelihood import prepare_fits
 from yoked.analysis.planning import recovery_figures
 from yoked.analysis.planning.sessions import n_main_trials, planned_sessions, shortened
@@ -123,14 +124,14 @@ def recover(
             f"The number of trials must be from 1 to the design's {n_design:,}, not {n_trials}. "
             "For more, lengthen the design."
         )
-    rivals, _ = prepare_fits(task, observers, to_table(example))
+    candidates, _ = prepare_fits(task, observers, to_table(example))
     options = FitOptions(seed, n_starts, LEVEL, n_folds=0)
     items = []
-    for observer in rivals:
-        alike = [each for each in rivals if each.fitted_to == observer.fitted_to]
+    for observer in candidates:
+        comparable = [each for each in candidates if each.fitted_to == observer.fitted_to]
         own_seed = derive_seed(seed, observer.name)
         for number, truth in enumerate(draw_observers(observer, n_participants, seed=own_seed), 1):
-            items.append(_Job(task, truth, alike, number, n_trials, own_seed, options))
+            items.append(_Job(task, truth, comparable, number, n_trials, own_seed, options))
     records = job_map(jobs)(_recover_participant, items, label="Simulating and fitting")
     estimates, selections = (
         pd.DataFrame([row for record in records for row in record[name]])
@@ -139,13 +140,13 @@ def recover(
     if selections.empty:
         raise YokedError("These observers answered no trial of the main phase in time.")
     estimates = estimates.reindex(columns=_ESTIMATE_COLUMNS)
-    return Recovery(estimates, selections, {each.name: each for each in rivals}, n_trials)
+    return Recovery(estimates, selections, {each.name: each for each in candidates}, n_trials)
 
 
 class _Job(NamedTuple):
     task: Task
     truth: Observer
-    rivals: list[Observer]
+    candidates: list[Observer]
     number: int
     n_trials: int
     seed: int
@@ -159,13 +160,14 @@ def _recover_participant(job: _Job) -> Record:
     sessions = [each.with_responses(truth.respond(task, each, rng)) for each in drawn]
     estimates: list[dict[str, Any]] = []
     bic = {}
-    for rival in job.rivals:
-        is_true = rival.name == truth.name
+    for candidate in job.candidates:
+        is_true = candidate.name == truth.name
         # Only the true observer's intervals can be checked, and they are most of a fit's cost.
         options = job.options if is_true else replace(job.options, interval=None)
-        if rows := fit_participant(([rival], sessions, options))["rows"]:
-            bic[rival.name] = sum(row["bic"] for row in rows)
-        estimates += _estimates(truth, rows) if is_true else []
+        if rows := fit_participant(([candidate], sessions, options))["rows"]:
+            bic[candidate.name] = sum(row["bic"] for row in rows)
+        if is_true:
+            estimates += _estimates(truth, rows)
     who = {"simulated": truth.name, "participant": sessions[0].key.participant}
     best = min(bic, key=bic.__getitem__, default=None)
     selections = [who | {"model": m, "bic": value, "chosen": m == best} for m, value in bic.items()]
@@ -173,11 +175,12 @@ def _recover_participant(job: _Job) -> Record:
 
 
 def _estimates(truth: Observer, rows: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
-    free = {name: declared for name, declared in truth.parameters().items() if declared.free}
+    free = free_parameters(truth)
     values = {name: getattr(truth, name) for name in free} | dict(truth.quantities())
     for name, value in values.items():
         # A shared parameter has one estimate, however many sessions there are.
-        for row in rows[:1] if name in free and free[name].shared else rows:
+        is_shared = name in free and free[name].shared
+        for row in rows[:1] if is_shared else rows:
             limits = [row.get(f"{name}_{side}", np.nan) for side in ("lower", "upper")]
             key = (truth.name, row["participant"], row["session"], name)
             yield dict(zip(_ESTIMATE_COLUMNS, (*key, value, row[name], *limits), strict=True))

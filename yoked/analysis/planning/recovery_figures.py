@@ -1,8 +1,8 @@
 """Figures of recovery: fitted against true values, and the matrices of model recovery."""
 
+import math
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -23,7 +23,7 @@ def plot_estimates(
         raise YokedError("These observers have no free parameters to draw.")
     groups, colors = estimates.groupby(["model", "parameter"], sort=False), model_colors(observers)
     n_columns = min(len(groups), _N_COLUMNS)
-    n_rows = -(-len(groups) // n_columns)
+    n_rows = math.ceil(len(groups) / n_columns)
     with styled_figure(width=0.4 + 1.85 * n_columns, height=2.3 * n_rows) as figure:
         for number, ((model, name), rows) in enumerate(groups):
             axes, true = figure.add_subplot(n_rows, n_columns, number + 1), rows["true"]
@@ -38,7 +38,7 @@ def plot_estimates(
             unit = f" ({declared.unit})" if declared and declared.unit else ""
             r = summary["r"].iloc[number]
             names = f"{shortened(model, 20)}\n{shortened(name, 20)}\n"
-            axes.set_title(names + f"r = {r:.2f}" * np.isfinite(r).item(), size=9)
+            axes.set_title(f"{names}r = {r:.2f}" if math.isfinite(r) else names, size=9)
             axes.set(xlabel=fitted(f"True{unit}", 1.4), ylabel=fitted(f"Fitted{unit}", 1.4))
             axes.locator_params(nbins=4)
     return figure

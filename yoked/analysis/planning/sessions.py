@@ -1,4 +1,4 @@
-"""A virtual participant's sessions at the design's length, or at another that is being weighed."""
+"""A virtual participant's sessions at the design's length, or shortened."""
 
 import numpy as np
 import pandas as pd

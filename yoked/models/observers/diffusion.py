@@ -82,19 +82,19 @@ class Diffusion(Observer):
         self, trials: Trials, names: Sequence[str], weights: Floats
     ) -> tuple[float, Floats]:
         scores = self._scores(trials, weights)
-        total, _, _, by_boundary, by_delay, by_lapse = scores.sum(axis=1)
-        by_rate, by_start = scores[1:3]
-        slopes = {
-            "drift": by_rate @ trials["evidence"],
-            "boundary": by_boundary,
-            "non_decision_s": by_delay,
-            "p_lapse": by_lapse,
+        total, _, _, d_boundary, d_delay, d_lapse = scores.sum(axis=1)
+        d_rate, d_start = scores[1:3]
+        gradient = {
+            "drift": d_rate @ trials["evidence"],
+            "boundary": d_boundary,
+            "non_decision_s": d_delay,
+            "p_lapse": d_lapse,
         }
         if "alpha" in names or "w" in names:
             step = 1e-7 if self.alpha < 0.5 else -1e-7
-            lean, moved = (learned_belief(trials, self.alpha + x, 1) - 0.5 for x in (0, step))
-            slopes |= {"alpha": self.w * (by_start @ (moved - lean)) / step, "w": by_start @ lean}
-        return float(total), np.array([slopes[name] for name in names])
+            bias, moved = (learned_belief(trials, self.alpha + x, 1) - 0.5 for x in (0, step))
+            gradient |= {"alpha": self.w * (d_start @ (moved - bias)) / step, "w": d_start @ bias}
+        return float(total), np.array([gradient[name] for name in names])
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
         from yoked.models.observers.diffusion_kernel import walk

@@ -1,7 +1,8 @@
 """First passages of a drifting random walk between two bounds, compiled.
 
 A walk starts at `start` x `boundary` above the lower bound, which is the first choice. Formulas are
-for the lower bound; the upper one is the same with the drift and the start mirrored.
+for the lower bound; the upper one is the same with the drift and the start mirrored. A name
+such as ``d_rate`` is a derivative with respect to the rate.
 """
 
 import cmath
@@ -15,46 +16,46 @@ from yoked.core.trials import NO_CHOICE
 from yoked.support.compiling import kernel
 
 Floats = NDArray[np.float64]
-WithSlopes = tuple[float, float, float, float, float]
-"""A value, and its slopes along the drift rate, start, boundary and time."""
+WithGradient = tuple[float, float, float, float, float]
+"""A value, and its derivatives with respect to the drift rate, start, boundary and time."""
 _compiled = kernel(nogil=True, error_model="numpy", fastmath={"arcp", "contract"}, forceinline=True)
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 _STEP_S = 0.002
 
 
 @_compiled
-def _density(rate: float, start: float, boundary: float, time: float) -> WithSlopes:
+def _density(rate: float, start: float, boundary: float, time: float) -> WithGradient:
     """Return the density of first meeting a bound at this time, and it being the lower one."""
     if time <= 0:
         return 0.0, 0.0, 0.0, 0.0, 0.0
     u = time / boundary**2
-    tilt = -rate * boundary * start - rate**2 * time / 2
-    total = by_start = by_u = 0.0
+    drift_term = -rate * boundary * start - rate**2 * time / 2
+    total = d_start = d_u = 0.0
     if u < 0.4:  # either series is then exact to 1e-13 with the terms taken
-        # An image's term is the start's own times powers of these two, which spares exponentials.
+        # Each term of the small-time series is `central` times powers of these, which saves exp.
         below, above = math.exp(-2 * (1 - start) / u), math.exp(-2 * (1 + start) / u)
-        own = math.exp(tilt - start**2 / (2 * u)) / (_ROOT_TWO_PI * u * math.sqrt(u))
+        central = math.exp(drift_term - start**2 / (2 * u)) / (_ROOT_TWO_PI * u * math.sqrt(u))
         factors = (below**3 * above, below, 1.0, above, above**3 * below)
         for k in range(-2, 3):
-            image, term = start + 2 * k, own * factors[k + 2]
+            image, term = start + 2 * k, central * factors[k + 2]
             total += image * term
-            by_start += (1 - image**2 / u) * term
-            by_u += (image**2 / u - 3) / (2 * u) * image * term
+            d_start += (1 - image**2 / u) * term
+            d_u += (image**2 / u - 3) / (2 * u) * image * term
     else:
-        fading, term = math.exp(-(math.pi**2) * u / 2), math.exp(tilt)
+        decay, term = math.exp(-(math.pi**2) * u / 2), math.exp(drift_term)
         phase, turn = 1 + 0j, cmath.rect(1.0, math.pi * start)
         for k in range(1, 4):
-            wave, phase, term = k * math.pi, phase * turn, term * fading ** (2 * k - 1)
+            wave, phase, term = k * math.pi, phase * turn, term * decay ** (2 * k - 1)
             total += wave * phase.imag * term
-            by_start += wave**2 * phase.real * term
-            by_u -= wave**3 / 2 * phase.imag * term
+            d_start += wave**2 * phase.real * term
+            d_u -= wave**3 / 2 * phase.imag * term
     density = total / boundary**2
     return (
         density,
         -(boundary * start + rate * time) * density,
-        by_start / boundary**2 - rate * boundary * density,
-        -2 * u * by_u / boundary**3 - (2 / boundary + rate * start) * density,
-        by_u / boundary**4 - rate**2 / 2 * density,
+        d_start / boundary**2 - rate * boundary * density,
+        -2 * u * d_u / boundary**3 - (2 / boundary + rate * start) * density,
+        d_u / boundary**4 - rate**2 / 2 * density,
     )
 
 
@@ -66,33 +67,37 @@ def _scaled_normal_cdf(log_scale: float, x: float) -> float:
 
 
 @_compiled
-def _reached(rate: float, start: float, boundary: float, time: float) -> WithSlopes:
+def _reached(rate: float, start: float, boundary: float, time: float) -> WithGradient:
     """Return the integral of `_density` up to this time, by the method of images."""
-    total = by_rate = by_start = by_boundary = by_time = 0.0
+    total = d_rate = d_start = d_boundary = d_time = 0.0
     if time <= 0:
-        return total, by_rate, by_start, by_boundary, by_time
-    tilt, root = -rate * boundary * start, math.sqrt(time)
+        return total, d_rate, d_start, d_boundary, d_time
+    drift_term, root = -rate * boundary * start, math.sqrt(time)
     for k in range(10_000):
         sign = 1 - 2 * (k % 2)
         share = k + (start if sign > 0 else 1 - start)
         distance = share * boundary
-        ahead = _scaled_normal_cdf(tilt - rate * distance, (rate * time - distance) / root)
-        behind = _scaled_normal_cdf(tilt + rate * distance, (-rate * time - distance) / root)
-        bell = math.exp(tilt - rate**2 * time / 2 - distance**2 / (2 * time)) / _ROOT_TWO_PI / root
-        by_distance = rate * (behind - ahead) - 2 * bell
+        ahead = _scaled_normal_cdf(drift_term - rate * distance, (rate * time - distance) / root)
+        behind = _scaled_normal_cdf(drift_term + rate * distance, (-rate * time - distance) / root)
+        gaussian = (
+            math.exp(drift_term - rate**2 * time / 2 - distance**2 / (2 * time))
+            / _ROOT_TWO_PI
+            / root
+        )
+        d_distance = rate * (behind - ahead) - 2 * gaussian
         total += sign * (ahead + behind)
-        by_rate += sign * distance * (behind - ahead)
-        by_start += by_distance * boundary
-        by_boundary += sign * by_distance * share
-        by_time += sign * bell * distance / time
+        d_rate += sign * distance * (behind - ahead)
+        d_start += d_distance * boundary
+        d_boundary += sign * d_distance * share
+        d_time += sign * gaussian * distance / time
         if ahead + behind < 1e-11:
             break
     return (
         total,
-        by_rate - boundary * start * total,
-        by_start - rate * boundary * total,
-        by_boundary - rate * start * total,
-        by_time,
+        d_rate - boundary * start * total,
+        d_start - rate * boundary * total,
+        d_boundary - rate * start * total,
+        d_time,
     )
 
 
@@ -119,10 +124,10 @@ def score(
     weights: Floats,
     order: NDArray[np.intp],
 ) -> Floats:
-    """Return each trial's weighted log-likelihood, given a response in time, and its slopes.
+    """Return each trial's weighted log-likelihood, given a response in time, and its gradient.
 
-    The rows are the value, then slopes along the rate, start, boundary, delay and lapse rate.
-    Trials are taken in this `order`, so that like ones can share their chance of being in time.
+    The rows are the value, then its derivatives by the rate, start, boundary, delay and lapse rate.
+    Trials are taken in this `order`, so that identical ones reuse their chance of being in time.
     """
     scores, guess = np.zeros((6, len(rates))), 0.5 / deadline
     rate = start = np.nan
@@ -135,19 +140,24 @@ def score(
             lower = _reached(rate, start, boundary, deadline - delay)
             upper = _reached(-rate, 1 - start, boundary, deadline - delay)
         side = 1 - 2 * choices[t]
-        made = _density(side * rate, 0.5 + side * (start - 0.5), boundary, times[t] - delay)
-        density = (1 - p_lapse) * made[0] + p_lapse * guess
+        passage = _density(side * rate, 0.5 + side * (start - 0.5), boundary, times[t] - delay)
+        density = (1 - p_lapse) * passage[0] + p_lapse * guess
         in_time = (1 - p_lapse) * (lower[0] + upper[0]) + p_lapse
         if not density > SMALLEST_PROBABILITY * max(in_time, SMALLEST_PROBABILITY):
             scores[0, t] = weights[t] * math.log(SMALLEST_PROBABILITY)
             continue
-        up, down = weights[t] * (1 - p_lapse) / density, weights[t] * (1 - p_lapse) / in_time
+        per_density, per_in_time = (
+            weights[t] * (1 - p_lapse) / density,
+            weights[t] * (1 - p_lapse) / in_time,
+        )
         scores[0, t] = weights[t] * math.log(density / in_time)
-        scores[1, t] = up * side * made[1] - down * (lower[1] - upper[1])
-        scores[2, t] = up * side * made[2] - down * (lower[2] - upper[2])
-        scores[3, t] = up * made[3] - down * (lower[3] + upper[3])
-        scores[4, t] = down * (lower[4] + upper[4]) - up * made[4]
-        scores[5, t] = (up * (guess - made[0]) - down * (1 - lower[0] - upper[0])) / (1 - p_lapse)
+        scores[1, t] = per_density * side * passage[1] - per_in_time * (lower[1] - upper[1])
+        scores[2, t] = per_density * side * passage[2] - per_in_time * (lower[2] - upper[2])
+        scores[3, t] = per_density * passage[3] - per_in_time * (lower[3] + upper[3])
+        scores[4, t] = per_in_time * (lower[4] + upper[4]) - per_density * passage[4]
+        scores[5, t] = (
+            per_density * (guess - passage[0]) - per_in_time * (1 - lower[0] - upper[0])
+        ) / (1 - p_lapse)
     return scores
 
 
@@ -164,8 +174,8 @@ def walk(
             there = here + rates[t] * step_s + math.sqrt(step_s) * rng.standard_normal()
             # Between two steps the walk is a Brownian bridge, which may touch a bound unseen.
             lower, upper = here * there, (boundary - here) * (boundary - there)
-            unlikeliness = 2 * min(lower, upper) / step_s
-            if unlikeliness < 20 and rng.random() < math.exp(-max(unlikeliness, 0)):
+            minus_log_p = 2 * min(lower, upper) / step_s
+            if minus_log_p < 20 and rng.random() < math.exp(-max(minus_log_p, 0)):
                 time += rng.random() * step_s
                 if time < longest:
                     choices[t], times[t] = upper < lower, time

@@ -1,7 +1,7 @@
 """Bins for the evidence of one tone and of two, as shares of the most that a tone can give.
 
 Evidence piles up in two places: at its peak, and near zero, where every far-off tone lands. Even
-bins blur both piles, and a choice can hang on either, so these bins shrink towards them. They do
+bins blur both piles, and either can decide a choice, so these bins shrink towards them. They do
 not depend on the listener, which lets the rule for adding two tones be worked out just once.
 """
 

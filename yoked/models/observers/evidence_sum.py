@@ -1,4 +1,4 @@
-"""How often three noisy tones' evidence falls short of a criterion, and the slopes of that.
+"""How often three noisy tones' evidence falls short of a criterion, and the gradient of that.
 
 The tones are heard independently, so each distinct tone's evidence is binned once, each distinct
 pair is added once, and a trial only has to add its third tone. `evidence_kernel` does those steps.
@@ -74,24 +74,24 @@ def score(
     columns: Sequence[str],
     weights: Floats,
 ) -> tuple[float, Hearing, Floats]:
-    """Return the weighted log-likelihood, with its slopes along `hearing` and each criterion."""
-    total, by_hearing, by_criterion = 0.0, np.zeros(len(hearing)), np.empty(len(trials))
+    """Return the weighted log-likelihood, and its gradient by `hearing` and each criterion."""
+    total, d_hearing, d_criterion = 0.0, np.zeros(len(hearing)), np.empty(len(trials))
     for triples in _triples(trials, columns):
-        p, slopes = _integrate(hearing, criterion, triples)
+        p, adjoint = _integrate(hearing, criterion, triples)
         choice = trials.choice_index[triples.rows]
         counted = weights[triples.rows] * (choice != NO_CHOICE)
         p_chosen = np.maximum(np.where(choice, 1 - p, p), SMALLEST_PROBABILITY)
         total += counted @ np.log(p_chosen)
-        by_p = counted * (1 - 2 * choice) * (p_chosen > SMALLEST_PROBABILITY) / p_chosen
-        these, by_criterion[triples.rows] = slopes(by_p)
-        by_hearing += these
-    return float(total), Hearing(*by_hearing.tolist()), by_criterion
+        d_p = counted * (1 - 2 * choice) * (p_chosen > SMALLEST_PROBABILITY) / p_chosen
+        part, d_criterion[triples.rows] = adjoint(d_p)
+        d_hearing += part
+    return float(total), Hearing(*d_hearing.tolist()), d_criterion
 
 
 def _integrate(
     hearing: Hearing, criterion: float | Floats, triples: _Triples
 ) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
-    """Return `p_below`, and a function that turns slopes along it into slopes along the inputs."""
+    """Return `p_below`, and its adjoint, which carries a gradient back to the inputs."""
     from yoked.models.observers import evidence_kernel as kernel
 
     # In percept SDs from the midpoint, rising towards the high category.
@@ -99,7 +99,7 @@ def _integrate(
     tones = (triples.tones - hearing.midpoint) / unit
     mean, noise = max(hearing.half_distance / unit, _LEAST_DISTANCE), hearing.noise / abs(unit)
     height = math.exp(max(hearing.log_height, _LEAST_LOG_HEIGHT))
-    peak_at, peak, peak_by_mean, peak_by_height = kernel.find_peak(mean, height)
+    peak_at, peak, d_peak_d_mean, d_peak_d_height = kernel.find_peak(mean, height)
     if isinstance(criterion, float):
         bins, criteria = bins_for(criterion / peak, noise), np.full(len(triples.rows), criterion)
     else:
@@ -115,29 +115,33 @@ def _integrate(
     added = (np.ascontiguousarray(pairs.T), np.ascontiguousarray(masses.T))
     p, density = kernel.add_third(*added, *third)
 
-    def slopes(by_p: Floats) -> tuple[Floats, Floats]:
-        by_pairs, by_masses = kernel.add_third_slopes(*added, *third, by_p)
-        by_pairs = np.ascontiguousarray(by_pairs.T)
-        kernel.add_two_slopes(
-            first, second, *rule, by_pairs, triples.first, triples.second, by_masses
+    def adjoint(d_p: Floats) -> tuple[Floats, Floats]:
+        d_pairs, d_masses = kernel.add_third_adjoint(*added, *third, d_p)
+        d_pairs = np.ascontiguousarray(d_pairs.T)
+        kernel.add_two_adjoint(
+            first, second, *rule, d_pairs, triples.first, triples.second, d_masses
         )
-        by_tones, by_noise, by_crossings = kernel.bin_masses_slopes(
-            tones, noise, crossings[0], by_masses
+        d_tones, d_noise, d_crossings = kernel.bin_masses_adjoint(
+            tones, noise, crossings[0], d_masses
         )
-        by_criteria = by_p * density
-        _, by_log_peak, by_mean, by_height = crossings.reshape(4, -1) @ by_crossings.ravel()
-        by_peak = (by_log_peak - by_criteria @ criteria) / peak
-        by_mean += by_peak * peak_by_mean
-        by_hearing = [
-            -by_tones.sum() / unit,
-            by_mean / unit,
-            -(by_tones @ tones + by_mean * mean + by_noise * noise) / abs(unit),
-            by_noise / abs(unit),
-            (by_height + by_peak * peak_by_height) * (hearing.log_height > _LEAST_LOG_HEIGHT),
+        d_criteria = d_p * density
+        _, d_log_peak, d_mean, d_height = crossings.reshape(4, -1) @ d_crossings.ravel()
+        d_peak = (d_log_peak - d_criteria @ criteria) / peak
+        d_mean += d_peak * d_peak_d_mean
+        if hearing.log_height > _LEAST_LOG_HEIGHT:
+            d_height += d_peak * d_peak_d_height
+        else:
+            d_height = 0.0
+        d_hearing = [
+            -d_tones.sum() / unit,
+            d_mean / unit,
+            -(d_tones @ tones + d_mean * mean + d_noise * noise) / abs(unit),
+            d_noise / abs(unit),
+            d_height,
         ]
-        return np.array(by_hearing), by_criteria / peak
+        return np.array(d_hearing), d_criteria / peak
 
-    return p, slopes
+    return p, adjoint
 
 
 def _triples(trials: Trials, columns: Sequence[str]) -> list[_Triples]:

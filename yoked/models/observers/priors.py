@@ -105,8 +105,8 @@ class _Criterion(Observer):
             weights,
             *map(float, (self.sigma, *self._learning)),
         )
-        slopes = {"sigma": sigma, "alpha": alpha, "w": w}
-        return total, np.array([slopes[name] for name in names])
+        gradient = {"sigma": sigma, "alpha": alpha, "w": w}
+        return total, np.array([gradient[name] for name in names])
 
     def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
         return expectations(trials, self.belief(trials))

@@ -46,7 +46,8 @@ class Psychometric(Observer):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        vars(self)["requires"] = (self.axis or "evidence", *["answer"] * self.of_accuracy)
+        axis = self.axis or "evidence"
+        vars(self)["requires"] = (axis, "answer") if self.of_accuracy else (axis,)
 
     def predict(self, trials: Trials) -> Probabilities:
         rise = ndtr((trials[self.requires[0]] - self.threshold) / self.spread)
@@ -71,25 +72,26 @@ class Psychometric(Observer):
         axis = self.axis or task.psychometric.column  # type: ignore[union-attr]
         curve = self._replace(axis=axis, of_accuracy=self.of_accuracy or len(task.choices) > 2)
         example, usual = example_session(task), Psychometric.parameters()
-        unsuited = [
+        unscaled = [
             name
             for name in ("threshold", "spread")
             if self.parameters()[name].bounds == usual[name].bounds
         ]
-        if not unsuited:
+        if not unscaled:
             return curve
         if axis not in example:
             raise unknown_name(f"column of the design of '{task.name}'", axis, example.columns)
         middle = float(np.mean(example[axis]))
         sd = float(np.std(example[axis])) or abs(middle) / 2 or 1
-        suited = {
+        scaled = {
             "threshold": [middle + step * sd for step in (-100, -0.3, 0, 0.3, 100)],
             "spread": [step * sd for step in (0.001, 0.4, 0.8, 1.3, 1000)],
         }
-        for name in unsuited:
-            lowest, low, typical, high, highest = suited[name]
+        for name in unscaled:
+            lowest, low, typical, high, highest = scaled[name]
             declared, value = self.parameters()[name], getattr(self, name)
-            if declared.free and value == getattr(Psychometric, name) and not low <= value <= high:
+            is_default = value == getattr(Psychometric, name)
+            if declared.free and is_default and not low <= value <= high:
                 value = typical
             if declared.plausible != usual[name].plausible:
                 low, high = declared.plausible

@@ -127,7 +127,7 @@ class _Listener(Observer):
         return signal / (signal + self._distractor_height)
 
     def relevance_metric(self) -> float:
-        """Return the share of one tone's sway over the posterior that outlying tones have.
+        """Return the share of one tone's influence on the posterior that outlying tones have.
 
         It is near 0 for a listener who disregards distractors, and near 1 for one who heeds them.
 
@@ -137,8 +137,10 @@ class _Listener(Observer):
         evidence = self.evidence(_METRIC_PERCEPTS)
         others = np.add.outer(evidence, evidence).ravel() - logit(self.p_low)  # type: ignore[attr-defined]
         posterior = expit(np.add.outer(evidence, others)).mean(axis=1)
-        sway = np.abs(posterior - (posterior[0] + posterior[-1]) / 2)
-        return float(sway[_IS_OUTLYING].sum() / sway.sum()) if sway.any() else math.nan
+        influence = np.abs(posterior - (posterior[0] + posterior[-1]) / 2)
+        return (
+            float(influence[_IS_OUTLYING].sum() / influence.sum()) if influence.any() else math.nan
+        )
 
     def quantities(self) -> Mapping[str, float]:
         return {
@@ -164,7 +166,8 @@ class _Listener(Observer):
         listener = self
         for name, value in zip(("mu_low", "mu_high", "sigma"), design, strict=True):
             declared, usual = self.parameters()[name], getattr(_Listener, name)
-            if not declared.given and getattr(self, name) == usual != value:
+            is_unset = not declared.given and getattr(self, name) == usual
+            if is_unset and value != usual:
                 span = np.multiply(declared.plausible, value / usual).clip(*declared.bounds)
                 listener = listener.with_values({name: value})
                 listener = listener.redeclaring(name, plausible=tuple(span.round(4).tolist()))
@@ -174,7 +177,7 @@ class _Listener(Observer):
         means = (self.mu_low, self.mu_high)
         return [np.subtract(percepts, mean) / self._percept_sd for mean in means]
 
-    def _predict_heeding_all(self, trials: Trials) -> Probabilities:
+    def _predict_without_distractors(self, trials: Trials) -> Probabilities:
         """With no distractors, evidence is linear in the percept, so its sum is normal."""
         gain = abs(self.mu_high - self.mu_low) / self._percept_sd**2
         mean = self.evidence(_log_tones(trials)).sum(axis=1) - logit(self.belief_in_low(trials))
@@ -189,7 +192,7 @@ class Signal(_Listener):
     p_low: float = _prior_of_low()
 
     def predict(self, trials: Trials) -> Probabilities:
-        return self._predict_heeding_all(trials)
+        return self._predict_without_distractors(trials)
 
 
 @dataclass(frozen=True)
@@ -209,7 +212,7 @@ class Probabilistic(_Listener):
 
     def predict(self, trials: Trials) -> Probabilities:
         if self.p_distractor == 0:
-            return self._predict_heeding_all(trials)
+            return self._predict_without_distractors(trials)
         p_low = evidence_sum.p_below(self._hearing, self._criterion(trials), trials, TONES)
         return np.column_stack([p_low, 1 - p_low])
 
@@ -219,17 +222,17 @@ class Probabilistic(_Listener):
         if self.p_distractor == 0:
             return super().gradient(trials, names, weights)
         hearing, criterion = self._hearing, self._criterion(trials)
-        total, by, by_criterion = evidence_sum.score(hearing, criterion, trials, TONES, weights)
-        by_sd = (by.percept_sd + by.log_height / self._percept_sd) / self._percept_sd
-        slopes = {
-            "mu_low": (by.midpoint - by.half_distance) / 2,
-            "mu_high": (by.midpoint + by.half_distance) / 2,
-            "sigma": by_sd * self.sigma,
-            "sigma_sensory": by_sd * self.sigma_sensory + by.noise,
-            "p_distractor": by.log_height / (self.p_distractor * (1 - self.p_distractor)),
-            **self._slopes_of_prior(trials, by_criterion),
+        total, d, d_criterion = evidence_sum.score(hearing, criterion, trials, TONES, weights)
+        d_sd = (d.percept_sd + d.log_height / self._percept_sd) / self._percept_sd
+        gradient = {
+            "mu_low": (d.midpoint - d.half_distance) / 2,
+            "mu_high": (d.midpoint + d.half_distance) / 2,
+            "sigma": d_sd * self.sigma,
+            "sigma_sensory": d_sd * self.sigma_sensory + d.noise,
+            "p_distractor": d.log_height / (self.p_distractor * (1 - self.p_distractor)),
+            **self._gradient_of_prior(trials, d_criterion),
         }
-        return total, np.array([slopes[name] for name in names])
+        return total, np.array([gradient[name] for name in names])
 
     @property
     def _hearing(self) -> evidence_sum.Hearing:
@@ -244,10 +247,10 @@ class Probabilistic(_Listener):
     def _criterion(self, trials: Trials) -> float | NDArray[np.float64]:
         return math.log(self.p_low / (1 - self.p_low))
 
-    def _slopes_of_prior(
-        self, trials: Trials, by_criterion: NDArray[np.float64]
+    def _gradient_of_prior(
+        self, trials: Trials, d_criterion: NDArray[np.float64]
     ) -> dict[str, float]:
-        return {"p_low": by_criterion.sum() / (self.p_low * (1 - self.p_low))}
+        return {"p_low": d_criterion.sum() / (self.p_low * (1 - self.p_low))}
 
 
 @dataclass(frozen=True)
@@ -279,18 +282,18 @@ class LearningProbabilistic(Probabilistic):
     def _criterion(self, trials: Trials) -> NDArray[np.float64]:
         return logit(self.belief_in_low(trials))
 
-    def _slopes_of_prior(
-        self, trials: Trials, by_criterion: NDArray[np.float64]
+    def _gradient_of_prior(
+        self, trials: Trials, d_criterion: NDArray[np.float64]
     ) -> dict[str, float]:
         recent, step = self._recent_lows(trials, self.memory_trials), 1e-7
-        longer = (self._recent_lows(trials, self.memory_trials + step) - recent) / step
+        d_recent_d_memory = (self._recent_lows(trials, self.memory_trials + step) - recent) / step
         belief = self.p_low + self.previous_weight * recent
         inside = (belief >= LEAST_PRIOR) & (belief <= 1 - LEAST_PRIOR)
-        by_belief = np.divide(
-            by_criterion, belief * (1 - belief), np.zeros(len(belief)), where=inside
+        d_belief = np.divide(
+            d_criterion, belief * (1 - belief), np.zeros(len(belief)), where=inside
         )
         return {
-            "p_low": by_belief.sum(),
-            "previous_weight": by_belief @ recent,
-            "memory_trials": self.previous_weight * (by_belief @ longer),
+            "p_low": d_belief.sum(),
+            "previous_weight": d_belief @ recent,
+            "memory_trials": self.previous_weight * (d_belief @ d_recent_d_memory),
         }

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from yoked.analysis.fitting.figures import draw_estimates, parameter_panels, row_places
+from yoked.analysis.fitting.figures import draw_estimates, parameter_panels, row_heights
 from yoked.analysis.fitting.hierarchical.results import HierarchicalFit
 from yoked.core.labels import capitalised, column_label
 from yoked.core.observer import Observer
@@ -26,7 +26,7 @@ def plot_estimates(
             figure, rows, {k: observer.parameters()[k] for k in medians.index}
         )
         for name, axes in panels.items():
-            median, y = medians.loc[name], row_places(rows, name)
+            median, y = medians.loc[name], row_heights(rows, name)
             axes.axvspan(median["lower"], median["upper"], color=GUIDE, alpha=0.2, linewidth=0)
             axes.axvline(median["estimate"], color=GUIDE, linewidth=1, label="Population median")
             if separate is not None:
@@ -55,6 +55,7 @@ def plot_checks(fit: HierarchicalFit, task: Task) -> Figure:
             axes.set_title(fitted(capitalised(measure), inches))
             column = by.removeprefix("by ")
             axes.set_xlabel(fitted(column_label(task, column), inches + 0.2, n_lines=3))
-            axes.set_ylabel("Observed less predicted" * ((index - 1) % n_columns == 0))
+            if (index - 1) % n_columns == 0:
+                axes.set_ylabel("Observed less predicted")
         add_legend(figure, legend_entries([axes]))
     return figure

@@ -28,10 +28,10 @@ class _LogLikelihood(Op):
         return Apply(self, [scaled], [pt.dscalar(), scaled.type()])
 
     def perform(self, node: Apply, inputs: list[Floats], outputs: list[list[Any]]) -> None:
-        totals, slopes = np.array(-np.inf), np.zeros(inputs[0].shape)
+        totals, gradients = np.array(-np.inf), np.zeros(inputs[0].shape)
         if np.isfinite(inputs[0]).all():
-            totals, slopes = self.surface(inputs[0])
-        outputs[0][0], outputs[1][0] = np.array(totals.sum()), np.ascontiguousarray(slopes)
+            totals, gradients = self.surface(inputs[0])
+        outputs[0][0], outputs[1][0] = np.array(totals.sum()), np.ascontiguousarray(gradients)
 
     def L_op(self, inputs: list[Any], outputs: list[Any], output_grads: list[Any]) -> list[Any]:
         return [output_grads[0] * outputs[1]]
@@ -68,31 +68,35 @@ def population_model(surface: Surface) -> pm.Model:
             session_sd = pm.HalfNormal("session_sd", 1, shape=len(varying), dims="varying")
 
         def draw(column: int, mode: Any, precision: Any) -> Any:
-            """Return one parameter of each session, given the sketches of its likelihood."""
-            name, pull = names[column], mode * (precision + 1)
+            """Return one parameter of each session, given its likelihood's mode and precision."""
+            name, shift = names[column], mode * (precision + 1)
             own_sd = session_sd[varying.index(name)] if name in varying else 0
-            pooled = [precision, pull]
+            pooled = [precision, shift]
             if has_repeats:
-                diluted = (each / (1 + precision * own_sd**2) for each in pooled)
-                pooled = [pt.zeros(len(people))[person].inc(each) for each in diluted]
+                per_person = (each / (1 + precision * own_sd**2) for each in pooled)
+                pooled = [pt.zeros(len(people))[person].inc(each) for each in per_person]
             drawn = _normal(f"{name}_by_person", len(people), mean[column], sd[column], *pooled)
             drawn = drawn[person] if has_repeats else drawn
             if name not in varying:
                 return drawn
-            return _normal(f"{name}_by_session", len(sessions), drawn, own_sd, precision, pull)
+            return _normal(f"{name}_by_session", len(sessions), drawn, own_sd, precision, shift)
 
-        rough = surface.sketches
-        columns = {surface.leader: draw(surface.leader, rough.leader_mode, rough.leader_precision)}
-        angle = pt.arccos(0.999999 * pt.tanh(columns[surface.leader] / REACH))
-        series = pt.cos(angle[:, None] * np.arange(rough.modes.shape[1]))
-        departures: list[Any] = []
-        for place, column in enumerate(surface.others):
-            mode = (series * rough.modes[..., place]).sum(axis=1)
-            for before, departure in enumerate(departures):
-                mode += (series * rough.shears[..., place, before]).sum(axis=1) * departure
-            precision = pt.exp((series * rough.log_precisions[..., place]).sum(axis=1))
+        laplace = surface.laplace
+        columns = {
+            surface.profiled: draw(
+                surface.profiled, laplace.profiled_mode, laplace.profiled_precision
+            )
+        }
+        angle = pt.arccos(0.999999 * pt.tanh(columns[surface.profiled] / REACH))
+        series = pt.cos(angle[:, None] * np.arange(laplace.modes.shape[1]))
+        residuals: list[Any] = []
+        for entry, column in enumerate(surface.others):
+            mode = (series * laplace.modes[..., entry]).sum(axis=1)
+            for before, residual in enumerate(residuals):
+                mode += (series * laplace.shears[..., entry, before]).sum(axis=1) * residual
+            precision = pt.exp((series * laplace.log_precisions[..., entry]).sum(axis=1))
             columns[column] = draw(column, mode, precision)
-            departures.append(columns[column] - mode)
+            residuals.append(columns[column] - mode)
         scaled = pt.stack([columns[column] for column in range(len(names))], axis=1)
         values = surface.scale.values
         pm.Deterministic("median", values(mean, pt.sigmoid), dims="parameter")
@@ -102,14 +106,15 @@ def population_model(surface: Surface) -> pm.Model:
     return model
 
 
-def _normal(name: str, size: int, mean: Any, sd: Any, precision: Any, pull: Any) -> Any:
-    """Return values ~ Normal(mean, sd), sampled as offsets from where data will put them.
+def _normal(name: str, size: int, mean: Any, sd: Any, precision: Any, shift: Any) -> Any:
+    """Return values ~ Normal(mean, sd), sampled as offsets from their approximate posterior.
 
-    The model is the same whatever `precision` and `pull` are. With good ones, the offsets hardly
-    depend on the population, so there is no funnel whether a parameter is well measured or not.
+    `precision` and `shift`, its product with the mean, describe the likelihood. The model is the
+    same whatever they are. With good ones, the offsets hardly depend on the population, so there
+    is no funnel whether a parameter is well measured or not.
     """
     spread = (1 / sd**2 + precision) ** -0.5
-    centre = spread**2 * (mean / sd**2 + pull)
+    centre = spread**2 * (mean / sd**2 + shift)
     offset = pm.Normal(
         name, (mean - centre) / spread, sd / spread, shape=size, initval=np.zeros(size)
     )

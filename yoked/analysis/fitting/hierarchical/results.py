@@ -152,9 +152,9 @@ def _check(
         variables = {name: (dims, array.reshape(shape)) for name, array in arrays.items()}
         return xr.Dataset(variables, {"chain": values["chain"], "draw": values["draw"]})
 
-    replicated: dict[str, Any] = {"choice": np.hstack(choices)} | (
-        {"response_time": np.hstack(times)} if times else {}
-    )
+    replicated: dict[str, Any] = {"choice": np.hstack(choices)}
+    if times:
+        replicated["response_time"] = np.hstack(times)
     observed = {name: ("trial", trials[name]) for name in ("participant", "session", *replicated)}
     trace["observed_data"] = xr.Dataset(observed | {"choice": ("trial", trials.choice_index)})
     trace["log_likelihood"] = group(choice=np.hstack(scores))
@@ -172,7 +172,7 @@ def _check(
 def _table_shift(surface: Surface, trace: Any, n_trials: list[int]) -> float:
     """Return the most, in posterior SDs, that a session's table has moved one of its estimates.
 
-    The draws are weighted by the observer's own likelihood over the table's, which undoes it.
+    Importance weights, the exact likelihood over the table's, give the estimate without the table.
     """
     exact = trace["log_likelihood"]["choice"]
     scaled = trace["posterior"]["scaled"].sel(draw=exact["draw"]).to_numpy()
@@ -185,6 +185,7 @@ def _table_shift(surface: Surface, trace: Any, n_trials: list[int]) -> float:
 
 
 def _cautions(diagnostics: dict[str, Any]) -> Iterator[str]:
+    # The first two are negated so that NaN fails them.
     if not diagnostics["max_r_hat"] <= MOST_R_HAT:
         yield (
             f"the chains disagree (R-hat {diagnostics['max_r_hat']:.4f}, above {MOST_R_HAT}). Do "

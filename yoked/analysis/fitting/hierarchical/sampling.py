@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from yoked.analysis.fitting.hierarchical.results import HierarchicalFit, summarise
 from yoked.analysis.fitting.hierarchical.surface import Surface
-from yoked.analysis.fitting.likelihood import Likelihood, counted_trials
+from yoked.analysis.fitting.likelihood import Likelihood, counted_trials, free_parameters
 from yoked.analysis.fitting.maximum_likelihood import prepare_fits
 from yoked.core.observer import Observer
 from yoked.core.table import require_one_record_a_session
@@ -114,7 +114,7 @@ def _prepare(task: Task, observer: Observer, trials: pd.DataFrame) -> tuple[Obse
     require_one_record_a_session(table)
     (observer,), people = prepare_fits(task, observer, table, keep=task.conditions)
     sessions = [each for own in people for each in own if counted_trials(observer, each).any()]
-    if not any(declared.free for declared in observer.parameters().values()):
+    if not free_parameters(observer):
         raise YokedError(f"'{observer.name}' has no free parameter to give a population.")
     if len({session.key.participant for session in sessions}) < 2:
         raise YokedError("A hierarchical fit needs at least 2 participants with trials to score.")

@@ -11,14 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import NdBSpline, make_interp_spline
 
-from yoked.analysis.fitting.hierarchical.laplace import REACH, Scale, Sketch, choose_leader, sketch
+from yoked.analysis.fitting.hierarchical.laplace import (
+    REACH,
+    Laplace,
+    Scale,
+    approximate,
+    choose_profiled,
+)
 from yoked.analysis.fitting.likelihood import Floats, Likelihood
 from yoked.support.progress import track
 
 Rows = NDArray[np.intp]
-# Nodes along the leader and along each other parameter, and the SD of the errors that will pass.
-# What fails the first is mostly a step in the likelihood, which would make the sampler diverge. The
-# second blurs it over a fraction of an SD: errors are large beside it, but they cancel.
+# The tables to try in turn: nodes along the profiled parameter, nodes along each other one, and the
+# largest SD of errors that passes. A session fails the first mostly for a step in its likelihood,
+# which would make the sampler diverge. The second smooths such a step over a fraction of an SD, so
+# its errors are large beside the step, but cancel.
 _TABLES = ((17, 9, 0.1), (25, 21, 0.5))
 _MOST_NODES = 15_000
 _HALF_WIDTH = 5.0
@@ -28,67 +35,67 @@ _STEP = 1e-6
 
 
 class Surface:
-    """The sessions' likelihoods on the `Scale`, with their sketches and tables."""
+    """The sessions' likelihoods on the `Scale`, with their Laplace approximations and tables."""
 
     def __init__(self, likelihoods: Sequence[Likelihood], *, tabulate: bool) -> None:
         self.likelihoods, self.scale = likelihoods, Scale(likelihoods[0])
-        self.leader = choose_leader(likelihoods, self.scale)
-        self.others = [each for each in range(len(likelihoods[0].names)) if each != self.leader]
+        self.profiled = choose_profiled(likelihoods, self.scale)
+        self.others = [each for each in range(len(likelihoods[0].names)) if each != self.profiled]
         sessions = track(likelihoods, total=len(likelihoods), label="Sketching likelihoods")
-        sketches = [sketch(each, self.scale, self.leader) for each in sessions]
-        self.sketches = Sketch(*map(np.array, zip(*sketches, strict=True)))
+        laplace = [approximate(each, self.scale, self.profiled) for each in sessions]
+        self.laplace = Laplace(*map(np.array, zip(*laplace, strict=True)))
         """Each field has the sessions along its first axis."""
-        self._leader_sd = ((self.sketches.leader_precision + 1) ** -0.5).clip(max=_WIDEST_SD)
+        self._profiled_sd = ((self.laplace.profiled_precision + 1) ** -0.5).clip(max=_WIDEST_SD)
         self.is_tabulated = np.zeros(len(likelihoods), bool)
         self._tables: list[tuple[Rows, Rows, NdBSpline]] = []
-        """The sessions that each spline serves, and their places along its first axis."""
-        for n_leader, n_other, tolerance in _TABLES if tabulate else ():
-            shape = (n_leader, *[n_other] * len(self.others))
+        """The sessions that each spline serves, and their positions along its first axis."""
+        for n_profiled, n_other, tolerance in _TABLES if tabulate else ():
+            shape = (n_profiled, *[n_other] * len(self.others))
             if np.prod(shape) <= _MOST_NODES and not self.is_tabulated.all():
                 self._tabulate(np.flatnonzero(~self.is_tabulated), shape, tolerance)
 
     def __call__(self, scaled: Floats) -> tuple[Floats, Floats]:
-        """Return each session's log-likelihood and slopes, given sessions by parameters."""
+        """Return each session's log-likelihood and gradient, given sessions by parameters."""
         steps = _STEP * np.eye(scaled.shape[1] + 1, scaled.shape[1], -1)
         read = self.from_tables(scaled[:, None] + steps)
-        totals, slopes = read[:, 0], (read[:, 1:] - read[:, :1]) / _STEP
+        totals, gradients = read[:, 0], (read[:, 1:] - read[:, :1]) / _STEP
         for row in np.isnan(read.sum(axis=1)).nonzero()[0]:
-            totals[row], by_value = self.likelihoods[row].gradient(self.scale.values(scaled[row]))
-            slopes[row] = by_value * self.scale.stretch(scaled[row])
-        return totals, slopes
+            totals[row], gradient = self.likelihoods[row].gradient(self.scale.values(scaled[row]))
+            gradients[row] = gradient * self.scale.jacobian(scaled[row])
+        return totals, gradients
 
     def from_tables(self, scaled: Floats) -> Floats:
         """Read the tables at sessions by points by parameters; NaN where they have no value."""
         read = np.full(scaled.shape[:2], np.nan)
         if not self._tables:
             return read
-        lead = scaled[..., self.leader]
-        modes, sds, shears = self._ridges(lead)
+        along = scaled[..., self.profiled]
+        modes, sds, shears = self._ridges(along)
         departures = scaled[..., self.others] - modes
         for before in range(len(self.others) - 1):
             departures -= shears[..., before] * departures[..., before, None]
-        offsets = np.empty((*lead.shape, scaled.shape[2] + 1))
-        offsets[..., 1] = (lead - self.sketches.leader_mode[:, None]) / self._leader_sd[:, None]
+        offsets = np.empty((*along.shape, scaled.shape[2] + 1))
+        offsets[..., 1] = (along - self.laplace.profiled_mode[:, None]) / self._profiled_sd[:, None]
         offsets[..., 2:] = departures / sds
-        for rows, places, spline in self._tables:
-            offsets[rows, :, 0] = places[:, None] + 0.5
+        for rows, positions, spline in self._tables:
+            offsets[rows, :, 0] = positions[:, None] + 0.5
             read[rows] = spline(offsets[rows])
         return read
 
     def points(self, offsets: Floats) -> Floats:
         """Return, for each session, the points that lie these many SDs off its ridge."""
         scaled = np.empty((len(self.likelihoods), *offsets.shape))
-        lead = self.sketches.leader_mode[:, None] + self._leader_sd[:, None] * offsets[:, 0]
-        modes, sds, shears = self._ridges(lead)
+        along = self.laplace.profiled_mode[:, None] + self._profiled_sd[:, None] * offsets[:, 0]
+        modes, sds, shears = self._ridges(along)
         own = sds * offsets[:, 1:]
-        scaled[..., self.leader] = lead
+        scaled[..., self.profiled] = along
         scaled[..., self.others] = modes + own + np.einsum("spij,spj->spi", shears, own)
         return scaled
 
-    def _ridges(self, lead: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the others' modes, SDs and shears, given sessions by values of the leader."""
-        *_, modes, log_precisions, shears = self.sketches
-        series = np.cos(np.arccos(np.tanh(lead / REACH))[..., None] * np.arange(modes.shape[1]))
+    def _ridges(self, along: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the others' modes, SDs and shears, given sessions by profiled values."""
+        *_, modes, log_precisions, shears = self.laplace
+        series = np.cos(np.arccos(np.tanh(along / REACH))[..., None] * np.arange(modes.shape[1]))
         sds = (np.exp(series @ log_precisions) + 1) ** -0.5
         return series @ modes, sds, np.einsum("spn,snij->spij", series, shears)
 
@@ -110,7 +117,9 @@ class Surface:
             knots.append(along.t)
         spline = NdBSpline(tuple(knots), coefficients, (0, *[3] * len(axes)), extrapolate=False)
 
-        read = [spline(np.insert(tests, 0, place + 0.5, axis=1)) for place in range(len(rows))]
+        read = [
+            spline(np.insert(tests, 0, position + 0.5, axis=1)) for position in range(len(rows))
+        ]
         passed = is_finite & ((read - totals[:, len(grid) :]).std(axis=1) < tolerance)
         if passed.any():
             self._tables.append((rows[passed], np.flatnonzero(passed), spline))
