@@ -14,7 +14,7 @@ def test_stopped_and_overlapping_commands_damage_nothing_and_leave_nothing_stale
     cases = ["init", "import", "simulate", "withdraw", "fit"]
     done = subprocess.run(
         [sys.executable, "-m", "benchmarks.check_faults", "1", *cases],
-        cwd=Path(__file__).parents[2],
+        cwd=Path(__file__).parents[1],
         capture_output=True,
         text=True,
     )

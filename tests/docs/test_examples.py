@@ -61,6 +61,8 @@ def test_the_examples_work_as_written(page, tmp_path, monkeypatch):
 
 
 def run_python(code, script, where):
+    if code.startswith("# yoked/"):  # a file of the package, which tests/steps tries in a copy
+        return
     if named := re.match(r"# (\w+\.py)\n", code):
         Path(named[1]).write_text(code, "utf-8")
     exec(compile(code, where, "exec"), vars(script))

@@ -9,11 +9,12 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from tests.steps.results import sections
 from yoked.core.schedule import draw_schedule
 from yoked.core.triggers import RESPONSE_CODES, block_code, counter_code
-from yoked.lab import section as sessions
 from yoked.lab.journal import journal_records, read_journal, stimulus_intervals
 from yoked.lab.scenes.layers import Quads
+from yoked.steps.sessions import Sessions
 from yoked.study.cohort import Cohort
 from yoked.study.sessions.running import run
 from yoked.study.store import load_trials
@@ -80,7 +81,7 @@ def test_a_whole_session_keeps_its_times_and_reaches_the_report(make_study, boot
     assert verdicts(outcome)["Frames"] == "pass"
     assert "Luminance" in (outcome.folder.path / "sheet-run-1.txt").read_text()
 
-    (section,) = sessions.sections(Cohort.load(study))
+    (section,) = sections(Sessions, Cohort.load(study))
     figure = next(block for block in section.blocks if hasattr(block, "figure"))
     n_frames = round(100 * (trials["noise_s"] + 0.6).sum())
     assert figure.source.to_numpy().tolist() == [[10, n_frames]]

@@ -12,8 +12,8 @@ from tests.lab.conftest import booth, make_study  # noqa: F401
 from tests.lab.test_sessions import PATCHED, answer
 from tests.steps.results import methods, sections
 from yoked.models import Diffusion, FixedCriterion
-from yoked.steps import designs
 from yoked.steps.compare import Compare
+from yoked.steps.designs import Designs
 from yoked.steps.fit import fit_study
 from yoked.steps.hierarchical import fit_study_hierarchical
 from yoked.steps.plan import Plan
@@ -62,7 +62,7 @@ def test_an_edit_leaves_stored_sessions_alone_and_says_so(flicker, capsys):
     assert "keep that design" in capsys.readouterr().err
     add_trials(study, corrected, replace=True)
     assert sigmas(study)["p1"] < 0.6 * before["p1"]
-    assert not designs.sections(yk.Cohort.load(study))
+    assert not sections(Designs, yk.Cohort.load(study))
 
 
 def test_sessions_of_two_designs_get_what_each_would_alone(flicker, tmp_path):
@@ -73,7 +73,7 @@ def test_sessions_of_two_designs_get_what_each_would_alone(flicker, tmp_path):
         add_trials(each, person(study, "p22"))
     assert sigmas(study) == pytest.approx(before | sigmas(alone), rel=1e-3)
     cohort = yk.Cohort.load(study)
-    assert "had 2 designs" in designs.sections(cohort)[0].findings[-1]
+    assert "had 2 designs" in sections(Designs, cohort)[0].findings[-1]
     assert set(Analysis(cohort)[Compare].participants["participant"]) == {"p1", "p22"}
 
 
@@ -140,7 +140,7 @@ def test_a_session_is_not_described_by_later_code(make_study, booth, monkeypatch
     study = make_study("orientation", rig=PATCHED, n_practice=0)
     answer(booth, *[("f", 0.25)] * 2)
     yk.run(study, n_trials=2, consented=True, screened=True)
-    assert not designs.sections(yk.Cohort.load(study))
+    assert not sections(Designs, yk.Cohort.load(study))
     before = type(study.task).timeline
 
     def slower(task, trial):
@@ -149,4 +149,4 @@ def test_a_session_is_not_described_by_later_code(make_study, booth, monkeypatch
     monkeypatch.setattr(type(study.task), "timeline", slower)
     cohort = yk.Cohort.load(study)
     assert "770 ms" not in methods(cohort)["Task"]
-    assert "code no longer gives" in designs.sections(cohort)[0].findings[0]
+    assert "code no longer gives" in sections(Designs, cohort)[0].findings[0]

@@ -15,7 +15,7 @@ from yoked.lab.settings import SessionSettings
 from yoked.steps.plan import deviations, plan_content
 from yoked.study.plans import frozen_plan
 
-STORED = Path(__file__).parent / "format-1" / "made-up"
+STORED = Path(__file__).parents[1] / "study" / "format-1" / "made-up"
 ADDITIONS = {
     "core/events.py": ["    locks_eeg: bool = False\n", "    match_luminance: bool = False\n"],
     "core/declarations.py": ["    given: bool = False\n"],

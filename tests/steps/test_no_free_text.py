@@ -25,7 +25,7 @@ def plant_in_journal(path):
 
 def test_a_name_typed_anywhere_is_in_no_result(tmp_path):
     pytest.importorskip("mne")
-    root = shutil.copytree(Path(__file__).parents[1] / "format-1/made-up", tmp_path / "s")
+    root = shutil.copytree(Path(__file__).parents[1] / "study/format-1/made-up", tmp_path / "s")
     first, second = root / "data/sub-p001/ses-1", root / "data/sub-p002/ses-1"
     second.mkdir(parents=True)
     journal = (first / "journal.jsonl").read_text("utf-8")

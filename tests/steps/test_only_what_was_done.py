@@ -4,11 +4,12 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from yoked.analysis.behaviour.omissions import omissions
-from yoked.steps.methods_text import methods
 
 import yoked as yk
 from tests.steps.test_designs import QUICK, edited, person
+from yoked.steps.eeg import Eeg
+from yoked.steps.methods import Methods
+from yoked.steps.not_done import NotDone
 from yoked.steps.step import Analysis
 from yoked.study.store import add_trials
 
@@ -20,9 +21,8 @@ def study(tmp_path):
 
 def told(study, trials):
     add_trials(study, trials)
-    cohort = yk.Cohort.load(study)
-    behaviour = Analysis(cohort).behaviour
-    return " ".join(omissions(cohort, behaviour, None)), methods(cohort, behaviour=behaviour)
+    analysis = Analysis(yk.Cohort.load(study))
+    return " ".join(analysis[NotDone] or ()), analysis[Methods]
 
 
 def people(study):
@@ -59,5 +59,5 @@ def test_a_rule_with_nothing_to_judge_is_named_and_not_described(study):
 def test_recordings_that_all_failed_are_counted_and_not_described(study):
     add_trials(study, person(study, "a"))
     failed = SimpleNamespace(sessions=["one"], measured=[])
-    text = methods(yk.Cohort.load(study), eeg=failed)
+    text = Eeg(Analysis(yk.Cohort.load(study))).methods(failed)
     assert text["EEG"] == "0 of 1 recording could be analysed."

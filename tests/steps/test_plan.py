@@ -1,9 +1,9 @@
 import pytest
-from yoked.steps.methods_text import methods
 
 import yoked as yk
+from tests.steps.results import methods, sections
 from yoked.models import LearnedPrior
-from yoked.steps.plan import deviations, plan_sections
+from yoked.steps.plan import Plan, deviations
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_later_changes_are_listed_and_cannot_be_frozen_away(study):
     found = {name: (planned, now) for name, planned, now in deviations(study, plan)}
     assert found["exclusions.min_accuracy"] == (None, 0.6)
     assert found["fit.lapses"] == (False, True)
-    assert "deviations from it" in plan_sections(yk.Cohort.load(study))[0].findings[0]
+    assert "deviations from it" in sections(Plan, yk.Cohort.load(study))[0].findings[0]
     with pytest.raises(yk.YokedError, match="cannot be frozen again"):
         yk.freeze(study)
 
@@ -50,7 +50,7 @@ def test_editing_the_plan_itself_is_a_deviation(study):
     path = study.root / "plans" / "plan-1.json"
     path.write_text(path.read_text().replace('"fit.n_starts": 3', '"fit.n_starts": 9'))
     add_person(study := edited(study, "n_starts = 3", "n_starts = 9"), "p1")
-    (section,) = plan_sections(yk.Cohort.load(study))
+    (section,) = sections(Plan, yk.Cohort.load(study))
     assert section.blocks[1].table["What"].tolist() == ["the plan's own file was edited: hash"]
 
 
@@ -67,7 +67,7 @@ def test_pilots_are_kept_apart(study):
     )
     assert set(pilots.trials["participant"]) == {"early"}
     assert pilots.results == study.results / "pilots"
-    assert "Left out: 1 pilot" in plan_sections(people)[0].findings[1]
+    assert "Left out: 1 pilot" in sections(Plan, people)[0].findings[1]
 
 
 def test_methods_give_the_studys_own_numbers(study):

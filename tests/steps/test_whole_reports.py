@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import yoked as yk
-from tests.legibility import Page
+from tests.legibility import Page, legible_figures  # noqa: F401
 from yoked.models import LearnedPrior
 from yoked.report.page import FigureBlock
 from yoked.report.style import NETWORK
