@@ -11,6 +11,7 @@ from importlib import import_module
 import yoked as yk
 from benchmarks import fitting_peers as peers
 from benchmarks.measure import Row, each_of, in_own_process, median_seconds, peak_mb_of
+from tests.models.observers.pyddm_fit import diffusion_with_pyddm
 from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Flicker, Tones
 from yoked.models import Diffusion, Probabilistic
@@ -75,7 +76,7 @@ def tone_rows():
 def diffusion_rows():
     task, observer = Flicker(n_staircase=0, noise_after_s=1.2), Diffusion().fixing(alpha=0, w=0)
     trials = yk.simulate(task, observer, n_participants=N_PEOPLE, seed=1)
-    pyddm = partial(peers.diffusion_with_pyddm, deadline_s=2.04)
+    pyddm = partial(diffusion_with_pyddm, deadline_s=2.04)
     simplex = {"PyDDM, simplex": (pyddm, "pyddm", 10, 7)}
     evolving = partial(pyddm, method="differential_evolution")
     default = {"PyDDM, its default": (evolving, "pyddm", 10, 1)}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.integrate import cumulative_trapezoid
 
-from benchmarks.fitting_peers import diffusion_with_pyddm
+from tests.models.observers.pyddm_fit import diffusion_with_pyddm
 from yoked import Observer, Trials, YokedError, fit, simulate
 from yoked.experiments import Flicker
 from yoked.models import Diffusion, FixedCriterion

@@ -98,14 +98,17 @@ class _Criterion(Observer):
     ) -> tuple[float, NDArray[np.float64]]:
         from yoked.models.observers import priors_kernel
 
-        total, sigma, alpha, w = priors_kernel.score(
+        total, *derivatives = priors_kernel.score(
             *(np.ascontiguousarray(trials[name], float) for name in STIMULUS),
             trials.answer_index if "answer" in self.requires else trials.choice_index,
             trials.choice_index,
             weights,
             *map(float, (self.sigma, *self._learning)),
+            P_SLIP,
+            LEAST_BELIEF,
+            LEAST_SEPARATION,
         )
-        gradient = {"sigma": sigma, "alpha": alpha, "w": w}
+        gradient = dict(zip(("sigma", "alpha", "w"), derivatives, strict=True))
         return total, np.array([gradient[name] for name in names])
 
     def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
