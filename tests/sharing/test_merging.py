@@ -297,3 +297,14 @@ def test_a_journal_kept_beside_a_namesakes_is_rescued_as_the_message_says(pair, 
     said = yoked_command("merge", outside, "--rename", "p001=p101", "--study", first.root).stdout
     assert "Sessions added: 1, of p101." in said
     assert people(first) == set(read_participants(first)) == {"p001", "p101"}
+
+
+def test_notes_in_an_unknown_encoding_are_not_taken_over_garbled(pair):
+    study, other = pair
+    path, text = other.root / "participants.tsv", "participant\tnotes\np1\tpřišel pozdě\n"
+    path.write_text(text, encoding="cp1250")
+    with pytest.raises(yk.YokedError, match="could garble"):
+        yk.merge(study, other.root)
+    path.write_text(text, encoding="utf-16")
+    yk.merge(study, other.root)
+    assert read_participants(study)["p1"]["notes"] == "přišel pozdě"

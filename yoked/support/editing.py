@@ -7,7 +7,7 @@ from typing import Any
 
 import tomlkit
 
-from yoked.support.files import write_text
+from yoked.support.files import rewrite_text
 from yoked.support.names import column_key
 from yoked.support.settings import settings_text
 
@@ -18,7 +18,7 @@ def editing(path: Path) -> Iterator[tomlkit.TOMLDocument]:
     document = tomlkit.parse(before := settings_text(path))
     yield document
     if (after := tomlkit.dumps(document)) != before:
-        write_text(path, after)
+        rewrite_text(path, after)
 
 
 def key_in(table: Mapping[str, Any], name: str) -> str:

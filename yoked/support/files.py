@@ -1,6 +1,7 @@
 """Reading text, and writing files so that a crash leaves the old version or the new."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -13,6 +14,9 @@ from yoked.support.errors import YokedError
 from yoked.support.names import shown
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_MAX_REWRITTEN_MB = 10
+# In Shift JIS or GBK, a letter's second byte can read as a space, which cells are stripped of.
+_ENDS_IN_HALF_A_LETTER = re.compile(r'[^\0-\x7f]\xa0 *([\t\r\n,;|"]|$)')
 
 
 @contextmanager
@@ -79,6 +83,31 @@ def write_bytes(path: Path, content: bytes) -> None:
 def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     write_bytes(path, text.encode())
+
+
+def rewrite_text(path: Path, text: str) -> None:
+    """Save changes to a user's text file, as UTF-8 unless its encoding had to be assumed.
+
+    Then it is kept, so that letters which were misread go back as the bytes that they were.
+    """
+    if not (before := assumed_text(path)):
+        write_text(path, text)
+        return
+    has_new_letters = not "".join(set(text) - set(before)).isascii()
+    if has_new_letters or _ENDS_IN_HALF_A_LETTER.search(before):
+        raise YokedError(
+            f"{path} is not UTF-8, so changing it could garble its letters. Save it as UTF-8 or, "
+            "in Excel, as Unicode Text under the same name, and try again."
+        )
+    write_bytes(path, text.encode("cp1252"))
+
+
+def assumed_text(path: Path) -> str:
+    """Return a file's text if its letters rest on an assumed encoding, and else nothing."""
+    if not path.is_file():
+        return ""
+    text, is_assumed = decoded(path, max_mb=_MAX_REWRITTEN_MB)
+    return text if is_assumed and not text.isascii() else ""
 
 
 def read_text(path: Path, *, max_mb: int) -> str:

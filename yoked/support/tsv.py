@@ -21,11 +21,16 @@ _TEXT_COLUMNS = ("source", "participant", "answer", "choice", "excluded")
 
 def write_tsv(table: pd.DataFrame, path: Path, *, missing: str = "") -> None:
     """Write a table atomically, with its text safe to open in a spreadsheet."""
+    write_text(path, tsv_text(table, missing=missing))
+
+
+def tsv_text(table: pd.DataFrame, *, missing: str = "") -> str:
+    """Return what `write_tsv` would write."""
     guarded = _replace_in_text(table, _FORMULA, r"'\1")
     as_text = partial(guarded.to_csv, sep="\t", index=False, na_rep=missing)
     text = as_text(lineterminator="\n")
     # Python 3.11 quotes a cell that holds a carriage return only if lines end with one.
-    write_text(path, as_text(lineterminator="\r\n") if "\r" in text else text)
+    return as_text(lineterminator="\r\n") if "\r" in text else text
 
 
 def read_tsv(path: Path, *, text: Iterable[str] = ()) -> pd.DataFrame:

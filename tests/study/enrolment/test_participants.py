@@ -51,6 +51,41 @@ def test_a_list_with_no_rows_yet_keeps_its_columns(make_study, text, encoding):
     assert (row["cell"], row["grösse"]) == ("2", "")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "column", "note"),
+    [
+        ("cp1250", "Šířka", "Łukasz přišel pozdě"),
+        ("cp1251", "Рост", "опоздал"),
+        ("cp932", "たかさ", "テスト おくれた"),
+    ],
+)
+def test_letters_of_another_encoding_survive_enrolment(make_study, encoding, column, note):
+    study = make_study()
+    path = study.root / "participants.tsv"
+    path.write_text(f"participant\t{column}\tnotes\np1\t170\t{note}\n", encoding=encoding)
+    enrol(study, "p2", {"cell": "1"})
+    saved = pd.read_csv(path, sep="\t", encoding=encoding)
+    assert saved["participant"].tolist() == ["p1", "p2"]
+    assert (saved[column][0], saved["notes"][0]) == (170, note)
+
+
+@pytest.mark.parametrize(("note", "added"), [("遅刻", "late"), ("まあ", "late"), ("ねこ", "spät")])
+def test_a_list_that_cannot_be_written_back_whole_is_left_alone(make_study, note, added):
+    study = make_study()
+    path = study.root / "participants.tsv"
+    path.write_bytes(before := f"participant\tnotes\np1\t{note}\n".encode("cp932"))
+    with pytest.raises(YokedError, match=r"Save it (again )?as UTF-8"):
+        enrol(study, "p2", {"notes": added})
+    assert path.read_bytes() == before
+
+
+def test_a_column_with_no_name_survives_enrolment(make_study):
+    study = make_study()
+    (study.root / "participants.tsv").write_text("participant\t\tage\np1\tpaid\t24\n")
+    enrol(study, "p2", {"cell": "1"})
+    assert read_participants(study)["p1"]["column_2"] == "paid"
+
+
 def test_ids_that_look_like_numbers_or_gaps_stay_apart(make_study, booth):
     study, names = make_study(rig=True, name="étude 1"), ["007", "7", "NA", "1e3", "null"]
     for name in names:

@@ -16,6 +16,7 @@ from yoked.study.enrolment.participants import (
 )
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.support.editing import editing, key_in, table_in
+from yoked.support.files import assumed_text
 from yoked.support.names import plain, shown
 from yoked.support.settings import read_toml
 
@@ -49,8 +50,17 @@ def join_rows(study: Study, other: Study, ids: Mapping[str, str], changes: Chang
                 )
         if new not in ours or _filled(row) != _filled(ours[new]):
             joined[new] = row
-    if joined:
-        changes.do(fill_in, study, joined)
+    if not joined:
+        return
+    changes.do(fill_in, study, joined)
+    if _non_ascii(joined) - _non_ascii(ours):
+        for path in filter(
+            assumed_text, [each.root / PARTICIPANTS_FILE for each in (study, other)]
+        ):
+            changes.conflicts.append(
+                f"{path} is not UTF-8, so merging could garble its letters. Save it as UTF-8 or, "
+                "in Excel, as Unicode Text under the same name."
+            )
 
 
 def join_decisions(
@@ -70,6 +80,11 @@ def join_decisions(
             else:
                 changes.do(_set, study, names, new_key, value)
                 changes.notes.append(f"Taken over: {setting}.")
+
+
+def _non_ascii(rows: Mapping[str, Participant]) -> set[str]:
+    texts = (text for row in rows.values() for text in (*row, *row.values()))
+    return {text for text in texts if not text.isascii()}
 
 
 def _filled(row: Participant) -> Participant:

@@ -11,10 +11,10 @@ from filelock import FileLock, Timeout
 
 from yoked.study.folder import Study, StudyFolder, participant_folder_name
 from yoked.support.errors import YokedError
-from yoked.support.files import read_text
+from yoked.support.files import read_text, rewrite_text
 from yoked.support.names import shown
 from yoked.support.readers.cells import read_cells
-from yoked.support.tsv import unguarded, write_tsv
+from yoked.support.tsv import tsv_text, unguarded
 
 PARTICIPANTS_FILE = "participants.tsv"
 FILLED_IN = ("cell", "consent_version", "screening")
@@ -52,7 +52,9 @@ def participant_cells(study: StudyFolder) -> pd.DataFrame:
     path = study.root / PARTICIPANTS_FILE
     if not path.exists() or not read_text(path, max_mb=MAX_MB).strip():
         return pd.DataFrame(columns=["participant"], dtype="str")
-    cells = unguarded(read_cells(path, expected=COLUMNS, allow_empty=True, max_mb=MAX_MB))
+    cells = unguarded(
+        read_cells(path, expected=COLUMNS, allow_empty=True, keep_unnamed=True, max_mb=MAX_MB)
+    )
     if "participant" not in cells or not cells.columns.is_unique:
         raise YokedError(f"{path} needs one column 'participant', and no column twice.")
     return cells
@@ -60,8 +62,10 @@ def participant_cells(study: StudyFolder) -> pd.DataFrame:
 
 def write_participants(study: StudyFolder, table: pd.DataFrame) -> None:
     """Write the whole file. Hold the study's lock."""
+    # Letters that may have been misread must not change case.
+    spellings = participant_cells(study).attrs.get("spellings", {})
     try:
-        write_tsv(table, study.root / PARTICIPANTS_FILE)
+        rewrite_text(study.root / PARTICIPANTS_FILE, tsv_text(table.rename(columns=spellings)))
     except PermissionError as error:
         raise YokedError(
             f"Cannot update {study.root / PARTICIPANTS_FILE}. Close it in any spreadsheet."

@@ -25,12 +25,15 @@ def read_cells(
     encoding: str | None = None,
     max_mb: int = MAX_MB,
     allow_empty: bool = False,
+    keep_unnamed: bool = False,
 ) -> pd.DataFrame:
     """Return the stripped cells below the header, indexed by line number.
 
     The header is the row near the top that holds most of the `expected` column keys. Of a file's
     sheets or variables, the one with such a header is read. ``attrs["left_out"]`` counts all that
-    was passed over, as in ``{"empty rows": 2}``.
+    was passed over, as in ``{"empty rows": 2}``, and ``attrs["spellings"]`` has the header's own
+    spelling of each key that is not ASCII. With `keep_unnamed`, a filled column that has no name
+    gets one such as ``column_3``.
     """
 
     def n_expected(row: Row) -> int:
@@ -55,6 +58,12 @@ def read_cells(
     if not body and not allow_empty:
         raise YokedError(f"{path} is empty: it needs a header and at least one row below it.")
     _refuse_data_above(path, above, body, header_line)
+    if keep_unnamed:
+        filled = {place for row in body.values() for place, cell in enumerate(row) if cell}
+        header = [
+            f"column_{place + 1}" if not name and place in filled else name
+            for place, name in enumerate(header)
+        ]
     named = [place for place, name in enumerate(header) if name]
     width = named[-1] + 1 if named else 0
     for line, row in body.items():
@@ -66,6 +75,7 @@ def read_cells(
     left_out["columns with no name"] = int((cells.drop(columns=named) != "").any().sum())
     cells = cells[named].set_axis([column_key(header[place]) for place in named], axis="columns")
     cells.attrs = {"left_out": dict(+left_out), "is_encoding_assumed": found.is_encoding_assumed}
+    cells.attrs["spellings"] = {column_key(name): name for name in header if not name.isascii()}
     return cells
 
 
