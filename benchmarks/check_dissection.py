@@ -1,23 +1,13 @@
 """Two figures that need many runs: the imaging check's false alarms, and the rings' efficiency."""
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 
 import yoked as yk
+from tests.analysis.dissection.brains import unrelated_brain
 from yoked.analysis.ring.result import ADAPTING, CAUSAL, NETWORK
 from yoked.support.progress import track
 
 N_BRAINS, N_REPEATS = 200, 200
-
-
-def unrelated_brain(rng: np.random.Generator, n_regions: int = 46) -> tuple[np.ndarray, ...]:
-    """Return function, structure and centres. The matrices are smooth in space, and unrelated."""
-    centres = rng.uniform(size=(n_regions, 3)) * (10, 7, 4)
-    distances = squareform(pdist(centres))
-    smoothing = np.linalg.cholesky(np.exp(-distances / 4))
-    functional = np.corrcoef(smoothing @ rng.normal(size=(n_regions, 8)))
-    traits = smoothing @ rng.normal(size=(n_regions, 3))
-    return functional, np.exp(-distances / 3 - squareform(pdist(traits))), centres
 
 
 def false_alarms() -> None:

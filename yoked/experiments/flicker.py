@@ -29,7 +29,7 @@ from yoked.experiments.expectation_labels import (
     expectation_labels,
 )
 from yoked.experiments.staircase import staircase_level
-from yoked.stimuli.bars import STRETCH, BarField, vertical_energy
+from yoked.stimuli.bars import SEGMENT, BarField, vertical_energy
 from yoked.support.columns import as_numbers, refuse_rows
 
 COLORS = {"red": (1.0, 0.0, 0.0), "blue": (0.0, 0.0, 1.0)}
@@ -342,7 +342,7 @@ class Flicker(Task):
         lead_in_s = trials.columns.get("noise_s", np.full(len(trials), self.noise_s[0]))
         known = trials.stimulus_seeds()
         rows = np.fromiter(known, np.intp)
-        before, during = both = np.zeros((2, len(rows)), STRETCH)
+        before, during = both = np.zeros((2, len(rows)), SEGMENT)
         seeds = both["seed"]
         seeds[..., 0], seeds[..., 1], seeds[..., 2] = list(known.values()), [[0], [1]], colors[rows]
         before["first_update"] = np.fmax(np.round(lead_in_s[rows] / period) - n_before, 0)

@@ -53,7 +53,7 @@ class DoubleRing:
 
     def __post_init__(self) -> None:
         sizes = (self.width_deg, self.shift_deg, self.filter_deg, self.gain, self.semisaturation)
-        if not (16 <= self.n_units <= 2000 and min(sizes) > 0 <= self.onset_gain):
+        if not (16 <= self.n_units <= 2000 and min(sizes) > 0 and self.onset_gain >= 0):
             raise YokedError(
                 "A double ring needs 16 to 2000 units, an onset_gain of at least 0, and every "
                 "other setting above 0."
@@ -101,7 +101,7 @@ class DoubleRing:
         return population_vector(rates, self.preferred_deg)
 
     def _rates(self, currents: Array, biases: Array) -> Array:
-        """Step through the input currents, overwriting each with the rates that it led to."""
+        """Run the rings on input currents. The rates overwrite the currents, to save memory."""
         shares = np.stack([1 + biases, 1 - biases], axis=-1)[..., None] ** 2
         rings = np.zeros((len(currents), 2, self.n_units))
         for step in range(currents.shape[1]):
@@ -115,7 +115,7 @@ class DoubleRing:
     def _recurrent(self) -> Array:
         """Shape (from both rings, to)."""
         ahead = self.preferred_deg - self.preferred_deg[:, None]
-        return np.vstack([bump(ahead - way * self.shift_deg, self.width_deg) for way in (1, -1)])
+        return np.vstack([bump(ahead - sign * self.shift_deg, self.width_deg) for sign in (1, -1)])
 
     @cached_property
     def _speeds(self) -> Array:

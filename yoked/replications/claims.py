@@ -8,6 +8,7 @@ from typing import Literal
 
 from yoked.core.jobs import JobMap
 from yoked.report.page import Section
+from yoked.stats.intervals import Interval
 from yoked.study.folder import Study
 
 Verdict = Literal["reproduced", "not reproduced", "not testable"]
@@ -49,6 +50,7 @@ class Replication:
     sections: Sequence[Section]
 
 
-def verdict_of(holds: bool) -> Verdict:
-    """Return the verdict on a claim that could be tested."""
-    return "reproduced" if holds else "not reproduced"
+def judged(claim: str, published: str, value: Interval, holds: bool, note: str) -> Claim:
+    """Return a claim that could be tested, with the value on which its verdict rests."""
+    verdict: Verdict = "reproduced" if holds else "not reproduced"
+    return Claim(claim, published, verdict, value.mean, value.low, value.high, note)

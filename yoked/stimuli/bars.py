@@ -11,10 +11,10 @@ from yoked.core.events import Placement
 
 _ANGLES, _PLACES = range(2)
 _FIELDS_AT_ONCE = 32
-STRETCH = np.dtype(
+SEGMENT = np.dtype(
     [("seed", np.int64, 3), ("first_update", int), ("coherence", float), ("aligned_deg", float)]
 )
-"""A `BarField` from one of its updates on."""
+"""A run of updates of a `BarField`, as a record, so that many fit in one array."""
 
 
 @dataclass(frozen=True)
@@ -57,28 +57,30 @@ def _angles_deg(
     shape: tuple[int, int],
 ) -> NDArray[np.float32]:
     # NumPy reads a seed as 32-bit words, and splitting it here halves the cost of a generator.
-    words = [word for n in (*seed, _ANGLES) for word in (n % 2**32, n >> 32)[: 1 + (n >= 2**32)]]
-    n_steps, n_left = divmod(first_update * shape[1], 2)  # a step of the generator gives two
+    words = []
+    for number in (*seed, _ANGLES):
+        high, low = divmod(number, 2**32)
+        words += [low, high] if high else [low]
+    # Skip the angles of earlier updates. Each step of the generator gives two.
+    n_steps, n_left = divmod(first_update * shape[1], 2)
     rng = np.random.Generator(np.random.PCG64(np.array(words, np.uint32)).advance(n_steps))
     angles = 180 * rng.random(n_left + shape[0] * shape[1], np.float32)[n_left:].reshape(shape)
     angles[:, : round(coherence * shape[1])] = aligned_deg
     return angles
 
 
-def vertical_energy(
-    stretches: NDArray[np.void], n_updates: int, n_bars: int
-) -> NDArray[np.float32]:
-    """Return alignment by `STRETCH` and update: 1 if all bars are vertical, -1 if horizontal."""
-    energy = np.empty((len(stretches), n_updates), np.float32)
-    for first in range(0, len(stretches), _FIELDS_AT_ONCE):
+def vertical_energy(segments: NDArray[np.void], n_updates: int, n_bars: int) -> NDArray[np.float32]:
+    """Return alignment by `SEGMENT` and update: 1 if all bars are vertical, -1 if horizontal."""
+    energy = np.empty((len(segments), n_updates), np.float32)
+    for first in range(0, len(segments), _FIELDS_AT_ONCE):
         some = slice(first, first + _FIELDS_AT_ONCE)
-        energy[some] = _vertical_energy(stretches[some].tobytes(), (n_updates, n_bars))
+        energy[some] = _vertical_energy(segments[some].tobytes(), (n_updates, n_bars))
     return energy
 
 
 @lru_cache(maxsize=512)  # networks meet the same session many times over
 def _vertical_energy(packed: bytes, shape: tuple[int, int]) -> NDArray[np.float32]:
-    stretches = np.frombuffer(packed, STRETCH).tolist()
-    angles = np.array([_angles_deg(s.tolist(), at, c, deg, shape) for s, at, c, deg in stretches])
+    segments = np.frombuffer(packed, SEGMENT).tolist()
+    angles = np.array([_angles_deg(s.tolist(), at, c, deg, shape) for s, at, c, deg in segments])
     angles *= np.float32(np.pi / 90)
     return -np.cos(angles, out=angles).mean(axis=2)

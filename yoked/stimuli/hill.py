@@ -65,7 +65,7 @@ class Hill:
 
     def __post_init__(self) -> None:
         is_finite = np.isfinite([self.height, self.baseline, self.noise_sd]).all()
-        if not (is_finite and 2 <= self.width_deg <= 180 and self.height > 0 <= self.noise_sd):
+        if not is_finite or not 2 <= self.width_deg <= 180 or self.height <= 0 or self.noise_sd < 0:
             raise YokedError(
                 "A hill needs a width_deg from 2 to 180, a height above 0 and a noise_sd of at "
                 f"least 0, not {self}."

@@ -48,7 +48,7 @@ def test_two_rivals_have_two_winners_and_a_saddle_between_them(wrap):
     found = fixed_points(rivals, np.random.default_rng(0).uniform(0, 1.5, (60, 2)), NO_INPUT)
     order = np.argsort(found.states[:, 0])
     assert found.states[order] == pytest.approx(np.array([[0, 2], [0.5, 0.5], [2, 0]]), abs=1e-4)
-    assert found.growth[order] == pytest.approx([0.75, 1.5, 0.75], abs=1e-3)
+    assert found.spectral_radii[order] == pytest.approx([0.75, 1.5, 0.75], abs=1e-3)
     assert found.p_converged == 1
 
 
@@ -75,7 +75,7 @@ def test_a_self_exciting_logistic_unit_is_bistable(wrap):
     found = fixed_points(wrap(unit), np.linspace(-6, 6, 25)[:, None], np.float32([-4]))
     outer, order = brentq(lambda x: 8 * expit(x) - 4 - x, 1, 5), np.argsort(found.states[:, 0])
     assert found.states[order, 0] == pytest.approx([-outer, 0, outer], abs=1e-3)
-    assert (found.growth[order] < 1).tolist() == [True, False, True]
+    assert (found.spectral_radii[order] < 1).tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize("gain", [1.0, 2.0])

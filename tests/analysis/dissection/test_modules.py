@@ -3,12 +3,12 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import adjusted_rand_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
-from yoked.analysis.dissection.communities import adjusted_rand, find_modules, modularity_matrix
+from yoked.analysis.dissection.communities import find_modules, modularity_matrix
 from yoked.analysis.dissection.lesions import roc_area
 from yoked.analysis.dissection.populations import activity_modules, collapse_test
-from yoked.stats.permutation import NO_MODULE, correlations, module_test
+from yoked.analysis.dissection.similarity import NO_MODULE, correlations, module_test
 
 
 def rng(seed=0):
@@ -64,10 +64,9 @@ def test_the_module_test_equals_a_sum_over_pairs_and_keeps_its_error_rate():
     assert np.mean(np.array(p_values) <= 0.1) == pytest.approx(0.1, abs=0.05)
 
 
-def test_the_rand_index_and_roc_area_equal_scikit_learn_s():
+def test_the_roc_area_equals_scikit_learn_s():
     first = rng().integers(4, size=60)
     second = np.where(rng(1).random(60) < 0.6, first, 7)
-    assert adjusted_rand(first, second) == pytest.approx(adjusted_rand_score(first, second))
     assert roc_area(second, first > 1) == pytest.approx(roc_auc_score(first > 1, second))
 
 

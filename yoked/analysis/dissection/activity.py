@@ -16,7 +16,7 @@ def window_rates(
     """Return each unit's mean rate in windows of steps; shape (windows, trials, units)."""
     means = [
         [rates[:, window].mean(axis=1) for window in windows]
-        for rates in _rates(dynamics, inputs, rng)
+        for rates in _batches_of_rates(dynamics, inputs, rng)
     ]
     return np.concatenate(means, axis=1)
 
@@ -28,13 +28,15 @@ def field_potential(dynamics: Dynamics, inputs: FloatArray, rng: np.random.Gener
     excitatory units that receive them.
     """
     receivers = slice(None) if dynamics.excitatory is None else dynamics.excitatory
-    reach = np.abs(dynamics.recurrent_weights[receivers]).mean(axis=0)
-    return np.concatenate([rates @ reach for rates in _rates(dynamics, inputs, rng)])
+    mean_outgoing = np.abs(dynamics.recurrent_weights[receivers]).mean(axis=0)
+    return np.concatenate(
+        [rates @ mean_outgoing for rates in _batches_of_rates(dynamics, inputs, rng)]
+    )
 
 
-def _rates(
+def _batches_of_rates(
     dynamics: Dynamics, inputs: FloatArray, rng: np.random.Generator
 ) -> Iterator[FloatArray]:
-    at_once = max(_MOST_RATES_AT_ONCE // (inputs.shape[1] * len(dynamics.recurrent_weights)), 1)
-    for first in range(0, len(inputs), at_once):
-        yield dynamics.run(inputs[first : first + at_once], rng, keep_rates=True).rates
+    batch_size = max(_MOST_RATES_AT_ONCE // (inputs.shape[1] * len(dynamics.recurrent_weights)), 1)
+    for first in range(0, len(inputs), batch_size):
+        yield dynamics.run(inputs[first : first + batch_size], rng, keep_rates=True).rates

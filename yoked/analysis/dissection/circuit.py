@@ -7,19 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from yoked.core.dynamics import Dynamics
+from yoked.stats.permutation import Array, Labels
 from yoked.support.errors import YokedError
-
-Array = NDArray[np.float64]
 
 KINDS = ("excitation", "inhibition")
 
 
-def tuning(rates: NDArray[np.floating], labels: NDArray[np.intp], n_labels: int) -> Array:
+def tuning(rates: NDArray[np.floating], labels: Labels, n_labels: int) -> Array:
     """Return the mean of rates (trials, units) for each label; NaN for one that never occurs."""
     return _means(labels == np.arange(n_labels)[:, None], rates)
 
 
-def selectivity_clusters(curves: Array) -> NDArray[np.intp]:
+def selectivity_clusters(curves: Array) -> Labels:
     """Give each unit the label at which its `tuning` is highest.
 
     >>> selectivity_clusters(tuning(np.array([[0.9, 0.1], [0.2, 0.3]]), np.array([0, 1]), 2))
@@ -28,7 +27,7 @@ def selectivity_clusters(curves: Array) -> NDArray[np.intp]:
     return np.nanargmax(curves, axis=0)
 
 
-def cluster_wiring(dynamics: Dynamics, clusters: NDArray[np.intp], n_clusters: int) -> Array:
+def cluster_wiring(dynamics: Dynamics, clusters: Labels, n_clusters: int) -> Array:
     """Return the mean size of the weights from each cluster onto each one's excitatory units.
 
     The shape is (`KINDS`, from, to). Absent connections count as zero. A cluster that has no units
@@ -65,7 +64,7 @@ def log_ratios(wiring: Array) -> Array:
 def within_index(wiring: Array) -> Array:
     """Return (within - across) / (within + across) for each cluster, from -1 to 1.
 
-    Unlike a ratio, it keeps a cluster that has lost all its weights of one sort.
+    Unlike a ratio, it keeps a cluster that has lost all its weights within, or all across.
     """
     within, across = within_and_across(wiring)
     with np.errstate(invalid="ignore"):

@@ -6,16 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Arc
 
-from yoked.analysis.dissection.circuit import KINDS, Array
+from yoked.analysis.dissection.circuit import KINDS
 from yoked.report.drawing import draw_reference
 from yoked.report.style import GUIDE, PALETTE
 from yoked.stats.intervals import mean_interval
+from yoked.stats.permutation import Array
 
 KIND_COLORS = dict(zip(KINDS, (PALETTE[5], PALETTE[0]), strict=True))
 
 
 def draw_outgoing(axes: Axes, weights: Array, p_values: Array, *, own: int, kind: str) -> None:
-    """Box the weights (networks, clusters) that a cluster sends; star those unlike its own."""
+    """Draw box plots of the weights (networks, clusters) that cluster `own` sends, with stars."""
     boxes = axes.boxplot(
         [column[np.isfinite(column)] for column in weights.T],
         patch_artist=True,
@@ -32,17 +33,20 @@ def draw_outgoing(axes: Axes, weights: Array, p_values: Array, *, own: int, kind
         )
 
 
-def draw_summary(axes: Axes, within: Array, across: Array, *, scale: float) -> None:
-    """Sketch what cluster 1 sends. Line widths are the weights, by `KINDS`, times `scale`."""
+def draw_schematic(axes: Axes, within: Array, across: Array, *, scale: float) -> None:
+    """Draw a schematic of what cluster 1 sends. A line's width is its weight times `scale`."""
     nodes = {"E1": (0, 1), "I1": (0, -1), "other\nE": (2.6, 0)}
     for name, place in nodes.items():
-        color = KIND_COLORS[KINDS[name == "I1"]]
+        color = KIND_COLORS["inhibition" if name == "I1" else "excitation"]
         style = {"boxstyle": "circle", "facecolor": "white", "edgecolor": color, "linewidth": 1.5}
         axes.text(*place, name, ha="center", va="center", bbox=style)
-    links = [("E1", "other\nE", 0, across), ("I1", "other\nE", 1, across), ("I1", "E1", 1, within)]
-    for sender, receiver, kind, weights in links:
-        line = {"color": KIND_COLORS[KINDS[kind]], "linewidth": scale * weights[kind]}
-        ends = {"arrowstyle": ("->", "-[")[kind], "shrinkA": 14, "shrinkB": 22, "mutation_scale": 7}
+    for sender, receiver, kind, weight, head in (
+        ("E1", "other\nE", "excitation", across[0], "->"),
+        ("I1", "other\nE", "inhibition", across[1], "-["),
+        ("I1", "E1", "inhibition", within[1], "-["),
+    ):
+        line = {"color": KIND_COLORS[kind], "linewidth": scale * weight}
+        ends = {"arrowstyle": head, "shrinkA": 14, "shrinkB": 22, "mutation_scale": 7}
         axes.annotate("", nodes[receiver], nodes[sender], arrowprops=line | ends)
     loop = {"color": KIND_COLORS["excitation"], "linewidth": scale * within[0]}
     axes.add_patch(Arc((-0.4, 1.35), 0.9, 0.9, **loop))

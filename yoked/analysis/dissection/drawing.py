@@ -5,11 +5,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from yoked.analysis.dissection.similarity import NO_MODULE, comparable
 from yoked.report.style import GUIDE, PALETTE
-from yoked.stats.permutation import NO_MODULE, Array, Labels, comparable
+from yoked.stats.permutation import Array, Labels
 
 _MODULE_COLORS = (*PALETTE[2:], *PALETTE[:2])
-"""They start where the colours of two choices leave off."""
+"""The first modules do not share a colour with the first two choices."""
 
 
 def module_color(module: int) -> str:
@@ -34,13 +35,14 @@ def draw_matrix(
     """Show a similarity matrix sorted by module, with a frame around each module."""
     kept = np.flatnonzero(comparable(similarity, modules))
     if len(kept) < 2:
-        return draw_nothing(axes, f"{title}:\ntoo few to compare")
+        draw_nothing(axes, f"{title}:\ntoo few to compare")
+        return
     order = kept[np.argsort(modules[kept], kind="stable")]
     shown = np.where(np.eye(len(order), dtype=bool), np.nan, similarity[np.ix_(order, order)])
-    reach, span = np.nanmax(np.abs(shown)) or 1, (0, len(order))
+    limit, span = np.nanmax(np.abs(shown)) or 1, (0, len(order))
     colors = colormaps["RdBu_r"].with_extremes(bad="white")
     image = axes.imshow(
-        shown, colors, vmin=-reach, vmax=reach, extent=(*span, *span[::-1]), interpolation="nearest"
+        shown, colors, vmin=-limit, vmax=limit, extent=(*span, *span[::-1]), interpolation="nearest"
     )
     axes.figure.colorbar(image, label=unit, shrink=0.7)
     sizes = np.bincount(modules[kept])
@@ -48,7 +50,6 @@ def draw_matrix(
         corners = end - size * np.array([[1, 0, 0, 1, 1], [1, 1, 0, 0, 1]])
         axes.plot(*corners, color=module_color(module), linewidth=1.8, clip_on=False)
     axes.set(title=title, xlabel=f"{item}, by module", ylabel=f"{item}, by module")
-    return None
 
 
 def draw_pairs(axes: Axes, similarity: Array, modules: Labels, *, unit: str) -> None:
@@ -56,7 +57,8 @@ def draw_pairs(axes: Axes, similarity: Array, modules: Labels, *, unit: str) -> 
     kept = comparable(similarity, modules)
     pairs, is_same = np.triu(np.outer(kept, kept), 1), modules == modules[:, None]
     if not pairs.any():
-        return draw_nothing(axes, "No pairs to compare")
+        draw_nothing(axes, "No pairs to compare")
+        return
     bins = np.histogram_bin_edges(similarity[pairs].round(6), 20).tolist()
     for label, marked, style in (("within", is_same, "-"), ("between", ~is_same, ":")):
         if len(values := similarity[pairs & marked].round(6)):
@@ -65,7 +67,6 @@ def draw_pairs(axes: Axes, similarity: Array, modules: Labels, *, unit: str) -> 
                 shares, bins, color="black", linestyle=style, label=f"pairs {label} modules"
             )
     axes.set(xlabel=unit, ylabel="Share of pairs")
-    return None
 
 
 def draw_units(axes: Axes, x: ArrayLike, y: ArrayLike, modules: Labels) -> None:

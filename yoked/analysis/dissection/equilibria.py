@@ -1,4 +1,4 @@
-"""Where a network would rest: its fixed points, and the curves on which all units but one do."""
+"""A network's fixed points, and its nullclines: the curves on which all units but one rest."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,28 +6,29 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.analysis.dissection.flow import step_under
+from yoked.analysis.dissection.flow import next_states
+from yoked.analysis.dissection.similarity import correlations
 from yoked.core.dynamics import Dynamics, LeakyForm
 from yoked.core.encoding import FloatArray
-from yoked.stats.permutation import Array, Labels, correlations
+from yoked.stats.permutation import Array, Labels
 
 N_CLAMPS = 7
 FEWEST_SOLVED = 3
 """A nullcline with fewer points than this is left out."""
-_N_ROUNDS, _FULL_ROUNDS, _DAMPING = 25, 8, 0.3
+_MAX_ITERATIONS, _N_UNDAMPED, _DAMPING = 25, 8, 0.3
 _NULLCLINE_RESIDUAL, _FIXED_POINT_RESIDUAL, _AIMED_RESIDUAL = 1e-3, 1e-5, 5e-6
 _N_RELAXING_STEPS = 200
-_SAME_POINT = 0.02
+_SAME_POINT_DISTANCE = 0.02
 _ENTRIES_AT_ONCE = 2_000_000
-_RUNAWAY = 1e6
+_DIVERGED = 1e6
 
 
 class FixedPoints(NamedTuple):
     """The distinct fixed points that were found."""
 
     states: Array
-    growth: Array
-    """The largest factor by which a step stretches a small offset. Below 1, a point is stable."""
+    spectral_radii: Array
+    """The spectral radius of each one's Jacobian. Below 1, the point is stable."""
     p_converged: float
     """The share of starts that led to one."""
 
@@ -56,43 +57,45 @@ class Nullclines(NamedTuple):
         return correlations(shapes.reshape(n_units, -1))
 
 
-def jacobians(dynamics: Dynamics, states: Array, held: FloatArray) -> Array:
-    """Return how the next state depends on each state; shape (states, to, from)."""
+def jacobians(dynamics: Dynamics, states: Array, held_input: FloatArray) -> Array:
+    """Return the Jacobian of one step at each state; shape (states, to, from)."""
     form: LeakyForm | None = getattr(dynamics, "leaky_form", None)
     identity = np.eye(states.shape[1])
     if form is None:
-        nudges = 1e-3 * np.stack([identity, -identity])  # wide enough for single precision
-        nudged = (states[:, None, None] + nudges).reshape(-1, len(identity))
-        moved = step_under(dynamics, nudged, held).reshape(len(states), *nudges.shape)
+        offsets = 1e-3 * np.stack([identity, -identity])  # wide enough for single precision
+        perturbed = (states[:, None, None] + offsets).reshape(-1, len(identity))
+        moved = next_states(dynamics, perturbed, held_input).reshape(len(states), *offsets.shape)
         return (moved[:, 0] - moved[:, 1]).mT.astype(float) / 2e-3
     weights = dynamics.recurrent_weights
-    rates: Callable[..., NDArray[np.floating]] = dynamics.rates  # given doubles, for the slopes
-    drives = rates(states) @ weights.T + dynamics.input_weights @ held + form.bias
-    slopes = (rates(states + 1e-6) - rates(states - 1e-6)) / 2e-6
-    result = (form.leak * (drives > form.floor))[:, :, None] * slopes[:, None].astype(float)
+    rates: Callable[..., NDArray[np.floating]] = dynamics.rates  # it must take doubles here
+    drives = rates(states) @ weights.T + dynamics.input_weights @ held_input + form.bias
+    derivatives = (rates(states + 1e-6) - rates(states - 1e-6)) / 2e-6
+    result = (form.leak * (drives > form.floor))[:, :, None] * derivatives[:, None].astype(float)
     result *= weights
     result += identity * (1 - form.leak)
     return result
 
 
-def fixed_points(dynamics: Dynamics, starts: NDArray[np.floating], held: FloatArray) -> FixedPoints:
-    """Search from each of some states for one that a step under the held input leaves as it is."""
-    none = np.zeros(starts.shape, bool)
-    states, is_solved = _solve(dynamics, starts, held, none, _FIXED_POINT_RESIDUAL)
+def fixed_points(
+    dynamics: Dynamics, starts: NDArray[np.floating], held_input: FloatArray
+) -> FixedPoints:
+    """Search for a fixed point under the held input, from each of some starting states."""
+    is_clamped = np.zeros(starts.shape, bool)
+    states, is_solved = _solve(dynamics, starts, held_input, is_clamped, _FIXED_POINT_RESIDUAL)
     distinct: list[Array] = []
     for state in states[is_solved]:
-        if all(np.abs(state - other).max() > _SAME_POINT for other in distinct):
+        if all(np.abs(state - other).max() > _SAME_POINT_DISTANCE for other in distinct):
             distinct.append(state)
-    growth = [
-        np.abs(np.linalg.eigvals(jacobians(dynamics, state[None], held))).max()
+    spectral_radii = [
+        np.abs(np.linalg.eigvals(jacobians(dynamics, state[None], held_input))).max()
         for state in distinct
     ]
     found = np.reshape(distinct, (-1, starts.shape[1]))
-    return FixedPoints(found, np.array(growth), float(is_solved.mean()))
+    return FixedPoints(found, np.array(spectral_radii), float(is_solved.mean()))
 
 
 def nullclines(
-    dynamics: Dynamics, visited: FloatArray, held: FloatArray, units: Labels
+    dynamics: Dynamics, visited: FloatArray, held_input: FloatArray, units: Labels
 ) -> Nullclines:
     """Clamp each of some units at values that span its `visited` states, and solve for the rest."""
     rows = visited.reshape(-1, visited.shape[-1])
@@ -101,7 +104,7 @@ def nullclines(
     starts, curves = centre, []
     for values in np.linspace(rows.min(axis=0), rows.max(axis=0), N_CLAMPS):
         starts = np.where(is_clamped, values, starts)
-        states, is_solved = _solve(dynamics, starts, held, is_clamped, _NULLCLINE_RESIDUAL)
+        states, is_solved = _solve(dynamics, starts, held_input, is_clamped, _NULLCLINE_RESIDUAL)
         curves.append(np.where(is_solved[:, None], states, np.nan))
         starts = np.where(is_solved[:, None], states, starts)
     return Nullclines(units, np.stack(curves, axis=1))
@@ -110,45 +113,47 @@ def nullclines(
 def _solve(
     dynamics: Dynamics,
     starts: NDArray[np.floating],
-    held: FloatArray,
+    held_input: FloatArray,
     is_clamped: NDArray[np.bool_],
     tolerance: float,
 ) -> tuple[Array, NDArray[np.bool_]]:
-    """Solve by Newton's method and, where that goes in circles, again from a relaxed start."""
-    states, is_solved = _newton(dynamics, starts, held, is_clamped, tolerance)
+    """Solve by Newton's method. Where it fails, let the network settle, and try again."""
+    states, is_solved = _newton(dynamics, starts, held_input, is_clamped, tolerance)
     if len(rows := np.flatnonzero(~is_solved)):
         relaxed, fixed = starts[rows].astype(float), is_clamped[rows]
         for _ in range(_N_RELAXING_STEPS):
-            relaxed += 0.5 * (step_under(dynamics, relaxed, held) - relaxed) * ~fixed
-            relaxed = relaxed.clip(-_RUNAWAY, _RUNAWAY)
-        states[rows], is_solved[rows] = _newton(dynamics, relaxed, held, fixed, tolerance)
+            relaxed += 0.5 * (next_states(dynamics, relaxed, held_input) - relaxed) * ~fixed
+            relaxed = relaxed.clip(-_DIVERGED, _DIVERGED)
+        states[rows], is_solved[rows] = _newton(dynamics, relaxed, held_input, fixed, tolerance)
     return states, is_solved
 
 
 def _newton(
     dynamics: Dynamics,
     starts: NDArray[np.floating],
-    held: FloatArray,
+    held_input: FloatArray,
     is_clamped: NDArray[np.bool_],
     tolerance: float,
 ) -> tuple[Array, NDArray[np.bool_]]:
-    """For rectified units, a round is a linear solve on the active set."""
+    """Return the states that Newton's method reaches, and which are within `tolerance`."""
     states, identity = starts.astype(float), np.eye(starts.shape[1])
-    is_solved, at_once = np.zeros(len(states), bool), max(_ENTRIES_AT_ONCE // identity.size, 1)
-    for first in range(0, len(states), at_once):
-        rows = np.arange(len(states))[first : first + at_once]
-        for n_done in range(_N_ROUNDS + 1):
-            moves = (step_under(dynamics, states[rows], held) - states[rows]) * ~is_clamped[rows]
-            sizes = np.abs(moves).max(axis=1)
+    is_solved, batch_size = np.zeros(len(states), bool), max(_ENTRIES_AT_ONCE // identity.size, 1)
+    for first in range(0, len(states), batch_size):
+        rows = np.arange(len(states))[first : first + batch_size]
+        for iteration in range(_MAX_ITERATIONS + 1):
+            residuals = (
+                next_states(dynamics, states[rows], held_input) - states[rows]
+            ) * ~is_clamped[rows]
+            sizes = np.abs(residuals).max(axis=1)
             is_solved[rows] = sizes < tolerance
-            goes_on = (sizes >= _AIMED_RESIDUAL) & (sizes < _RUNAWAY)
-            rows, moves = rows[goes_on], moves[goes_on]
-            if not len(rows) or n_done == _N_ROUNDS:
+            is_unfinished = (sizes >= _AIMED_RESIDUAL) & (sizes < _DIVERGED)
+            rows, residuals = rows[is_unfinished], residuals[is_unfinished]
+            if not len(rows) or iteration == _MAX_ITERATIONS:
                 break
-            system = jacobians(dynamics, states[rows], held)
+            system = jacobians(dynamics, states[rows], held_input)
             system[is_clamped[rows]] = 0
             # The ridge keeps a perfect integrator's system, which is singular, solvable.
             np.subtract((1 + 1e-9) * identity, system, out=system)
-            changes = np.linalg.solve(system, moves[..., None])[..., 0]
-            states[rows] += changes * (1 if n_done < _FULL_ROUNDS else _DAMPING)
+            changes = np.linalg.solve(system, residuals[..., None])[..., 0]
+            states[rows] += changes * (1 if iteration < _N_UNDAMPED else _DAMPING)
     return states, is_solved

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from yoked.analysis.dissection import equilibria, flow
-from yoked.analysis.dissection.lesions import KINDS, OUTPUT, LesionBench, Units, lesioned
+from yoked.analysis.dissection.lesions import KINDS, OUTPUT, LesionScorer, Units, lesioned
 from yoked.analysis.dissection.populations import Populations, sign_sectors
 from yoked.analysis.dissection.probe import Probe
 from yoked.analysis.dissection.pulses import pulse_courses, pulse_steps, pulse_test
+from yoked.analysis.dissection.similarity import correlations, module_test
 from yoked.core.dynamics import Dynamics
 from yoked.core.encoding import FloatArray
 from yoked.core.jobs import Record
-from yoked.stats.permutation import Outcome, correlations, module_test
+from yoked.stats.permutation import Outcome
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_rng, derive_seed
 
@@ -41,8 +42,8 @@ def examine(dynamics: Dynamics, probe: Probe, *, seed: int, n_controls: int) -> 
     states, populations = recorded_populations(dynamics, probe, seed)
     rng = derive_rng(seed, "tests")
     with np.errstate(over="ignore", invalid="ignore"):  # a lesioned network may explode
-        damage = _lesions_and_pulses(dynamics, probe, populations, seed, n_controls)
-        held = pulse_test(dynamics, probe, rng)
+        lesions = _lesions_and_pulses(dynamics, probe, populations, seed, n_controls)
+        pulse = pulse_test(dynamics, probe, rng)
         geometry, measures, separation = _geometry(dynamics, probe, states, populations, rng)
     similarities = populations.similarities() | {
         "flow distance": geometry["flow_similarity"],
@@ -53,7 +54,7 @@ def examine(dynamics: Dynamics, probe: Probe, *, seed: int, n_controls: int) -> 
     }
     if tests["nullcline"].untestable and not tests["selectivity"].untestable:
         tests["nullcline"] = Outcome(untestable="the solver found too few curves")
-    tests = {"modules": populations.held_out, **tests, "pulse": held, "trajectories": separation}
+    tests = {"modules": populations.held_out, **tests, "pulse": pulse, "trajectories": separation}
     return {
         "choices": probe.choices,
         "dt": dynamics.dt,
@@ -65,12 +66,14 @@ def examine(dynamics: Dynamics, probe: Probe, *, seed: int, n_controls: int) -> 
         "weights": populations.weights,
         "sectors": sign_sectors(populations.weights),
         "drive": populations.drive,
-        **damage,
+        **lesions,
         **geometry,
     }
 
 
-def _groups(populations: Populations, n_choices: int) -> Iterator[tuple[str, int, Units, Units]]:
+def _lesion_targets(
+    populations: Populations, n_choices: int
+) -> Iterator[tuple[str, int, Units, Units]]:
     """Yield each lesion's kind, choice and units, and the units that its controls come from."""
     for kind in KINDS:
         for choice in range(n_choices):
@@ -84,11 +87,11 @@ def _groups(populations: Populations, n_choices: int) -> Iterator[tuple[str, int
 def _lesions_and_pulses(
     dynamics: Dynamics, probe: Probe, populations: Populations, seed: int, n_controls: int
 ) -> Record:
-    bench = LesionBench(dynamics, probe, derive_seed(seed, "lesions"))
-    rows: list[dict[str, Any]] = list(bench.intact_rows())
+    scorer = LesionScorer(dynamics, probe, derive_seed(seed, "lesions"))
+    rows: list[dict[str, Any]] = list(scorer.intact_rows())
     courses, after = [pulse_courses(dynamics, probe)], [("none", "")]
-    for kind, choice, units, among in _groups(populations, len(probe.choices)):
-        rows += bench.rows(kind, choice, units, among=among, n_controls=n_controls)
+    for kind, choice, units, among in _lesion_targets(populations, len(probe.choices)):
+        rows += scorer.rows(kind, choice, units, among=among, n_controls=n_controls)
         if kind != OUTPUT:
             courses.append(pulse_courses(lesioned(dynamics, kind, units), probe))
             after.append((kind, probe.choices[choice]))
@@ -107,14 +110,14 @@ def _geometry(
     populations: Populations,
     rng: np.random.Generator,
 ) -> tuple[Record, dict[str, float], Outcome]:
-    plane, held = flow.Plane.of(states), probe.held_input
+    plane, held_input = flow.Plane.of(states), probe.held_input
     points, visited = plane.project(states), states[:, probe.during_stimulus]
     grid = flow.grid_around(points)
-    distances = flow.flow_distances(dynamics, plane, grid, held)
+    distances = flow.flow_distances(dynamics, plane, grid, held_input)
     starts = rng.choice(visited.reshape(-1, states.shape[2]), _N_STARTS)
-    rests = equilibria.fixed_points(dynamics, starts, held)
+    fixed = equilibria.fixed_points(dynamics, starts, held_input)
     clamped = np.sort(rng.permutation(np.flatnonzero(populations.is_active))[:_MOST_NULLCLINES])
-    curves = equilibria.nullclines(dynamics, states, held, clamped)
+    curves = equilibria.nullclines(dynamics, states, held_input, clamped)
     drawn = rng.permutation(len(states))[:_N_TRIALS_DRAWN]
     means = [points[probe.answers == choice].mean(axis=0) for choice in range(len(probe.choices))]
     arrays = {
@@ -124,21 +127,21 @@ def _geometry(
         "mean_trajectories": np.stack(means),
         "trajectory_steps": probe.recorded_steps,
         "grid": grid,
-        "flow": flow.vector_field(dynamics, plane, grid, held),
+        "flow": flow.vector_field(dynamics, plane, grid, held_input),
         "flow_distances": distances,
         "flow_similarity": correlations(distances),
-        "fixed_points": rests.states,
-        "fixed_points_in_plane": plane.project(rests.states),
-        "fixed_point_growth": rests.growth,
+        "fixed_points": fixed.states,
+        "fixed_points_in_plane": plane.project(fixed.states),
+        "fixed_point_growth": fixed.spectral_radii,
         "nullcline_units": clamped,
         "nullclines_in_plane": plane.project(curves.states),
         "nullcline_similarity": curves.similarity(),
     }
     measures = {
         "p_variance_in_plane": plane.p_variance.sum(),
-        "n_fixed_points": len(rests.states),
-        "n_stable": np.sum(rests.growth < 1),
-        "p_fixed_point_starts_converged": rests.p_converged,
+        "n_fixed_points": len(fixed.states),
+        "n_stable": np.sum(fixed.spectral_radii < 1),
+        "p_fixed_point_starts_converged": fixed.p_converged,
         "p_nullcline_converged": curves.p_converged,
     }
     ends = points[:, probe.during_stimulus][:, -1]

@@ -1,9 +1,7 @@
-"""A figure for each analysis. Each takes all the networks, and the record of the one to show."""
-
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+"""A figure for each analysis of a dissection."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -17,14 +15,12 @@ from yoked.analysis.dissection.drawing import (
 )
 from yoked.analysis.dissection.flow import N_GRID
 from yoked.analysis.dissection.lesions import KINDS, WITHIN
+from yoked.analysis.dissection.similarity import NO_MODULE, cosines
 from yoked.core.jobs import Record
 from yoked.core.labels import shortened
 from yoked.report.drawing import add_legend, fitted, legend_entries
 from yoked.report.style import GUIDE, PALETTE, styled_figure
-from yoked.stats.permutation import NO_MODULE, cosines
-
-if TYPE_CHECKING:
-    from yoked.analysis.dissection.results import Dissection
+from yoked.support.names import look_up
 
 _PLANE = {"xlabel": "Component 1", "ylabel": "Component 2"}
 _SCORES = {
@@ -32,11 +28,29 @@ _SCORES = {
     "other_accuracy": "other\nanswers",
     "roc_area": "ROC\narea",
 }
-_GROUPS = {"intact": "intact", "population": "population cut", "random": "random units cut"}
+_GROUPS = {
+    "intact": ("intact", GUIDE),
+    "population": ("population cut", PALETTE[5]),
+    "random": ("random units cut", PALETTE[4]),
+}
 _MOST_SIDES_SHOWN = 2
 
 
-def _modules(result: "Dissection", record: Record) -> Figure:
+def plot(analysis: str, record: Record, lesions: pd.DataFrame) -> Figure:
+    """Draw one analysis: the `lesions` of all networks, or any other from one network's record."""
+    figures = {
+        "modules": _modules,
+        "sectors": _sectors,
+        "lesions": lambda _: _lesions(lesions),
+        "pulses": _pulses,
+        "trajectories": _trajectories,
+        "flow": _flow,
+        "nullclines": _nullclines,
+    }
+    return look_up("analysis", analysis, figures)(record)
+
+
+def _modules(record: Record) -> Figure:
     modules = record["modules"]
     with styled_figure(7.5, 3.1) as figure:
         matrix, dots = figure.subplots(1, 2)
@@ -44,16 +58,16 @@ def _modules(result: "Dissection", record: Record) -> Figure:
         across = 1 + modules + np.random.default_rng(0).uniform(-0.2, 0.2, len(modules))
         draw_units(dots, across, record["selectivity"][:, 0], modules)
         dots.set_xticks(1 + np.arange(modules.max() + 1))
-        label = f"Correlation with the evidence for {shortened(result.choices[0])}"
+        label = f"Correlation with the evidence for {shortened(record['choices'][0])}"
         dots.set(xlabel="Module", ylabel=fitted(label, 2.2))
         dots.set(title="Selectivity", ylim=(-1.05, 1.05))
     return figure
 
 
-def _sectors(result: "Dissection", record: Record) -> Figure:
+def _sectors(record: Record) -> Figure:
     weights, modules = record["weights"], record["modules"]
     with styled_figure(7.5, 3.1) as figure:
-        signs, slope, pairs = figure.subplots(1, 3)
+        signs, drives, pairs = figure.subplots(1, 3)
         if weights.shape[1] < 2:
             draw_nothing(signs, "One stimulus channel")
         else:
@@ -61,29 +75,26 @@ def _sectors(result: "Dissection", record: Record) -> Figure:
             signs.axvline(0, color=GUIDE, linewidth=0.6, zorder=0)
             signs.set(xlabel="Weight from channel 1", ylabel="Weight from channel 2")
             signs.set_title("Sign sectors")
-        draw_units(slope, record["drive"][:, 0], record["selectivity"][:, 0], modules)
-        first = shortened(result.choices[0], 16)
-        slope.set(
+        draw_units(drives, record["drive"][:, 0], record["selectivity"][:, 0], modules)
+        first = shortened(record["choices"][0], 16)
+        drives.set(
             xlabel=fitted(f"Input weight towards {first}", 1.8), ylabel=f"Selectivity for {first}"
         )
-        slope.set_title("Weights and selectivity")
+        drives.set_title("Weights and selectivity")
         draw_pairs(pairs, cosines(weights), modules, unit="Cosine of input weights")
-        add_legend(figure, legend_entries([signs, slope, pairs]))
+        add_legend(figure, legend_entries([signs, drives, pairs]))
     return figure
 
 
-def _lesions(result: "Dissection", record: Record) -> Figure:
-    table = result.lesions
-    groups = {"intact": GUIDE, "population": PALETTE[5], "random": PALETTE[4]}
+def _lesions(table: pd.DataFrame) -> Figure:
     with styled_figure(7.5, 3) as figure:
         panels = figure.subplots(1, len(KINDS), sharey=True)
         for axes, kind in zip(panels, KINDS, strict=True):
-            for shift, (group, color) in enumerate(groups.items(), -1):
+            for shift, (group, (label, color)) in enumerate(_GROUPS.items(), -1):
                 rows = table[(table["group"] == group) & table["lesion"].isin([kind, "none"])]
                 if len(scores := rows[list(_SCORES)]):
                     places = np.arange(len(_SCORES)) + 0.27 * shift
                     spread = places + np.linspace(-0.08, 0.08, len(scores))[:, None]
-                    label = _GROUPS[group]
                     axes.bar(places, scores.median(), 0.25, color=color, label=label)
                     axes.plot(spread.ravel(), scores.to_numpy().ravel(), "k.", ms=2, clip_on=False)
             axes.set_xticks(range(len(_SCORES)), _SCORES.values())
@@ -93,29 +104,29 @@ def _lesions(result: "Dissection", record: Record) -> Figure:
     return figure
 
 
-def _pulses(result: "Dissection", record: Record) -> Figure:
-    lesions = record["pulse_lesions"]
+def _pulses(record: Record) -> Figure:
+    lesions, choices = record["pulse_lesions"], record["choices"]
     cut = [index for index, (kind, _) in enumerate(lesions) if kind == WITHIN]
     shown = [0, *cut[:_MOST_SIDES_SHOWN]]
     with styled_figure(7.5, 2.8) as figure:
         panels = figure.subplots(1, len(shown), sharey=True, squeeze=False)[0]
         for axes, index in zip(panels, shown, strict=True):
-            *pulsed, calm = record["pulse_courses"][index, ..., 0]
-            times = record["dt"] * (1 + np.arange(len(calm)))
+            *pulsed, unpulsed = record["pulse_courses"][index, ..., 0]
+            times = record["dt"] * (1 + np.arange(len(unpulsed)))
             for choice, course in enumerate(pulsed):
-                label = f"pulse for {result.choices[choice]}"
+                label = f"pulse for {choices[choice]}"
                 axes.plot(times, course, color=choice_color(choice), label=label)
-            axes.plot(times, calm, "--", color=GUIDE, label="no pulse")
+            axes.plot(times, unpulsed, "--", color=GUIDE, label="no pulse")
             axes.axhline(0, color=GUIDE, linewidth=0.6)
             axes.axvline(record["dt"] * record["pulse_step"], color=GUIDE, linestyle=":")
             title = f"Cut: {shortened(lesions[index][1], 18)}" if index else "Intact"
             axes.set(xlabel="Time (s)", title=title)
-        panels[0].set_ylabel(fitted(f"Output's lead for {shortened(result.choices[0])}", 2))
+        panels[0].set_ylabel(fitted(f"Output's lead for {shortened(choices[0])}", 2))
         add_legend(figure, legend_entries(panels))
     return figure
 
 
-def _trajectories(result: "Dissection", record: Record) -> Figure:
+def _trajectories(record: Record) -> Figure:
     with styled_figure(7.5, 3.6) as figure:
         paths, loadings = figure.subplots(1, 2, width_ratios=(3, 2))
         every_other = np.arange(N_GRID**2).reshape(N_GRID, N_GRID)[::2, ::2].ravel()
@@ -125,10 +136,10 @@ def _trajectories(result: "Dissection", record: Record) -> Figure:
         for path, answer in zip(record["trajectories"], record["trajectory_answers"], strict=True):
             paths.plot(*path.T, color=choice_color(answer), linewidth=0.5, alpha=0.35)
         for choice, path in enumerate(record["mean_trajectories"]):
-            paths.plot(*path.T, color=choice_color(choice), lw=2, label=result.choices[choice])
+            paths.plot(*path.T, color=choice_color(choice), lw=2, label=record["choices"][choice])
             paths.plot(*path[-1], "s", color=choice_color(choice), ms=5)
         _draw_fixed_points(paths, record)
-        _frame(paths, record, "Trajectories and flow")
+        _limit_to_grid(paths, record, "Trajectories and flow")
         first, second = record["loadings"].T
         draw_units(loadings, first, second, record["modules"])
         loadings.set(title="Units' loadings", **_PLANE)
@@ -136,7 +147,7 @@ def _trajectories(result: "Dissection", record: Record) -> Figure:
     return figure
 
 
-def _flow(result: "Dissection", record: Record) -> Figure:
+def _flow(record: Record) -> Figure:
     modules, grid = record["modules"], record["grid"].T.reshape(2, N_GRID, N_GRID)
     with styled_figure(7.5, 5.6) as figure:
         rows = figure.subfigures(2, squeeze=False).flat
@@ -156,7 +167,7 @@ def _flow(result: "Dissection", record: Record) -> Figure:
     return figure
 
 
-def _nullclines(result: "Dissection", record: Record) -> Figure:
+def _nullclines(record: Record) -> Figure:
     modules, similarity = record["modules"], record["nullcline_similarity"]
     with styled_figure(7.5, 3) as figure:
         curves, matrix, pairs = figure.subplots(1, 3, width_ratios=(1.1, 1, 0.9))
@@ -167,7 +178,7 @@ def _nullclines(result: "Dissection", record: Record) -> Figure:
                 color, label = module_color(module), f"module {module + 1}"
                 curves.plot(*curve.T, color=color, linewidth=0.7, alpha=0.7, label=label)
         _draw_fixed_points(curves, record)
-        _frame(curves, record, "Nullclines")
+        _limit_to_grid(curves, record, "Nullclines")
         draw_matrix(matrix, similarity, modules, title="Their similarity", unit="Correlation")
         draw_pairs(pairs, similarity, modules, unit="Correlation")
         add_legend(figure, legend_entries([curves, pairs]))
@@ -182,19 +193,11 @@ def _draw_fixed_points(axes: Axes, record: Record) -> None:
             axes.plot(*points.T, "ko", mfc=fill, ms=6, label=f"{label} fixed point")
 
 
-def _frame(axes: Axes, record: Record, title: str) -> None:
-    """Show what is drawn, but no more than the grid."""
-    drawn = zip((axes.get_xlim(), axes.get_ylim()), record["grid"][[0, -1]].T, strict=True)
-    xlim, ylim = (inner if np.ptp(inner := np.clip(span, *grid)) else grid for span, grid in drawn)
-    axes.set(xlim=xlim, ylim=ylim, title=title, **_PLANE)
-
-
-FIGURES: dict[str, Callable[["Dissection", Record], Figure]] = {
-    "modules": _modules,
-    "sectors": _sectors,
-    "lesions": _lesions,
-    "pulses": _pulses,
-    "trajectories": _trajectories,
-    "flow": _flow,
-    "nullclines": _nullclines,
-}
+def _limit_to_grid(axes: Axes, record: Record, title: str) -> None:
+    """Keep the axes within the grid, since a fixed point or a nullcline may lie far outside."""
+    limits = []
+    grid_spans = record["grid"][[0, -1]].T
+    for drawn, grid in zip((axes.get_xlim(), axes.get_ylim()), grid_spans, strict=True):
+        overlap = np.clip(drawn, *grid)
+        limits.append(overlap if np.ptp(overlap) else grid)
+    axes.set(xlim=limits[0], ylim=limits[1], title=title, **_PLANE)

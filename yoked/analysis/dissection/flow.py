@@ -31,7 +31,8 @@ class Plane:
         mean = rows.mean(axis=0, dtype=float).astype(np.float32)
         centred = rows - mean
         variances, vectors = np.linalg.eigh((centred.T @ centred).astype(float))
-        axes = vectors[:, :-3:-1].T * np.ptp(rows, axis=0).astype(bool)
+        # Constant units get no loading, and each axis points the way of its largest loading.
+        axes = vectors[:, :-3:-1].T * (np.ptp(rows, axis=0) > 0)
         axes *= np.where(axes.max(axis=1) < -axes.min(axis=1), -1, 1)[:, None]
         return cls(mean, axes.astype(np.float32), variances[:-3:-1] / (variances.sum() or 1))
 
@@ -51,18 +52,24 @@ def grid_around(points: FloatArray) -> Array:
     return np.stack(np.meshgrid(*sides.T), axis=-1).reshape(-1, 2)
 
 
-def step_under(dynamics: Dynamics, states: NDArray[np.floating], held: FloatArray) -> FloatArray:
+def next_states(
+    dynamics: Dynamics, states: NDArray[np.floating], held_input: FloatArray
+) -> FloatArray:
     """Return the next states, with the same input for all."""
-    return dynamics.step(states, np.broadcast_to(held, (len(states), len(held))))
+    return dynamics.step(states, np.broadcast_to(held_input, (len(states), len(held_input))))
 
 
-def vector_field(dynamics: Dynamics, plane: Plane, grid: Array, held: FloatArray) -> FloatArray:
+def vector_field(
+    dynamics: Dynamics, plane: Plane, grid: Array, held_input: FloatArray
+) -> FloatArray:
     """Return how far one step moves each point of the plane; shape (points, 2)."""
     states = plane.lift(grid)
-    return (step_under(dynamics, states, held) - states) @ plane.axes.T
+    return (next_states(dynamics, states, held_input) - states) @ plane.axes.T
 
 
-def flow_distances(dynamics: Dynamics, plane: Plane, grid: Array, held: FloatArray) -> FloatArray:
+def flow_distances(
+    dynamics: Dynamics, plane: Plane, grid: Array, held_input: FloatArray
+) -> FloatArray:
     """Cut each unit's outgoing weights in turn: by how much does the flow change at each point?
 
     The shape is (units, points).
@@ -70,16 +77,18 @@ def flow_distances(dynamics: Dynamics, plane: Plane, grid: Array, held: FloatArr
     form: LeakyForm | None = getattr(dynamics, "leaky_form", None)
     states, weights = plane.lift(grid), dynamics.recurrent_weights
     if form is None:
-        intact = step_under(dynamics, states, held)
+        intact = next_states(dynamics, states, held_input)
         cut = (dynamics.lesioned(recurrent=unit) for unit in np.eye(len(weights), dtype=bool))
-        changes = [(step_under(each, states, held) - intact) @ plane.axes.T for each in cut]
+        changes = [(next_states(each, states, held_input) - intact) @ plane.axes.T for each in cut]
         return np.linalg.norm(changes, axis=2)
-    from yoked.analysis.dissection.flow_kernel import sweep  # loads numba
+    from yoked.analysis.dissection.flow_kernel import lesion_sweep  # loads numba
 
     rates = dynamics.rates(states)
-    drives = rates @ weights.T + (dynamics.input_weights @ held + form.bias)
+    drives = rates @ weights.T + (dynamics.input_weights @ held_input + form.bias)
     parts = (rates, drives, weights.T, plane.axes * form.leak)
-    return sweep(*(np.ascontiguousarray(x, np.float32) for x in parts), np.float32(form.floor))
+    return lesion_sweep(
+        *(np.ascontiguousarray(x, np.float32) for x in parts), np.float32(form.floor)
+    )
 
 
 def separation_test(points: FloatArray, answers: Labels, rng: np.random.Generator) -> Outcome:

@@ -1,4 +1,4 @@
-"""Every unit's lesion at once. The loop in `flow.flow_distances` is the definition."""
+"""A compiled form of the loop over lesions in `flow.flow_distances`, which defines it."""
 
 import numpy as np
 
@@ -7,8 +7,8 @@ from yoked.support.compiling import kernel
 
 
 @kernel(fastmath={"reassoc", "contract", "nsz"})
-def sweep(
-    rates: FloatArray, drives: FloatArray, sent: FloatArray, axes: FloatArray, floor: np.float32
+def lesion_sweep(
+    rates: FloatArray, drives: FloatArray, outgoing: FloatArray, axes: FloatArray, floor: np.float32
 ) -> FloatArray:
     """Return the flow distances, of shape (units, points).
 
@@ -21,13 +21,13 @@ def sweep(
         drive = drives[point]
         intact = np.maximum(drive, floor)
         for cut in range(n_units):
-            rate, weights = rates[point, cut], sent[cut]
+            rate, weights = rates[point, cut], outgoing[cut]
             if rate == 0:
                 continue
             first = second = np.float32(0)
             for unit in range(n_units):
-                left = drive[unit] - weights[unit] * rate
-                change = (left if left > floor else floor) - intact[unit]
+                lesioned = drive[unit] - weights[unit] * rate
+                change = (lesioned if lesioned > floor else floor) - intact[unit]
                 first += change * first_axis[unit]
                 second += change * second_axis[unit]
             distances[cut, point] = np.sqrt(first * first + second * second)

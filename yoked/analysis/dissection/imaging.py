@@ -7,19 +7,15 @@ from scipy.linalg import null_space
 from scipy.spatial.distance import pdist, squareform
 
 from yoked.analysis.dissection.communities import find_modules
-from yoked.core.jobs import Record
-from yoked.stats.permutation import (
-    Array,
-    Labels,
-    Outcome,
-    against,
+from yoked.analysis.dissection.similarity import (
     centred_rows,
     comparable,
     cosines,
     module_test,
-    shuffles,
     unit_rows,
 )
+from yoked.core.jobs import Record
+from yoked.stats.permutation import Array, Labels, Outcome, against, shuffles
 from yoked.support.seeds import derive_rng
 
 N_SHUFFLES = 2000
@@ -70,7 +66,7 @@ def mantel_test(
 ) -> Outcome:
     """Test the correlation of two symmetric matrices over pairs of regions.
 
-    One's regions are shuffled freely or, given their distances, as `spatial_test` does.
+    The null shuffles the regions of one matrix. Given `distances`, it is that of `spatial_test`.
     """
     pairs = [squareform(each, checks=False) for each in (first, second)]
     if any(np.ptp(each) <= 1e-9 * max(np.abs(each).max(), 1e-3) for each in pairs):
@@ -95,10 +91,12 @@ def spatial_test(
     """
     n_regions = len(matrix)
     nearness = np.exp(-squareform(distances) / distances.mean())
-    varying = null_space(np.ones((1, n_regions)))
-    patterns = varying @ np.linalg.eigh(varying.T @ nearness @ varying)[1]
-    patterns = np.column_stack([np.full(n_regions, n_regions**-0.5), patterns])
-    terms = (patterns.T @ matrix @ patterns) * (patterns.T @ weights @ patterns)
+    zero_mean_basis = null_space(np.ones((1, n_regions)))
+    eigenvectors = (
+        zero_mean_basis @ np.linalg.eigh(zero_mean_basis.T @ nearness @ zero_mean_basis)[1]
+    )
+    eigenvectors = np.column_stack([np.full(n_regions, n_regions**-0.5), eigenvectors])
+    terms = (eigenvectors.T @ matrix @ eigenvectors) * (eigenvectors.T @ weights @ eigenvectors)
     signs = rng.choice([-1.0, 1.0], (N_SHUFFLES, n_regions))
     signs[:, 0] = 1
     return against(terms.sum(), np.einsum("ij,ij->i", signs @ terms, signs))

@@ -54,12 +54,13 @@ class ImagingCheck:
         write_tsv(self.tests, folder / "imaging_tests.tsv")
 
     def plot(self) -> Figure:
-        """Draw the matrices by module, and how pairs' input similarity goes with the rest."""
+        """Draw the matrices by module, and input similarity against function and distance."""
         record, labels = self.record, {"item": "Region", "modules": self.record["modules"]}
         has_structure = "similarity" in record
-        with styled_figure(*((7.5, 5.8) if has_structure else (4.5, 3.6))) as figure:
-            rows = figure.subfigures(1 + has_structure, squeeze=False)[:, 0]
-            top = rows[0].subplots(1, 1 + has_structure, squeeze=False)[0]
+        n_across, inches = (2, (7.5, 5.8)) if has_structure else (1, (4.5, 3.6))
+        with styled_figure(*inches) as figure:
+            rows = figure.subfigures(n_across, squeeze=False)[:, 0]
+            top = rows[0].subplots(1, n_across, squeeze=False)[0]
             draw_matrix(
                 top[0], record["functional"], title="Function", unit="Connectivity", **labels
             )

@@ -11,6 +11,7 @@ _STATISTICS = {
     "modules": "Cosine of inputs, within less between modules",
     "correlation": "Correlation of that cosine with function",
 }
+_HEADINGS = ["Statistic", "Control", "Observed", "Shuffled", "p", "Not testable because"]
 UNCONTROLLED = (
     "Distance is not controlled. Near regions are alike in both matrices, which alone can make the "
     "p values small. Give the regions' centres."
@@ -42,14 +43,7 @@ def section(check: ImagingCheck) -> Section:
     blocks.append(FigureBlock("imaging", check.plot(), caption, regions, measured=True))
     if len(tests):
         table = tests.assign(test=tests["test"].map(_STATISTICS), p=tests["p"].map(p_cell)).round(3)
-        table.columns = [
-            "Statistic",
-            "Control",
-            "Observed",
-            "Shuffled",
-            "p",
-            "Not testable because",
-        ]
+        table.columns = _HEADINGS
         caption = (
             f"One-sided tests against {N_SHUFFLES:,} shuffles of the regions. Where distance is "
             "controlled, its effect is removed and the shuffles keep the matrix's smoothness in "

@@ -24,9 +24,12 @@ def roc_area(scores: NDArray[np.floating], is_positive: NDArray[np.bool_]) -> fl
     >>> roc_area(np.array([3.0, 1.0, 1.0, 0.0]), np.array([True, True, False, False]))
     0.875
     """
-    positive, negative = scores[is_positive], np.sort(scores[~is_positive])
-    n_beaten = negative.searchsorted(positive, "left") + negative.searchsorted(positive, "right")
-    return float(n_beaten.mean() / 2 / len(negative))
+    from scipy.stats import rankdata  # slow to import
+
+    # Mann and Whitney's U from the ranks, at a sixth of the cost of their whole test.
+    n_positive, n_negative = is_positive.sum(), (~is_positive).sum()
+    u = rankdata(scores)[is_positive].sum() - n_positive * (n_positive + 1) / 2
+    return float(u / n_positive / n_negative)
 
 
 def lesioned(dynamics: Dynamics, kind: str, units: Units) -> Dynamics:
@@ -37,7 +40,7 @@ def lesioned(dynamics: Dynamics, kind: str, units: Units) -> Dynamics:
 
 
 @dataclass(frozen=True, eq=False)
-class LesionBench:
+class LesionScorer:
     """Scores a network on a probe's scored trials, with the same noise whatever is cut."""
 
     dynamics: Dynamics
@@ -49,7 +52,7 @@ class LesionBench:
     ) -> Iterator[dict[str, Any]]:
         """Yield a lesion's scores, then the mean of controls drawn from `among`.
 
-        The test is of how much more the lesion harms its own choice than the others.
+        The p value asks whether it harms its own choice, against the others, more than they do.
         """
         rng, controls = np.random.default_rng([self.seed, choice]), []
         for _ in range(n_controls):

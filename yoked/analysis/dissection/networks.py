@@ -22,7 +22,7 @@ from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_rng, derive_seed
 
-Specimen = TrainedRecurrentNetwork | Dynamics
+Dissectable = TrainedRecurrentNetwork | Dynamics
 
 N_TRIALS = 600
 _MOST_SESSIONS = 100
@@ -30,7 +30,7 @@ _MOST_SESSIONS = 100
 
 def dissect(
     task: Task,
-    networks: Specimen | Sequence[Specimen],
+    networks: Dissectable | Sequence[Dissectable],
     *,
     n_trials: int = N_TRIALS,
     n_controls: int = 39,
@@ -64,10 +64,8 @@ def dissect(
     >>> bool(result.summary["n_modules"][0] >= 2)
     True
     """
-    members = list(networks) if isinstance(networks, Sequence) else [networks]
-    if not members or not all(
-        isinstance(each, TrainedRecurrentNetwork | Dynamics) for each in members
-    ):
+    given = list(networks) if isinstance(networks, Sequence) else [networks]
+    if not given or not all(isinstance(each, TrainedRecurrentNetwork | Dynamics) for each in given):
         raise YokedError(
             "Dissection needs one pool of units: a trained 'rate-network' or 'relu-network', or an "
             "object that follows Dynamics. For a 'feedback-network', see docs/counting.md."
@@ -76,43 +74,46 @@ def dissect(
         raise YokedError(
             "n_trials must be from 10 for each choice to 10,000, and n_controls from 1 to 10,000."
         )
-    numbers = [getattr(member, "number", place) for place, member in enumerate(members, 1)]
+    numbers = [getattr(network, "number", place) for place, network in enumerate(given, 1)]
     if len(set(numbers)) < len(numbers):  # from several runs of training
-        numbers = list(range(1, len(members) + 1))
+        numbers = list(range(1, len(given) + 1))
     items = [
-        (task, member, n_trials, n_controls, derive_seed(seed, number, "dissection"))
-        for number, member in zip(numbers, members, strict=True)
+        (task, network, n_trials, n_controls, derive_seed(seed, number, "dissection"))
+        for number, network in zip(numbers, given, strict=True)
     ]
     records = job_map(jobs)(_examine, items, label="Dissecting networks")
     return Dissection(dict(zip(numbers, records, strict=True)))
 
 
-def draw_probe(task: Task, member: Specimen, *, n_trials: int = N_TRIALS, seed: int = 0) -> Probe:
+def draw_probe(
+    task: Task, network: Dissectable, *, n_trials: int = N_TRIALS, seed: int = 0
+) -> Probe:
     """Draw trials like those that people get, and encode them for one network."""
     trials, rng = _balanced_trials(task, n_trials, seed), derive_rng(seed, "probe")
-    if isinstance(member, TrainedRecurrentNetwork):
-        if task.name != member.task_name:
+    if isinstance(network, TrainedRecurrentNetwork):
+        if task.name != network.task_name:
             raise YokedError(
-                f"This network was trained on '{member.task_name}', not '{task.name}'."
+                f"This network was trained on '{network.task_name}', not '{task.name}'."
             )
+        family = network.network
         even = np.full((len(trials), len(task.choices)), 1 / len(task.choices))
-        priors = even if member.network.expectation == "tracked" else None
-        examples = encode(task, member.network, trials, priors, member.input_noise, rng)
-        choose = partial(_trained_choices, task, member.network)
+        priors = even if family.expectation == "tracked" else None
+        examples = encode(task, family, trials, priors, network.input_noise, rng)
+        choose = partial(_trained_choices, task, family)
     else:
-        examples = task.encode(trials, dt=member.dt, noise=1.0, rng=rng)
-        choose = partial(_plain_choices, task, member.dt, examples.targets.shape[2])
-        if len(member.output_weights) < examples.targets.shape[2]:
+        examples = task.encode(trials, dt=network.dt, noise=1.0, rng=rng)
+        choose = partial(_plain_choices, task, network.dt, examples.targets.shape[2])
+        if len(network.output_weights) < examples.targets.shape[2]:
             raise YokedError(f"This network has fewer outputs than '{task.name}' asks for.")
     axis = task.psychometric
     is_scored = np.ones(len(trials), bool) if axis is None else trials[axis.column] != 0
     return Probe(examples, trials.answer_index, is_scored, task.choices, choose)
 
 
-def _examine(item: tuple[Task, Specimen, int, int, int]) -> Record:
-    task, member, n_trials, n_controls, seed = item
-    dynamics = member.dynamics if isinstance(member, TrainedRecurrentNetwork) else member
-    probe = draw_probe(task, member, n_trials=n_trials, seed=seed)
+def _examine(item: tuple[Task, Dissectable, int, int, int]) -> Record:
+    task, network, n_trials, n_controls, seed = item
+    dynamics = network.dynamics if isinstance(network, TrainedRecurrentNetwork) else network
+    probe = draw_probe(task, network, n_trials=n_trials, seed=seed)
     return examine(dynamics, probe, seed=seed, n_controls=n_controls)
 
 
@@ -140,5 +141,5 @@ def _trained_choices(task: Task, network: RecurrentRecipe, outputs: FloatArray) 
 
 
 def _plain_choices(task: Task, dt: float, n_targets: int, outputs: FloatArray) -> NDArray[np.intp]:
-    """The scale of these outputs is not known, so no lead is enough to decide before the end."""
+    """Decide at the last step, since no threshold suits outputs of unknown scale."""
     return task.decode(outputs[..., :n_targets], dt=dt, threshold=1e30).choice_index

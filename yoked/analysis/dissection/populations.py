@@ -8,23 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.analysis.dissection.communities import adjusted_rand, find_modules
+from yoked.analysis.dissection.communities import find_modules
 from yoked.analysis.dissection.probe import Probe
-from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import FloatArray
-from yoked.stats.permutation import (
+from yoked.analysis.dissection.similarity import (
     NO_MODULE,
-    Array,
-    Labels,
-    Outcome,
-    against,
     centred_rows,
     correlations,
     cosines,
     module_test,
-    shuffles,
     unit_rows,
 )
+from yoked.core.dynamics import Dynamics
+from yoked.core.encoding import FloatArray
+from yoked.stats.permutation import Array, Labels, Outcome, against, shuffles
 
 SILENT_SD = 1e-3
 _N_ROTATIONS = 20
@@ -96,8 +92,8 @@ class Populations:
         first, second = (
             fluctuations[half] for half in np.array_split(rng.permutation(len(rates)), 2)
         )
-        later = correlations(second.reshape(-1, len(modules)).T)
-        held_out = module_test(later, activity_modules(first, rng)[0], rng)
+        held_out_correlation = correlations(second.reshape(-1, len(modules)).T)
+        held_out = module_test(held_out_correlation, activity_modules(first, rng)[0], rng)
         evidence = probe.evidence[:, probe.recorded_steps[probe.during_stimulus]]
         units, signals = (
             np.nan_to_num(unit_rows(centred_rows(each.reshape(-1, each.shape[2]).T)))
@@ -137,17 +133,16 @@ class Populations:
             "sign sector": sign_sectors(self.weights),
             "input side": self.sides,
         }
-        alike = {name: 1.0 * (each == each[:, None]) for name, each in labels.items()}
+        alike = {name: (each == each[:, None]).astype(float) for name, each in labels.items()}
         return alike | {"input direction": cosines(self.weights)}
 
     def summary(self, rng: np.random.Generator) -> dict[str, float]:
         """Say how many modules there are, and how well selectivity and weights predict them."""
+        from sklearn.metrics import adjusted_rand_score  # slow to import
+
         kept = self.is_active
-        modules, weights, selectivity = (
-            self.modules[kept],
-            self.weights[kept],
-            self.selectivity[kept],
-        )
+        modules, weights = self.modules[kept], self.weights[kept]
+        selectivity = self.selectivity[kept]
         counts = {
             "n_units": len(kept),
             "n_active": len(modules),
@@ -161,13 +156,16 @@ class Populations:
         pairs = zip(self.drive[kept].T, selectivity.T, strict=True)
         measures = {
             "n_sectors": sectors.max() + 1,
-            "ari_selectivity": adjusted_rand(modules, selectivity.argmax(axis=1)),
-            "ari_sectors": adjusted_rand(modules, sectors),
+            "ari_selectivity": adjusted_rand_score(modules, selectivity.argmax(axis=1)),
+            "ari_sectors": adjusted_rand_score(modules, sectors),
             "p_same_side": np.mean(preferred[modules] == self.sides[kept]),
             "r_drive": np.mean([correlations(np.array(pair))[0, 1] for pair in pairs]),
         }
         if 2 <= (n_channels := weights.shape[1]) <= _MOST_CHANNELS_ROTATED:
-            turns = np.linalg.qr(rng.normal(size=(_N_ROTATIONS, n_channels, n_channels))).Q
-            turned = [adjusted_rand(modules, sign_sectors(weights @ turn)) for turn in turns]
-            measures["ari_rotated"] = np.mean(turned)
+            rotations = np.linalg.qr(rng.normal(size=(_N_ROTATIONS, n_channels, n_channels))).Q
+            rotated = [
+                adjusted_rand_score(modules, sign_sectors(weights @ rotation))
+                for rotation in rotations
+            ]
+            measures["ari_rotated"] = np.mean(rotated)
         return counts | measures

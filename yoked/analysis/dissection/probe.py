@@ -1,4 +1,4 @@
-"""The trials on which a network is taken apart, and what follows from them about the task."""
+"""The trials on which a network is dissected, and the task's structure as they reveal it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -69,9 +69,9 @@ class Probe:
     @cached_property
     def evidence(self) -> FloatArray:
         """The running sum of the input along each choice's axis; (trials, steps, choices)."""
-        pushes = (self.inputs - self.neutral) @ self.input_axes.T
-        pushes[:, : self.stimulus.start] = 0
-        return pushes.cumsum(axis=1)
+        increments = (self.inputs - self.neutral) @ self.input_axes.T
+        increments[:, : self.stimulus.start] = 0
+        return increments.cumsum(axis=1)
 
     def leads(self, outputs: FloatArray) -> FloatArray:
         """Turn the last axis from outputs to choices: each one's output less the others' mean."""
@@ -81,9 +81,8 @@ class Probe:
     @cached_property
     def recorded_steps(self) -> NDArray[np.intp]:
         """The steps at which states are kept: all of them, or an even sample of a long trial."""
-        n_steps, (start, stop) = self.inputs.shape[1], (self.stimulus.start, self.stimulus.stop)
-        spans = [(0, n_steps - 1, _MOST_STEPS_RECORDED), (start, stop - 1, 2)]
-        return np.unique(np.concatenate([np.linspace(*each) for each in spans]).round().astype(int))
+        sample = np.linspace(0, self.inputs.shape[1] - 1, _MOST_STEPS_RECORDED).round().astype(int)
+        return np.union1d(sample, [self.stimulus.start, self.stimulus.stop - 1])
 
     @cached_property
     def during_stimulus(self) -> NDArray[np.bool_]:
@@ -94,8 +93,8 @@ class Probe:
     def states(self, dynamics: Dynamics, rng: np.random.Generator) -> FloatArray:
         """Return a network's state after each recorded step; shape (trials, steps, units)."""
         kept: list[FloatArray] = []
-        for stretch in np.split(self.inputs, self.recorded_steps + 1, axis=1)[:-1]:
-            kept.append(dynamics.run(stretch, rng, state=kept[-1] if kept else None).state)
+        for segment in np.split(self.inputs, self.recorded_steps + 1, axis=1)[:-1]:
+            kept.append(dynamics.run(segment, rng, state=kept[-1] if kept else None).state)
         return np.stack(kept, axis=1)
 
     def _by_answer(self, values: FloatArray) -> FloatArray:

@@ -18,7 +18,7 @@ def pulse_steps(probe: Probe) -> slice:
 
 
 def pulsed_inputs(probe: Probe) -> FloatArray:
-    """Return a trial for each choice, pulsed in its most telling channel, then one left neutral."""
+    """Return a trial for each choice, pulsed in its most informative channel, and a neutral one."""
     inputs = np.tile(probe.neutral, (len(probe.choices) + 1, 1, 1))
     for trial, axis in zip(inputs, probe.input_axes, strict=False):
         # Some choices are signalled by no channel rising, only by one falling.
@@ -38,12 +38,12 @@ def pulse_test(dynamics: Dynamics, probe: Probe, rng: np.random.Generator) -> Ou
     In each shuffle, the change that a pulse made to each unit is given to another unit.
     """
     inputs, end = pulsed_inputs(probe), pulse_steps(probe).stop
-    *pulsed, calm = dynamics.run(inputs[:, :end]).state
-    orders = np.vstack([np.arange(len(calm)), shuffles(len(calm), rng)])
+    *pulsed, unpulsed = dynamics.run(inputs[:, :end]).state
+    orders = np.vstack([np.arange(len(unpulsed)), shuffles(len(unpulsed), rng)])
     rest = np.tile(inputs[-1, end:], (len(orders) + 1, 1, 1))
     effects = np.zeros(len(orders))
     for choice, state in enumerate(pulsed):
-        states = np.vstack([calm + (state - calm)[orders], calm])
+        states = np.vstack([unpulsed + (state - unpulsed)[orders], unpulsed])
         if rest.shape[1]:
             states = dynamics.run(rest, state=states).state
         leads = probe.leads(dynamics.readout(states))[:, choice]

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from yoked.analysis.dissection import figures
+from yoked.analysis.dissection.similarity import NO_MODULE
 from yoked.core.jobs import Record
-from yoked.stats.permutation import NO_MODULE
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing
-from yoked.support.names import look_up
 from yoked.support.tsv import write_tsv
 
 _SUMMARY = (
@@ -62,7 +62,7 @@ class Dissection:
 
     @cached_property
     def pulses(self) -> pd.DataFrame:
-        """Each choice's final lead after its own pulse and after none, and who then leads."""
+        """Each choice's final lead with and without its own pulse, and the choice that wins."""
         return self._table(self._pulses)
 
     @cached_property
@@ -88,12 +88,10 @@ class Dissection:
 
         Lesions are drawn for all networks, and the rest for one: by default the `typical` one.
         """
-        from yoked.analysis.dissection.figures import FIGURES
-
         number = self.typical if network is None else network
         if number not in self.records:
             raise YokedError(f"There is no network {number}. Choose from {list(self.records)}.")
-        return look_up("analysis", analysis, FIGURES)(self, self.records[number])
+        return figures.plot(analysis, self.records[number], self.lesions)
 
     def save(self, folder: Path) -> None:
         """Write the tables, and each network's arrays."""

@@ -103,9 +103,10 @@ def _populations(result: Dissection) -> Section:
     summary, units = result.summary, result.units
     findings = ["Every unit is silent: none varies from trial to trial."]
     if summary["n_active"].any():
+        noun = "modules" if summary["n_modules"].max() > 1 else "module"
         findings = [
             f"A network's {_span(summary['n_active'], 'd')} active units fall into "
-            f"{_span(summary['n_modules'], 'd')} module{'s' * int(summary['n_modules'].max() > 1)} "
+            f"{_span(summary['n_modules'], 'd')} {noun} "
             f"(modularity Q = {_span(summary['modularity'], '.2f')}).",
             f"Units of one module prefer the same answer in {_in_how_many(result, 'selectivity')}, "
             f"and have alike input weights in {_in_how_many(result, 'input direction')}.",

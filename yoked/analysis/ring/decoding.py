@@ -25,7 +25,7 @@ from yoked.support.readers.arrays import Source, is_file, read_array
 MOST_STEPS = 200_000
 """In all trials together."""
 _FEWEST_UNITS, _MOST_UNITS = 8, 5000
-_LONG_RISE = 20
+_FEWEST_FOR_A_TREND = 20
 _USUAL_RING = DoubleRing()
 
 
@@ -67,7 +67,7 @@ def decode(
     n_trials, n_steps, n_units = values.shape
     speeds = speeds_by_step(_read_series(speed_deg), n_trials, n_steps)
     for each in (ring, adapting_ring):
-        each.bias_for(speeds)
+        each.bias_for(speeds)  # refuses a speed that is too high, before the slow work
     preferred = evenly_spaced(n_units)
     if preferred_deg is not None:
         preferred = _read_angles(preferred_deg, "The preferred positions", (n_units,)) % 360
@@ -121,7 +121,7 @@ def _read_activity(source: Source) -> Array:
 
 
 def _refuse_non_units(name: str, trial: Array, units: tuple[str, ...]) -> None:
-    """One column too many would move every unit's preferred position."""
+    """Refuse a column of times or labels, which would shift every unit's preferred position."""
     unnumbered = [unit for unit in units if not re.search(r"\d", unit)]
     if 0 < len(unnumbered) < len(units) / 2:
         raise YokedError(
@@ -129,7 +129,7 @@ def _refuse_non_units(name: str, trial: Array, units: tuple[str, ...]) -> None:
             "is no unit, and put a number in the name of every one that is."
         )
     for kind, series in (("column", trial), ("row", trial.T)):
-        if len(series) < _LONG_RISE:
+        if len(series) < _FEWEST_FOR_A_TREND:
             continue
         steps = np.diff(series, axis=0)
         is_steady = (steps != 0).mean(axis=0) > 0.5  # a rounded clock may repeat a time
@@ -147,7 +147,7 @@ def _refuse_non_units(name: str, trial: Array, units: tuple[str, ...]) -> None:
 def _refuse_alphabetical_order(name: str, units: tuple[str, ...]) -> None:
     by_length = sorted(units, key=len)
     is_one_series = len({unit.rstrip("0123456789") for unit in units}) == 1
-    if is_one_series and list(units) == sorted(units) != by_length:
+    if is_one_series and list(units) == sorted(units) and list(units) != by_length:
         raise YokedError(
             f"The units of {name} are in alphabetical order ({listed(units, most=4)}), and not "
             "in that of their numbers. Put them in order round the circle or, if this order is "

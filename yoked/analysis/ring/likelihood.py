@@ -16,7 +16,7 @@ _NEGLIGIBLE = 1e-9
 
 
 class ByDecoder(NamedTuple):
-    """Something for each of the three likelihood decoders, in degrees."""
+    """Positions or bounds, in degrees, for each of the three maximum-likelihood decoders."""
 
     frame: Array
     """From the current step alone."""
@@ -32,7 +32,7 @@ def likeliest_positions(
     """Decode activity (trials, steps, units) whose hill rises from 0 to 1.
 
     The log likelihood of a position is smooth and periodic, so it is kept as a few Fourier
-    coefficients. Moving it back to the start of the path is then a turn of their phases.
+    coefficients. Moving it back to the start of the path is then a shift of their phases.
     """
     templates = bump(preferred_deg[:, None] - GRID_DEG, width_deg)
     spectra = fft.rfft(np.vstack([templates, -0.5 * (templates**2).sum(axis=0)]))
@@ -40,8 +40,8 @@ def likeliest_positions(
     spectra = spectra[:, : 1 + np.flatnonzero(sizes > _NEGLIGIBLE * sizes.max())[-1]].copy()
     frames = (activity @ spectra[:-1].view(float)).view(complex) + spectra[-1]
     travelled = speeds_deg.cumsum(axis=1)
-    turns = np.exp(1j * np.radians(travelled)[..., None] * np.arange(spectra.shape[1]))
-    starts = _peaks((frames * turns).cumsum(axis=1))
+    phase_shifts = np.exp(1j * np.radians(travelled)[..., None] * np.arange(spectra.shape[1]))
+    starts = _peaks((frames * phase_shifts).cumsum(axis=1))
     return ByDecoder(_peaks(frames), starts + travelled, starts[:, -1:] + travelled)
 
 
@@ -53,10 +53,12 @@ def cramer_rao(hill: Hill, preferred_deg: Array, n_steps: int) -> ByDecoder:
     [4.21, 0.96, 0.42]
     """
     offsets = preferred_deg[:, None] - GRID_DEG
-    slopes = np.sin(np.radians(offsets)) / np.radians(hill.width_deg) ** 2
-    steepness = ((hill.height * slopes * bump(offsets, hill.width_deg)) ** 2).sum(axis=0)
+    log_derivatives = np.sin(np.radians(offsets)) / np.radians(hill.width_deg) ** 2
+    squared_gradient = ((hill.height * log_derivatives * bump(offsets, hill.width_deg)) ** 2).sum(
+        axis=0
+    )
     # Averaging the information before inverting it keeps this a bound for uneven populations too.
-    one = np.full(n_steps, np.degrees(hill.noise_sd / np.sqrt(steepness.mean())))
+    one = np.full(n_steps, np.degrees(hill.noise_sd / np.sqrt(squared_gradient.mean())))
     return ByDecoder(one, one / np.sqrt(np.arange(1, n_steps + 1)), one / np.sqrt(n_steps))
 
 

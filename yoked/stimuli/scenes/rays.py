@@ -47,7 +47,7 @@ def _moved(start: Vector, towards: Vector, by: Any) -> Vector:
 
 
 @_inlined
-def _turned(vector: Vector, cos: Any, sin: Any) -> Vector:
+def _rotated(vector: Vector, cos: Any, sin: Any) -> Vector:
     return cos * vector[0] + sin * vector[1], cos * vector[1] - sin * vector[0], vector[2]
 
 
@@ -65,13 +65,14 @@ def _centre(item: Any) -> Vector:
 
 
 @_inlined
-def _within_slab(start: Any, along: Any, half: Any) -> tuple[Any, Any]:
+def _slab_crossings(start: Any, along: Any, half: Any) -> tuple[Any, Any]:
+    """Return how far a ray goes before it enters, and leaves, the space between two planes."""
     scale = _ONE / (along + _TINY)
     return -start * scale - half * abs(scale), -start * scale + half * abs(scale)
 
 
 @_inlined
-def _within_ball(start: Vector, along: Vector, radius: Any) -> tuple[Any, Any]:
+def _sphere_crossings(start: Vector, along: Vector, radius: Any) -> tuple[Any, Any]:
     scale = _ONE / _dot(along, along)
     nearest = -_dot(start, along) * scale
     square = nearest * nearest - (_dot(start, start) - radius * radius) * scale
@@ -80,19 +81,19 @@ def _within_ball(start: Vector, along: Vector, radius: Any) -> tuple[Any, Any]:
 
 
 @_inlined
-def _reach(shape: int, half: Any, start: Vector, along: Vector) -> Any:
+def _hit_distance(shape: int, half: Any, start: Vector, along: Vector) -> Any:
     """Return how far a ray goes before it enters an object at the origin, or `_FAR`."""
     if shape == SPHERE:
-        enters, leaves = _within_ball(start, along, half)
+        enters, leaves = _sphere_crossings(start, along, half)
     else:
         if shape == CUBE:
-            enters, leaves = _within_slab(start[0], along[0], half)
-            near, far = _within_slab(start[1], along[1], half)
+            enters, leaves = _slab_crossings(start[0], along[0], half)
+            near, far = _slab_crossings(start[1], along[1], half)
             enters, leaves = max(enters, near), min(leaves, far)
         else:
             flat_start, flat_along = (start[0], start[1], _ZERO), (along[0], along[1], _ZERO)
-            enters, leaves = _within_ball(flat_start, flat_along, half)
-        near, far = _within_slab(start[2], along[2], half)
+            enters, leaves = _sphere_crossings(flat_start, flat_along, half)
+        near, far = _slab_crossings(start[2], along[2], half)
         enters, leaves = max(enters, near), min(leaves, far)
     return enters if (enters < leaves) & (leaves > 0) else _FAR
 
@@ -108,9 +109,9 @@ def _normal(item: Any, point: Vector) -> Vector:
     if item.shape != CUBE:
         return x / centre[2], y / centre[2], _ZERO
     cos, sin = math.cos(item.angle), math.sin(item.angle)
-    x, y, _ = _turned((x, y, z), cos, sin)
+    x, y, _ = _rotated((x, y, z), cos, sin)
     face = (np.sign(x), _ZERO, _ZERO) if abs(x) > abs(y) else (_ZERO, np.sign(y), _ZERO)
-    return _turned(face, cos, -sin)
+    return _rotated(face, cos, -sin)
 
 
 @_compiled
@@ -151,13 +152,13 @@ def cast(scene: Scene, n: int, half_width: float) -> tuple[NDArray[np.int32], Gr
         item = scene[index]
         shape, centre = item.shape, _centre(item)
         cos, sin = math.cos(item.angle), math.sin(item.angle)
-        start = _turned(_moved(CAMERA, centre, -_ONE), cos, sin)
+        start = _rotated(_moved(CAMERA, centre, -_ONE), cos, sin)
         top, bottom, left, right = _bounds(item, (_ZERO, _ZERO, _ONE), n, width)
         for row in range(top, bottom):
             row_depths, row_seen = depths[row, left:right], seen[row, left:right]
             for k in range(len(row_depths)):
-                along = _turned(_ray(row, left + k, pitch, width), cos, sin)
-                depth = _reach(shape, centre[2], start, along)
+                along = _rotated(_ray(row, left + k, pitch, width), cos, sin)
+                depth = _hit_distance(shape, centre[2], start, along)
                 row_seen[k] = index if depth < row_depths[k] else row_seen[k]
                 row_depths[k] = min(depth, row_depths[k])
     return seen, depths
@@ -174,14 +175,16 @@ def _shadows(scene: Scene, seen: NDArray[np.int32], depths: Grid, width: Any) ->
         cos, sin = math.cos(item.angle), math.sin(item.angle)
         eye = _moved(CAMERA, centre, -_ONE)
         for number in range(len(LIGHTS)):
-            along, bit = _turned(LIGHTS[number], cos, sin), np.int32(1 << number)
+            along, bit = _rotated(LIGHTS[number], cos, sin), np.int32(1 << number)
             top, bottom, left, right = _bounds(item, LIGHTS[number], n, width)
             for row in range(top, bottom):
                 row_depths, row_seen = depths[row, left:right], seen[row, left:right]
                 row_hidden = hidden[row, left:right]
                 for k in range(len(row_depths)):
                     start = _moved(eye, _ray(row, left + k, pitch, width), row_depths[k])
-                    is_behind = _reach(shape, centre[2], _turned(start, cos, sin), along) < _FAR
+                    is_behind = (
+                        _hit_distance(shape, centre[2], _rotated(start, cos, sin), along) < _FAR
+                    )
                     row_hidden[k] |= bit * (is_behind & (row_seen[k] != index))
     return hidden
 

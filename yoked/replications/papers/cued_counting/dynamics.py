@@ -1,4 +1,4 @@
-"""The top area's course through a scene, on its principal components."""
+"""The top area's trajectory through a scene, on its principal components."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ COMPONENTS = ["pc1", "pc2", "pc3"]
 _N_RESAMPLES = 200
 
 
-class Course(NamedTuple):
+class Trajectories(NamedTuple):
     """The excitatory units of the top area, averaged over space."""
 
     states: pd.DataFrame
@@ -28,14 +28,14 @@ class Course(NamedTuple):
     accuracy: float
 
 
-def course_of(
+def top_area_trajectories(
     task: Counting, network: TrainedFeedbackNetwork, scenes: Trials, rng: np.random.Generator
-) -> Course:
+) -> Trajectories:
     """Run a network on scenes with colour cues. The components are of all steps together."""
     raw = network.top_states(task, scenes, rng).astype(float)
     (n_scenes, n_steps, n_channels), n = raw.shape, len(COMPONENTS)
     centred = raw - raw.mean(axis=(0, 1))
-    _, sizes, axes = np.linalg.svd(centred.reshape(-1, n_channels), full_matrices=False)
+    _, singular_values, axes = np.linalg.svd(centred.reshape(-1, n_channels), full_matrices=False)
     scores = centred @ axes[:n].T
     labels = {"count": scenes.answer_index, "cue": scenes["cue_color"]}
     states = pd.DataFrame(scores.reshape(-1, n), columns=COMPONENTS).assign(
@@ -50,8 +50,8 @@ def course_of(
         for number, rows in enumerate(samples)
     )
     choices = network.probabilities(task, scenes, rng).argmax(1)
-    shares = (sizes[:n] ** 2 / np.sum(sizes**2)).tolist()
-    return Course(states, shares, explained, float(np.mean(choices == scenes.answer_index)))
+    shares = (singular_values[:n] ** 2 / np.sum(singular_values**2)).tolist()
+    return Trajectories(states, shares, explained, float(np.mean(choices == scenes.answer_index)))
 
 
 def explained_share(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from yoked.core.trials import Trials
 from yoked.experiments.counting import pictures
 from yoked.replications.papers.cued_counting.claims import PUBLISHED
-from yoked.replications.papers.cued_counting.dynamics import COMPONENTS, Course
+from yoked.replications.papers.cued_counting.dynamics import COMPONENTS, Trajectories
 from yoked.replications.papers.cued_counting.measurements import (
     COLOUR,
     MAIN_TESTS,
@@ -108,8 +108,11 @@ def gains(results: Results) -> FigureBlock:
                 style = {"cmap": "RdBu_r", "vmin": 0, "vmax": 2}
                 image = by_channel.imshow(channels, aspect="auto", **style)
                 label_rows(by_channel, names)
-                by_channel.set(title=f"Area {area + 1}" * (not row), xlabel="Channel" * row)
-                by_channel.tick_params(labelleft=not area)
+                if row == 0:
+                    by_channel.set_title(f"Area {area + 1}")
+                else:
+                    by_channel.set_xlabel("Channel")
+                by_channel.tick_params(labelleft=area == 0)
                 by_place.imshow(places[0], **style)
                 by_place.set(title=f"Places, for {names[0]}", xticks=[], yticks=[])
                 table = pd.DataFrame(channels, pd.Index(names, name="cue")).add_prefix("channel_")
@@ -129,22 +132,23 @@ def _one_of_each_cue(trials: Trials) -> tuple[list[str], Trials]:
     return names.tolist(), trials.take(firsts)
 
 
-def trajectories(course: Course) -> FigureBlock:
-    """Draw the top area's mean course for each count and for each cue."""
-    states = course.states
+def trajectories(paths: Trajectories) -> FigureBlock:
+    """Draw the top area's mean trajectory for each count and for each cue."""
+    states = paths.states
     by_count = dict(enumerate(graded_colors(_HIGHEST_DRAWN_COUNT + 1)))
     by_cue = dict(zip(COLORS, map(tuple, 0.9 * palette()), strict=True))
     with styled_figure(height=3.1) as figure:
         left, middle, right = figure.subplots(1, 3)
-        middle.sharex(left), middle.sharey(left)
+        middle.sharex(left)
+        middle.sharey(left)
         means = [
-            _draw_courses(left, states, "count", by_count),
-            _draw_courses(middle, states, "cue", by_cue),
+            _draw_mean_paths(left, states, "count", by_count),
+            _draw_mean_paths(middle, states, "cue", by_cue),
         ]
         for axes in (left, middle):
-            x, y = (f"Component {i + 1} ({course.variance_shares[i]:.0%})" for i in (0, 1))
+            x, y = (f"Component {i + 1} ({paths.variance_shares[i]:.0%})" for i in (0, 1))
             axes.set(xlabel=x, ylabel=y)
-        shares = course.explained[course.explained["sample"] == 0]
+        shares = paths.explained[paths.explained["sample"] == 0]
         for name, style in (("count", "o-"), ("cue", "s--")):
             right.plot(shares["step"], 100 * shares[name], style, color=PEOPLE, ms=4, label=name)
         right.set(xlabel="Step", ylabel="Variance explained (%)", ylim=(0, 100))
@@ -153,7 +157,7 @@ def trajectories(course: Course) -> FigureBlock:
         add_legend(figure, legend_entries([left]), title="True count")
     caption = (
         f"The top area's excitatory units, averaged over space, in a colour network that takes "
-        f"{states['step'].max()} steps and is right on {course.accuracy:.0%} of scenes. Each line "
+        f"{states['step'].max()} steps and is right on {paths.accuracy:.0%} of scenes. Each line "
         "is a mean course, which ends at the large dot: by true count, and by cue in the cue's own "
         "colour. Brackets give each principal component's share of all variance. Right: how much "
         "of the first three components' variance the count and the cue explain."
@@ -161,7 +165,7 @@ def trajectories(course: Course) -> FigureBlock:
     return FigureBlock("trajectories", figure, caption, pd.concat(means))
 
 
-def _draw_courses(axes: Axes, states: pd.DataFrame, by: str, colors: dict) -> pd.DataFrame:
+def _draw_mean_paths(axes: Axes, states: pd.DataFrame, by: str, colors: dict) -> pd.DataFrame:
     means = states.groupby([by, "step"], as_index=False)[COMPONENTS].mean()
     for level, own in means[means[by].isin(colors)].groupby(by):
         axes.plot(own["pc1"], own["pc2"], ".-", color=colors[level], linewidth=1, label=str(level))
@@ -178,11 +182,14 @@ def entropies(results: Results) -> FigureBlock:
         for axes, by in zip(panels, ("count", "n_distractors"), strict=True):
             for test, color in zip(MAIN_TESTS, PALETTE, strict=False):
                 answers = results.rows(test, MODULATED)
-                held = answers if by == "count" else answers[answers["count"] == 1]
-                own = [(test, by, x, *mean_interval(e)) for x, e in held.groupby(by)["entropy"]]
-                rows += own
-                enough = [row[2:6] for row in own if row[6] >= _FEWEST_FOR_A_MEAN]
-                x, mean, low, high = np.reshape(enough, (-1, 4)).T
+                if by == "n_distractors":
+                    answers = answers[answers["count"] == 1]
+                means = {x: mean_interval(each) for x, each in answers.groupby(by)["entropy"]}
+                rows += [(test, by, x, *each) for x, each in means.items()]
+                shown = [
+                    (x, *each[:3]) for x, each in means.items() if each.n >= _FEWEST_FOR_A_MEAN
+                ]
+                x, mean, low, high = np.reshape(shown, (-1, 4)).T
                 axes.errorbar(x, mean, (high - low) / 2, marker="o", ms=4, color=color, label=test)
         panels[0].set(xlabel="True count", ylabel="Entropy (nats)", xticks=range(10))
         panels[1].set(xlabel="Distractors, with a true count of 1", xticks=range(2, 9))

@@ -16,7 +16,7 @@ from yoked.models.networks.feedback.family import FeedbackNetwork
 from yoked.models.networks.feedback.trained import TrainedFeedbackNetwork, entropy
 from yoked.models.networks.training import train_together
 from yoked.replications.claims import Request
-from yoked.replications.papers.cued_counting.dynamics import Course, course_of
+from yoked.replications.papers.cued_counting.dynamics import Trajectories, top_area_trajectories
 from yoked.stats.intervals import Interval, mean_interval
 from yoked.support.seeds import derive_rng, derive_seed
 
@@ -40,7 +40,7 @@ RECIPES = {
     name: FeedbackNetwork(n_updates=n_updates)
     for name, n_updates in {COLOUR: 1500, SHAPE: 4500, CONJUNCTION: 3000, SIX_COLOURS: 1500}.items()
 }
-STEPPING = FeedbackNetwork(n_steps=5, n_updates=700)
+FIVE_STEPS = FeedbackNetwork(n_steps=5, n_updates=700)
 """Two steps make no trajectory, so a further colour network takes the paper's five."""
 
 
@@ -55,7 +55,7 @@ class Results:
     """By test."""
     answers: pd.DataFrame
     """A row for each test, model and scene."""
-    course: Course
+    trajectories: Trajectories
 
     def rows(self, test: str, model: str) -> pd.DataFrame:
         """Return one model's answers in one test, in the order of its scenes."""
@@ -77,7 +77,7 @@ class Results:
         return mean_interval(100 * (self.correct(test, MODULATED) - self.correct(test, other)))
 
 
-class _Exam(NamedTuple):
+class _Evaluation(NamedTuple):
     task: Counting
     network: TrainedFeedbackNetwork
     scenes: Trials
@@ -88,40 +88,47 @@ class _Exam(NamedTuple):
 
 def run(request: Request) -> Results:
     """Train, and test once."""
-    tasks, own_recipe, slow, n_scenes = TASKS, RECIPES, STEPPING, 4000
+    tasks, recipe_of, five_steps, n_scenes = TASKS, RECIPES, FIVE_STEPS, 4000
     if request.quick:
         brief, n_scenes = FeedbackNetwork(n_updates=100, batch_size=4, n_steps=1), 100
         tasks = {name: replace(task, network_px=16) for name, task in tasks.items()}
-        own_recipe, slow = dict.fromkeys(tasks, brief), replace(brief, n_steps=2)
+        recipe_of, five_steps = dict.fromkeys(tasks, brief), replace(brief, n_steps=2)
     keys = [(name, variant) for name in tasks for variant in VARIANTS]
-    recipes = [(tasks[name], replace(own_recipe[name], variant=v)) for name, v in keys]  # type: ignore[arg-type]
+    recipes = [(tasks[name], replace(recipe_of[name], variant=v)) for name, v in keys]  # type: ignore[arg-type]
     seed = derive_seed(request.seed, "training")
-    [stepping], *trained = train_together([(tasks[COLOUR], slow), *recipes], 1, seed, request.jobs)
+    [five_step_network], *trained = train_together(
+        [(tasks[COLOUR], five_steps), *recipes], 1, seed, request.jobs
+    )
     networks = {key: only for key, [only] in zip(keys, trained, strict=True)}
 
-    exams: dict[tuple[str, str], _Exam] = {}
+    evaluations: dict[tuple[str, str], _Evaluation] = {}
     scenes = {}
     for test in TESTS:
-        name, rng = SIX_COLOURS if test == NEW_COLOURS else test, derive_rng(request.seed, test)
+        name = SIX_COLOURS if test == NEW_COLOURS else test
+        rng = derive_rng(request.seed, test)
         scenes[test] = tasks[name].new_scenes("test", n_scenes, rng, held_out=test == NEW_COLOURS)
-        exam = _Exam(tasks[name], networks[name, MODULATED], scenes[test], request.seed)
-        exams |= {(test, v): exam._replace(network=networks[name, v]) for v in VARIANTS}
-        exams[test, SHUFFLED] = exam._replace(shuffle_cues=True)
+        case = _Evaluation(tasks[name], networks[name, MODULATED], scenes[test], request.seed)
+        evaluations |= {(test, v): case._replace(network=networks[name, v]) for v in VARIANTS}
+        evaluations[test, SHUFFLED] = case._replace(shuffle_cues=True)
         if test in MAIN_TESTS:
-            exams |= {(test, label): exam._replace(lesioned=a) for label, a in LESIONS.items()}
-    records = request.jobs(_sit, list(exams.values()), label="Testing")
-    given = dict(zip(exams, records, strict=True)) | {(t, COMMONEST): {"choice": 0} for t in TESTS}
+            evaluations |= {
+                (test, label): case._replace(lesioned=a) for label, a in LESIONS.items()
+            }
+    records = request.jobs(_evaluate, list(evaluations.values()), label="Testing")
+    given = dict(zip(evaluations, records, strict=True))
+    given |= {(test, COMMONEST): {"choice": 0} for test in TESTS}
     answers = pd.concat(
         _table(scenes[test], record).assign(test=test, model=model)
         for (test, model), record in given.items()
     )
-    course = course_of(tasks[COLOUR], stepping, scenes[COLOUR], derive_rng(request.seed, "course"))
-    return Results(tasks, networks, scenes, answers, course)
+    rng = derive_rng(request.seed, "course")
+    trajectories = top_area_trajectories(tasks[COLOUR], five_step_network, scenes[COLOUR], rng)
+    return Results(tasks, networks, scenes, answers, trajectories)
 
 
-def _sit(exam: _Exam) -> Record:
-    rng, options = derive_rng(exam.seed, "noise"), {"shuffle_cues": exam.shuffle_cues}
-    p = exam.network.probabilities(exam.task, exam.scenes, rng, lesioned=exam.lesioned, **options)
+def _evaluate(case: _Evaluation) -> Record:
+    rng, options = derive_rng(case.seed, "noise"), {"shuffle_cues": case.shuffle_cues}
+    p = case.network.probabilities(case.task, case.scenes, rng, lesioned=case.lesioned, **options)
     return {"choice": p.argmax(1), "entropy": entropy(p)}
 
 

@@ -38,7 +38,7 @@ def sections(results: Results) -> list[Section]:
             [finding],
         ),
         Section("The modulation", [figures.gains(results), lesions]),
-        Section("Dynamics", [figures.trajectories(results.course)]),
+        Section("Dynamics", [figures.trajectories(results.trajectories)]),
         Section("Entropy", [figures.entropies(results), _entropy_table(results)]),
     ]
 

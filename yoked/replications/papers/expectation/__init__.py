@@ -8,7 +8,8 @@ def measure(request: Request) -> Replication:
     from yoked.replications.papers.expectation import flicker, measurements, network_claims, pages
 
     people = flicker.study_people(request)  # first, so that a wrong study is refused at once
-    results, twins = measurements.run(request), flicker.network_trials(request, people)
+    results, network_trials = measurements.run(request), flicker.network_trials(request, people)
+    reference = flicker.reference_trials(request, people)
     n_networks = sum(len(group.networks) for group in results.trained.values())
     humans = (
         "No person's data is here: --study with a flicker study tests the claims about people."
@@ -23,7 +24,7 @@ def measure(request: Request) -> Replication:
         claims=[
             *network_claims.claims(results),
             *flicker.human_claims(people),
-            *flicker.network_claims(twins),
+            *flicker.network_claims(network_trials),
         ],
-        sections=pages.sections(results, people, flicker.left_panel(request, people), twins),
+        sections=pages.sections(results, people, reference, network_trials),
     )

@@ -6,12 +6,11 @@ from matplotlib.axes import Axes
 
 from yoked.analysis.dissection.circuit import (
     KINDS,
-    Array,
     kruskal_dunn,
     within_and_across,
     within_index,
 )
-from yoked.analysis.dissection.circuit_figures import draw_indices, draw_outgoing, draw_summary
+from yoked.analysis.dissection.circuit_figures import draw_indices, draw_outgoing, draw_schematic
 from yoked.analysis.networks.figures import draw_learning
 from yoked.replications.papers.expectation.flicker import CONTEXTS, TARGETS, accuracy
 from yoked.replications.papers.expectation.measurements import (
@@ -25,22 +24,23 @@ from yoked.report.drawing import draw_means
 from yoked.report.page import FigureBlock
 from yoked.report.style import GUIDE, NETWORK, PALETTE, PEOPLE, styled_figure
 from yoked.stats.intervals import mean_interval
+from yoked.stats.permutation import Array
 
 _OFFSET_COLORS = {WEAK: PALETTE[1], STRONG: PALETTE[0]}
 _EVIDENCE = "Open marks are weak evidence and filled marks strong; bars are 95% intervals"
 
 
 def side_by_side(
-    results: Results, left: pd.DataFrame, networks: pd.DataFrame, *, who: str
+    results: Results, people: pd.DataFrame, networks: pd.DataFrame, *, who: str
 ) -> FigureBlock:
     """Draw accuracy by context: people, networks on the people's task, and the paper's networks."""
     with styled_figure(height=3.6) as figure:
         *panels, paper = figure.subplots(1, 3)
-        source = _draw_flicker(panels, left, networks, who, "context", CONTEXTS)
+        source = _draw_flicker(panels, people, networks, who, "context", CONTEXTS)
         for offset, group in results.trained.items():
             _draw_means(paper, group.accuracy(), NETWORK, offset == STRONG, f"offset {offset}")
             ideal = in_environments(ideal_observer(group.task))
-            paper.plot(ideal, color=GUIDE, label="ideal" * (offset == STRONG))
+            paper.plot(ideal, color=GUIDE, label="ideal" if offset == STRONG else "")
             source.append(
                 pd.DataFrame(group.accuracy(), columns=list(P_GO)).assign(evidence=offset)
             )
@@ -60,24 +60,24 @@ def side_by_side(
     return FigureBlock("accuracy-by-context", figure, caption, pd.concat(source))
 
 
-def by_target(left: pd.DataFrame, networks: pd.DataFrame, *, who: str) -> FigureBlock:
+def by_target(people: pd.DataFrame, networks: pd.DataFrame, *, who: str) -> FigureBlock:
     """Draw accuracy on the flicker task by how likely each trial's target was."""
     with styled_figure(width=5.4, height=3.1) as figure:
-        source = _draw_flicker(figure.subplots(1, 2), left, networks, who, "expectation", TARGETS)
+        source = _draw_flicker(figure.subplots(1, 2), people, networks, who, "expectation", TARGETS)
     caption = f"The same trials, by whether the target was the block's likely one. {_EVIDENCE}."
     return FigureBlock("accuracy-by-target", figure, caption, pd.concat(source))
 
 
 def _draw_flicker(
     panels: list[Axes],
-    left: pd.DataFrame,
+    people: pd.DataFrame,
     networks: pd.DataFrame,
     who: str,
     column: str,
     levels: tuple[str, ...],
 ) -> list[pd.DataFrame]:
     sides = (
-        (who, left, PEOPLE if who == "People" else PALETTE[2]),
+        (who, people, PEOPLE if who == "People" else PALETTE[2]),
         ("Networks", networks, NETWORK),
     )
     drawn = []
@@ -117,7 +117,9 @@ def circuit(results: Results) -> FigureBlock:
     source, every = [], np.concatenate([group["wiring"] for group in results.trained.values()])
     with styled_figure(height=4.6) as figure:
         rows = figure.subplots(2, 3, width_ratios=(1, 1, 0.7))
-        for (*panels, sketch), (offset, group) in zip(rows, results.trained.items(), strict=True):
+        for (*panels, schematic), (offset, group) in zip(
+            rows, results.trained.items(), strict=True
+        ):
             wiring = group["wiring"]
             for axes, index in zip(panels, (1, 0), strict=True):
                 sent, kind = wiring[:, index, 0], KINDS[index]
@@ -129,7 +131,7 @@ def circuit(results: Results) -> FigureBlock:
                 axes.set(xlabel="Receiving cluster", ylabel="Mean size of weight")
                 source.append(pd.DataFrame(sent, columns=names).assign(kind=kind, offset=offset))
             within, across = (mean_interval(x[..., 0]).mean for x in within_and_across(wiring))
-            draw_summary(sketch, within, across, scale=30)
+            draw_schematic(schematic, within, across, scale=30)
     caption = (
         "The paper's third figure. E1 and I1 are the excitatory and inhibitory units that prefer "
         "stimulus 1. Boxes span the quartiles across networks, with the median as a line, the mean "

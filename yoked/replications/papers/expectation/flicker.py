@@ -25,8 +25,10 @@ from yoked.support.seeds import derive_seed
 CONTEXTS = ("expected", "neutral", "unexpected")
 TARGETS = ("likely", "neutral", "rare")
 NETWORK = RateNetwork(n_units=64, dt=0.02)
-_NEEDED = ["participant", "context", "expectation", "flicker_hz", "accuracy"]
+_CONDITIONS = ["context", "expectation", "flicker_hz"]
+_COLUMNS = ["participant", *_CONDITIONS, "accuracy"]
 _NO_PEOPLE = "It needs people: give --study with a flicker study."
+_NO_EEG = "It needs people: give --study with a flicker study that has EEG."
 _TESTS = {
     "are more accurate in the expected context than the neutral": "Expected minus neutral",
     "are more accurate in the expected context than the unexpected": "Expected minus unexpected",
@@ -48,7 +50,7 @@ def study_people(request: Request) -> Cohort | None:
             f"{request.study.root} has only simulated participants, who cannot test a claim about "
             "people. Leave out --study."
         )
-    require_columns(cohort.trials.columns, ["choice", *_NEEDED[1:4]], "This replication")
+    require_columns(cohort.trials.columns, ["choice", *_CONDITIONS], "This replication")
     return replace(
         cohort, jobs=request.jobs, results=cohort.results / "replications" / "expectation"
     )
@@ -61,10 +63,10 @@ def network_trials(request: Request, people: Cohort | None) -> pd.DataFrame:
     return _sessions(request, task, list(networks))
 
 
-def left_panel(request: Request, people: Cohort | None) -> pd.DataFrame:
+def reference_trials(request: Request, people: Cohort | None) -> pd.DataFrame:
     """Return the people's scored trials or, in their place, those of simulated observers."""
     if people is not None:
-        return score_trials(people.task, people.trials)[_NEEDED]
+        return score_trials(people.task, people.trials)[_COLUMNS]
     return _sessions(request, Flicker(), [ConservativePrior()] * _n_virtual(request))
 
 
@@ -91,7 +93,7 @@ def human_claims(people: Cohort | None) -> Iterator[Claim]:
     for band, (change, sign) in _RHYTHMS.items():
         claim = f"{change} in the unexpected context"
         if eeg is None:
-            yield Claim(claim, "yes", "not testable", note=f"{_NO_PEOPLE[:-1]} that has EEG.")
+            yield Claim(claim, "yes", "not testable", note=_NO_EEG)
         else:
             values = effects.loc[effects["band"] == band, "difference_db"]
             yield directed(claim, "yes", values, "Unexpected minus expected, in dB.", sign=sign)
@@ -114,12 +116,12 @@ def network_claims(trials: pd.DataFrame) -> Iterator[Claim]:
 def _accuracy_claims(trials: pd.DataFrame, who: str, published: str) -> Iterator[Claim]:
     cells = accuracy(trials, "context", CONTEXTS)
     slow, fast = cells["slow"], cells["fast"]
-    pooled, loss = (slow + fast) / 2, slow - fast
+    pooled, slow_less_fast = (slow + fast) / 2, slow - fast
     differences = (
         pooled["expected"] - pooled["neutral"],
         pooled["expected"] - pooled["unexpected"],
-        -loss.mean(axis=1),
-        loss["expected"] - loss["unexpected"],
+        -slow_less_fast.mean(axis=1),
+        slow_less_fast["expected"] - slow_less_fast["unexpected"],
     )
     for (claim, measured), values in zip(_TESTS.items(), differences, strict=True):
         yield directed(f"{who} {claim}", published, values, f"{measured}, in points.")
@@ -139,4 +141,4 @@ def _sessions(request: Request, task: Task, models: list[Model]) -> pd.DataFrame
 def _session(item: tuple[Task, Model, int, int]) -> Record:
     task, model, number, seed = item
     scored = score_trials(task, simulate(task, model, seed=seed, first_number=number))
-    return {name: scored[name].tolist() for name in _NEEDED}
+    return {name: scored[name].tolist() for name in _COLUMNS}

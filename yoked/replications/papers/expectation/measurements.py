@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from yoked.analysis.dissection.activity import window_rates
-from yoked.analysis.dissection.circuit import Array, cluster_wiring, selectivity_clusters, tuning
+from yoked.analysis.dissection.circuit import cluster_wiring, selectivity_clusters, tuning
 from yoked.core.encoding import Encoding
 from yoked.core.jobs import Record
 from yoked.core.trials import Trials
 from yoked.experiments import SixStimuli
 from yoked.experiments.six_stimuli import N_STIMULI, SAMPLE_S
+from yoked.log_posterior.errors import YokedWarning
+from yoked.log_posterior.seeds import derive_rng, derive_seed
 from yoked.models.networks.participants import Networks
 from yoked.models.networks.rate.family import RateNetwork
 from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
@@ -27,8 +29,7 @@ from yoked.replications.papers.expectation.recipe import (
     STRONG,
     TWO_FREQUENT,
 )
-from yoked.support.errors import YokedWarning
-from yoked.support.seeds import derive_rng, derive_seed
+from yoked.stats.permutation import Array
 
 P_GO = {"expected": 0.8, "neutral": 1 / 6, "unexpected": 0.04}
 """The first stimulus's share in each test environment. The last is ours."""
@@ -78,11 +79,11 @@ def ideal_observer(task: SixStimuli, *, n_trials: int = 100_000) -> Array:
     """Return the hit and correct-rejection rate of a Bayesian who knows the task's prior."""
     separation = task.offset * np.sqrt(task.stimulus_s / SAMPLE_S)
     noise = np.random.default_rng(0).standard_normal((n_trials, N_STIMULI))
-    goes = []
+    p_go = []
     for stimulus in np.eye(N_STIMULI):
-        support = separation * (noise + separation * stimulus) + np.log(task.p_stimuli)
-        goes.append(np.mean(support[:, 0] > logsumexp(support[:, 1:], axis=1)))
-    return np.array([goes[0], 1 - np.mean(goes[1:])])
+        log_posterior = separation * (noise + separation * stimulus) + np.log(task.p_stimuli)
+        p_go.append(np.mean(log_posterior[:, 0] > logsumexp(log_posterior[:, 1:], axis=1)))
+    return np.array([p_go[0], 1 - np.mean(p_go[1:])])
 
 
 def run(request: Request) -> Results:
@@ -96,7 +97,7 @@ def run(request: Request) -> Results:
         seed = derive_seed(request.seed, "six stimuli")
         with warnings.catch_warnings(action="ignore", category=YokedWarning):  # the report says it
             networks = train(task, kind, n_networks=n, seed=seed, jobs=request.jobs)
-        items = [(task, member, seed) for member in networks]
+        items = [(task, network, seed) for network in networks]
         return Group(task, networks, request.jobs(_examine, items, label="Testing networks"))
 
     return Results(
@@ -109,17 +110,17 @@ def run(request: Request) -> Results:
 
 
 def _examine(item: tuple[SixStimuli, TrainedRecurrentNetwork, int]) -> Record:
-    task, member, seed = item
-    rng, dynamics = derive_rng(seed, member.number, task.offset, "test"), member.dynamics
+    task, network, seed = item
+    rng, dynamics = derive_rng(seed, network.number, task.offset, "test"), network.dynamics
     is_go = _TEST_STIMULI == 0
 
-    def shown(offset: float) -> Encoding:
+    def encoded(offset: float) -> Encoding:
         columns = {"stimulus": _TEST_STIMULI + 1, "offset": np.full(len(is_go), offset)}
-        return member.encode(task, Trials(columns, task.choices), rng)
+        return network.encode(task, Trials(columns, task.choices), rng)
 
     record: Record = {"correct": np.zeros((len(OFFSETS), len(SCORINGS), 2))}
     for index, offset in enumerate(OFFSETS):
-        examples = shown(offset)
+        examples = encoded(offset)
         outputs = dynamics.run(examples.inputs, rng).outputs
         choices, _ = task.decode(outputs[:, examples.response_step :], dt=dynamics.dt, threshold=0)
         scored = (examples.strictly_met(outputs), (choices == 0) == is_go)
@@ -130,7 +131,7 @@ def _examine(item: tuple[SixStimuli, TrainedRecurrentNetwork, int]) -> Record:
 
     onset, end = examples.onset, examples.response_step
     windows = [slice(onset), slice(onset, end), slice(onset, None)]
-    before, during, from_onset = window_rates(dynamics, shown(task.offset).inputs, windows, rng)
+    before, during, from_onset = window_rates(dynamics, encoded(task.offset).inputs, windows, rng)
     clusters, late_clusters = (
         selectivity_clusters(tuning(rates, _TEST_STIMULI, N_STIMULI))
         for rates in (during, from_onset)

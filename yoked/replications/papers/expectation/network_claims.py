@@ -6,14 +6,13 @@ import numpy as np
 
 from yoked.analysis.dissection.circuit import (
     KINDS,
-    Array,
     kruskal_dunn,
     log_ratios,
     within_and_across,
     within_index,
 )
 from yoked.experiments.six_stimuli import N_STIMULI
-from yoked.replications.claims import Claim, verdict_of
+from yoked.replications.claims import Claim, judged
 from yoked.replications.papers.expectation.measurements import (
     Group,
     Results,
@@ -24,6 +23,7 @@ from yoked.replications.papers.expectation.recipe import STRONG, WEAK
 from yoked.replications.papers.expectation.verdicts import directed
 from yoked.report.wording import p_value, with_interval
 from yoked.stats.intervals import mean_interval
+from yoked.stats.permutation import Array
 
 _SIGNS = {"excitation": (1, "stronger"), "inhibition": (-1, "weaker")}
 
@@ -34,6 +34,7 @@ def claims(results: Results) -> list[Claim]:
 
 
 def _gap(group: Group, scoring: str = "strict", offset: float | None = None) -> Array:
+    """Return each network's accuracy in the expected environment less that in the unexpected."""
     expected, _, unexpected = group.accuracy(scoring, offset).T
     return expected - unexpected
 
@@ -84,14 +85,11 @@ def _behaviour(results: Results) -> Iterator[Claim]:
 def _clusters(results: Results) -> Iterator[Claim]:
     sizes = np.concatenate([group["sizes"] for group in results.trained.values()])
     counts, untrained = (sizes > 0).sum(axis=1), results.untrained["sizes"]
-    mean, low, high, _ = mean_interval(counts)
-    yield Claim(
+    yield judged(
         "Each network has six clusters",
         "6",
-        verdict_of(bool((counts == N_STIMULI).all())),
-        mean,
-        low,
-        high,
+        mean_interval(counts),
+        bool((counts == N_STIMULI).all()),
         f"So have {(untrained > 0).all(axis=1).sum()} of {len(untrained)} untrained networks, so "
         f"it says nothing of learning. Cluster 1 has {untrained[:, 0].mean():.0f} units untrained "
         f"and {sizes[:, 0].mean():.0f} trained.",
@@ -157,14 +155,14 @@ def _causes(results: Results) -> Iterator[Claim]:
             "({:+.2f} to {:+.2f}).".format(*means, *mean_interval(go - frequent)[:3]),
             sign=_SIGNS[kind][0],
         )
-    leanings = [
+    biases = [
         -np.diff(group.rates_correct("midpoint"))[: len(control.records), 0]
         for group in (results.trained[STRONG], control)
     ]
     yield directed(
         "The networks' bias towards go comes from its probability",
         "from the bias",
-        100 * (leanings[0] - leanings[1]),
+        100 * (biases[0] - biases[1]),
         "Hits minus correct rejections, in points with midpoint scoring, after training with go "
         "at 80% minus at 40%, paired by seed.",
     )

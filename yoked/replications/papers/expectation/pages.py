@@ -28,7 +28,7 @@ _SCORING = (
 
 
 def sections(
-    results: Results, people: Cohort | None, left: pd.DataFrame, networks: pd.DataFrame
+    results: Results, people: Cohort | None, reference: pd.DataFrame, networks: pd.DataFrame
 ) -> list[Section]:
     """Return the sections that follow the table of claims."""
     who = "Simulated observers" if people is None else "People"
@@ -38,8 +38,8 @@ def sections(
             training.append(Caution(f"At offset {offset}: {group.networks.caution}"))
     training.append(TableBlock(_training_table(results), "How training ended."))
     behaviour: list[Block] = [
-        figures.side_by_side(results, left, networks, who=who),
-        figures.by_target(left, networks, who=who),
+        figures.side_by_side(results, reference, networks, who=who),
+        figures.by_target(reference, networks, who=who),
         _SCORING,
         TableBlock(
             _accuracy_table(results),

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yoked.replications.claims import Claim, verdict_of
-from yoked.stats.intervals import mean_interval
+from yoked.replications.claims import Claim, judged
+from yoked.stats.intervals import Interval, mean_interval
 
 
 def directed(
@@ -18,7 +18,7 @@ def directed(
     if n < 2:
         return Claim(claim, published, "not testable", note=f"{note} Fewer than two gave a value.")
     agreeing = f"{np.sum(sign * np.asarray(values) > 0)} of {n} lie in the claimed direction."
-    verdict = verdict_of(min(sign * low, sign * high) > 0)
+    holds = min(sign * low, sign * high) > 0
     if logs:
         mean, low, high = np.exp([mean, low, high])
-    return Claim(claim, published, verdict, mean, low, high, f"{note} {agreeing}")
+    return judged(claim, published, Interval(mean, low, high, n), holds, f"{note} {agreeing}")

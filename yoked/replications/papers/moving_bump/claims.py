@@ -12,7 +12,7 @@ from yoked.analysis.ring.result import (
     STATIC,
     WHOLE_PATH,
 )
-from yoked.replications.claims import Claim, verdict_of
+from yoked.replications.claims import Claim, judged
 from yoked.replications.papers.moving_bump.measurements import SWEEPS, Results
 from yoked.stats.intervals import mean_interval
 
@@ -73,9 +73,9 @@ def claims(results: Results) -> list[Claim]:
 
 
 def _below(claim: str, published: str, values: pd.Series, limit: float, what: str) -> Claim:
-    mean, low, high = map(float, mean_interval(values)[:3])
+    value = mean_interval(values)
     note = (
         f"{what} The interval must lie below {limit:g}, a limit that is ours. "
         f"{np.sum(values < limit)} of {len(values)} repeats do."
     )
-    return Claim(claim, published, verdict_of(high < limit), mean, low, high, note)
+    return judged(claim, published, value, value.high < limit, note)

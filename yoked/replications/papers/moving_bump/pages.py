@@ -4,8 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, StrMethodFormatter
 
-from yoked.analysis.ring.figures import DECODER_COLORS
-from yoked.analysis.ring.result import DECODERS, NETWORK, STATIC
+from yoked.analysis.ring.result import DECODER_COLORS, DECODERS, NETWORK, STATIC
 from yoked.analysis.ring.section import figure_blocks
 from yoked.replications.papers.moving_bump.measurements import SWEEPS, USUAL, Results
 from yoked.report.drawing import add_legend, legend_entries

@@ -1,7 +1,8 @@
 """The paper's claims, each judged in the median network, with the exceptions named."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,17 +11,19 @@ from scipy.special import bdtr
 
 from yoked.analysis.dissection.lesions import OUTGOING, OUTPUT, WITHIN
 from yoked.analysis.dissection.results import Dissection
-from yoked.replications.claims import Claim, verdict_of
+from yoked.replications.claims import Claim, judged
 from yoked.replications.papers.populations.measurements import STREAM_COUNTS, Results
+from yoked.stats.intervals import Interval
 
 Rule = Literal["above", "below", "at least"]
+_Judge = Callable[[str, str, pd.Series, str, Rule, float], Claim]
 _HOLDS = {"above": operator.gt, "below": operator.lt, "at least": operator.ge}
 
 
 def claims(results: Results) -> list[Claim]:
     """Judge every claim."""
     result = results.dissection
-    judge = _Judge(list(result.records))
+    judge = partial(_judge_median, list(result.records))
     imaging = Claim(
         "Modules follow structural inputs in mice and people",
         "corroborated",
@@ -33,35 +36,37 @@ def claims(results: Results) -> list[Claim]:
     return [*found, *_collapse(judge, results.collapse), imaging]
 
 
-class _Judge:
-    """Turns one value a network into a claim."""
-
-    def __init__(self, networks: list[int]) -> None:
-        self.networks = networks
-
-    def __call__(
-        self, claim: str, published: str, values: pd.Series, what: str, rule: Rule, limit: float
-    ) -> Claim:
-        every = values.reindex(self.networks).astype(float)
-        if 2 * len(known := every.dropna()) <= len(every):
-            note = f"{what} Only {len(known)} of {len(every)} networks have the modules for this."
-            return Claim(claim, published, "not testable", note=note)
-        holds = _HOLDS[rule]
-        exceptions = [
-            f"network {number} ({'no value' if np.isnan(value) else format(value, '.3g')})"
-            for number, value in every[~holds(every, limit)].items()
-        ]
-        if len(exceptions) == len(every):
-            exceptions = ["every network"]
-        note = f"{what} The median must be {rule} {limit:g}. "
-        note += f"Exceptions: {', '.join(exceptions)}." if exceptions else "No exceptions."
-        median = float(known.median())
-        # The sign test's interval for a median runs between two of the values.
-        rank = np.sum(bdtr(np.arange(len(known)), len(known), 0.5) <= 0.025)
-        low, high = np.sort(known)[[max(rank, 1) - 1, -max(rank, 1)]].tolist()
-        if not rank:
-            note += " With so few networks, the interval is their range."
-        return Claim(claim, published, verdict_of(holds(median, limit)), median, low, high, note)
+def _judge_median(
+    networks: list[int],
+    claim: str,
+    published: str,
+    values: pd.Series,
+    what: str,
+    rule: Rule,
+    limit: float,
+) -> Claim:
+    """Judge a claim by the median of `values`, which has one for each network."""
+    every = values.reindex(networks).astype(float)
+    if 2 * len(known := every.dropna()) <= len(every):
+        note = f"{what} Only {len(known)} of {len(every)} networks have the modules for this."
+        return Claim(claim, published, "not testable", note=note)
+    holds = _HOLDS[rule]
+    exceptions = [
+        f"network {number} ({'no value' if np.isnan(value) else format(value, '.3g')})"
+        for number, value in every[~holds(every, limit)].items()
+    ]
+    if len(exceptions) == len(every):
+        exceptions = ["every network"]
+    note = f"{what} The median must be {rule} {limit:g}. "
+    note += f"Exceptions: {', '.join(exceptions)}." if exceptions else "No exceptions."
+    median = float(known.median())
+    # The sign test's interval for a median runs between two of the values.
+    rank = np.sum(bdtr(np.arange(len(known)), len(known), 0.5) <= 0.025)
+    low, high = np.sort(known)[[max(rank, 1) - 1, -max(rank, 1)]].tolist()
+    if not rank:
+        note += " With so few networks, the interval is their range."
+    value = Interval(median, low, high, len(known))
+    return judged(claim, published, value, holds(median, limit), note)
 
 
 def _representation(judge: _Judge, result: Dissection) -> Iterator[Claim]:
@@ -185,19 +190,19 @@ def _dynamics(judge: _Judge, result: Dissection) -> Iterator[Claim]:
 
 
 def _collapse(judge: _Judge, table: pd.DataFrame) -> Iterator[Claim]:
+    # A network with one module has no measure of sectors, so whole columns may be missing.
+    table = table.reindex(columns=table.columns.union(["n_sectors", "ari_sectors", "ari_rotated"]))
     most = table[table["n_streams"] == STREAM_COUNTS[-1]].set_index("network")
     yield judge(
         "With more inputs, sectors merge into fewer modules",
         "boundaries collapse",
-        most["n_modules"] / most.get("n_sectors", np.nan),
+        most["n_modules"] / most["n_sectors"],
         f"Modules for each occupied sector with {STREAM_COUNTS[-1]} streams. Two streams already "
         "give about 0.5.",
         "below",
         0.5,
     )
-    differences = table.get("ari_sectors", np.nan) - table.get(
-        "ari_rotated", table["network"] * np.nan
-    )
+    differences = table["ari_sectors"] - table["ari_rotated"]
     yield judge(
         "Modules follow the weights' signs more than their direction",
         "set by sign",

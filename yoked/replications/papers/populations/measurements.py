@@ -48,19 +48,21 @@ def run(request: Request) -> Results:
     dissection = dissect(
         Streams(), groups[Streams()], n_controls=n_controls, seed=request.seed, jobs=request.jobs
     )
-    items = [(task, member, request.seed) for task, group in groups.items() for member in group]
+    items = [(task, network, request.seed) for task, group in groups.items() for network in group]
     table = pd.DataFrame(request.jobs(_sectors, items, label="Finding modules"))
     return Results(dissection, table, collapse_test(table, derive_rng(request.seed, "collapse")))
 
 
 def _sectors(item: tuple[Streams, TrainedRecurrentNetwork, int]) -> Record:
-    task, member, seed = item
-    seed = derive_seed(seed, member.number, "dissection")
-    probe = draw_probe(task, member, seed=seed)
-    _, populations = recorded_populations(member.dynamics, probe, seed)
-    chosen = probe.choose(probe.examples.response_window(member.dynamics.run(probe.inputs).outputs))
+    task, network, seed = item
+    seed = derive_seed(seed, network.number, "dissection")
+    probe = draw_probe(task, network, seed=seed)
+    _, populations = recorded_populations(network.dynamics, probe, seed)
+    chosen = probe.choose(
+        probe.examples.response_window(network.dynamics.run(probe.inputs).outputs)
+    )
     return {
         "n_streams": task.n_streams,
-        "network": member.number,
+        "network": network.number,
         "accuracy": (chosen == probe.answers)[probe.is_scored].mean(),
     } | populations.summary(derive_rng(seed, "sectors"))

@@ -3,7 +3,7 @@
 from yoked.experiments import Tones
 from yoked.replications.claims import Replication, Request
 from yoked.replications.papers.relevance import claims, figures, listeners
-from yoked.replications.papers.relevance.measures import measure_listeners
+from yoked.replications.papers.relevance.measurements import measure_listeners
 from yoked.report.wording import counted
 
 

@@ -11,9 +11,9 @@ from statsmodels.stats.proportion import proportion_confint
 from yoked.core.design import example_session
 from yoked.experiments import Tones
 from yoked.models import Probabilistic, RandomChoice, Signal
-from yoked.replications.claims import Claim, verdict_of
+from yoked.replications.claims import Claim, judged
 from yoked.replications.papers.relevance.listeners import Listeners
-from yoked.replications.papers.relevance.measures import Measures
+from yoked.replications.papers.relevance.measurements import Measures
 from yoked.stats.group_tests import correlation
 from yoked.stats.intervals import Interval, mean_interval
 
@@ -36,18 +36,18 @@ def every_claim(listeners: Listeners, measures: Measures) -> Iterator[Claim]:
 
 
 def _about_the_model(task: Tones) -> Iterator[Claim]:
-    heeding, ignoring = Signal(), Probabilistic(sigma_sensory=0.1)
+    signal_only, discounting = Signal(), Probabilistic(sigma_sensory=0.1)
     yield _claim(
         "The relevance metric is near 1 if every tone is taken for a signal",
         "about 1",
-        _exactly(heeding.relevance_metric()),
+        _exactly(signal_only.relevance_metric()),
         lambda metric: metric.mean > 0.9,
         "The Signal observer's metric; above 0.9 reproduces it.",
     )
     yield _claim(
         "The relevance metric is near 0 if distractors are disregarded",
         "about 0",
-        _exactly(ignoring.relevance_metric()),
+        _exactly(discounting.relevance_metric()),
         lambda metric: metric.mean < 0.1,
         "The metric of a listener with true beliefs and a sensory noise of 0.1; below 0.1 "
         "reproduces it. It rises with noise, even where the beliefs stay true.",
@@ -137,10 +137,7 @@ def _about_people(measures: Measures) -> Iterator[tuple[Claim, str]]:
             f"interval, {low:.2f} to {high:.2f}, reproduces it."
         )
         yield _claim(text, f"{n_published} of 48", share, _within(low, high), note), given
-    for count, (words, low, high) in {
-        1: ("one distractor", 57, 89),
-        2: ("two distractors", 61, 75),
-    }.items():
+    for count, words, low, high in ((1, "one distractor", 57, 89), (2, "two distractors", 61, 75)):
         accuracy = 100 * unbiased[f"accuracy_{count}"]
         claim = _claim(
             f"People's accuracy with {words} lies between {low}% and {high}%",
@@ -208,7 +205,7 @@ def _claim(
     if math.isnan(found.low):
         note = "Too few listeners have the sessions or the columns that this needs."
         return Claim(text, published, "not testable", note=note)
-    return Claim(text, published, verdict_of(holds(found)), found.mean, found.low, found.high, note)
+    return judged(text, published, found, holds(found), note)
 
 
 def _correlation(text: str, sign: str, x: pd.Series, y: pd.Series, remark: str = "") -> Claim:

@@ -10,7 +10,7 @@ from statsmodels.stats.proportion import proportion_confint
 from yoked.analysis.behaviour.balancing import N_SUBSAMPLES
 from yoked.core.labels import shortened
 from yoked.experiments.tones import GRID_HZ
-from yoked.replications.papers.relevance.measures import STRATEGIES, Measures
+from yoked.replications.papers.relevance.measurements import STRATEGIES, Measures
 from yoked.report.drawing import add_legend, legend_entries
 from yoked.report.page import FigureBlock, Section, TableBlock
 from yoked.report.style import GUIDE, PALETTE, PEOPLE, styled_figure

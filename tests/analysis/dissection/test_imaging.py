@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import yoked as yk
-from benchmarks.check_dissection import unrelated_brain
+from tests.analysis.dissection.brains import unrelated_brain
 from yoked.analysis.dissection import imaging
 
 MODULES = np.arange(24) % 3

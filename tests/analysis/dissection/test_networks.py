@@ -3,15 +3,13 @@ import pytest
 
 import yoked as yk
 from yoked.analysis.dissection import section as pages
-from yoked.analysis.dissection.imaging_files import read_connectome
-from yoked.analysis.dissection.lesions import OUTPUT, LesionBench
+from yoked.analysis.dissection.lesions import OUTPUT, LesionScorer
 from yoked.analysis.dissection.networks import draw_probe
 from yoked.experiments import SixStimuli, Streams
 from yoked.models import RateNetwork, ReluDynamics, ReluNetwork
 from yoked.replications.papers.populations import claims
 from yoked.replications.papers.populations.measurements import Results
 from yoked.report.page import write_page
-from yoked.steps.dissect import dissect_study
 
 TASK = Streams()
 
@@ -54,7 +52,7 @@ def test_the_quick_output_lesion_equals_rerunning_a_lesioned_copy():
     dynamics, units = built([1] * 4 + [-1] * 4), np.arange(8) % 3 == 0
     probe = draw_probe(TASK, dynamics, n_trials=40)
     rerun = dynamics.lesioned(output=units).run(probe.inputs[probe.is_scored]).outputs[:, -1:]
-    assert np.allclose(LesionBench(dynamics, probe, 0).outputs(OUTPUT, units), rerun, atol=1e-4)
+    assert np.allclose(LesionScorer(dynamics, probe, 0).outputs(OUTPUT, units), rerun, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -102,24 +100,3 @@ def test_an_excitatory_inhibitory_network_on_a_go_no_go_task():
     assert result.tests.set_index("test").loc["modules", "p"] < 0.01
     assert result.summary.loc[0, "n_channels"] == 6
     assert result.summary.loc[0, "p_nullcline_converged"] > 0.9
-
-
-def test_a_study_s_pages_appear_once_asked_for_and_follow_its_settings(tmp_path, monkeypatch):
-    monkeypatch.setattr("yoked.report.page.EDITABLE_FORMATS", ())
-    relu = {"n_units": 16, "min_updates": 300}
-    networks = {"model": "relu-network", "n_networks": 1, "relu": relu}
-    study = yk.init(tmp_path, task="streams", seed=1, networks=networks)
-    yk.add_virtual_participants(study, "psychometric", n_participants=1, n_trials=60)
-    assert "Network populations" not in yk.analyze(study).read_text()
-    blocks = np.kron(np.eye(2), np.ones((3, 3)))
-    report = dissect_study(study, connectome=read_connectome(blocks, None, None, None, None))
-    assert report == study.results / "report.html"
-    assert "Network populations" in report.read_text()
-    assert len((study.results / "dissection" / "units.tsv").read_text().splitlines()) == 1 + 16
-
-    settings = tmp_path / "study.toml"
-    settings.write_text(settings.read_text().replace("n_networks = 1", "n_networks = 0"))
-    page = yk.analyze(yk.Study.open(tmp_path)).read_text()
-    assert "Network populations" not in page
-    assert "2 modules (3, 3 regions)" in page
-    assert not (study.results / "dissection" / "units.tsv").exists()
