@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from yoked.stats.clusters import cluster_test, relative_difference
+from yoked.stats.clusters import cluster_test
 
 
 def test_clusters_and_their_exact_p_values_are_those_of_mne():
@@ -42,10 +42,3 @@ def test_two_sets_of_blocks_against_brute_force():
 def test_five_participants_cannot_reach_significance():
     result = cluster_test(np.random.default_rng(0).normal(10, size=(5, 6)))
     assert result.p.tolist() == [result.smallest_p] == [1 / 16]
-
-
-def test_the_tested_difference_has_no_bias_with_unequal_counts():
-    rng = np.random.default_rng(0)
-    few, many = rng.gamma(5, 1 / 5, 200_000), rng.gamma(40, 1 / 40, 200_000)
-    assert np.log(few / many).mean() < -0.08
-    assert relative_difference(few, 5, many, 40).mean() == pytest.approx(0, abs=0.004)

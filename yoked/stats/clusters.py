@@ -129,12 +129,3 @@ def _lattice(shape: tuple[int, ...]) -> NDArray[np.intp]:
     points = np.arange(math.prod(shape)).reshape(shape)
     along = (np.moveaxis(points, axis, 0) for axis in range(len(shape)))
     return np.hstack([[each[:-1].ravel(), each[1:].ravel()] for each in along])
-
-
-def relative_difference(level: Array, n_level: float, versus: Array, n_versus: float) -> Array:
-    """Return two conditions' difference in mean power, over the mean of all their trials.
-
-    With no effect this averages zero whatever the trial counts. A difference in dB does not: the
-    condition with fewer trials comes out lower everywhere, which a cluster test would add up.
-    """
-    return (level - versus) * (n_level + n_versus) / (n_level * level + n_versus * versus)

@@ -11,10 +11,9 @@ import pandas as pd
 from scipy import stats
 
 from yoked.eeg import block_test, cluster_test, paired_test
-from yoked.eeg.group.statistics import contrast_db, latent_slope
+from yoked.eeg.group.statistics import contrast_db, latent_slope, relative_difference
 from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.simulation.power_model import THETA
-from yoked.stats.clusters import relative_difference
 
 NULL = replace(THETA, effect_db=0, effect_sd_db=0, block_sd_db=1.0)
 N_PEOPLE, N_BLOCKS, N_BLOCK_TRIALS, N_RARE = 20, 10, 20, 6

@@ -4,7 +4,7 @@ from scipy import stats
 
 from tests.eeg.group.null_studies import false_positives, map_p_values, region_p_values
 from yoked.eeg import PowerModel, block_test, paired_test
-from yoked.eeg.group.statistics import latent_slope
+from yoked.eeg.group.statistics import latent_slope, relative_difference
 
 
 def test_the_paired_test_is_students():
@@ -25,6 +25,13 @@ def test_false_positives_stay_low_where_a_test_over_trials_fails():
     assert rates.pop("(t over trials, not used), between blocks") > 0.15
     assert rates.max() < 0.09
     assert false_positives(map_p_values, 25, seed=1).mean() < 0.1
+
+
+def test_the_tested_difference_has_no_bias_with_unequal_counts():
+    rng = np.random.default_rng(0)
+    few, many = rng.gamma(5, 1 / 5, 200_000), rng.gamma(40, 1 / 40, 200_000)
+    assert np.log(few / many).mean() < -0.08
+    assert relative_difference(few, 5, many, 40).mean() == pytest.approx(0, abs=0.004)
 
 
 def test_a_slope_is_not_fooled_by_baseline_or_session():

@@ -10,11 +10,11 @@ from scipy.spatial import Delaunay
 
 from yoked.core.task import Contrast
 from yoked.eeg.group.pooling import SessionResult, weighted_mean
-from yoked.eeg.group.statistics import is_within_blocks
+from yoked.eeg.group.statistics import is_within_blocks, relative_difference
 from yoked.eeg.measures.wavelets import Array, decibels
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import BANDS, EegSettings
-from yoked.stats.clusters import Clusters, cluster_test, relative_difference
+from yoked.stats.clusters import Clusters, cluster_test
 from yoked.support.seeds import derive_seed
 
 _FEWEST_FOR_SCALP = 12

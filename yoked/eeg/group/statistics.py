@@ -29,6 +29,15 @@ def contrast_db(power: Array, is_level: NDArray[np.bool_], is_versus: NDArray[np
     return float(decibels(power[is_level].mean() / power[is_versus].mean()))
 
 
+def relative_difference(level: Array, n_level: float, versus: Array, n_versus: float) -> Array:
+    """Return two conditions' difference in mean power, over the mean of all their trials.
+
+    With no effect this averages zero whatever the trial counts. A difference in dB does not: the
+    condition with fewer trials comes out lower everywhere, which a cluster test would add up.
+    """
+    return (level - versus) * (n_level + n_versus) / (n_level * level + n_versus * versus)
+
+
 def block_test(
     values: ArrayLike,
     blocks: ArrayLike,
