@@ -162,7 +162,7 @@ class Booth(Clock):
         self.time = max(self.time, moment)
         assert self.time < 3600, f"stuck at {self.words[-1:]}"
 
-    def lead_of_devices(self):
+    def device_offset(self):
         return 0.0
 
     def prepare(self, scene):

@@ -113,7 +113,8 @@ def check(
     failed = []
     for finding in rig_tools.check(opened, rig=rig, no_rig=no_rig, confirm=_operator()):
         typer.echo(finding)
-        failed += [finding.name] * (finding.verdict == "fail")
+        if finding.verdict == "fail":
+            failed.append(finding.name)
     if failed:
         raise YokedError(f"These failed: {', '.join(failed)}. Each says above what to do.")
 

@@ -78,7 +78,7 @@ Stimulus = Elements | Image | Text | Sound
 
 @dataclass(frozen=True)
 class Event:
-    """One stretch of a trial.
+    """One part of a trial.
 
     Parameters
     ----------
@@ -123,6 +123,11 @@ def event_onsets(events: Sequence[Event], response_time: float | None = None) ->
         end = start + event.duration
         onsets.append(max(start, min(end, responded_at)) if event.ends_on_response else end)
     return onsets
+
+
+def is_still(event: Event) -> bool:
+    """Say whether an event is silent, and shows the same on every frame."""
+    return not any(isinstance(x, Sound) or getattr(x, "period", None) for x in event.stimuli)
 
 
 def _centre(update: int) -> Placement:

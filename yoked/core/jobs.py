@@ -75,7 +75,9 @@ class LocalJobs(Workers):
         watching = {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
         with joblib.parallel_config("loky", inner_max_num_threads=1, **watching):
             pool = joblib.Parallel(self.n_workers, return_as="generator_unordered", max_nbytes=None)
-            results = pool(joblib.delayed(_numbered)(function, *job) for job in enumerate(items))
+            results = pool(
+                joblib.delayed(_call_with_position)(function, *job) for job in enumerate(items)
+            )
             try:
                 for result in results:  # noqa: UP028 (yield from would close it, with the warning)
                     yield result
@@ -113,7 +115,9 @@ def _end_with_parent(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
-def _numbered(function: Callable[[Item], Record], position: int, item: Item) -> tuple[int, Record]:
+def _call_with_position(
+    function: Callable[[Item], Record], position: int, item: Item
+) -> tuple[int, Record]:
     return position, function(item)
 
 

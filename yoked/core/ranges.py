@@ -56,7 +56,7 @@ class Range:
 OWN_RANGES = {"onset_s": Range(unit="s"), "dropped_frames": Range(0)}
 USUAL_RESPONSE_TIMES = Range(0.01, 60, "s")
 """A stray time may lie outside, as when somebody leaves the room, but most cannot."""
-_MOST_UNUSUAL = 0.25
+_MAX_UNUSUAL_SHARE = 0.25
 
 
 def check_ranges(table: pd.DataFrame, declared: Mapping[str, Range]) -> None:
@@ -79,7 +79,7 @@ def are_mostly_unusual(times: pd.Series, sessions: list[pd.Series]) -> pd.Series
     if not unusual.any():
         return unusual
     n_unusual, n = (marks.groupby(sessions).transform("sum") for marks in (unusual, times.notna()))
-    return unusual & (n_unusual > _MOST_UNUSUAL * n)
+    return unusual & (n_unusual > _MAX_UNUSUAL_SHARE * n)
 
 
 def _check_response_times(table: pd.DataFrame) -> None:

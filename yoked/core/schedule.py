@@ -1,4 +1,6 @@
-"""A session's trials, drawn and adapted the same way for people and models."""
+"""A session's trials, drawn the same way for people and models."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,6 +41,15 @@ def complete_schedule(schedule: pd.DataFrame, rng: np.random.Generator) -> pd.Da
     defaults = {"block": 1, "phase": "main", "stimulus_seed": seeds}
     absent = {name: value for name, value in defaults.items() if name not in schedule}
     return schedule.assign(**absent).reset_index(drop=True)
+
+
+def block_columns(n_trials: int, n_practice: int, n_block_trials: int) -> dict[str, Any]:
+    """Return `block` and `phase` for `n_trials` in all: practice first, then equal blocks."""
+    place = np.arange(n_trials) - n_practice
+    return {
+        "block": np.where(place < 0, 0, 1 + place // n_block_trials),
+        "phase": np.where(place < 0, "practice", "main"),
+    }
 
 
 def _shorten(schedule: pd.DataFrame, n_trials: int) -> pd.DataFrame:

@@ -34,18 +34,21 @@ def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
     table = _with_own_names(table)
     require_columns(table.columns, ("participant", "trial"), "A trial table")
     table = table.assign(**{name: v for name, v in _KEY_DEFAULTS.items() if name not in table})
-    for name in (name for name in KEY if table[name].hasnans):
-        hint = " (pandas reads the ID NA as missing; yk.import_files does not)"
-        rule = "every trial needs one" + hint * (name == "participant")
-        refuse_rows(table, name, table[name].isna(), rule)
-    for name in (name for name in ("instance", "session", "trial") if table[name].dtype != "int64"):
-        numbers = as_numbers(table, name)
-        refuse_rows(
-            table, name, ~is_whole(numbers), "it must be a whole number, of up to 15 digits"
-        )
-        table[name] = numbers.astype("int64")
-    for name in (name for name in ("source", "participant") if table[name].dtype != "str"):
-        table[name] = table[name].astype("str")
+    for name in KEY:
+        if table[name].hasnans:
+            rule = "every trial needs one"
+            if name == "participant":
+                rule += " (pandas reads the ID NA as missing; yk.import_files does not)"
+            refuse_rows(table, name, table[name].isna(), rule)
+    for name in ("instance", "session", "trial"):
+        if table[name].dtype != "int64":
+            numbers = as_numbers(table, name)
+            rule = "it must be a whole number, of up to 15 digits"
+            refuse_rows(table, name, ~is_whole(numbers), rule)
+            table[name] = numbers.astype("int64")
+    for name in ("source", "participant"):
+        if table[name].dtype != "str":
+            table[name] = table[name].astype("str")
     for name, allowed in (("answer", choices), ("choice", choices), ("phase", PHASES)):
         if name in table and not _is_among(table[name], allowed):
             table[name] = labels = as_labels(table[name].astype("str"), allowed)

@@ -211,13 +211,21 @@ class Task(ABC):
         """Return the stimulus columns that had to be turned into numbers."""
         given = {name: table[name] for name in self.stimulus_columns if name in table}
         numbers = {name: as_numbers(table, name) for name in given}
-        for name in (name for name, values in numbers.items() if values.hasnans):
+        for name, values in numbers.items():
+            if not values.hasnans:
+                continue
             # Some sessions of a study may lack a column altogether, as imported ones often do.
             sessions = [table[key] for key in SESSION_KEY if key in table] or np.zeros(len(table))
-            is_gap = numbers[name].isna()
-            is_absent = is_gap.groupby(sessions, dropna=False).transform("all") & (not is_gap.all())
-            refuse_rows(table, name, is_gap & ~is_absent, "every trial needs its stimulus")
+            is_gap = values.isna()
+            if not is_gap.all():
+                is_gap &= ~is_gap.groupby(sessions, dropna=False).transform("all")
+            refuse_rows(table, name, is_gap, "every trial needs its stimulus")
         return {name: v for name, v in numbers.items() if v.dtype != given[name].dtype}
+
+
+def possible_choices(task: Task) -> list[str | None]:
+    """Return every way that a trial can end. None is no response, unless that is a choice."""
+    return [*task.choices] if task.withheld else [*task.choices, None]
 
 
 def verdict(trial: Trial, choice: str | None) -> Text:
@@ -227,7 +235,8 @@ def verdict(trial: Trial, choice: str | None) -> Text:
     return Text("Correct" if choice == trial["answer"] else "Wrong")
 
 
-def require_design(holds: bool, task: Task, rule: str) -> None:
-    """Refuse a design that breaks a rule; for use in a task's ``__post_init__``."""
-    if not holds:
-        raise YokedError(f"In the design of '{task.name}', {rule}.")
+def require_design(task: Task, rules: Mapping[str, object]) -> None:
+    """Refuse a design for the first rule that does not hold; for a task's ``__post_init__``."""
+    for rule, holds in rules.items():
+        if not holds:
+            raise YokedError(f"In the design of '{task.name}', {rule}.")

@@ -160,6 +160,11 @@ def recorded(trial: Trial, name: str, default: Any) -> Any:
     return default if pd.isna(value) or value == "" else value
 
 
+def stimulus_seed(trial: Trial) -> int:
+    """Return a trial's stimulus seed, or its number where an imported trial has none."""
+    return int(recorded(trial, "stimulus_seed", trial["trial"]))
+
+
 def _as_array(column: pd.Series) -> NDArray[Any]:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan) if column.hasnans else column.to_numpy()

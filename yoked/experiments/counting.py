@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding
 from yoked.core.events import FIXATION, Event, Image, Text
+from yoked.core.schedule import block_columns
 from yoked.core.table import require_columns
 from yoked.core.task import Task, require_design
 from yoked.core.trials import Trial, Trials, recorded
@@ -94,10 +95,9 @@ class Counting(Task):
             object.__setattr__(self, name, spelled)
         hued = [name for name in COLORS if name != "grey"]
         durations = (self.fixation_s, self.cue_s, self.scene_s, self.deadline_s)
+        known_cues = self.cues and set(self.cues) <= set(CUE_TYPES)
         rules = {
-            f"cues must list some of {', '.join(CUE_TYPES)}": set()
-            < set(self.cues)
-            <= {*CUE_TYPES},
+            f"cues must list some of {', '.join(CUE_TYPES)}": known_cues,
             f"held_out_colors must be among {', '.join(hued)}": {*self.held_out_colors} <= {*hued},
             "n_block_trials must be above 0": self.n_block_trials > 0,
             "n_practice cannot be negative": self.n_practice >= 0,
@@ -106,8 +106,7 @@ class Counting(Task):
             "network_px must be from 16 to 256": 16 <= self.network_px <= 256,
             "hue_jitter_deg must be from 0 to 180": 0 <= self.hue_jitter_deg <= 180,
         }
-        for rule, holds in rules.items():
-            require_design(holds, self, rule)
+        require_design(self, rules)
 
     @property
     def n_cells(self) -> int:
@@ -121,19 +120,15 @@ class Counting(Task):
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
         order = np.roll(self.cues, -cell)
         types = [*np.resize(order, self.n_practice), *order.repeat(self.n_block_trials)]
-        place = np.arange(len(types)) - self.n_practice
         trials = _trials([_any_of(_cues_of(each), rng) for each in types], "test", rng)
-        return trials.assign(
-            block=np.where(place < 0, 0, 1 + place // self.n_block_trials),
-            phase=np.where(place < 0, "practice", "main"),
-        )
+        return trials.assign(**block_columns(len(trials), self.n_practice, self.n_block_trials))
 
     def new_scenes(
         self, split: Split, n_trials: int, rng: np.random.Generator, *, held_out: bool = False
     ) -> Trials:
         """Draw trials to score a network on, with the cues that it was trained on or the others."""
         cues = self.cue_set(held_out=held_out)
-        require_design(bool(cues), self, "held-out cues need held_out_colors and a coloured cue")
+        require_design(self, {"held-out cues need held_out_colors and a coloured cue": cues})
         table = _trials([_any_of(cues, rng) for _ in range(n_trials)], split, rng)
         return Trials.from_table(table.assign(**self.derive(table)), self.choices)
 
@@ -206,7 +201,8 @@ class Counting(Task):
     ) -> Encoding:
         """Two pictures, whatever `dt`: the cue, and then the scene with noise in every pixel."""
         present = [name for name in trials.columns if name != "stimulus_seed"]
-        present += ["stimulus_seed"] * (len(trials.stimulus_seeds()) == len(trials))
+        if len(trials.stimulus_seeds()) == len(trials):
+            present.append("stimulus_seed")
         require_columns(present, _SCENE_COLUMNS, "A network, which must see the very scenes,")
         frames = np.array([pictures(trial, self.network_px) for trial in trials.rows()])
         grain = rng.standard_normal(frames[:, 1].shape, np.float32)

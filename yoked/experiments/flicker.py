@@ -22,7 +22,7 @@ from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
 from yoked.core.table import require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
-from yoked.core.trials import Trial, Trials, recorded
+from yoked.core.trials import Trial, Trials, recorded, stimulus_seed
 from yoked.experiments.expectation_labels import (
     EXPECTATION_NOTE,
     LIKELY_MINUS_RARE,
@@ -124,33 +124,29 @@ class Flicker(Task):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "blocks", self.blocks.strip().upper())
+        known_blocks = self.blocks and set(self.blocks) <= set("HVN")
+        slow, fast = self.rates_hz
         rules = {
-            "blocks must be a run of the letters H, V and N": set()
-            < set(self.blocks)
-            <= set("HVN"),
+            "blocks must be a run of the letters H, V and N": known_blocks,
             "n_block_trials and n_bars must be above 0": min(self.n_block_trials, self.n_bars) > 0,
             "trial counts cannot be negative": min(self.n_practice, self.n_staircase) >= 0,
             "p_likely must be above 0.5 and at most 1": 0.5 < self.p_likely <= 1,
             "coherence must be above 0 and at most 1": 0 < self.coherence <= 1,
             "coherence_step must lie between 0 and 1": 0 < self.coherence_step < 1,
-            "rates_hz must be a slow and a faster rate": 0
-            < self.rates_hz[0]
-            < self.rates_hz[1]
-            < 500,
+            "rates_hz must be a slow and a faster rate": 0 < slow < fast < 500,
             "durations must be above 0": min(self.target_s, self.feedback_s, *self.blank_s) > 0,
             "noise_s must be a shortest and a longest time": 0 < self.noise_s[0] <= self.noise_s[1],
             "annulus_deg must be inner, then outer": 0 <= self.annulus_deg[0] < self.annulus_deg[1],
         }
-        for rule, holds in rules.items():
-            require_design(holds, self, rule)
+        require_design(self, rules)
         for name in ("target_s", "noise_after_s", "noise_s"):
             n_cycles = np.divide(getattr(self, name), self.cycle_s)
-            require_design(
-                np.allclose(n_cycles, np.maximum(np.round(n_cycles), 1), atol=0.01),
-                self,
+            is_whole = np.allclose(n_cycles, np.maximum(np.round(n_cycles), 1), atol=0.01)
+            rule = (
                 f"{name} must be a multiple of {self.cycle_s:.6g} s, so that both colours update "
-                "together when the target starts and ends",
+                "together when the target starts and ends"
             )
+            require_design(self, {rule: is_whole})
 
     @property
     def periods(self) -> list[Fraction]:
@@ -166,7 +162,8 @@ class Flicker(Task):
         )
 
     def key_map(self, cell: int) -> dict[str, str]:
-        return dict(zip(self.keys, self.choices[:: -1 if cell // 2 % 2 else 1], strict=True))
+        is_swapped = cell // 2 % 2
+        return dict(zip(self.keys, self.choices[::-1] if is_swapped else self.choices, strict=True))
 
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
         order = self.blocks.translate(str.maketrans("HV", "VH")) if cell % 2 else self.blocks
@@ -187,15 +184,15 @@ class Flicker(Task):
         p_horizontal = {"H": self.p_likely, "V": round(1 - self.p_likely, 9), "N": 0.5}[likely]
         order = rng.permutation(n_trials)
         # Dealing colour x rate in turn, before the shuffle, balances them within each target.
-        look = rng.permutation(4)[order % 4]
+        variants = rng.permutation(4)[order % 4]
         answers = np.where(order < round(p_horizontal * n_trials), *self.choices)
         shortest, longest = (round(seconds / self.cycle_s) for seconds in self.noise_s)
         n_cycles = rng.integers(shortest, longest, n_trials, endpoint=True)
         return pd.DataFrame(
             {
                 "target_deg": [TARGET_DEG[answer] for answer in answers],
-                "target_color": np.array(list(COLORS))[look // 2],
-                "flicker_hz": np.array(self.rates_hz, float)[look % 2],
+                "target_color": np.array(list(COLORS))[variants // 2],
+                "flicker_hz": np.array(self.rates_hz, float)[variants % 2],
                 "coherence": self.coherence,
                 "p_horizontal": p_horizontal,
                 "context": _context(likely, previous),
@@ -251,15 +248,14 @@ class Flicker(Task):
     ) -> dict[str, tuple[float, BarField]]:
         """Return each colour's update period and bars during one stage of a trial."""
         target_is_fast = trial["flicker_hz"] > sum(self.rates_hz) / 2
-        periods, fields = self.periods, {}
+        (slow, fast), fields = self.periods, {}
         for index, color in enumerate(COLORS):
             is_target = color == recorded(trial, "target_color", "red")
-            period = float(periods[is_target == target_is_fast])
-            seed = int(recorded(trial, "stimulus_seed", trial["trial"]))
+            period = float(fast if is_target == target_is_fast else slow)
             fields[color] = (
                 period,
                 BarField(
-                    seed=(seed, STAGES.index(stage), index),
+                    seed=(stimulus_seed(trial), STAGES.index(stage), index),
                     n_updates=round(duration / period),
                     n_bars=self.n_bars,
                     diameters_deg=self.annulus_deg,

@@ -15,7 +15,7 @@ from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
 from yoked.core.ranges import Range
-from yoked.core.schedule import REPEATS_DESCRIPTION
+from yoked.core.schedule import REPEATS_DESCRIPTION, block_columns
 from yoked.core.table import require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials
@@ -95,22 +95,19 @@ class Orientation(Task):
             "separation and SD must be above 0": min(self.separation_deg, self.category_sd_deg) > 0,
             "durations must be above 0": min(self.fixation_s, self.stimulus_s, self.deadline_s) > 0,
         }
-        for rule, holds in rules.items():
-            require_design(holds, self, rule)
+        require_design(self, rules)
 
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
         runs: list[float] = []
         while len(runs) < self.n_trials:
-            level = rng.choice([p for p in self.p_a_levels if [p] != runs[-1:]])
+            level = rng.choice([p for p in self.p_a_levels if not runs or p != runs[-1]])
             runs += [level] * rng.integers(*self.run_lengths, endpoint=True)
         p_a = np.array([0.5] * self.n_practice + runs[: self.n_trials])
         is_a = rng.random(len(p_a)) < p_a
         mean_b = self.separation_deg / 2
-        place = np.arange(len(p_a)) - self.n_practice
         return pd.DataFrame(
             {
-                "block": np.where(place < 0, 0, 1 + place // self.n_block_trials),
-                "phase": np.where(place < 0, "practice", "main"),
+                **block_columns(len(p_a), self.n_practice, self.n_block_trials),
                 "stimulus_deg": rng.normal(np.where(is_a, -mean_b, mean_b), self.category_sd_deg),
                 "mean_a_deg": -mean_b,
                 "mean_b_deg": mean_b,

@@ -19,7 +19,7 @@ from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Event, Image
 from yoked.core.table import require_columns
 from yoked.core.task import Contrast, Task, require_design
-from yoked.core.trials import Responses, Trial, Trials, recorded
+from yoked.core.trials import Responses, Trial, Trials, recorded, stimulus_seed
 from yoked.support.columns import refuse_rows
 
 N_STIMULI = 6
@@ -71,17 +71,15 @@ class SixStimuli(Task):
 
         shares, stages = self.p_stimuli, (self.before_s, self.stimulus_s, self.after_s)
         are_shares = len(shares) == N_STIMULI and min(shares) >= 0 and abs(sum(shares) - 1) < 0.005
+        stages_fit = divides(self.update_s, *stages)
         rules = {
             "p_stimuli must be six shares that sum to 1": are_shares,
             "offset and deadline_s must be above 0": min(self.offset, self.deadline_s) > 0,
             "trial counts must be above 0": min(self.n_trials, self.n_block_trials) > 0,
             f"update_s must be a multiple of {SAMPLE_S} s": divides(SAMPLE_S, self.update_s),
-            "before_s, stimulus_s and after_s must be multiples of update_s": divides(
-                self.update_s, *stages
-            ),
+            "before_s, stimulus_s and after_s must be multiples of update_s": stages_fit,
         }
-        for rule, holds in rules.items():
-            require_design(holds, self, rule)
+        require_design(self, rules)
 
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
         places = (rng.permutation(self.n_trials) + 0.5) / self.n_trials
@@ -96,9 +94,8 @@ class SixStimuli(Task):
         )
 
     def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
-        stimuli = 1 + rng.choice(
-            N_STIMULI, 10_000, p=np.divide(self.p_stimuli, sum(self.p_stimuli))
-        )
+        shares = np.divide(self.p_stimuli, sum(self.p_stimuli))
+        stimuli = 1 + rng.choice(N_STIMULI, 10_000, p=shares)
         return pd.DataFrame({"stimulus": stimuli, "offset": self.offset, "stimulus_seed": np.nan})
 
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
@@ -111,10 +108,9 @@ class SixStimuli(Task):
     def timeline(self, trial: Trial) -> Sequence[Event]:
         @cache
         def greys() -> NDArray[np.floating]:
-            samples = self._noise(int(recorded(trial, "stimulus_seed", trial["trial"])))
-            samples[self._window, int(trial["stimulus"]) - 1] += recorded(
-                trial, "offset", self.offset
-            )
+            samples = self._noise(stimulus_seed(trial))
+            offset = recorded(trial, "offset", self.offset)
+            samples[self._window, int(trial["stimulus"]) - 1] += offset
             means = samples.reshape(-1, round(self.update_s / SAMPLE_S), N_STIMULI).mean(axis=1)
             return (0.5 + _GREY_PER_UNIT * means).clip(0, 1)
 

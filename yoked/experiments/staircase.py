@@ -17,16 +17,16 @@ def staircase_level(
     >>> staircase_level([True] * 3, start=0.7, step=0.04, limits=(0, 1), final=False)
     0.66
     """
-    level, streak, heading = start, 0, 0
+    level, streak, last_direction = start, 0, 0
     reversals = []
     for is_correct in correct:
         streak = streak + 1 if is_correct else 0
         if is_correct and streak % N_DOWN:
             continue
         direction = -1 if is_correct else 1
-        if direction == -heading:
+        if direction == -last_direction:
             reversals.append(level)
-        heading = direction
+        last_direction = direction
         level = min(max(level + direction * step, limits[0]), limits[1])
     # Peaks and troughs in equal number, so that the mean leans to neither.
     n_averaged = min(len(reversals) // 2 * 2, N_REVERSALS_AVERAGED)

@@ -17,10 +17,10 @@ from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Elements, Event, Placement, Text
 from yoked.core.ranges import Range
-from yoked.core.schedule import REPEATS_DESCRIPTION
+from yoked.core.schedule import REPEATS_DESCRIPTION, block_columns
 from yoked.core.table import require_columns
 from yoked.core.task import Axis, Task, require_design
-from yoked.core.trials import Trial, Trials, recorded
+from yoked.core.trials import Trial, Trials, stimulus_seed
 from yoked.support.columns import refuse_rows
 
 MOST_STREAMS = 8
@@ -66,10 +66,10 @@ class Streams(Task):
 
     def __post_init__(self) -> None:
         levels, counts = self.coherences, (self.n_trials, self.n_block_trials)
+        are_coherences = any(levels) and all(0 <= level <= 1 for level in levels)
         rules = {
             f"n_streams must be from 2 to {MOST_STREAMS}": 2 <= self.n_streams <= MOST_STREAMS,
-            "coherences must be from 0 to 1, and not all 0": any(levels)
-            and all(0 <= level <= 1 for level in levels),
+            "coherences must be from 0 to 1, and not all 0": are_coherences,
             "noise_sd and n_practice cannot be negative": min(self.noise_sd, self.n_practice) >= 0,
             "n_samples must be from fewest_training_samples to 1000": (
                 1 <= self.fewest_training_samples <= self.n_samples <= 1000
@@ -77,8 +77,7 @@ class Streams(Task):
             "trial counts must be above 0": min(counts) > 0,
             "durations must be above 0": min(self.sample_s, self.fixation_s, self.deadline_s) > 0,
         }
-        for rule, holds in rules.items():
-            require_design(holds, self, rule)
+        require_design(self, rules)
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -93,11 +92,9 @@ class Streams(Task):
         cells = rng.permutation(np.resize(rng.permutation(n_cells), self.n_trials))
         levels, targets = np.divmod(cells, self.n_streams)
         targets = np.concatenate([rng.integers(self.n_streams, size=self.n_practice), targets])
-        place = np.arange(-self.n_practice, self.n_trials)
         return pd.DataFrame(
             {
-                "block": np.where(place < 0, 0, 1 + place // self.n_block_trials),
-                "phase": np.where(place < 0, "practice", "main"),
+                **block_columns(len(targets), self.n_practice, self.n_block_trials),
                 "target": 1 + targets,
                 "coherence": np.concatenate(
                     [[max(self.coherences)] * self.n_practice, np.take(self.coherences, levels)]
@@ -133,9 +130,7 @@ class Streams(Task):
         @cache
         def heights() -> FloatArray:
             is_target = 1 + np.arange(self.n_streams) == trial["target"]
-            noise = self.noise_sd * self._noise(
-                int(recorded(trial, "stimulus_seed", trial["trial"]))
-            )
+            noise = self.noise_sd * self._noise(stimulus_seed(trial))
             return _DEG_PER_UNIT * (noise + (is_target - 0.5) * trial["coherence"])
 
         def place(update: int) -> Placement:

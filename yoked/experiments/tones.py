@@ -98,7 +98,7 @@ class Tones(Task):
         object.__setattr__(self, "sessions", sessions)
         counts = (self.n_unbiased_trials, self.n_biased_trials, self.n_block_trials)
         durations = (self.tone_s, self.ramp_s, self.deadline_s, self.feedback_s, self.pause_s)
-        known_sessions = set() < set(self.sessions) <= set(SESSION_TYPES)
+        known_sessions = self.sessions and set(self.sessions) <= set(SESSION_TYPES)
         rules = {
             f"sessions must list some of {', '.join(SESSION_TYPES)}": known_sessions,
             "trial counts must be above 0": min(counts) > 0 and self.n_practice >= 0,
@@ -108,8 +108,7 @@ class Tones(Task):
             "sd_log_hz must be above 0": self.sd_log_hz > 0,
             "durations must be above 0": min(durations) > 0 and self.gap_s >= 0,
         }
-        for rule, holds in rules.items():
-            require_design(holds, self, rule)
+        require_design(self, rules)
 
     @property
     def n_sessions(self) -> int:
@@ -178,9 +177,8 @@ class Tones(Task):
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
         derived: dict[str, Any] = expectation_labels(table, "p_low_trial", "low")
         if set(TONE_COLUMNS) <= set(table):
-            derived["mean_log_hz"] = np.log10(table[list(TONE_COLUMNS)].to_numpy(float)).mean(
-                axis=1
-            )
+            tones_hz = table[list(TONE_COLUMNS)].to_numpy(float)
+            derived["mean_log_hz"] = np.log10(tones_hz).mean(axis=1)
         return derived
 
     def encode(

@@ -80,9 +80,8 @@ def _disk(folder: Path) -> Iterator[Finding]:
     elif max(seconds) > _SLOW_SYNC_S:
         yield Finding("warn", "Disk", f"{took}, which can delay the next. Use a local disk.")
     else:
-        yield Finding(
-            "pass", "Disk", f"{took}; {shutil.disk_usage(folder).free / 1e9:.1f} GB free."
-        )
+        free_gb = shutil.disk_usage(folder).free / 1e9
+        yield Finding("pass", "Disk", f"{took}; {free_gb:.1f} GB free.")
 
 
 def _triggers(plan: Plan, confirm: Confirm | None) -> Iterator[Finding]:
@@ -112,9 +111,8 @@ def _sound(plan: Plan, confirm: Confirm | None) -> Iterator[Finding]:
     yield judged("Sound level", None if mixer.calibrated else problem, passed, at_worst="warn")
     with closing(Speaker(plan.rig.sound, clock)) as speaker:
         tone = mixer.scaled(mixer.tone(REFERENCE_HZ, 0.5))
-        speaker.play(
-            np.concatenate([np.outer(tone, ears) for ears in ((1, 0), (0, 1))], dtype="f4")
-        )
+        left, right = np.outer(tone, (1, 0)), np.outer(tone, (0, 1))
+        speaker.play(np.concatenate([left, right], dtype=np.float32))
         clock.sleep_until(clock.now() + 1.3)
         played = f"Played a tone on {speaker.name}, left and then right."
     remedy = "Check the plug and the volume, or name another device in the rig's file."

@@ -27,7 +27,7 @@ REHEARSAL = "rehearsal"
 """The `source` of every trial that no participant did."""
 MAX_MB = 250
 _MOST_LINE_BYTES = 10_000_000
-_WHOSE = ("source", "participant", "session")
+_SESSION_FIELDS = ("source", "participant", "session")
 
 Record = dict[str, Any]
 
@@ -101,22 +101,23 @@ def read_header(path: Path) -> Record:
 
 
 def _records(path: Path, *, with_flips: bool) -> Iterator[Record]:
-    """Only a crash tears a line, so a torn one may stand at the end or before the next run."""
+    """Yield the records. A line that a crash cut short may end the file, or precede a new run."""
     if path.stat().st_size > MAX_MB * 1e6:
         raise YokedError(f"{path} is larger than a journal's limit of {MAX_MB} MB.")
     yield (header := read_header(path))
-    torn = n_runs = n_trials = 0
+    first_cut_line = None
+    n_runs = n_trials = 0
     with path.open("rb") as file:
         file.readline()
         for number, line in enumerate(iter(partial(file.readline, _MOST_LINE_BYTES), b""), 2):
             if not line.strip():
                 continue
             if (record := _parse(line if with_flips else _without_flips(line))) is None:
-                torn = torn or number
+                first_cut_line = first_cut_line or number
                 continue
-            if torn and record["type"] != "run":
-                raise _damaged(path, torn, "it is not a whole record")
-            torn = 0
+            if first_cut_line and record["type"] != "run":
+                raise _damaged(path, first_cut_line, "it is not a whole record")
+            first_cut_line = None
             n_runs += record["type"] == "run"
             n_trials += record["type"] == "trial"
             if problem := field_problem(record) or _misplaced(record, header, n_runs, n_trials):
@@ -141,7 +142,7 @@ def _misplaced(record: Record, header: Record, n_runs: int, n_trials: int) -> st
         return f"the session has only {header['n_planned']} trials"
     if row["trial"] != n_trials:
         return f"trial {n_trials} should stand here"
-    if row["run"] != n_runs or any(row[name] != header[name] for name in _WHOSE):
+    if row["run"] != n_runs or any(row[name] != header[name] for name in _SESSION_FIELDS):
         return "its trial is of another session than the first line names"
     if not 0 < record["n_timeline_events"] <= len(record["events"]):
         return "its events are garbled"
@@ -149,7 +150,7 @@ def _misplaced(record: Record, header: Record, n_runs: int, n_trials: int) -> st
 
 
 def _without_flips(line: bytes) -> bytes:
-    """Empty the list that ends a trial's line, if it is whole, and so halve the time to parse."""
+    """Drop the flip times that end a trial's line, if complete. That halves the time to parse."""
     start, opening, rest = line.rpartition(b',"flips_us":[')
     is_whole = opening and rest.translate(None, b"0123456789,").rstrip() == b"]}"
     return start + opening + b"]}" if is_whole else line
@@ -183,7 +184,7 @@ class JournalWriter:
         self.path, self.run = path, run
 
     def append(self, kind: str, /, **fields: Any) -> None:
-        """Add a record, on a line of its own even if the last one was torn."""
+        """Add a record, on a line of its own even if the last one was cut short."""
         line = _line({"type": kind, "run": self.run, "at": _now(), **fields}).encode()
         try:
             # Opened anew each time, so that a journal that was moved or unplugged is noticed.

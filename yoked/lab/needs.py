@@ -8,7 +8,7 @@ import numpy as np
 
 from yoked.core.events import Elements, Event, Image, Sound, Text, event_onsets
 from yoked.core.guards import is_built_in
-from yoked.core.task import Task
+from yoked.core.task import Task, possible_choices
 from yoked.core.trials import Trial
 from yoked.support.errors import YokedError
 
@@ -37,7 +37,7 @@ class Needs:
     """The colours that are to be equally luminous."""
 
 
-def survey(task: Task, trials: Sequence[Trial]) -> Needs:
+def needs_of(task: Task, trials: Sequence[Trial]) -> Needs:
     """Work out what these trials need."""
     periods, matched, durations = set(), set(), {}
     flashes = has_sound = False
@@ -74,12 +74,9 @@ def trial_events(task: Task, trial: Trial) -> list[Event]:
     timeline = list(task.timeline(trial))
     if not any(event.opens_response for event in timeline):
         raise YokedError(f"No event of '{task.name}' has opens_response, so nobody could answer.")
-    return timeline + [event for choice in outcomes(task) for event in task.feedback(trial, choice)]
-
-
-def outcomes(task: Task) -> list[str | None]:
-    """Return every way that a trial can end. None is no response, unless that is a choice."""
-    return [*task.choices] if task.withheld else [*task.choices, None]
+    return timeline + [
+        event for choice in possible_choices(task) for event in task.feedback(trial, choice)
+    ]
 
 
 def _fields(event: Event) -> Iterator[Elements | Image]:
@@ -101,10 +98,8 @@ def _size(event: Event) -> tuple[float, float, float]:
         if isinstance(shown, Image):
             centres, margin = np.array([shown.position_deg]), np.divide(shown.size_deg, 2)
         else:
-            centres, margin = (
-                np.asarray(shown.place(0).positions_deg),
-                np.full(2, max(shown.size_deg) / 2),
-            )
+            centres = np.asarray(shown.place(0).positions_deg)
+            margin = np.full(2, max(shown.size_deg) / 2)
         reach = np.maximum(reach, np.abs(centres).max(axis=0, initial=0) + margin)
         if shown.period is not None:
             area += len(centres) * math.prod(shown.size_deg)

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import pandas as pd
 
 from yoked.core.events import event_onsets
 from yoked.core.guards import is_built_in
-from yoked.core.task import Task
+from yoked.core.task import Task, possible_choices
 from yoked.core.trials import Trial
-from yoked.lab.needs import Needs, outcomes, survey
+from yoked.lab.needs import Needs, needs_of
 from yoked.lab.rig import Rig
 from yoked.lab.scenes.loudness import Mixer
 from yoked.lab.settings import SessionSettings
@@ -44,7 +45,7 @@ class Plan:
     @cached_property
     def needs(self) -> Needs:
         """What they ask of the rig."""
-        return survey(self.task, self.trials)
+        return needs_of(self.task, self.trials)
 
     @cached_property
     def headroom_db(self) -> float:
@@ -52,10 +53,10 @@ class Plan:
         mixer, task = Mixer(self.rig.sound, self.settings), self.task
         # Unless reshaped, one trial of yoked's own tasks is as loud as another.
         trials = self.trials[:20] if is_built_in(task) and not mixer.reshapes else self.trials
-        parts = (
-            events
-            for trial in trials
-            for events in (task.timeline(trial), *(task.feedback(trial, c) for c in outcomes(task)))
+        choices = possible_choices(task)
+        parts = chain(
+            (task.timeline(trial) for trial in trials),
+            (task.feedback(trial, choice) for trial in trials for choice in choices),
         )
         return min(0.0, *(mixer.headroom_db(each, event_onsets(each)) for each in parts))
 

@@ -1,4 +1,4 @@
-"""How a session went, from its journal alone. The limits on the sheet are ours."""
+"""How a session went, from its journal alone. The sheet's limits are yoked's own choices."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from yoked.core.table import HUMAN
-from yoked.lab.findings import Finding, Verdict, judged
+from yoked.lab.findings import Finding, judged
 from yoked.lab.journal import Journal, Record
 
 DROPPED_LIMITS = (0.01, 0.1)
@@ -155,5 +155,8 @@ def _share(
     name: str, count: tuple[int, int, str], limits: tuple[float, float], remedy: str
 ) -> Finding:
     n, total, what = count
-    verdict: Verdict = ("pass", "warn", "fail")[sum(n > limit * total for limit in limits)]
-    return Finding(verdict, name, f"{n} of {total} {what}." + f" {remedy}" * (verdict != "pass"))
+    warn_above, fail_above = (limit * total for limit in limits)
+    detail = f"{n} of {total} {what}."
+    if n <= warn_above:
+        return Finding("pass", name, detail)
+    return Finding("fail" if n > fail_above else "warn", name, f"{detail} {remedy}")

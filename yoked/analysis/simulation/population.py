@@ -8,18 +8,18 @@ from yoked.support.errors import YokedError
 from yoked.support.names import unknown_name
 from yoked.support.seeds import derive_rng
 
-Kind = TypeVar("Kind", bound=Observer)
+AnyObserver = TypeVar("AnyObserver", bound=Observer)
 MOST_PARTICIPANTS = 100_000
 
 
 def draw_observers(
-    observer: Kind,
+    observer: AnyObserver,
     n_participants: int,
     *,
     seed: int = 0,
     keep: Collection[str] = (),
     first_number: int = 1,
-) -> list[Kind]:
+) -> list[AnyObserver]:
     """Give each participant free parameters drawn evenly from their plausible ranges.
 
     Parameters

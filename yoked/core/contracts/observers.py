@@ -30,7 +30,7 @@ _N_CUTS = 12
 _MOST_TRIALS = 2000
 _TOLERANCE = 2e-3
 _LONGEST_RESPONSE_S = 100
-_REMEDIES = {
+_LOOK_AHEAD_REMEDIES = {
     "choice": "Use the choices up to the trial before.",
     "response_time": "Use the times up to the trial before.",
     "answer": "Use the answers up to the trial before. If the answer stands for the stimulus, "
@@ -189,7 +189,7 @@ class _ObserverChecks:
                 require(
                     np.allclose(seen[last], whole[last], atol=_TOLERANCE),
                     f"Its prediction for trial {last + 1} depends on that trial's own {column}. "
-                    + _REMEDIES[column],
+                    + _LOOK_AHEAD_REMEDIES[column],
                 )
         if "choice" not in self.observer.requires and not overrides(self.observer, "sample"):
             other = (trials.choice_index + 1) % len(self.task.choices)
@@ -279,15 +279,15 @@ class _ObserverChecks:
         if not overrides(self.observer, "sample"):
             return
         trials, rng = self._answered().unanswered(), np.random.default_rng(0)
-        surplus, variance = np.zeros((2, len(trials), len(self.task.choices)))
+        residuals, variance = np.zeros((2, len(trials), len(self.task.choices)))
         for _ in range(_N_SAMPLES):
             responses = self.observer.sample(trials, rng)
             predicted = self.observer.predict(trials.with_responses(responses))
             is_answered = (responses.choice_index != NO_CHOICE)[:, None]
             is_chosen = responses.choice_index[:, None] == np.arange(predicted.shape[1])
-            surplus += np.where(is_answered, is_chosen - predicted, 0)
+            residuals += np.where(is_answered, is_chosen - predicted, 0)
             variance += np.where(is_answered, predicted * (1 - predicted), 0)
-        is_close = np.abs(surplus) <= MOST_STANDARD_ERRORS * np.sqrt(variance) + 2
+        is_close = np.abs(residuals) <= MOST_STANDARD_ERRORS * np.sqrt(variance) + 2
         require(is_close.all(), "sample gives choices in other shares than predict.")
 
     def gradient(self) -> None:

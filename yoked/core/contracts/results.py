@@ -16,8 +16,8 @@ from yoked.core.trials import NO_CHOICE, Responses, Trials
 from yoked.support.errors import YokedError
 
 NAN_FAULT = "predict gives NaN, a value that is not a number"
-_MOST_SURPLUS = 1e-5
-_MOST_NEGATIVE = -1e-9
+_SUM_TOLERANCE = 1e-5
+_LOWEST_PROBABILITY = -1e-9
 
 
 def check_results(cls: type) -> None:
@@ -41,7 +41,7 @@ def _checking(method: Callable[..., Any], name: str) -> Callable[..., Any]:
                 f"The observer '{observer.name}' reads the column {error}, which it was not given. "
                 "Check the spelling, and list every column that it reads in requires."
             ) from error
-        # What a parent class returns to super() may be a step on the way.
+        # What a parent class returns to super() may be unfinished, and is not checked.
         is_final = inspect.unwrap(getattr(type(observer), name)) is inspect.unwrap(method)
         return _CHECKS[name](observer, trials, result) if is_final else result
 
@@ -99,7 +99,7 @@ def _probabilities(observer: Any, trials: Trials, result: Any) -> NDArray[np.flo
     numbers = _numbers(observer, result, (len(trials), n_choices), rule)
     sums = numbers @ np.ones(n_choices)
     if not len(sums) or (
-        np.abs(sums - 1).max() <= _MOST_SURPLUS and numbers.min() >= _MOST_NEGATIVE
+        np.abs(sums - 1).max() <= _SUM_TOLERANCE and numbers.min() >= _LOWEST_PROBABILITY
     ):
         return numbers
     is_nan = np.isnan(sums)
@@ -107,8 +107,8 @@ def _probabilities(observer: Any, trials: Trials, result: Any) -> NDArray[np.flo
         is_nan &= is_answered  # what a missed trial lacks is never scored
     for is_faulty, fault in (
         (is_nan, NAN_FAULT),
-        (np.abs(sums - 1) > _MOST_SURPLUS, "its probabilities sum to {:.6g}, not 1,"),
-        ((numbers < _MOST_NEGATIVE).any(axis=1), "predict gives a negative probability"),
+        (np.abs(sums - 1) > _SUM_TOLERANCE, "its probabilities sum to {:.6g}, not 1,"),
+        ((numbers < _LOWEST_PROBABILITY).any(axis=1), "predict gives a negative probability"),
     ):
         if is_faulty.any():
             row = int(is_faulty.argmax())
@@ -128,9 +128,8 @@ def _log_likelihoods(observer: Any, trials: Trials, result: Any) -> NDArray[np.f
 def _responses(observer: Any, trials: Trials, result: Any) -> Responses:
     rule = "sample must give Responses, with a choice and a time for each trial"
     choices, times = _numbers(observer, result, (2, len(trials)), rule)
-    if (
-        is_faulty := ~np.isin(choices, range(NO_CHOICE, len(trials.choices)))
-    ).any() and trials.choices:
+    is_faulty = ~np.isin(choices, range(NO_CHOICE, len(trials.choices)))
+    if trials.choices and is_faulty.any():
         row = int(is_faulty.argmax())
         refuse_trial(observer, trials, row, f"sample gives {choices[row]:g}, which is no choice,")
     if (is_faulty := (times < 0) | np.isinf(times)).any():

@@ -22,7 +22,7 @@ from yoked.support.progress import track
 _N_BUILT_IN_TRIALS = 2
 _N_THOROUGH = 8
 _MOST_FURTHER_DRAWS = 40
-_N_FRUITLESS_DRAWS = 5
+_N_DRAWS_WITH_NO_NEW_ITEM = 5
 _MOST_ITEM_NUMBER = 10_000
 
 
@@ -102,7 +102,7 @@ class SessionChecker:
     ) -> list[NDArray[np.float64]]:
         """Draw more sessions for as long as they name new items of a pool, such as files."""
         seen = set().union(*(items for each in schedules.values() for items in _items(each)))
-        found, n_fruitless = [], 0
+        found, n_with_nothing_new = [], 0
         places = itertools.islice(itertools.cycle(schedules), _MOST_FURTHER_DRAWS)
         for seed, (session, cell) in enumerate(places, 1):
             schedule = draw_schedule(
@@ -114,8 +114,8 @@ class SessionChecker:
                 if not items <= seen:
                     seen |= items
                     found += self._check_trial(trial, f"another person's session {session}")
-            n_fruitless = n_fruitless + 1 if len(seen) == n_seen else 0
-            if n_fruitless == _N_FRUITLESS_DRAWS:
+            n_with_nothing_new = n_with_nothing_new + 1 if len(seen) == n_seen else 0
+            if n_with_nothing_new == _N_DRAWS_WITH_NO_NEW_ITEM:
                 break
         return found
 
@@ -126,13 +126,13 @@ class SessionChecker:
             for columns, rendered in self._rendered.items():
                 if (values := _values(trial, columns)) in rendered:
                     return rendered[values]
-            watched = _Watched(trial)
-            found = self._render(watched)
-            columns = tuple(sorted(watched.read))
+            tracked = _ReadTracker(trial)
+            found = self._render(tracked)
+            columns = tuple(sorted(tracked.read))
             self._rendered.setdefault(columns, {})[_values(trial, columns)] = found
             return found
 
-    def _render(self, trial: "_Watched") -> list[NDArray[np.float64]]:
+    def _render(self, trial: "_ReadTracker") -> list[NDArray[np.float64]]:
         self._n_rendered += 1
         is_thorough = self._n_rendered <= _N_THOROUGH and not is_built_in(self.task)
         # Frames drawn from a seed are all made alike, but each frame of a film can be missing.
@@ -183,7 +183,7 @@ def _items(schedule: pd.DataFrame) -> list[set[tuple[str, Any]]]:
     return [set(row.items()) for row in schedule[names].fillna("").to_dict("records")]
 
 
-class _Watched(dict[str, Any]):
+class _ReadTracker(dict[str, Any]):
     """A trial that notes which columns are read. Trials that agree in those look the same."""
 
     def __init__(self, trial: Trial) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.contracts.promises import located, require
-from yoked.core.events import Elements, Event, Image, Sound, Stimulus, Text, event_onsets
-from yoked.core.task import Task
+from yoked.core.events import Elements, Event, Image, Sound, Stimulus, Text, event_onsets, is_still
+from yoked.core.task import Task, possible_choices
 from yoked.core.trials import Trial
 
 _RATE_HZ = 48_000
@@ -27,8 +27,9 @@ def render_trial(
     Of updating stimuli it takes the first and the last update, unless asked for all.
     """
     timeline = _events(task.timeline(trial), "timeline")
-    choices = [*task.choices] if task.withheld else [*task.choices, None]
-    endings = [_events(task.feedback(trial, choice), "feedback") for choice in choices]
+    endings = [
+        _events(task.feedback(trial, choice), "feedback") for choice in possible_choices(task)
+    ]
     require(sum(e.opens_response for e in timeline) == 1, "One event must open the response.")
     seconds: dict[int, float] = {}
     for ending in endings:
@@ -45,8 +46,9 @@ def render_trial(
                     if isinstance(stimulus, Sound):
                         seconds[id(event)] = max(seconds.get(id(event), 0), len(values) / _RATE_HZ)
                     yield stimulus, values
-    for ending in endings if seconds else ():
-        _check_sounds_end(timeline, ending, seconds)
+    if seconds:
+        for ending in endings:
+            _check_sounds_end(timeline, ending, seconds)
 
 
 def require_color(color: Any, name: str) -> None:
@@ -161,7 +163,7 @@ def _check_sounds_end(
         i: max(s for s in starts if s <= i) for i, e in enumerate(events) if id(e) in seconds
     }
     end = len(events)
-    if ending and 0 in loaded_at.values() and _is_still(ending[-1]):
+    if ending and 0 in loaded_at.values() and is_still(ending[-1]):
         end -= 1
     for index, loaded in loaded_at.items():
         event = events[index]
@@ -176,10 +178,6 @@ def _check_sounds_end(
             f"{'trial' if stop == end else 'sound'} can cut it short after {room:.3g} s. Make "
             "that event as long as its sound.",
         )
-
-
-def _is_still(event: Event) -> bool:
-    return not any(isinstance(x, Sound) or getattr(x, "period", None) for x in event.stimuli)
 
 
 def _is_positive(value: object) -> bool:

@@ -17,10 +17,10 @@ class Clock:
         """Wait, unless the moment has passed."""
         time.sleep(max(0.0, moment - self.now()))
 
-    def lead_of_devices(self) -> float:
+    def device_offset(self) -> float:
         """Return how far Psychtoolbox's clock, which stamps keys and sound, is ahead of this one.
 
-        On Linux that clock is wall time, which can jump, so the lead is read anew at each use.
+        On Linux that clock is wall time, which can jump, so the offset is read anew at each use.
         """
         from psychtoolbox import GetSecs
 

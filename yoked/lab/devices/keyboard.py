@@ -54,7 +54,7 @@ class Keyboard:
             for _ in range(int(queue.flush(flush_type=0))):  # type 0 only counts
                 event, _ = queue.queue_get_event()
                 if event["Pressed"] and (key := self._names.get(int(event["Keycode"]))):
-                    found.append(Press(key, event["Time"] - self._clock.lead_of_devices()))
+                    found.append(Press(key, event["Time"] - self._clock.device_offset()))
         return sorted(found, key=lambda press: press.time)
 
     def close(self) -> None:

@@ -129,7 +129,7 @@ class TriggerLine:
     def count_frames_at(self, rate_hz: float) -> None:
         """Set the length of pulses, once the frame rate is known."""
         if self._port and self._port.pulsed:
-            self._n_pulse = math.ceil(self._settings.pulse_s * rate_hz - 0.05) or 1
+            self._n_pulse = max(1, math.ceil(self._settings.pulse_s * rate_hz - 0.05))
 
     @property
     def n_frames_a_code(self) -> int:

@@ -64,7 +64,7 @@ class Speaker:
     def start(self, when: float) -> None:
         """Have the buffer begin at a time on the run's clock, or as soon after it as can be."""
         with self._explained():
-            self._stream.start(when=when + self._clock.lead_of_devices())
+            self._stream.start(when=when + self._clock.device_offset())
 
     def play(self, samples: NDArray[np.float32]) -> None:
         """Start a buffer now."""
@@ -75,7 +75,7 @@ class Speaker:
         """Return when the driver says that the buffer began, or None. It is no measurement."""
         with self._explained():
             start = self._stream.status["StartTime"]
-        return start - self._clock.lead_of_devices() if start else None
+        return start - self._clock.device_offset() if start else None
 
     def n_underruns(self) -> int:
         """Return how often the driver has run out of samples since the buffer began."""

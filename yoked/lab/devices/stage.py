@@ -63,7 +63,7 @@ class Stage:
         return [drawings[at] for at in updates]
 
     def show(self, drawing: Drawing, *, begins_event: bool = True) -> float:
-        """Show a frame and return when it appeared. A fake clock shows only those that begin."""
+        """Show a frame and return when it appeared. A fake clock draws events' first frames."""
         window = self.window if begins_event or not isinstance(self.clock, FakeClock) else None
         if window:
             window.draw(drawing)
@@ -121,8 +121,8 @@ def open_stage(
         if problem:
             warnings.warn(f"{problem} The rehearsal {instead}.", YokedWarning, stacklevel=2)
 
-    if not rehearsal:
-        refuse(description_problem(rig), "")
+    if not rehearsal and (problem := description_problem(rig)):
+        raise YokedError(problem)
     clock = FakeClock() if fast else Clock()
     window = keyboard = speaker = refresh = None
     with ExitStack() as opened:

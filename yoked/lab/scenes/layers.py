@@ -103,7 +103,7 @@ class Canvas:
             up if "top" in self.photodiode else -up,
         )
         square = centre + _outline("bar", self.photodiode_px, self.photodiode_px)
-        return (Quads(square, np.full((1, 4), _packed((255 * lit,) * 3))),)
+        return (Quads(square, np.full((1, 4), _packed((255, 255, 255) if lit else (0, 0, 0)))),)
 
     def message(self, text: str, background: Color) -> Scene:
         """Return a screen of words, sized to the screen and not to the eye. Many words shrink."""

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.events import Event, Sound
-from yoked.core.task import Task
+from yoked.core.events import Event, is_still
+from yoked.core.task import Task, possible_choices
 from yoked.core.trials import Trial
 from yoked.core.triggers import block_code, counter_code, response_code
 from yoked.lab.devices.keyboard import Press
 from yoked.lab.devices.stage import Stage
 from yoked.lab.devices.window import Drawing
-from yoked.lab.needs import outcomes
 from yoked.lab.scenes.layers import n_frames
 from yoked.lab.scenes.loudness import Mixer
 from yoked.lab.session.trial_log import TrialLog
@@ -32,7 +31,7 @@ class Aborted(YokedError):
     """The abort key was pressed."""
 
 
-class Cue(NamedTuple):
+class PreparedEvent(NamedTuple):
     """An event that is ready to show."""
 
     event: Event
@@ -44,7 +43,7 @@ class Cue(NamedTuple):
 class Presenter:
     """Runs trials on a stage. Between two trials the last still frame stays up.
 
-    That rest is when a trial is written and the next one built, so neither lengthens it.
+    One trial is saved and the next prepared during that frame, so neither delays the session.
     """
 
     def __init__(
@@ -67,40 +66,40 @@ class Presenter:
     def present(
         self,
         trial: Trial,
-        keep: Callable[[TrialLog], None],
+        save: Callable[[TrialLog], None],
         *,
         starts_block: bool,
         pause: Callable[[], None],
         scripted: Sequence[Press] | None = None,
     ) -> None:
-        """Show a trial, and hand its log to `keep` even if its feedback is interrupted.
+        """Show a trial, and hand its log to `save` even if its feedback is interrupted.
 
         `pause` is called first if the pause key has been pressed by the time the trial is due.
         `scripted` presses, timed from the opening of the response window, replace real ones.
         """
-        timeline = list(self._cues(self.task.timeline(trial)))
+        timeline = list(self._prepare(self.task.timeline(trial)))
         endings = {
-            choice: list(self._cues(self.task.feedback(trial, choice)))
-            for choice in outcomes(self.task)
+            choice: list(self._prepare(self.task.feedback(trial, choice)))
+            for choice in possible_choices(self.task)
         }
         self._lead_in(trial, timeline[0], pause, starts_block=starts_block)
         self._listen = lambda now, presses: self._take_response(now, presses, scripted)
-        for cue in timeline:
-            self._run(cue, sound_started=cue is timeline[0])
+        for prepared in timeline:
+            self._run(prepared, sound_started=prepared is timeline[0])
         self._listen, log = None, self._log
         log.n_timeline_events = len(log.events)
         self._note_sound(required=timeline[0].sound is not None and len(log.sounds) == 1)
         ending = endings[self.choice(log)]
         self._resting, self._rest_until = self._blank, 0.0
         try:
-            for cue in ending:
-                self._run(cue, may_rest=cue is ending[-1])
+            for prepared in ending:
+                self._run(prepared, may_rest=prepared is ending[-1])
             if not self._rest_until:
                 self._flip(self._blank, begins_event=True)
             self._note_sound()
         finally:
             self._log = TrialLog()
-            keep(log)
+            save(log)
 
     def choice(self, log: TrialLog) -> str | None:
         """Return what a trial's response means."""
@@ -135,7 +134,7 @@ class Presenter:
         while stage.clock.now() < last_flip or self._unsent_code or not stage.line.is_free():
             self._flip(self._resting, n_left=stage.line.n_frames_a_code)
 
-    def _cues(self, events: Sequence[Event]) -> Iterator[Cue]:
+    def _prepare(self, events: Sequence[Event]) -> Iterator[PreparedEvent]:
         frames = [self.stage.frames(event) for event in events]
         # Only a response makes later onsets uncertain, so only there does a new buffer begin.
         starts = [0, *(i + 1 for i, event in enumerate(events) if event.ends_on_response)]
@@ -143,15 +142,19 @@ class Presenter:
         for i, event in enumerate(events):
             lengths = [len(each) * self.stage.frame_s for each in frames[i : ends.get(i, i)]]
             onsets = list(accumulate(lengths, initial=0.0))
-            yield Cue(event, frames[i], self.mixer.mix(events[i : ends.get(i, i)], onsets))
+            yield PreparedEvent(
+                event, frames[i], self.mixer.mix(events[i : ends.get(i, i)], onsets)
+            )
 
     def _lead_in(
-        self, trial: Trial, first: Cue, pause: Callable[[], None], *, starts_block: bool
+        self, trial: Trial, first: PreparedEvent, pause: Callable[[], None], *, starts_block: bool
     ) -> None:
         """Hold the resting frame until the trial is due, and send the markers that precede it."""
         stage = self.stage
         n_gap = max(n_frames(MARKER_GAP_S, stage.rate_hz), stage.line.n_frames_a_code)
-        markers = [block_code(trial["block"])] * starts_block + [counter_code(trial["trial"])]
+        markers = [counter_code(trial["trial"])]
+        if starts_block:
+            markers.insert(0, block_code(trial["block"]))
         n_marked = n_ahead = len(markers) * n_gap
         speaker = stage.speaker if first.sound is not None else None
         if speaker and first.sound is not None:
@@ -171,12 +174,14 @@ class Presenter:
             for _ in range(n_gap - 1):
                 self._flip(self._resting)
 
-    def _run(self, cue: Cue, *, sound_started: bool = False, may_rest: bool = False) -> None:
-        event, frames, log, line = cue.event, cue.frames, self._log, self.stage.line
+    def _run(
+        self, prepared: PreparedEvent, *, sound_started: bool = False, may_rest: bool = False
+    ) -> None:
+        event, frames, log, line = prepared.event, prepared.frames, self._log, self.stage.line
         ends_early = event.ends_on_response and self._listen is not None
         if ends_early and log.response:
             return
-        may_rest = may_rest and _is_still(event)
+        may_rest = may_rest and is_still(event)
         shown: dict[str, Any] = {
             "name": event.name,
             "trigger": event.trigger,
@@ -188,7 +193,7 @@ class Presenter:
             else:
                 now = self._show(drawing, event.trigger, begins_event=True)
                 log.events.append(shown := shown | {"onset_s": now, "n_frames": len(frames)})
-                self._begin(cue, now, sound_started=sound_started)
+                self._begin(prepared, now, sound_started=sound_started)
                 self._respond(now, n_left=len(frames))
             if self._unsent_code is None and line.is_free(in_frames=1):
                 if ends_early and log.response:
@@ -199,18 +204,18 @@ class Presenter:
                     self._rest_until = log.events[-1]["onset_s"] + len(frames) * self.stage.frame_s
                     break
 
-    def _begin(self, cue: Cue, now: float, *, sound_started: bool) -> None:
+    def _begin(self, prepared: PreparedEvent, now: float, *, sound_started: bool) -> None:
         log = self._log
-        if cue.event.opens_response and log.opened is None:
+        if prepared.event.opens_response and log.opened is None:
             log.opened = now
-        if cue.event.locks_eeg and log.locked is None:
+        if prepared.event.locks_eeg and log.locked is None:
             log.locked = now
-        if cue.sound is not None and self.stage.speaker:
+        if prepared.sound is not None and self.stage.speaker:
             if not sound_started:
                 self._note_sound()
-                self.stage.speaker.play(cue.sound)
+                self.stage.speaker.play(prepared.sound)
             unknown = {"started_s": None, "n_underruns": 0}
-            log.sounds.append({"event": cue.event.name, "onset_s": now, **unknown})
+            log.sounds.append({"event": prepared.event.name, "onset_s": now, **unknown})
 
     def _note_sound(self, *, required: bool = False) -> None:
         if self._log.sounds and self.stage.speaker:
@@ -267,7 +272,7 @@ class Presenter:
             ]
         for press in presses:
             if press.key not in self.key_map:
-                continue  # what else is typed on this machine is none of the journal's business
+                continue  # other keys are never recorded, since they could be anybody's typing
             log.keys.append(press)
             if not log.response and log.opened is not None and press.time >= log.opened:
                 log.response = press
@@ -282,7 +287,3 @@ class Presenter:
                 raise Aborted("The abort key was pressed.")
             self._pause_wanted |= press.key == self.settings.pause_key
         return presses
-
-
-def _is_still(event: Event) -> bool:
-    return not any(isinstance(x, Sound) or getattr(x, "period", None) for x in event.stimuli)

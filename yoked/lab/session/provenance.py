@@ -32,7 +32,7 @@ def describe_run(plan: Plan, stage: Stage, mixer: Mixer) -> dict[str, Any]:
     needs, now = plan.needs, stage.clock.now()
     zeros = {"unix": time.time() - now}
     if stage.keyboard and stage.refresh:
-        zeros["psychtoolbox"] = stage.clock.lead_of_devices()
+        zeros["psychtoolbox"] = stage.clock.device_offset()
     sound = mixer.describe() | {"device": stage.speaker and stage.speaker.name}
     return {
         "versions": versions,

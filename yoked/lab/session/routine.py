@@ -89,13 +89,13 @@ class _Routine:
 
     def run(self) -> None:
         if self.plan.needs.flashes:
-            self.tell("flicker_warning")
+            self.show_and_wait("flicker_warning")
         if self.plan.needs.has_sound:
             self.set_up_sound()
-        self.tell("instructions")
+        self.show_and_wait("instructions")
         run_session(self.plan.task, self.plan.schedule, self)
         with suppress(Aborted):  # every trial is kept, so this only closes the last screen
-            self.tell("finished")
+            self.show_and_wait("finished")
 
     @property
     def n_done(self) -> int:
@@ -115,25 +115,25 @@ class _Routine:
         gc.collect()
         if self._block is None:  # all is loaded by now, and later passes need not go through it
             gc.freeze()
-        keep = partial(self.keep, trial)
+        save = partial(self.save_trial, trial)
         self.presenter.present(
-            trial, keep, starts_block=starts_block, pause=self.pause, scripted=scripted
+            trial, save, starts_block=starts_block, pause=self.pause, scripted=scripted
         )
         self._block = block
 
     def introduce_block(self, first: Trial) -> None:
         phase = first["phase"]
         if self._block is None:
-            self.tell("resume" if self.done else phase)
+            self.show_and_wait("resume" if self.done else phase)
         elif phase != self._block[0]:
-            self.tell(phase)
+            self.show_and_wait(phase)
         else:
             self.take_break()
         name = f"block {first['block']}" if phase == "main" else phase
         # A progress bar would redraw from a thread of its own, in mid-trial.
         console.print(f"Trial {first['trial']} of {len(self.plan.trials)}: {name}")
 
-    def say(self, screen: str, **values: object) -> None:
+    def show(self, screen: str, **values: object) -> None:
         plan, wording, n_done = self.plan, self.plan.wording, len(self.done)
         keys = [
             wording.fill(
@@ -156,23 +156,23 @@ class _Routine:
         )
         self.presenter.say(text)
 
-    def tell(self, screen: str, **values: object) -> None:
+    def show_and_wait(self, screen: str, **values: object) -> None:
         """Show a screen until the participant goes on; an autopilot does so by itself."""
-        self.say(screen, **values)
-        self.go_on(after_s=_AUTOPILOT_READS_S if self.unattended else np.inf)
+        self.show(screen, **values)
+        self.wait_to_continue(after_s=_AUTOPILOT_READS_S if self.unattended else np.inf)
 
-    def go_on(self, *, after_s: float = np.inf) -> None:
+    def wait_to_continue(self, *, after_s: float = np.inf) -> None:
         self.presenter.wait([self.plan.settings.continue_key], seconds=after_s)
         self.presenter.settle()
 
-    def note(self, kind: str) -> None:
+    def log_event(self, kind: str) -> None:
         now = self.presenter.stage.clock.now()
         self.writer.append(kind, after_trial=len(self.done), time_s=round(now, 6))
 
     def pause(self) -> None:
-        self.say("pause")
-        self.note("pause")
-        self.go_on()
+        self.show("pause")
+        self.log_event("pause")
+        self.wait_to_continue()
 
     def take_break(self) -> None:
         main = self.plan.schedule["phase"] == "main"
@@ -181,10 +181,10 @@ class _Routine:
             "n_blocks_done": blocks[blocks.index < len(self.done)].nunique(),
             "n_blocks": blocks.nunique(),
         }
-        self.say("break", **progress)
-        self.note("break")
+        self.show("break", **progress)
+        self.log_event("break")
         self.presenter.wait(seconds=0 if self.unattended else self.plan.settings.break_s)
-        self.tell("break_over", **progress)
+        self.show_and_wait("break_over", **progress)
 
     def set_up_sound(self) -> None:
         """Set the level and check the headphones, once a session: a resumed run keeps both."""
@@ -196,7 +196,7 @@ class _Routine:
         if attended:
             adjustable = not mixer.calibrated and not earlier
             headroom = self.plan.headroom_db
-            listening.set_volume(presenter, self.say, adjustable=adjustable, headroom_db=headroom)
+            listening.set_volume(presenter, self.show, adjustable=adjustable, headroom_db=headroom)
         self.writer.append("volume", level_dbfs=mixer.level_dbfs)
         passed = any(check["passed"] for check in self.journal.of_type("headphones"))
         if attended and self.plan.settings.headphone_check and not passed:
@@ -205,13 +205,13 @@ class _Routine:
     def check_headphones(self) -> None:
         for attempt in (1, 2):
             rng = self.rng("headphones", self.writer.run, attempt)
-            n_correct = listening.check_headphones(self.presenter, self.say, rng)
+            n_correct = listening.check_headphones(self.presenter, self.show, rng)
             passed = n_correct >= listening.N_TO_PASS
             n_trials = listening.N_CHECK_TRIALS
             self.writer.append("headphones", n_correct=n_correct, n_trials=n_trials, passed=passed)
             if passed:
                 return
-            self.tell("headphones_failed")
+            self.show_and_wait("headphones_failed")
         raise YokedError(
             "The headphone check was failed twice. Check that the sound comes from the headphones, "
             "in stereo, and that both sides work."
@@ -227,7 +227,7 @@ class _Routine:
         header = self.journal.header
         return derive_rng(header["seed"], header["participant"], header["session"], *purpose)
 
-    def keep(self, trial: Trial, log: TrialLog) -> None:
+    def save_trial(self, trial: Trial, log: TrialLog) -> None:
         presenter, settings = self.presenter, self.plan.settings
         timing = log.measures(
             frame_s=presenter.stage.frame_s, anticipation_s=settings.anticipation_s

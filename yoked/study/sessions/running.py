@@ -238,10 +238,15 @@ def _run_claimed(
         return journal
 
     try:
-        options = {name: header[name] for name in ("fast", "notes")}
         with rendering(study.task):
             present_session(
-                plan, folder.journal, begin, rehearsal=rehearsal, autopilot=observer, **options
+                plan,
+                folder.journal,
+                begin,
+                rehearsal=rehearsal,
+                autopilot=observer,
+                fast=header["fast"],
+                notes=header["notes"],
             )
     except (YokedError, KeyboardInterrupt) as error:
         if not has_begun or not folder.journal.exists():

@@ -84,7 +84,8 @@ def watch(study: Study, *, every_s: float = 1.0) -> Iterator[str]:
     while True:
         # Asked before reading, so that the last trials are not missed.
         running = is_claimed(study, folder.participant)
-        if size != (size := folder.journal.stat().st_size):
+        last_size, size = size, folder.journal.stat().st_size
+        if size != last_size:
             journal = read_journal(folder.journal)
             first = max(len(journal.rows) - 1, 0) if n_seen is None else n_seen
             yield from (_trial_line(journal, index) for index in range(first, len(journal.rows)))
@@ -105,16 +106,9 @@ def _row(study: Study, folder: SessionFolder, *, simulated: bool) -> dict[str, A
             warnings.warn(str(error), YokedWarning, stacklevel=2)
             return who | {"kind": kind, "state": "damaged"}
         facts, state = summary(journal), _state(study, journal)
-        return (
-            facts
-            | who
-            | {
-                "kind": kind,
-                "state": state,
-                "accuracy": facts["n_correct"] / facts["n_scored"] if facts["n_scored"] else None,
-                "sheet": None if state == "running" else worst(sheet(journal)),
-            }
-        )
+        accuracy = facts["n_correct"] / facts["n_scored"] if facts["n_scored"] else None
+        verdict = None if state == "running" else worst(sheet(journal))
+        return facts | who | {"kind": kind, "state": state, "accuracy": accuracy, "sheet": verdict}
     tables = [path.read_bytes() for path in folder.tables]
     if not tables:
         return None
