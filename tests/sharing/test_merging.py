@@ -11,11 +11,11 @@ import yoked as yk
 from tests.lab.conftest import booth, make_study  # noqa: F401
 from tests.study.people import answers, contents, holding, imported, people
 from yoked.lab.journal import read_journal
-from yoked.sharing.merging import changes as merge_changes
 from yoked.steps.plan import deviations
 from yoked.study.enrolment.participants import enrol, read_participants
 from yoked.study.plans import frozen_plan
 from yoked.study.store import add_trials
+from yoked.support import files
 
 BRIEF = {"consented": True, "screened": True, "n_trials": 2}
 
@@ -268,16 +268,16 @@ def test_an_interrupted_merge_stops_analysis_until_it_is_finished(pair, monkeypa
     record(second, "a1", b"samples")
     whole, rename = copy_of(first, "whole"), {"a1": "b1"}
     yk.merge(whole, second.root, rename=rename)
-    for n_allowed in range(5):
+    for n_allowed in range(1, 7):  # the first write marks the merge as under way
         study, calls = copy_of(first, f"cut-{n_allowed}"), iter(range(n_allowed))
 
-        def replacing(path, calls=calls, real=merge_changes.replacing):
+        def replacing(path, calls=calls, real=files.replacing):
             if next(calls, None) is None:
                 raise KeyboardInterrupt
             return real(path)
 
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
-            patch.setattr(merge_changes, "replacing", replacing)
+            patch.setattr(files, "replacing", replacing)
             yk.merge(study, second.root, rename=rename)
         with pytest.raises(yk.YokedError, match="merge was interrupted"):
             yk.Cohort.load(study)
