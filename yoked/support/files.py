@@ -107,7 +107,7 @@ def assumed_text(path: Path) -> str:
     if not path.is_file():
         return ""
     text, is_assumed = decoded(path, max_mb=_MAX_REWRITTEN_MB)
-    return text if is_assumed and not text.isascii() else ""
+    return text if is_assumed else ""
 
 
 def read_text(path: Path, *, max_mb: int) -> str:
@@ -130,7 +130,7 @@ def decoded(path: Path, *, max_mb: int, encoding: str | None = None) -> tuple[st
     is_unicode = bool(found["encoding"]) and name.lower().startswith("utf")
     name = name if is_unicode else encoding or name
     try:
-        return content.decode(name), not (is_unicode or encoding)
+        text = content.decode(name)
     except LookupError as error:
         raise YokedError(
             f"Unknown encoding '{shown(name)}'. Give one such as windows-1252 or cp932."
@@ -140,6 +140,7 @@ def decoded(path: Path, *, max_mb: int, encoding: str | None = None) -> tuple[st
             f"{path} is damaged, or is not text in {shown(name)}. Save it again as UTF-8 or, to "
             "import trials, name its encoding, as in --encoding cp932."
         ) from error
+    return text, not (is_unicode or encoding or text.isascii())
 
 
 def _scratch(path: Path, suffix: str = "") -> Path:

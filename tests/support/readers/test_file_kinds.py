@@ -185,3 +185,7 @@ def test_a_wrong_or_unknown_encoding_is_refused(read):
     for encoding, message in [(None, "--encoding"), ("utf-8", "in utf-8"), ("ansii", "Unknown")]:
         with pytest.raises(YokedError, match=message):
             read("a.csv", content, encoding=encoding)
+
+
+def test_plain_ascii_is_not_taken_for_another_encoding(read):
+    assert not read("a.csv", "subject,choice\np1,left\n").attrs["is_encoding_assumed"]
