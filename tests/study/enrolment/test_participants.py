@@ -86,6 +86,20 @@ def test_a_column_with_no_name_survives_enrolment(make_study):
     assert read_participants(study)["p1"]["column_2"] == "paid"
 
 
+@pytest.mark.parametrize(
+    ("rows", "people"),
+    [
+        ("SD,2,\np1,0,", ["SD", "p1"]),
+        ("p1,0,\nMean,0.5,\nSD,0.1,", ["p1"]),
+        ("p1,0,\nTotal,,\nSD,,failed", ["p1", "SD"]),
+    ],
+)
+def test_initials_are_not_taken_for_a_summary_row(make_study, rows, people):
+    study = make_study()
+    (study.root / "participants.tsv").write_text(f"participant,cell,screening\n{rows}\n")
+    assert list(read_participants(study)) == people
+
+
 def test_ids_that_look_like_numbers_or_gaps_stay_apart(make_study, booth):
     study, names = make_study(rig=True, name="étude 1"), ["007", "7", "NA", "1e3", "null"]
     for name in names:

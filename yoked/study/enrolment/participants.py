@@ -153,11 +153,11 @@ def _read(study: Study) -> tuple[list[str], dict[str, Participant], list[Partici
     """Return the file's columns, its people's rows by ID, and the rows that sum them up."""
     path, cells = study.root / PARTICIPANTS_FILE, participant_cells(study)
     rows: dict[str, Participant] = {}
-    summaries = []
+    summaries: list[Participant] = []
     cell_numbers = ["", *map(str, range(study.task.n_cells))]
     for line, given in cells.to_dict("index").items():
         row = dict.fromkeys(COLUMNS, "") | given
-        if _is_summary(study, row["participant"]):
+        if _is_summary(study, row, follows_one=bool(summaries)):
             summaries.append(row)
             continue
         row |= {name: "" for name in FILLED_IN if row[name].lower() in _NO_VALUE}
@@ -176,8 +176,10 @@ def _read(study: Study) -> tuple[list[str], dict[str, Participant], list[Partici
     return cells.columns.tolist(), rows, summaries
 
 
-def _is_summary(study: Study, name: str) -> bool:
-    """Somebody who has data is a person, even if their ID is SD."""
-    if not _SUMMARY.fullmatch(name):
+def _is_summary(study: Study, row: Participant, *, follows_one: bool) -> bool:
+    """Tell a row such as Total from a person. SD may be initials, unless it follows a summary."""
+    name = row["participant"]
+    if not _SUMMARY.fullmatch(name) or (name.lower() == "sd" and not follows_one):
         return False
-    return not study.participant_folder(name, simulated=False).exists()
+    is_screened = row["screening"].lower() in ("passed", "failed")
+    return not is_screened and not study.participant_folder(name, simulated=False).exists()
