@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from benchmarks.check_crashes import AUTOPILOT, crash_and_resume, sequence
+from tests.lab.crashing import AUTOPILOT, crash_and_resume, sequence
 from yoked.lab.journal import journal_trials, read_journal
 from yoked.lab.quality import sheet, summary
 from yoked.study.sessions.running import run
