@@ -5,7 +5,7 @@ import pytest
 
 from yoked import YokedError, YokedWarning
 from yoked.eeg import find_triggers, read_recording
-from yoked.eeg.io.reading import segments
+from yoked.eeg.io.annotations import segments
 
 EXPECTED = [[512, "21"], [3968, "22"]]
 

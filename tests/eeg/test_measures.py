@@ -15,7 +15,7 @@ from yoked.eeg import (
     measure_ssvep,
     resting_power,
 )
-from yoked.eeg.measures.wavelets import Wavelets, moments
+from yoked.eeg.measures.wavelets import Wavelets, time_grid
 from yoked.support.settings import validate
 
 TIMES = np.arange(-128, 257) / 128
@@ -42,7 +42,7 @@ def test_the_whole_pipeline_agrees_with_plain_mne(simulated_file, monkeypatch):
 @pytest.mark.parametrize("rate_hz", [125, 512])
 def test_power_is_a_density_at_any_rate(rate_hz):
     data = np.random.default_rng(0).normal(0, np.sqrt(rate_hz / 2), (2000, 2 * rate_hz))
-    power = Wavelets((8, 12), rate_hz, -1).trial_power(data, moments((-0.5, 0.5), 1 / 32))
+    power = Wavelets((8, 12), rate_hz, -1).trial_power(data, time_grid((-0.5, 0.5), 1 / 32))
     assert power.mean() == pytest.approx(1, abs=0.03)
 
 

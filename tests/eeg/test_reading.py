@@ -6,9 +6,9 @@ import pytest
 
 from yoked import YokedError, YokedWarning
 from yoked.eeg import EegSettings, filter_recording, find_triggers, read_recording
+from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.channels import channel_names, has_positions
 from yoked.eeg.io.formats import recording_files, recordings_among
-from yoked.eeg.io.reading import segments
 from yoked.eeg.io.triggers import decode_levels
 
 ENDINGS = [".vhdr", ".edf", ".bdf", ".set", "_raw.fif"]

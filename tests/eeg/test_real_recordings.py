@@ -14,8 +14,8 @@ from yoked.eeg import (
     measure_ssvep,
     read_recording,
 )
+from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.channels import channel_names
-from yoked.eeg.io.reading import segments
 
 REGIONS = (("P1", "Pz", "P2", "POz"), ("O1", "Oz", "O2"), ("Fz", "FCz"))
 MK2 = "biosemi/MK2_speedmode4_CMS_not_in_range_battery_charged.bdf"

@@ -10,9 +10,9 @@ from tests.eeg import vendor_files as files
 from tests.eeg.vendor_files import CUT, EVENTS, MICROVOLTS, N_SAMPLES, NAMES, RATE_HZ
 from yoked import YokedError, YokedWarning
 from yoked.eeg import EegSettings, filter_recording, find_triggers, read_recording
+from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.channels import channel_names, has_positions, region
 from yoked.eeg.io.formats import is_recording_file, recording_files, recordings_among
-from yoked.eeg.io.reading import segments
 
 WITH_CUT = dict.fromkeys([files.gdf, files.gdf_2, files.neuroscan, files.mff], CUT)
 WITH_CUT[files.nihon_kohden] = 1500

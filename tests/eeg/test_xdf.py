@@ -7,8 +7,8 @@ import pytest
 
 from yoked import YokedError, YokedWarning
 from yoked.eeg import EegSettings, find_triggers, read_recording
-from yoked.eeg.cleaning.epochs import obstacles
-from yoked.eeg.io.reading import segments
+from yoked.eeg.cleaning.epochs import why_unusable
+from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.time_stamps import fit_sample_times
 
 RATES_HZ = (125, 250, 500, 1000, 2048)
@@ -87,7 +87,7 @@ def marker_errors(seed):
     sent = rng.integers(len(true_s), size=200)
     times = fit_sample_times(stamps, [])
     placed = np.rint(times.samples_at(true_s[sent]))
-    limits = np.ravel(times.stretches)
+    limits = np.ravel(times.segments)
     is_kept = np.abs(placed[:, None] - limits).min(axis=1) > 0.25 * rate_hz
     return (placed - sent)[is_kept], len(sent)
 
@@ -104,7 +104,7 @@ def test_jitter_and_stalls_alone_make_no_gap(stamping):
         rng, rate_hz = np.random.default_rng(seed), RATES_HZ[seed % 5]
         _, stamps = draw_stamps(rng, 0, rate_hz, stamping, 90)
         times = fit_sample_times(stamps, [])
-        assert times.stretches == [(0, len(stamps))]
+        assert times.segments == [(0, len(stamps))]
         assert times.is_sure.all()
         assert times.rate_hz == pytest.approx(rate_hz, rel=2e-4)
 
@@ -122,7 +122,7 @@ def test_a_file_with_dropouts_keeps_each_trigger_on_its_own_sample(tmp_path, see
     )
     found = find_triggers(raw).table
     samples = found["sample"].to_numpy()
-    found = found[np.equal(obstacles(raw, samples - rate_hz / 4, samples + rate_hz / 4), "")]
+    found = found[np.equal(why_unusable(raw, samples - rate_hz / 4, samples + rate_hz / 4), "")]
     taken_s = true_s[0] + 1e6 * raw.get_data()[0, found["sample"]]
     np.testing.assert_allclose(taken_s, sent_s[found["code"].astype(int)], atol=2 / rate_hz)
     assert len(found) > 0.85 * 60 / 0.73
@@ -144,7 +144,7 @@ def test_a_short_gap_is_a_break_and_is_announced(tmp_path, rate_hz, gap_s):
 def test_a_packet_lost_every_second_is_no_slow_clock():
     counts = np.arange(30_000)
     times = fit_sample_times(counts[counts % 500 >= 12] / 500, [])
-    assert (len(times.stretches), round(times.rate_hz, 3)) == (60, 500)
+    assert (len(times.segments), round(times.rate_hz, 3)) == (60, 500)
 
 
 @pytest.mark.parametrize("every", [60, 125, 200])

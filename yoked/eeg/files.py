@@ -164,7 +164,7 @@ def _analyze_file(item: tuple[str, Path, Path | None, list[str], EegSettings]) -
     if settings.exclude:
         result.exclude(settings.exclude)
         return result.to_record()
-    with result.listening(str(path)):
+    with result.capturing(str(path)):
         raw = read_recording(path, settings, events_file=events_file)
         result.quality["simulated"] = is_simulated(path)
         triggers = find_triggers(raw, bits=settings.trigger_bits)

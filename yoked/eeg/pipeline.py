@@ -1,4 +1,4 @@
-"""The steps in their one tested order, from an opened recording to its tables and maps."""
+"""The analysis of one recording, from its opened file to its tables and maps."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,12 +9,12 @@ import pandas as pd
 
 from yoked.eeg.cleaning.epochs import (
     NoEpochsError,
+    count_reasons,
     cut_epochs,
     group_epochs,
     group_means,
     group_rows,
     region_uv,
-    summarise,
 )
 from yoked.eeg.cleaning.filtering import check_units, filter_recording, without_drift
 from yoked.eeg.cleaning.spatial import Cleaning, fit_cleaning
@@ -40,7 +40,7 @@ def add_rest(result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings
     cleaned, _ = _clean(result, raw, settings)
     measures = resting_power(cleaned, settings)
     result.trials, result.conditions = measures.trials.assign(condition="rest"), measures.conditions
-    _keep_courses(result, measures.courses)
+    _store_courses(result, measures.courses)
     result.conditions = result.conditions.reset_index()
 
 
@@ -90,8 +90,8 @@ def add_trials(
         **{k: v for each in measures for k, v in each.conditions.items()}
     )
     for courses in (*(each.courses for each in measures), _spectra(epochs, by, settings)):
-        _keep_courses(result, courses)
-    _keep_maps(result, epochs, by[0], settings)
+        _store_courses(result, courses)
+    _store_maps(result, epochs, by[0], settings)
     if settings.ssvep_hz:
         _add_ssvep(result, raw, cleaning, trials, by, settings)
     result.conditions = result.conditions.reset_index()
@@ -99,7 +99,7 @@ def add_trials(
     result.quality |= {
         "n_kept": n_kept,
         "n_lost": len(reasons) - n_kept,
-        "lost": summarise(reasons.tolist()),
+        "lost": count_reasons(reasons.tolist()),
     }
 
 
@@ -113,10 +113,10 @@ def _clean(
         "n_channels": len(eeg),
     }
     filtered = filter_recording(raw, settings)
-    steady = without_drift(filtered)
-    result.quality["median_sd_uv"] = check_units(steady, scale=settings.scale)
-    cleaning = fit_cleaning(steady, settings)
-    del steady
+    high_passed = without_drift(filtered)
+    result.quality["median_sd_uv"] = check_units(high_passed, scale=settings.scale)
+    cleaning = fit_cleaning(high_passed, settings)
+    del high_passed
     cleaned, reference = cleaning.apply(filtered), settings.reference
     result.quality |= {
         "reference": reference if isinstance(reference, str) else " ".join(reference),
@@ -157,7 +157,8 @@ def _check_regions(cleaning: Cleaning, settings: EegSettings) -> dict[str, str]:
         interpolated = [channel for channel in present if channel in cleaning.bad_channels]
         remarks = {"interpolated": interpolated, "missing": missing}
         said = ", ".join(f"{' '.join(names)} {what}" for what, names in remarks.items() if names)
-        described[name] = (" ".join(present) or "none") + f" ({said})" * bool(said)
+        listed = " ".join(present) or "none"
+        described[name] = f"{listed} ({said})" if said else listed
         if name in wanted and not present:
             empty.append(f"It has none of the {name} region's channels ({' '.join(missing)}).")
         elif name in wanted and said:
@@ -181,7 +182,7 @@ def _count_trials(
         {
             "n_trials": (members & (reasons == "")).sum(axis=1),
             "n_lost": (members & (reasons != "")).sum(axis=1),
-            "lost": [summarise(reasons[rows].tolist()) or None for rows in members],
+            "lost": [count_reasons(reasons[rows].tolist()) or None for rows in members],
         },
         index,
     )
@@ -213,13 +214,13 @@ def _spectra(
     return spectra
 
 
-def _keep_courses(result: RecordingResult, courses: dict[str, pd.DataFrame]) -> None:
+def _store_courses(result: RecordingResult, courses: dict[str, pd.DataFrame]) -> None:
     for name, course in courses.items():
         result.arrays[name] = course.reindex(result.conditions.index).to_numpy(np.float32)
         result.arrays[f"{name}_axis"] = course.columns.to_numpy(float)
 
 
-def _keep_maps(
+def _store_maps(
     result: RecordingResult, epochs: mne.BaseEpochs, factor: str, settings: EegSettings
 ) -> None:
     maps = condition_maps(epochs, by=factor, settings=settings)
@@ -276,7 +277,7 @@ def _add_ssvep(
         return
     mains_hz = settings.mains_hz or raw.info["line_freq"]
     result.ssvep, spectra = measure_ssvep(epochs, rates_hz, by=by, mains_hz=mains_hz)
-    _keep_courses(result, {"ssvep_spectrum": spectra})
+    _store_courses(result, {"ssvep_spectrum": spectra})
     if result.ssvep["mains"].isna().any():
         note("A flicker rate may equal the mains frequency. Set mains_hz, so that this is known.")
     elif result.ssvep["mains"].any():

@@ -45,13 +45,13 @@ class RecordingResult:
         self.problem = f"{_EXCLUDED} {self.name}: {reason}"
 
     @contextmanager
-    def listening(self, file: str, *, quoting: bool = True) -> Iterator[None]:
+    def capturing(self, file: str, *, quoting: bool = True) -> Iterator[None]:
         """Keep warnings as notes, and an error as the problem, so that other recordings go on.
 
         Without `quoting`, other libraries' messages, which may repeat anything that a file holds,
         are given only by their kind.
         """
-        with warnings.catch_warnings(record=True) as heard:
+        with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", YokedWarning)
             try:
                 yield
@@ -66,14 +66,14 @@ class RecordingResult:
             str(each.message)
             if quoting or issubclass(each.category, YokedWarning)
             else f"A library gave a {each.category.__name__}."
-            for each in heard
+            for each in caught
         )
 
-    def replace_words(self, stand_ins: dict[str, str]) -> None:
-        """Put stand-ins for some words, such as file names, in the problem and the notes."""
-        for word in sorted(stand_ins, key=len, reverse=True):
-            self.problem = self.problem and self.problem.replace(word, stand_ins[word])
-            self.notes = [each.replace(word, stand_ins[word]) for each in self.notes]
+    def replace_words(self, replacements: dict[str, str]) -> None:
+        """Replace some words, such as file names, in the problem and the notes."""
+        for word in sorted(replacements, key=len, reverse=True):
+            self.problem = self.problem and self.problem.replace(word, replacements[word])
+            self.notes = [each.replace(word, replacements[word]) for each in self.notes]
 
     def to_record(self) -> Record:
         """Return plain values and arrays, which can be stored without pickling."""
@@ -120,7 +120,7 @@ class RecordingResult:
 
 
 def note(message: str) -> None:
-    """Warn of something that deserves a look. Under `listening`, it becomes one of the notes."""
+    """Warn of something that deserves a look. Under `capturing`, it becomes one of the notes."""
     warnings.warn(message, YokedWarning, stacklevel=3)
 
 

@@ -12,7 +12,7 @@ from yoked.core.jobs import Record
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import Trials, to_table
-from yoked.eeg.alignment.timing import Landmarks, eeg_contrast, landmarks
+from yoked.eeg.alignment.timing import TrialTiming, eeg_contrast, trial_timing
 from yoked.eeg.io.formats import recording_files
 from yoked.eeg.result import RecordingResult, note
 from yoked.eeg.settings import EegSettings
@@ -26,7 +26,7 @@ UNREADABLE = (
     "'yoked analyze' or 'yoked eeg' shows it."
 )
 _MOST_RATES = 8
-_NO_LANDMARKS = Landmarks(None, 0.0, np.nan, np.nan, np.nan, ())
+_NO_TIMING = TrialTiming(None, 0.0, np.nan, np.nan, np.nan, ())
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class RecordedSession:
         """Return the recording with its parts joined, the trials placed in it, and the fit.
 
         The trials gain `trigger` (matched, imputed, missing or outside), `sample` (the trigger's,
-        NaN where there is none), `residual_s`, and the fields of `Landmarks`.
+        NaN where there is none), `residual_s`, and the fields of `TrialTiming`.
         """
         from yoked.eeg.alignment.pairing import align
         from yoked.eeg.io.triggers import as_code, find_triggers
@@ -63,8 +63,8 @@ class RecordedSession:
         if not len(self.trials):
             raise YokedError("Its session has no trials.")
         table, settings = to_table([self.trials]), self.settings
-        marks = self._landmarks(table)
-        codes = table[settings.trigger_column] if settings.trigger_column else marks["code"]
+        timings = self._timings(table)
+        codes = table[settings.trigger_column] if settings.trigger_column else timings["code"]
         raw = self.read() if raw is None else raw
         triggers = find_triggers(raw, bits=settings.trigger_bits)
         has_times = "onset_s" in table and table["onset_s"].notna().any()
@@ -93,9 +93,9 @@ class RecordedSession:
             "residual_sd_ms": 1000 * placed["residual_s"].std(),
             "screen_delay_s": settings.screen_delay_s or 0.0,
         }
-        return raw, table.assign(**marks.drop(columns="code"), **placed), fit
+        return raw, table.assign(**timings.drop(columns="code"), **placed), fit
 
-    def _landmarks(self, table: pd.DataFrame) -> pd.DataFrame:
+    def _timings(self, table: pd.DataFrame) -> pd.DataFrame:
         if column := self.settings.trigger_column:
             require_columns(table.columns, [column], "The setting trigger_column")
         try:
@@ -108,8 +108,8 @@ class RecordedSession:
                     f"The trials lack the column {error}, so their trigger codes do not follow "
                     "from the task. Set trigger_column to a column that holds them."
                 ) from error
-            return pd.DataFrame([_NO_LANDMARKS] * len(table))
-        return pd.DataFrame([landmarks(*each) for each in timelines])
+            return pd.DataFrame([_NO_TIMING] * len(table))
+        return pd.DataFrame([trial_timing(*each) for each in timelines])
 
     def rates_hz(self, table: pd.DataFrame) -> tuple[float, ...]:
         """Return the flicker rates as the screen showed them."""
@@ -136,9 +136,9 @@ def analyze_session(session: RecordedSession) -> Record:
     elif session.settings.exclude:
         result.exclude("it is listed under [eeg.overrides] in study.toml.")
     else:
-        with result.listening(session.name, quoting=False):
+        with result.capturing(session.name, quoting=False):
             _measure(session, result)
-        result.replace_words(_stand_ins(session.parts))
+        result.replace_words(_neutral_names(session.parts))
     return result.to_record()
 
 
@@ -150,7 +150,7 @@ def files_of(part: Path) -> list[Path]:
         return [part]
 
 
-def _stand_ins(parts: list[Path]) -> dict[str, str]:
+def _neutral_names(parts: list[Path]) -> dict[str, str]:
     """Return what results call each file, since people name files after participants."""
     return {
         spelling: f"part {number} of the recording" if len(parts) > 1 else "the recording's file"

@@ -199,7 +199,7 @@ def _announce_shortfall(result: "EegResult", items: list[RecordedSession]) -> No
     for each, item in zip(result.sessions, items, strict=True):
         if UNREADABLE in (each.result.problem or ""):
             retried = RecordingResult(item.name)
-            with retried.listening(str(item.parts[0])):
+            with retried.capturing(str(item.parts[0])):
                 item.read()
             lines.append(f"{item.name}: {retried.problem}")
     console.print("\n".join(lines), markup=False, highlight=False, soft_wrap=True)

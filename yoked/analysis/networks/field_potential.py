@@ -12,7 +12,7 @@ from yoked.core.jobs import JobMap, Record
 from yoked.core.task import Contrast, Task
 from yoked.core.trials import Trials
 from yoked.eeg.alignment.timing import eeg_contrast
-from yoked.eeg.measures.wavelets import array_band_power, decibels, moments
+from yoked.eeg.measures.wavelets import array_band_power, decibels, time_grid
 from yoked.eeg.settings import BANDS, EegSettings
 from yoked.models.networks.participants import Networks
 from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
@@ -104,7 +104,7 @@ def _levels(session: Trials, contrast: Contrast) -> dict[str, list[int]]:
 
 def _course_s(settings: EegSettings) -> np.ndarray:
     end_s = max(band.window_s[1] for band in settings.bands.values())
-    return moments((settings.baseline_s[0], end_s), _COURSE_STEP_S)
+    return time_grid((settings.baseline_s[0], end_s), _COURSE_STEP_S)
 
 
 def _trials_to_measure(session: Trials, contrast: Contrast, rng: np.random.Generator) -> np.ndarray:

@@ -3,15 +3,16 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from yoked.eeg.alignment.time_matching import SMALLEST_SHARE, Places
+from yoked.eeg.alignment.time_matching import SMALLEST_SHARE
+from yoked.eeg.arrays import Indices
 from yoked.support.errors import YokedError
 
 _LARGEST_CHANCE = 1e-3
 _REMEDY = "Import the trials with their onset times, as the column onset_s."
 
 
-def match_codes(rows: Places, triggers: Places) -> tuple[Places, Places]:
-    """Return the places of paired trials and triggers, if only one reading of the codes fits.
+def match_codes(rows: Indices, triggers: Indices) -> tuple[Indices, Indices]:
+    """Return the indices of paired trials and triggers, if only one reading of the codes fits.
 
     Either one sequence is an unbroken stretch of the other, at one offset only, or a few triggers
     were lost from a whole session. A trial is then paired only if every reading agrees on it.
@@ -31,8 +32,8 @@ def match_codes(rows: Places, triggers: Places) -> tuple[Places, Places]:
             f"{len(rows)} trials each belongs to. {_REMEDY}"
         )
     offsets = np.flatnonzero((sliding_window_view(longer, n_shared) == shorter).all(axis=1))
-    is_nearly_whole = n_shared >= SMALLEST_SHARE * len(longer)
-    if is_nearly_whole and (earliest := _earliest(shorter, longer)) is not None:
+    is_nearly_complete = n_shared >= SMALLEST_SHARE * len(longer)
+    if is_nearly_complete and (earliest := _earliest(shorter, longer)) is not None:
         latest = _earliest(shorter[::-1], longer[::-1])
         assert latest is not None
         agreed = np.flatnonzero(earliest == len(longer) - 1 - latest[::-1])
@@ -44,8 +45,10 @@ def match_codes(rows: Places, triggers: Places) -> tuple[Places, Places]:
                 f"leave open where the difference lies. {_REMEDY}"
             )
     if len(offsets) == 1:
-        places = np.arange(n_shared)
-        return (places + offsets[0], places) if longer is rows else (places, places + offsets[0])
+        indices = np.arange(n_shared)
+        return (
+            (indices + offsets[0], indices) if longer is rows else (indices, indices + offsets[0])
+        )
     fit = f"fit in {len(offsets)} places" if len(offsets) else "do not fit at any offset"
     raise YokedError(
         f"The codes of the {len(triggers)} trial triggers and the {len(rows)} trials {fit}. Check "
@@ -53,8 +56,8 @@ def match_codes(rows: Places, triggers: Places) -> tuple[Places, Places]:
     )
 
 
-def _earliest(shorter: Places, longer: Places) -> Places | None:
-    """Return the first places at which one sequence can be found in another, gaps allowed."""
+def _earliest(shorter: Indices, longer: Indices) -> Indices | None:
+    """Return the first indices at which one sequence can be found in another, gaps allowed."""
     remaining = enumerate(longer.tolist())
-    places = [next((i for i, code in remaining if code == wanted), -1) for wanted in shorter]
-    return None if places[-1] < 0 else np.array(places)
+    indices = [next((i for i, code in remaining if code == wanted), -1) for wanted in shorter]
+    return None if indices[-1] < 0 else np.array(indices)

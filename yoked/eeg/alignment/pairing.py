@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from yoked.core.triggers import COUNTER_CODES
 from yoked.eeg.alignment.code_matching import match_codes
-from yoked.eeg.alignment.time_matching import Marks, Match, Repeat, match_times
+from yoked.eeg.alignment.time_matching import Events, Match, Repeat, match_times
+from yoked.eeg.arrays import Indices, Mask
 from yoked.eeg.result import note
 from yoked.support.errors import YokedError
 
@@ -83,36 +84,35 @@ def align(
             "trigger cable, and the settings trigger_bits and trigger_column."
         )
     counters = np.full(len(found), -1) if trial_numbers is None else _counters(found, is_trial)
-    heard = Marks(np.arange(len(found)), found["time_s"].to_numpy(), trigger_codes, counters)
+    recorded = Events(np.arange(len(found)), found["time_s"].to_numpy(), trigger_codes, counters)
     times = np.full(n_rows, np.nan) if onsets_s is None else np.asarray(onsets_s, float)
     numbers = np.zeros(n_rows, int) if trial_numbers is None else np.asarray(trial_numbers, int)
-    logged = Marks(np.arange(n_rows), times, row_codes, numbers % len(COUNTER_CODES))
+    logged = Events(np.arange(n_rows), times, row_codes, numbers % len(COUNTER_CODES))
     gate_s = max(tolerance_s, 1.5 / triggers.rate_hz)
     by_times = partial(match_times, runs=runs, gate_s=gate_s, repeat=repeat)
     match = _by_codes if onsets_s is None else by_times
 
     paired, expected_s = np.full(n_rows, -1), np.full(n_rows, np.nan)
     is_inside, drifts_ppm, refusals = np.zeros(n_rows, bool), [], []
-    n_doubted = 0
+    n_discarded = 0
     segment_of = np.where(is_trial, found["segment"], -1)
     for segment in pd.Series(segment_of[is_trial]).value_counts().index:
         span_s = triggers.segments_s[segment]
         try:
-            for each in match(logged, paired < 0, heard.take(segment_of == segment), span_s):
+            for each in match(logged, paired < 0, recorded.take(segment_of == segment), span_s):
                 paired[each.rows], is_inside[each.inside] = each.triggers, True
                 expected_s[each.inside] = each.expected_s
-                n_doubted += each.n_doubted
+                n_discarded += each.n_discarded
                 if np.isfinite(each.drift_ppm):
                     drifts_ppm.append(each.drift_ppm)
         except YokedError as error:
             refusals.append((span_s, error))
     if (paired < 0).all():
         raise refusals[0][1] if refusals else YokedError(_OUT_OF_STEP)
-    if n_doubted:
-        note(f"{_OUT_OF_STEP} Trials beside that place are left out: {n_doubted}.")
+    if n_discarded:
+        note(f"{_OUT_OF_STEP} Trials beside that place are left out: {n_discarded}.")
     for (start, end), refusal in refusals:
-        message = f"Triggers from {start:.0f} to {end:.0f} s of the recording are not used."
-        note(f"{message} {refusal}")
+        note(f"Triggers from {start:.0f} to {end:.0f} s of the recording are not used. {refusal}")
 
     is_matched, is_imputed = paired >= 0, (paired < 0) & np.isfinite(expected_s) & impute
     implied = np.where(is_imputed, np.rint(expected_s * triggers.rate_hz), np.nan)
@@ -122,23 +122,23 @@ def align(
     table = {
         "trigger": states,
         "sample": np.where(is_matched, found["sample"].to_numpy()[paired], implied),
-        "residual_s": np.where(is_matched, heard.times[paired] - expected_s, np.nan),
+        "residual_s": np.where(is_matched, recorded.times[paired] - expected_s, np.nan),
     }
-    extra = found[is_trial & ~np.isin(heard.places, paired)]
+    extra = found[is_trial & ~np.isin(recorded.indices, paired)]
     return Alignment(pd.DataFrame(table), extra, drifts_ppm)
 
 
 def _by_codes(
-    logged: Marks, is_free: NDArray[np.bool_], heard: Marks, span_s: tuple[float, float]
+    logged: Events, is_free: Mask, recorded: Events, span_s: tuple[float, float]
 ) -> Iterator[Match]:
-    rows, triggers = match_codes(logged.codes, heard.codes)
+    rows, triggers = match_codes(logged.codes, recorded.codes)
     if not is_free[rows].all():
         raise YokedError("Their codes fit trials that another part of the recording holds.")
     inside = np.arange(rows.min(), rows.max() + 1)
-    yield Match(rows, heard.places[triggers], inside, np.full(len(inside), np.nan), np.nan)
+    yield Match(rows, recorded.indices[triggers], inside, np.full(len(inside), np.nan), np.nan)
 
 
-def _counters(found: pd.DataFrame, is_trial: NDArray[np.bool_]) -> NDArray[np.intp]:
+def _counters(found: pd.DataFrame, is_trial: Mask) -> Indices:
     """Return the counter sent just before each trial's trigger, or -1; all -1 if none rolls."""
     counts = pd.Index(map(str, COUNTER_CODES)).get_indexer(found["code"])
     relevant = np.flatnonzero((counts >= 0) | is_trial)

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from yoked.core.events import Event, event_onsets
 from yoked.core.task import Contrast, Task
+from yoked.eeg.arrays import Mask
 from yoked.support.errors import YokedError
 
 
-class Landmarks(NamedTuple):
-    """One trial's moments, in seconds from the onset of the event that EEG locks to."""
+class TrialTiming(NamedTuple):
+    """One trial's times, in seconds from the onset of the event that EEG locks to."""
 
     code: int | None
     start_s: float
@@ -26,11 +26,11 @@ class Landmarks(NamedTuple):
     rates_hz: tuple[float, ...]
 
 
-def landmarks(events: Sequence[Event], response_time: float | None = None) -> Landmarks:
+def trial_timing(events: Sequence[Event], response_time: float | None = None) -> TrialTiming:
     """Read a trial's timeline.
 
     >>> target = Event("target", 1.0, trigger=21, opens_response=True, locks_eeg=True)
-    >>> landmarks([Event("cue", 0.5), target])[:3]
+    >>> trial_timing([Event("cue", 0.5), target])[:3]
     (21, -0.5, 0.0)
     """
     lock = next((place for place, event in enumerate(events) if event.locks_eeg), None)
@@ -46,7 +46,7 @@ def landmarks(events: Sequence[Event], response_time: float | None = None) -> La
     while last + 1 < len(events) and rates[last + 1] == rates[first]:
         last += 1
     start, end = (onsets[first], onsets[last + 1]) if rates[first] else (np.nan, np.nan)
-    return Landmarks(events[lock].trigger, onsets[0], opens, start, end, rates[first])
+    return TrialTiming(events[lock].trigger, onsets[0], opens, start, end, rates[first])
 
 
 def _rates_hz(event: Event) -> tuple[float, ...]:
@@ -59,7 +59,7 @@ def eeg_contrast(task: Task) -> Contrast | None:
     return task.eeg_contrast or task.contrast
 
 
-def is_surprising(task: Task, trials: pd.DataFrame) -> NDArray[np.bool_]:
+def is_surprising(task: Task, trials: pd.DataFrame) -> Mask:
     """Mark the trials on which simulations lower alpha and raise theta.
 
     These are the first level of `eeg_contrast` or, failing that, the second level of `contrast`,

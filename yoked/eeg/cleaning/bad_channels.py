@@ -3,9 +3,9 @@
 import mne
 import numpy as np
 
+from yoked.eeg.arrays import Array
 from yoked.eeg.io.channels import channel_names, require_channels
-from yoked.eeg.io.reading import pieces
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.io.reading import chunks
 from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, RecordingSettings
 from yoked.support.errors import YokedError
@@ -20,7 +20,8 @@ def find_bad_channels(
 ) -> dict[str, str]:
     """Return the reason for each bad EEG channel of a high-passed recording."""
     eeg = channel_names(raw, "eeg")
-    products = sum(piece @ piece.T for piece in pieces(raw, eeg))
+    # The channels' dot products give all their distances, with no copy of the recording.
+    products = sum(chunk @ chunk.T for chunk in chunks(raw, eeg))
     sizes = np.sqrt(np.diag(products))
     bad = dict.fromkeys(raw.info["bads"], "marked in the file")
     bad |= dict.fromkeys(require_channels(raw, settings.bad_channels, "bad_channels"), "by setting")

@@ -1,6 +1,7 @@
 """Independent components, by symmetric FastICA in single precision.
 
-It is written out because loading scikit-learn's takes several times as long as the fit.
+Users name components by number. Where the fit does not converge, scikit-learn's rounding leads it
+to other components in another order, so it cannot take this one's place.
 """
 
 import math
@@ -10,12 +11,12 @@ from dataclasses import dataclass, replace
 import mne
 import numpy as np
 
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.arrays import Array
 from yoked.support.errors import YokedError
 
 _MOST_ITERATIONS = 200
 _TOLERANCE = 1e-4
-_SAMPLES_A_WEIGHT = 8
+_SAMPLES_PER_WEIGHT = 8
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ def fit_components(data: Array, channels: list[str], *, n_components: int) -> Co
     rank = int((variances > 1e-6 * variances[-1]).sum())
     if rank < 2:
         raise YokedError("All its channels carry the same signal. Check the reference electrode.")
-    n = min(n_components, rank, max(2, math.isqrt(data.shape[1] // _SAMPLES_A_WEIGHT)))
+    n = min(n_components, rank, max(2, math.isqrt(data.shape[1] // _SAMPLES_PER_WEIGHT)))
     whitening = (axes[:, ::-1][:, :n] / np.sqrt(variances[::-1][:n])).T
     white = (whitening @ data - whitening @ mean).astype(np.float32)
     unmixing = _fast_ica(white) @ whitening
@@ -82,14 +83,14 @@ def _fast_ica(white: Array) -> Array:
     """Return the rotation of whitened data that makes it least Gaussian (log cosh contrast).
 
     It starts from the principal components, so it needs no seed. Near-Gaussian sources may never
-    settle. The eyes do within a few iterations, so reaching the limit is no fault.
+    converge. The eyes do within a few iterations, so reaching the limit is no fault.
     """
     rotation: Array = np.eye(len(white))
     n_samples = white.shape[1]
     for _ in range(_MOST_ITERATIONS):
-        slopes = np.tanh(rotation.astype(np.float32) @ white)
-        curvature = 1 - np.vecdot(slopes, slopes)[:, None] / n_samples
-        rotation, last = _orthogonal(slopes @ white.T / n_samples - curvature * rotation), rotation
+        g = np.tanh(rotation.astype(np.float32) @ white)
+        g_prime = 1 - np.vecdot(g, g)[:, None] / n_samples
+        rotation, last = _orthogonal(g @ white.T / n_samples - g_prime * rotation), rotation
         if np.abs(np.abs(np.vecdot(rotation, last)) - 1).max() < _TOLERANCE:
             break
     return rotation

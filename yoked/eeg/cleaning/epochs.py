@@ -1,6 +1,7 @@
 """Cutting trials out of a cleaned recording, and saying why any is rejected."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,13 +9,13 @@ from dataclasses import dataclass, field
 import mne
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.cleaning.fir import convolve
+from yoked.eeg.io.annotations import annotation_samples, segments
 from yoked.eeg.io.channels import region
 from yoked.eeg.io.limits import require_at_most
-from yoked.eeg.io.reading import annotation_samples, segments
-from yoked.eeg.measures.wavelets import Array
 from yoked.eeg.settings import DEFAULTS
 from yoked.support.errors import YokedError
 
@@ -50,7 +51,7 @@ def cut_epochs(
 ) -> mne.EpochsArray:
     """Cut an epoch around each onset, with no voltage baseline.
 
-    An onset between two samples is met exactly, by band-limited interpolation, so thinning the
+    An onset between two samples is met exactly, by band-limited interpolation, so decimating the
     recording costs no timing.
 
     Parameters
@@ -76,17 +77,17 @@ def cut_epochs(
     centres = np.round(onsets * rate_hz, 6)
     starts = np.floor(centres) + first - _HALF_TAPS + 1
     stops = np.floor(centres) + last + _HALF_TAPS + 1
-    in_the_way = obstacles(raw, starts, stops)
-    reasons = [given or found for given, found in zip(reasons, in_the_way, strict=True)]
+    unusable = why_unusable(raw, starts, stops)
+    reasons = [given or found for given, found in zip(reasons, unusable, strict=True)]
     candidates = [row for row, reason in enumerate(reasons) if not reason]
     shape = (len(candidates), len(raw.ch_names), last - first + 1)
     require_at_most(math.prod(shape), "samples in its epochs", "Check the events, and epoch_s.")
     data = np.empty(shape)
     kept: list[int] = []
     for row in candidates:
-        piece = raw.get_data(start=int(starts[row]), stop=int(stops[row]))
-        data[len(kept)] = piece = convolve(piece, _delay_taps(centres[row] % 1)[::-1])
-        ranges_uv = np.ptp(piece, axis=1) * 1e6
+        chunk = raw.get_data(start=int(starts[row]), stop=int(stops[row]))
+        data[len(kept)] = chunk = convolve(chunk, _delay_taps(centres[row] % 1)[::-1])
+        ranges_uv = np.ptp(chunk, axis=1) * 1e6
         if ranges_uv.max() > reject_uv:
             reasons[row] = f"over {reject_uv:g} µV at {raw.ch_names[ranges_uv.argmax()]}"
         elif ranges_uv.max() < _FLAT_UV:
@@ -94,7 +95,7 @@ def cut_epochs(
         else:
             kept.append(row)
     if not kept:
-        raise NoEpochsError(f"None of its {len(onsets)} trials is left: {summarise(reasons)}.")
+        raise NoEpochsError(f"None of its {len(onsets)} trials is left: {count_reasons(reasons)}.")
     return mne.EpochsArray(
         data[: len(kept)],
         raw.info,
@@ -107,7 +108,7 @@ def cut_epochs(
     )
 
 
-def obstacles(raw: mne.io.BaseRaw, starts: Array, stops: Array) -> list[str]:
+def why_unusable(raw: mne.io.BaseRaw, starts: Array, stops: Array) -> list[str]:
     """Say for each stretch of samples why it cannot be used, or give an empty string."""
     found = np.full(len(starts), "", object)
     begins = annotation_samples(raw)
@@ -124,20 +125,18 @@ def obstacles(raw: mne.io.BaseRaw, starts: Array, stops: Array) -> list[str]:
     return found.tolist()
 
 
-def summarise(reasons: Sequence[str]) -> str:
+def count_reasons(reasons: Sequence[str]) -> str:
     """Count the reasons for rejection, commonest first.
 
-    >>> summarise(["over 150 µV at Fz", "", "flat", "over 150 µV at T7"])
+    >>> count_reasons(["over 150 µV at Fz", "", "flat", "over 150 µV at T7"])
     '2 over 150 µV; 1 flat'
     """
-    kinds = Counter(
-        reason.split(" µV at ")[0] + " µV" * (" µV at " in reason) for reason in reasons if reason
-    )
+    kinds = Counter(re.sub(" µV at .*", " µV", reason) for reason in reasons if reason)
     return "; ".join(f"{n} {kind}" for kind, n in kinds.most_common())
 
 
-def group_rows(table: pd.DataFrame, by: Sequence[str]) -> tuple[pd.MultiIndex, NDArray[np.bool_]]:
-    """Return each level of each factor, and (levels, rows) marking who belongs to it."""
+def group_rows(table: pd.DataFrame, by: Sequence[str]) -> tuple[pd.MultiIndex, Mask]:
+    """Return each level of each factor, and (levels, rows) marking the rows at that level."""
     names, members = [], []
     for factor in by:
         codes, levels = pd.factorize(table[factor], sort=True)
@@ -147,16 +146,14 @@ def group_rows(table: pd.DataFrame, by: Sequence[str]) -> tuple[pd.MultiIndex, N
     return index, np.array(members, bool).reshape(len(names), len(table))
 
 
-def group_epochs(
-    epochs: mne.BaseEpochs, by: Sequence[str]
-) -> tuple[pd.MultiIndex, NDArray[np.bool_]]:
+def group_epochs(epochs: mne.BaseEpochs, by: Sequence[str]) -> tuple[pd.MultiIndex, Mask]:
     """Group epochs by columns of their metadata; with none named, they form one group."""
     if by:
         return group_rows(epochs.metadata, by)
     return group_rows(pd.DataFrame({"trials": ["all"] * len(epochs)}), ["trials"])
 
 
-def group_means(members: NDArray[np.bool_], values: Array) -> Array:
+def group_means(members: Mask, values: Array) -> Array:
     """Return each group's mean along the first axis."""
     return np.tensordot(members / members.sum(axis=1, keepdims=True), values, 1)
 

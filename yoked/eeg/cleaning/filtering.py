@@ -7,22 +7,22 @@ import mne
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from yoked.eeg.arrays import Array
 from yoked.eeg.cleaning.fir import convolve, extend, high_pass_kernel, low_pass_kernel
+from yoked.eeg.io.annotations import add_breaks, annotation_samples, annotations_starting, segments
 from yoked.eeg.io.channels import channel_names
-from yoked.eeg.io.reading import add_breaks, annotation_samples, segments
-from yoked.eeg.measures.wavelets import Array
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.support.errors import YokedError
 
 PLAUSIBLE_SD_UV = (0.5, 500.0)
 _LOWEST_RATE_HZ = 125.0
-_OUTPUTS_A_PRODUCT = 32
+_OUTPUTS_PER_PRODUCT = 32
 _CHANNELS_AT_ONCE = 8
-_VALUES_A_READ = 500_000
+_VALUES_PER_READ = 500_000
 
 
 def filter_recording(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> mne.io.RawArray:
-    """Return the EEG and EOG, scaled, band-passed and thinned to about 128 samples a second.
+    """Return the EEG and EOG, scaled, band-passed and decimated to about 128 samples a second.
 
     The filters have zero phase, and stop at breaks. Times are unchanged.
     """
@@ -34,7 +34,7 @@ def filter_recording(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> m
         )
     if raw.n_times < 2 * rate_hz:
         raise YokedError(f"It lasts {raw.n_times / rate_hz:.1f} s, and at least 2 s are needed.")
-    # Above three times the cut-off, all that could fold back lies in the filter's stop band.
+    # Above three times the cut-off, all that could alias lies in the filter's stop band.
     step = max(1, math.floor(rate_hz / max(_LOWEST_RATE_HZ, 3.125 * high_hz) + 0.01))
     kernel = low_pass_kernel(high_hz, rate_hz)
     names = channel_names(raw, "eeg", "eog")
@@ -51,9 +51,7 @@ def filter_recording(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> m
             info[name] = deepcopy(raw.info[name])
         info["lowpass"] = min(raw.info["lowpass"], high_hz)
     filtered = mne.io.RawArray(data, info, verbose="error")
-    is_bad = np.array(
-        [name.lower().startswith("bad") for name in raw.annotations.description], bool
-    )
+    is_bad = annotations_starting(raw, "bad")
     filtered.annotations.append(
         annotation_samples(raw)[is_bad] / rate_hz,
         raw.annotations.duration[is_bad],
@@ -91,14 +89,13 @@ def check_units(raw: mne.io.BaseRaw, *, scale: float = 1.0) -> float:
 
 def _high_pass(raw: mne.io.BaseRaw, edge_hz: float) -> mne.io.BaseRaw:
     kernel = high_pass_kernel(edge_hz, raw.info["sfreq"])
+    half = len(kernel) // 2
     for start, stop in segments(raw):
         for first in range(0, len(raw.ch_names), _CHANNELS_AT_ONCE):
             rows = slice(first, min(first + _CHANNELS_AT_ONCE, len(raw.ch_names)))
             data = raw[rows, start:stop][0]
             data = (data - data[:, :1]).astype(np.float32)
-            raw[rows, start:stop] = convolve(
-                extend(data, len(kernel) // 2, len(kernel) // 2), kernel
-            )
+            raw[rows, start:stop] = convolve(extend(data, half, half), kernel)
     with raw.info._unlock():
         raw.info["highpass"] = max(raw.info["highpass"], edge_hz)
     return raw
@@ -113,27 +110,27 @@ def _low_pass(
     *,
     out: Array,
 ) -> None:
-    """Filter one segment piece by piece, working out only every `step`-th sample.
+    """Filter one segment chunk by chunk, working out only every `step`-th sample.
 
     Shifted copies of the kernel stand side by side in a matrix, so the work is a matrix product.
     """
-    n_block, half = _OUTPUTS_A_PRODUCT, len(kernel) // 2
+    n_block, half = _OUTPUTS_PER_PRODUCT, len(kernel) // 2
     shifted = np.zeros(((n_block - 1) * step + len(kernel), n_block))
     for column in range(n_block):
         shifted[column * step : column * step + len(kernel), column] = kernel
     first, last = (math.ceil(sample / step) for sample in segment)
-    n_piece = n_block * max(16, _VALUES_A_READ // (len(names) * step * n_block))
+    n_chunk = n_block * max(16, _VALUES_PER_READ // (len(names) * step * n_block))
     picks = [raw.ch_names.index(name) for name in names]
-    for start in range(first, last, n_piece):
-        n_outputs = min(n_piece, last - start)
+    for start in range(first, last, n_chunk):
+        n_outputs = min(n_chunk, last - start)
         begin = start * step - half
         end = begin + (math.ceil(n_outputs / n_block) - 1) * n_block * step + len(shifted)
         inside = max(begin, segment[0]), min(end, segment[1])
-        piece = raw.get_data(picks, *inside, verbose="error")
+        chunk = raw.get_data(picks, *inside, verbose="error")
         if inside != (begin, end):
-            piece = extend(piece, inside[0] - begin, end - inside[1])
-        if not np.isfinite(piece.sum()):  # a gap becomes a step or a flat line, and is rejected
-            piece = np.nan_to_num(piece, posinf=0, neginf=0)
-        windows = sliding_window_view(piece, len(shifted), axis=1)[:, :: n_block * step]
+            chunk = extend(chunk, inside[0] - begin, end - inside[1])
+        if not np.isfinite(chunk.sum()):  # a gap becomes a step or a flat line, and is rejected
+            chunk = np.nan_to_num(chunk, posinf=0, neginf=0)
+        windows = sliding_window_view(chunk, len(shifted), axis=1)[:, :: n_block * step]
         blocks = windows.swapaxes(0, 1) @ shifted
         out[:, start : start + n_outputs] = np.hstack(blocks)[:, :n_outputs]

@@ -1,12 +1,13 @@
 """Zero-phase FIR filters, designed as MNE designs them.
 
-They are written out because loading MNE's and SciPy's takes longer than filtering a recording.
+MNE's kernels differ from these in the last digit, which is enough to renumber the components of an
+ICA that does not converge. Users name those by number, so the kernels are worked out here.
 """
 
 import numpy as np
 from scipy import fft
 
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.arrays import Array
 
 _HAMMING_LENGTH = 3.3
 """A Hamming-windowed filter needs this many seconds, divided by its transition's width."""
@@ -44,7 +45,6 @@ def extend(data: Array, n_before: int, n_after: int) -> Array:
 
 def _windowed_sinc(cutoff_hz: float, width_hz: float, rate_hz: float) -> Array:
     half = round(_HAMMING_LENGTH * rate_hz / width_hz) // 2
-    kernel = np.sinc(2 * cutoff_hz / rate_hz * np.arange(-half, half + 1)) * np.hamming(
-        2 * half + 1
-    )
+    samples = np.arange(-half, half + 1)
+    kernel = np.sinc(2 * cutoff_hz / rate_hz * samples) * np.hamming(len(samples))
     return kernel / kernel.sum()

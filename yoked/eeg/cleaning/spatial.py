@@ -7,6 +7,7 @@ import mne
 import numpy as np
 from mne.io.constants import FIFF
 
+from yoked.eeg.arrays import Array
 from yoked.eeg.cleaning.bad_channels import FEWEST_CHANNELS, find_bad_channels
 from yoked.eeg.cleaning.components import Components, fit_components
 from yoked.eeg.io.channels import (
@@ -16,18 +17,17 @@ from yoked.eeg.io.channels import (
     head_centre,
     require_channels,
 )
-from yoked.eeg.io.reading import pieces
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.io.reading import chunks
 from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, EegSettings, RecordingSettings
 from yoked.support.errors import YokedError
 
 _ICA_RATE_HZ = 64
 _MOST_ICA_SAMPLES = 80_000
-_PIECE = 8192
+_CHUNK = 8192
 _GROSS_VOLTS = 1e-3
 _BLINK_VOLTS, _BLINK_SDS, _FEWEST_BLINK_SAMPLES = 60e-6, 2, 20
-_EYE_STAND_INS = (("Fp1", "Fp2"), ("Fpz", "AF7", "AF8"))
+_EOG_SUBSTITUTES = (("Fp1", "Fp2"), ("Fpz", "AF7", "AF8"))
 _FRONTAL = 0.45
 """An eye component peaks at least this far forward, where the forehead is at 1."""
 
@@ -51,8 +51,8 @@ class Cleaning:
     def apply(self, raw: mne.io.BaseRaw) -> mne.io.RawArray:
         """Return the cleaned EEG of what `filter_recording` gave."""
         data = np.empty((len(self.matrix), raw.n_times))
-        for number, piece in enumerate(pieces(raw, self.inputs, _PIECE)):
-            data[:, number * _PIECE : (number + 1) * _PIECE] = self.matrix @ piece
+        for number, chunk in enumerate(chunks(raw, self.inputs, _CHUNK)):
+            data[:, number * _CHUNK : (number + 1) * _CHUNK] = self.matrix @ chunk
         cleaned = mne.io.RawArray(data, self.info, verbose="error")
         with cleaned.info._unlock():  # the cleaning was fitted to a copy with another filter
             cleaned.info.update({name: raw.info[name] for name in ("highpass", "lowpass")})
@@ -67,11 +67,11 @@ def fit_cleaning(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Clean
     bad = find_bad_channels(raw, settings)
     eeg, inputs = channel_names(raw, "eeg"), channel_names(raw, "eeg", "eog")
     good = [name for name in eeg if name not in bad]
-    samples, identity = _calm_samples(raw, inputs, good), np.eye(len(inputs))
+    samples, identity = _fitting_samples(raw, inputs, good), np.eye(len(inputs))
     is_live = dict(zip(inputs, samples.std(axis=1) > 1e-7, strict=True))
     eog = [name for name in channel_names(raw, "eog") if is_live[name]]
-    stand_ins = ([name for name in names if name in good] for names in _EYE_STAND_INS)
-    eyes = eog or next(filter(None, stand_ins), [])
+    substitutes = ([name for name in names if name in good] for names in _EOG_SUBSTITUTES)
+    eyes = eog or next(filter(None, substitutes), [])
     to_eyes = identity[[inputs.index(name) for name in eyes]]
     matrix: Array = identity[[inputs.index(name) for name in good]]
     if settings.reference != "recorded" and len(good) > 1:
@@ -107,14 +107,14 @@ def fit_cleaning(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Clean
     return Cleaning(matrix, inputs, info, bad, done, ica, removed)
 
 
-def _calm_samples(raw: mne.io.BaseRaw, names: list[str], good: list[str]) -> Array:
-    """Return about 64 samples a second, without the stretches that would swamp any fit."""
+def _fitting_samples(raw: mne.io.BaseRaw, names: list[str], good: list[str]) -> Array:
+    """Return about 64 samples a second, without the gross artefacts that would dominate a fit."""
     rate_hz, judged = raw.info["sfreq"], [names.index(name) for name in good]
     step = max(round(rate_hz / _ICA_RATE_HZ), math.ceil(raw.n_times / _MOST_ICA_SAMPLES))
     width = step * math.ceil(2 * rate_hz / step)
-    thinned = [piece[:, ::step].copy() for piece in pieces(raw, names, width)]
-    calm = [piece for piece in thinned if np.ptp(piece[judged], axis=1).max() < _GROSS_VOLTS]
-    return np.hstack(calm if len(calm) > len(thinned) / 2 else thinned)
+    decimated = [chunk[:, ::step].copy() for chunk in chunks(raw, names, width)]
+    calm = [chunk for chunk in decimated if np.ptp(chunk[judged], axis=1).max() < _GROSS_VOLTS]
+    return np.hstack(calm if len(calm) > len(decimated) / 2 else decimated)
 
 
 def _eye_components(
@@ -131,9 +131,8 @@ def _eye_components(
     # Rare blinks make for a low correlation, however much they harm the trials that they hit.
     for eye in eyes:
         if (is_blink := np.abs(eye) > _BLINK_VOLTS).sum() >= _FEWEST_BLINK_SAMPLES:
-            is_eyes |= (
-                np.abs(sources[:, is_blink] @ np.sign(eye[is_blink])) > _BLINK_SDS * is_blink.sum()
-            )
+            during_blinks = np.abs(sources[:, is_blink] @ np.sign(eye[is_blink]))
+            is_eyes |= during_blinks > _BLINK_SDS * is_blink.sum()
     # Strong alpha shows at the forehead too, so following the eye channels is not enough.
     is_eyes &= ~(flat_positions(info)[np.abs(ica.patterns).argmax(axis=0), 1] < _FRONTAL)
     return {int(number): float(closest[number]) for number in np.flatnonzero(is_eyes)}
@@ -145,7 +144,7 @@ def _interpolated(matrix: Array, info: mne.Info, good: list[str]) -> Array:
     if not bads:
         return matrix
 
-    # Showing MNE one channel at a time gives the matrix of its interpolation.
+    # MNE's interpolation is linear, so applying it to the identity gives its matrix.
     probe = mne.io.RawArray(np.eye(len(info.ch_names)), info, verbose="error")
     probe.info["bads"] = bads
     probe.interpolate_bads(origin=head_centre(info), verbose="error")

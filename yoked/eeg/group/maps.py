@@ -9,9 +9,10 @@ from scipy import sparse
 from scipy.spatial import Delaunay
 
 from yoked.core.task import Contrast
+from yoked.eeg.arrays import Array
 from yoked.eeg.group.pooling import SessionResult, weighted_mean
 from yoked.eeg.group.statistics import is_within_blocks, relative_difference
-from yoked.eeg.measures.wavelets import Array, decibels
+from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import BANDS, EegSettings
 from yoked.stats.clusters import Clusters, cluster_test
@@ -50,16 +51,16 @@ def map_contrasts(
     """Yield each band's maps. With one participant, the test permutes blocks."""
     mapped = [each for each in sessions if each.result.conditions["factor"].iloc[0] == factor]
     for band in BANDS:
-        usable = [each for each in mapped if f"{band}_db" in each.result.conditions]
-        for kind, axes, read in _kinds_of_map(usable, band, settings) if usable else ():
+        if not (usable := [each for each in mapped if f"{band}_db" in each.result.conditions]):
+            continue
+        for kind, axes, read in _kinds_of_map(usable, band, settings):
             pooled = _pool(usable, read)
             means = {
                 name: decibels([one for one, _ in own.values()]).mean(axis=0)
                 for name, own in pooled.items()
             }
-            level, versus = (
-                pooled.get(getattr(contrast, side, ""), {}) for side in ("level", "versus")
-            )
+            level = pooled.get(contrast.level, {}) if contrast else {}
+            versus = pooled.get(contrast.versus, {}) if contrast else {}
             if contrast is None or not (both := [who for who in level if who in versus]):
                 yield MapContrast(band, kind, axes, means)
                 continue
@@ -84,6 +85,7 @@ def map_contrasts(
 def _kinds_of_map(
     sessions: list[SessionResult], band: str, settings: EegSettings
 ) -> Iterator[tuple[str, dict[str, np.ndarray], Callable[[RecordingResult], Array]]]:
+    """Yield each kind's name, its axes, and the function that gets its maps from a recording."""
     first = sessions[0].result
     grid = {name: first.arrays[f"map_{name}"] for name in ("frequencies_hz", "times_s")}
     yield "time-frequency", grid, partial(_region_maps, band=band)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.task import Contrast
+from yoked.eeg.arrays import Array
 from yoked.eeg.group.statistics import block_test
-from yoked.eeg.measures.wavelets import Array, decibels
+from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import BANDS
 from yoked.stats.group_tests import paired_test
@@ -56,23 +57,26 @@ def pool_courses(sessions: Sequence[SessionResult], name: str, factor: str) -> p
             if np.isfinite(course := result.arrays[name][row]).any():
                 course = np.interp(axis, own_axis, course, left=np.nan, right=np.nan)
                 weight = table[_weight_column(name)].iloc[row]
-                totals.setdefault((table["condition"].iloc[row], participant), []).append(
-                    (course, weight)
-                )
+                key = (table["condition"].iloc[row], participant)
+                totals.setdefault(key, []).append((course, weight))
     return pd.DataFrame({key: weighted_mean(parts)[0] for key, parts in totals.items()}, axis).T
+
+
+def paired_differences(participants: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
+    """Return each participant's difference between a contrast's conditions, in every measure."""
+    of_factor = participants[participants["factor"] == contrast.column].set_index("participant")
+    measures = of_factor.filter(regex="(?<!_pooled)_(db|uv|uv_per_s)$")
+    conditions = of_factor["condition"]
+    return measures[conditions == contrast.level] - measures[conditions == contrast.versus]
 
 
 def contrast_tests(participants: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
     """Test every measure across participants. Alpha and theta are planned; the rest explore."""
-    of_factor = participants[participants["factor"] == contrast.column].set_index("participant")
-    measures = of_factor.filter(regex="(?<!_pooled)_(db|uv|uv_per_s)$")
-    level, versus = (
-        measures[of_factor["condition"] == side] for side in (contrast.level, contrast.versus)
-    )
+    differences = paired_differences(participants, contrast)
     rows = [
         {"measure": name, "contrast": str(contrast), "planned": name in PLANNED}
         | paired_test(values)._asdict()
-        for name, values in (level - versus).items()
+        for name, values in differences.items()
         if values.notna().any()
     ]
     table = pd.DataFrame(rows).rename(columns={"n": "n_participants"})

@@ -27,9 +27,8 @@ def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.Data
             for model, _ in fits.twins(task, session):
                 found = model.latents(session) if isinstance(model, Observer) else {}
                 for name, values in found.items():
-                    latents.setdefault((model.name, name), np.full(len(own), np.nan))[places] = (
-                        values
-                    )
+                    column = latents.setdefault((model.name, name), np.full(len(own), np.nan))
+                    column[places] = values
         for (model_name, name), values in latents.items():
             for band in bands:
                 slope = latent_slope(

@@ -31,7 +31,7 @@ def sidecars(header: Path) -> list[Path]:
     return [_as_on_disk(header.parent / name.replace("$b", header.stem)) for name in names]
 
 
-def shortfall(header: Path) -> str | None:
+def truncation(header: Path) -> str | None:
     """Return how the data file falls short of its header, if it does."""
     fields, data = header_fields(header), sidecars(header)[0]
     if not (sample_bytes := _SAMPLE_BYTES.get(fields.get("binaryformat", ""))):
@@ -42,7 +42,7 @@ def shortfall(header: Path) -> str | None:
     if n_stored and n_stored % 1 == 0 and n_promised in (0, n_stored):
         return None
     # Stored channel by channel, a file of the wrong length has no sample in its place.
-    if n_stored > n_promised > 0 or fields.get("dataorientation") == "VECTORIZED":
+    if 0 < n_promised < n_stored or fields.get("dataorientation") == "VECTORIZED":
         raise YokedError(
             f"{header} is damaged or truncated: {data.name} does not have the length that the "
             "header gives. Copy both again from the recording computer, in binary mode."

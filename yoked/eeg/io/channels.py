@@ -89,6 +89,11 @@ def channel_names(data: mne.io.BaseRaw | mne.BaseEpochs, *kinds: str) -> list[st
     return [name for name, kind in typed if kind in kinds]
 
 
+def set_type(raw: mne.io.BaseRaw, names: Sequence[str], kind: str) -> None:
+    """Change the type of some channels, in place."""
+    raw.set_channel_types(dict.fromkeys(names, kind), on_unit_change="ignore", verbose="error")
+
+
 def require_channels(raw: mne.io.BaseRaw, names: Sequence[str] | dict, setting: str) -> list[str]:
     """Return the channels that a setting names, as the recording spells them."""
     found = [_as_spelt_in(raw.ch_names, name) for name in names]
@@ -112,8 +117,8 @@ def region(present: Sequence[str], wanted: Sequence[str]) -> tuple[list[str], li
 
 def has_positions(info: mne.Info) -> bool:
     """Say whether every EEG channel has a place on the head."""
-    places = [info["chs"][i]["loc"][:3] for i in mne.pick_types(info, eeg=True, exclude=())]
-    return bool(np.isfinite(places).all() and np.any(places, axis=1).all())
+    positions = _eeg_positions(info)
+    return bool(np.isfinite(positions).all() and np.any(positions, axis=1).all())
 
 
 def flat_positions(info: mne.Info) -> np.ndarray:
@@ -122,18 +127,21 @@ def flat_positions(info: mne.Info) -> np.ndarray:
         return np.full((len(info["chs"]), 2), np.nan)
     x, y, z = (np.array([channel["loc"][:3] for channel in info["chs"]]) - head_centre(info)).T
     radius = np.arctan2(np.hypot(x, y), z) / (np.pi / 2)
-    return radius[:, None] * np.column_stack([np.cos(a := np.arctan2(y, x)), np.sin(a)])
+    azimuth = np.arctan2(y, x)
+    return radius[:, None] * np.column_stack([np.cos(azimuth), np.sin(azimuth)])
 
 
 def head_centre(info: mne.Info) -> np.ndarray:
     """Return the centre of the sphere through the electrodes; a usual one if they are few."""
-    places = np.array(
-        [info["chs"][i]["loc"][:3] for i in mne.pick_types(info, eeg=True, exclude=())]
-    )
-    if len(places) < 16:
+    positions = _eeg_positions(info)
+    if len(positions) < 16:
         return np.array([0.0, 0.015, 0.045])
-    design = np.column_stack([2 * places, np.ones(len(places))])
-    return np.linalg.lstsq(design, (places**2).sum(axis=1))[0][:3]
+    design = np.column_stack([2 * positions, np.ones(len(positions))])
+    return np.linalg.lstsq(design, (positions**2).sum(axis=1))[0][:3]
+
+
+def _eeg_positions(info: mne.Info) -> np.ndarray:
+    return np.array([info["chs"][i]["loc"][:3] for i in mne.pick_types(info, eeg=True, exclude=())])
 
 
 def _as_spelt_in(present: Sequence[str], name: str) -> str:
@@ -147,11 +155,10 @@ def _without_shared_reference(names: list[str]) -> list[str]:
     """Turn Pz-CPz into Pz if most channels end so. In a bipolar montage, the endings differ."""
     found = [_WITH_REFERENCE.fullmatch(name) for name in names]
     pairs = {pair[0]: (pair[1], pair[2].lower()) for pair in found if pair and is_standard(pair[1])}
-    for reference, n_uses in Counter(ending for _, ending in pairs.values()).most_common(1):
-        if n_uses > max(1, 0.75 * len(pairs)):
-            own = {name: site for name, (site, ending) in pairs.items() if ending == reference}
-            return [own.get(name, name) for name in names]
-    return names
+    n_uses = Counter(ending for _, ending in pairs.values())
+    enough = max(1, 0.75 * len(pairs))
+    sites = {name: site for name, (site, ending) in pairs.items() if n_uses[ending] > enough}
+    return [sites.get(name, name) for name in names]
 
 
 @cache
@@ -199,4 +206,4 @@ def _keep_as_eeg(raw: mne.io.BaseRaw, kept: set[str], reason: str) -> None:
     if others := [name for name in channel_names(raw, "eeg") if name not in kept]:
         message = f"These channels {reason}, so are not EEG: {', '.join(others)}."
         note(f"{message} Set rename to place them.")
-        raw.set_channel_types(dict.fromkeys(others, "misc"), on_unit_change="ignore")
+        set_type(raw, others, "misc")

@@ -55,7 +55,7 @@ class EdfLayout:
 
     @property
     def signals(self) -> list[int]:
-        """The places of the channels that hold no annotations."""
+        """The indices of the channels that hold no annotations."""
         return [i for i, label in enumerate(self.labels) if label not in _ANNOTATIONS]
 
     @property
@@ -112,7 +112,7 @@ class EdfLayout:
         return np.frombuffer(b"".join(status), np.uint8)[2::3]
 
 
-def shortfall(path: Path) -> str | None:
+def truncation(path: Path) -> str | None:
     """Return how a file falls short of its header, if it does. One that is longer is refused."""
     layout = EdfLayout.read(path)
     n_stored, n_promised = layout.n_stored, layout.n_promised

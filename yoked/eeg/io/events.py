@@ -92,7 +92,8 @@ def _table_events(path: Path, raw: "mne.io.BaseRaw") -> pd.DataFrame:
         }
     )
     # BIDS allows for an event whose time is unknown.
-    if (is_blank := events[["code", "onset_s"] if is_bids else ["code"]].isna().any(axis=1)).any():
+    is_blank = events["code"].isna() | (is_bids & events["onset_s"].isna())
+    if is_blank.any():
         note(f"In the events file, {is_blank.sum()} rows have no code or time, and were left out.")
         events = events[~is_blank]
     if (is_untimed := events["onset_s"].isna()).any():

@@ -29,7 +29,7 @@ class Format:
     """The other files without which it cannot be read."""
     optional: Callable[[Path], list[Path]] = lambda path: []
     """The other files that belong to it, if they exist."""
-    shortfall: Callable[[Path], str | None] = lambda path: None
+    truncation: Callable[[Path], str | None] = lambda path: None
     """Says how its size falls short of its header, and raises if the two cannot belong together."""
     library: str | None = None
     """A package that MNE needs for it, and that yoked does not install."""
@@ -74,7 +74,7 @@ def _persyst_samples(layout: Path) -> list[Path]:
     return [layout.parent / named[1].strip()]
 
 
-def _bci2000_shortfall(path: Path) -> str | None:
+def _bci2000_truncation(path: Path) -> str | None:
     fields = dict(re.findall(rb"(\w+)= *(\w+)", _start(path, 256).splitlines()[0]))
     width = 2 if fields.get(b"DataFormat", b"int16") == b"int16" else 4
     frame = width * int(fields[b"SourceCh"]) + int(fields[b"StatevectorLen"])
@@ -97,10 +97,10 @@ KNOWN = (
         (".vhdr", ".ahdr"),
         _OURS + "brainvision",
         needed=brainvision.sidecars,
-        shortfall=brainvision.shortfall,
+        truncation=brainvision.truncation,
     ),
-    Format("BDF", (".bdf",), _OURS + "edf", shortfall=edf.shortfall),
-    Format("EDF", (".edf",), _OURS + "edf", shortfall=edf.shortfall),
+    Format("BDF", (".bdf",), _OURS + "edf", truncation=edf.truncation),
+    Format("EDF", (".edf",), _OURS + "edf", truncation=edf.truncation),
     Format("GDF", (".gdf",), _OURS + "gdf"),
     Format("EEGLAB", (".set",), _OURS + "eeglab", optional=_beside(".fdt"), is_loaded_whole=True),
     Format("FIF", (".fif", ".fif.gz"), _OURS + "fif", optional=_fif_continuations),
@@ -140,7 +140,7 @@ KNOWN = (
         (".dat",),
         _OURS + "bci2000",
         fits=_begins(b"BCI2000V=|HeaderLen="),
-        shortfall=_bci2000_shortfall,
+        truncation=_bci2000_truncation,
         is_loaded_whole=True,
     ),
     Format(

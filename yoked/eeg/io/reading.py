@@ -7,15 +7,15 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import Path
 
 import mne
 import numpy as np
 import pandas as pd
 
+from yoked.eeg.io.annotations import add_breaks, is_marker
 from yoked.eeg.io.bids import apply_sidecars
-from yoked.eeg.io.channels import channel_names, prepare_channels
+from yoked.eeg.io.channels import channel_names, prepare_channels, set_type
 from yoked.eeg.io.events import read_events
 from yoked.eeg.io.formats import (
     Format,
@@ -33,8 +33,6 @@ from yoked.support.tsv import read_tsv
 
 FilePath = str | os.PathLike[str]
 
-BREAK = "EDGE boundary"
-"""The annotation at which a recording was paused or restarted. MNE's filters stop there too."""
 PADDING = "BAD_padding"
 
 _CUT = re.compile(r"(New Segment|DC Correction)(/.*)?|(Comment/|EDGE )?[Bb]oundary|-99(\.0*)?")
@@ -96,34 +94,11 @@ def read_recording(
     return raw
 
 
-def segments(raw: mne.io.BaseRaw) -> list[tuple[int, int]]:
-    """Return the first and one past the last sample of each unbroken stretch."""
-    is_break = [name.lower().startswith("edge") for name in raw.annotations.description]
-    breaks = annotation_samples(raw)[np.array(is_break, bool)]
-    limits = np.unique(np.clip([0, *breaks, raw.n_times], 0, raw.n_times)).tolist()
-    return list(pairwise(limits))
-
-
-def is_marker(annotation: str) -> bool:
-    """Say whether an annotation marks an event, and not a pause or a bad stretch."""
-    return not annotation.lower().startswith(("bad", "edge"))
-
-
-def add_breaks(raw: mne.io.BaseRaw, times_s: np.ndarray) -> None:
-    """Mark pauses, at times counted from the first sample stored."""
-    raw.annotations.append(raw.first_time + times_s, np.zeros(len(times_s)), [BREAK] * len(times_s))
-
-
-def pieces(raw: mne.io.BaseRaw, names: list[str], n_samples: int = 8192) -> Iterator[np.ndarray]:
-    """Yield some channels bit by bit, which spares a copy of the whole recording."""
+def chunks(raw: mne.io.BaseRaw, names: list[str], n_samples: int = 8192) -> Iterator[np.ndarray]:
+    """Yield some channels in chunks, which spares a copy of the whole recording."""
     picks = [raw.ch_names.index(name) for name in names]
     for start in range(0, raw.n_times, n_samples):
         yield raw.get_data(picks, start, start + n_samples)
-
-
-def annotation_samples(raw: mne.io.BaseRaw) -> np.ndarray:
-    """Return the sample at which each annotation starts, counted from the first one stored."""
-    return np.rint((raw.annotations.onset - raw.first_time) * raw.info["sfreq"]).astype(int)
 
 
 def _read_part(path: Path, settings: RecordingSettings, events: FilePath | None) -> mne.io.BaseRaw:
@@ -152,8 +127,7 @@ def _replace_triggers(raw: mne.io.BaseRaw, events: pd.DataFrame) -> None:
     """Put events in place of a recording's markers and trigger lines. Its pauses stay."""
     own = raw.annotations
     own.delete([i for i, name in enumerate(own.description) if is_marker(name)])
-    lines = channel_names(raw, "stim")
-    raw.set_channel_types(dict.fromkeys(lines, "misc"), on_unit_change="ignore", verbose="error")
+    set_type(raw, channel_names(raw, "stim"), "misc")
     is_inside = np.rint(events["onset_s"] * raw.info["sfreq"]).between(0, raw.n_times - 1)
     if not is_inside.all():
         note(f"{(~is_inside).sum()} of the events file's {len(events)} lie outside the recording.")
@@ -184,11 +158,11 @@ def open_recording(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
             f"{kind.library}. Install it beside yoked: pip install {kind.library}"
         )
     try:
-        with _naming(path), warnings.catch_warnings(record=True) as heard:
+        with _naming(path), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             refuse_text_mode_copy(path)
-            if shortfall := kind.shortfall(path):
-                _require_allowed(path, shortfall, settings)
+            if truncation := kind.truncation(path):
+                _require_allowed(path, truncation, settings)
             with mne.use_log_level("warning"):
                 raw = _open(path, kind, settings)
                 _mark_breaks(raw)
@@ -203,21 +177,21 @@ def open_recording(path: Path, settings: RecordingSettings) -> mne.io.BaseRaw:
             f"{path} is damaged, truncated or not {kind.name} ({error}). "
             "Copy it again from the recording computer."
         ) from error
-    said = " ".join(str(warning.message) for warning in heard)
+    said = " ".join(str(warning.message) for warning in caught)
     signs = [cause for sign, cause in _SIGNS_OF_TRUNCATION.items() if sign in said]
-    if shortfall := shortfall or next(iter(signs), None):
-        _require_allowed(path, shortfall, settings)
-        note(f"{path.name} is truncated: {shortfall}.")
-    for warning in heard:
+    if truncation := truncation or next(iter(signs), None):
+        _require_allowed(path, truncation, settings)
+        note(f"{path.name} is truncated: {truncation}.")
+    for warning in caught:
         if warning.category is YokedWarning:
             note(str(warning.message))
     return raw
 
 
-def _require_allowed(path: Path, shortfall: str, settings: RecordingSettings) -> None:
+def _require_allowed(path: Path, truncation: str, settings: RecordingSettings) -> None:
     if not settings.allow_truncated:
         raise YokedError(
-            f"{path} is truncated: {shortfall}. Copy it again from the recording computer, "
+            f"{path} is truncated: {truncation}. Copy it again from the recording computer, "
             "or set allow_truncated = true to use what is there."
         )
 
@@ -226,7 +200,7 @@ def _open(path: Path, kind: Format, settings: RecordingSettings) -> mne.io.BaseR
     if kind.is_loaded_whole:
         require_at_most(path.stat().st_size / 1e6, "MB to load at once", SHORTEN)
     read = pkgutil.resolve_name(kind.reader)
-    raw = read(path, settings, break_name=BREAK) if kind.name == "XDF" else read(path)
+    raw = read(path, settings) if kind.name == "XDF" else read(path)
     n_channels, rate_hz = len(raw.ch_names), raw.info["sfreq"]
     require_at_most(n_channels, "channels", CHECK_HEADER)
     require_at_most(rate_hz, "samples a second", CHECK_HEADER)

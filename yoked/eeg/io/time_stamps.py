@@ -9,10 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.ndimage import grey_opening, minimum_filter1d
 
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.arrays import Array, Indices, Mask
 
 _SMALLEST_GAP = 2.5
 """In samples. The fitted times follow a smaller step, which leaves markers within two samples."""
@@ -31,20 +30,19 @@ class SampleTimes:
     """A stream's samples on the recorder's clock."""
 
     times_s: Array
-    stretches: list[tuple[int, int]]
-    """The first and one past the last sample of each unbroken stretch."""
-    is_sure: NDArray[np.bool_]
+    segments: list[tuple[int, int]]
+    """The first and one past the last sample of each unbroken segment."""
+    is_sure: Mask
     """False where the stamps leave a sample's time open by more than about two samples."""
     rate_hz: float
 
     def samples_at(self, times_s: Array) -> Array:
         """Return the sample taken at each time, or NaN where there is no single, sure one."""
         samples, n_found = np.zeros(len(times_s)), np.zeros(len(times_s), int)
-        for start, stop in self.stretches:
+        for start, stop in self.segments:
             own = self.times_s[start:stop]
-            inside = (times_s > own[0] - 0.5 / self.rate_hz) & (
-                times_s < own[-1] + 1.5 / self.rate_hz
-            )
+            first_s, last_s = own[0] - 0.5 / self.rate_hz, own[-1] + 1.5 / self.rate_hz
+            inside = (times_s > first_s) & (times_s < last_s)
             samples[inside] = np.interp(times_s[inside], own, np.arange(start, stop))
             n_found += inside
         is_sure = self.is_sure[np.rint(samples).astype(int)]
@@ -52,36 +50,36 @@ class SampleTimes:
 
 
 def fit_sample_times(stamps: Array, restarts: list[int]) -> SampleTimes:
-    """Find the gaps in a stream's stamps, and take the jitter out of the stretches between them.
+    """Find the gaps in a stream's stamps, and take the jitter out of the segments between them.
 
     `restarts` are samples that are known to follow a break.
 
     >>> stamps = np.delete(np.arange(3000) / 100, range(1000, 1030))
-    >>> fit_sample_times(stamps, []).stretches
+    >>> fit_sample_times(stamps, []).segments
     [(0, 1000), (1000, 2970)]
     """
-    counts, stamps = np.arange(len(stamps)), _spread_chunks(stamps)
+    counts, stamps = np.arange(len(stamps)), _unchunked(stamps)
     period_s = _typical_period_s(stamps)
     unit_s, block = max(period_s, _SHORTEST_PERIOD_S), max(1, round(_BLOCK_S / period_s))
     lags = stamps - period_s * counts
-    jitter_s = _spread(lags - np.repeat(_block_medians(lags, block), block)[: len(lags)])
+    jitter_s = _robust_sd(lags - np.repeat(_block_medians(lags, block), block)[: len(lags)])
     clear_s = max(_SMALLEST_GAP * unit_s, 6 * jitter_s)
 
     breaks, is_sure = set(restarts), np.ones(len(stamps), bool)
-    for start, stop in _stretches(breaks, len(stamps)):
+    for start, stop in _segments(breaks, len(stamps)):
         breaks.update((start + _clear_steps(lags[start:stop], clear_s, period_s)).tolist())
-    for start, stop in _stretches(breaks, len(stamps)):
+    for start, stop in _segments(breaks, len(stamps)):
         if (stop - start) * period_s < _LONGEST_STALL_S:  # it may be a stall that a gap cut short
             is_sure[start:stop] = np.ptp(lags[start:stop]) < 2 * clear_s
         lags[start:stop] = _without_stalls(lags[start:stop], clear_s, period_s)
-    levels = [_block_medians(lags[a:b], block) for a, b in _stretches(breaks, len(stamps))]
-    noise_s = _spread(np.concatenate([np.diff(each) for each in levels])) / np.sqrt(2)
+    levels = [_block_medians(lags[a:b], block) for a, b in _segments(breaks, len(stamps))]
+    noise_s = _robust_sd(np.concatenate([np.diff(each) for each in levels])) / np.sqrt(2)
     # Where blocks are too few to show it, their noise is no less than that of their samples' mean.
     noise_s = max(noise_s, jitter_s / np.sqrt(block))
 
     drift = _common_slope(levels) / block
     if clear_s > _SMALLEST_GAP * unit_s:
-        waiting = _stretches(breaks, len(stamps))
+        waiting = _segments(breaks, len(stamps))
         while waiting:
             start, stop = waiting.pop()
             level = lags[start:stop] - drift * counts[start:stop]
@@ -91,32 +89,32 @@ def fit_sample_times(stamps: Array, restarts: list[int]) -> SampleTimes:
                 is_sure[max(0, sample - margin) : sample + margin] = False
                 waiting += [(start, sample), (sample, stop)]
 
-    stretches = _stretches(breaks, len(stamps))
-    drift = _common_slope([_block_medians(lags[a:b], block) for a, b in stretches]) / block
+    segments = _segments(breaks, len(stamps))
+    drift = _common_slope([_block_medians(lags[a:b], block) for a, b in segments]) / block
     width = max(_FEWEST_BLOCKS, round((noise_s / (0.15 * unit_s)) ** 2) | 1)
     times_s = (period_s + drift) * counts
-    for start, stop in stretches:
+    for start, stop in segments:
         smooth = _smooth(lags[start:stop] - drift * counts[start:stop], block, width)
         times_s[start:stop] += smooth
         is_sure[start:stop] &= noise_s / np.sqrt((stop - start) / block) < 0.35 * unit_s
         is_sure[start + 1 : stop] &= np.abs(np.diff(smooth)) < period_s / 4
     # Many small losses look like a slow clock, except that most stamps still come at the full rate.
     intervals = np.diff(stamps) / period_s
-    if np.median(intervals) < 0.99 and _spread(intervals) < 0.1:
+    if np.median(intervals) < 0.99 and _robust_sd(intervals) < 0.1:
         is_sure &= np.abs(times_s - stamps) < 1.5 * unit_s
-    return SampleTimes(times_s, stretches, is_sure, _rate_hz(times_s, stretches) or 1 / period_s)
+    return SampleTimes(times_s, segments, is_sure, _rate_hz(times_s, segments) or 1 / period_s)
 
 
-def _stretches(breaks: set[int], n_samples: int) -> list[tuple[int, int]]:
+def _segments(breaks: set[int], n_samples: int) -> list[tuple[int, int]]:
     return list(pairwise(sorted({0, *breaks, n_samples})))
 
 
-def _spread(values: Array) -> float:
+def _robust_sd(values: Array) -> float:
     """Return an SD that outliers do not move."""
     return _MAD_TO_SD * float(np.median(np.abs(values - np.median(values)))) if len(values) else 0
 
 
-def _spread_chunks(stamps: Array) -> Array:
+def _unchunked(stamps: Array) -> Array:
     """Where a chunk's samples were all stamped on arrival, count back from the last of them."""
     intervals = np.diff(stamps)
     usual_s = np.percentile(intervals, 99.5)
@@ -143,7 +141,7 @@ def _block_medians(lags: Array, block: int) -> Array:
     return medians if whole == len(lags) else np.append(medians, np.median(lags[whole:]))
 
 
-def _clear_steps(lags: Array, smallest_s: float, period_s: float) -> NDArray[np.intp]:
+def _clear_steps(lags: Array, smallest_s: float, period_s: float) -> Indices:
     """Return the samples from which the least lag is higher, or lower, than it was."""
     half = max(1, round(_LONGEST_STALL_S / 2 / period_s))
     ahead = minimum_filter1d(lags, 2 * half + 1, mode="nearest", origin=-half)
@@ -184,7 +182,7 @@ def _hidden_step(
 
 
 def _common_slope(levels: list[Array]) -> float:
-    """Return the slope of parallel lines through each stretch's levels."""
+    """Return the slope of parallel lines through each segment's levels."""
     centred = [np.arange(len(each)) - (len(each) - 1) / 2 for each in levels]
     products = sum(x @ y for x, y in zip(centred, levels, strict=True))
     return float(products / max(sum(x @ x for x in centred), 1e-9))
@@ -198,7 +196,7 @@ def _smooth(lags: Array, block: int, width: int) -> Array:
     return np.interp(np.arange(len(lags)), (np.arange(n_blocks) + 0.5) * block - 0.5, smooth)
 
 
-def _rate_hz(times_s: Array, stretches: list[tuple[int, int]]) -> float | None:
-    intervals = [(b - a - 1, _common_slope([times_s[a:b] - times_s[a]])) for a, b in stretches]
+def _rate_hz(times_s: Array, segments: list[tuple[int, int]]) -> float | None:
+    intervals = [(b - a - 1, _common_slope([times_s[a:b] - times_s[a]])) for a, b in segments]
     duration_s = sum(n * period_s for n, period_s in intervals)
     return sum(n for n, _ in intervals) / duration_s if duration_s > 0 else None

@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.eeg.arrays import Indices
+from yoked.eeg.io.annotations import annotation_samples, is_marker, segments
 from yoked.eeg.io.channels import channel_names
 from yoked.eeg.io.formats import SIMULATED_MARK
 from yoked.eeg.io.limits import require_at_most
-from yoked.eeg.io.reading import annotation_samples, is_marker, segments
 from yoked.eeg.result import note
 from yoked.support.errors import YokedError
 
@@ -102,7 +103,7 @@ def find_triggers(raw: mne.io.BaseRaw, *, bits: int = 8) -> Triggers:
         )
         if is_marker(label) and SIMULATED_MARK not in label
     ]
-    rows = _with_halves_joined(rows)
+    rows = _with_split_codes_joined(rows)
     idle_level, glitches = None, np.array([], int)
     if lines := channel_names(raw, "stim"):
         levels = _line_levels(raw, lines)
@@ -118,12 +119,12 @@ def find_triggers(raw: mne.io.BaseRaw, *, bits: int = 8) -> Triggers:
     table = pd.DataFrame(rows, columns=["sample", "code", "label"])
     table = table.astype({"sample": int, "code": "str", "label": "str"})
     table = table.drop_duplicates(["sample", "code"]).sort_values("sample", kind="stable")
-    rate_hz, stretches = raw.info["sfreq"], np.array(segments(raw))
+    rate_hz, limits = raw.info["sfreq"], np.array(segments(raw))
     table = table.reset_index(drop=True).assign(
         time_s=lambda rows: rows["sample"] / rate_hz,
-        segment=lambda rows: np.searchsorted(stretches[:, 0], rows["sample"], "right") - 1,
+        segment=lambda rows: np.searchsorted(limits[:, 0], rows["sample"], "right") - 1,
     )
-    segments_s = [(start / rate_hz, stop / rate_hz) for start, stop in stretches.tolist()]
+    segments_s = [(start / rate_hz, stop / rate_hz) for start, stop in limits.tolist()]
     return Triggers(table, segments_s, rate_hz, idle_level, tuple(glitches.tolist()))
 
 
@@ -150,7 +151,7 @@ def _line_levels(raw: mne.io.BaseRaw, lines: list[str]) -> NDArray[np.int64]:
     return np.rint(line).astype(np.int64)
 
 
-def _with_halves_joined(rows: list[_Row]) -> list[_Row]:
+def _with_split_codes_joined(rows: list[_Row]) -> list[_Row]:
     """Join the codes that a BrainVision amplifier split: low four bits as S, high four as R.
 
     A real response meets a stimulus only by chance, so the file as a whole decides.
@@ -186,7 +187,7 @@ def as_code(label: object) -> str:
 
 def decode_levels(
     levels: NDArray[np.int64],
-) -> tuple[NDArray[np.intp], NDArray[np.int64], NDArray[np.intp]]:
+) -> tuple[Indices, NDArray[np.int64], Indices]:
     """Return the sample and code of each step to a new code, and the samples of folded glitches.
 
     >>> samples, codes, glitches = decode_levels(np.array([0, 4, 5, 5, 2, 2, 0, 0, 7, 0, 0]))

@@ -1,6 +1,6 @@
 """MNE's readers, each with what its defaults leave out or get wrong put right.
 
-Every reader gives volts, marks a cut in the signal with the annotation `CUT`, and refuses data
+Every reader gives volts, marks a cut in the signal with the annotation `BREAK`, and refuses data
 that was cut into epochs.
 """
 
@@ -17,10 +17,10 @@ from urllib.parse import unquote
 import mne
 import numpy as np
 from mne.io import BaseRaw
-from numpy.typing import ArrayLike
 
 from yoked.eeg.io import brainvision
-from yoked.eeg.io.channels import TYPE_PATTERNS, channel_names, is_standard
+from yoked.eeg.io.annotations import BREAK, add_breaks
+from yoked.eeg.io.channels import TYPE_PATTERNS, channel_names, is_standard, set_type
 from yoked.eeg.io.edf import EdfLayout
 from yoked.eeg.io.formats import recording_files
 from yoked.eeg.io.limits import require_at_most
@@ -28,7 +28,6 @@ from yoked.eeg.result import note
 from yoked.support.errors import YokedError
 from yoked.support.files import read_text
 
-CUT = "boundary"
 CHECK_HEADER = "Check its header."
 SHORTEN = "Export only the part and the channels that are needed."
 _EPOCHED = "It is epoched: it holds separate trials or averages. Give the continuous recording."
@@ -75,14 +74,14 @@ def read_edf(path: Path) -> BaseRaw:
         raw = read(path, stim_channel=lines or None, encoding="latin1")
     units = dict(zip(raw.ch_names, layout.signal_units, strict=True))
     units = {name: units[name] for name in channel_names(raw, "eeg")}
-    _retype(raw, [name for name in units if _OTHER_UNITS.fullmatch(units[name].lower())], "misc")
-    # Read in pieces, a channel slower than the rest would get a glitch at every seam.
+    set_type(raw, [name for name in units if _OTHER_UNITS.fullmatch(units[name].lower())], "misc")
+    # Read in chunks, a channel slower than the rest would get a glitch at every seam.
     if layout.has_mixed_rates:
         _load(raw)
     for unit in set(units.values()) - set(_SCALED_BY_MNE):
         _scale(raw, [name for name in units if units[name] == unit], _VOLTS.get(unit.lower(), 1))
     if is_bdf and "Status" in layout.labels:
-        _add_cuts(raw, _biosemi_pauses(layout))
+        add_breaks(raw, np.divide(_biosemi_pauses(layout), raw.info["sfreq"]))
     return raw
 
 
@@ -102,7 +101,7 @@ def read_gdf(path: Path) -> BaseRaw:
         )
     if len(set(header["n_samps"])) > 1:
         _load(raw)
-    return _rename_to_cut(raw, _GDF_NEW_SEGMENT)
+    return _rename_to_break(raw, _GDF_NEW_SEGMENT)
 
 
 def read_eeglab(path: Path) -> BaseRaw:
@@ -145,7 +144,7 @@ def read_ant(path: Path) -> BaseRaw:
                 "it again, or export it as BrainVision."
             )
     raw = _load(mne.io.read_raw_ant(path, impedance_annotation="BAD_impedance"))
-    return _rename_to_cut(raw, "Amplifier disconnected", "Amplifier reconnected")
+    return _rename_to_break(raw, "Amplifier disconnected", "Amplifier reconnected")
 
 
 def read_neuroscan(path: Path) -> BaseRaw:
@@ -162,7 +161,7 @@ def read_neuroscan(path: Path) -> BaseRaw:
     # MNE puts every event one sample before its place in the data, which a cut cannot bear.
     raw.annotations.onset[raw.annotations.description == "0"] += 1 / raw.info["sfreq"]
     # Its positions are only those of the traces on the screen.
-    return _rename_to_cut(raw, "0").set_montage(None)
+    return _rename_to_break(raw, "0").set_montage(None)
 
 
 def read_egi(path: Path) -> BaseRaw:
@@ -179,7 +178,7 @@ def read_egi(path: Path) -> BaseRaw:
     # With bits and a range, MNE converts to microvolts and leaves it there.
     if any(header[26:28]) and any(header[28:30]):
         _scale(raw, channel_names(raw, "eeg"), 1e-6)
-    return _rename_to_cut(_with_egi_codes(raw), "epoc")
+    return _rename_to_break(_with_egi_codes(raw), "epoc")
 
 
 def read_mff(path: Path) -> BaseRaw:
@@ -189,10 +188,10 @@ def read_mff(path: Path) -> BaseRaw:
     folder = mffpy.Reader(str(path))
     if folder.mff_flavor != "continuous":
         raise YokedError(_EPOCHED)
-    # For every piece that is read, MNE opens the folder again and mffpy prints a remark.
+    # For every chunk that is read, MNE opens the folder again and mffpy prints a remark.
     with redirect_stdout(io.StringIO()):
         raw = _load(_with_egi_codes(mne.io.read_raw_egi(path)))
-        _add_cuts(raw, [epoch.t0 * raw.info["sfreq"] for epoch in folder.epochs][1:])
+        add_breaks(raw, np.array([epoch.t0 for epoch in folder.epochs][1:]))
     return raw
 
 
@@ -234,14 +233,14 @@ def read_bci2000(path: Path) -> BaseRaw:
 def read_nihon_kohden(path: Path) -> BaseRaw:
     """Open a Nihon Kohden recording, in which MNE takes any name with a Z for no electrode."""
     raw = mne.io.read_raw_nihon(path)
-    _retype(raw, [name for name in channel_names(raw, "misc") if is_standard(name)], "eeg")
-    _retype(raw, channel_names(raw, "stim"), "misc")  # analogue marks, which hold no codes
+    set_type(raw, [name for name in channel_names(raw, "misc") if is_standard(name)], "eeg")
+    set_type(raw, channel_names(raw, "stim"), "misc")  # analogue marks, which hold no codes
     if not path.with_suffix(".21E").exists():
         note(f"{path.name} has no .21E file beside it, so its channels have their default names.")
     if not path.with_suffix(".LOG").exists():
         note(f"{path.name} has no .LOG file beside it, so it has no events.")
-    # MNE misreads a piece that spans two blocks.
-    return _load(raw) if "EDGE boundary" in _labels(raw) else raw
+    # MNE misreads a chunk that spans two blocks.
+    return _load(raw) if BREAK in _labels(raw) else raw
 
 
 def read_persyst(path: Path) -> BaseRaw:
@@ -272,7 +271,7 @@ def read_eximia(path: Path) -> BaseRaw:
 
 
 def read_nedf(path: Path) -> BaseRaw:
-    """Open a Neuroelectrics recording. MNE fails on a piece that starts inside a record."""
+    """Open a Neuroelectrics recording. MNE fails on a chunk that starts inside a record."""
     return _load(mne.io.read_raw_nedf(path))
 
 
@@ -290,7 +289,7 @@ def read_fieldtrip(path: Path) -> BaseRaw:
         if re.search("does not seem to be raw|non-uniform|different length", str(error)):
             raise YokedError(_EPOCHED) from error
         raise
-    _retype(raw, [name for name in channel_names(raw, "misc") if is_standard(name)], "eeg")
+    set_type(raw, [name for name in channel_names(raw, "misc") if is_standard(name)], "eeg")
     # Without a description of the electrodes, MNE also leaves them no valid place.
     info = mne.create_info(raw.ch_names, raw.info["sfreq"], raw.get_channel_types())
     return mne.io.RawArray(raw.get_data(), info)
@@ -338,18 +337,9 @@ def _labels(raw: BaseRaw) -> set[str]:
     return set(raw.annotations.description)
 
 
-def _rename_to_cut(raw: BaseRaw, *names: str) -> BaseRaw:
-    raw.annotations.rename(dict.fromkeys(_labels(raw) & set(names), CUT))
+def _rename_to_break(raw: BaseRaw, *names: str) -> BaseRaw:
+    raw.annotations.rename(dict.fromkeys(_labels(raw) & set(names), BREAK))
     return raw
-
-
-def _add_cuts(raw: BaseRaw, samples: ArrayLike) -> None:
-    times_s = raw.first_time + np.divide(samples, raw.info["sfreq"])
-    raw.annotations.append(times_s, np.zeros(len(times_s)), [CUT] * len(times_s))
-
-
-def _retype(raw: BaseRaw, names: Sequence[str], kind: str) -> None:
-    raw.set_channel_types(dict.fromkeys(names, kind), on_unit_change="ignore")
 
 
 def _load(raw: BaseRaw) -> BaseRaw:

@@ -9,6 +9,7 @@ import mne
 import numpy as np
 import pyxdf
 
+from yoked.eeg.io.annotations import add_breaks
 from yoked.eeg.io.time_stamps import SampleTimes, fit_sample_times
 from yoked.eeg.result import note
 from yoked.eeg.settings import RecordingSettings
@@ -31,7 +32,7 @@ _TYPES = {
 }
 
 
-def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne.io.RawArray:
+def read_xdf(path: Path, settings: RecordingSettings) -> mne.io.RawArray:
     """Read the EEG stream, broken at its gaps, with the markers placed by their time stamps."""
     streams, is_corrupt = _load(path)
     if is_corrupt or any("footer" not in each for each in streams):
@@ -46,8 +47,8 @@ def read_xdf(path: Path, settings: RecordingSettings, *, break_name: str) -> mne
     data = np.concatenate([each["time_series"] for each in parts]).T * volts[:, None]
     raw = mne.io.RawArray(data, mne.create_info(names, rate_hz, kinds))
 
-    breaks = np.array([start for start, _ in times.stretches[1:]], int)
-    raw.annotations.append(breaks / rate_hz, np.zeros(len(breaks)), [break_name] * len(breaks))
+    breaks = np.array([start for start, _ in times.segments[1:]], int)
+    add_breaks(raw, breaks / rate_hz)
     if len(breaks):
         lost_s = (times.times_s[breaks] - times.times_s[breaks - 1] - 1 / rate_hz).clip(0).sum()
         note(

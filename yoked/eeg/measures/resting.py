@@ -3,12 +3,12 @@
 import mne
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from yoked.eeg.cleaning.epochs import Measures, obstacles, summarise
+from yoked.eeg.arrays import Array, Mask
+from yoked.eeg.cleaning.epochs import Measures, count_reasons, why_unusable
+from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.channels import region
-from yoked.eeg.io.reading import segments
-from yoked.eeg.measures.wavelets import SPECTRUM_HZ, Array, decibels
+from yoked.eeg.measures.wavelets import SPECTRUM_HZ, decibels
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.support.errors import YokedError
 
@@ -49,17 +49,16 @@ def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Meas
     rate_hz = raw.info["sfreq"]
     width = round(WINDOW_S * rate_hz)
     starts = np.concatenate([np.arange(a, b - width + 1, width // 2) for a, b in segments(raw)])
-    reasons = np.array(obstacles(raw, starts, starts + width), object)
+    reasons = np.array(why_unusable(raw, starts, starts + width), object)
     ranges = np.array([np.ptp(raw.get_data(start=s, stop=s + width), axis=1).max() for s in starts])
     if (is_usable := reasons == "").any():
         usual = np.median(ranges[is_usable])
-        reasons[is_usable & (ranges > _TIMES_THE_USUAL_RANGE * usual)] = (
-            "over 3 times the usual range"
-        )
+        is_large = ranges > _TIMES_THE_USUAL_RANGE * usual
+        reasons[is_usable & is_large] = "over 3 times the usual range"
         reasons[is_usable & (ranges < usual / 100)] = "flat"
     if not (is_kept := reasons == "").any():
         raise YokedError(
-            f"It has no usable stretch of {WINDOW_S:g} s. {summarise(reasons.tolist())}"
+            f"It has no usable stretch of {WINDOW_S:g} s. {count_reasons(reasons.tolist())}"
         )
     index = pd.MultiIndex.from_tuples([("condition", "rest")], names=["factor", "condition"])
     trials = pd.DataFrame(
@@ -82,7 +81,7 @@ def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Meas
     return Measures(trials, conditions, courses)
 
 
-def _peak_hz(bins_hz: Array, density: Array, in_band: NDArray[np.bool_]) -> float:
+def _peak_hz(bins_hz: Array, density: Array, in_band: Mask) -> float:
     """Return the band's highest peak that chance would not give, or NaN if there is none.
 
     With the 1/f slope taken out, a peak must stand above the valley on each side of it.

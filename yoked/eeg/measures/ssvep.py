@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from yoked.eeg.cleaning.epochs import group_epochs, group_means, obstacles
+from yoked.eeg.cleaning.epochs import group_epochs, group_means, why_unusable
 from yoked.eeg.cleaning.spatial import Cleaning
 from yoked.eeg.io.channels import region
 from yoked.eeg.measures.resting import hann, periodograms
@@ -45,7 +45,7 @@ def flicker_epochs(
     """
     rate_hz, names = raw.info["sfreq"], region(cleaning.info.ch_names, settings.ssvep_channels)[0]
     starts, n_samples = np.rint(np.asarray(starts_s, float) * rate_hz), round(duration_s * rate_hz)
-    rows = [row for row, why in enumerate(obstacles(raw, starts, starts + n_samples)) if not why]
+    rows = [row for row, why in enumerate(why_unusable(raw, starts, starts + n_samples)) if not why]
     if not (rows and names):
         return None
     weights = settings.scale * cleaning.matrix[[cleaning.info.ch_names.index(n) for n in names]]

@@ -1,8 +1,8 @@
-"""Morlet power of plain arrays, worked out only at the moments that are asked for.
+"""Morlet power of plain arrays, worked out only at the times that are asked for.
 
-Each moment costs one matrix product for all trials, channels and frequencies. A wavelet is centred
-on its moment exactly, so recordings at any sampling rate share one time axis. Power is a density,
-in the data's unit squared per hertz, so it does not grow with the rate.
+Each time point costs one matrix product for all trials, channels and frequencies. A wavelet is
+centred exactly on its time, even between samples, so recordings at any sampling rate share one time
+axis. Power is a density, in the data's unit squared per hertz, so it does not grow with the rate.
 """
 
 import math
@@ -12,12 +12,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.settings import DEFAULTS, REACH_PER_CYCLE, EegSettings
 from yoked.support.errors import YokedError
-
-Array = NDArray[np.floating]
 
 WINDOW_STEP_S = 1 / 128
 MAP_STEP_S = 1 / 32
@@ -25,7 +23,7 @@ SPECTRUM_HZ = np.arange(1, 40.1, 0.5)
 """Where every spectrum is given, whatever the sampling rate."""
 
 
-def moments(span_s: tuple[float, float], step_s: float = WINDOW_STEP_S) -> Array:
+def time_grid(span_s: tuple[float, float], step_s: float = WINDOW_STEP_S) -> Array:
     """Return the multiples of a step that lie in a span, its ends included."""
     first, last = math.ceil(span_s[0] / step_s - 1e-9), math.floor(span_s[1] / step_s + 1e-9)
     return np.arange(first, last + 1) * step_s
@@ -52,15 +50,15 @@ class Wavelets:
     cycles_per_hz: float = DEFAULTS.cycles_per_hz
 
     def power_at(self, data: Array, at_s: Array) -> Iterator[Array]:
-        """Yield each moment's power, shaped as `data` with frequencies in place of time."""
+        """Yield the power at each time, shaped as `data` with frequencies in place of time."""
         if self.span_hz[1] >= self.rate_hz / 2:
             raise YokedError(
                 f"Power at {self.span_hz[1]:g} Hz needs more than {2 * self.span_hz[1]:g} samples "
                 f"a second, and there are {self.rate_hz:g}."
             )
         rows = np.ascontiguousarray(data, np.float32).reshape(-1, data.shape[-1])
-        for moment in at_s:
-            centre = round((moment - self.start_s) * self.rate_hz, 6)
+        for time_s in at_s:
+            centre = round((time_s - self.start_s) * self.rate_hz, 6)
             first, kernel = _kernel(
                 self.span_hz, self.rate_hz, self.cycles_per_hz, round(centre % 1, 6)
             )
@@ -76,12 +74,12 @@ class Wavelets:
             yield (parts[:, ::2] + parts[:, 1::2]).reshape(*data.shape[:-1], parts.shape[1] // 2)
 
     def trial_power(self, data: Array, at_s: Array) -> Array:
-        """Return (trials, moments): the mean over frequencies and any channels."""
+        """Return (trials, times): the mean over frequencies and any channels."""
         means = [power.reshape(len(data), -1).mean(axis=1) for power in self.power_at(data, at_s)]
         return np.stack(means, axis=1, dtype=float)
 
-    def mean_power(self, data: Array, groups: NDArray[np.bool_], at_s: Array) -> Array:
-        """Return (groups, channels, frequencies, moments): the mean over each group's trials."""
+    def mean_power(self, data: Array, groups: Mask, at_s: Array) -> Array:
+        """Return (groups, channels, frequencies, times): the mean over each group's trials."""
         weights = (groups / groups.sum(axis=1, keepdims=True)).astype(np.float32)
         return np.stack([np.tensordot(weights, p, 1) for p in self.power_at(data, at_s)], axis=-1)
 
@@ -90,7 +88,10 @@ class Wavelets:
 def _kernel(
     span_hz: tuple[float, float], rate_hz: float, cycles_per_hz: float, fraction: float
 ) -> tuple[int, Array]:
-    """Return the first sample, from the moment's own, and real and imaginary columns in turn."""
+    """Return wavelets centred `fraction` of a sample after sample 0, and their first sample.
+
+    Each frequency has two columns, real and imaginary, so that applying them is a real product.
+    """
     reach = REACH_PER_CYCLE * cycles_per_hz * rate_hz
     samples = np.arange(math.ceil(fraction - reach), math.floor(fraction + reach) + 1)
     t, hz = (samples[:, None] - fraction) / rate_hz, frequencies(span_hz)
@@ -122,7 +123,7 @@ def array_band_power(
     rate_hz, start_s
         The sampling rate, and the first sample's time from the target.
     at_s
-        Gives time courses, (trials, moments), in place of each band's mean over its window.
+        Gives time courses, (trials, times), in place of each band's mean over its window.
     settings
         The bands, windows, baseline and wavelets.
 
@@ -137,9 +138,11 @@ def array_band_power(
     relative = {}
     for name, band in settings.bands.items():
         wavelets = Wavelets(band.hz, rate_hz, start_s, settings.cycles_per_hz)
-        baseline = wavelets.trial_power(signal, moments(settings.baseline_s)).mean()
+        baseline = wavelets.trial_power(signal, time_grid(settings.baseline_s)).mean()
         if at_s is None:
-            relative[name] = wavelets.trial_power(signal, moments(band.window_s)).mean(1) / baseline
+            relative[name] = (
+                wavelets.trial_power(signal, time_grid(band.window_s)).mean(1) / baseline
+            )
         else:
             relative[name] = wavelets.trial_power(signal, at_s) / baseline
     return relative

@@ -1,5 +1,6 @@
 """Figures of EEG: time courses, differences, maps and spectra."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,8 +13,8 @@ from matplotlib.patches import Circle
 from scipy.interpolate import RBFInterpolator
 
 from yoked.core.labels import shortened
+from yoked.eeg.arrays import Array
 from yoked.eeg.group.maps import MapContrast
-from yoked.eeg.measures.wavelets import Array
 from yoked.report.drawing import add_legend, draw_reference, draw_sample, fitted
 from yoked.report.style import GUIDE, PEOPLE, colors_for, styled_figure
 from yoked.stats.intervals import mean_interval
@@ -22,6 +23,7 @@ FROM_TARGET, FROM_RESPONSE = "Time from target (s)", "Time from response (s)"
 LINES = "Lines are means over participants, and bands their 95% intervals."
 _DIVERGING = "RdBu_r"
 _SCALP_PIXELS = 48
+_NOSE = np.array([[-0.15, 0, 0.15], [0.99, 1.13, 0.99]])
 
 
 class Panel(NamedTuple):
@@ -39,14 +41,12 @@ def curves_figure(
     panels: Sequence[Panel], conditions: Sequence[str], *, n_columns: int
 ) -> tuple[Figure, pd.DataFrame]:
     """Draw each condition's mean and interval, and return the figure with its numbers."""
-    n_rows, colors, tables = -(-len(panels) // n_columns), colors_for(conditions), []
+    n_rows, colors, tables = math.ceil(len(panels) / n_columns), colors_for(conditions), []
     with styled_figure(height=0.45 + 2.2 * n_rows) as figure:
         lines = {}
         for place, panel in enumerate(panels, 1):
-            axes, x = (
-                figure.add_subplot(n_rows, n_columns, place),
-                panel.curves.columns.to_numpy(float),
-            )
+            axes = figure.add_subplot(n_rows, n_columns, place)
+            x = panel.curves.columns.to_numpy(float)
             for span in panel.shaded:
                 axes.axvspan(*span, color=GUIDE, alpha=0.15, linewidth=0)
             if panel.has_zero:
@@ -114,8 +114,9 @@ def maps_figure(
                 drawn = {"power_db": values.ravel(), "in_cluster": marked.ravel()}
                 tables.append(pd.DataFrame({"band": each.band, "map": name} | places | drawn))
             line[0].set_ylabel(titles[each.band] + ("" if is_scalp else "\nFrequency (Hz)"))
-        for axes in () if is_scalp else grid[-1]:
-            axes.set_xlabel(FROM_TARGET)
+        if not is_scalp:
+            for axes in grid[-1]:
+                axes.set_xlabel(FROM_TARGET)
         figure.colorbar(image, ax=grid, label="Power (dB)", shrink=0.8)
     return figure, pd.concat(tables, ignore_index=True)
 
@@ -142,12 +143,7 @@ def draw_scalp(
         interpolation="bilinear",
     )
     image.set_clip_path(axes.add_patch(Circle((0, 0), radius, fill=False, linewidth=0.8)))
-    axes.plot(
-        radius * np.array([-0.15, 0, 0.15]),
-        radius * np.array([0.99, 1.13, 0.99]),
-        PEOPLE,
-        linewidth=0.8,
-    )
+    axes.plot(*(radius * _NOSE), PEOPLE, linewidth=0.8)
     axes.plot(*positions.T, ".", color=PEOPLE, markersize=1)
     axes.plot(*positions[marked].T, "o", color="white", markeredgecolor=PEOPLE, markersize=3.5)
     axes.set(xlim=(-1.05 * radius, 1.05 * radius), ylim=(-1.05 * radius, 1.17 * radius))

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 
 from yoked.core.jobs import JobMap, Record
 from yoked.eeg.group.result import EegResult
-from yoked.eeg.measures.wavelets import SPECTRUM_HZ
+from yoked.eeg.measures.wavelets import SPECTRUM_HZ, decibels
 from yoked.eeg.report.figures import draw_scalp
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import BANDS
@@ -142,12 +142,13 @@ def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:
         bottom = figure.add_gridspec(1, 2, left=0.09, right=0.98, bottom=0.1, top=0.42, wspace=0.25)
         axes = figure.add_subplot(top[:2])
         for name, color in (("before", GUIDE), ("after", PEOPLE)):
-            axes.plot(SPECTRUM_HZ, 10 * np.log10(arrays[f"spectrum_{name}"]), color, label=name)
+            axes.plot(SPECTRUM_HZ, decibels(arrays[f"spectrum_{name}"]), color, label=name)
         axes.set(title="Cleaning", xlabel="Frequency (Hz)", ylabel="dB re 1 µV²/Hz")
         axes.legend()
         if np.isfinite(positions := arrays["positions"]).all():
             is_bad = np.isin(result.quality["channels"], list(result.quality["bad_channels"]))
-            draw_scalp(axes := figure.add_subplot(top[2]), positions, None, 1, is_bad)
+            axes = figure.add_subplot(top[2])
+            draw_scalp(axes, positions, None, 1, is_bad)
             axes.set_title("Bad channels")
             removed = zip(
                 result.quality["removed_components"],

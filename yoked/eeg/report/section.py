@@ -7,6 +7,7 @@ import pandas as pd
 
 from yoked.core.labels import column_label
 from yoked.core.task import Task
+from yoked.eeg.group.pooling import paired_differences
 from yoked.eeg.group.result import EegResult
 from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.report.evoked import evoked_section
@@ -99,9 +100,8 @@ def _methods(result: EegResult, settings: EegSettings) -> str:
         if _channels(result, name)
     ]
     flicker = {each["baseline_in_flicker"] for each in quality if "baseline_in_flicker" in each}
-    inside = f", which lies {'' if all(flicker) else 'not wholly '}inside the flicker" * bool(
-        flicker
-    )
+    wholly = "" if all(flicker) else "not wholly "
+    inside = f", which lies {wholly}inside the flicker" if flicker else ""
     return (
         f"{' '.join(bands)} Power is averaged first, then given in dB against the baseline of all "
         f"a session's trials ({settings.baseline_s[0]:g} to {settings.baseline_s[1]:g} s{inside}). "
@@ -117,8 +117,9 @@ def _channels(result: EegResult, band: str) -> str:
 
 def _findings(result: EegResult, who: str, simulated: bool) -> Iterator[str]:
     planted = " (a planted effect)" if simulated else ""
-    for test in result.tests[result.tests["planned"]].itertuples() if len(result.tests) else ():
-        assert result.contrast is not None
+    if result.contrast is None or result.tests.empty:
+        return
+    for test in result.tests[result.tests["planned"]].itertuples():
         size = with_interval(Interval(test.mean, test.low, test.high, 0), " dB", signed=True)
         p, basis = test.p, f"{test.n_participants} {who}"
         if test.n_participants == 1:
@@ -163,14 +164,8 @@ def _time_courses(task: Task, result: EegResult, settings: EegSettings) -> Itera
 
 def _contrast_blocks(result: EegResult) -> Iterator[Block]:
     assert result.contrast is not None
-    own = result.participants[result.participants["factor"] == result.factor].set_index(
-        "participant"
-    )
-    level, versus = (
-        own[own["condition"] == side].filter(_POWER_LABELS)
-        for side in (result.contrast.level, result.contrast.versus)
-    )
-    differences = (level - versus).dropna(how="all").dropna(how="all", axis="columns")
+    differences = paired_differences(result.participants, result.contrast).filter(_POWER_LABELS)
+    differences = differences.dropna(how="all").dropna(how="all", axis="columns")
     caption = (
         "Each participant's difference (dots), and the mean (diamond) with its 95% interval. A "
         "difference in the baseline means that the conditions already differed before the target."
@@ -200,16 +195,16 @@ def _map_blocks(result: EegResult) -> Iterator[Block]:
     shown = result.levels[: 2 if len(result.tests) else 4]
     for kind, caption in captions.items():
         if maps := [each for each in result.maps if each.kind == kind]:
-            titles = {band: band.capitalize() + " region" * (kind != "scalp") for band in BANDS}
+            region = "" if kind == "scalp" else " region"
+            titles = {band: band.capitalize() + region for band in BANDS}
             figure, source = maps_figure(maps, shown, titles)
-            caption += f" The difference is {result.contrast}." * bool(len(result.tests))
+            if len(result.tests):
+                caption += f" The difference is {result.contrast}."
             caption += " A cluster shows that conditions differ, not where or from when."
             yield FigureBlock(f"eeg-{kind}", figure, caption, source)
     tested = [each for each in result.maps if each.clusters is not None]
-    if weak := next(
-        (each for each in tested if each.clusters and each.clusters.smallest_p >= 0.05), None
-    ):
-        yield Caution(f"With {weak.n_units} {weak.units}, no cluster can reach p < 0.05.")
+    if weak := [each for each in tested if each.clusters and each.clusters.smallest_p >= 0.05]:
+        yield Caution(f"With {weak[0].n_units} {weak[0].units}, no cluster can reach p < 0.05.")
     if len(clusters := result.clusters):
         headings = {
             "band": "Band",
@@ -229,15 +224,12 @@ def _map_blocks(result: EegResult) -> Iterator[Block]:
 
 
 def _conditions_table(task: Task, result: EegResult) -> TableBlock:
-    rows = []
-    for (factor, condition), own in result.participants.groupby(
-        ["factor", "condition"], sort=False
-    ):
+    labels = {f"{band}_db": band.capitalize() for band in BANDS} | {"vn_uv": "VN", "cpp_uv": "CPP"}
+    cells, rows = result.participants.groupby(["factor", "condition"], sort=False), []
+    for (factor, condition), own in cells:
         row = {"Condition": column_label(task, str(factor)), "Level": condition}
         row["Trials"] = own["n_trials"].sum()
-        for name, label in (
-            {f"{b}_db": b.capitalize() for b in BANDS} | {"vn_uv": "VN", "cpp_uv": "CPP"}
-        ).items():
+        for name, label in labels.items():
             if name in own and own[name].notna().any():
                 row[f"{label} ({_UNITS[name]})"] = ranged(*mean_interval(own[name])[:3], decimals=1)
         rows.append(row)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.arrays import Array
 from yoked.eeg.simulation.head import Head
-from yoked.eeg.simulation.signals import Clock, add_source
+from yoked.eeg.simulation.signals import TimeAxis, add_source
 from yoked.support.seeds import derive_rng
 
 _EYES = np.array([0.0, 1.0, -0.3])
@@ -39,10 +39,10 @@ class Artefacts:
     p_spurious_trigger: float = 0.005
 
     def add_to(
-        self, data_uv: Array, head: Head, clock: Clock, locked_s: Array, seed: int
+        self, data_uv: Array, head: Head, axis: TimeAxis, locked_s: Array, seed: int
     ) -> list[str]:
         """Add the artefacts to the EEG and, in the last row, the EOG. Return the bad channels."""
-        minutes, end_s, n_eeg = clock.times_s[-1] / 60, clock.times_s[-1], len(head.channels)
+        minutes, end_s, n_eeg = axis.times_s[-1] / 60, axis.times_s[-1], len(head.channels)
 
         rng = derive_rng(seed, "blinks")
         locked_s = locked_s[rng.random(len(locked_s)) < self.p_locked_blink]
@@ -50,43 +50,42 @@ class Artefacts:
             rng.uniform(0, end_s, round(self.blinks_per_minute * minutes)),
             locked_s + rng.uniform(0.2, 0.4, len(locked_s)),
         )
-        blinks = np.zeros(clock.n_samples)
+        blinks = np.zeros(axis.n_samples)
         heights = self.blink_uv * rng.uniform(2 / 3, 4 / 3, len(starts))
         for start, height in zip(starts, heights, strict=True):
-            span = clock.between(start, start + _BLINK_S[-1])
-            closure = np.interp(clock.times_s[span] - start, _BLINK_S, [0, 1, 0])
+            span = axis.between(start, start + _BLINK_S[-1])
+            closure = np.interp(axis.times_s[span] - start, _BLINK_S, [0, 1, 0])
             blinks[span] += height * np.sin(np.pi / 2 * closure) ** 2
         add_source(data_uv, np.append(head.near(_EYES, falloff_rad=0.9), -1.2), blinks)
 
         rng = derive_rng(seed, "muscle")
         for direction in _MUSCLES if self.muscle_uv else ():
             starts = rng.uniform(0, end_s, round(2 * minutes))
-            tension = clock.bumps(
+            tension = axis.bumps(
                 starts, starts + rng.uniform(0.5, 3, len(starts)), self.muscle_uv, 0.2
             )
-            crackle = clock.noise(np.minimum(clock.frequencies_hz / 30, 1) ** 2, 1, rng)[0]
+            crackle = axis.noise(np.minimum(axis.frequencies_hz / 30, 1) ** 2, 1, rng)[0]
             add_source(data_uv, head.near(np.array(direction), falloff_rad=0.25), tension * crackle)
 
         rng = derive_rng(seed, "mains")
-        if self.mains_uv and self.mains_hz < clock.rate_hz / 2:
-            hum = np.sin(2 * np.pi * self.mains_hz * clock.times_s + 3 * clock.slow(20, rng))
+        if self.mains_uv and self.mains_hz < axis.rate_hz / 2:
+            hum = np.sin(2 * np.pi * self.mains_hz * axis.times_s + 3 * axis.slow(20, rng))
             add_source(data_uv, self.mains_uv * rng.uniform(0.4, 1.6, len(data_uv)), hum)
 
         rng = derive_rng(seed, "drift")
         for channel in data_uv if self.drift_uv else ():
-            channel += self.drift_uv * clock.slow(30, rng)
+            channel += self.drift_uv * axis.slow(30, rng)
 
         rng = derive_rng(seed, "pops")
         for start in rng.uniform(0, end_s, round(self.pops_per_minute * minutes)):
-            span = clock.between(start, start + 2)
-            data_uv[rng.integers(n_eeg), span] += 300 * np.exp((start - clock.times_s[span]) / 0.15)
+            span = axis.between(start, start + 2)
+            data_uv[rng.integers(n_eeg), span] += 300 * np.exp((start - axis.times_s[span]) / 0.15)
 
         rng = derive_rng(seed, "bad channels")
-        bad = [rng.choice(_REGION_CHANNELS), *rng.permutation(_OTHER_CHANNELS)][
-            : self.n_bad_channels
-        ]
+        candidates = [rng.choice(_REGION_CHANNELS), *rng.permutation(_OTHER_CHANNELS)]
+        bad = candidates[: self.n_bad_channels]
         for name in bad:
-            noise = clock.noise(np.maximum(clock.frequencies_hz, 2) ** -0.5, 1, rng)[0]
+            noise = axis.noise(np.maximum(axis.frequencies_hz, 2) ** -0.5, 1, rng)[0]
             data_uv[head.channels.index(name)] += 70 * noise
         return [str(name) for name in bad]
 

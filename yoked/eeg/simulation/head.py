@@ -6,7 +6,7 @@ from functools import cache
 import mne
 import numpy as np
 
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.arrays import Array
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class PowerModel:
     def draw_maps(
         self, n_trials: NDArray[np.integer], shape: tuple[int, int], rng: np.random.Generator
     ) -> Array:
-        """Return (blocks, frequencies, moments): blocks' mean power maps, with no effect.
+        """Return (blocks, frequencies, times): blocks' mean power maps, with no effect.
 
         They are as smooth as the default wavelets make maps in steps of 1 Hz and 1/32 s.
         """

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from pybv import write_brainvision
 
+from yoked.eeg.arrays import Array
 from yoked.eeg.io.formats import SIMULATED_MARK
-from yoked.eeg.measures.wavelets import Array
 from yoked.eeg.simulation.artefacts import Artefacts
 from yoked.eeg.simulation.head import Head, standard_head
 from yoked.eeg.simulation.session_log import SessionLog
-from yoked.eeg.simulation.signals import Clock, add_source
+from yoked.eeg.simulation.signals import TimeAxis, add_source
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_rng
 
@@ -107,19 +107,19 @@ def simulate_recording(
     brain, artefacts, head = brain or Brain(), artefacts or Artefacts(), standard_head()
     person_seed = seed if person_seed is None else person_seed
     speed = 1 + derive_rng(seed, "clock").uniform(-100e-6, 100e-6)
-    clock = Clock(round((speed * log.end_s + 2 * _MARGIN_S) * rate_hz), rate_hz)
+    axis = TimeAxis(round((speed * log.end_s + 2 * _MARGIN_S) * rate_hz), rate_hz)
     trials = log.trials.assign(onset_s=_MARGIN_S + speed * log.trials["onset_s"])
 
-    data_uv = _background(head, clock, derive_rng(seed, "background"))
+    data_uv = _background(head, axis, derive_rng(seed, "background"))
     for name, rhythm in (("alpha", brain.alpha), ("theta", brain.theta)):
         rngs = derive_rng(person_seed, name, "person"), derive_rng(seed, name)
-        add_source(data_uv, head.under(rhythm.under), _rhythm(rhythm, brain, trials, clock, *rngs))
+        add_source(data_uv, head.under(rhythm.under), _rhythm(rhythm, brain, trials, axis, *rngs))
     size = derive_rng(person_seed, "evoked").lognormal(0, 0.25)
-    visual, positivity = _evoked(brain, trials, clock)
+    visual, positivity = _evoked(brain, trials, axis)
     add_source(data_uv, size * head.under("Oz"), visual)
     add_source(data_uv, size * head.under("CPz"), positivity)
     onsets_s = trials["onset_s"].to_numpy()
-    bad = artefacts.add_to(data_uv, head, clock, onsets_s[trials["is_surprising"]], seed)
+    bad = artefacts.add_to(data_uv, head, axis, onsets_s[trials["is_surprising"]], seed)
 
     info = mne.create_info(
         [*head.channels, "VEOG"], rate_hz, ["eeg"] * len(head.channels) + ["eog"]
@@ -131,18 +131,18 @@ def simulate_recording(
     return SimulatedRecording(raw, onsets_s, bad)
 
 
-def _background(head: Head, clock: Clock, rng: np.random.Generator) -> Array:
-    """Return sensor noise plus 1/f dipoles, whose slow changes of size give ICA a handle."""
-    data_uv = rng.standard_normal((len(head.channels) + 1, clock.n_samples), np.float32)
+def _background(head: Head, axis: TimeAxis, rng: np.random.Generator) -> Array:
+    """Return sensor noise plus 1/f dipoles, whose amplitudes wander so that ICA can part them."""
+    data_uv = rng.standard_normal((len(head.channels) + 1, axis.n_samples), np.float32)
     data_uv *= _SENSOR_UV
     patterns = head.random_patterns(_N_DIPOLES, rng) * rng.lognormal(0, 0.4, _N_DIPOLES)
     patterns *= _BACKGROUND_UV / np.median(np.linalg.norm(patterns, axis=1))
     patterns = np.vstack([patterns, 0.5 * patterns[head.channels.index("Fp1")]]).astype(np.float32)
-    amplitudes = np.maximum(clock.frequencies_hz, 1) ** -0.85
+    amplitudes = np.maximum(axis.frequencies_hz, 1) ** -0.85
     for first in range(0, _N_DIPOLES, _DIPOLES_AT_ONCE):
-        sources = clock.noise(amplitudes, _DIPOLES_AT_ONCE, rng)
+        sources = axis.noise(amplitudes, _DIPOLES_AT_ONCE, rng)
         for source in sources:
-            source *= np.exp(0.4 * clock.slow(2, rng) - 0.1, dtype=np.float32)
+            source *= np.exp(0.4 * axis.slow(2, rng) - 0.1, dtype=np.float32)
         data_uv += patterns[:, first : first + _DIPOLES_AT_ONCE] @ sources
     return data_uv
 
@@ -151,38 +151,38 @@ def _rhythm(
     rhythm: Rhythm,
     brain: Brain,
     trials: pd.DataFrame,
-    clock: Clock,
+    axis: TimeAxis,
     person: np.random.Generator,
     rng: np.random.Generator,
 ) -> Array:
     size_db, peak_hz = person.normal([0, rhythm.peak_hz], [1.5, 0.4])
     change_db, effect_db = person.normal([rhythm.change_db, rhythm.effect_db], brain.effect_sd_db)
-    noise = clock.noise(np.exp(-0.25 * (clock.frequencies_hz - peak_hz) ** 2), 1, rng)[0]
+    noise = axis.noise(np.exp(-0.25 * (axis.frequencies_hz - peak_hz) ** 2), 1, rng)[0]
     onsets_s, (start_s, end_s) = trials["onset_s"].to_numpy(), rhythm.window_s
     blocks = pd.factorize(trials["block"])[0]
     wander_db = rng.normal(0, brain.block_sd_db, blocks.max() + 1)[blocks]
-    level_db = np.interp(clock.times_s, onsets_s, wander_db)
+    level_db = np.interp(axis.times_s, onsets_s, wander_db)
     gains_db = change_db + effect_db * trials["is_surprising"]
-    level_db += size_db + clock.bumps(onsets_s + start_s, onsets_s + end_s, gains_db, 0.15)
+    level_db += size_db + axis.bumps(onsets_s + start_s, onsets_s + end_s, gains_db, 0.15)
     return rhythm.amplitude_uv * 10 ** (level_db / 20) * noise
 
 
-def _evoked(brain: Brain, trials: pd.DataFrame, clock: Clock) -> tuple[Array, Array]:
+def _evoked(brain: Brain, trials: pd.DataFrame, axis: TimeAxis) -> tuple[Array, Array]:
     """Return the visual response with its SSVEP, and a positivity that builds to the response."""
     onsets_s = trials["onset_s"].to_numpy()
-    visual = clock.bumps(onsets_s + 0.1, onsets_s + 0.35, brain.vn_uv, 0.125)
-    positivity = np.zeros(clock.n_samples)
+    visual = axis.bumps(onsets_s + 0.1, onsets_s + 0.35, brain.vn_uv, 0.125)
+    positivity = np.zeros(axis.n_samples)
     for trial in trials.itertuples():
         if trial.rates_hz:
             start_s = trial.onset_s + trial.flicker_s
-            span = clock.between(start_s, trial.onset_s + trial.flicker_end_s)
-            for hz in (hz for hz in trial.rates_hz if hz < clock.rate_hz / 2):
+            span = axis.between(start_s, trial.onset_s + trial.flicker_end_s)
+            for hz in (hz for hz in trial.rates_hz if hz < axis.rate_hz / 2):
                 visual[span] += brain.ssvep_uv * np.sin(
-                    2 * np.pi * hz * (clock.times_s[span] - start_s)
+                    2 * np.pi * hz * (axis.times_s[span] - start_s)
                 )
         if np.isfinite(trial.response_time):
             peak_s = max(trial.opens_s + trial.response_time, 0.25)
             knots_s = trial.onset_s + np.array([0.15, peak_s, peak_s + 0.3])
-            span = clock.between(knots_s[0], knots_s[-1])
-            positivity[span] += np.interp(clock.times_s[span], knots_s, [0, brain.cpp_uv, 0])
+            span = axis.between(knots_s[0], knots_s[-1])
+            positivity[span] += np.interp(axis.times_s[span], knots_s, [0, brain.cpp_uv, 0])
     return visual, positivity

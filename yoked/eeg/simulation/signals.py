@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from yoked.eeg.measures.wavelets import Array
+from yoked.eeg.arrays import Array
 
 
 @dataclass(frozen=True)
-class Clock:
-    """The samples of a recording."""
+class TimeAxis:
+    """The sample times of a recording, on which signals are made."""
 
     n_samples: int
     rate_hz: float

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from pybv import write_brainvision
 
+from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.formats import SIMULATED_MARK, is_simulated
-from yoked.eeg.io.reading import read_recording, segments
+from yoked.eeg.io.reading import read_recording
 from yoked.eeg.io.triggers import find_triggers
 from yoked.sharing.bids.amplifier import channels_table, is_voltage, recording_fields
 from yoked.sharing.bids.dataset import column_descriptions, write_json

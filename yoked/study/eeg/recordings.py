@@ -97,8 +97,8 @@ def attach_recordings(
     with ExitStack() as scratch:
         staged = {}
         for path in _not_yet_stored(offered, folders, replace=replace):
-            room = scratch.enter_context(_scratch_folder(offered[path]))
-            staged[path] = _stage(study, path, offered[path], room, events)
+            scratch_dir = scratch.enter_context(_scratch_folder(offered[path]))
+            staged[path] = _stage(study, path, offered[path], scratch_dir, events)
         for path in offered.keys() - staged.keys():
             _require_same_markers(study, path, offered[path], events)
         for folder in dict.fromkeys(offered[path] for path in staged):
@@ -120,7 +120,9 @@ def _not_yet_stored(
     parts = {each: [] if each in emptied else session_recordings(each) for each in folders}
     new = []
     for path, folder in offered.items():
-        owner = next((each for each in folders if any(_same(path, p) for p in parts[each])), None)
+        owner = next(
+            (each for each in folders if any(_same_samples(path, p) for p in parts[each])), None
+        )
         if owner not in (None, folder):
             raise YokedError(
                 f"{path} is already the recording of participant {owner.participant}, session "
@@ -143,8 +145,10 @@ def _session_of(
     known = list(dict.fromkeys(folder.participant for folder in folders))
     numbered = re.search(r"(?<![a-z])ses(?:sion)?[-_]?(\d+)", path.stem, re.IGNORECASE)
     stem = path.stem.replace(numbered[0], "") if numbered else path.stem
-    named = [participant] if participant else [each for each in known if _stands_in(each, stem)]
-    words = (word for word in [stem, *re.split(r"[\W_]+", stem)] if word and _stands_in(word, stem))
+    named = [participant] if participant else [each for each in known if _is_named_in(each, stem)]
+    words = (
+        word for word in [stem, *re.split(r"[\W_]+", stem)] if word and _is_named_in(word, stem)
+    )
     if any(map(study.has_withdrawn, named or words)):
         raise YokedError(f"{path} is of somebody who has withdrawn, so it is not imported.")
     if not known:
@@ -171,17 +175,17 @@ def _session_of(
     return sessions[session]
 
 
-def _stands_in(participant: str, stem: str) -> bool:
+def _is_named_in(participant: str, stem: str) -> bool:
     """Say whether an ID is a word of a name. A bare number may be a date or a part, so is not."""
     # macOS stores an accent apart from its letter, where it would pass for the end of a word.
     participant, stem = (unicodedata.normalize("NFC", text) for text in (participant, stem))
-    before = r"(?:^|(?<![^\W_])(?:sub|subject|participant)[-_]?)"
-    if not participant.isdigit():
-        before = r"(?<![^\W_])"
+    before = word_start = r"(?<![^\W_])"
+    if participant.isdigit():
+        before = rf"(?:^|{word_start}(?:sub|subject|participant)[-_]?)"
     return bool(re.search(rf"{before}{re.escape(participant)}(?![^\W_])", stem, re.IGNORECASE))
 
 
-def _same(first: Path, second: Path) -> bool:
+def _same_samples(first: Path, second: Path) -> bool:
     """Compare the samples, since renaming a recording rewrites its header."""
     largest = [
         max(recording_files(p), key=lambda file: file.stat().st_size) for p in (first, second)
@@ -203,7 +207,7 @@ def _stage(
     study: Study,
     source: Path,
     folder: SessionFolder,
-    room: Path,
+    scratch_dir: Path,
     events: FilePath | None,
 ) -> Path:
     """Check a recording and copy it to a scratch folder, with its events."""
@@ -219,14 +223,16 @@ def _stage(
                 f"{source} keeps samples in {file}, which its name does not lead to. Save the "
                 "recording again under one name, from the program that made it."
             )
-    copy = room / source.name
+    copy = scratch_dir / source.name
     if events := events or _events_beside(source, raw):
         table = read_events(Path(events), raw)
     for file in files:
-        (target := room / file.relative_to(source.parent)).parent.mkdir(parents=True, exist_ok=True)
+        (target := scratch_dir / file.relative_to(source.parent)).parent.mkdir(
+            parents=True, exist_ok=True
+        )
         with Path(shutil.copyfile(file, target)).open("rb+") as written:
             os.fsync(written.fileno())
-    copy_sidecars(source, room)
+    copy_sidecars(source, scratch_dir)
     if events:
         write_tsv(table, stored_events(copy))
     return copy
@@ -263,10 +269,10 @@ def _require_same_markers(
     from yoked.eeg.io.reading import open_recording, read_recording
     from yoked.eeg.io.triggers import find_triggers
 
-    stored = next((part for part in session_recordings(folder) if _same(path, part)), None)
+    stored = next((part for part in session_recordings(folder) if _same_samples(path, part)), None)
     if stored is None:  # it was given twice in this import
         return
-    if not events and not bids_events(path, has_markers=False) and _identical(path, stored):
+    if not events and not bids_events(path, has_markers=False) and _same_files(path, stored):
         return
     settings = _settings(study, folder)
     events = events or _events_beside(path, open_recording(path, settings))
@@ -291,19 +297,19 @@ def _store(
         eeg = folder.path / "eeg"
         copies = {path: copy for path, copy in staged.items() if offered[path] == folder}
         if replace and (earlier := session_recordings(folder)):
-            if len(earlier) == len(copies) and all(map(_identical, earlier, copies.values())):
+            if len(earlier) == len(copies) and all(map(_same_files, earlier, copies.values())):
                 continue
             (kept := _next_folder(folder.path / "replaced", "")).mkdir(parents=True)
             eeg.rename(kept / "eeg")
         eeg.mkdir(exist_ok=True)
         for path, copy in copies.items():
-            if not any(_same(copy, part) for part in session_recordings(folder)):
+            if not any(_same_samples(copy, part) for part in session_recordings(folder)):
                 copy.parent.rename(_next_folder(eeg, "part-"))
                 new.add(path)
     return new
 
 
-def _identical(first: Path, second: Path) -> bool:
+def _same_files(first: Path, second: Path) -> bool:
     """Compare every file of two recordings, markers and events included."""
     ones, others = recording_files(first), recording_files(second)
     return len(ones) == len(others) and all(
