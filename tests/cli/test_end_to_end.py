@@ -94,3 +94,10 @@ yoked.init({str(tmp_path)!r}, task="flicker").catalog.observers
 print([name for name in {HEAVY} if name in sys.modules])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
+
+
+def test_comparing_needs_a_model(yoked_command, tmp_path):
+    study = yk.init(tmp_path, task="orientation", fit={"models": []}, networks={"n_networks": 0})
+    yk.add_virtual_participants(study, "guessing", n_participants=1, n_trials=30)
+    done = yoked_command("compare", "--jobs", 1, cwd=tmp_path, fails=True)
+    assert "neither observers nor networks" in done.stderr

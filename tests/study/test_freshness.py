@@ -6,8 +6,15 @@ import pytest
 import yoked as yk
 from yoked.steps.compare import Compare
 from yoked.steps.fit import fit_study
+from yoked.steps.sessions import Sessions
 from yoked.steps.step import Analysis
-from yoked.study.freshness import describe_stale_results, stale_results, updating
+from yoked.study.freshness import (
+    describe_stale_results,
+    set_aside_stale_results,
+    stale_results,
+    updating,
+)
+from yoked.study.inputs import library_versions
 from yoked.study.plugins.starters import new_observer
 from yoked.study.store import add_trials
 from yoked.support.tsv import read_tsv
@@ -130,3 +137,41 @@ def test_new_figures_replace_old_ones_of_other_names(study):
         assert "out-of-date/figures/figure-01-old.svg" in stale(study)
         (figures / "figure-01-new.svg").touch()
     assert stale(study) == {f"out-of-date/{name}" for name in OF_PEOPLE}
+
+
+def edit(study, old, new):
+    path = study.root / "study.toml"
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
+    set_aside_stale_results(yk.Study.open(study.root))
+
+
+def test_a_hierarchical_fit_is_outdated_by_a_library_and_comes_back_with_it(study, monkeypatch):
+    (fit := study.results / "hierarchical" / "mine").mkdir(parents=True)
+    with monkeypatch.context() as upgraded:
+        upgraded.setitem(library_versions(), "pymc", "99")
+        with updating(study):
+            assert stale(study) == {"out-of-date/hierarchical/mine"}
+    with updating(study):
+        assert fit.exists()
+    assert not (study.results / "out-of-date").exists()
+
+
+def test_a_hierarchical_fit_comes_back_only_when_all_its_inputs_do(study):
+    (fit := study.results / "hierarchical" / "mine").mkdir(parents=True)
+    for old, new, is_current in [
+        ("n_starts = 3", "n_starts = 4", True),
+        ("n_draws = 1000", "n_draws = 50", False),
+        ("seed = 1", "seed = 2", False),
+        ("n_draws = 50", "n_draws = 1000", False),
+        ("seed = 2", "seed = 1", True),
+    ]:
+        edit(study, old, new)
+        assert fit.exists() == is_current
+
+
+def test_a_file_that_its_step_no_longer_writes_is_not_out_of_date_for_ever(study):
+    (study.results / "sessions.tsv").touch()
+    add_trials(study, person(study, "p3"))
+    assert Analysis(yk.Cohort.load(study))[Sessions] is None
+    assert not [name for name in stale(study) if "sessions" in name]

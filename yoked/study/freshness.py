@@ -159,8 +159,14 @@ def _outputs() -> Iterator[_Output]:
             yield _Output(f"{step.command} --simulated", patterns, inputs, step.is_costly)
 
 
+def _order_of_remaking(output: _Output) -> int:
+    """Put the report first, as its command remakes most, and fits before what rests on them."""
+    n_inputs = len(output.rests_on)
+    return -n_inputs if output.command.startswith("analyze") else n_inputs
+
+
 def _results(folder: Path) -> Iterator[tuple[Path, _Output]]:
-    for output in _outputs():
+    for output in sorted(_outputs(), key=_order_of_remaking):
         for pattern in output.patterns:
             yield from ((path, output) for path in sorted(folder.glob(pattern)))
 
