@@ -9,7 +9,7 @@ from yoked.sharing.merging.changes import Changes
 from yoked.study.folder import PILOT_FILE, PLANS_FOLDER, SessionFolder, Study
 from yoked.study.plans import MERGED_PILOT_NOTE, frozen_plan
 from yoked.study.storage.strays import plan_hash
-from yoked.support.files import copy_file, write_text
+from yoked.support.files import copy_file, read_text, write_text
 from yoked.support.folders import entries
 from yoked.support.names import listed
 
@@ -28,7 +28,7 @@ def join_plans(study: Study, other: Study, ids: Mapping[str, str], changes: Chan
     is_theirs_later = max(theirs, default=0) > max(ours, default=0)
     (lead, lead_ids), (rest, rest_ids) = reversed(sides) if is_theirs_later else sides
     marks = {
-        new: (lead.participant_folder(name, simulated=False) / PILOT_FILE).read_text("utf-8")
+        new: read_text(lead.participant_folder(name, simulated=False) / PILOT_FILE, max_mb=1)
         for name in lead.pilots
         if (new := lead_ids.get(name))
     }
@@ -39,7 +39,7 @@ def join_plans(study: Study, other: Study, ids: Mapping[str, str], changes: Chan
         late |= _before_the_plan(lead, rest, unknown, changes)
     for name, note in (dict.fromkeys(late, MERGED_PILOT_NOTE) | marks).items():
         path = study.participant_folder(name, simulated=False) / PILOT_FILE
-        if not path.exists() or (is_theirs_later and path.read_text("utf-8") != note):
+        if not path.exists() or (is_theirs_later and read_text(path, max_mb=1) != note):
             changes.do(write_text, path, note)
     # Plans come last: until they are here, a merge that is run again finds the same pilots.
     for path in sorted(entries(other.root / PLANS_FOLDER), key=lambda p: p in theirs.values()):
