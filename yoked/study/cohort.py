@@ -12,6 +12,7 @@ from yoked.core.ranges import check_ranges
 from yoked.core.table import is_scored
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN
+from yoked.report.wording import counted
 from yoked.study.cache import CachedJobs
 from yoked.study.designs import Design, differing_fields, session_designs, stated
 from yoked.study.exclusions import apply_exclusions
@@ -53,8 +54,8 @@ class Cohort:
     ) -> "Cohort":
         """Take the study's people; failing those, its pilots; failing those, simulated ones.
 
-        Asking for pilots or simulated participants ahead of their turn puts their results in a
-        folder of their own.
+        If `pilots` or `simulated` asks for another group than that, its results go to a folder of
+        their own.
         """
         if simulated and pilots:
             raise YokedError("Choose either the pilots or the simulated participants.")
@@ -64,7 +65,9 @@ class Cohort:
         everybody, usual = load_trials(study), "simulated"
         if len(everybody):
             usual = "pilots" if everybody["participant"].isin(study.pilots).all() else "people"
-        wanted = "simulated" if simulated else "pilots" if pilots else usual
+        wanted = usual
+        if simulated or pilots:
+            wanted = "simulated" if simulated else "pilots"
         simulated, pilots = wanted == "simulated", wanted == "pilots"
         if simulated:
             everybody = load_trials(study, simulated=True)
@@ -88,6 +91,7 @@ class Cohort:
         return cohort
 
     def _as_it_was_run(self, doubtful: Sequence[SessionFolder]) -> "Cohort":
+        """Give the cohort the designs that its sessions had. `doubtful` ones recorded none."""
         trials, folders = self.trials, self.session_folders
         every = session_designs(self.study, _folders_of(trials, folders))
         if not every:
@@ -227,4 +231,4 @@ def _design_notes(
 
 
 def _counted(sessions: Sequence[SessionFolder]) -> str:
-    return "1 stored session" if len(sessions) == 1 else f"{len(sessions)} stored sessions"
+    return counted(len(sessions), "stored session")
