@@ -4,7 +4,7 @@ import mne
 import numpy as np
 import pytest
 
-from benchmarks.bench_eeg import write_recording
+from tests.eeg.comparison import write_recording
 from yoked import YokedWarning
 from yoked.eeg import filter_recording, fit_cleaning, read_recording, without_drift
 

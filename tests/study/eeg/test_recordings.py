@@ -7,7 +7,7 @@ import pytest
 from scipy.io import loadmat, savemat
 
 import yoked as yk
-from tests.eeg import vendor_files
+from tests.eeg.io import vendor_files
 from yoked import YokedError
 from yoked.core.schedule import draw_schedule
 from yoked.eeg import find_triggers, log_session, read_recording, simulate_recording

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from yoked.eeg.measures.wavelets import Array, decibels
+from yoked.eeg.arrays import Array, Mask
+from yoked.eeg.measures.wavelets import decibels
 from yoked.stats.permutation import relabellings, smallest_p
 
 
@@ -22,7 +23,7 @@ class BlockTest(NamedTuple):
     smallest_p: float
 
 
-def contrast_db(power: Array, is_level: NDArray[np.bool_], is_versus: NDArray[np.bool_]) -> float:
+def contrast_db(power: Array, is_level: Mask, is_versus: Mask) -> float:
     """Return one person's effect: the ratio of two conditions' mean power, in dB."""
     if not (is_level.any() and is_versus.any()):
         return np.nan
@@ -81,7 +82,7 @@ def block_test(
     return BlockTest(float(p), len(units), smallest_p(signs))
 
 
-def is_within_blocks(has_level: NDArray[np.bool_], has_versus: NDArray[np.bool_]) -> bool:
+def is_within_blocks(has_level: Mask, has_versus: Mask) -> bool:
     """Say whether most blocks hold both conditions."""
     return bool((has_level & has_versus).sum() > (has_level ^ has_versus).sum())
 

@@ -6,8 +6,8 @@ import mne
 import numpy as np
 import pytest
 
-from tests.eeg import vendor_files as files
-from tests.eeg.vendor_files import CUT, EVENTS, MICROVOLTS, N_SAMPLES, NAMES, RATE_HZ
+from tests.eeg.io import vendor_files as files
+from tests.eeg.io.vendor_files import CUT, EVENTS, MICROVOLTS, N_SAMPLES, NAMES, RATE_HZ
 from yoked import YokedError, YokedWarning
 from yoked.eeg import EegSettings, filter_recording, find_triggers, read_recording
 from yoked.eeg.io.annotations import segments

@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import bench_eeg, eeg_plain_mne
+from tests.eeg import comparison, plain_mne
 from yoked import YokedError
 from yoked.eeg import (
     EegSettings,
@@ -32,11 +32,11 @@ def epochs_of(data_uv, names=("Fz", "Pz"), *, tmin=-1, **columns):
 def test_the_whole_pipeline_agrees_with_plain_mne(simulated_file, monkeypatch):
     # Both ICAs run until they settle, or where each happened to stop would count as disagreement.
     monkeypatch.setattr("yoked.eeg.cleaning.components._TOLERANCE", 1e-9)
-    monkeypatch.setattr(eeg_plain_mne, "ICA_TOLERANCE", 1e-9)
+    monkeypatch.setattr(plain_mne, "ICA_TOLERANCE", 1e-9)
     # Two minutes cannot settle 20 components, in MNE either; five they can.
-    ours = bench_eeg.with_yoked(simulated_file, n_components=5)
-    theirs = eeg_plain_mne.tuned(simulated_file, bench_eeg.CODES, n_components=5)
-    assert max(bench_eeg.largest_differences(ours, theirs)) < 0.01
+    ours = comparison.with_yoked(simulated_file, n_components=5)
+    theirs = plain_mne.tuned(simulated_file, comparison.CODES, n_components=5)
+    assert max(comparison.largest_differences(ours, theirs)) < 0.01
 
 
 @pytest.mark.parametrize("rate_hz", [125, 512])

@@ -10,12 +10,12 @@ import pytest
 import tomlkit
 
 import yoked as yk
-from benchmarks.check_eeg_effects import (
+from tests.eeg.simulated_studies import (
     LOCKED_BLINKS,
     NO_EFFECT,
     UNCLEANED,
     analysed,
-    shortcut_spreads,
+    power_model_spreads,
     simulated_study,
     spreads,
 )
@@ -88,9 +88,9 @@ def test_planted_effects_survive_every_artefact(flicker, tmp_path):
     assert not result.ssvep["mains"].any()
 
 
-def test_the_shortcut_has_the_pipelines_trial_spread(flicker):
+def test_the_power_model_has_the_pipelines_trial_spread(flicker):
     for band in ("alpha", "theta"):
-        drawn = shortcut_spreads(flicker[1].trials, band, n_studies=10)["trial SD"].mean()
+        drawn = power_model_spreads(flicker[1].trials, band, n_studies=10)["trial SD"].mean()
         assert spreads(flicker[1].trials, f"{band}_db")["trial SD"] == pytest.approx(
             drawn, rel=0.12
         )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.check_eeg_null import pairing_errors
+from tests.eeg.alignment.faulty_sessions import pairing_errors
 from yoked import YokedError, YokedWarning
 from yoked.core.triggers import counter_code
 from yoked.eeg import Triggers, align

@@ -22,19 +22,19 @@ ICA_TOLERANCE = 1e-4
 
 
 def tuned(path, codes, n_components=20):
-    """Thin before every costly step, clean only the epochs, and free what is no longer needed."""
+    """Decimate before every costly step, clean only the epochs, and free what is no longer needed."""
     with mne.use_log_level("error"):
         raw, events = _read(path, codes)
         step = round(raw.info["sfreq"] / 128)
         info = mne.create_info(raw.ch_names, raw.info["sfreq"] / step, raw.get_channel_types())
-        thinned = np.empty((len(raw.ch_names), -(-raw.n_times // step)))
-        for row, channel in enumerate(thinned):
+        decimated = np.empty((len(raw.ch_names), -(-raw.n_times // step)))
+        for row, channel in enumerate(decimated):
             channel[:] = raw.get_data([row])[0, ::step]
         epochs = mne.Epochs(raw, events, tmin=-1, tmax=2, baseline=None, decim=step, preload=True)
         del raw
-        steady = mne.io.RawArray(thinned, info).set_montage("colin27_1005")
+        steady = mne.io.RawArray(decimated, info).set_montage("colin27_1005")
         ica = _fit_ica(steady.filter(1, None, picks="all"), epochs.info, n_components, decim=2)
-        del steady, thinned
+        del steady, decimated
         ica.apply(epochs.set_eeg_reference()).interpolate_bads().pick("eeg").drop_bad(REJECT)
 
         result, rate = {"kept": epochs.selection}, epochs.info["sfreq"]
