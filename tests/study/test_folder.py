@@ -4,6 +4,7 @@ import yoked as yk
 from yoked.experiments import Flicker
 from yoked.models import LearnedPrior, Signal
 from yoked.steps.compare import Compare
+from yoked.steps.report import Report
 from yoked.steps.step import Analysis
 from yoked.study.settings import settings_type
 
@@ -89,7 +90,7 @@ def test_sessions_with_only_the_needed_columns_are_analysed_beside_full_ones(
     for name in ("full.csv", "bare.csv"):
         yk.import_files(study, [tmp_path / name])
     analysis = Analysis(yk.Cohort.load(study))
-    assert analysis.sections()
+    assert Report(analysis).all_sections()
     n_people = analysis[Compare].table.query("level == 'all'").groupby("measure")["n_participants"]
     assert n_people.min()["agreement"] == 3
     assert set(analysis[Compare].table.query("measure == 'effect'")["n_participants"]) == {2}
