@@ -1,4 +1,4 @@
-"""Adam: what it remembers of a network, and its update in NumPy.
+"""Adam: the state and the trials that it works on, and its update in NumPy.
 
 torch's own optimisers resume from the same state (see `autograd`), and so does the rate kernel.
 """

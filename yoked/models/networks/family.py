@@ -83,7 +83,7 @@ class Trainer(ABC, Generic[AnyFamily]):
     def train_round(
         self, states: Sequence[TrainingState], rngs: Sequence[np.random.Generator]
     ) -> tuple[list[TrainingState], NDArray[np.float64]]:
-        """Make `UPDATES_A_ROUND` updates. Return the states, and each's mean loss and accuracy."""
+        """Make `UPDATES_A_ROUND` updates. Return the states, and rows of mean loss and accuracy."""
 
     def meets_stop_rule(self, state: TrainingState, rng: np.random.Generator) -> bool:
         """Say whether a network is done. By default, it is once it has had every update."""

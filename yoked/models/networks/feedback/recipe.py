@@ -54,8 +54,9 @@ class FeedbackRecipe(Family):
         size = self.size if self.preset in PRESETS else PRESETS["small"]
         return {
             "preset must be 'small' or 'paper'": self.preset in PRESETS,
-            "variant must be 'modulated', 'unmodulated' or 'feedforward'": self.variant
-            in ("modulated", "unmodulated", "feedforward"),
+            "variant must be 'modulated', 'unmodulated' or 'feedforward'": (
+                self.variant in ("modulated", "unmodulated", "feedforward")
+            ),
             f"n_updates must be 0 or more, and a multiple of {UPDATES_A_ROUND}": (
                 size.n_updates >= 0 and not size.n_updates % UPDATES_A_ROUND
             ),

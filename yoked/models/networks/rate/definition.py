@@ -40,17 +40,15 @@ class RateModule(Stack):
         sets the starting state.
         """
         shortest, longest = self.tau_steps
-        leak = 1 / (
-            shortest + (longest - shortest) * self.stacked("time_logits").sigmoid()[:, None]
-        )
+        share = self.stacked("time_logits").sigmoid()[:, None]
+        leak = 1 / (shortest + (longest - shortest) * share)
         recurrent = self.recurrent_weights().mT
         drives = inputs.flatten(3) @ self.stacked("input_weights").mT[:, None]
-        perturbations = self.noise_sd * noise[:, :, 1:]
+        jitters = self.noise_sd * noise[:, :, 1:]
         state = START_SD * noise[:, :, 0]
         rates = [state.sigmoid()]
-        for drive, perturbation in zip(drives.unbind(2), perturbations.unbind(2), strict=True):
-            state = torch.lerp(state, torch.baddbmm(drive, rates[-1], recurrent), leak)
-            state = state + perturbation
+        for drive, jitter in zip(drives.unbind(2), jitters.unbind(2), strict=True):
+            state = torch.lerp(state, torch.baddbmm(drive, rates[-1], recurrent), leak) + jitter
             rates.append(state.sigmoid())
         outputs = torch.stack(rates[1:], 2) @ self.stacked("output_weights").mT[:, None]
         return outputs + self.stacked("output_bias")[:, None, None]

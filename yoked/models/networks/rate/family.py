@@ -47,14 +47,13 @@ class RateNetwork(RecurrentNetwork):
 
     def _rules(self) -> dict[str, bool]:
         shortest, longest = self.tau_s
+        are_scales_valid, is_stable = self.gain > 0 and self.unit_noise >= 0, self.dt <= shortest
         return super()._rules() | {
             "p_excitatory must be from 0 to 1": 0 <= self.p_excitatory <= 1,
             "p_connection must be above 0 and at most 1": 0 < self.p_connection <= 1,
-            "gain must be above 0, and unit_noise at least 0": self.gain > 0
-            and self.unit_noise >= 0,
+            "gain must be above 0, and unit_noise at least 0": are_scales_valid,
             "tau_s must be the shortest, then the longest": shortest <= longest,
-            f"dt cannot exceed the shortest time constant in tau_s, {shortest:g} s": self.dt
-            <= shortest,
+            f"dt cannot exceed the shortest time constant in tau_s, {shortest:g} s": is_stable,
             "loss must be 'squared' or 'root'": self.loss in ("squared", "root"),
         }
 

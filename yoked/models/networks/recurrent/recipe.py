@@ -75,8 +75,9 @@ class RecurrentRecipe(Family):
                 isinstance(count, int | np.integer) and 1 <= count <= 5000 for count in counts
             ),
             "dt must be at least 0.0005 s": self.dt >= 0.0005,
-            "expectation must be 'tracked', 'learning' or 'none'": self.expectation
-            in ("tracked", "learning", "none"),
+            "expectation must be 'tracked', 'learning' or 'none'": (
+                self.expectation in ("tracked", "learning", "none")
+            ),
             "rates must be above 0 and at most 1": all(0 < rate <= 1 for rate in rates),
             "threshold must be above 0": self.threshold > 0,
             "non_decision_s cannot be negative": self.non_decision_s >= 0,

@@ -29,7 +29,7 @@ from yoked.models.networks.rate.kernel.sparse_product import (
     product,
 )
 
-INLINED_DIGEST = "0a6af81a7aaf"
+INLINED_DIGEST = "ea2d2cc82b7e"
 """Of the files inlined here. numba's cache watches this file alone, so a test keeps it current."""
 
 f32 = np.float32
