@@ -80,7 +80,7 @@ def watch(study: Study, *, every_s: float = 1.0) -> Iterator[str]:
         time.sleep(every_s)
         folder = _running(study)
     yield f"Following session {folder.session} of {folder.participant}."
-    n_seen = size = None
+    n_seen, size = None, -1
     while True:
         # Asked before reading, so that the last trials are not missed.
         running = is_claimed(study, folder.participant)
