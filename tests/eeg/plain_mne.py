@@ -22,7 +22,7 @@ ICA_TOLERANCE = 1e-4
 
 
 def tuned(path, codes, n_components=20):
-    """Decimate before every costly step, clean only the epochs, and free what is no longer needed."""
+    """Decimate before every costly step, clean only the epochs, and free memory early."""
     with mne.use_log_level("error"):
         raw, events = _read(path, codes)
         step = round(raw.info["sfreq"] / 128)

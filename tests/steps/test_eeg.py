@@ -116,13 +116,14 @@ def test_every_trial_has_a_row_with_measures_or_a_reason(flicker):
     np.testing.assert_allclose(listed.set_index("condition")["theta_db"][means.index], means)
 
 
-def test_the_report_and_the_quality_pages(flicker):
+def test_the_report_and_the_quality_pages(flicker, tmp_path):
     cohort, result = flicker
     html, found = page(cohort, result)
     assert sum(isinstance(b, FigureBlock) for section in found for b in section.blocks) == 6
     for words in ("planted", "no cluster can reach", "inside the flicker", "surprise"):
         assert words in html
     assert not list(cohort.results.glob("eeg/quality/*"))
+    cohort = Cohort.load(yk.Study.open(shutil.copytree(cohort.study.root, tmp_path / "copy")))
     step = Eeg(Analysis(cohort))
     assert "under results/eeg/quality." in step.sections(step.result)[-1].blocks[0]
     assert len(list(cohort.results.glob("eeg/quality/sub-sim00?.html"))) == 3
