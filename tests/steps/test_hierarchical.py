@@ -60,11 +60,11 @@ def test_a_study_is_sampled_stored_and_reported(tmp_path, monkeypatch):
     assert sum(isinstance(block, FigureBlock) for block in blocks) == 2
 
     toml = study.root / "study.toml"
-    toml.write_text(toml.read_text().replace("n_draws = 600", "n_draws = 600\nn_starts = 2"))
+    toml.write_text(toml.read_text().replace("n_starts = 3", "n_starts = 2"))
     study = Study.open(study.root)
     assert study.settings.fit.n_starts == 2
     assert stored_fits(Cohort.load(study))["signal"].diagnostics == fit.diagnostics
-    for old, new in (("n_draws = 600", "n_draws = 500"), ("n_starts = 2", "lapses = true")):
+    for old, new in (("n_draws = 600", "n_draws = 500"), ("lapses = false", "lapses = true")):
         copy = shutil.copytree(study.root, tmp_path / new)
         (copy / "study.toml").write_text(toml.read_text().replace(old, new))
         assert stored_fits(Cohort.load(Study.open(copy))) == {"signal": None}
