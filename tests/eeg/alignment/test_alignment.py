@@ -110,6 +110,14 @@ def test_samples_lost_without_a_mark_misplace_no_trial():
     assert n_accepted > 75
 
 
+def test_a_loss_of_whole_intervals_is_refused_where_the_codes_show_it():
+    onsets, codes = 2.0 * np.arange(1, 101), session()[1]
+    codes[90:] = [21, 21, 21, 21, 22, 21, 22, 21, 22, 21]
+    # Trial 90 is lost, and the next three triggers each fit the trial before their own.
+    with pytest.raises(YokedError, match="whole number of trials"):
+        align(heard(onsets[:-1], np.delete(codes, 90)), codes, onsets)
+
+
 def test_the_trial_that_holds_a_loss_is_left_out_aloud():
     onsets, codes = session()
     with pytest.warns(YokedWarning, match="loses samples"):

@@ -179,6 +179,12 @@ def _accept(
             )
     is_trusted = _trusted(best, recorded, expected_s, is_inside, gate_s)
     kept = is_trusted[best.rows]
+    if not kept.all() and _lost_whole_intervals(best, recorded, expected_s, gate_s):
+        raise YokedError(
+            "Some triggers come at the times of trials with other codes, as when an amplifier "
+            "loses samples for a whole number of trials. Where that began cannot be told. Save "
+            "what came before and after as files of their own, and give both."
+        )
     return Match(
         run.indices[best.rows[kept]],
         recorded.indices[best.triggers[kept]],
@@ -187,6 +193,13 @@ def _accept(
         (best.slope - 1) * 1e6,
         int((~kept).sum()),
     )
+
+
+def _lost_whole_intervals(line: _Line, recorded: Events, expected_s: Array, gate_s: float) -> bool:
+    """Say whether most unpaired triggers come exactly when some trial was due."""
+    unpaired_s = np.delete(recorded.times, line.triggers)
+    n_on_time = np.sum(np.abs(unpaired_s[:, None] - expected_s).min(axis=1) <= gate_s)
+    return bool(n_on_time >= 2 and n_on_time > len(unpaired_s) / 2)
 
 
 def _is_complete(line: _Line, run: Events, recorded: Events) -> bool:
