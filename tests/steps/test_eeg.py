@@ -328,3 +328,23 @@ def test_a_session_is_timed_by_the_design_that_it_had(flicker, tmp_path):
     found = recorded_session(edited, edited.session_folders(simulated=True)[0], cohort.trials)
     assert n_changed == 1
     assert found.task.target_s == cohort.task.target_s != edited.task.target_s
+
+
+def test_sessions_of_two_designs_are_each_timed_by_their_own(tmp_path):
+    study = init(tmp_path / "s", task="orientation", seed=1)
+    fixations_s = {"p1": 0.5, "p2": 0.9}
+    for participant, fixation_s in fixations_s.items():
+        path = study.root / "study.toml"
+        text = path.read_text(encoding="utf-8")
+        text = re.sub(r"(?m)^(# )?fixation_s =.*", f"fixation_s = {fixation_s}", text)
+        path.write_text(text, encoding="utf-8")
+        study = yk.Study.open(study.root)
+        trials = yk.simulate(study.task, LearnedPrior(), seed=1, n_trials=20)
+        add_trials(study, trials := trials.assign(participant=participant))
+        simulate_recordings(study, trials, rate_hz=100, artefacts=NO_ARTEFACTS)
+    cohort = Cohort.load(study)
+    assert len(cohort.designs) == 2
+    for folder in cohort.session_folders:
+        _, table, _ = recorded_session(cohort.study, folder, cohort.trials).align()
+        assert (table["trigger"] == "matched").all()
+        np.testing.assert_allclose(table["start_s"], -fixations_s[folder.participant])
