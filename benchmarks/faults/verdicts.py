@@ -1,5 +1,6 @@
 """What must hold after a fault, or after two commands at once."""
 
+import json
 import os
 import re
 import shutil
@@ -29,6 +30,10 @@ def _contents(path: Path) -> bytes:
         return rows.to_csv(header=False).encode()
     if path.name == "import.toml":
         return b"\n".join(sorted(path.read_bytes().splitlines()))
+    if path.name == "withdrawn.json":  # the salt is random, and so are the hashes of IDs
+        record = json.loads(path.read_bytes())
+        entries = [each | {"salt": "", "ids": len(each["ids"])} for each in record["entries"]]
+        return json.dumps(record | {"entries": entries}).encode()
     return re.sub(rb"\d{4}-\d\d-\d\dT[\d:+]+", b"", path.read_bytes())
 
 
