@@ -6,12 +6,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from yoked.sharing.preregistration import draft_preregistration
 
 import yoked as yk
 from yoked.models import Signal
 from yoked.sharing.bids.dataset import subject_labels
+from yoked.sharing.freeze import draft_preregistration
 from yoked.study.enrolment.participants import enrol, read_participants
+from yoked.study.plans import FrozenPlan
 from yoked.support.tsv import read_tsv
 
 MARKUP = "<script>alert(1)</script>"
@@ -62,7 +63,7 @@ def test_markup_is_shown_and_not_run(study):
     for page in pages:
         assert not re.search(r"<(script>alert|img src=x|svg onload|em>\$)", page.read_text("utf-8"))
     assert html.escape(MARKUP) in (study.results / "report.html").read_text("utf-8")
-    draft = draft_preregistration(study, "hash", "today", n_pilots=0)
+    draft = draft_preregistration(study, FrozenPlan({}, "hash", "today", "0", 0, 0))
     assert r"\_a\_ \& b" in draft
 
 

@@ -53,7 +53,7 @@ def freeze(study: Study) -> tuple[FrozenPlan, Path]:
         )
         folder, number = study.root / PLANS_FOLDER, last + 1
         draft = folder / f"preregistration-{number}.md"
-        write_text(draft, _draft_preregistration(study, plan))
+        write_text(draft, draft_preregistration(study, plan))
         for person in people:
             write_text(study.participant_folder(person, simulated=False) / PILOT_FILE, _PILOT_NOTE)
         write_text(folder / f"plan-{number}.json", json.dumps(asdict(plan), indent=2) + "\n")
@@ -61,7 +61,7 @@ def freeze(study: Study) -> tuple[FrozenPlan, Path]:
     return plan, draft
 
 
-def _draft_preregistration(study: Study, plan: FrozenPlan) -> str:
+def draft_preregistration(study: Study, plan: FrozenPlan) -> str:
     """Return Markdown in which all that yoked knows is filled in, and the rest is asked for."""
     has_power = (study.results / "power" / "power.tsv").exists()
     power = " A power analysis is in results/power/report.html." if has_power else ""
