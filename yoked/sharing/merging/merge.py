@@ -86,7 +86,9 @@ def _join_sessions(
 ) -> tuple[list[SessionFolder], list[SessionFolder]]:
     """Return the sessions that will be new, and those that will change."""
     ours = {(f.participant, f.session): f for f in study.session_folders(simulated=False)}
-    misfiled, added, updated = _misfiled(study), [], []
+    misfiled = _misfiled(study)
+    added: list[SessionFolder] = []
+    updated: list[SessionFolder] = []
     session_changes = Changes(notes=changes.notes, conflicts=changes.conflicts)
     sessions = copy.session_folders(simulated=False)
     withdrawn = {
