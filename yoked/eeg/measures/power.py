@@ -67,7 +67,7 @@ def band_power(
             continue
         baselines = _total_and_induced(epochs, by, band, time_grid(settings.baseline_s), settings)
         pooled = [
-            np.nanmean(each.trials) if np.isfinite(each.trials).any() else np.nan
+            float(np.nanmean(each.trials)) if np.isfinite(each.trials).any() else np.nan
             for each in baselines
         ]
         add_mean(f"{name}_baseline_db", epochs, baselines[0], pooled[0])

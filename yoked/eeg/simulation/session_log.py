@@ -28,7 +28,7 @@ def log_session(task: Task, trials: pd.DataFrame, rng: np.random.Generator) -> S
 
     A model with no clock gets response times drawn around 0.65 s, whatever the condition.
     """
-    rows, sent, now_s, block = [], [], 0.0, None
+    rows, sent, now_s, previous_block = [], [], 0.0, None
     for trial in trials.to_dict("records"):
         choice = None if pd.isna(trial.get("choice")) else trial["choice"]
         events = list(task.timeline(trial))
@@ -39,8 +39,9 @@ def log_session(task: Task, trials: pd.DataFrame, rng: np.random.Generator) -> S
             whole = trial_timing(events)
             open_s = whole.start_s + event_onsets(events)[-1] - whole.opens_s
             response_time = min(rng.lognormal(np.log(0.65), 0.25), 0.95 * open_s)
-        previous_block, block = block, trial.get("block", 1)
+        block = trial.get("block", 1)
         if block != previous_block:
+            previous_block = block
             now_s += _BREAK_S
             sent.append((now_s - 0.1, block_code(int(block))))
         sent.append((now_s - 0.05, counter_code(trial["trial"])))
