@@ -43,8 +43,7 @@ def find_bad_channels(
 
 def outlier_factors(distances: Array, n_neighbours: int) -> Array:
     """Return the local outlier factor: how much denser a point's neighbours lie than it does."""
-    distances = distances + np.diag(np.full(len(distances), np.inf))
-    neighbours = np.argsort(distances, axis=1)[:, :n_neighbours]
-    nearest = np.take_along_axis(distances, neighbours, axis=1)
-    densities = 1 / (np.maximum(nearest, nearest[neighbours, -1]).mean(axis=1) + 1e-15)
-    return densities[neighbours].mean(axis=1) / densities
+    from sklearn.neighbors import LocalOutlierFactor  # slow to import, and small caps do without
+
+    fitted = LocalOutlierFactor(n_neighbours, metric="precomputed").fit(distances)
+    return -fitted.negative_outlier_factor_
