@@ -16,8 +16,6 @@ from yoked.core.jobs import Record
 from yoked.core.trials import Trials
 from yoked.experiments import SixStimuli
 from yoked.experiments.six_stimuli import N_STIMULI, SAMPLE_S
-from yoked.log_posterior.errors import YokedWarning
-from yoked.log_posterior.seeds import derive_rng, derive_seed
 from yoked.models.networks.participants import Networks
 from yoked.models.networks.rate.family import RateNetwork
 from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
@@ -30,6 +28,8 @@ from yoked.replications.papers.expectation.recipe import (
     TWO_FREQUENT,
 )
 from yoked.stats.permutation import Array
+from yoked.support.errors import YokedWarning
+from yoked.support.seeds import derive_rng, derive_seed
 
 P_GO = {"expected": 0.8, "neutral": 1 / 6, "unexpected": 0.04}
 """The first stimulus's share in each test environment. The last is ours."""
