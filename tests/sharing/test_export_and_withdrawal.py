@@ -188,7 +188,9 @@ def test_where_a_disk_ignores_case_nobody_else_is_withdrawn(study, monkeypatch):
         yk.withdraw(study, "ZQ41")
 
 
-@pytest.mark.parametrize("step", ["remove_from_settings", "_log", "_exists_as_spelled"])
+@pytest.mark.parametrize(
+    "step", ["remove_from_settings", "_record_withdrawal", "_exists_as_spelled"]
+)
 def test_an_interrupted_withdrawal_is_finished_and_logged_once(study, monkeypatch, step):
     real, n_calls = getattr(withdrawal, step), []
 
