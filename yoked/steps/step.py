@@ -72,6 +72,14 @@ class Step(Generic[Result]):
         """Describe what was done, as text by the heading of its paragraph."""
         return {}
 
+    def scores(self) -> pd.DataFrame | None:
+        """Score its models of choices on the folds of `session_folds`, for ``scores.tsv``.
+
+        A row for each `participant` and `model` holds `n_trials`, and the `held_out_log_likelihood`
+        of the choices alone, summed over them. None means that it scored no model.
+        """
+        return None
+
     def omissions(self) -> Iterable[str]:
         """Name what the study asks for and could not be done, each with its reason."""
         return ()
