@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
@@ -36,6 +37,9 @@ class FigureBlock:
     source: pd.DataFrame
     measured: bool = False
     """True for real data in a report that is otherwise simulated."""
+    opens: bool = False
+    """Offers it for the first screen, where a task's first such figure goes. Keep it wide and low
+    (about 8 by 2.4 inches), with a caption of two lines."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +60,43 @@ class Caution:
 Block = str | FigureBlock | TableBlock | Caution
 
 
+class Priority(IntEnum):
+    """A finding's claim to a place on the first screen. The lowest number comes first."""
+
+    NOTICE = 0
+    """What was not done, or not as planned. It is never left off."""
+    EFFECT = 1
+    """The test that the study was run for."""
+    VERDICT = 2
+    """Which model explains the data."""
+    COMPARISON = 3
+    """How near the models come to the participants."""
+    RESULT = 4
+    """Any other answer, which opens the report if there is room."""
+    DETAIL = 5
+    """It stays in its section."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One plain sentence, and what a reader must know so as not to make too much of it."""
+
+    text: str
+    caution: str = ""
+    priority: Priority = Priority.RESULT
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.caution}".strip()
+
+
 @dataclass(frozen=True)
 class Section:
-    """A heading and its blocks. Its `findings`, in plain sentences, also open the report."""
+    """A heading, its findings and its blocks. The foremost findings also open the report."""
 
     title: str
     blocks: Sequence[Block]
-    findings: Sequence[str] = ()
+    findings: Sequence[Finding | str] = ()
+    """A plain string is a `Finding` with no caution."""
     part: str = ""
     """A heading that consecutive sections share, in a page with several parts."""
 
@@ -134,7 +168,7 @@ def _image(files: Record) -> dict[str, Any]:
 
 def _texts(sections: Sequence[Section]) -> Iterator[str]:
     for section in sections:
-        yield from section.findings
+        yield from map(str, section.findings)
         for block in section.blocks:
             match block:
                 case TableBlock(table, caption):

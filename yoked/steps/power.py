@@ -128,7 +128,7 @@ def write_planning_page(
             sections=sections,
             figures=scratch / "figures",
         )
-    return Written(out / page.name, [each for section in sections for each in section.findings])
+    return Written(out / page.name, [str(each) for s in sections for each in s.findings])
 
 
 def _write(
