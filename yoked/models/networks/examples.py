@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.core.encoding import Encoding
+from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.schedule import complete_schedule
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
@@ -88,9 +88,23 @@ def tracked_priors(answers: NDArray[np.intp], n_choices: int, rate: float) -> ND
     >>> tracked_priors(np.array([0, NO_CHOICE, 1]), 2, 0.5).tolist()
     [[0.5, 0.5], [0.75, 0.25], [0.75, 0.25]]
     """
-    outcomes = np.vstack([np.eye(n_choices), np.full(n_choices, np.nan)])[answers[:-1]]
-    history = pd.DataFrame(np.vstack([np.full(n_choices, 1 / n_choices), outcomes]))
-    return history.ewm(alpha=rate, adjust=False, ignore_na=True).mean().to_numpy()
+    from scipy.signal import lfilter
+
+    is_known, even = answers != NO_CHOICE, 1 / n_choices
+    outcomes = np.eye(n_choices)[answers[is_known]] - even
+    after = lfilter([rate], [1, rate - 1], outcomes, axis=0)
+    return even + np.vstack([np.zeros(n_choices), after])[is_known.cumsum() - is_known]
+
+
+def as_log_priors(priors: NDArray[np.float64]) -> FloatArray:
+    """Return priors as a network gets them: logs about their mean, within the trained range."""
+    logs = np.log(np.maximum(priors, EVEN_SHARE / priors.shape[1]), dtype=np.float32)
+    return logs - logs.mean(axis=1, keepdims=True)
+
+
+def with_answers(trials: Trials) -> Trials:
+    """Give a table that lacks the answers a blank column of them, which an encoding reads."""
+    return trials if "answer" in trials else trials.with_columns(answer=np.full(len(trials), ""))
 
 
 def encode_session(
@@ -102,9 +116,7 @@ def encode_session(
     rows: slice | NDArray[np.intp] = slice(None),
 ) -> Encoding:
     """Encode rows of a session. Where an answer is unknown, nothing is tracked or learned."""
-    if "answer" not in trials:
-        trials = trials.with_columns(answer=np.full(len(trials), ""))
-    priors = None
+    trials, priors = with_answers(trials), None
     if network.expectation == "tracked":
         priors = tracked_priors(trials.answer_index, len(task.choices), network.prior_rate)[rows]
     examples = encode(task, network, trials.take(rows), priors, noise, rng)
@@ -124,10 +136,12 @@ def encode(
     examples = task.encode(trials, dt=network.dt, noise=noise, rng=rng)
     if problem := examples.problem(len(trials)):
         raise YokedError(f"The encode method of '{task.name}' {problem}.")
-    if priors is None:
-        return examples
-    logs = np.log(np.maximum(priors, EVEN_SHARE / priors.shape[1]), dtype=np.float32)
+    return examples if priors is None else with_prior(examples, as_log_priors(priors))
+
+
+def with_prior(examples: Encoding, log_priors: FloatArray) -> Encoding:
+    """Add an input for each choice, which holds its log prior throughout the trial."""
     stimulus = examples.inputs.reshape(*examples.inputs.shape[:2], -1)
-    held = np.repeat((logs - logs.mean(axis=1, keepdims=True))[:, None], stimulus.shape[1], axis=1)
+    held = np.repeat(log_priors.astype(np.float32)[:, None], stimulus.shape[1], axis=1)
     inputs = np.concatenate([stimulus, held], axis=2)
-    return replace(examples, inputs=inputs, n_standing=examples.n_standing + priors.shape[1])
+    return replace(examples, inputs=inputs, n_standing=examples.n_standing + log_priors.shape[1])

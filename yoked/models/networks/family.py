@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from yoked.core.encoding import FloatArray
 from yoked.core.jobs import one_thread
 from yoked.core.model import Twin
 from yoked.core.task import Task
@@ -149,6 +150,28 @@ class TrainedNetwork(ABC):
     @abstractmethod
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Answer one session in order."""
+
+    @property
+    def expectation(self) -> str:
+        """What carries history: 'tracked' (a prior among its inputs), 'learning' or 'none'."""
+        return "none"
+
+    @abstractmethod
+    def evidence(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray:
+        """Return its support for each choice in the response window: (trials, steps, choices).
+
+        This is all that fitting a twin needs. It is the same on every call: the units have no
+        noise, the senses have `input_noise` from a fixed seed, and nothing is learned. A network
+        that tracks a prior gets `log_priors` (trials, choices) as that input, or else zeros.
+        """
+
+    def response_times(
+        self, evidence: FloatArray, choices: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        """Return the time that it takes to reach these choices on this evidence; NaN if untimed."""
+        return np.full(len(choices), np.nan)
 
     def with_noise(self, input_noise: float) -> Self:
         """Return the same network with more or less sensory noise."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr
+from scipy.special import entr, softmax
 
 from yoked.core.encoding import FloatArray
 from yoked.core.task import Task
@@ -45,8 +45,23 @@ class TrainedFeedbackNetwork(TrainedNetwork):
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Give the likeliest choice. The output's entropy stands in for the time taken."""
-        p, network = self.probabilities(task, trials, rng), self.network
-        return Responses(p.argmax(1), network.non_decision_s + network.entropy_cost_s * entropy(p))
+        p = self.probabilities(task, trials, rng)
+        return Responses(p.argmax(1), self._time_taken(p))
+
+    def evidence(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray:
+        """Return the log of its output, as a single step."""
+        p = self.probabilities(task, trials, np.random.default_rng(0))
+        return np.log(p.clip(1e-30))[:, None]
+
+    def response_times(
+        self, evidence: FloatArray, choices: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        return self._time_taken(softmax(evidence[:, -1], axis=1))
+
+    def _time_taken(self, p: FloatArray) -> NDArray[np.float64]:
+        return self.network.non_decision_s + self.network.entropy_cost_s * entropy(p)
 
     def probabilities(
         self,

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.dynamics import Dynamics
-from yoked.core.encoding import Encoding
+from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.adam import Batch, TrainingState
-from yoked.models.networks.examples import encode_session
+from yoked.models.networks.examples import encode, encode_session, with_answers, with_prior
 from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
 from yoked.models.networks.recurrent.recipe import RecurrentRecipe
 
@@ -81,3 +81,19 @@ class TrainedRecurrentNetwork(TrainedNetwork):
             outputs = self.dynamics.run(examples.inputs, rng).outputs
         choices, times = network.decode(task, examples.response_window(outputs))
         return Responses(choices, times + network.non_decision_s)
+
+    @property
+    def expectation(self) -> str:
+        return self.network.expectation
+
+    def evidence(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray:
+        self._require_own(task)
+        rng = np.random.default_rng(0)
+        examples = encode(task, self.network, with_answers(trials), None, self.input_noise, rng)
+        if self.expectation == "tracked":
+            even = np.zeros((len(trials), len(task.choices)), np.float32)
+            examples = with_prior(examples, even if log_priors is None else log_priors)
+        outputs = self.dynamics.run(examples.inputs).outputs
+        return self.network.as_targets(examples.response_window(outputs))
