@@ -3,12 +3,12 @@
 import base64
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
@@ -24,6 +24,9 @@ from yoked.support.tsv import write_tsv
 _MOST_OPEN_ROWS = 25
 """A table with more rows starts folded."""
 _PIXELS_PER_INCH = 115
+_MOST_OPENING_FINDINGS = 6
+_FEWEST_ANSWERS = 3
+"""Notices take places from other findings, and leave them at least so many."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,28 @@ class Section:
     """A heading that consecutive sections share, in a page with several parts."""
 
 
+class Opening(NamedTuple):
+    """What the first screen says of a page, or of one of its parts."""
+
+    part: str
+    figure: FigureBlock | None
+    findings: list[tuple[Finding, int]]
+    """Each with the number of its section."""
+
+
+def opening_of(sections: Sequence[tuple[int, Section]]) -> Opening:
+    """Choose among the figures and findings of numbered sections. In a tie, the earlier wins."""
+    ranked = sorted(
+        ((each, number) for number, section in sections for each in _findings(section)),
+        key=lambda pair: pair[0].priority,
+    )
+    n_notices = sum(each.priority is Priority.NOTICE for each, _ in ranked)
+    first = ranked[: max(_MOST_OPENING_FINDINGS, n_notices + _FEWEST_ANSWERS)]
+    offered = (each for _, section in sections for each in _figures(section) if each.opens)
+    findings = [pair for pair in first if pair[0].priority is not Priority.DETAIL]
+    return Opening(sections[0][1].part, next(offered, None), findings)
+
+
 def write_page(
     path: Path,
     *,
@@ -119,7 +144,16 @@ def write_page(
         loader=jinja2.PackageLoader("yoked.report", "."), autoescape=True, trim_blocks=True
     )
     environment.filters |= {"columns_of": columns_of, "kind": lambda block: type(block).__name__}
-    blocks = [each for s in sections for each in s.blocks if isinstance(each, FigureBlock)]
+    numbered = groupby(enumerate(sections, 1), lambda each: each[1].part)
+    parts = [(part, list(members)) for part, members in numbered]
+    openings = [opening_of(members) for _, members in parts]
+    is_long = len(sections) > 2
+    parts = [
+        (part, [(number, _after(opening, each, is_long=is_long)) for number, each in members])
+        for (part, members), opening in zip(parts, openings, strict=True)
+    ]
+    blocks = [opening.figure for opening in openings if opening.figure]
+    blocks += [each for _, members in parts for _, rest in members for each in _figures(rest)]
     formats = ("png", *(EDITABLE_FORMATS if figures else ()))
     drawn = job_map(jobs)(render, [(each.figure, formats) for each in blocks], label="Drawing")
     if figures:
@@ -128,11 +162,9 @@ def write_page(
         title=title,
         provenance=provenance,
         simulated=simulated,
-        sections=sections,
-        parts=[
-            (part, list(members))
-            for part, members in groupby(enumerate(sections, 1), lambda each: each[1].part)
-        ],
+        is_long=is_long,
+        openings=openings,
+        parts=parts,
         images=[_image(each) for each in drawn],
         terms=terms_in("\n".join([provenance, *_texts(sections)])),
         most_open_rows=_MOST_OPEN_ROWS,
@@ -141,6 +173,24 @@ def write_page(
     )
     write_text(path, html)
     return path
+
+
+def _findings(section: Section) -> list[Finding]:
+    return [Finding(each) if isinstance(each, str) else each for each in section.findings]
+
+
+def _figures(section: Section) -> list[FigureBlock]:
+    return [each for each in section.blocks if isinstance(each, FigureBlock)]
+
+
+def _after(opening: Opening, section: Section, *, is_long: bool) -> Section:
+    """Take from a section what the opening shows. Only a long page repeats the findings."""
+    said = [] if is_long else [finding for finding, _ in opening.findings]
+    return replace(
+        section,
+        blocks=[each for each in section.blocks if each is not opening.figure],
+        findings=[each for each in _findings(section) if each not in said],
+    )
 
 
 def _save_figures(

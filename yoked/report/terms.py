@@ -81,14 +81,8 @@ _TERMS = (
     Term(
         "Model-free bias",
         "[Mm]odel-free bias",
-        "How unevenly the two choices are made when both answers count equally, from 0 (evenly) "
-        "to 1 (always the same choice).",
-    ),
-    Term(
-        "Noise ceiling",
-        "noise ceiling",
-        "The most that a model of the stimulus and condition could agree with participants, given "
-        "how often they agree with themselves on repeated trials.",
+        "How much more often the second choice is made than the first, when both answers count "
+        "equally: from -1 (always the first) through 0 to 1 (always the second).",
     ),
     Term(
         "Observer",
