@@ -64,15 +64,13 @@ def workers(jobs: int | None, cluster: str | None, study: Path = HERE) -> "JobMa
     return choose_workers(jobs, cluster, study)
 
 
-def open_cohort(
-    study: Path, simulated: bool, jobs: int | None, cluster: str | None, *, pilots: bool = False
-) -> "Cohort":
+def open_cohort(study: Path, simulated: bool, jobs: int | None, cluster: str | None) -> "Cohort":
     """Open what an analysis command works on."""
     from yoked.study.cohort import Cohort
     from yoked.study.folder import Study
 
     job_map = workers(jobs, cluster, study)
-    return Cohort.load(Study.open(study), simulated=simulated, pilots=pilots, jobs=job_map)
+    return Cohort.load(Study.open(study), simulated=simulated, jobs=job_map)
 
 
 def pairs(option: str, given: list[str] | None, form: str = "name=value") -> dict[str, str]:

@@ -203,6 +203,12 @@ def analyze(
     cluster: ClusterOption = None,
 ) -> None:
     """Run every step that is out of date, and write results/report.html."""
-    from yoked.steps.report import analyze
+    from yoked.steps.report import current_report, update_report
+    from yoked.study.folder import Study
 
-    typer.echo(f"Wrote {analyze(open_cohort(study, simulated, jobs, cluster, pilots=pilots))}")
+    job_map, opened = workers(jobs, cluster, study), Study.open(study)
+    if path := current_report(opened, simulated=simulated, pilots=pilots):
+        typer.echo(f"Nothing has changed, so {path} is up to date.")
+    else:
+        path = update_report(opened, simulated=simulated, pilots=pilots, jobs=job_map)
+        typer.echo(f"Wrote {path}")

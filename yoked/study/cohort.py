@@ -18,7 +18,7 @@ from yoked.study.designs import Design, differing_fields, session_designs, state
 from yoked.study.exclusions import apply_exclusions
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.free_text import without_typed_reasons
-from yoked.study.freshness import updating
+from yoked.study.freshness import CACHE_FOLDER, updating
 from yoked.study.inputs import Fingerprints, fingerprints
 from yoked.study.store import load_trials, pin_designs
 from yoked.support.errors import YokedError
@@ -174,7 +174,7 @@ class Cohort:
 
 def cached_jobs(study: Study, jobs: JobMap | int) -> JobMap:
     """Return a job map that keeps its results in the study."""
-    return CachedJobs(study.results / "cache", job_map(jobs))
+    return CachedJobs(study.results / CACHE_FOLDER, job_map(jobs))
 
 
 def _key(folder: SessionFolder) -> tuple[str, int]:

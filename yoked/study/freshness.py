@@ -3,6 +3,9 @@
 Every result in ``results`` was made from the inputs that ``results/made-from.json`` records. Before
 that record changes, whatever rests on a changed input moves to ``results/out-of-date``. So the rule
 holds wherever a command is stopped, and comparing the record with the study tells what is stale.
+
+A command that has finished adds a receipt to the record. It lapses with any change to the inputs or
+to the files in ``results``, and until then the command has nothing to do.
 """
 
 import json
@@ -16,7 +19,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from yoked.report.wording import first_of
 from yoked.study.folder import Study, StudyFolder
-from yoked.study.inputs import Fingerprints, Input, fingerprints
+from yoked.study.inputs import Fingerprints, Input, files_hash, fingerprints
 from yoked.study.known_steps import known_steps
 from yoked.support.errors import YokedWarning
 from yoked.support.files import remove, write_text
@@ -24,8 +27,10 @@ from yoked.support.progress import console
 
 RECORD_FILE = "made-from.json"
 OUT_OF_DATE_FOLDER = "out-of-date"
+CACHE_FOLDER = "cache"
 EACH_FOLDER = "[!.]*"
 """Ends the pattern of folders that a command makes one at a time, leaving the others."""
+_RECEIPTS = "finished"
 
 
 class _Output(NamedTuple):
@@ -126,6 +131,33 @@ def describe_stale_results(study: Study) -> list[str]:
     return lines
 
 
+def leave_receipt(study: Study, command: str, receipt: dict[str, Any]) -> None:
+    """Record that a command has finished. Call it last, within `updating`."""
+    _drop_replaced(study)
+    record = _record(study.results)
+    receipts = record.get(_RECEIPTS, {}) | {command: receipt | {"files": _files_hash(study)}}
+    _write_record(study.results, record | {_RECEIPTS: receipts})
+
+
+def valid_receipt(study: Study, command: str) -> dict[str, Any] | None:
+    """Return what a command left when it finished, if no input or result has changed since."""
+    if not study.results.is_dir():
+        return None
+    with results_locked(study):
+        record = _record(study.results)
+        receipt = record.pop(_RECEIPTS, {}).get(command)
+        if receipt and record == fingerprints(study) and receipt["files"] == _files_hash(study):
+            return receipt
+    return None
+
+
+def _files_hash(study: Study) -> str:
+    """Hash all the results, and the study's code, of which a plan fixes more than results use."""
+    tops = [p for p in study.results.iterdir() if p.name not in (CACHE_FOLDER, RECORD_FILE)]
+    below = (path for top in tops for path in top.rglob("*"))
+    return files_hash(study.root, [*tops, *below, *study.root.glob("*.py")])
+
+
 def aside_path(study: Study, result: Path) -> Path:
     """Return where a result lies while it is out of date."""
     return study.results / OUT_OF_DATE_FOLDER / result.relative_to(study.results)
@@ -202,6 +234,7 @@ def _stale(study: Study, now: Fingerprints) -> list[Stale]:
 def _set_aside(study: Study, now: Fingerprints) -> bool:
     """Bring the record up to date, and say whether any result had to move for that."""
     then, has_moved = _record(study.results), False
+    then.pop(_RECEIPTS, None)
     if then == now:
         return False
     aside = study.results / OUT_OF_DATE_FOLDER

@@ -98,6 +98,16 @@ def _stored_files(folder: Path) -> dict[str, str]:
     return {name: file_hash(path) for name, path in paths.items() if path.is_file()}
 
 
+def files_hash(root: Path, paths: Iterable[Path]) -> str:
+    """Hash the names of files and folders under `root`, and the files. Hidden ones do not count."""
+    names = sorted(path.relative_to(root).as_posix() for path in paths)
+    return _hash(
+        repr((name, (root / name).is_file() and file_hash(root / name))).encode()
+        for name in names
+        if "/." not in name
+    )
+
+
 def file_hash(path: Path) -> str:
     """Hash a table or journal whole. Of others, which can be gigabytes, hash the size and start."""
     with path.open("rb") as file:
