@@ -85,7 +85,7 @@ def test_a_whole_session_keeps_its_times_and_reaches_the_report(make_study, boot
     figure = next(block for block in section.blocks if hasattr(block, "figure"))
     n_frames = round(100 * (trials["noise_s"] + 0.6).sum())
     assert figure.source.to_numpy().tolist() == [[10, n_frames]]
-    assert "dropped a frame on 0.0%" in section.findings[0]
+    assert f"dropped a frame on 0 of {len(trials)} trials" in section.findings[-1].text
 
 
 def test_the_staircase_follows_the_persons_answers(make_study, booth):

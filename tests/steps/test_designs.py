@@ -73,7 +73,7 @@ def test_sessions_of_two_designs_get_what_each_would_alone(flicker, tmp_path):
         add_trials(each, person(study, "p22"))
     assert sigmas(study) == pytest.approx(before | sigmas(alone), rel=1e-3)
     cohort = yk.Cohort.load(study)
-    assert "had 2 designs" in sections(Designs, cohort)[0].findings[-1]
+    assert "had 2 designs" in sections(Designs, cohort)[0].findings[-1].text
     assert set(Analysis(cohort)[Compare].participants["participant"]) == {"p1", "p22"}
 
 
@@ -149,4 +149,4 @@ def test_a_session_is_not_described_by_later_code(make_study, booth, monkeypatch
     monkeypatch.setattr(type(study.task), "timeline", slower)
     cohort = yk.Cohort.load(study)
     assert "770 ms" not in methods(cohort)["Task"]
-    assert "code no longer gives" in sections(Designs, cohort)[0].findings[0]
+    assert "code no longer gives" in sections(Designs, cohort)[0].findings[0].text

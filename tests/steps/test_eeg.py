@@ -27,7 +27,7 @@ from yoked.eeg.report.section import sections
 from yoked.experiments import Orientation
 from yoked.lab.journal import read_journal
 from yoked.models import LearnedPrior, Probabilistic
-from yoked.report.page import FigureBlock, write_page
+from yoked.report.page import FigureBlock, Finding, Priority, write_page
 from yoked.steps.eeg import Eeg, analyze_eeg, fits_for_regression
 from yoked.steps.step import Analysis
 from yoked.study.cohort import Cohort
@@ -309,7 +309,7 @@ def test_a_shortfall_is_announced_and_no_name_reaches_the_results(tmp_path, capf
     result = analyze_eeg(cohort)
     said = f"{len(result.measured)} of 4 EEG recordings could be analysed."
     assert result.quality["problem"].notna().tolist()[:3] == [False, True, True]
-    assert page(cohort, result)[1][-1].findings == [said]
+    assert page(cohort, result)[1][-1].findings == [Finding(said, priority=Priority.NOTICE)]
     console = "".join(capfd.readouterr())
     assert said in console
     assert "p3_JaneDoe_raw.fif" in console

@@ -40,7 +40,7 @@ def test_later_changes_are_listed_and_cannot_be_frozen_away(study):
     found = {name: (planned, now) for name, planned, now in deviations(study, plan)}
     assert found["exclusions.min_accuracy"] == (None, 0.6)
     assert found["fit.lapses"] == (False, True)
-    assert "deviations from it" in sections(Plan, yk.Cohort.load(study))[0].findings[0]
+    assert "deviations from it" in sections(Plan, yk.Cohort.load(study))[0].findings[0].text
     with pytest.raises(yk.YokedError, match="cannot be frozen again"):
         yk.freeze(study)
 
@@ -67,7 +67,7 @@ def test_pilots_are_kept_apart(study):
     )
     assert set(pilots.trials["participant"]) == {"early"}
     assert pilots.results == study.results / "pilots"
-    assert "Left out: 1 pilot" in sections(Plan, people)[0].findings[1]
+    assert "Left out: 1 pilot" in sections(Plan, people)[0].findings[1].text
 
 
 def test_methods_give_the_studys_own_numbers(study):

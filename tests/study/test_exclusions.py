@@ -104,7 +104,7 @@ def test_a_study_applies_and_lists_its_rules_and_leaves_its_data_alone(tmp_path,
     (behaviour,) = sections(Behaviour, Cohort.load(study))
     (exclusions,) = sections(Exclusions, Cohort.load(study))
     assert behaviour.findings[0].startswith("3 people answered 23 trials")
-    assert exclusions.findings == [
+    assert [each.text for each in exclusions.findings] == [
         "Excluded: 1 of 4 participants, and 1 trial of those who remain."
     ]
     listed = read_tsv(study.results / "exclusions.tsv")

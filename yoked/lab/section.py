@@ -10,7 +10,7 @@ import pandas as pd
 from yoked.lab.findings import worst
 from yoked.lab.journal import Journal, journal_records, stimulus_intervals
 from yoked.lab.quality import sheet, summary
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
 from yoked.report.style import PEOPLE, styled_figure
 from yoked.report.wording import counted, first_of, in_words, span
 
@@ -55,7 +55,7 @@ def section(journals: Mapping[Path, Journal]) -> Section:
     table = sessions_table(journals.values())
     timed = [path for path, valid in zip(journals, table["timing_valid"], strict=True) if valid]
     blocks: list[Block] = [
-        *_cautions(table, journals.values()),
+        *_cautions(table),
         *_frame_figure(timed),
         TableBlock(
             table[list(_QUALITY)].rename(columns=_QUALITY),
@@ -67,7 +67,7 @@ def section(journals: Mapping[Path, Journal]) -> Section:
             _set_ups(table), "How the rig was set up and calibrated, and for how many sessions."
         ),
     ]
-    return Section("Lab sessions", blocks, [_finding(table)])
+    return Section("Lab sessions", blocks, [*_failures(journals.values()), _finding(table)])
 
 
 def methods(journals: Iterable[Journal]) -> dict[str, str]:
@@ -102,16 +102,32 @@ def _presentation(sessions: Sequence[dict[str, Any]]) -> Iterator[str]:
         yield f"Sound was played at {span(levels)} dB SPL in {counted(len(levels), 'session')}."
 
 
-def _finding(table: pd.DataFrame) -> str:
+def _finding(table: pd.DataFrame) -> Finding:
     ran = f"{table['finished'].sum()} of {counted(len(table), 'lab session')} ran to the end"
     timed = table[table["timing_valid"]]
-    if not timed["n_trials"].sum():
-        return f"{ran}. A clock timed these rehearsals, so they say nothing of a screen's timing."
-    share = timed["n_trials_with_dropped_frames"].sum() / timed["n_trials"].sum()
-    return f"{ran}, and the screen dropped a frame on {share:.1%} of trials."
+    if not (n_trials := timed["n_trials"].sum()):
+        caution = "A clock timed these rehearsals, so they say nothing of a screen's timing."
+        return Finding(f"{ran}.", caution, Priority.DETAIL)
+    n_dropped = timed["n_trials_with_dropped_frames"].sum()
+    caution = "That is by the software's time stamps, not by light on the screen."
+    if n_untimed := len(table) - len(timed):
+        caution += f" It leaves out {counted(n_untimed, 'session')} without valid timing."
+    text = f"{ran}, and the screen dropped a frame on {n_dropped:,} of {n_trials:,} trials."
+    return Finding(text, caution, Priority.DETAIL)
 
 
-def _cautions(table: pd.DataFrame, journals: Iterable[Journal]) -> Iterator[Caution]:
+def _failures(journals: Iterable[Journal]) -> Iterator[Finding]:
+    failures = [
+        f"{journal.header['participant']} session {journal.header['session']} ({failed})"
+        for journal in journals
+        if (failed := ", ".join(f.name.lower() for f in sheet(journal) if f.verdict == "fail"))
+    ]
+    if failures:
+        text = f"The closing sheet failed for {first_of(failures, 3, separator='; ')}."
+        yield Finding(text, "That alone excludes nothing.", Priority.NOTICE)
+
+
+def _cautions(table: pd.DataFrame) -> Iterator[Caution]:
     if (n_designs := table["design_hash"].nunique()) > 1:
         yield Caution(
             f"These sessions, analysed together, ran under {n_designs} designs. Any reason that "
@@ -121,16 +137,6 @@ def _cautions(table: pd.DataFrame, journals: Iterable[Journal]) -> Iterator[Caut
         yield Caution(
             f"Colours were not matched in luminance in {counted(n_unmatched, 'session')}, so a "
             "difference between colours may be one of brightness."
-        )
-    failures = [
-        f"{journal.header['participant']} session {journal.header['session']} ({failed})"
-        for journal in journals
-        if (failed := ", ".join(f.name.lower() for f in sheet(journal) if f.verdict == "fail"))
-    ]
-    if failures:
-        yield Caution(
-            f"The closing sheet failed for {first_of(failures, 8, separator='; ')}. That alone "
-            "excludes nothing."
         )
 
 

@@ -33,9 +33,10 @@ class Designs(Step[Sequence[Design]]):
         return self.cohort.designs or [Design(self.cohort.task, self.cohort.session_folders)]
 
     def sections(self, result: Sequence[Design]) -> Iterator["Section"]:
-        from yoked.report.page import Section, TableBlock
+        from yoked.report.page import Finding, Priority, Section, TableBlock
 
-        if not (findings := list(self._findings(result))):
+        findings = [Finding(*each, Priority.NOTICE) for each in self._notices(result)]
+        if not findings:
             return
         names = differing_fields([self.cohort.task_as_set, *(design.task for design in result)])
         rows = [
@@ -81,28 +82,25 @@ class Designs(Step[Sequence[Design]]):
             },
         }
 
-    def _findings(self, designs: Sequence[Design]) -> Iterator[str]:
-        yield from self.cohort.design_notes
+    def _notices(self, designs: Sequence[Design]) -> Iterator[tuple[str, str]]:
+        """Yield each sentence with its caution."""
+        yield from ((note, "") for note in self.cohort.design_notes)
         if len(designs) > 1:
             varied = differing_fields(design.task for design in designs)
             listed = "; ".join(
                 f"{stated(task, varied)} in {counted(len(sessions), 'session')}"
                 for task, sessions in designs
             )
-            yield (
-                f"The sessions had {len(designs)} designs: {listed}. Each session's columns, "
-                "fits and twins follow its own. Means and tests pool them all."
-            )
+            caution = "Means and tests pool them all. Each session's fits and twins follow its own."
             if not why_no_networks(self.study):
-                yield (
-                    "Networks were trained on the first design alone, which their circuit and "
-                    "field potential also follow."
-                )
+                caution += " Networks, their circuit and field potential follow the first alone."
+            yield f"The sessions had {len(designs)} designs: {listed}.", caution
         if n_other := sum(len(run_by_other_code(self.study, each)) for each in designs):
             yield (
-                f"The task's code no longer gives the trials, events or keys of "
-                f"{counted(n_other, 'session')}. Deadlines, twins and EEG timing follow the code "
-                "as it is now, so put it back if the change bears on them."
+                "The task's code no longer gives the trials, events or keys of "
+                f"{counted(n_other, 'session')}.",
+                "Deadlines, twins and EEG timing follow the code as it is now, so put it back if "
+                "the change bears on them.",
             )
 
     def _as_it_was_run(self, design: Design) -> Iterator[str]:

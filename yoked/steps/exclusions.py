@@ -42,7 +42,7 @@ class Exclusions(Step[pd.DataFrame]):
         return listed
 
     def sections(self, result: pd.DataFrame) -> Iterator["Section"]:
-        from yoked.report.page import Section, TableBlock
+        from yoked.report.page import Finding, Priority, Section, TableBlock
 
         stated = "study.toml sets no rule for exclusion."
         if rules := _rules(self.settings):
@@ -51,11 +51,13 @@ class Exclusions(Step[pd.DataFrame]):
             yield Section("Exclusions", [stated, "No participant and no trial was excluded."])
             return
         whole = result["participant_excluded"]
-        finding = (
+        text = (
             f"Excluded: {result['participant'][whole].nunique()} of "
             f"{counted(self.cohort.trials['participant'].nunique(), 'participant')}, and "
             f"{counted(int(result['n_excluded'][~whole].sum()), 'trial')} of those who remain."
         )
+        caution = "Every result is of what remains, which may differ from what was left out."
+        finding = Finding(text, caution, Priority.RESULT if whole.any() else Priority.DETAIL)
         table = TableBlock(result.rename(columns=_HEADINGS), _CAPTION)
         yield Section("Exclusions", [stated, table], [finding])
 

@@ -18,7 +18,8 @@ class NotDone(Step[list[str]]):
         return [sentence for step in self.analysis.steps() for sentence in step.omissions()] or None
 
     def sections(self, result: list[str]) -> Iterator["Section"]:
-        from yoked.report.page import Section
+        from yoked.report.page import Finding, Priority, Section
 
         text = "The task or study.toml asks for these analyses, and the methods leave them out."
-        yield Section("Not done", [text], result)
+        findings = [Finding(each, priority=Priority.NOTICE) for each in result]
+        yield Section("Not done", [text], findings)

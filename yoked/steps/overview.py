@@ -1,4 +1,4 @@
-"""The report's opening section: what the task, its conditions and the models are."""
+"""The report's first section: what the task, its conditions and the models are."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -36,12 +36,11 @@ class Overview(Step[pd.DataFrame]):
         from yoked.report.page import Caution, Section, TableBlock
 
         task = self.cohort.task
-        findings = [summary_of(task)] if summary_of(task) else []
         choices = f"Choices: {first_of(task.choices, _MOST_LISTED)}."
-        blocks: list[Block] = [" ".join([*findings, choices])]
+        blocks: list[Block] = [f"{summary_of(task)} {choices}".strip()]
         if task.contrast and (note := task.column_notes.get(task.contrast.column)):
             label = column_label(task, task.contrast.column)
-            findings.append(f"{label}: {note} The planned contrast is {task.contrast}.")
+            blocks.append(f"{label}: {note} The planned contrast is {task.contrast}.")
         if len(conditions := _conditions(task, result)):
             caption = "The conditions, with the column of the trial table that holds each."
             blocks.append(TableBlock(conditions, caption))
@@ -49,7 +48,7 @@ class Overview(Step[pd.DataFrame]):
             blocks.append(TableBlock(models, "The models that are set beside the participants."))
         if result["participant"].nunique() == 1:
             blocks.append(Caution(_ONE_PARTICIPANT))
-        yield Section("The task", blocks, findings)
+        yield Section("The task", blocks)
 
     def methods(self, result: pd.DataFrame) -> dict[str, str]:
         cohort, study, trials = self.cohort, self.study, self.cohort.trials

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from yoked.report.wording import counted
+from yoked.report.wording import counted, first_of
 from yoked.steps.step import Step
 from yoked.study.folder import PILOT_FILE, Study
 from yoked.study.known_steps import known_steps
@@ -27,24 +27,29 @@ class Plan(Step[FrozenPlan]):
         return frozen_plan(self.study)
 
     def sections(self, result: FrozenPlan) -> Iterator["Section"]:
-        from yoked.report.page import Section, TableBlock
+        from yoked.report.page import Finding, Priority, Section, TableBlock
 
         changed = self._deviations(result)
         blocks: list[Block] = [
             f"Frozen with yoked {result.yoked_version}. Its hash is {result.hash}."
         ]
-        found = "is no deviation"
+        frozen = f"The plan was frozen on {result.frozen_at[:10]}"
+        findings = [Finding(f"{frozen}, and there is no deviation from it.")]
         if changed:
             found = f"{'is' if len(changed) == 1 else 'are'} {counted(len(changed), 'deviation')}"
+            names = first_of(list(dict.fromkeys(each.name for each in changed)), 3)
+            caution = f"What rests on these is not a planned result: {names}."
+            findings = [Finding(f"{frozen}, and there {found} from it.", caution, Priority.NOTICE)]
             rows = [["unset" if cell is None else str(cell) for cell in row] for row in changed]
             table = pd.DataFrame(rows, columns=["What", "Planned", "Now"])
             blocks.append(TableBlock(table, "Deviations. The names are those of study.toml."))
-        findings = [f"The plan was frozen on {result.frozen_at[:10]}, and there {found} from it."]
         if self.cohort.pilots:
-            findings.append("These participants are pilots, so nothing here is a planned result.")
+            text = "These participants are pilots, so nothing here is a planned result."
+            findings.append(Finding(text, priority=Priority.NOTICE))
         elif self.study.pilots and not self.cohort.simulated:
             pilots = counted(len(self.study.pilots), "pilot")
-            findings.append(f"Left out: {pilots}, whom 'yoked analyze --pilots' reports apart.")
+            text = f"Left out: {pilots}, whom 'yoked analyze --pilots' reports apart."
+            findings.append(Finding(text, priority=Priority.DETAIL))
         yield Section("Plan", blocks, findings)
 
     def _deviations(self, plan: FrozenPlan) -> list["Deviation"]:

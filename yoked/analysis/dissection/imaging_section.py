@@ -4,7 +4,7 @@ import pandas as pd
 
 from yoked.analysis.dissection.imaging import N_SHUFFLES
 from yoked.analysis.dissection.imaging_result import ImagingCheck
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.page import Block, Caution, FigureBlock, Finding, Section, TableBlock
 from yoked.report.wording import counted, p_cell, p_value
 
 _STATISTICS = {
@@ -26,18 +26,17 @@ _LIMITS = (
 def section(check: ImagingCheck) -> Section:
     """Present the modules and, given a structural matrix, their tests."""
     regions, tests = check.regions, check.tests
-    findings = [
-        f"The functional connectivity of {len(regions)} regions has "
+    division = (
+        f"The functional connectivity of {len(regions)} regions was divided into "
         f"{counted(len(check.sizes), 'module')} ({', '.join(map(str, check.sizes))} regions), with "
         f"Q = {check.modularity:.3f}."
-    ]
+    )
+    findings = [Finding(division, "The method divides even noise, and Q is not tested.")]
     caption = "Regions sorted by functional module, with each module framed."
     blocks: list[Block] = [_LIMITS]
     if len(tests):
         findings.append(_finding(tests))
         caption += " Below, each dot is a pair of regions."
-        if not (tests["control"] == "distance").any():
-            blocks.append(Caution(UNCONTROLLED))
         if n_left_out := (~regions["has_inputs"]).sum():
             blocks.append(Caution(f"Left out for want of inputs: {counted(n_left_out, 'region')}."))
     blocks.append(FigureBlock("imaging", check.plot(), caption, regions, measured=True))
@@ -55,13 +54,14 @@ def section(check: ImagingCheck) -> Section:
     return Section("Imaging check", blocks, findings)
 
 
-def _finding(tests: pd.DataFrame) -> str:
+def _finding(tests: pd.DataFrame) -> Finding:
     test = tests[tests["test"] == "modules"].iloc[-1]
     if test["untestable"]:
-        return f"Structural inputs could not be compared: {test['untestable']}."
-    control = "controlled" if test["control"] == "distance" else "not controlled"
-    return (
+        return Finding(f"Structural inputs could not be compared: {test['untestable']}.")
+    text = (
         f"Structural inputs are {'more' if test['p'] < 0.05 else 'not shown to be more'} alike "
         f"within modules than between them (cosines differ by {test['observed']:+.3f}, "
-        f"{p_value(test['p'])}; distance {control})."
+        f"{p_value(test['p'])})."
     )
+    controlled = "Distance is controlled, but only roughly, so a p near 0.05 is weak evidence."
+    return Finding(text, controlled if test["control"] == "distance" else UNCONTROLLED)

@@ -6,11 +6,12 @@ import pandas as pd
 from yoked.analysis.dissection.lesions import OUTPUT, WITHIN
 from yoked.analysis.dissection.pulses import PULSE_SIZE
 from yoked.analysis.dissection.results import Dissection
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
 from yoked.report.wording import counted
 from yoked.stats.permutation import N_SHUFFLES
 
 _LOW_CONVERGENCE = 0.9
+_BY_CHANCE = "A network counts if p < 0.05, which one in twenty reaches by chance."
 _TESTS = {
     "modules": "Correlation in held-out trials",
     "selectivity": "Same preferred answer",
@@ -66,7 +67,8 @@ def sections(result: Dissection) -> list[Section]:
 
 def not_dissected(reason: str) -> Section:
     """Return the section that stands in for those of networks that were refused."""
-    return Section("Network populations", [Caution(f"Not dissected. {reason}")])
+    finding = Finding(f"Not dissected. {reason}", priority=Priority.NOTICE)
+    return Section("Network populations", [], [finding])
 
 
 def _figure(result: Dissection, analysis: str, source: pd.DataFrame) -> FigureBlock:
@@ -101,15 +103,22 @@ def _span(values: pd.Series, form: str) -> str:
 
 def _populations(result: Dissection) -> Section:
     summary, units = result.summary, result.units
-    findings = ["Every unit is silent: none varies from trial to trial."]
+    findings = [Finding("Every unit is silent: none varies from trial to trial.")]
     if summary["n_active"].any():
         noun = "modules" if summary["n_modules"].max() > 1 else "module"
-        findings = [
-            f"A network's {_span(summary['n_active'], 'd')} active units fall into "
+        division = (
+            f"A network's {_span(summary['n_active'], 'd')} active units were divided into "
             f"{_span(summary['n_modules'], 'd')} {noun} "
-            f"(modularity Q = {_span(summary['modularity'], '.2f')}).",
+            f"(modularity Q = {_span(summary['modularity'], '.2f')}), and that division holds on "
+            f"new trials in {_in_how_many(result, 'modules')}."
+        )
+        likeness = (
             f"Units of one module prefer the same answer in {_in_how_many(result, 'selectivity')}, "
-            f"and have alike input weights in {_in_how_many(result, 'input direction')}.",
+            f"and have alike input weights in {_in_how_many(result, 'input direction')}."
+        )
+        findings = [
+            Finding(division, "The method divides even noise, so go by the new trials."),
+            Finding(likeness, _BY_CHANCE),
         ]
     blocks: list[Block] = [
         "A module is a group of units whose activity fluctuates together, found by signed "
@@ -135,14 +144,20 @@ def _lesions(result: Dissection) -> Section:
     medians = groups[scores].median()
     for kind, what in ((OUTPUT, "a module's outputs"), (WITHIN, "the weights within one side")):
         if kind not in medians.index:
-            findings.append(f"No network divides in a way that allows cutting {what}.")
+            findings.append(Finding(f"No network divides in a way that allows cutting {what}."))
             continue
         own, other, area = medians.loc[kind, "population"]
-        findings.append(
+        text = (
             f"Cutting {what} leaves {own:.0%} right on its own answer and {other:.0%} on the rest "
             f"(random units: {medians.loc[kind, 'random']['own_accuracy']:.0%}; medians), with an "
             f"ROC area of {area:.2f} ({medians.loc['none', 'intact']['roc_area']:.2f} intact)."
         )
+        p = groups.get_group((kind, "population"))["p"]
+        caution = (
+            f"{(p < 0.05).sum()} of {counted(len(p), 'such cut')} harmed that answer more than "
+            "cuts of random units did (p < 0.05)."
+        )
+        findings.append(Finding(text, caution))
     medians["p"] = [f"{(p < 0.05).sum()} of {len(p)}" if p.count() else "" for _, p in groups["p"]]
     shown = medians.round(2).reset_index()
     shown.columns = ["Lesion", "Units cut", "Own answer", "Other answers", "ROC area", "p < 0.05"]
@@ -195,7 +210,7 @@ def _dynamics(result: Dissection) -> Section:
         f"Units of one module disturb the flow alike in {_in_how_many(result, 'flow distance')}, "
         f"and have alike nullclines in {_in_how_many(result, 'nullcline')}."
     )
-    return Section("Network dynamics", blocks, [finding])
+    return Section("Network dynamics", blocks, [Finding(finding, _BY_CHANCE)])
 
 
 def _by_unit(matrix: np.ndarray) -> pd.DataFrame:

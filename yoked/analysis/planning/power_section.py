@@ -12,7 +12,7 @@ from yoked.analysis.planning.power_grid import USUAL_POWER, Power
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.eeg.alignment.timing import eeg_contrast
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.page import Block, FigureBlock, Finding, Priority, Section, TableBlock
 from yoked.report.wording import with_interval
 from yoked.stats.intervals import Interval
 from yoked.stats.t_test_power import N_STUDIES
@@ -70,9 +70,10 @@ def sections(result: Power, assumed: Assumed) -> list[Section]:
         f"the simulation's own error. Dashed lines mark {USUAL_POWER:.0%} and the test's level, "
         f"{100 * result.grid.alpha:g}%."
     )
-    cautions = list(_cautions(planned, result, assumed))
+    cautions = [
+        Finding(text, priority=Priority.NOTICE) for text in _cautions(planned, result, assumed)
+    ]
     blocks: list[Block] = [
-        *map(Caution, cautions),
         FigureBlock("power", result.plot(), caption, result.table),
         TableBlock(
             _summary(result, assumed),
@@ -91,17 +92,17 @@ def sections(result: Power, assumed: Assumed) -> list[Section]:
     ]
 
 
-def _findings(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterator[str]:
+def _findings(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterator[Finding]:
     n_trials = min(planned["n_trials"], key=lambda n: abs(n - result.n_design_trials), default=0)
     for name, rows in planned[planned["n_trials"] == n_trials].groupby("contrast", sort=False):
         enough = rows[rows["power"] >= USUAL_POWER]
         row = enough.iloc[0] if len(enough) else rows.iloc[-1]
         effect = f"{assumed.scale * row['effect']:+.1f}{assumed.unit}"
         reach = "reach a power of" if len(enough) else "reach a power of only"
-        yield (
+        yield Finding(
             f"With {n_trials:,} trials each, the {name} contrast averages {effect}, and "
-            f"{row['n_participants']} participants {reach} {_estimate(row, 'power')}. Their "
-            f"false-positive rate is {_estimate(row, 'false_positive_rate')}."
+            f"{row['n_participants']} participants {reach} {_estimate(row, 'power')}.",
+            f"Their false-positive rate is {_estimate(row, 'false_positive_rate')}.",
         )
 
 

@@ -1,7 +1,7 @@
 """The page on decoding a moving stimulus."""
 
 from yoked.analysis.ring.result import ADAPTING, CAUSAL, ML, NETWORK, Decoding
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.page import Block, FigureBlock, Finding, Priority, Section, TableBlock
 from yoked.report.wording import counted, ranged_rows
 
 _HEADINGS = {
@@ -28,7 +28,7 @@ def section(decoding: Decoding) -> Section:
     caption = "Errors in degrees, with 95% intervals over trials."
     blocks.append(TableBlock(shown.rename(columns=_HEADINGS), caption))
     if caution := decoding.caution:
-        return Section("Decoding", [Caution(caution), *blocks], [caution, *findings])
+        return Section("Decoding", blocks, [Finding(caution, priority=Priority.NOTICE), *findings])
     return Section("Decoding", blocks, findings)
 
 

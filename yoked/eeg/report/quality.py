@@ -14,7 +14,16 @@ from yoked.eeg.measures.wavelets import SPECTRUM_HZ, decibels
 from yoked.eeg.report.figures import draw_scalp
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import BANDS
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock, write_page
+from yoked.report.page import (
+    Block,
+    Caution,
+    FigureBlock,
+    Finding,
+    Priority,
+    Section,
+    TableBlock,
+    write_page,
+)
 from yoked.report.style import GUIDE, PALETTE, PEOPLE, styled_figure
 from yoked.report.wording import counted
 
@@ -64,7 +73,7 @@ def quality_section(result: EegResult, pages: str) -> Section:
     """Summarise every recording. `pages` is the folder of the participants' own pages."""
     failed = [each.result.problem for each in result.sessions if each.result.problem]
     blocks: list[Block] = [
-        f"{result.coverage} Each participant has a page in the study's folder, under {pages}.",
+        f"Each participant has a page in the study's folder, under {pages}.",
         *map(Caution, failed[:_MOST_CAUTIONS]),
     ]
     table = result.quality.filter(_HEADINGS).dropna(axis="columns", how="all")
@@ -76,7 +85,8 @@ def quality_section(result: EegResult, pages: str) -> Section:
     if notes:
         table = pd.DataFrame(notes, columns=["Participant", "Session", "Note"])
         blocks.append(TableBlock(table, "What deserves a look."))
-    return Section("EEG quality", blocks, [] if result.is_complete else [result.coverage])
+    finding = Finding(result.coverage, priority=Priority.NOTICE if failed else Priority.DETAIL)
+    return Section("EEG quality", blocks, [finding])
 
 
 def participant_pages(result: EegResult, *, simulated: bool, jobs: JobMap) -> dict[str, str]:
@@ -126,11 +136,12 @@ def _recording_section(number: int, result: RecordingResult) -> Section:
     )
     blocks.append(TableBlock(table, "The recording, with each fact's column in quality.tsv."))
     finding = result.problem or (
-        f"{counted(int(result.trials['rejected'].isna().sum()), 'trial')} kept; "
+        f"{result.name}: {counted(int(result.trials['rejected'].isna().sum()), 'trial')} kept; "
         f"{counted(len(result.quality['bad_channels']), 'bad channel')}; "
         f"eye artefacts: {result.quality['eye_removal']}."
     )
-    return Section(f"Recording {result.name}", blocks, [finding])
+    priority = Priority.NOTICE if result.problem else Priority.RESULT
+    return Section(f"Recording {result.name}", blocks, [Finding(finding, priority=priority)])
 
 
 def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:

@@ -22,8 +22,8 @@ from yoked.eeg.report.figures import (
 )
 from yoked.eeg.report.quality import quality_section
 from yoked.eeg.settings import BANDS, EegSettings
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
-from yoked.report.wording import counted, p_cell, p_value, ranged, ranged_rows, with_interval
+from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
+from yoked.report.wording import p_cell, p_value, ranged, ranged_rows, with_interval
 from yoked.stats.intervals import Interval, mean_interval
 
 _VARIANTS = {
@@ -80,15 +80,10 @@ def _power_section(
     blocks += _time_courses(task, result, settings)
     if len(result.tests):
         blocks += _contrast_blocks(result)
-    elif result.contrast:
-        blocks.append(
-            "No participant has recorded trials on both sides of the planned contrast, "
-            f"{result.contrast}."
-        )
     blocks += [*_map_blocks(result), _conditions_table(task, result)]
     if len(result.regression):
         blocks.append(_regression_table(result.regression))
-    return Section("EEG: alpha and theta", blocks, list(_findings(result, who, simulated)))
+    return Section("EEG: alpha and theta", blocks, planned_findings(result, who, simulated))
 
 
 def _methods(result: EegResult, settings: EegSettings) -> str:
@@ -115,29 +110,46 @@ def _channels(result: EegResult, band: str) -> str:
     return " ".join(dict.fromkeys(used))
 
 
-def _findings(result: EegResult, who: str, simulated: bool) -> Iterator[str]:
-    planted = " (a planted effect)" if simulated else ""
-    if result.contrast is None or result.tests.empty:
-        return
-    for test in result.tests[result.tests["planned"]].itertuples():
-        size = with_interval(Interval(test.mean, test.low, test.high, 0), " dB", signed=True)
-        p, basis = test.p, f"{test.n_participants} {who}"
-        if test.n_participants == 1:
-            own = (each for each in result.within.itertuples() if each.measure == test.measure)
-            if (within := next(own, None)) and within.smallest_p < 0.05:
-                p, basis = within.p, f"{counted(within.n_blocks, 'block')} of one participant"
-        name, sides = _POWER_LABELS[test.measure], result.contrast
-        if p < 0.05:
-            claim = (
-                f"was {'higher' if test.mean > 0 else 'lower'} on {sides.level} than on "
-                f"{sides.versus} trials{planted}"
-            )
-        else:
-            claim = f"did not differ reliably, {sides}"
-        if np.isnan(p):
-            yield f"{name} power, {sides}, was {size}, with too little data for a test."
-        else:
-            yield f"{name} power {claim}: {size}, {p_value(p)}, over {basis}."
+def planned_findings(result: EegResult, who: str, simulated: bool) -> list[Finding]:
+    """Give the planned tests of power in one sentence, or say that there were none."""
+    if (sides := result.contrast) is None:
+        return []
+    tests = result.tests.set_index("measure") if len(result.tests) else pd.DataFrame()
+    if tests.empty or not tests["planned"].any():
+        text = (
+            f"The planned EEG test, {sides}, was not done: no participant has recorded trials on "
+            "both sides."
+        )
+        return [Finding(text, priority=Priority.NOTICE)]
+    planned = tests[tests["planned"]]
+    claims = [_claim(result, str(measure), test) for measure, test in planned.iterrows()]
+    text = f"On {sides.level} trials against {sides.versus} ones, {', and '.join(claims)}."
+    n = planned["n_participants"].max()
+    cautions = [f"Over {n} {who}" if n > 1 else "Over the blocks of one participant"]
+    if len(planned) > 1:
+        cautions.append("p is not corrected for the two tests")
+    baselines = tests["p"].reindex(planned.index.str.replace("_db", "_baseline_db"))
+    if (baselines < 0.05).any():
+        cautions.append("power already differed before the target")
+    if simulated:
+        cautions.append("the simulator plants such effects")
+    if not result.is_complete:
+        cautions.append(f"{len(result.measured)} of {len(result.quality)} sessions have EEG")
+    return [Finding(text, "; ".join(cautions) + ".", Priority.EFFECT)]
+
+
+def _claim(result: EegResult, measure: str, test: pd.Series) -> str:
+    size = with_interval(Interval(test["mean"], test["low"], test["high"], 0), " dB", signed=True)
+    name, p = _POWER_LABELS[measure].lower(), test["p"]
+    if test["n_participants"] == 1:
+        own = (each for each in result.within.itertuples() if each.measure == measure)
+        if (within := next(own, None)) and within.smallest_p < 0.05:
+            p = within.p
+    if np.isnan(p):
+        return f"{name} power had too little data for a test, at {size}"
+    direction = "was higher" if test["mean"] > 0 else "was lower"
+    claim = direction if p < 0.05 else "did not clearly differ"
+    return f"{name} power {claim}, at {size}, {p_value(p)}"
 
 
 def _time_courses(task: Task, result: EegResult, settings: EegSettings) -> Iterator[FigureBlock]:
