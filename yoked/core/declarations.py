@@ -19,6 +19,8 @@ class Parameter:
     """Whether one value serves all of a participant's sessions."""
     given: bool = False
     """Whether the user has fixed its value, which nothing may then replace."""
+    chosen: tuple[str, ...] = ()
+    """Which of `bounds` and `plausible` the user has set, so that no design rescales them."""
 
 
 def parameter(

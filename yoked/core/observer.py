@@ -29,7 +29,7 @@ SMALLEST_PROBABILITY = 1e-12
 """Keeps the likelihood of an 'impossible' choice finite."""
 _GUARDED = (
     *("predict", "log_likelihood", "gradient", "sample"),
-    *("latents", "quantities", "for_task", "check_fits"),
+    *("latents", "quantities", "for_task", "for_data", "check_fits", "diagnose"),
 )
 
 
@@ -66,6 +66,8 @@ class Observer(ABC):
     """The choices that it is written for, if it serves only those."""
     fitted_to: ClassVar[str] = "choice"
     """What its likelihood is of: ``choice`` or ``choice+time``. The two are ranked separately."""
+    remedies: ClassVar[Mapping[str, str]] = {}
+    """What to do about each cause that `diagnose` can name."""
     parameters = _Parameters()
     """Called, it returns the declaration of each parameter, by name."""
 
@@ -82,7 +84,8 @@ class Observer(ABC):
 
     def __post_init__(self) -> None:
         for name, declared in self.parameters().items():
-            value, (low, high) = getattr(self, name), declared.bounds
+            ends = (*declared.bounds, *type(self).parameters().get(name, declared).bounds)
+            value, low, high = getattr(self, name), min(ends), max(ends)
             if not isinstance(value, int | float | np.number) or not low <= value <= high:
                 raise YokedError(
                     f"{name} of '{self.name}' must be a number from {low:g} to {high:g}, "
@@ -116,10 +119,20 @@ class Observer(ABC):
         """Return a copy in which these parameters have another `plausible` range, say."""
         self._require_parameters(names)
         declared = self.parameters()
-        changed = {name: dataclasses.replace(declared[name], **changes) for name in names}
+        changed = {}
+        for name in names:
+            chosen = {*declared[name].chosen, *changes} & {"bounds", "plausible"}
+            fields: dict[str, Any] = {"chosen": tuple(sorted(chosen)), **changes}
+            changed[name] = dataclasses.replace(declared[name], **fields)
         copy = self._replace()
         vars(copy)["_redeclared"] = {**declared, **changed}
         return copy
+
+    def options(self) -> dict[str, Any]:
+        """Return the fields that are not parameters, such as a curve's `axis`."""
+        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        shown = (field.name for field in fields if field.init and field.repr)
+        return {name: getattr(self, name) for name in shown if name not in self.parameters()}
 
     def named(self, name: str) -> Self:
         """Return a copy under another name, so that variants can be fitted side by side."""
@@ -135,6 +148,14 @@ class Observer(ABC):
         """Return a copy that knows what it needs of the design; fits and `respond` call this."""
         return self
 
+    def for_data(self, task: Task, trials: Trials) -> Self:
+        """Return a copy that suits all the trials of a fit, where the design was no guide."""
+        return self
+
+    def diagnose(self, session: Trials) -> str:
+        """Name a key of `remedies` if no values of the parameters could fit this session."""
+        return ""
+
     def _require_parameters(self, names: Iterable[str]) -> None:
         declared = self.parameters()
         for name in names:
@@ -144,10 +165,13 @@ class Observer(ABC):
     def _replace(self, **fields: Any) -> Self:
         if not dataclasses.is_dataclass(self):
             raise YokedError(f"Put @dataclass(frozen=True) above class {type(self).__name__}.")
-        copy = dataclasses.replace(self, **fields)
+        # The adjustments come first, so that values are checked against redeclared bounds.
+        copy = object.__new__(type(self))
         for adjustment in ("name", "_redeclared"):
             if adjustment in vars(self):
                 vars(copy)[adjustment] = vars(self)[adjustment]
+        kept = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.init}
+        type(self).__init__(copy, **(kept | fields))
         return copy
 
     def check_fits(self, task: Task, trials: Trials) -> None:
@@ -194,6 +218,7 @@ class Observer(ABC):
         observer = self.for_task(task)
         if not isinstance(observer, Observer):
             raise YokedError(f"for_task of '{self.name}' must return the observer, or a copy.")
+        observer = observer.for_data(task, trials)
         observer.check_fits(task, trials)
         require_promises(
             observer.attentive if isinstance(observer, Lapsing) else observer, task, trials
@@ -246,7 +271,7 @@ class Lapsing(Observer):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("requires", "choices", "fitted_to", "__doc__"):
+        for name in ("requires", "choices", "fitted_to", "remedies", "__doc__"):
             vars(self)[name] = getattr(self.attentive, name)
 
     def __getattr__(self, name: str) -> Any:
@@ -262,14 +287,26 @@ class Lapsing(Observer):
             p_lapse=values.get("p_lapse", self.p_lapse),
         )
 
+    def options(self) -> dict[str, Any]:
+        return self.attentive.options()
+
     def for_task(self, task: Task) -> Self:
+        deadline_s = None if self.fitted_to == "choice" else response_window_s(task)
+        return self._replace(deadline_s=deadline_s)._adapted(lambda inner: inner.for_task(task))
+
+    def for_data(self, task: Task, trials: Trials) -> Self:
+        return self._adapted(lambda inner: inner.for_data(task, trials))
+
+    def diagnose(self, session: Trials) -> str:
+        return self.attentive.diagnose(session)
+
+    def _adapted(self, adapt: Callable[[Observer], Observer]) -> Self:
         declared = dict(self.parameters())
         lapse = declared.pop("p_lapse")
         attentive = self.attentive._replace()
         vars(attentive)["_redeclared"] = declared
-        attentive = attentive.for_task(task)
-        deadline_s = None if self.fitted_to == "choice" else response_window_s(task)
-        copy = self._replace(attentive=attentive, deadline_s=deadline_s)
+        attentive = adapt(attentive)
+        copy = self._replace(attentive=attentive)
         vars(copy)["_redeclared"] = {**attentive.parameters(), "p_lapse": lapse}
         return copy
 

@@ -8,22 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.declarations import lapse_parameter, parameter
-from yoked.core.design import response_window_s
+from yoked.core.design import example_session, response_window_s
 from yoked.core.observer import SMALLEST_PROBABILITY, Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
+from yoked.models.observers.evidence import ANY_SIZE, REMEDIES, EvidenceScale, reversed_evidence
 from yoked.models.observers.history import expectations
-from yoked.models.observers.priors import (
-    learned_belief,
-    learning_rate,
-    require_two_choices,
-    scaled_to_evidence,
-)
+from yoked.models.observers.priors import learned_belief, learning_rate, require_two_choices
 from yoked.support.errors import YokedError
 
 Floats = NDArray[np.float64]
 _DEADLINE_WITH_NO_TASK_S = 10.0
 _LATE_BY_A_FEW_FRAMES_S = 0.1
+_DRIFT = EvidenceScale("drift", power=-1, plausible=(0.8, 2.2), bounds=(0, 20))
 
 
 @dataclass(frozen=True)
@@ -44,9 +41,10 @@ class Diffusion(Observer):
 
     requires = ("evidence", "answer")
     fitted_to = "choice+time"
+    remedies = REMEDIES
     drift: float = parameter(
         0.35,
-        bounds=(0, 20),
+        bounds=(0, ANY_SIZE),
         plausible=(0.05, 0.6),
         unit="1/s per unit of evidence",
         description="drift rate",
@@ -66,6 +64,11 @@ class Diffusion(Observer):
     )
     p_lapse: float = lapse_parameter(free=False)
     deadline_s: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.deadline_s is not None and not 0 <= self.deadline_s < np.inf:
+            raise YokedError(f"deadline_s must be a time in seconds, not {self.deadline_s}.")
 
     def predict(self, trials: Trials) -> Probabilities:
         from yoked.models.observers.diffusion_kernel import reached_in_time
@@ -113,7 +116,13 @@ class Diffusion(Observer):
     def for_task(self, task: Task) -> Self:
         """Take the task's deadline, and expect a drift that suits the size of its evidence."""
         timed = self._replace(deadline_s=self.deadline_s or response_window_s(task))
-        return scaled_to_evidence(timed, task, "drift", lambda size: (0.8 / size, 2.2 / size))
+        return _DRIFT.for_design(timed, example_session(task))
+
+    def for_data(self, task: Task, trials: Trials) -> Self:
+        return _DRIFT.for_data(self, example_session(task), trials)
+
+    def diagnose(self, session: Trials) -> str:
+        return reversed_evidence(session)
 
     def check_fits(self, task: Task, trials: Trials) -> None:
         require_two_choices(self, task)

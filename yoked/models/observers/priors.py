@@ -5,9 +5,9 @@ They are the fixed, exponential and exponential-with-bias models of Norton, Acer
 """
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +18,16 @@ from yoked.core.design import example_session
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import Trials
+from yoked.models.observers.evidence import ANY_SIZE, REMEDIES, EvidenceScale, reversed_evidence
 from yoked.models.observers.history import earlier_answers, expectations
 from yoked.support.errors import YokedError
 
 P_SLIP = 0.00005
 """Neither choice is ever less likely than this."""
 LEAST_BELIEF = 1e-12
-LEAST_SEPARATION = 1e-9
+LEAST_SEPARATION = 1e-30
 STIMULUS = ("evidence", "separation", "category_sd")
-Kind = TypeVar("Kind", bound=Observer)
+_NOISE = EvidenceScale("sigma", power=1, plausible=(0.5, 1.3), bounds=(0.05, 100))
 
 
 def learning_rate() -> Any:
@@ -48,18 +49,6 @@ def learned_belief(trials: Trials, alpha: float, w: float) -> NDArray[np.float64
     return np.clip(belief, LEAST_BELIEF, 1 - LEAST_BELIEF)
 
 
-def scaled_to_evidence(
-    observer: Kind, task: Task, name: str, plausible: Callable[[float], tuple[float, float]]
-) -> Kind:
-    """Set a parameter's plausible range from the design's RMS evidence, unless a user has."""
-    example, usual = example_session(task), type(observer).parameters()[name]
-    if "evidence" not in example or observer.parameters()[name].plausible != usual.plausible:
-        return observer
-    size = np.sqrt(np.mean(example["evidence"] ** 2)) or 1
-    low, high = (float(f"{x:.2g}") for x in np.clip(plausible(size), *usual.bounds))
-    return observer.redeclaring(name, plausible=(low, high)) if low < high else observer
-
-
 def require_two_choices(observer: Observer, task: Task) -> None:
     """Refuse a task that is not a choice between two."""
     if len(task.choices) != 2:
@@ -73,8 +62,9 @@ class _Criterion(Observer):
     """The ideal criterion, given a belief about which category is likelier."""
 
     requires: ClassVar[tuple[str, ...]] = (*STIMULUS, "answer")
+    remedies = REMEDIES
     sigma: float = parameter(
-        6.0, bounds=(0.05, 100), plausible=(2, 16), unit="evidence", description="sensory noise"
+        6.0, bounds=(1 / ANY_SIZE, ANY_SIZE), plausible=(2, 16), unit="evidence", description="sensory noise"
     )
 
     @property
@@ -116,7 +106,13 @@ class _Criterion(Observer):
 
     def for_task(self, task: Task) -> Self:
         """Expect noise of the size of the design's evidence, whose unit differs between tasks."""
-        return scaled_to_evidence(self, task, "sigma", lambda size: (0.5 * size, 1.3 * size))
+        return _NOISE.for_design(self, example_session(task))
+
+    def for_data(self, task: Task, trials: Trials) -> Self:
+        return _NOISE.for_data(self, example_session(task), trials)
+
+    def diagnose(self, session: Trials) -> str:
+        return reversed_evidence(session)
 
     def check_fits(self, task: Task, trials: Trials) -> None:
         require_two_choices(self, task)

@@ -170,7 +170,8 @@ class _Listener(Observer):
             if is_unset and value != usual:
                 span = np.multiply(declared.plausible, value / usual).clip(*declared.bounds)
                 listener = listener.with_values({name: value})
-                listener = listener.redeclaring(name, plausible=tuple(span.round(4).tolist()))
+                if "plausible" not in declared.chosen:
+                    listener = listener.redeclaring(name, plausible=tuple(span.round(4).tolist()))
         return listener
 
     def _distances(self, percepts: ArrayLike) -> list[NDArray[np.float64]]:
