@@ -134,6 +134,13 @@ class Observer(ABC):
         shown = (field.name for field in fields if field.init and field.repr)
         return {name: getattr(self, name) for name in shown if name not in self.parameters()}
 
+    def with_options(self, **options: Any) -> Self:
+        """Return a copy with some of its `options` changed."""
+        for name in options:
+            if name not in self.options():
+                raise unknown_name(f"option of '{self.name}'", name, self.options())
+        return self._replace(**options)
+
     def named(self, name: str) -> Self:
         """Return a copy under another name, so that variants can be fitted side by side."""
         copy = self._replace()
@@ -289,6 +296,9 @@ class Lapsing(Observer):
 
     def options(self) -> dict[str, Any]:
         return self.attentive.options()
+
+    def with_options(self, **options: Any) -> Self:
+        return self._replace(attentive=self.attentive.with_options(**options))
 
     def for_task(self, task: Task) -> Self:
         deadline_s = None if self.fitted_to == "choice" else response_window_s(task)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from yoked.analysis.fitting.settings import FitSettings
+from yoked.core.declarations import Parameter
 from yoked.core.observer import Observer
 from yoked.core.table import SESSION_KEY
 from yoked.steps.step import Step
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 FITS_FILE = "fits.tsv"
 # Stored plans hold these. Never add to them: a later field enters where it is set.
 _PARAMETER_FIELDS = ("bounds", "plausible", "unit", "free", "shared", "given")
+# Early plans hold these for noise and drift, whatever the unit of the evidence.
+_UNSCALED_BOUNDS = ([0.05, 100], [0, 20])
 
 
 class Fit(Step["Fits"]):
@@ -151,7 +154,18 @@ def _parameters(observer: Observer, planned: Mapping[str, Any]) -> dict[str, Any
     declarations, prefix = observer.parameters(), f"observers.{observer.name}."
     in_plan = {key.removeprefix(prefix).split(".")[0] for key in planned if key.startswith(prefix)}
     return {
-        name: stored_fields(declared, _PARAMETER_FIELDS) | {"value": getattr(observer, name)}
+        name: _declaration(declared, planned, prefix + name) | {"value": getattr(observer, name)}
         for name, declared in declarations.items()
         if not in_plan or name in in_plan or declared.free or not is_default(observer, name)
     }
+
+
+def _declaration(declared: Parameter, planned: Mapping[str, Any], key: str) -> dict[str, Any]:
+    """Describe one parameter. Bounds that yoked has widened to suit the unit are no deviation."""
+    fields = stored_fields(declared, _PARAMETER_FIELDS)
+    fields.pop("chosen", None)
+    bounds = planned.get(f"{key}.bounds")
+    is_scaled = "evidence" in declared.unit and "bounds" not in declared.chosen
+    if is_scaled and bounds in _UNSCALED_BOUNDS and bounds != list(declared.bounds):
+        fields |= {"bounds": bounds, "plausible": planned.get(f"{key}.plausible")}
+    return fields

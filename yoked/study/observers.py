@@ -1,6 +1,9 @@
 """A study's observers, set up as its ``[fit]`` table asks."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
 
 from yoked.core.observer import Observer
 from yoked.study.folder import SETTINGS_FILE, Study
@@ -9,7 +12,7 @@ from yoked.support.names import look_up, spelled_as, unknown_name
 
 
 def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Observer]:
-    """Return observers with the study's free, fixed, shared and lapse settings applied.
+    """Return observers with the study's options and settings of parameters applied.
 
     By default they are the study's `models` or, if that is unset, the task's and the study's own.
     """
@@ -18,16 +21,40 @@ def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Ob
         usual = (*study.task.observers, *study.catalog.local_observers)
     known = study.catalog.observers
     wanted = list(dict.fromkeys(spelled_as(known, name) for name in names or usual))
+    try:
+        with_options = {
+            spelled_as(known, name): _with_options(study.catalog.observer(name), options)
+            for name, options in study.settings.fit.options.items()
+        }
+    except YokedError as error:
+        raise YokedError(f"{study.root / SETTINGS_FILE}, under [fit.options]: {error}") from error
     # Settings are checked against the usual observers too, so that --model does not trip over them.
     observers = {}
     for name in dict.fromkeys([*wanted, *(spelled_as(known, name) for name in usual)]):
-        observer = study.catalog.observer(name).for_task(study.task)
+        observer = with_options.get(name) or study.catalog.observer(name)
+        observer = observer.for_task(study.task)
         observers[name] = observer.with_lapses() if study.settings.fit.lapses else observer
     try:
         _apply_settings(study, observers)
     except YokedError as error:
         raise YokedError(f"{study.root / SETTINGS_FILE}, under [fit]: {error}") from error
     return [observers[name] for name in wanted]
+
+
+def _with_options(observer: Observer, options: Mapping[str, Any]) -> Observer:
+    values = {}
+    for name, value in options.items():
+        if name in observer.parameters():
+            raise YokedError(f"'{name}' is a parameter, so give its value as fixed under [fit].")
+        if name not in observer.options():
+            raise unknown_name(f"option of '{observer.name}'", name, observer.options())
+        try:
+            kind = get_type_hints(type(observer))[name]
+            values[name] = TypeAdapter(kind).validate_python(value, strict=True)
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Input ")
+            raise YokedError(f"{observer.name}.{name} {problem}, not {value!r}.") from error
+    return observer.with_options(**values)
 
 
 def _apply_settings(study: Study, observers: dict[str, Observer]) -> None:
@@ -61,5 +88,7 @@ def _concerned(study: Study, observers: Mapping[str, Observer], model: str, name
     concerned = [each for each, observer in observers.items() if name in observer.parameters()]
     if not concerned:
         known = dict.fromkeys(each for o in observers.values() for each in o.parameters())
+        if any(name in observer.options() for observer in observers.values()):
+            raise YokedError(f"'{name}' is not a parameter, so set it under [fit.options].")
         raise unknown_name("parameter", name, known)
     return concerned

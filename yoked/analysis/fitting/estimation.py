@@ -78,6 +78,8 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
             problems.append("starts disagree")
         if (counted <= np.log(SMALLEST_PROBABILITY) + 1e-6).any():
             problems.append("impossible responses")
+        if cause := observer.diagnose(likelihood.sessions[index]):
+            problems = [cause]  # the others follow from it, and their advice would mislead
         yield row | dict(observer.quantities()) | {"warnings": "; ".join(problems)}
 
 

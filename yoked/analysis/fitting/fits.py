@@ -25,8 +25,9 @@ _PERSON = ["source", "instance", "participant"]
 _ADVICE = {
     "on a bound": (
         "{names} ended on a bound",
-        "Those responses are best explained at or past the end of its range: fix it there, or "
-        "prefer a simpler observer.",
+        "Those responses are best explained at or past the end of its range. If the bound means "
+        "something, as no lapses or no learning does, fix it there or prefer a simpler observer. "
+        "If not, check the data's units and that the responses follow the stimuli.",
     ),
     "not separable": (
         "the data cannot tell {names} apart",
@@ -122,7 +123,11 @@ class Fits:
                     concerned.setdefault(problem, []).append(key)
             for problem, where in sorted(concerned.items()):
                 kind, _, names = problem.partition(": ")
-                finding, remedy = _ADVICE[kind]
+                finding, remedy = _ADVICE.get(kind) or (
+                    "{names}",
+                    observer.remedies.get(problem, ""),
+                )
+                names = names if kind in _ADVICE else problem
                 messages.append(
                     f"For '{model}', {finding.format(names=names)} in {len(where)} of {len(rows)} "
                     f"fits ({_listed(where)}). {remedy}"

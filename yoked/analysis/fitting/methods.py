@@ -45,5 +45,8 @@ def _describe(observer: Observer) -> str:
             free.append(f"{name} ({bounds}{shared})")
         else:
             fixed.append(f"{name} = {getattr(observer, name):g}")
+    for name, value in observer.options().items():
+        if value and isinstance(value, str | int | float):
+            fixed.append(f"{name} = {str(value).lower() if value is True else value}")
     held = f"; fixed: {in_words(fixed)}" if fixed else ""
     return f"'{observer.name}': {summary_of(observer)} Free: {in_words(free) or 'none'}{held}."

@@ -22,6 +22,11 @@ class FitSettings(Settings):
     shared: tuple[str, ...] = Field(
         (), description="Parameters with one value for all of a participant's sessions."
     )
+    options: dict[str, dict[str, bool | int | float | str]] = Field(
+        {},
+        description="Observers' fields that are not parameters, as in "
+        "{ psychometric.of_accuracy = true }.",
+    )
     lapses: bool = Field(False, description="Give every observer a fitted share of guesses.")
     n_starts: int = Field(3, ge=1, le=1000, description="Fewest starting points for each fit.")
     interval: float = Field(0.95, gt=0, lt=1, description="Level of the parameters' intervals.")

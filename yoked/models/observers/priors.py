@@ -64,7 +64,11 @@ class _Criterion(Observer):
     requires: ClassVar[tuple[str, ...]] = (*STIMULUS, "answer")
     remedies = REMEDIES
     sigma: float = parameter(
-        6.0, bounds=(1 / ANY_SIZE, ANY_SIZE), plausible=(2, 16), unit="evidence", description="sensory noise"
+        6.0,
+        bounds=(1 / ANY_SIZE, ANY_SIZE),
+        plausible=(2, 16),
+        unit="evidence",
+        description="sensory noise",
     )
 
     @property

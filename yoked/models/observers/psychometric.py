@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtr
@@ -53,7 +53,8 @@ class Psychometric(Observer):
     remedies: ClassVar[Mapping[str, str]] = {
         cause: "If only some sessions do so, check whether their choices were swapped. If all do, "
         f"set psychometric.of_accuracy = {str(shape.of_accuracy).lower()} and psychometric.falling "
-        f"= {str(shape.falling).lower()} under [fit.options] in study.toml."
+        f"= {str(shape.falling).lower()} under [fit.options] in study.toml, or give the "
+        "same to Psychometric in Python."
         for shape, cause in _CAUSES.items()
     }
     threshold: float = parameter(
@@ -86,6 +87,10 @@ class Psychometric(Observer):
     def quantities(self) -> Mapping[str, float]:
         """Give the slope at the threshold, with the curve scaled to run from 0 to 1."""
         return {"slope": self._sign / (self.spread * math.sqrt(2 * math.pi))}
+
+    def with_options(self, **options: Any) -> Self:
+        inferred = tuple(name for name in self._inferred if name not in options)
+        return super().with_options(**options)._replace(_inferred=inferred)
 
     def for_task(self, task: Task) -> Self:
         """Take the task's axis, and ranges and defaults that suit the stimuli along it."""
@@ -131,11 +136,12 @@ class Psychometric(Observer):
 
     def for_data(self, task: Task, trials: Trials) -> Self:
         """Take the shape that everybody's responses together make plain, unless it was set."""
-        if not self._inferred:
+        if not self._inferred or "choice" not in trials or not trials.scored.any():
             return self
         is_set = "of_accuracy" not in self._inferred
         found = _plain_shape(trials, self.requires[0], self.of_accuracy if is_set else None)
-        return self._shaped(found) if found else self
+        # The shape is now settled, so that a fitted curve keeps it on any one session.
+        return (self._shaped(found) if found else self)._replace(_inferred=())
 
     def diagnose(self, session: Trials) -> str:
         axis, own = self.requires[0], _Shape(bool(self.of_accuracy), bool(self.falling))
@@ -172,8 +178,6 @@ def _designed_shape(example: Trials, axis: str) -> _Shape:
 
 def _plain_shape(trials: Trials, axis: str, of_accuracy: bool | None) -> _Shape | None:
     """Return the shape that the responses plainly have, if any, of the kind that is asked for."""
-    if "choice" not in trials:
-        return None
     z_choice, z_accuracy = trend_z(trials, axis, trials.choice_index, trials.scored), 0.0
     if "answer" in trials:
         known = trials.scored & (trials.answer_index != NO_CHOICE)
