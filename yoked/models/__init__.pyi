@@ -1,5 +1,6 @@
 from .double_ring import DoubleRing as DoubleRing
 from .networks.feedback.family import FeedbackNetwork as FeedbackNetwork
+from .networks.own.family import OwnNetwork as OwnNetwork
 from .networks.rate.family import RateNetwork as RateNetwork
 from .networks.relu.dynamics import ReluDynamics as ReluDynamics
 from .networks.relu.family import ReluNetwork as ReluNetwork

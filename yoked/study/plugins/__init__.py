@@ -1,1 +1,1 @@
-"""Users' own tasks and observers: finding them, checking them, and starters to edit."""
+"""Users' own tasks, observers and networks: finding them, checking them, and starters to edit."""

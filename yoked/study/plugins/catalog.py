@@ -1,4 +1,4 @@
-"""Finding tasks and observers by name: yoked's own, installed ones, and those in a study."""
+"""Finding tasks, observers and networks by name: yoked's, installed ones, and a study's own."""
 
 import hashlib
 import importlib.util
@@ -23,7 +23,8 @@ from yoked.core.guards import describe_error
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.study.plugins.definitions import defines_a_plug_in
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.study.plugins.networks import ModuleClass, module_classes
+from yoked.support.errors import YokedError, YokedWarning, require_extra
 from yoked.support.names import look_up
 
 ENTRY_POINT_GROUP = "yoked"
@@ -33,17 +34,17 @@ _is_loading = ContextVar("is_loading", default=False)
 
 @dataclass(frozen=True)
 class Catalog:
-    """The tasks and observers that commands can name, given a study's folder or none."""
+    """The tasks, observers and networks that commands can name, given a study's folder or none."""
 
     folder: Path | None = None
 
     @cached_property
     def files(self) -> list[Path]:
         """The Python files beside ``study.toml`` that define a task or an observer."""
-        paths = sorted(self.folder.glob("[!._]*.py")) if self.folder else []
+        paths = self._python_files
         installed = (point.module for point in entry_points(group=ENTRY_POINT_GROUP))
         packages = {"yoked", *(module.partition(".")[0] for module in installed)} if paths else ()
-        return [path for path in paths if path.is_file() and defines_a_plug_in(path, packages)]
+        return [path for path in paths if defines_a_plug_in(path, packages)]
 
     @cached_property
     def tasks(self) -> dict[str, type[Task]]:
@@ -74,10 +75,47 @@ class Catalog:
         return _by_name(Observer, self._local)
 
     @cached_property
+    def torch_modules(self) -> list[ModuleClass]:
+        """The torch modules beside ``study.toml``. Their files are read, and not run."""
+        return [each for path in self._python_files for each in module_classes(path)]
+
+    @property
+    def networks(self) -> list[ModuleClass]:
+        """Those of them that are to be trained."""
+        return [each for each in self.torch_modules if each.is_network]
+
+    def network_class(self, network: ModuleClass) -> type:
+        """Run a network's file, and return its class."""
+        path, name = network.path, network.name
+        files = [each.path.name for each in self.networks if each.name == name]
+        if len(files) > 1:
+            raise _namesakes(name, files)
+        if name in self._other_models:
+            raise YokedError(f"{path}: another model is called '{name}'. Rename the class.")
+        try:
+            require_extra("networks", "torch")
+        except YokedError as error:
+            raise YokedError(
+                f"{path} has a network, '{name}'. {error}. Or move that file out of the study."
+            ) from None
+        if not inspect.isclass(found := getattr(_run(path), network.class_name, None)):
+            raise YokedError(f"Running {path} leaves no class called {network.class_name}.")
+        return found
+
+    @cached_property
     def simulated_sources(self) -> set[str]:
         """The values of `source` that mark a table's trials as simulated."""
+        return self._other_models | {each.name for each in self.networks}
+
+    @cached_property
+    def _other_models(self) -> set[str]:
         built_in = (getattr(member, "name", "") for member in _members(yoked.models))
-        return {*self.observers, *built_in, "rehearsal"} - {""}
+        return {*self.observers, *built_in, "tiny-rnn", "rehearsal"} - {""}
+
+    @cached_property
+    def _python_files(self) -> list[Path]:
+        paths = sorted(self.folder.glob("[!._]*.py")) if self.folder else []
+        return [path for path in paths if path.is_file()]
 
     def _all(self, base: type[Kind] | Any, built_in: ModuleType) -> dict[str, type[Kind]]:
         # A user's own wins, or a release that adds a class could stop a study from opening.
@@ -174,9 +212,12 @@ def _by_name(base: type[Kind] | Any, members: Iterable[Any]) -> dict[str, type[K
             continue
         if found.setdefault(member.name, member) is not member:
             modules = (sys.modules[each.__module__] for each in (found[member.name], member))
-            files = dict.fromkeys(Path(str(module.__file__)).name for module in modules)
-            raise YokedError(
-                f"Two classes are called '{member.name}', in {' and '.join(files)}. Rename one, "
-                "or move a spare copy out of the study's folder."
-            )
+            raise _namesakes(member.name, [Path(str(each.__file__)).name for each in modules])
     return found
+
+
+def _namesakes(name: str, files: list[str]) -> YokedError:
+    return YokedError(
+        f"Two classes are called '{name}', in {' and '.join(dict.fromkeys(files))}. Rename one, "
+        "or move a spare copy out of the study's folder."
+    )

@@ -31,13 +31,13 @@ def defines_a_plug_in(path: Path, packages: Collection[str]) -> bool:
         message = f"{path} may not be read, so any task or observer in it is left out."
         warnings.warn(message, YokedWarning, stacklevel=2)
         return False
-    statements = _parsed(content) or list(_salvaged(content))
-    origins = _origins(statements, packages)
+    statements = parsed(content) or list(salvaged(content))
+    origins = origins_of(statements, packages)
     for each in statements:
         if not isinstance(each, ast.ClassDef):
             continue
         for base in each.bases:
-            name = _full_name(base, origins)
+            name = full_name(base, origins)
             if name.partition(".")[0] in packages:
                 if _could_be_a_plug_in(name):
                     return True
@@ -46,7 +46,8 @@ def defines_a_plug_in(path: Path, packages: Collection[str]) -> bool:
     return False
 
 
-def _parsed(source: bytes | str) -> list[ast.stmt]:
+def parsed(source: bytes | str) -> list[ast.stmt]:
+    """Return the statements of some source, or none if Python cannot read it."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source).body
@@ -54,17 +55,17 @@ def _parsed(source: bytes | str) -> list[ast.stmt]:
         return []
 
 
-def _salvaged(content: bytes) -> Iterator[ast.stmt]:
+def salvaged(content: bytes) -> Iterator[ast.stmt]:
     """Yield the imports and the heads of classes in a file that Python cannot read whole."""
     text = re.sub(rb"[^\t\n -~]", b"", content).decode()
     for statement in _IMPORT.findall(text):
-        yield from _parsed(statement)
+        yield from parsed(statement)
     for name, bases in _CLASS.findall(text):
         for base in re.findall(r"[\w.]+", bases) or [""]:
-            yield from _parsed(f"class {name or '_'}({base}): ...")
+            yield from parsed(f"class {name or '_'}({base}): ...")
 
 
-def _origins(statements: list[ast.stmt], packages: Collection[str]) -> dict[str, str]:
+def origins_of(statements: list[ast.stmt], packages: Collection[str]) -> dict[str, str]:
     """Return the dotted path behind each name that a file imports or gives an alias."""
     own = {each.name for each in statements if isinstance(each, ast.ClassDef)}
     origins = {name: path for name, path in _USUAL_NAMES.items() if name not in own}
@@ -81,15 +82,15 @@ def _origins(statements: list[ast.stmt], packages: Collection[str]) -> dict[str,
                 elif str(node.module).partition(".")[0] in packages:
                     members = dir(_resolved(str(node.module)))
                     origins |= {name: f"{node.module}.{name}" for name in members}
-        elif isinstance(node, ast.Assign) and (path := _full_name(node.value, origins)):
+        elif isinstance(node, ast.Assign) and (path := full_name(node.value, origins)):
             origins |= {each.id: path for each in node.targets if isinstance(each, ast.Name)}
     return origins
 
 
-def _full_name(node: ast.expr, origins: dict[str, str]) -> str:
+def full_name(node: ast.expr, origins: dict[str, str]) -> str:
     """Return the dotted path of a name, or nothing for one that was not imported."""
     if isinstance(node, ast.Attribute):
-        parent = _full_name(node.value, origins)
+        parent = full_name(node.value, origins)
         return f"{parent}.{node.attr}" if parent else ""
     return origins.get(node.id, "") if isinstance(node, ast.Name) else ""
 

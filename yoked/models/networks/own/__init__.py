@@ -1,0 +1,1 @@
+"""Users' own torch modules, checked and trained as a family of networks."""

@@ -1,0 +1,68 @@
+"""A user's trained module, as a participant."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from yoked.core.encoding import Encoding, FloatArray
+from yoked.core.task import Task
+from yoked.core.trials import Responses, Trials
+from yoked.models.networks.examples import encode, encode_session, with_answers, with_prior
+from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
+from yoked.models.networks.own import modules
+from yoked.models.networks.own.recipe import BLUEPRINT, FROZEN_HASH, OwnRecipe
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedOwnNetwork(TrainedNetwork):
+    """A user's module with the weights that it learnt."""
+
+    curve_note = "It is dotted if it ended no better than guessing."
+
+    network: OwnRecipe
+
+    @property
+    def size_note(self) -> str:
+        return f"{sum(each.size for each in self.arrays().values()):,} trained weights"
+
+    @property
+    def behaviour_note(self) -> str:
+        if self.expectation == "none":
+            return NO_EXPECTATIONS
+        return "A running average of the earlier answers is an input, so they form expectations."
+
+    @property
+    def expectation(self) -> str:
+        sees_pictures = len(modules.Blueprint.of(self.weights).step_shape) > 1
+        return "none" if sees_pictures else self.network.expectation
+
+    def module(self) -> Any:
+        """Return a new instance of the user's class, with these weights, in eval mode."""
+        return modules.restore(self.network, self.weights)
+
+    def arrays(self) -> dict[str, Any]:
+        return {k: v for k, v in self.weights.items() if k not in (BLUEPRINT, FROZEN_HASH)}
+
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        self._require_own(task)
+        network = replace(self.network, expectation=self.expectation)  # type: ignore[arg-type]
+        examples = encode_session(task, network, trials, self.input_noise, rng)
+        choices, times = network.decode(task, self._window(examples, rng))
+        return Responses(choices, times + network.non_decision_s)
+
+    def evidence(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray:
+        self._require_own(task)
+        rng = np.random.default_rng(0)
+        examples = encode(task, self.network, with_answers(trials), None, self.input_noise, rng)
+        if self.expectation == "tracked":
+            even = np.zeros((len(trials), len(task.choices)), np.float32)
+            examples = with_prior(examples, even if log_priors is None else log_priors)
+        return self._window(examples, np.random.default_rng(0))
+
+    def _window(self, examples: Encoding, rng: np.random.Generator) -> FloatArray:
+        seed = int(rng.integers(2**32))
+        outputs = modules.run(self.network, self.weights, examples.inputs, seed)
+        return examples.response_window(outputs)
