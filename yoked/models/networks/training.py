@@ -15,6 +15,7 @@ from yoked.core.task import Task
 from yoked.models.networks.adam import TrainingState
 from yoked.models.networks.checkpoint import Checkpoint
 from yoked.models.networks.family import Family, Trainer
+from yoked.models.networks.own.family import OwnNetwork
 from yoked.models.networks.participants import Networks
 from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.progress import console
@@ -25,7 +26,12 @@ _SECONDS_BETWEEN_LINES = 5
 
 
 def train(
-    task: Task, network: Family, *, n_networks: int = 1, seed: int = 0, jobs: JobMap | int = 1
+    task: Task,
+    network: Family | type,
+    *,
+    n_networks: int = 1,
+    seed: int = 0,
+    jobs: JobMap | int = 1,
 ) -> Networks:
     """Train networks on a task's own trials. Each is then one virtual participant.
 
@@ -34,7 +40,8 @@ def train(
     task
         Any task with an ``encode`` method.
     network
-        The kind of network and its training recipe, such as ``RateNetwork()``.
+        The kind of network and its training recipe, such as ``RateNetwork()``, or the class of
+        your own torch module (see `OwnNetwork`).
     n_networks
         How many. Asking for more leaves the first ones as they were.
     seed
@@ -56,6 +63,8 @@ def train(
     >>> networks.table["met_stop_rule"].tolist()
     [True, True]
     """
+    if hasattr(network, "forward"):
+        network = OwnNetwork(network)
     if not isinstance(network, Family):
         raise YokedError(f"{network!r} cannot be trained. Give a network such as RateNetwork().")
     if n_networks < 1:

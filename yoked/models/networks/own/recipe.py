@@ -36,8 +36,8 @@ class OwnRecipe(Family):
     n_updates: int = setting(1000, "How long each network trains; a multiple of 100.")
 
     def __post_init__(self) -> None:
-        if isinstance(self.module, type):
-            object.__setattr__(self, "name", kebab_case(self.module.__name__))
+        kind = self.module if isinstance(self.module, type) else type(self.module)
+        object.__setattr__(self, "name", kebab_case(kind.__name__))
         super().__post_init__()
 
     def _rules(self) -> dict[str, bool]:
