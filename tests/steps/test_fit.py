@@ -66,7 +66,7 @@ def test_bad_settings_are_named(tmp_path, settings, message):
 def test_the_command_fits_the_tasks_observers_and_the_studys_own(tmp_path, yoked_command):
     study = init(tmp_path / "s", task="orientation", seed=1)
     (study.root / "coin.py").write_text(OWN_OBSERVER)
-    trials = simulate(study.task, ConservativePrior(alpha=0.2), n_participants=4, seed=1)
+    trials = simulate(study.task, ConservativePrior(alpha=0.2), n_participants=8, seed=1)
     add_trials(study, trials)
     done = yoked_command("fit", "--study", study.root, "--jobs", 1)
     assert "simulated participants" in done.stdout
@@ -81,6 +81,8 @@ def test_the_command_fits_the_tasks_observers_and_the_studys_own(tmp_path, yoked
     fits = fit_study(cohort)
     assert fits.table["bic"].tolist() == table["bic"].tolist()
     section = fit_section(fits, cohort.who)
-    assert "conservative-prior observer explains choices best, for 4 of 4" in section.findings[0]
+    verdict = section.findings[0].text
+    assert "conservative-prior observer explains choices best, for 8 of 8" in verdict
+    assert verdict in done.stdout
     figures = [block.name for block in section.blocks if isinstance(block, FigureBlock)]
     assert figures == ["fit-ranking", "fit-parameters-conservative-prior"]

@@ -71,4 +71,4 @@ def test_a_study_is_sampled_stored_and_reported(tmp_path, monkeypatch):
 
     add_trials(study, simulate(study.task, Signal(), first_number=11))
     assert stored_fits(Cohort.load(study)) == {"signal": None}
-    assert "out of date" in section_of(Cohort.load(study)).blocks[0]
+    assert "out of date" in section_of(Cohort.load(study)).findings[0].text

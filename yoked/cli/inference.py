@@ -33,16 +33,22 @@ def fit(
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
 ) -> None:
-    """Fit observers to each session, and rank them."""
-    from yoked.steps.fit import FITS_FILE, fit_study
+    """Fit observers to each participant, and rank them."""
+    from yoked.analysis.fitting.ranking import verdicts
+    from yoked.steps.fit import FITS_FILE, RANKING_FILE, fit_study
+    from yoked.support.tsv import read_tsv
 
     if hierarchical:
         require_extra("bayes", "pymc", "nutpie", "arviz")
     cohort = open_cohort(study, simulated, jobs, cluster)
     fits = fit_study(cohort, models=model)
     typer.echo(f"Fits to the {cohort.who}, summed over sessions:")
-    _show(fits.ranking().filter(regex="^(?!mean_|n_participants)"), "{:.1f}", fits.warnings)
-    typer.echo(f"Wrote {cohort.results / FITS_FILE}")
+    ranking = read_tsv(cohort.results / RANKING_FILE)
+    shown = ranking.filter(regex="^(?!mean_|n_participants|log_|aic|delta_|is_)")
+    _show(shown.round({"bic": 1, "held_out_log_likelihood": 1}).round(3), "{:.10g}", fits.warnings)
+    for sentence, caution in verdicts(ranking, cohort.who):
+        typer.echo(f"{sentence} {caution}")
+    typer.echo(f"Wrote {cohort.results / FITS_FILE} and {RANKING_FILE}")
     if hierarchical:
         _fit_hierarchical(cohort, model, jobs)
 

@@ -84,6 +84,8 @@ class Task(ABC):
     """Every code that the timeline can send, from 1 to 99, by what it means."""
     observers: ClassVar[tuple[str, ...]] = ()
     """The observers that a new study fits."""
+    sessions_differ: ClassVar[bool] = False
+    """Whether a person's sessions differ by design, so that each gets parameters of its own."""
     network: ClassVar[str] = "rate-network"
     """The kind of network that a new study trains."""
     power_observers: ClassVar[tuple[str, str] | None] = None

@@ -91,6 +91,7 @@ class Tones(Task):
     psychometric = Axis("mean_log_hz", "Mean of the three tones (log10 Hz)")
     triggers: ClassVar = {"low": 21, "high": 22, "respond": 25, "feedback": 30}
     observers = ("probabilistic", "signal", "random-choice")
+    sessions_differ = True
     power_observers = ("learning-probabilistic", "probabilistic")
 
     def __post_init__(self) -> None:

@@ -14,7 +14,7 @@ from yoked.steps.step import Step
 from yoked.study.cohort import Cohort
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.inputs import Input
-from yoked.study.observers import study_observers
+from yoked.study.observers import PLANNED_SHARING, shares_sessions, study_observers
 from yoked.support.errors import YokedError
 from yoked.support.stored_fields import is_default, stored_fields
 from yoked.support.tsv import read_tsv, write_tsv
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from yoked.report.page import Section
 
 FITS_FILE = "fits.tsv"
+RANKING_FILE = "ranking.tsv"
+SHARING = "whether sessions share their parameters"
 # Stored plans hold these. Never add to them: a later field enters where it is set.
 _PARAMETER_FIELDS = ("bounds", "plausible", "unit", "free", "shared", "given")
 # Early plans hold these for noise and drift, whatever the unit of the evidence.
@@ -35,8 +37,8 @@ class Fit(Step["Fits"]):
 
     name = command = "fit"
     settings_type = FitSettings
-    rests_on = (Input.OWN_OBSERVERS,)
-    writes = (FITS_FILE,)
+    rests_on = (Input.OWN_OBSERVERS, SHARING)
+    writes = (FITS_FILE, RANKING_FILE)
 
     def run(self) -> "Fits | None":
         if not study_observers(self.study):
@@ -55,6 +57,9 @@ class Fit(Step["Fits"]):
         n_repeats = self.study.settings.compare.n_repeats
         return {"Observers": describe_fits(result, self.settings, n_repeats)}
 
+    def scores(self) -> pd.DataFrame | None:
+        return self.result.scores() if self.result else None
+
     def omissions(self) -> Iterator[str]:
         if fits := self.result:
             fitted = set(fits.table["model"])
@@ -66,23 +71,40 @@ class Fit(Step["Fits"]):
         from yoked.analysis.fitting.methods import describe_observers
 
         fit, n_repeats = study.settings.fit, study.settings.compare.n_repeats
-        return {"Observers": describe_observers(study_observers(study), fit, n_repeats)}
+        observers, shares = study_observers(study), shares_sessions(study)
+        return {"Observers": describe_observers(observers, fit, n_repeats, share_sessions=shares)}
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
         observers = {each.name: _parameters(each, planned) for each in study_observers(study)}
-        return {**super().plan(study, planned), "observers": observers}
+        # The rule in force is frozen, not the setting. Older plans hold none, and meant false.
+        rule: bool | None = shares_sessions(study)
+        if planned and PLANNED_SHARING not in planned and not rule:
+            rule = None
+        settings = super().plan(study, planned)[cls.name] | {"share_sessions": rule}
+        return {cls.name: settings, "observers": observers}
+
+    @classmethod
+    def inputs(cls, study: Study) -> dict[str, Any]:
+        return {**super().inputs(study), SHARING: shares_sessions(study)}
 
 
 def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> "Fits":
-    """Fit the cohort, and write ``fits.tsv``. Warnings are left in `Fits.warnings`.
+    """Fit the cohort, and write ``fits.tsv`` and ``ranking.tsv``. Warnings stay in `Fits.warnings`.
 
-    Other observers keep their rows there, for as long as those are up to date.
+    Other observers keep their rows for as long as those are up to date, and the study's usual
+    ones stay in the ranking, so that nobody wins for want of rivals.
     """
+    from yoked.analysis.fitting.ranking import rank
+
     observers, path = observers_to_fit(cohort, models), cohort.results / FITS_FILE
+    rivals = [each.name for each in (*observers, *study_observers(cohort.study))]
     with cohort.updating():
         fits = fit_cohort(cohort, observers)
-        write_tsv(_with_stored_rows(fits.table, path), path)
+        write_tsv(table := _with_stored_rows(fits.table, path), path)
+        ranked = table[table["model"].isin(rivals)]
+        ranking = fits.ranking() if len(ranked) == len(fits.table) else rank(ranked)
+        write_tsv(ranking, cohort.results / RANKING_FILE)
     return fits
 
 
@@ -128,6 +150,7 @@ def _fit(cohort: Cohort, observers: Sequence[Observer]) -> "Fits":
         observers,
         cohort.trials,
         **cohort.study.settings.fit.model_dump(include={"n_starts", "interval", "n_folds"}),
+        share_sessions=shares_sessions(cohort.study),
         seed=cohort.seed("fit"),
         warn=False,
         jobs=cohort.jobs,

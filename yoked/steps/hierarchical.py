@@ -53,7 +53,7 @@ class Hierarchical(Step[Stored]):
     @classmethod
     def inputs(cls, study: Study) -> dict[str, Any]:
         # Not all of [fit], so that changing n_starts, say, does not discard minutes of sampling.
-        unused = {"models", "n_starts", "n_folds"}
+        unused = {"models", "n_starts", "n_folds", "share_sessions"}
         return {_OWN_INPUT: study.settings.fit.model_dump_json(exclude=unused)}
 
 

@@ -19,6 +19,7 @@ from yoked.steps.preview import Preview
 from yoked.steps.recover import Recover
 from yoked.steps.replicate import Replicate
 from yoked.steps.report import Report
+from yoked.steps.scores import Scores
 from yoked.steps.sessions import Sessions
 from yoked.steps.step import Step
 from yoked.steps.train import Train
@@ -34,6 +35,7 @@ STEPS: tuple[type[Step], ...] = (
     Compare,
     Behaviour,
     Fit,
+    Scores,
     Hierarchical,
     Train,
     Eeg,

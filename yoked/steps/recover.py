@@ -5,11 +5,13 @@ from typing import Any
 
 from yoked.analysis.planning.assumptions import Assumptions, assuming
 from yoked.core.jobs import JobMap
+from yoked.steps.fit import SHARING
 from yoked.steps.power import Written, observers_to_simulate, write_planning_page
 from yoked.steps.step import Step
 from yoked.study.cohort import cached_jobs
 from yoked.study.folder import Study
 from yoked.study.inputs import Input
+from yoked.study.observers import shares_sessions
 from yoked.support.seeds import derive_seed
 
 
@@ -17,7 +19,7 @@ class Recover(Step[None]):
     """Whether fits find what made the data."""
 
     name = command = "recover"
-    rests_on = ("[fit]", Input.OWN_OBSERVERS)
+    rests_on = ("[fit]", SHARING, Input.OWN_OBSERVERS)
     writes = ("recovery",)
     needs_trials = False
 
@@ -38,6 +40,7 @@ def recover_study(
         study.task,
         assuming(observers_to_simulate(study, models), assumptions or {}),
         n_starts=study.settings.fit.n_starts,
+        share_sessions=shares_sessions(study),
         seed=derive_seed(study.settings.seed, "recover"),
         jobs=cached_jobs(study, jobs),
         **options,

@@ -49,6 +49,8 @@ class Step(Generic[Result]):
     """Whether files that were set aside come back if their inputs do, as no cache holds them."""
     is_appendix: ClassVar[bool] = False
     """Whether its sections come after all the others in the report."""
+    is_benchmark: ClassVar[bool] = False
+    """Whether the models in its `scores` are flexible ones, against which observers are judged."""
     packages: ClassVar[tuple[str, ...]] = ()
     """Further libraries that the methods cite where it ran."""
 

@@ -7,8 +7,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from yoked.core.observer import Observer
 from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.plans import frozen_plan
 from yoked.support.errors import YokedError
 from yoked.support.names import look_up, spelled_as, unknown_name
+
+PLANNED_SHARING = "fit.share_sessions"
 
 
 def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Observer]:
@@ -55,6 +58,19 @@ def _with_options(observer: Observer, options: Mapping[str, Any]) -> Observer:
             problem = error.errors()[0]["msg"].removeprefix("Input ")
             raise YokedError(f"{observer.name}.{name} {problem}, not {value!r}.") from error
     return observer.with_options(**values)
+
+
+def shares_sessions(study: Study) -> bool:
+    """Tell whether a participant's sessions share all their parameters in this study's fits."""
+    settings = study.settings.fit
+    if settings.share_sessions is not None:
+        return settings.share_sessions
+    if settings.shared:
+        return False
+    if plan := frozen_plan(study):
+        # A plan that does not say was frozen when every session was fitted apart.
+        return bool(plan.content.get(PLANNED_SHARING))
+    return not study.task.sessions_differ
 
 
 def _apply_settings(study: Study, observers: dict[str, Observer]) -> None:

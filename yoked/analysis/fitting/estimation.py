@@ -8,6 +8,7 @@ import numpy as np
 
 from yoked.analysis.fitting import uncertainty
 from yoked.analysis.fitting.likelihood import SAME_OPTIMUM, Floats, Likelihood, counted_trials
+from yoked.core.folds import session_folds
 from yoked.core.jobs import Record
 from yoked.core.observer import SMALLEST_PROBABILITY, Observer
 from yoked.core.trials import Trials
@@ -47,16 +48,18 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
     cov, limits = _uncertainty(likelihood, options.interval)
     values = likelihood.values(likelihood.best.point)
     starts_agree = likelihood.n_agreeing(optima) >= min(options.n_starts, 2)
-    typical = likelihood.values(likelihood.draw_plausible(9, rng).mean(axis=0) + 0.1)
-    n_own, n_shared = uncertainty.count_identifiable(likelihood, typical)
+    n_own, n_shared = uncertainty.count_identifiable(likelihood, rng)
     n_trials = [int(weights.sum()) for weights in likelihood.weights]
-    held_out = _held_out(likelihood, options) if options.n_folds else None
+    held_out = None
+    if options.n_folds:
+        folds = [session_folds(s, options.n_folds, options.seed) for s in likelihood.sessions]
+        held_out = uncertainty.held_out_log_likelihood(likelihood, folds)
 
     fitted = zip(likelihood.observers(values), likelihood.by_trial(values), strict=True)
     for index, (observer, by_trial) in enumerate(fitted):
         counted, entries = by_trial[likelihood.weights[index] > 0], likelihood.entries[index]
         # Sessions split the cost of shared parameters, so that sums over sessions come out right.
-        own, shared = n_own[index], n_shared * n_trials[index] / sum(n_trials)
+        own, shared = n_own[index], n_shared * (n_trials[index] / sum(n_trials))
         deviance = -2 * float(counted.sum())
         row = keys[index]._asdict() | {
             "model": observer.name,
@@ -68,7 +71,14 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
             "aic": deviance + 2 * (own + shared),
         }
         if held_out is not None:
-            row["held_out_log_likelihood"] = held_out[index]
+            session = likelihood.sessions[index]
+            choices = Observer.log_likelihood(observer, session)[session.scored]
+            row |= {
+                "held_out_log_likelihood": held_out[index, 0],
+                "n_held_out": len(choices),
+                "choice_log_likelihood": float(choices.sum()),
+                "held_out_choice_log_likelihood": held_out[index, 1],
+            }
         row |= {name: float(getattr(observer, name)) for name in observer.parameters()}
         if limits is not None:
             for name, (lower, upper) in zip(likelihood.names, limits.T[entries], strict=True):
@@ -96,15 +106,6 @@ def _uncertainty(likelihood: Likelihood, level: float | None) -> tuple[Floats, F
             return cov, limits
         # Profiling found a better optimum than any start did, so begin again from there.
         likelihood.optimise(likelihood.best.point)
-
-
-def _held_out(likelihood: Likelihood, options: FitOptions) -> Floats:
-    folds = []
-    for session, weights in zip(likelihood.sessions, likelihood.weights, strict=True):
-        rng = derive_rng(options.seed, session.key.participant, session.key.session, "folds")
-        folds.append(np.zeros(len(session), int))
-        folds[-1][weights > 0] = rng.permutation(int(weights.sum())) % options.n_folds
-    return uncertainty.held_out_log_likelihood(likelihood, folds)
 
 
 def _problems(

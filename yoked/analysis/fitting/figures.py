@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from yoked.analysis.fitting.likelihood import free_parameters
+from yoked.analysis.fitting.ranking import RESPONSES
 from yoked.core.declarations import Parameter
 from yoked.core.labels import capitalised, shortened
 from yoked.core.observer import Observer
@@ -20,17 +21,16 @@ from yoked.report.drawing import (
     label_rows,
     legend_entries,
 )
-from yoked.report.style import colors_for, model_colors, styled_figure
+from yoked.report.style import GUIDE, colors_for, model_colors, styled_figure
 from yoked.support.errors import YokedError
 
-RESPONSES = {"choice": "choices", "choice+time": "choices and response times"}
 MOST_NAMED = 30
 """With more participants, each panel puts them in order of their estimates, without names."""
 _MOST_PANELS = 4
 
 
 def plot_ranking(bics: Mapping[str, pd.DataFrame], observers: Mapping[str, Observer]) -> Figure:
-    """Draw each participant's BIC less the winner's, with the mean and its 95% interval.
+    """Draw each participant's BIC less the first column's, with the mean and its 95% interval.
 
     `bics` has `Fits.bic_by_participant` for each kind of data that was fitted.
     """
@@ -43,30 +43,32 @@ def plot_ranking(bics: Mapping[str, pd.DataFrame], observers: Mapping[str, Obser
                 draw_sample(axes, row, bic[model] - bic.iloc[:, 0], colors[model], sideways=True)
             draw_reference(axes, x=0)
             label_rows(axes, list(bic))
-            responses, winner = RESPONSES.get(fitted_to, fitted_to), shortened(bic.columns[0])
-            axes.set_xlabel(fitted(f"BIC above {winner}, for {responses} (lower is better)", 5.5))
+            responses, first = RESPONSES.get(fitted_to, fitted_to), shortened(bic.columns[0])
+            axes.set_xlabel(fitted(f"BIC above {first}, for {responses} (lower is better)", 5.5))
     return figure
 
 
 def plot_parameters(
-    table: pd.DataFrame, observer: Observer, observers: Mapping[str, Observer]
+    rows: pd.DataFrame, observer: Observer, observers: Mapping[str, Observer]
 ) -> Figure:
-    """Draw each session's estimates with their intervals, a panel for each free parameter."""
-    rows = table[table["model"] == observer.name]
+    """Draw `Fits.estimates` with their intervals, a panel for each free parameter."""
     free = free_parameters(observer)
     if not free:
         raise YokedError(f"'{observer.name}' has no free parameters to draw.")
-    by_session = rows.groupby("participant")["session"].nunique().max() > 1
-    labels = "Session " + rows["session"].astype(str)
-    colors = colors_for(labels.iloc[rows["session"].argsort()].unique())
-    if not by_session:
-        colors = dict.fromkeys(colors, model_colors(observers)[observer.name])
+    by_session = "session" in rows and rows.groupby("participant")["session"].nunique().max() > 1
     with styled_figure() as figure:
         panels = parameter_panels(figure, rows, free)
         for name, axes in panels.items():
-            y = row_heights(rows, name)
-            for label, color in colors.items():
-                draw_estimates(axes, rows[labels == label], y[labels == label], name, color, label)
+            if by_session and not free[name].shared:
+                y, numbers = row_heights(rows, name), sorted(set(rows["session"]))
+                colors = colors_for(f"Session {number}" for number in numbers)
+                for number, (label, color) in zip(numbers, colors.items(), strict=True):
+                    is_own = rows["session"] == number
+                    draw_estimates(axes, rows[is_own], y[is_own], name, color, label)
+            else:
+                once = rows.drop_duplicates(["participant", name]) if by_session else rows
+                color = GUIDE if by_session else model_colors(observers)[observer.name]
+                draw_estimates(axes, once, row_heights(once, name), name, color, "All sessions")
             # An open interval runs to a far-off bound, and would squeeze all the others.
             (left, right), (low, high) = axes.get_xlim(), free[name].plausible
             reach = 1.5 * (high - low)
@@ -74,7 +76,7 @@ def plot_parameters(
                 max(left, min(rows[name].min(), low) - reach),
                 min(right, max(rows[name].max(), high) + reach),
             )
-        add_legend(figure, legend_entries([axes]) if by_session else {})
+        add_legend(figure, legend_entries(panels.values()) if by_session else {})
     return figure
 
 

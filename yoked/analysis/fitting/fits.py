@@ -7,21 +7,30 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from yoked.analysis.fitting.likelihood import free_parameters
+from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
+from yoked.analysis.fitting.ranking import PERSON, bic_by_participant, rank
 from yoked.core.model import Twin
 from yoked.core.observer import Observer
 from yoked.core.table import SESSION_KEY
 from yoked.core.task import Task
 from yoked.core.trials import SessionKey, Trials
 from yoked.report.wording import first_of
-from yoked.stats.intervals import mean_interval
 from yoked.support.errors import YokedError
 from yoked.support.names import look_up
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_PERSON = ["source", "instance", "participant"]
+SUMMED_COLUMNS = (
+    *("n_trials", "n_parameters", "log_likelihood", "bic", "aic", "held_out_log_likelihood"),
+    *("n_held_out", "choice_log_likelihood", "held_out_choice_log_likelihood"),
+)
+"""The columns of a table of fits that add up over sessions."""
+_SCORES = {
+    "n_held_out": "n_trials",
+    "held_out_choice_log_likelihood": "held_out_log_likelihood",
+    "choice_log_likelihood": "log_likelihood",
+}
 _ADVICE = {
     "on a bound": (
         "{names} ended on a bound",
@@ -82,45 +91,51 @@ class Fits:
 
     def bic_by_participant(self, fitted_to: str = "choice") -> pd.DataFrame:
         """Return BIC summed over sessions: a row a participant, and a column an observer."""
-        rows = self.table[self.table["fitted_to"] == fitted_to]
-        summed = rows.pivot_table("bic", _PERSON, "model", "sum")
-        return summed[summed.sum().sort_values(kind="stable").index]
+        return bic_by_participant(self.table, fitted_to)
 
     def ranking(self) -> pd.DataFrame:
-        """Rank the observers by summed BIC, among those that were fitted to the same data.
+        """Rank the observers by how common each is, among those fitted to the same data.
 
-        `delta_bic` is the excess over the winner, summed; `mean_delta_bic` is that excess for an
-        average participant, with its 95% interval; `n_best` counts whom each observer fits best.
+        `frequency` is its estimated share of the population, and `protected_exceedance` the
+        probability that it is the commonest; both are NaN for one with no rival. `is_winner` needs
+        0.95, and is true for at most one: observers of choices come first. `n_best` counts whom
+        it alone fits best. `delta_bic` is its summed BIC less that of the first among its rivals,
+        and `mean_delta_bic` is that for an average participant, with its 95% interval.
         """
-        summed = ["log_likelihood", "bic", "aic", "held_out_log_likelihood"]
-        totals = self.table.groupby("model")[[name for name in summed if name in self.table]].sum()
-        rows = []
-        for fitted_to in sorted(set(self.table["fitted_to"])):
-            bic = self.bic_by_participant(fitted_to)
-            for model in bic:
-                excess = bic[model] - bic.iloc[:, 0]
-                mean = mean_interval(excess)
-                rows.append(
-                    {"model": model, "fitted_to": fitted_to, "n_participants": len(bic)}
-                    | {"n_best": int((bic.idxmin(axis=1) == model).sum())}
-                    | totals.loc[model].to_dict()
-                    | {"delta_bic": excess.sum(), "mean_delta_bic": mean.mean}
-                    | {"mean_delta_bic_lower": mean.low, "mean_delta_bic_upper": mean.high}
-                )
-        return pd.DataFrame(rows)
+        return self._ranking.copy()
+
+    def scores(self) -> pd.DataFrame | None:
+        """Return each participant's log-likelihood of choices alone, held out and as fitted."""
+        if "n_held_out" not in self.table:
+            return None
+        groups = self.table.groupby(["participant", "model"], sort=False)
+        return groups[list(_SCORES)].sum().rename(columns=_SCORES).reset_index()
+
+    def estimates(self, model: str) -> pd.DataFrame:
+        """Return an observer's rows, or one a participant where sessions share all parameters."""
+        observer = look_up("model", model, self.observers)
+        rows = self.table[self.table["model"] == model]
+        if not is_pooled(observer):
+            return rows
+        # Sessions whose designs an observer depends on are fitted apart, and so have other values.
+        fits = rows.groupby([*PERSON, *free_parameters(observer)], sort=False)
+        totals = fits[[name for name in SUMMED_COLUMNS if name in rows]].transform("sum")
+        totals["warnings"] = fits["warnings"].transform(_joined_warnings)
+        return rows.assign(**totals)[fits.cumcount() == 0].drop(columns="session")
 
     @cached_property
     def warnings(self) -> list[str]:
-        """What deserves a look, each with the sessions concerned and a remedy."""
+        """What deserves a look, each with the fits concerned and a remedy."""
         messages, missing = [], {}
         for model, observer in self.observers.items():
-            rows = self.table[self.table["model"] == model]
-            keys = list(map(SessionKey._make, rows[list(SESSION_KEY)].to_numpy(object)))
-            missing[observer.fitted_to] = sorted(set(self.sessions) - set(keys))
-            concerned: dict[str, list[SessionKey]] = {}
-            for key, problems in zip(keys, rows["warnings"], strict=True):
-                for problem in filter(None, problems.split("; ")):
-                    concerned.setdefault(problem, []).append(key)
+            keys = self.table.loc[self.table["model"] == model, list(SESSION_KEY)].to_numpy(object)
+            unfitted = set(self.sessions) - set(map(SessionKey._make, keys))
+            missing[observer.fitted_to] = [_label(key._asdict()) for key in sorted(unfitted)]
+            rows = self.estimates(model).to_dict("records")
+            concerned: dict[str, list[str]] = {}
+            for row in rows:
+                for problem in filter(None, row["warnings"].split("; ")):
+                    concerned.setdefault(problem, []).append(_label(row))
             for problem, where in sorted(concerned.items()):
                 kind, _, names = problem.partition(": ")
                 finding, remedy = _ADVICE.get(kind) or (
@@ -130,31 +145,35 @@ class Fits:
                 names = names if kind in _ADVICE else problem
                 messages.append(
                     f"For '{model}', {finding.format(names=names)} in {len(where)} of {len(rows)} "
-                    f"fits ({_listed(where)}). {remedy}"
+                    f"fits ({first_of(where, 3)}). {remedy}"
                 )
         for fitted_to, where in missing.items():
             if where:
                 lacking = "a response" if fitted_to == "choice" else "a response time"
                 messages.append(
-                    f"Not fitted to {fitted_to}: {_listed(where)}. No included trial of the main "
-                    f"phase has {lacking} there; check the exclusions and the data."
+                    f"Not fitted to {fitted_to}: {first_of(where, 3)}. No included trial of the "
+                    f"main phase has {lacking} there; check the exclusions and the data."
                 )
         return messages
 
     def plot(self) -> "Figure":
-        """Draw how far each observer's BIC is from the winner's, for each participant."""
+        """Draw how far each observer's BIC is from the first in rank, for each participant."""
         from yoked.analysis.fitting.figures import plot_ranking
 
-        kinds = sorted(set(self.table["fitted_to"]))
-        return plot_ranking({kind: self.bic_by_participant(kind) for kind in kinds}, self.observers)
+        groups = self._ranking.groupby("fitted_to")["model"]
+        bics = {str(kind): self.bic_by_participant(str(kind))[list(own)] for kind, own in groups}
+        return plot_ranking(bics, self.observers)
 
     def plot_parameters(self, model: str | None = None) -> "Figure":
-        """Draw an observer's estimates with their intervals; by default, the winner's."""
+        """Draw an observer's estimates with their intervals; by default, the first in rank."""
         from yoked.analysis.fitting.figures import plot_parameters
 
         model = model or self.ranking()["model"][0]
-        observer = look_up("model", model, self.observers)
-        return plot_parameters(self.table, observer, self.observers)
+        return plot_parameters(self.estimates(model), self.observers[model], self.observers)
+
+    @cached_property
+    def _ranking(self) -> pd.DataFrame:
+        return rank(self.table)
 
     @cached_property
     def _rows(self) -> dict[tuple[str, int], list[dict[Any, Any]]]:
@@ -168,5 +187,11 @@ class Fits:
         return observer.with_values({name: row[name] for name in free_parameters(observer)})
 
 
-def _listed(keys: Sequence[SessionKey]) -> str:
-    return first_of([f"{key.participant} session {key.session}" for key in keys], 3)
+def _label(row: Mapping[Any, Any]) -> str:
+    if "session" in row:
+        return f"{row['participant']} session {row['session']}"
+    return row["participant"]
+
+
+def _joined_warnings(texts: pd.Series) -> str:
+    return "; ".join(dict.fromkeys(each for text in texts for each in text.split("; ") if each))

@@ -31,6 +31,12 @@ def free_parameters(observer: Observer) -> dict[str, Parameter]:
     return {name: each for name, each in observer.parameters().items() if each.free}
 
 
+def is_pooled(observer: Observer) -> bool:
+    """Tell whether one set of estimates serves all of a participant's sessions."""
+    free = free_parameters(observer).values()
+    return bool(free) and all(each.shared for each in free)
+
+
 def counted_trials(observer: Observer, session: Trials) -> NDArray[np.bool_]:
     """Mark the trials whose responses are scored. The observer still sees all the others."""
     if observer.fitted_to == "choice":

@@ -8,7 +8,8 @@ from operator import itemgetter
 import pandas as pd
 
 from yoked.analysis.fitting.estimation import FitOptions, fit_participant
-from yoked.analysis.fitting.fits import Fits
+from yoked.analysis.fitting.fits import SUMMED_COLUMNS, Fits
+from yoked.analysis.fitting.likelihood import free_parameters
 from yoked.analysis.simulation.population import require_observers
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.observer import Observer
@@ -17,10 +18,7 @@ from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.support.errors import YokedError, YokedWarning
 
-_FIRST_COLUMNS = (
-    *("participant", "session", "model", "fitted_to", "n_trials", "n_parameters"),
-    *("log_likelihood", "bic", "aic", "held_out_log_likelihood"),
-)
+_FIRST_COLUMNS = ("participant", "session", "model", "fitted_to", *SUMMED_COLUMNS)
 _LAST_COLUMNS = ("source", "instance", "warnings")
 
 
@@ -33,10 +31,11 @@ def fit(
     n_starts: int = 3,
     interval: float | None = 0.95,
     n_folds: int = 5,
+    share_sessions: bool | None = None,
     warn: bool = True,
     jobs: JobMap | int = 1,
 ) -> Fits:
-    """Fit each observer to each session of each participant.
+    """Fit each observer to each participant.
 
     Only answered, included trials of the main phase are scored, but an observer that learns sees
     every trial of its session.
@@ -58,6 +57,9 @@ def fit(
         The level of the profile-likelihood intervals. None saves their time.
     n_folds
         Folds of the held-out likelihood. 0 saves their time.
+    share_sessions
+        Whether a participant's sessions share all their parameters. By default they do, unless the
+        task's `sessions_differ`, or an observer is `sharing` some by name.
     warn
         Whether to raise `Fits.warnings` as Python warnings too.
     jobs
@@ -80,6 +82,8 @@ def fit(
     if n_folds < 0 or n_folds == 1:
         raise YokedError(f"n_folds must be 0 or at least 2, not {n_folds}.")
     candidates, people = prepare_fits(task, observers, trials)
+    if any(len(sessions) > 1 for sessions in people):
+        candidates = across_sessions(task, candidates, share_sessions)
     options = FitOptions(seed, n_starts, interval, n_folds)
     items = [(candidates, sessions, options) for sessions in people]
     records = job_map(jobs)(fit_participant, items, label="Fitting")
@@ -120,6 +124,16 @@ def prepare_fits(
     sessions = [every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows()]
     people = itertools.groupby(sessions, lambda session: session.key[:3])
     return candidates, [list(own) for _, own in people]
+
+
+def across_sessions(
+    task: Task, observers: Sequence[Observer], share_sessions: bool | None
+) -> list[Observer]:
+    """Return the observers as they are fitted to somebody who did several sessions."""
+    if share_sessions is None:
+        names_some = any(each.shared for o in observers for each in free_parameters(o).values())
+        share_sessions = not (task.sessions_differ or names_some)
+    return [each.sharing(*free_parameters(each)) if share_sessions else each for each in observers]
 
 
 def _is_excluded(session: Trials) -> bool:

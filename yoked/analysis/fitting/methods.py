@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from yoked.analysis.fitting.fits import Fits
+from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
+from yoked.analysis.fitting.ranking import PERSON, WINNING_EXCEEDANCE
 from yoked.analysis.fitting.settings import FitSettings
 from yoked.core.labels import summary_of
 from yoked.core.observer import Observer
@@ -13,35 +15,45 @@ def describe_fits(fits: Fits, settings: FitSettings, n_repeats: int) -> str:
     """Describe only the fits that were made, and say where sessions could not be fitted."""
     counts, n_sessions = fits.table["model"].value_counts(), len(fits.sessions)
     fitted = [observer for name, observer in fits.observers.items() if name in counts]
-    if fits.table.filter(["held_out_log_likelihood"]).isna().all(axis=None):
-        settings = settings.model_copy(update={"n_folds": 0})
-    text = describe_observers(fitted, settings, n_repeats)
+    pooled = [observer.name for observer in fitted if is_pooled(observer)]
+    is_shared = bool(pooled) and all(is_pooled(o) or not free_parameters(o) for o in fitted)
+    text = describe_observers(fitted, settings, n_repeats, share_sessions=is_shared)
+    if any(fits.estimates(name).duplicated(PERSON).any() for name in pooled):
+        text += " Sessions of different designs were fitted apart."
     for name, n in counts[counts < n_sessions].items():
         text += f" Only {n} of {n_sessions} sessions had responses to which to fit '{name}'."
     return text
 
 
-def describe_observers(observers: Sequence[Observer], settings: FitSettings, n_repeats: int) -> str:
+def describe_observers(
+    observers: Sequence[Observer], settings: FitSettings, n_repeats: int, *, share_sessions: bool
+) -> str:
     """Describe each observer's parameters, how they are fitted, and how often they then answer."""
     if not observers:
         return ""
     compared = ""
     if len({observer.fitted_to for observer in observers}) < len(observers):
-        folds = f" and by {settings.n_folds}-fold held-out likelihood" if settings.n_folds else ""
-        compared = f" Observers fitted to the same data were compared by BIC{folds}."
+        compared = (
+            " Observers fitted to the same data were compared by random-effects model selection "
+            "(Stephan et al., 2009), with a flat prior on their frequencies and -BIC/2 as each "
+            "participant's log evidence. A winner needed a protected exceedance probability "
+            f"(Rigoux et al., 2014) of {WINNING_EXCEEDANCE}."
+        )
+    described = " ".join(_describe(each, share_sessions) for each in observers)
+    unit = "all of a participant's sessions together" if share_sessions else "each session"
     return (
-        f"{' '.join(map(_describe, observers))} Each was fitted to each session by maximum "
+        f"{described} Each was fitted to {unit} by maximum "
         f"likelihood from at least {counted(settings.n_starts, 'start')}.{compared} Each "
         f"fitted observer then answered its participant's trials {counted(n_repeats, 'time')}."
     )
 
 
-def _describe(observer: Observer) -> str:
+def _describe(observer: Observer, share_sessions: bool) -> str:
     free, fixed = [], []
     for name, each in observer.parameters().items():
         if each.free:
             bounds = f"{span(each.bounds)} {each.unit}".strip()
-            shared = ", one value for all sessions" if each.shared else ""
+            shared = ", one value for all sessions" if each.shared and not share_sessions else ""
             free.append(f"{name} ({bounds}{shared})")
         else:
             fixed.append(f"{name} = {getattr(observer, name):g}")

@@ -19,8 +19,14 @@ class FitSettings(Settings):
     fixed: dict[str, float | dict[str, float]] = Field(
         {}, description="Parameters to hold at a value, as in { p_low = 0.5, signal.sigma = 0.2 }."
     )
+    share_sessions: bool | None = Field(
+        None,
+        description="Whether a participant's sessions share all their parameters. Unset: yes, "
+        "unless the task's sessions differ by design, shared names some, or the frozen plan has "
+        "them apart.",
+    )
     shared: tuple[str, ...] = Field(
-        (), description="Parameters with one value for all of a participant's sessions."
+        (), description="Where sessions are fitted apart, the parameters that they still share."
     )
     options: dict[str, dict[str, bool | int | float | str]] = Field(
         {},

@@ -1,13 +1,17 @@
 """How far a fit can be trusted: what the data identify, intervals, and held-out likelihood."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import ndtri
 
 from yoked.analysis.fitting.likelihood import Floats, Likelihood
+from yoked.core.folds import NO_FOLD
+from yoked.core.observer import Observer
 
 _NEGLIGIBLE = 1e-6
+_ROUNDING_ERROR = 1e-8
+_N_PROBES = 24
 _MOST_PROFILE_STEPS = 12
 
 
@@ -30,19 +34,37 @@ def sensitivities(likelihood: Likelihood, values: Floats, share: float) -> list[
     return jacobians
 
 
-def count_identifiable(likelihood: Likelihood, values: Floats) -> tuple[list[int], int]:
+def count_identifiable(likelihood: Likelihood, rng: np.random.Generator) -> tuple[list[int], int]:
     """Count the identifiable parameters: each session's own, and the shared ones.
 
-    The count is the rank of the Jacobian of the predictions. Take it at typical values, not at the
-    estimates: at an optimum on a bound, a parameter can lose its effect by chance.
+    The count is the highest rank that the Jacobian of the predictions reaches. One point is not
+    enough, since a parameter can lose its effect there, as when a sum is clipped.
     """
-    jacobians = sensitivities(likelihood, values, 1e-5)
     declared = likelihood.observer.parameters()
     is_own = np.array([not declared[name].shared for name in likelihood.names], bool)
-    joint = _joint_jacobian(likelihood, jacobians)
-    tolerance = _NEGLIGIBLE * np.linalg.norm(joint)
-    own = [_rank(each[:, is_own], tolerance) for each in jacobians]
-    return own, _rank(joint, tolerance) - sum(own)
+    n_own, n_all = [0] * len(likelihood.sessions), 0
+    for values in _probes(likelihood, rng):
+        jacobians = sensitivities(likelihood, values, 1e-5)
+        joint = _joint_jacobian(likelihood, jacobians)
+        if not np.isfinite(joint).all():
+            continue
+        tolerance = max(_NEGLIGIBLE * float(np.linalg.norm(joint)), _ROUNDING_ERROR)
+        if (rank := _rank(joint, tolerance)) > n_all:
+            n_own, n_all = [_rank(each[:, is_own], tolerance) for each in jacobians], rank
+        if n_all == len(values):
+            break
+    return n_own, n_all - sum(n_own)
+
+
+def _probes(likelihood: Likelihood, rng: np.random.Generator) -> Iterator[Floats]:
+    """Yield typical values, then some near the estimates, then others from the plausible ranges."""
+    yield likelihood.values_off_bounds(likelihood.draw_plausible(9, rng).mean(axis=0) + 0.1)
+    # Not the estimates themselves, which often sit on a kink, where differences mislead.
+    best = likelihood.best.point
+    yield likelihood.values_off_bounds(best + rng.normal(0, 0.05, len(best)))
+    alike_in_all_sessions = likelihood.entries[0][likelihood.parameter_of]
+    for point in likelihood.draw_plausible(_N_PROBES, rng):
+        yield likelihood.values_off_bounds(point[alike_in_all_sessions])
 
 
 def information(likelihood: Likelihood, values: Floats) -> Floats:
@@ -106,18 +128,23 @@ def profile_intervals(likelihood: Likelihood, level: float, cov: Floats) -> Floa
 
 
 def held_out_log_likelihood(likelihood: Likelihood, folds: Sequence[np.ndarray]) -> Floats:
-    """Score each fold of each session with parameters fitted to the other folds.
+    """Score each fold with parameters fitted to the other folds.
 
+    Each session gets a row of two sums: of what the observer is fitted to, and of choices alone.
     Folds only change the weights, so a learning observer sees every trial's feedback throughout.
     """
-    totals = np.zeros(len(likelihood.sessions))
+    totals = np.zeros((len(likelihood.sessions), 2))
     counted = list(zip(likelihood.weights, folds, strict=True))
     start = likelihood.point(likelihood.values_off_bounds(likelihood.best.point))
-    for fold in np.unique(np.concatenate([each[weights > 0] for weights, each in counted])):
+    for fold in np.setdiff1d(np.concatenate(folds), [NO_FOLD]):
         training = [weights * (each != fold) for weights, each in counted]
-        point = likelihood.optimise(start, weights=training, tolerance=0.03).point
-        scores = likelihood.by_trial(likelihood.values(point))
-        totals += [(w * (each == fold)) @ s for (w, each), s in zip(counted, scores, strict=True)]
+        values = likelihood.values(likelihood.optimise(start, weights=training, tolerance=0.03)[0])
+        for index, observer in enumerate(likelihood.observers(values)):
+            session, (weights, each) = likelihood.sessions[index], counted[index]
+            whole = choices = observer.log_likelihood(session)
+            if observer.fitted_to != "choice":
+                choices = Observer.log_likelihood(observer, session)
+            totals[index] += (weights * (each == fold)) @ whole, (each == fold) @ choices
     return totals
 
 

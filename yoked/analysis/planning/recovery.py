@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from statsmodels.stats.proportion import proportion_confint
 
 from yoked.analysis.fitting.estimation import FitOptions, fit_participant
-from yoked.analysis.fitting.likelihood import free_parameters
-from yoked.analysis.fitting.maximum_likelihood import prepare_fits
+from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
+from yoked.analysis.fitting.maximum_likelihood import across_sessions, prepare_fits
+from yoked.analysis.fitting.ranking import TIED_BIC
 from yoked.analysis.planning import recovery_figures
 from yoked.analysis.planning.sessions import n_main_trials, planned_sessions, shortened
 from yoked.analysis.simulation.population import draw_observers, require_participants
@@ -86,6 +87,7 @@ def recover(
     n_participants: int = 50,
     n_trials: int | None = None,
     n_starts: int = 3,
+    share_sessions: bool | None = None,
     seed: int = 0,
     jobs: JobMap | int = 1,
 ) -> Recovery:
@@ -104,6 +106,8 @@ def recover(
         Main trials for each participant over all sessions, if fewer than the design's.
     n_starts
         The fewest starting points of each fit.
+    share_sessions
+        As for `fit`.
     seed, jobs
         Fixes every draw; a number of local processes, or a job map.
 
@@ -125,6 +129,8 @@ def recover(
             "For more, lengthen the design."
         )
     candidates, _ = prepare_fits(task, observers, to_table(example))
+    if len(example) > 1:
+        candidates = across_sessions(task, candidates, share_sessions)
     options = FitOptions(seed, n_starts, LEVEL, n_folds=0)
     items = []
     for observer in candidates:
@@ -169,7 +175,9 @@ def _recover_participant(job: _Job) -> Record:
         if is_true:
             estimates += _estimates(truth, rows)
     who = {"simulated": truth.name, "participant": sessions[0].key.participant}
-    best = min(bic, key=bic.__getitem__, default=None)
+    # A tie is settled by lot, or the first of two equal observers would seem always to be found.
+    tied = [name for name, value in bic.items() if value <= min(bic.values()) + TIED_BIC]
+    best = tied[rng.integers(len(tied))] if tied else None
     selections = [who | {"model": m, "bic": value, "chosen": m == best} for m, value in bic.items()]
     return {"estimates": estimates, "selections": selections}
 
@@ -179,7 +187,7 @@ def _estimates(truth: Observer, rows: list[dict[str, Any]]) -> Iterator[dict[str
     values = {name: getattr(truth, name) for name in free} | dict(truth.quantities())
     for name, value in values.items():
         # A shared parameter has one estimate, however many sessions there are.
-        is_shared = name in free and free[name].shared
+        is_shared = free[name].shared if name in free else is_pooled(truth)
         for row in rows[:1] if is_shared else rows:
             limits = [row.get(f"{name}_{side}", np.nan) for side in ("lower", "upper")]
             key = (truth.name, row["participant"], row["session"], name)

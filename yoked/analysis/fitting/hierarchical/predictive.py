@@ -25,7 +25,7 @@ def predictive_checks(
     choices = np.vstack([trials.choice_index.astype(choices.dtype), choices])
     answered = choices != NO_CHOICE
     summaries = [
-        (check, level, np.nan_to_num(proportion(hit[:, rows], answered[:, rows])))
+        (check, level, proportion(hit[:, rows], answered[:, rows]))
         for check, hit, labels in _proportions(task, trials, choices)
         for level, rows in pd.Series(labels).groupby(labels, observed=True).indices.items()
     ]
@@ -35,13 +35,16 @@ def predictive_checks(
         for quantile, values in zip(quantiles, np.nanquantile(times, quantiles, 1), strict=True):
             summaries.append(("Response time (s), by quantile", quantile, values))
     table = pd.DataFrame(
-        [
-            (check, _label(level), x[0], x[1:].mean(), *np.quantile(x[1:], [0.025, 0.975]))
-            for check, level, x in summaries
-        ],
+        [(check, _label(level), x[0], *_mean_and_range(x[1:])) for check, level, x in summaries],
         columns=["check", "level", "observed", "predicted", "lower", "upper"],
     )
     return table.assign(inside=table["observed"].between(table["lower"], table["upper"]))
+
+
+def _mean_and_range(replicates: NDArray[np.floating]) -> tuple[float, ...]:
+    """Leave out the replicates that answered no trial of the cell, as they give it no value."""
+    known = replicates[np.isfinite(replicates)]
+    return (known.mean(), *np.quantile(known, [0.025, 0.975])) if len(known) else (np.nan,) * 3
 
 
 def _proportions(

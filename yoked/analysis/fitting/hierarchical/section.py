@@ -4,20 +4,20 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from yoked.analysis.fitting.figures import RESPONSES
 from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.hierarchical.figures import plot_checks, plot_estimates
 from yoked.analysis.fitting.hierarchical.results import HierarchicalFit, loo_ranking
+from yoked.analysis.fitting.ranking import RESPONSES
 from yoked.core.observer import Observer
 from yoked.core.task import Task
-from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
 from yoked.report.wording import ranged_rows
 
 _HEADINGS = {
     "model": "Observer",
     "fitted_to": "Fitted to",
     "elpd_loo": "LOO",
-    "delta_elpd": "Below the best",
+    "delta_elpd": "Below the first",
     "delta_elpd_se": "Its standard error",
     "max_r_hat": "Worst R-hat",
     "min_ess_bulk": "Fewest effective draws",
@@ -38,38 +38,50 @@ def section(
     task: Task,
     who: str,
 ) -> Section:
-    """Rank the fits by LOO, and show the best one's estimates and predictive checks.
+    """Rank the fits by LOO, and show the first one's estimates and predictive checks.
 
     A fit that is out of date is None. `separate` holds the sessions' maximum-likelihood fits.
     """
     current = {name: fit for name, fit in stored.items() if fit is not None}
-    blocks: list[Block] = [
-        f"The hierarchical fit of {name} is out of date, and is left out. Run 'yoked fit "
-        "--hierarchical' again."
+    findings = [
+        Finding(
+            f"The hierarchical fit of {name} is out of date, and is left out.",
+            "Run 'yoked fit --hierarchical' again.",
+            Priority.NOTICE,
+        )
         for name in stored
         if name not in current
     ]
     if not current:
-        return Section(_TITLE, blocks)
+        return Section(_TITLE, [], findings)
     ranking = loo_ranking(current)
-    blocks += [Caution(text) for fit in current.values() for text in fit.warnings]
+    blocks: list[Block] = [Caution(text) for fit in current.values() for text in fit.warnings]
     shown = ranking.assign(max_r_hat=ranking["max_r_hat"].map("{:.3f}".format))
     shown = shown.replace({"fitted_to": RESPONSES}).round({"min_ess_bulk": 0})
     caption = (
         "LOO is the expected log-likelihood of each trial when that trial is left out; higher is "
-        "better. The standard error of the difference is across participants. The last three "
-        "columns judge the sampler, which should give 400 effective draws and no divergent one."
+        "better. The standard error of the difference is across participants, and a difference "
+        "of under two of them is no evidence. The last three columns "
+        "judge the sampler, which should give 400 effective draws and no divergent one."
     )
     blocks.append(TableBlock(shown.rename(columns=_HEADINGS), caption))
-    findings = []
     for name in ranking.groupby("fitted_to")["model"].first():
         blocks += _blocks_of(current[name], observers[name], separate, task, who)
-        inside = current[name].checks["inside"]
-        findings.append(
-            f"In the population model of {name}, {inside.sum()} of {len(inside)} summaries of the "
-            "responses lie within the range that it predicts."
-        )
+        findings.append(checks_finding(name, current[name]))
     return Section(_TITLE, blocks, findings)
+
+
+def checks_finding(name: str, fit: HierarchicalFit) -> Finding:
+    """Say how many of the predictive checks the model passes. It names no winner."""
+    inside = fit.checks["inside"]
+    caution = "About one in twenty falls outside by chance."
+    if fit.warnings:
+        caution = "This fit gave warnings, so its ranges may be wrong: see its section."
+    return Finding(
+        f"In the population model of {name}, {inside.sum()} of {len(inside)} summaries of the "
+        "responses lie within the range that it predicts.",
+        caution,
+    )
 
 
 def _blocks_of(

@@ -1,0 +1,1 @@
+"""Every model on one scale: how well it predicts choices that it was not fitted to."""
