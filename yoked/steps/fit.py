@@ -15,6 +15,7 @@ from yoked.study.cohort import Cohort
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.inputs import Input
 from yoked.study.observers import PLANNED_SHARING, shares_sessions, study_observers
+from yoked.study.plans import frozen_plan
 from yoked.support.errors import YokedError
 from yoked.support.stored_fields import is_default, stored_fields
 from yoked.support.tsv import read_tsv, write_tsv
@@ -49,13 +50,15 @@ class Fit(Step["Fits"]):
     def sections(self, result: "Fits") -> Iterator["Section"]:
         from yoked.analysis.fitting.section import section
 
-        yield section(result, self.cohort.who)
+        # A plan that is older than the rule on sessions also names summed BIC as its criterion.
+        plan = frozen_plan(self.study)
+        plans_summed_bic = plan is not None and PLANNED_SHARING not in plan.content
+        yield section(result, self.cohort.who, plans_summed_bic=plans_summed_bic)
 
     def methods(self, result: "Fits") -> dict[str, str]:
         from yoked.analysis.fitting.methods import describe_fits
 
-        n_repeats = self.study.settings.compare.n_repeats
-        return {"Observers": describe_fits(result, self.settings, n_repeats)}
+        return {"Observers": describe_fits(result, self.settings)}
 
     def scores(self) -> pd.DataFrame | None:
         return self.result.scores() if self.result else None
@@ -70,9 +73,9 @@ class Fit(Step["Fits"]):
     def preregistration(cls, study: Study) -> dict[str, str]:
         from yoked.analysis.fitting.methods import describe_observers
 
-        fit, n_repeats = study.settings.fit, study.settings.compare.n_repeats
+        fit = study.settings.fit
         observers, shares = study_observers(study), shares_sessions(study)
-        return {"Observers": describe_observers(observers, fit, n_repeats, share_sessions=shares)}
+        return {"Observers": describe_observers(observers, fit, share_sessions=shares)}
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,13 +11,13 @@ from yoked.core.observer import Observer
 from yoked.report.wording import counted, in_words, span
 
 
-def describe_fits(fits: Fits, settings: FitSettings, n_repeats: int) -> str:
+def describe_fits(fits: Fits, settings: FitSettings) -> str:
     """Describe only the fits that were made, and say where sessions could not be fitted."""
     counts, n_sessions = fits.table["model"].value_counts(), len(fits.sessions)
     fitted = [observer for name, observer in fits.observers.items() if name in counts]
     pooled = [observer.name for observer in fitted if is_pooled(observer)]
     is_shared = bool(pooled) and all(is_pooled(o) or not free_parameters(o) for o in fitted)
-    text = describe_observers(fitted, settings, n_repeats, share_sessions=is_shared)
+    text = describe_observers(fitted, settings, share_sessions=is_shared)
     if any(fits.estimates(name).duplicated(PERSON).any() for name in pooled):
         text += " Sessions of different designs were fitted apart."
     for name, n in counts[counts < n_sessions].items():
@@ -26,9 +26,9 @@ def describe_fits(fits: Fits, settings: FitSettings, n_repeats: int) -> str:
 
 
 def describe_observers(
-    observers: Sequence[Observer], settings: FitSettings, n_repeats: int, *, share_sessions: bool
+    observers: Sequence[Observer], settings: FitSettings, *, share_sessions: bool
 ) -> str:
-    """Describe each observer's parameters, how they are fitted, and how often they then answer."""
+    """Describe each observer's parameters, and how they are fitted and compared."""
     if not observers:
         return ""
     compared = ""
@@ -43,8 +43,7 @@ def describe_observers(
     unit = "all of a participant's sessions together" if share_sessions else "each session"
     return (
         f"{described} Each was fitted to {unit} by maximum "
-        f"likelihood from at least {counted(settings.n_starts, 'start')}.{compared} Each "
-        f"fitted observer then answered its participant's trials {counted(n_repeats, 'time')}."
+        f"likelihood from at least {counted(settings.n_starts, 'start')}.{compared}"
     )
 
 

@@ -23,7 +23,7 @@ _HEADINGS = {
 }
 
 
-def section(fits: Fits, who: str) -> Section:
+def section(fits: Fits, who: str, *, plans_summed_bic: bool = False) -> Section:
     """Say whether an observer wins, and give the leader's parameters and the fits' warnings."""
     ranking = fits.ranking()
     groups = [group for _, group in ranking.groupby("fitted_to")]
@@ -63,7 +63,21 @@ def section(fits: Fits, who: str) -> Section:
         Finding(text, caution, Priority.DETAIL if index else Priority.VERDICT)
         for index, (text, caution) in enumerate(verdicts(ranking, who))
     ]
+    if plans_summed_bic:
+        findings += [_planned_finding(group) for group in groups if len(group) > 1]
     return Section("Fitted observers", blocks, findings)
+
+
+def _planned_finding(rivals: pd.DataFrame) -> Finding:
+    """Give the comparison that a plan names. It opens the report unless the verdict agrees."""
+    best, second = (row for _, row in rivals.nsmallest(2, "bic").iterrows())
+    lead = second["bic"] - best["bic"]
+    return Finding(
+        f"The frozen plan compares observers by summed BIC, which is {lead:.1f} lower for "
+        f"{best['model']} than for the next, {second['model']}.",
+        "One participant can decide a sum, so that alone makes no winner.",
+        Priority.DETAIL if best["protected_exceedance"] >= WINNING_EXCEEDANCE else Priority.NOTICE,
+    )
 
 
 def _parameter_blocks(fits: Fits, model: str) -> list[Block]:
