@@ -56,6 +56,28 @@ _TERMS = (
         "of itself and all variation between and within participants (generalized).",
     ),
     Term(
+        "Held-out",
+        "[Hh]eld.out",
+        "Said of choices that a model was not fitted to, so that it gains nothing by fitting noise.",
+    ),
+    Term(
+        "Protected exceedance",
+        "[Pp]rotected exceedance",
+        "The probability that a model is the commonest in the population, allowing for the chance "
+        "that all are equally common.",
+    ),
+    Term(
+        "Error consistency",
+        "[Ee]rror consistency",
+        "How often two are right or wrong on the same trials, beyond what their accuracies give by "
+        "chance: 0 for no more often, and 1 for always.",
+    ),
+    Term(
+        "Psychophysical kernel",
+        "[Pp]sychophysical kernels?",
+        "How much each of a trial's samples sways the choice.",
+    ),
+    Term(
         "Holm",
         "Holm",
         "A correction of p values that holds the chance of any false positive in a family of "
@@ -76,7 +98,8 @@ _TERMS = (
     Term(
         "Log-likelihood",
         "[Ll]og-likelihood",
-        "The log of the probability that an observer gives these responses. Higher is better.",
+        "The log of the probability that a model gives these responses. Higher is better: a "
+        "trial scores 0 if its choice was certain, and -0.693 for a guess between two.",
     ),
     Term(
         "Model-free bias",
@@ -96,7 +119,7 @@ _TERMS = (
     ),
     Term(
         "Points",
-        r"percentage points|in points|\(points\)",
+        r"percentage points|in points|\(points\)|\d points",
         "From 70% to 75% is 5 percentage points.",
     ),
     Term(

@@ -63,13 +63,13 @@ class Exclusions(Step[pd.DataFrame]):
 
     def methods(self, result: pd.DataFrame) -> dict[str, str]:
         trials, settings = self.cohort.trials, self.settings
-        present = set(trials["participant"])
+        present = set(trials["participant"].unique())
         unset: dict[str, Any] = dict.fromkeys(unapplied_rules(trials, settings))
         named = {who: "" for who in settings.participants if who in present}
         applied = settings.model_copy(update=unset | {"participants": named})
         journals = (self.analysis[Sessions] or {}).values()
         text = _describe(applied, [each.header["settings"]["anticipation_s"] for each in journals])
-        if n_marked := list(trials.get("excluded", ())).count(MARKED_IN_THE_DATA):
+        if n_marked := int(trials.filter(["excluded"]).eq(MARKED_IN_THE_DATA).sum(axis=None)):
             text += f" The imported data marked {counted(n_marked, 'trial')} as excluded."
         return {"Exclusions": text}
 

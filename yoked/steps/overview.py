@@ -25,12 +25,14 @@ _ONE_PARTICIPANT = (
 
 
 class Overview(Step[pd.DataFrame]):
-    """What the other sections take for granted. Its result is the scored trials."""
+    """What the other sections take for granted. Its result is the scored trials' conditions."""
 
     name = "overview"
 
     def run(self) -> pd.DataFrame:
-        return self.cohort.trials[is_scored(self.cohort.trials)]
+        trials = self.cohort.trials
+        columns = dict.fromkeys(["participant", "session", *self.cohort.task.conditions])
+        return trials.filter(columns)[is_scored(trials)]
 
     def sections(self, result: pd.DataFrame) -> Iterator["Section"]:
         from yoked.report.page import Caution, Section, TableBlock

@@ -39,6 +39,6 @@ class Sessions(Step[dict[Path, Journal]]):
         return methods(result.values())
 
     def _of_those_with_trials(self, journals: dict[Path, Journal]) -> dict[Path, Journal]:
-        people = set(self.cohort.trials["participant"])
+        people = set(self.cohort.trials["participant"].unique())
         paths = [each.journal for each in self.cohort.session_folders if each.participant in people]
         return {path: journals[path] for path in paths if path in journals}

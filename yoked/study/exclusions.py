@@ -106,8 +106,9 @@ def apply_exclusions(
 
 def list_exclusions(trials: pd.DataFrame) -> pd.DataFrame:
     """Count each participant's excluded trials of the main phase, by reason."""
-    main = trials[trials["phase"] == "main"] if "phase" in trials else trials
-    main = main.reindex(columns=["participant", "trial", "excluded"])
+    main = trials.reindex(columns=["participant", "trial", "excluded"])
+    if "phase" in trials:
+        main = main[trials["phase"] == "main"]
     people = pd.Series(is_included(main), main.index).groupby(main["participant"])
     counts = main.groupby(["participant", "excluded"]).size().reset_index(name="n_excluded")
     return counts.rename(columns={"excluded": "reason"}).assign(

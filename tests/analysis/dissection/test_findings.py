@@ -11,6 +11,7 @@ from tests.analysis.dissection.test_imaging import planted
 from tests.analysis.dissection.test_networks import TASK, built
 from yoked.analysis.dissection import imaging, imaging_section, section
 from yoked.analysis.dissection.results import Dissection
+from yoked.models import ReluDynamics
 from yoked.report.page import Priority
 
 
@@ -43,6 +44,23 @@ def test_one_population_is_not_told_as_several():
     division, *rest = findings(result)
     assert "divided into 1 module " in division.text
     assert not re.search(r"[1-9]\d* of \d+ (network|such)", " ".join(map(str, [division, *rest])))
+
+
+class Noise(ReluDynamics):
+    """Units that hear neither the stimulus nor one another."""
+
+    def run(self, inputs, rng=None, **options):
+        activity = super().run(inputs, rng, **options)
+        noise = rng.random(activity.state.shape, np.float32) if rng else 0
+        return activity._replace(state=activity.state + noise)
+
+
+def test_modules_found_in_noise_are_not_said_to_hold():
+    unconnected = vars(built([0] * 16)) | {"bias": np.ones(16)}
+    noise = Noise(**unconnected | {"output_weights": np.random.default_rng(0).normal(size=(2, 16))})
+    division, likeness, *rest = findings(yk.dissect(TASK, noise, n_trials=100, n_controls=39))
+    assert re.search(r"into [2-9] modules .* holds on new trials in 0 of 1 network", division.text)
+    assert not re.search(r"[1-9]\d* of \d+ (network|such)", " ".join(map(str, [likeness, *rest])))
 
 
 def test_a_refusal_is_a_notice():
