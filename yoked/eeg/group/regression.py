@@ -1,5 +1,7 @@
 """Single-trial power regressed on what each person's fitted observers believed."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -16,6 +18,7 @@ def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.Data
     """Return each participant's slope, in dB for each SD, by model, latent quantity and band.
 
     `trials` holds whole sessions, since observers learn from every trial, joined to their power.
+    The unique slope is on what the other observers' quantities of that name do not share.
     """
     bands = [band for band in BANDS if f"{band}_db" in trials]
     rows = []
@@ -30,24 +33,35 @@ def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.Data
                     column = latents.setdefault((model.name, name), np.full(len(own), np.nan))
                     column[places] = values
         for (model_name, name), values in latents.items():
+            rivals = [
+                theirs
+                for (other, their_name), theirs in latents.items()
+                if their_name == name and other != model_name
+            ]
             for band in bands:
-                slope = latent_slope(
+                slope = partial(
+                    latent_slope,
                     every[f"{band}_db"],
                     values,
                     baseline_db=every[f"{band}_baseline_db"],
                     sessions=every["session"],
+                    answers=every.answer_index if "answer" in every else None,
                 )
-                rows.append((participant, model_name, name, band, slope))
-    columns = ["participant", "model", "latent", "band", "slope_db_per_sd"]
-    return pd.DataFrame(rows, columns=columns).dropna()
+                unique = slope(rivals=rivals) if rivals else np.nan
+                rows.append((participant, model_name, name, band, slope(), unique))
+    columns = ["participant", "model", "latent", "band", "slope_db_per_sd", "unique_db_per_sd"]
+    return pd.DataFrame(rows, columns=columns).dropna(subset="slope_db_per_sd")
 
 
 def slope_tests(slopes: pd.DataFrame) -> pd.DataFrame:
-    """Test each slope across participants, with Holm's correction over all of them."""
-    key = ["model", "latent", "band"]
-    rows = [
-        dict(zip(key, names, strict=True)) | paired_test(group["slope_db_per_sd"])._asdict()
-        for names, group in slopes.groupby(key, sort=False)
-    ]
-    table = pd.DataFrame(rows).rename(columns={"n": "n_participants"})
-    return table.assign(p_holm=holm(table["p"])) if rows else table
+    """Test slopes across participants, with Holm's correction over all of each kind."""
+    if slopes.empty:
+        return pd.DataFrame()
+    unique = _tests(slopes, "unique_db_per_sd").add_prefix("unique_")
+    return _tests(slopes, "slope_db_per_sd").join(unique).reset_index()
+
+
+def _tests(slopes: pd.DataFrame, column: str) -> pd.DataFrame:
+    groups = slopes.groupby(["model", "latent", "band"], sort=False)[column]
+    table = pd.DataFrame([paired_test(each) for _, each in groups], index=groups.size().index)
+    return table.rename(columns={"n": "n_participants"}).assign(p_holm=holm(table["p"]))

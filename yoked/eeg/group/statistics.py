@@ -4,6 +4,7 @@ Power wanders from block to block, so trials are not independent, and a test ove
 effects that are not there.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from numpy.typing import ArrayLike
 from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.measures.wavelets import decibels
 from yoked.stats.permutation import relabellings, smallest_p
+
+_LEAST_OWN_SHARE = 0.05
+"""A latent has no slope if the covariates leave less than this share of its SD."""
 
 
 class BlockTest(NamedTuple):
@@ -87,17 +91,29 @@ def is_within_blocks(has_level: Mask, has_versus: Mask) -> bool:
     return bool((has_level & has_versus).sum() > (has_level ^ has_versus).sum())
 
 
-def latent_slope(power_db: Array, latent: Array, *, baseline_db: Array, sessions: Array) -> float:
+def latent_slope(
+    power_db: Array,
+    latent: Array,
+    *,
+    baseline_db: Array,
+    sessions: Array,
+    answers: Array | None = None,
+    rivals: Sequence[Array] = (),
+) -> float:
     """Return one person's change in single-trial power, in dB for each SD of a latent quantity.
 
-    The trial's own baseline and each session's mean are covariates. It is NaN where the latent
-    does not vary within sessions, or under ten trials are usable.
+    The trial's own baseline, each session's mean and each right answer's mean are covariates. It
+    is NaN where those all but fix the latent, or under ten trials are usable. With `rivals`, it is
+    for each SD of the part of the latent that they do not share, and NaN if there is none.
     """
-    usable = np.isfinite(power_db + latent + baseline_db)
+    usable = np.isfinite(power_db + latent + baseline_db + sum(rivals))
     if usable.sum() < 10 or np.ptp(latent[usable]) < 1e-9:
         return np.nan
-    intercepts = sessions[usable, None] == np.unique(sessions[usable])
-    standard = (latent[usable] - latent[usable].mean()) / latent[usable].std()
-    design = np.column_stack([standard, baseline_db[usable], intercepts])
-    slopes, _, rank, _ = np.linalg.lstsq(design, power_db[usable], rcond=1e-9)
-    return float(slopes[0]) if rank == design.shape[1] else np.nan
+    groups = [each[usable] for each in (sessions, answers) if each is not None]
+    means = [each[:, None] == np.unique(each) for each in groups]
+    covariates = np.column_stack([baseline_db[usable], *means, *(each[usable] for each in rivals)])
+    values = latent[usable]
+    own = values - covariates @ np.linalg.lstsq(covariates, values, rcond=1e-9)[0]
+    if own.std() < _LEAST_OWN_SHARE * values.std():
+        return np.nan
+    return float(own @ power_db[usable] / (own @ own) * (own if rivals else values).std())

@@ -259,9 +259,20 @@ def _regression_table(slopes: pd.DataFrame) -> TableBlock:
     caption = (
         "Single-trial power against what each fitted observer holds on that trial, such as its "
         "prior, or its surprise at the answer. Slopes are in dB for each SD, with the trial's "
-        "baseline as a covariate, and have 95% intervals across participants."
+        "baseline and right answer as covariates, and have 95% intervals across participants. "
+        "Surprise under a fixed prior only recodes the answer, so it has a row only if that prior "
+        "differed between recordings."
     )
-    return TableBlock(table.assign(**{"p (Holm)": slopes["p_holm"].map(p_cell)}), caption)
+    table["p (Holm)"] = slopes["p_holm"].map(p_cell)
+    if slopes["unique_mean"].notna().any():
+        unique = slopes[["unique_mean", "unique_low", "unique_high"]]
+        table["Unique slope"] = ranged_rows(unique, decimals=2)
+        table["Its p (Holm)"] = slopes["unique_p_holm"].map(p_cell)
+        caption += (
+            " Observers' quantities are much alike, so only the unique slope, on the part that "
+            "the others do not share, can favour one."
+        )
+    return TableBlock(table, caption)
 
 
 def _t_tests(tests: pd.DataFrame, what: str) -> pd.DataFrame:
