@@ -106,7 +106,7 @@ def test_balancing_removes_the_shift_that_the_stimuli_cause():
     unbalanced = (main["choice"] == "high").groupby(by).mean().unstack()
     assert (unbalanced[0.3] - unbalanced[0.7]).mean() > 0.08
     assert abs((curves[0.3] - curves[0.7]).mean()) < 0.02
-    assert behaviour.participants["model_free_bias"].mean() < 0.05
+    assert behaviour.participants["model_free_bias"].abs().mean() < 0.05
     assert means(behaviour, "n_distractors", "accuracy").is_monotonic_decreasing
 
 
@@ -118,7 +118,7 @@ def test_model_free_bias_is_the_mean_over_balanced_subsamples(trials, behaviour)
     assert all(len(set(row)) == 2 * is_second.sum() for row in taken)
     share = (rows["choice"] == "vertical").to_numpy()[taken].mean()
     ours = behaviour.conditions.set_index(["participant", "condition", "level"])["model_free_bias"]
-    assert ours.to_dict()["sim001", "p_horizontal", 0.7] == pytest.approx(1 - 2 * share, abs=0.003)
+    assert ours.to_dict()["sim001", "p_horizontal", 0.7] == pytest.approx(2 * share - 1, abs=0.003)
 
 
 def test_withholding_counts_as_a_choice_and_has_no_time():

@@ -82,8 +82,9 @@ def detection(task: Task, scored: pd.DataFrame, by: Sequence[str] = ()) -> pd.Da
             "d_prime": z["hits"] - z["false_alarms"],
             "criterion": -z.sum(axis=1) / 2,
             # The mean over all balanced subsamples of the share of second choices is the mean
-            # of the two rates, so none need be drawn.
-            "model_free_bias": (rates.sum(axis=1) - 1).abs(),
+            # of the two rates, so none need be drawn. It keeps its sign: folded, noise alone
+            # would pass for a bias.
+            "model_free_bias": rates.sum(axis=1) - 1,
         }
     )
     weights = n_trials.sum(axis=1).where((n_trials > 0).all(axis=1) & (len(task.choices) == 2))

@@ -9,8 +9,9 @@ from yoked.analysis.behaviour.figures import figures
 from yoked.analysis.behaviour.scores import PLANNED
 from yoked.analysis.behaviour.statistics import Behaviour
 from yoked.core.labels import capitalised, column_label, level_label
+from yoked.core.table import is_included
 from yoked.core.task import Task
-from yoked.report.page import Block, Caution, Section, TableBlock
+from yoked.report.page import Block, Caution, Finding, Priority, Section, TableBlock
 from yoked.report.wording import counted, p_cell, p_value, ranged, ranged_rows, with_interval
 from yoked.stats.intervals import Interval, mean_interval
 
@@ -22,6 +23,7 @@ _MEASURES = {
     "criterion": ("Criterion", 1),
     "model_free_bias": ("Model-free bias", 1),
 }
+_ALPHA = 0.05
 _METHOD = (
     "Accuracy is over answered trials, and a response time is the median of the right answers. "
     "Every test is two-sided, across participants, and n counts the participants in it."
@@ -36,34 +38,63 @@ def section(task: Task, behaviour: Behaviour, trials: pd.DataFrame, *, simulated
         *figures(task, behaviour, trials),
         *_tables(task, behaviour),
     ]
-    overall = _overall(behaviour.participants, simulated=simulated)
-    return Section("Behaviour", blocks, [overall, *_planned(task, behaviour.contrasts)])
+    overall = _overall(behaviour.participants, trials, simulated=simulated)
+    return Section("Behaviour", blocks, [overall, *_planned(task, behaviour)])
 
 
-def _overall(participants: pd.DataFrame, *, simulated: bool) -> str:
-    n = len(participants)
+def _overall(participants: pd.DataFrame, trials: pd.DataFrame, *, simulated: bool) -> Finding:
+    n, n_answered = len(participants), int(participants["n_trials"].sum())
     who = counted(n, "simulated participant") if simulated else counted(n, "person", "people")
-    answered = f"{who} answered {counted(int(participants['n_trials'].sum()), 'trial')}"
+    answered = f"{who} answered {counted(n_answered, 'trial')}"
+    caution = "Only included trials of the main phase count"
+    if (n_unanswered := int(is_included(trials).sum()) - n_answered) > 0:
+        caution += f", less {n_unanswered:,} with no response"
     accuracy = mean_interval(participants["accuracy"])
-    if not accuracy.n:
-        return f"{answered}. The right answers are not known, so accuracy is not either."
-    return f"{answered}, with an accuracy of {with_interval(accuracy, '%', scale=100)}."
+    if accuracy.n:
+        text = f"{answered}, with an accuracy of {with_interval(accuracy, '%', scale=100)}."
+    else:
+        text = f"{answered}. The right answers are not known, so accuracy is not either."
+    return Finding(text, f"{caution}.")
 
 
-def _planned(task: Task, contrasts: pd.DataFrame) -> Iterator[str]:
-    for row in contrasts[contrasts["contrast"] == PLANNED].itertuples():
-        interval = Interval(row.difference, row.low, row.high, row.n_participants)
-        if row.measure == "accuracy":
+def _planned(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
+    tests, people = behaviour.contrasts, behaviour.differences
+    for _, row in tests[tests["contrast"] == PLANNED].iterrows():
+        interval = Interval(*row[["difference", "low", "high", "n_participants"]])
+        if row["measure"] == "accuracy":
             size = with_interval(interval, " percentage points", scale=100, signed=True)
-            opening = f"Planned contrast: accuracy on {task.contrast} trials was {size}"
+            text = f"Planned contrast: accuracy on {task.contrast} trials was {size}"
+            is_own = (people["contrast"] == PLANNED) & (people["measure"] == "accuracy")
+            caution = _accuracy_caution(task, row, people["difference"][is_own])
+            priority = Priority.EFFECT
         else:
             size = with_interval(interval, " ms", scale=1000, signed=True)
-            opening = f"Response time on {task.contrast} trials was {size}"
-        if np.isnan(row.p):
-            yield f"{opening}; a test needs two or more participants who differ."
+            text = f"Response time on {task.contrast} trials was {size}"
+            caution, priority = _time_caution(row), Priority.DETAIL
+        if np.isnan(row["p"]):
+            caution = "There is no test, which needs two or more participants who differ."
         else:
-            test = f"t({row.n_participants - 1}) = {row.t:.2f}, {p_value(row.p)}, dz = {row.dz:.2f}"
-            yield f"{opening}; {test}."
+            text += f"; t({interval.n - 1}) = {row['t']:.2f}, {p_value(row['p'])}"
+            text += f", dz = {row['dz']:.2f}"
+        yield Finding(f"{text}.", caution, priority)
+
+
+def _accuracy_caution(task: Task, test: pd.Series, differences: pd.Series) -> str:
+    if not test["p"] < _ALPHA:
+        return "That shows no effect on average, but rules out only those beyond the interval."
+    n_alike = int((differences * test["difference"] > 0).sum())
+    caution = f"It is a mean, with that sign in {n_alike} of {len(differences)} participants."
+    if task.prior:
+        caution += " A shift of criterion can do this, with no change in sensitivity."
+    return caution
+
+
+def _time_caution(test: pd.Series) -> str:
+    verdict = "it holds" if test["p_holm"] < _ALPHA else "it shows no effect"
+    return (
+        f"This test was not the planned one. Corrected for the others, {verdict} "
+        f"({p_value(test['p_holm'])})."
+    )
 
 
 def _cautions(task: Task, behaviour: Behaviour) -> Iterator[Caution]:
@@ -92,6 +123,12 @@ def _tables(task: Task, behaviour: Behaviour) -> Iterator[TableBlock]:
         yield TableBlock(_anova_table(task, behaviour.anovas), caption)
     if len(behaviour.conditions):
         caption = "Means by condition, with 95% intervals."
+        if behaviour.conditions["criterion"].count():
+            first, second = task.choices
+            caption += (
+                f" A positive criterion leans towards '{first}', and a positive model-free bias "
+                f"towards '{second}'."
+            )
         if 0 < behaviour.conditions["d_prime"].count() < len(behaviour.conditions):
             caption += " Cells are blank where a condition and a prior together fix the answer."
         yield TableBlock(_condition_table(task, behaviour.conditions), caption)

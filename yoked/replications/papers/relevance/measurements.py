@@ -68,7 +68,8 @@ def measure_listeners(listeners: Listeners, *, seed: int, jobs: JobMap) -> Measu
         fits.table.pivot(index=_KEY, columns="model", values="bic"),
         own[["sigma_sensory", "p_distractor", "p_low", "relevance_metric", "internalized_bias"]],
         performance(scored, ["session"])["accuracy"],
-        detection(task, scored, ["session"])["model_free_bias"],
+        # The paper's bias is a session's lean in either direction.
+        detection(task, scored, ["session"])["model_free_bias"].abs(),
     ]
     if "n_distractors" in scored:
         by_count = performance(scored, ["session", "n_distractors"])["accuracy"].unstack()
