@@ -1,8 +1,11 @@
 """CPU seconds and peak memory of each command, and of the Python that does the same.
 
-``python -m benchmarks.check_commands [12] [300] [others]`` takes flicker studies of so many people,
-and the commands whose cost does not depend on that. Each is a new process with one job, imports
-included. A function starts from a copy of the very folder that its command then works in.
+``python -m benchmarks.check_commands [12] [300] [others] [first-300]`` takes flicker studies of so
+many people; the commands whose cost does not depend on that; and a first ``analyze`` of so many,
+with nothing cached.
+
+Each is a new process with one job, imports included. A function starts from a copy of the very
+folder that its command then works in.
 """
 
 import shutil
@@ -76,6 +79,12 @@ def study_steps(n: int) -> list[Step]:
     ]
 
 
+def first_analysis_steps(n: int) -> list[Step]:
+    simulate = f"simulate --model conservative-prior --participants {n}"
+    commands = [INIT.command, simulate, "analyze --jobs 1", "status", "analyze"]
+    return [Step(command) for command in commands]
+
+
 OTHER_STEPS = [
     Step("--help"),
     INIT,
@@ -139,6 +148,9 @@ def main(groups: list[str]) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             if group == "others":
                 measure("whatever the study's size", OTHER_STEPS, Path(scratch))
+            elif group.startswith("first-"):
+                n = int(group.removeprefix("first-"))
+                measure(f"{n} people, nothing cached", first_analysis_steps(n), Path(scratch))
             else:
                 measure(f"{group} people", study_steps(int(group)), Path(scratch))
 

@@ -58,9 +58,13 @@ class Noise(ReluDynamics):
 def test_modules_found_in_noise_are_not_said_to_hold():
     unconnected = vars(built([0] * 16)) | {"bias": np.ones(16)}
     noise = Noise(**unconnected | {"output_weights": np.random.default_rng(0).normal(size=(2, 16))})
-    division, likeness, *rest = findings(yk.dissect(TASK, noise, n_trials=100, n_controls=39))
-    assert re.search(r"into [2-9] modules .* holds on new trials in 0 of 1 network", division.text)
-    assert not re.search(r"[1-9]\d* of \d+ (network|such)", " ".join(map(str, [likeness, *rest])))
+    division, *rest = findings(yk.dissect(TASK, [noise] * 6, n_trials=60, n_controls=39))
+    assert re.search(r"[2-9] modules .* holds on new trials in \d of 6 networks", division.text)
+    said = " ".join(map(str, [division, *rest]))
+    counts = np.array(re.findall(r"(\d+) of (\d+) (?:network|such)", said), int)
+    assert len(counts) >= 3
+    assert (counts[:, 0] <= counts[:, 1] / 3).all()  # at 5% each, more has a chance of 0.2%
+    assert "whether they have alike input weights could not be tested" in said
 
 
 def test_a_refusal_is_a_notice():

@@ -89,11 +89,17 @@ def _tests(result: Dissection, *names: str) -> TableBlock:
     return TableBlock(table.round(3), caption)
 
 
-def _in_how_many(result: Dissection, test: str) -> str:
+def _in_how_many(result: Dissection, test: str, claim: str) -> str:
     row = result.verdicts.set_index("test").loc[test]
     if not row["n_tested"]:
-        return f"no network that could be tested ({row['untestable']})"
-    return f"{row['n_significant']} of {counted(row['n_tested'], 'network')}"
+        return f"whether {claim} could not be tested ({row['untestable']})"
+    return f"{claim} in {row['n_significant']} of {counted(row['n_tested'], 'network')}"
+
+
+def _likeness(result: Dissection, claims: dict[str, str]) -> Finding:
+    """Say, for each test by name, in how many networks its claim holds."""
+    text = ", and ".join(_in_how_many(result, *each) for each in claims.items())
+    return Finding(f"{text.capitalize()}.", _BY_CHANCE)
 
 
 def _span(values: pd.Series, form: str) -> str:
@@ -109,16 +115,16 @@ def _populations(result: Dissection) -> Section:
         division = (
             f"A network's {_span(summary['n_active'], 'd')} active units were divided into "
             f"{_span(summary['n_modules'], 'd')} {noun} "
-            f"(modularity Q = {_span(summary['modularity'], '.2f')}), and that division holds on "
-            f"new trials in {_in_how_many(result, 'modules')}."
+            f"(modularity Q = {_span(summary['modularity'], '.2f')}), and "
+            f"{_in_how_many(result, 'modules', 'that division holds on new trials')}."
         )
-        likeness = (
-            f"Units of one module prefer the same answer in {_in_how_many(result, 'selectivity')}, "
-            f"and have alike input weights in {_in_how_many(result, 'input direction')}."
-        )
+        claims = {
+            "selectivity": "units of one module prefer the same answer",
+            "input direction": "they have alike input weights",
+        }
         findings = [
             Finding(division, "The method divides even noise, so go by the new trials."),
-            Finding(likeness, _BY_CHANCE),
+            _likeness(result, claims),
         ]
     blocks: list[Block] = [
         "A module is a group of units whose activity fluctuates together, found by signed "
@@ -206,11 +212,11 @@ def _dynamics(result: Dissection) -> Section:
         _figure(result, "nullclines", _by_unit(record["nullcline_similarity"])),
         _tests(result, "trajectories", "flow distance", "nullcline"),
     ]
-    finding = (
-        f"Units of one module disturb the flow alike in {_in_how_many(result, 'flow distance')}, "
-        f"and have alike nullclines in {_in_how_many(result, 'nullcline')}."
-    )
-    return Section("Network dynamics", blocks, [Finding(finding, _BY_CHANCE)])
+    claims = {
+        "flow distance": "units of one module disturb the flow alike",
+        "nullcline": "they have alike nullclines",
+    }
+    return Section("Network dynamics", blocks, [_likeness(result, claims)])
 
 
 def _by_unit(matrix: np.ndarray) -> pd.DataFrame:
