@@ -55,13 +55,13 @@ def _mixture(evidence: Floats) -> tuple[NDArray[np.intp], Floats, float]:
     """Add people one by one. Return each term's counts and weight, and the marginal likelihood."""
     n_models, rng = evidence.shape[1], np.random.default_rng(0)
     counts, weights, log_marginal = np.zeros((1, n_models), np.intp), np.ones(1), 0.0
-    # Terms with the same counts are found by a hash, which is far quicker than sorting rows.
-    multipliers = rng.integers(2**62, size=n_models)
+    # Read as digits, a term's counts make one number to sort by. If it overflows, it is a hash.
+    places = (2 * len(evidence) + 1) ** np.arange(n_models)
     for n_added, own in enumerate(rng.permutation(evidence)):
         weights = (weights[:, None] * own * (counts + 1) / (n_added + n_models)).ravel()
         counts = (counts[:, None] + np.eye(n_models, dtype=np.intp)).reshape(-1, n_models)
         log_marginal += np.log(weights.sum())
-        _, firsts, terms = np.unique(counts @ multipliers, return_index=True, return_inverse=True)
+        _, firsts, terms = np.unique(counts @ places, return_index=True, return_inverse=True)
         counts, weights = counts[firsts], np.bincount(terms, weights) / weights.sum()
         if len(weights) > _MOST_TERMS:
             # Light terms survive by lot, and gain the weight of those that do not.
