@@ -13,7 +13,7 @@ import pandas as pd
 from yoked.core.jobs import JobMap, job_map
 from yoked.replications import papers
 from yoked.replications.claims import Replication, Request, Verdict
-from yoked.report.page import Caution, Section, TableBlock, write_page
+from yoked.report.page import Finding, Section, TableBlock, write_page
 from yoked.report.wording import counted, ranged_rows
 from yoked.study.cache import CachedJobs
 from yoked.study.folder import Study
@@ -73,13 +73,10 @@ def replicate(
 def _claims_section(claims: pd.DataFrame, *, quick: bool) -> Section:
     groups = {v: rows for v in get_args(Verdict) if len(rows := claims[claims["verdict"] == v])}
     counts = ", ".join(f"{len(rows)} {verdict}" for verdict, rows in groups.items())
-    cautions = [Caution(_QUICK)] if quick else []
-    findings = [f"Of {len(claims)} claims: {counts}."]
-    if quick:
-        findings.append(_QUICK)
-    else:
+    findings = [Finding(f"Of {len(claims)} claims: {counts}.", _QUICK if quick else "")]
+    if not quick:
         failed = claims["claim"][claims["verdict"] == "not reproduced"]
-        findings += [f"Not reproduced: {claim}." for claim in failed]
+        findings += [Finding(f"Not reproduced: {claim}.") for claim in failed]
     tables = [
         TableBlock(_for_readers(rows), f"{counted(len(rows), 'claim')} {verdict}.")
         for verdict, rows in groups.items()
@@ -88,7 +85,7 @@ def _claims_section(claims: pd.DataFrame, *, quick: bool) -> Section:
         "The last column says what was measured, in which unit, and how the verdict follows. "
         "Brackets hold a 95% interval, unless it says otherwise."
     )
-    return Section("Claims", [*cautions, limits, *tables], findings)
+    return Section("Claims", [limits, *tables], findings)
 
 
 def _for_readers(claims: pd.DataFrame) -> pd.DataFrame:
