@@ -60,6 +60,8 @@ class Task(ABC):
     """The choice that not responding means, in a go/no-go task. It has no key."""
     stimulus_columns: ClassVar[tuple[str, ...]] = ()
     """Numeric columns that describe the stimulus. A session that has one has no gaps in it."""
+    sample_columns: ClassVar[tuple[str, ...]] = ()
+    """Numeric columns that hold a trial's samples of evidence, in order and on one scale."""
     conditions: ClassVar[tuple[str, ...]] = ()
     """Columns by which accuracy and EEG are broken down."""
     column_ranges: ClassVar[Mapping[str, Range]] = {}

@@ -31,6 +31,7 @@ from yoked.support.names import spelled_as
 
 GRID_HZ = np.round(90 * 1.003 ** (40 * np.arange(30))).astype(int)
 TONE_COLUMNS = ("tone_1_hz", "tone_2_hz", "tone_3_hz")
+LOG_TONE_COLUMNS = ("tone_1_log_hz", "tone_2_log_hz", "tone_3_log_hz")
 SESSION_TYPES = ("unbiased", "biased-low", "biased-high")
 NETWORK_TONE_S = 0.1
 NETWORK_DECISION_S = 0.2
@@ -74,6 +75,7 @@ class Tones(Task):
         "random and tell you nothing. After the third tone, report which group it was."
     )
     stimulus_columns = (*TONE_COLUMNS, "p_low_trial")
+    sample_columns = LOG_TONE_COLUMNS
     column_ranges: ClassVar = {
         **dict.fromkeys(TONE_COLUMNS, Range(20, 20_000, "Hz")),
         "p_low_trial": Range(0, 1),
@@ -178,8 +180,9 @@ class Tones(Task):
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
         derived: dict[str, Any] = expectation_labels(table, "p_low_trial", "low")
         if set(TONE_COLUMNS) <= set(table):
-            tones_hz = table[list(TONE_COLUMNS)].to_numpy(float)
-            derived["mean_log_hz"] = np.log10(tones_hz).mean(axis=1)
+            log_hz = np.log10(table[list(TONE_COLUMNS)].to_numpy(float))
+            derived |= zip(LOG_TONE_COLUMNS, log_hz.T, strict=True)
+            derived["mean_log_hz"] = log_hz.mean(axis=1)
         return derived
 
     def encode(
