@@ -10,8 +10,8 @@ from .analysis.planning.eeg_power import eeg_power as eeg_power
 from .analysis.planning.power import power as power
 from .analysis.planning.recovery import recover as recover
 from .analysis.ring.decoding import decode as decode
-from .analysis.simulation.participants import replay as replay
 from .analysis.simulation.participants import simulate as simulate
+from .analysis.simulation.replaying import replay as replay
 from .core.contracts.observers import check_observer as check_observer
 from .core.contracts.tasks import check_task as check_task
 from .core.declarations import parameter as parameter

@@ -91,6 +91,7 @@ def recordings():
 
 
 GIVENS = {
+    "comparing.md": [partial(study, "orientation", observer="learned-prior")],
     "dissection.md": [connectomes],
     "eeg.md": [recordings],
     "fitting.md": [partial(study, "tones", observer="probabilistic")],

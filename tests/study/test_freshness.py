@@ -20,7 +20,7 @@ from yoked.study.store import add_trials
 from yoked.support.tsv import read_tsv
 
 NETWORKS = {"n_networks": 0}
-OF_PEOPLE = {"fits.tsv", "comparison.tsv", "comparison_participants.tsv"}
+OF_PEOPLE = {"fits.tsv", "comparison.tsv", "comparison_participants.tsv", "twin_trials.tsv.gz"}
 OF_SIMULATED = {"simulated/fits.tsv"}
 
 

@@ -29,8 +29,12 @@ def _choose(observer: Predictor, trials: Trials, draws: NDArray[np.float64]) -> 
     if np.isnan(probabilities).any():  # or it would pass for the first choice
         row = int(np.isnan(probabilities).any(axis=1).argmax())
         refuse_trial(observer, trials, row, NAN_FAULT)
-    thresholds = probabilities[len(trials) - len(draws) :].cumsum(axis=1)[:, :-1]
-    return (draws >= thresholds).sum(axis=1)
+    return choose(probabilities[len(trials) - len(draws) :], draws)
+
+
+def choose(probabilities: NDArray[np.float64], draws: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Turn a column of uniform draws into choices with these probabilities."""
+    return (draws >= probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
 
 
 def _choose_in_turn(

@@ -12,8 +12,10 @@ from yoked.study.folder import Study
 
 if TYPE_CHECKING:
     from yoked.analysis.comparison.compare import Comparison
-    from yoked.analysis.simulation.participants import TwinRuns
+    from yoked.analysis.simulation.replaying import TwinRuns
     from yoked.report.page import Section
+
+TWIN_TRIALS = "twin_trials.tsv.gz"
 
 
 class Compare(Step["Comparison"]):
@@ -22,17 +24,20 @@ class Compare(Step["Comparison"]):
     name = command = "compare"
     settings_type = CompareSettings
     rests_on = (*Fit.rests_on, *Train.rests_on)
-    writes = ("comparison*.tsv",)
+    writes = ("comparison*.tsv", TWIN_TRIALS)
 
     def run(self) -> "Comparison | None":
         from yoked.analysis.comparison.compare import compare
+        from yoked.analysis.simulation.saving import save_twins
 
         results = (self.analysis[Fit], self.analysis[Train])
         models = [result for result in results if result is not None]
         if not models:
             return None
         self.announce("Replaying each participant's trials")
-        comparison = compare(self.cohort.task, self.cohort.trials, self._replay(models))
+        task, people, twins = self.cohort.task, self.cohort.trials, self._replay(models)
+        comparison = compare(task, people, twins)
+        save_twins(self.cohort.results / TWIN_TRIALS, task, people, twins)
         self.write("comparison.tsv", comparison.table)
         self.write("comparison_participants.tsv", comparison.participants)
         return comparison
@@ -44,13 +49,18 @@ class Compare(Step["Comparison"]):
         observers = [] if fits is None else list(fits.observers)
         yield section(result, observers, who=self.cohort.who)
 
+    def methods(self, result: "Comparison") -> dict[str, str]:
+        from yoked.analysis.comparison.section import methods
+
+        return {"Comparison with models": methods(result, self.settings.n_repeats)}
+
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
         return {}  # more repeats only make the same comparison more precise
 
     def _replay(self, models: Sequence[TwinSource]) -> "TwinRuns":
         """Have the models answer each session, with the design that it had."""
-        from yoked.analysis.simulation.participants import twin_responses
+        from yoked.analysis.simulation.replaying import twin_responses
 
         runs: TwinRuns = {}
         for part in self.cohort.by_design():
@@ -62,6 +72,7 @@ class Compare(Step["Comparison"]):
                 seed=self.cohort.seed("replay"),
                 n_repeats=self.settings.n_repeats,
                 jobs=self.cohort.jobs,
+                repeats_exact_twins=False,
             )
             for model, of_model in runs_of_part.items():
                 renumbered = [run._replace(rows=cohort_rows[run.rows]) for run in of_model]

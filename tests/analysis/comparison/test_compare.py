@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import yoked as yk
-from yoked.analysis.simulation.participants import twin_responses
+from yoked.analysis.simulation.replaying import twin_responses
 from yoked.experiments import Flicker, Orientation
 from yoked.models import FixedCriterion, LearnedPrior
 
@@ -46,7 +46,7 @@ def test_the_wrong_model_is_seen_to_fail_on_the_effect_of_expectation(comparison
     assert set(misfits["source"][:5]) == {"fixed-criterion"}
 
 
-def test_agreement_and_its_ceiling_match_their_closed_forms():
+def test_the_true_model_agrees_with_people_as_they_do_with_themselves():
     observer = FixedCriterion(sigma=8)
     trials = yk.simulate(TASK, observer, n_participants=12, seed=1)
     overview = yk.compare(TASK, trials, yk.replay(TASK, observer, trials, seed=2)).overview()
@@ -54,7 +54,7 @@ def test_agreement_and_its_ceiling_match_their_closed_forms():
     same = (p**2).sum(axis=1).mean()
     assert overview.loc["fixed-criterion", "agreement"] == pytest.approx(same, abs=0.013)
     assert overview.loc["simulated", "self_agreement"] == pytest.approx(same, abs=0.02)
-    assert p.max(axis=1).mean() <= overview.loc["simulated", "noise_ceiling"] < 0.92
+    assert "noise_ceiling" not in overview
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,21 @@
 """People beside their twins, measure by measure, on the same trials."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from yoked.analysis.comparison.answers import Answers
 from yoked.analysis.comparison.figures import Panels
 from yoked.analysis.comparison.measures import ALL, TrialMeasures
-from yoked.analysis.simulation.participants import TwinRuns
+from yoked.analysis.simulation.replaying import (
+    ONE_STEP_AHEAD,
+    TwinRun,
+    TwinRuns,
+    probability_columns,
+)
 from yoked.core.table import (
     HUMAN,
     check_table,
@@ -18,13 +24,16 @@ from yoked.core.table import (
     require_one_record_a_session,
 )
 from yoked.core.task import Task
+from yoked.stats.group_tests import paired_test
 from yoked.stats.intervals import mean_interval
 from yoked.support.errors import YokedError
 
 _TRIAL = ["participant", "session", "trial"]
 _CELL = ["measure", "condition", "level", "x"]
-_Answers = tuple[str, np.ndarray, np.ndarray]
-"""A model's name, the people's row that each of its trials copies, and its choice there."""
+_SHARES = (
+    *("accuracy", "psychometric", "confusion"),
+    *("agreement", "chance_agreement", "self_agreement"),
+)
 
 
 @dataclass(frozen=True)
@@ -36,19 +45,26 @@ class Comparison:
     table
         One row for each `source`, `measure`, `condition` and `level`: the `mean` across
         participants, its 95% interval (`low`, `high`) and `n_participants`. For a model,
-        `difference` and its interval give twin minus person. `x` places a psychometric point.
+        `difference` and its interval give twin minus person, with an uncorrected `p`. `x` places
+        a point along a curve: a stimulus, a quantile, a lag or a sample.
         With more than two choices, ``confusion`` is how often the choice at index `x` was made
         when `level` was the right answer.
     participants
         The same for each participant, as `value`.
     reference
         The `source` of the people: ``human``, or ``simulated``.
+    one_step_ahead
+        The models that were given the person's history, with the columns that they needed it for.
+    drawn
+        The models whose choices were measured from random draws, and not from probabilities.
     """
 
     task: Task
     table: pd.DataFrame
     participants: pd.DataFrame
     reference: str
+    one_step_ahead: Mapping[str, str] = field(default_factory=dict)
+    drawn: tuple[str, ...] = ()
 
     @property
     def models(self) -> list[str]:
@@ -64,6 +80,13 @@ class Comparison:
             index=[self.reference, *self.models], columns=overall["measure"].unique()
         )
 
+    def headline(self) -> pd.DataFrame:
+        """Return the table's rows for the planned contrast or, for want of one, for accuracy."""
+        effects = self.table[self.table["measure"] == "effect"]
+        if self.reference in set(effects["source"]):
+            return effects
+        return self.table[(self.table["measure"] == "accuracy") & (self.table["level"] == ALL)]
+
     def misfits(self) -> pd.DataFrame:
         """Return the cells in which a model's interval excludes the people, the largest first.
 
@@ -77,7 +100,7 @@ class Comparison:
         """Draw accuracy by condition, psychometric curves, the planned effect and agreement."""
         panels = Panels(self.task, self.table, self.reference, self.task.observers)
         strips = [*panels.accuracy(), *panels.psychometric(), *panels.confusion()]
-        return panels.figure([*strips, *panels.effect_and_agreement()])
+        return panels.figure([*strips, *panels.effect_and_agreement()], legend=panels.colors)
 
 
 def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) -> Comparison:
@@ -85,6 +108,7 @@ def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) ->
 
     Only the trials that count for the person count for a twin. Each measure is worked out for each
     participant, pooling sessions and a model's instances, and then averaged across participants.
+    A twin's choice probabilities, where it has them, are used in place of its choices.
 
     Examples
     --------
@@ -107,24 +131,29 @@ def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) ->
         raise YokedError("No trial is left to compare: all are unanswered, excluded or practice.")
     measures = TrialMeasures(task, people)
     measured = {reference: measures.of_people()}
-    aligned = _from_runs(twins) if isinstance(twins, dict) else _from_table(task, people, twins)
-    for source, rows, choices in aligned:
-        measured[source] = measures.of_twins(rows, choices)
+    one_step_ahead, drawn = {}, []
+    for source, runs in twins.items() if isinstance(twins, dict) else _runs(task, people, twins):
+        answers = Answers.of_runs(runs, len(people))
+        measured[source] = measures.of_twins(answers)
+        if borrowed := max((run.borrowed for run in runs), key=len):
+            one_step_ahead[source] = borrowed
+        if not answers.is_exact:
+            drawn.append(source)
     participants = pd.concat(measured, names=["source", None]).reset_index(0).reset_index(drop=True)
-    return Comparison(task, _across_people(task, participants, reference), participants, reference)
+    table = _across_people(participants, reference)
+    return Comparison(task, table, participants, reference, one_step_ahead, tuple(drawn))
 
 
-def _from_runs(twins: TwinRuns) -> Iterator[_Answers]:
-    for source, runs in twins.items():
-        rows = np.concatenate([run.rows for run in runs])
-        yield source, rows, np.concatenate([run.choice_index for run in runs])
-
-
-def _from_table(task: Task, people: pd.DataFrame, twins: pd.DataFrame) -> Iterator[_Answers]:
+def _runs(
+    task: Task, people: pd.DataFrame, twins: pd.DataFrame
+) -> Iterator[tuple[str, list[TwinRun]]]:
     """Match a table of twins to the people's trials, which must have had the same stimuli."""
     require_columns(getattr(twins, "columns", ()), ["source", "choice"], "A table of twins")
+    # An outcome that `replay` left blank is not a stimulus, even where a task lists it as one.
     stimuli = [name for name in task.stimulus_columns if name in twins and name in people]
-    kept = twins.columns.intersection(["source", "instance", *_TRIAL, "choice", *stimuli])
+    stimuli = [name for name in stimuli if twins[name].notna().any()]
+    responses = ["choice", "response_time", ONE_STEP_AHEAD, *probability_columns(task)]
+    kept = twins.columns.intersection(["source", "instance", *_TRIAL, *responses, *stimuli])
     keys = pd.MultiIndex.from_frame(people[_TRIAL])
     for source, rows in twins[kept].groupby("source", sort=False):
         if source in (HUMAN, "simulated"):
@@ -137,39 +166,41 @@ def _from_table(task: Task, people: pd.DataFrame, twins: pd.DataFrame) -> Iterat
             raise YokedError(
                 f"The '{source}' twins did not face these people's trials. Replay these trials."
             )
-        yield str(source), faced, pd.Index(task.choices).get_indexer(rows["choice"])
+        runs = [
+            _run(task, rows.iloc[places], faced[places])
+            for places in rows.groupby("instance").indices.values()
+        ]
+        yield str(source), runs
 
 
-def _across_people(task: Task, participants: pd.DataFrame, reference: str) -> pd.DataFrame:
-    """Average each cell across participants, and add a noise ceiling where trials repeated."""
+def _run(task: Task, rows: pd.DataFrame, faced: np.ndarray) -> TwinRun:
+    """Read one instance of a model from a table."""
+    times = rows.reindex(columns=["response_time"]).to_numpy(float)[:, 0]
+    probabilities = rows.reindex(columns=probability_columns(task)).to_numpy(np.float32)
+    return TwinRun(
+        rows["instance"].iloc[0],
+        faced,
+        pd.Index(task.choices).get_indexer(rows["choice"]).astype(np.int16),
+        None if np.isnan(times).all() else times,
+        None if np.isnan(probabilities).all() else probabilities,
+        max(rows.get(ONE_STEP_AHEAD, pd.Series()).dropna().unique(), key=len, default=""),
+    )
+
+
+def _across_people(participants: pd.DataFrame, reference: str) -> pd.DataFrame:
+    """Average each cell across participants, and test each model's difference from them."""
     own = participants[participants["source"] == reference].drop(columns="source")
     paired = participants.merge(own, "left", on=[*_CELL, "participant"], suffixes=("", "_own"))
     is_model = paired["source"] != reference
     paired["difference"] = (paired["value"] - paired["value_own"]).where(is_model)
-    rows = [
-        (*cell, *mean_interval(group["value"]), *mean_interval(group["difference"])[:3])
-        for cell, group in paired.groupby(["source", *_CELL], sort=False, dropna=False)
-    ]
+    rows = []
+    for cell, group in paired.groupby(["source", *_CELL], sort=False, dropna=False):
+        test = paired_test(group["difference"])
+        rows.append((*cell, *mean_interval(group["value"]), *test[:3], test.p))
     statistics = ["mean", "low", "high", "n_participants"]
-    differences = ["difference", "difference_low", "difference_high"]
+    differences = ["difference", "difference_low", "difference_high", "p"]
     table = pd.DataFrame(rows, columns=["source", *_CELL, *statistics, *differences])
     table = table.astype(dict.fromkeys(["x", *statistics[:3], *differences], float))
-    is_share = table["measure"] != "effect"
+    is_share = table["measure"].isin(_SHARES)
     table.loc[is_share, ["low", "high"]] = table.loc[is_share, ["low", "high"]].clip(0, 1)
-    repeats = table[table["measure"] == "self_agreement"]
-    limits = {name: noise_ceiling(repeats[name], len(task.choices)) for name in statistics[:3]}
-    return pd.concat([table, repeats.assign(measure="noise_ceiling", **limits)], ignore_index=True)
-
-
-def noise_ceiling(self_agreement: pd.Series, n_choices: int) -> pd.Series:
-    """Bound a model's agreement with people, from how often they agree with themselves.
-
-    Self-agreement is the mean of the summed squared choice probabilities, and the best possible
-    model always gives the likeliest choice. A model that follows trial history can pass the bound,
-    since the two showings of a trial have different histories.
-
-    >>> noise_ceiling(pd.Series([0.5, 0.68, 1.0]), 2).round(2).tolist()
-    [0.5, 0.8, 1.0]
-    """
-    chance = 1 / n_choices
-    return chance + ((1 - chance) * (self_agreement - chance).clip(lower=0)) ** 0.5
+    return table

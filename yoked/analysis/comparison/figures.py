@@ -1,15 +1,17 @@
 """Figures of people beside their twins. Each draws from `Comparison.table`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from yoked.analysis.comparison.measures import ALL
 from yoked.core.labels import capitalised, column_label, shortened
@@ -23,6 +25,7 @@ from yoked.report.drawing import (
     inches_for,
     label_columns,
     label_rows,
+    opacity,
 )
 from yoked.report.style import GUIDE, PEOPLE, model_colors, styled_figure
 
@@ -33,6 +36,20 @@ _WIDTH, _STRIP_HEIGHT = 8.0, 2.5
 _INNER_WIDTH = 7.0
 """The inches of a strip that are left for its panels."""
 _MOST_CURVES, _MOST_MATRICES = 5, 3
+_BAND: dict[str, Any] = {"alpha": 0.08, "linewidth": 0}
+_TICKS = {"agreement": "chance_agreement", "error_consistency": "self_consistency"}
+_TIMES = ("Response time (s)", "Answers by then (%)")
+_HISTORY = ("Trials back", "Pull towards it\n(percentage points)")
+_PROFILE_LABELS = {
+    "right": ("Right answers", *_TIMES),
+    "wrong": ("Wrong answers", *_TIMES),
+    "unknown": ("Trials with no right answer", *_TIMES),
+    "answer": ("An earlier right answer", *_HISTORY),
+    "choice": ("An earlier choice", *_HISTORY),
+    "position": ("By place", "Sample", "Weight\n(percentage points per SD)"),
+    "value": ("By value", "Value of a sample", "Weight\n(percentage points)"),
+}
+"""Each panel's title, and the labels of its two axes."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +73,8 @@ class Panels:
         """Return the part of the table that holds these measures."""
         return self.table[self.table["measure"].isin(measures)]
 
-    def figure(self, strips: Sequence[Strip], *, legend: bool = True) -> Figure:
-        """Stack strips under one legend."""
+    def figure(self, strips: Sequence[Strip], *, legend: Collection[str]) -> Figure:
+        """Stack strips under one legend, of the given sources."""
         with styled_figure(_WIDTH, _STRIP_HEIGHT * len(strips) + 0.3) as figure:
             parts = figure.subfigures(len(strips), squeeze=False).flat
             for draw, part in zip(strips, parts, strict=True):
@@ -65,8 +82,9 @@ class Panels:
             marks = {
                 self._label(source): Line2D([], [], color=color, marker="o", markersize=4)
                 for source, color in self.colors.items()
+                if source in legend
             }
-            add_legend(figure, marks if legend else {})
+            add_legend(figure, marks)
         return figure
 
     def accuracy(self) -> list[Strip]:
@@ -94,8 +112,59 @@ class Panels:
         return _in_strips(self._draw_matrices, sources, _MOST_MATRICES)
 
     def effect_and_agreement(self) -> list[Strip]:
-        """The planned contrast, and agreement between its floor and its ceiling."""
-        return [self._draw_agreement] if len(self.rows_of("effect", "agreement")) else []
+        """The planned contrast, and agreement above its floor."""
+        return self._by_source("effect", "agreement")
+
+    def consistency(self) -> list[Strip]:
+        """Agreement in choices, and in errors."""
+        return self._by_source("agreement", "error_consistency")
+
+    def response_times(self) -> list[Strip]:
+        """Cumulative distributions, for right and wrong answers."""
+        return self._profiles("response_time", "level")
+
+    def history(self) -> list[Strip]:
+        """The weights of earlier answers and choices."""
+        return self._profiles("history", "level")
+
+    def kernels(self) -> list[Strip]:
+        """The weights of a trial's samples, by their place and by their value."""
+        return self._profiles("kernel", "condition")
+
+    def summary(self, means: pd.DataFrame, participants: pd.DataFrame) -> Figure:
+        """Draw one measure for people and each model, narrow enough to be read on a phone."""
+        rows = means.set_index("source", drop=False).reindex(self.colors).dropna(subset="mean")
+        is_effect = rows["measure"].iloc[0] == "effect"
+        with styled_figure(4.8, 0.75 + 0.32 * len(rows)) as figure:
+            axes = figure.subplots()
+            for place, row in enumerate(rows.itertuples()):
+                values = 100 * participants.loc[participants["source"] == row.source, "value"]
+                below = place + np.linspace(0.2, 0.4, len(values))
+                color = self.colors[row.source]
+                axes.plot(values, below, ".", color=color, alpha=opacity(len(values)), mew=0)
+                self._draw_sideways(axes, place, row)
+            axes.axvline(100 * rows["mean"].iloc[0], color=PEOPLE, linewidth=0.8, linestyle=":")
+            draw_reference(axes, x=0 if is_effect else None)
+            label_rows(axes, [self._label(source) for source in rows.index])
+            form = "{:+z.1f}" if is_effect else "{:.1f}%"
+            numbers = axes.secondary_yaxis("right")
+            numbers.set_yticks(range(len(rows)), (100 * rows["mean"]).map(form.format))
+            numbers.spines["right"].set_visible(False)
+            for each in (axes, numbers):
+                each.tick_params(axis="y", length=0, labelsize=10)
+            axes.set_xlabel(self._name_of("effect") if is_effect else "Correct (%)")
+        return figure
+
+    def _by_source(self, *measures: str) -> list[Strip]:
+        present = [measure for measure in measures if len(self.rows_of(measure))]
+        return [partial(self._draw_by_source, present)] if present else []
+
+    def _profiles(self, measure: str, by: str) -> list[Strip]:
+        cells = self.rows_of(measure)
+        if cells["source"].nunique() < 2:  # nothing to set side by side
+            return []
+        profiles = [(str(name), rows) for name, rows in cells.groupby(by)]
+        return [partial(self._draw_profiles, measure, profiles)]
 
     def _by_condition(self, rows: pd.DataFrame, *, is_difference: bool) -> list[Strip]:
         """Give each condition a panel as wide as its labels need, filling one strip at a time."""
@@ -138,13 +207,7 @@ class Panels:
         for axes, rows in zip(panels, curves, strict=True):
             draw_reference(axes, y=50)
             for source, points in rows.groupby("source", sort=False):
-                color = self.colors[str(source)]
-                if source == self.reference:
-                    _draw_points(axes, points["x"], points, color)
-                else:
-                    axes.plot(points["x"], 100 * points["mean"], color=color, linewidth=1.2)
-                    limits = 100 * points["low"], 100 * points["high"]
-                    axes.fill_between(points["x"], *limits, color=color, alpha=0.08, linewidth=0)
+                self._draw_profile(axes, points, str(source), is_timed=False)
             if self.task.prior and (level := rows["level"].iloc[0]) != ALL:
                 axes.set_title(
                     fitted(f"{self.task.prior.label} = {level}", _INNER_WIDTH / n_columns)
@@ -165,29 +228,65 @@ class Panels:
         panels[0].set_ylabel(fitted(column_label(self.task, "answer"), 1.8))
         part.colorbar(image, ax=panels, label="Trials of the row (%)")
 
-    def _draw_agreement(self, part: FigureBase) -> None:
-        effects = self.rows_of("effect")
-        shown = set(self.rows_of("effect", "agreement", "self_agreement")["source"])
+    def _draw_profiles(
+        self, measure: str, profiles: list[tuple[str, pd.DataFrame]], part: FigureBase
+    ) -> None:
+        is_timed = measure == "response_time"
+        panels = part.subplots(1, len(profiles), sharex=is_timed, sharey=measure != "kernel")
+        for axes, (name, rows) in zip(np.atleast_1d(panels), profiles, strict=True):
+            for source, points in rows.groupby("source", sort=False):
+                self._draw_profile(axes, points, str(source), is_timed=is_timed)
+            title, across, up = _PROFILE_LABELS[name]
+            axes.set(title=title, xlabel=across, ylabel=up)
+            if is_timed:
+                axes.set_ylim(0, 100)
+            else:
+                draw_reference(axes, y=0)
+            if not is_timed and name != "value":
+                axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+    def _draw_profile(self, axes: Axes, rows: pd.DataFrame, source: str, *, is_timed: bool) -> None:
+        """People are points with intervals, and a model is a line in a band."""
+        color, rows = self.colors[source], rows.sort_values("x")
+        if is_timed and source == self.reference:
+            axes.hlines(100 * rows["x"], rows["low"], rows["high"], color=color, zorder=3)
+            axes.plot(rows["mean"], 100 * rows["x"], "o", color=color, markersize=3.5, zorder=3)
+        elif is_timed:
+            axes.plot(rows["mean"], 100 * rows["x"], color=color, linewidth=1.2)
+            axes.fill_betweenx(100 * rows["x"], rows["low"], rows["high"], color=color, **_BAND)
+        elif source == self.reference:
+            _draw_points(axes, rows["x"], rows, color)
+        else:
+            axes.plot(rows["x"], 100 * rows["mean"], color=color, linewidth=1.2)
+            limits = 100 * rows["low"], 100 * rows["high"]
+            axes.fill_between(rows["x"], *limits, color=color, **_BAND)
+
+    def _draw_by_source(self, measures: list[str], part: FigureBase) -> None:
+        overall = self.table[(self.table["level"] == ALL) | (self.table["measure"] == "effect")]
+        shown = set(self.rows_of(*measures, "self_agreement")["source"])
         sources = [source for source in self.colors if source in shown]
-        panels = part.subplots(1, 2 if len(effects) else 1, sharey=True, squeeze=False)[0]
-        if len(effects):
-            for row in effects.itertuples():
-                self._draw_sideways(panels[0], sources.index(row.source), row)
-            draw_reference(panels[0], x=0)
-            contrast = shortened(capitalised(str(self.task.contrast)), 38)
-            panels[0].set_xlabel(f"{contrast}\n(percentage points of accuracy)")
-        for row in self.table[self.table["level"] == ALL].itertuples():
-            if row.measure in ("agreement", "self_agreement"):
-                self._draw_sideways(panels[-1], sources.index(row.source), row)
-            elif row.measure == "chance_agreement":
+        panels = part.subplots(1, len(measures), sharey=True, squeeze=False)[0]
+        for axes, measure in zip(panels, measures, strict=True):
+            for row in overall.itertuples():
+                if row.source not in sources:
+                    continue
                 place = sources.index(row.source)
-                panels[-1].plot(100 * row.mean, place, "|", color=GUIDE, ms=14, mew=2)
-            elif row.measure == "noise_ceiling":
-                panels[-1].axvline(100 * row.mean, color=GUIDE, linestyle="-.")
-                panels[-1].axvspan(100 * row.low, 100 * row.high, color=GUIDE, alpha=0.15, lw=0)
-        ceiling = ", band: noise ceiling" if len(self.rows_of("noise_ceiling")) else ""
-        panels[-1].set_xlabel(f"Same choice as the participant (%)\ntick: chance floor{ceiling}")
+                if measure in (row.measure, row.measure.removeprefix("self_")):
+                    self._draw_sideways(axes, place, row)
+                elif row.measure == _TICKS.get(measure):
+                    axes.plot(100 * row.mean, place, "|", color=GUIDE, ms=14, mew=2)
+            draw_reference(axes, x=None if measure == "agreement" else 0)
+            axes.set_xlabel(self._name_of(measure))
         label_rows(panels[0], [self._label(source) for source in sources])
+
+    def _name_of(self, measure: str) -> str:
+        contrast = shortened(capitalised(str(self.task.contrast)), 38)
+        return {
+            "effect": f"{contrast}\n(percentage points of accuracy)",
+            "agreement": "Same choice as the participant (%)\ntick: chance floor",
+            "error_consistency": "Error consistency (100 \N{MULTIPLICATION SIGN} kappa)\n"
+            "tick: the model with itself",
+        }[measure]
 
     def _draw_sideways(self, axes: Axes, place: int, row: pd.Series) -> None:
         color = self.colors[row.source]

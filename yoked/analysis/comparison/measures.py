@@ -7,16 +7,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.analysis.comparison.answers import Answers
+from yoked.analysis.comparison.weights import N_LAGS, earlier_rows, history_weights, kernel_weights
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
 from yoked.core.trials import NO_CHOICE
 from yoked.stats.bins import bin_means, quantile_bins
+from yoked.stats.intervals import mean_interval
 
 ALL = "all"
 """The condition and level of a measure over all trials."""
+QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _N_BINS = 9
+_FEWEST_TIMES = 10
+_OUTCOMES = ("right", "wrong", "unknown")
 
 Indices = NDArray[np.intp]
+Floats = NDArray[np.float64]
 
 
 class _Grouping(NamedTuple):
@@ -39,6 +46,10 @@ class TrialMeasures:
         self._answer = choices.get_indexer(people.get("answer", [None] * len(people)))
         self._overall = _grouping(np.zeros(len(people), np.intp), ALL, [ALL])
         self._by_answer = _grouping(self._answer, "answer", list(choices))
+        self._curves = self._overall
+        if task.prior and task.prior.column in people:
+            self._curves = self._by_column(task.prior.column)
+        self._stimulus_bins = self._bins_of_axis()
         self._by_stimulus = self._psychometric_points()
         self._groupings = [self._overall]
         names = [name for name in task.conditions if name in people]
@@ -46,38 +57,171 @@ class TrialMeasures:
             self._groupings.append(self._by_answer)
             names = [name for name in names if name != "answer"]
         self._groupings += map(self._by_column, names)
+        self._rows_by_person = list(people.groupby(self._person).indices.values())
+        self._earlier = earlier_rows(people)
+        self._stimuli = self._stimulus_values()
 
     def of_people(self) -> pd.DataFrame:
         """Measure the people."""
-        rows = np.flatnonzero(self._scored)
-        return pd.concat([*self._performance(rows, self._choice[rows]), *self._self_agreement()])
+        times = self._table.get("response_time")
+        own = Answers(self._choice[None], None if times is None else times.to_numpy(float)[None])
+        rows, shares = self._counted(own)
+        return pd.concat([*self._performance(own, rows, shares), *self._self_agreement()])
 
-    def of_twins(self, rows: Indices, choices: Indices) -> pd.DataFrame:
-        """Measure one model's choices on the given rows of the people's table."""
-        is_counted = self._scored[rows] & (choices != NO_CHOICE)
-        rows, choices = rows[is_counted], choices[is_counted]
-        agrees, by_chance = choices == self._choice[rows], self._chance_agreement(rows, choices)
+    def of_twins(self, twins: Answers) -> pd.DataFrame:
+        """Measure one model's answers to the people's trials."""
+        rows, shares = self._counted(twins)
+        agrees = shares[rows, self._choice[rows]]
+        by_chance = self._chance_agreement(rows, shares[rows])
         return pd.concat(
             [
-                *self._performance(rows, choices),
+                *self._performance(twins, rows, shares),
                 *(self._means("agreement", by, rows, agrees) for by in self._groupings),
                 self._means("chance_agreement", self._overall, rows, by_chance),
+                *self._error_consistency(rows, shares, is_exact=twins.is_exact),
             ]
         )
 
-    def _performance(self, rows: Indices, choices: Indices) -> Iterator[pd.DataFrame]:
-        has_answer = self._answer[rows] != NO_CHOICE
-        correct = (choices == self._answer[rows])[has_answer]
+    def _counted(self, answers: Answers) -> tuple[Indices, Floats]:
+        """Return the rows that count, and each choice's share on every row."""
+        shares = answers.shares(len(self._task.choices))
+        return np.flatnonzero(self._scored & ~np.isnan(shares[:, 0])), shares
+
+    def _performance(
+        self, answers: Answers, rows: Indices, shares: Floats
+    ) -> Iterator[pd.DataFrame]:
+        known = rows[self._answer[rows] != NO_CHOICE]
+        correct = shares[known, self._answer[known]]
         for by in self._groupings:
-            yield self._means("accuracy", by, rows[has_answer], correct)
+            yield self._means("accuracy", by, known, correct)
         contrast = self._task.contrast
         if contrast and contrast.column in self._table:
-            yield self._effect(contrast, rows[has_answer], correct)
+            yield self._effect(contrast, known, correct)
         if self._by_stimulus is not None:
-            yield self._means("psychometric", self._by_stimulus, rows, choices == 1)
+            yield self._means("psychometric", self._by_stimulus, rows, shares[rows, 1])
         if len(self._task.choices) > 2:
             for x in range(len(self._task.choices)):
-                yield self._means("confusion", self._by_answer, rows, choices == x).assign(x=x)
+                yield self._means("confusion", self._by_answer, rows, shares[rows, x]).assign(x=x)
+        yield from self._response_times(answers)
+        yield self._history(answers)
+        yield from self._kernels(shares)
+
+    def _response_times(self, answers: Answers) -> Iterator[pd.DataFrame]:
+        """Yield quantiles for right and wrong answers.
+
+        Each instance has its own, since the quantiles of a few errors are biased by their number.
+        """
+        if answers.times is None:
+            return
+        instance, rows = np.nonzero(np.isfinite(answers.times) & self._scored)
+        chosen, answer = answers.choices[instance, rows], self._answer[rows]
+        outcome = np.select(
+            [chosen == NO_CHOICE, answer == NO_CHOICE, chosen == answer], [-1, 2, 0], 1
+        )
+        times = pd.Series(answers.times[instance, rows]).groupby(
+            [outcome, self._person[rows], instance]
+        )
+        is_enough = times.size() >= _FEWEST_TIMES
+        if not is_enough.any():
+            return
+        quantiles = times.quantile(np.array(QUANTILES)).unstack()[is_enough]
+        for place, means in quantiles.drop(-1, errors="ignore").groupby(level=0):
+            cells = {"condition": "outcome", "level": _OUTCOMES[place], "x": QUANTILES}
+            by_person = means.groupby(level=1).mean().reindex(range(len(self._ids)))
+            yield self._by_person("response_time", pd.DataFrame(cells), by_person.to_numpy())
+
+    def _history(self, answers: Answers) -> pd.DataFrame:
+        """Weigh the answers and choices of earlier trials, given the stimulus and the prior."""
+        weights = []
+        for shares, choices in answers.passes(self._choice, len(self._task.choices)):
+            earlier = [np.append(each, NO_CHOICE) for each in (self._answer, choices)]
+            weights.append(
+                [
+                    history_weights(
+                        shares[rows],
+                        np.hstack([each[self._earlier[rows]] for each in earlier]),
+                        self._controls(rows),
+                    )
+                    for rows in self._counted_by_person(shares)
+                ]
+            )
+        lags = np.arange(1.0, N_LAGS + 1)
+        cells = {"level": np.repeat(["answer", "choice"], N_LAGS), "x": np.tile(lags, 2)}
+        means = mean_interval(weights).mean
+        return self._by_person("history", pd.DataFrame({"condition": "earlier"} | cells), means)
+
+    def _kernels(self, shares: Floats) -> Iterator[pd.DataFrame]:
+        """Weigh a trial's samples by their place in it, and by their value."""
+        names = list(self._task.sample_columns)
+        if len(self._task.choices) != 2 or not names or not set(names) <= set(self._table):
+            return
+        samples = pd.Series(self._table[names].to_numpy(float).ravel())
+        samples = samples.where(np.repeat(self._scored, len(names)))
+        scores = ((samples - samples.mean()) / samples.std()).fillna(0).to_numpy()
+        bins = quantile_bins(samples, _N_BINS)
+        centres = samples[bins >= 0].groupby(bins[bins >= 0]).mean().to_numpy()
+        in_bin = (bins[:, None] == np.arange(len(centres))).reshape(len(shares), len(names), -1)
+        for condition, levels, x, regressors in (
+            ("position", names, np.arange(1.0, len(names) + 1), scores.reshape(-1, len(names))),
+            ("value", [f"{centre:.3g}" for centre in centres], centres, in_bin.sum(axis=1)),
+        ):
+            weights = [
+                kernel_weights(
+                    shares[rows, 1],
+                    regressors[rows],
+                    _indicators(self._curves.cell_of_trial[rows]),
+                    are_counts=condition == "value",
+                )
+                for rows in self._counted_by_person(shares)
+            ]
+            cells = pd.DataFrame({"condition": condition, "level": levels, "x": x})
+            yield self._by_person("kernel", cells, np.array(weights))
+
+    def _error_consistency(
+        self, rows: Indices, shares: Floats, *, is_exact: bool
+    ) -> Iterator[pd.DataFrame]:
+        """Yield Cohen's kappa of being right (Geirhos, Meding and Wichmann, 2020).
+
+        Where the twin's probabilities are known, so is its kappa with another run of itself, which
+        is what it would reach with the person if it were the true model.
+        """
+        rows = rows[self._answer[rows] != NO_CHOICE]
+        twin = shares[rows, self._answer[rows]]
+        others = {"error_consistency": self._choice[rows] == self._answer[rows]}
+        if is_exact:
+            others["self_consistency"] = twin
+        for measure, other in others.items():
+            first, second, both = (
+                self._means(measure, self._overall, rows, values)
+                for values in (twin, other, twin * other)
+            )
+            a, b, ab = (each["value"].to_numpy() for each in (first, second, both))
+            with np.errstate(invalid="ignore"):  # neither of them ever erred
+                kappa = 2 * (ab - a * b) / (a + b - 2 * a * b)
+            yield first.assign(value=kappa).dropna(subset="value")
+
+    def _counted_by_person(self, shares: Floats) -> Iterator[Indices]:
+        is_counted = self._scored & ~np.isnan(shares[:, 0])
+        return (rows[is_counted[rows]] for rows in self._rows_by_person)
+
+    def _stimulus_values(self) -> Floats:
+        """Return the numbers that describe each stimulus, standardised, with 0 for a gap."""
+        axis = [self._task.psychometric.column] if self._task.psychometric else []
+        names = [*(axis or self._task.stimulus_columns), *self._task.sample_columns]
+        values = self._table[[name for name in names if name in self._table]].astype(float)
+        return ((values - values.mean()) / values.std()).fillna(0).to_numpy()
+
+    def _controls(self, rows: Indices) -> Floats:
+        """Return regressors for what these trials showed."""
+        cells = [self._answer[rows], self._curves.cell_of_trial[rows], self._stimulus_bins[rows]]
+        return np.hstack([self._stimuli[rows], *map(_indicators, cells)])
+
+    def _by_person(self, measure: str, cells: pd.DataFrame, values: Floats) -> pd.DataFrame:
+        """List the values of a table of people by cells, leaving out those that are not known."""
+        cell, person = np.nonzero(np.isfinite(values.T))
+        return cells.iloc[cell].assign(
+            measure=measure, participant=self._ids[person], value=values[person, cell]
+        )
 
     def _effect(self, contrast: Contrast, rows: Indices, correct: NDArray) -> pd.DataFrame:
         """Return each person's difference in accuracy between a contrast's two levels."""
@@ -88,7 +232,7 @@ class TrialMeasures:
         effect = first.assign(level=str(contrast), value=first["value"] - second["value"])
         return effect.dropna(subset="value").reset_index()
 
-    def _chance_agreement(self, rows: Indices, choices: Indices) -> NDArray[np.float64]:
+    def _chance_agreement(self, rows: Indices, shares: Floats) -> Floats:
         """Return the expected agreement, were choices shuffled among trials of the same answer.
 
         Two who are both often right agree for that reason alone, and this floor allows for it.
@@ -97,7 +241,7 @@ class TrialMeasures:
         # A group for each person and answer, with one more for an unknown answer.
         group = self._person[rows] * (n_choices + 1) + self._answer[rows] + 1
         counts = np.zeros((len(self._ids) * (n_choices + 1), n_choices))
-        np.add.at(counts, (group, choices), 1)
+        np.add.at(counts, group, shares)
         return counts[group, self._choice[rows]] / counts.sum(axis=1)[group]
 
     def _self_agreement(self) -> Iterator[pd.DataFrame]:
@@ -131,16 +275,20 @@ class TrialMeasures:
         labels = [f"{a:g}" if a == b else f"{a:.3g} to {b:.3g}" for a, b in spans]
         return _grouping(bins, name, labels)
 
+    def _bins_of_axis(self) -> Indices:
+        """Return each trial's bin along the psychometric axis, or -1."""
+        axis = self._task.psychometric
+        if axis is None or axis.column not in self._table:
+            return np.full(len(self._table), -1)
+        values = self._table[axis.column].where(self._scored)
+        return quantile_bins(_ranked_if_staircased(values, self._person), _N_BINS)
+
     def _psychometric_points(self) -> _Grouping | None:
-        """Bin the psychometric axis, with a curve for each level of the prior."""
-        axis, prior = self._task.psychometric, self._task.prior
+        """Group by those bins, with a curve for each level of the prior."""
+        axis, curves, bins = self._task.psychometric, self._curves, self._stimulus_bins
         if axis is None or axis.column not in self._table or len(self._task.choices) != 2:
             return None
-        curves = self._overall
-        if prior and prior.column in self._table:
-            curves = self._by_column(prior.column)
-        values = self._table[axis.column].where(self._scored)
-        bins = quantile_bins(_ranked_if_staircased(values, self._person), _N_BINS)
+        values = self._table[axis.column]
         has_cell = (bins >= 0) & (curves.cell_of_trial >= 0)
         curve_and_bin = pd.Series(curves.cell_of_trial * _N_BINS + bins).where(has_cell)
         codes, filled = pd.factorize(curve_and_bin, sort=True)
@@ -156,6 +304,10 @@ def _ranked_if_staircased(values: pd.Series, person: Indices) -> pd.Series:
         return values
     fraction = (values.groupby(person).rank(method="dense") - 1) / (n_levels - 1).clip(lower=1)
     return (fraction * (n_levels.max() - 1)).round()
+
+
+def _indicators(cells: Indices) -> NDArray[np.bool_]:
+    return cells[:, None] == np.unique(cells)
 
 
 def _grouping(cell_of_trial: Indices, condition: str, levels: list) -> _Grouping:

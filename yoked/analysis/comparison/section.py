@@ -7,12 +7,13 @@ import pandas as pd
 
 from yoked.analysis.comparison.compare import Comparison
 from yoked.analysis.comparison.figures import Panels
+from yoked.analysis.comparison.findings import findings
 from yoked.analysis.comparison.measures import ALL
+from yoked.analysis.comparison.weights import N_LAGS
 from yoked.core.labels import column_label
 from yoked.core.task import Task
 from yoked.report.page import Block, FigureBlock, Section, TableBlock
-from yoked.report.wording import ranged_rows, with_interval
-from yoked.stats.intervals import Interval
+from yoked.report.wording import counted, in_words, ranged_rows
 
 _INTERVALS = "Points are means across participants, and lines their 95% intervals."
 _MISFITS_LISTED = 3
@@ -21,11 +22,40 @@ _TWINS = (
     "order. Everything that a model did is simulated."
 )
 _OBSERVERS = (
-    "An observer was fitted to the choices that it is compared with here, so rank observers by "
-    "their fits, which allow for that. Agreement also favours a model that is more decisive than "
-    "the participant."
+    "An observer was fitted to the choices that it is compared with here, so this section shows "
+    "where models fail, and does not rank them."
 )
-_NETWORKS = "Networks were trained on the task, and take at most their noise level from a person."
+_NETWORKS = "Networks were trained on the task alone, and their weights take nothing from a person."
+_POINTS_AND_LINES = (
+    "Participants are points and models are lines, with 95% intervals across participants."
+)
+_CAPTIONS = {
+    "accuracy": f"Accuracy by condition. {_INTERVALS}",
+    "psychometric": f"Psychometric curves. {_POINTS_AND_LINES} Trials are binned along the axis. "
+    "The dashed line is 50%.",
+    "confusion": "Confusion matrices: of the trials with each right answer (a row), the percentage "
+    "on which each choice was made, averaged across participants. Right choices lie on the "
+    "diagonal. A blank row had no trials.",
+    "misfit": "Where each model fails: its accuracy minus its participant's, in percentage points. "
+    f"{_INTERVALS} A model that matches lies on the dashed line.",
+    "response-times": "Distributions of response times: each participant's 10th to 90th "
+    f"percentiles, averaged, among those with at least 10 such answers. {_POINTS_AND_LINES} A "
+    "model with no clock is left out, and one that was not fitted to times can be compared in "
+    "shape alone.",
+    "history": "The pull of earlier trials: how much likelier a choice was for having been the "
+    "right answer, or the choice made, some trials back, given the present stimulus and prior. "
+    f"{_POINTS_AND_LINES} The dashed line is no pull. A drifting bias shows at every lag.",
+    "kernel": "Psychophysical kernels: how much likelier the second choice was when a sample was "
+    "higher by one SD (left), and when one sample had this value and not an average one "
+    f"(right). {_POINTS_AND_LINES} Where a model's ends are steeper than the participants', it "
+    "makes too much of extreme samples.",
+    "agreement": "Agreement trial by trial. The chance floor is the agreement left when the twin's "
+    "choices are shuffled among trials with the same right answer. A black point is how often "
+    "participants agreed with themselves on repeated trials. Error consistency is 0 (dashed) if "
+    "twin and participant err together only as their accuracies imply; the true model would lie "
+    f"at its tick. {_INTERVALS} Both favour a model that is more decisive than the participant, "
+    "so they do not rank models.",
+}
 
 
 def section(comparison: Comparison, observers: Sequence[str], *, who: str) -> Section:
@@ -36,96 +66,95 @@ def section(comparison: Comparison, observers: Sequence[str], *, who: str) -> Se
         method.append(_OBSERVERS)
     if set(comparison.models) - set(observers):
         method.append(_NETWORKS)
-    blocks: list[Block] = [" ".join(method), *_figures(panels), *_misfit_table(comparison)]
-    findings = [*_effect(comparison, panels, who), *_agreement(comparison)]
-    return Section(f"{who.capitalize()} beside models", blocks, findings)
+    if comparison.drawn:
+        method.append(
+            f"The choices of {in_words(comparison.drawn)} are random draws, with their noise."
+        )
+    blocks: list[Block] = [
+        " ".join(method),
+        *_summary(comparison, panels),
+        *_figures(panels),
+        *_misfit_table(comparison),
+    ]
+    return Section(f"{who.capitalize()} beside models", blocks, findings(comparison, who))
+
+
+def methods(comparison: Comparison, n_repeats: int) -> str:
+    """Describe what was compared, and how."""
+    exact = [name for name in comparison.models if name not in comparison.drawn]
+    sentences = ["Each model answered each participant's trials, in their order."]
+    if exact:
+        sentences.append(
+            f"Measures of choice were expected values for {in_words(exact)}, from the "
+            "probability of each choice."
+        )
+    if comparison.drawn:
+        sentences.append(
+            f"For {in_words(comparison.drawn)}, they came from simulated choices, with "
+            f"{counted(n_repeats, 'draw')} of each session for an observer and one for a network."
+        )
+    sentences += [
+        f"The observer {model}, which reads {columns}, predicted each trial from the "
+        "participant's history."
+        for model, columns in comparison.one_step_ahead.items()
+    ]
+    described = {
+        "history": f"Weights of the last {N_LAGS} answers and choices came from a linear "
+        "regression of each participant's choices, given the stimulus and any prior.",
+        "kernel": "Psychophysical kernels came from linear regressions of choices on the samples.",
+        "error_consistency": "Error consistency was Cohen's kappa of being right (Geirhos, Meding "
+        "and Wichmann, 2020).",
+    }
+    measured = set(comparison.table["measure"])
+    sentences += [text for measure, text in described.items() if measure in measured]
+    if comparison.table["difference_low"].notna().any():
+        sentences.append(
+            "A model was said to differ from the participants where a paired t test gave p < 0.05 "
+            "after Holm's correction, and the difference was at least 1 percentage point of "
+            "accuracy, 2 points of a weight, or 20 ms."
+        )
+    return " ".join(sentences)
+
+
+def _summary(comparison: Comparison, panels: Panels) -> Iterator[FigureBlock]:
+    means = comparison.headline()
+    if comparison.reference not in set(means["source"]):
+        return
+    cell = ["measure", "condition", "level"]
+    participants = comparison.participants.merge(means[cell].drop_duplicates())
+    is_effect = means["measure"].iloc[0] == "effect"
+    what, zero = (
+        ("The planned effect", " The dashed line is no effect.") if is_effect else ("Accuracy", "")
+    )
+    caption = (
+        f"{what} in participants and in their model "
+        "twins, on the same trials: means with 95% intervals, and a small dot for each "
+        f"participant. The dotted line is the participants' mean.{zero}"
+    )
+    figure = panels.summary(means, participants)
+    yield FigureBlock("comparison-summary", figure, caption, means, opens=True)
 
 
 def _figures(panels: Panels) -> Iterator[FigureBlock]:
-    agreement = ("effect", "agreement", "chance_agreement", "self_agreement", "noise_ceiling")
-    for name, strips, measures, caption in (
-        ("accuracy", panels.accuracy(), ["accuracy"], f"Accuracy by condition. {_INTERVALS}"),
-        (
-            "psychometric",
-            panels.psychometric(),
-            ["psychometric"],
-            "Psychometric curves: participants as points and models as lines, with 95% intervals "
-            "across participants. Trials are binned along the axis. The dashed line is 50%.",
-        ),
-        (
-            "confusion",
-            panels.confusion(),
-            ["confusion"],
-            "Confusion matrices: of the trials with each right answer (a row), the percentage on "
-            "which each choice was made, averaged across participants. Right choices lie on the "
-            "diagonal. A blank row had no trials.",
-        ),
-        ("agreement", panels.effect_and_agreement(), agreement, _agreement_caption(panels)),
-        (
-            "misfit",
-            panels.misfit(),
-            ["accuracy"],
-            "Where each model fails: its accuracy minus its participant's, in percentage points. "
-            f"{_INTERVALS} A model that matches lies on the dashed line.",
-        ),
+    agreement = [
+        *("agreement", "chance_agreement", "self_agreement"),
+        *("error_consistency", "self_consistency"),
+    ]
+    for name, strips, measures in (
+        ("accuracy", panels.accuracy(), ["accuracy"]),
+        ("psychometric", panels.psychometric(), ["psychometric"]),
+        ("confusion", panels.confusion(), ["confusion"]),
+        ("misfit", panels.misfit(), ["accuracy"]),
+        ("response-times", panels.response_times(), ["response_time"]),
+        ("history", panels.history(), ["history"]),
+        ("kernel", panels.kernels(), ["kernel"]),
+        ("agreement", panels.consistency(), agreement),
     ):
         if strips:
-            figure = panels.figure(strips, legend=name not in ("confusion", "agreement"))
-            yield FigureBlock(f"comparison-{name}", figure, caption, panels.rows_of(*measures))
-
-
-def _agreement_caption(panels: Panels) -> str:
-    opening = (
-        "Left: the planned contrast, with a dashed line at no effect. Right: how"
-        if len(panels.rows_of("effect"))
-        else "How"
-    )
-    ceiling = (
-        "The black point is how often participants agreed with themselves on repeated trials. The "
-        "line in the grey band is the noise ceiling that follows from that, with its interval."
-        if len(panels.rows_of("noise_ceiling"))
-        else "A noise ceiling needs repeated trials (p_repeated in the design)."
-    )
-    return (
-        f"{opening} often a twin made its participant's choice. {_INTERVALS} The grey tick is the "
-        "chance floor: the agreement left when the twin's choices are shuffled among trials with "
-        f"the same right answer. {ceiling}"
-    )
-
-
-def _effect(comparison: Comparison, panels: Panels, who: str) -> Iterator[str]:
-    """Compare the planned contrast or, for want of one, overall accuracy."""
-    overview, own = 100 * comparison.overview().reindex(panels.colors), comparison.reference
-    is_planned = "effect" in overview
-    values = overview.get("effect" if is_planned else "accuracy", pd.Series()).dropna()
-    if own not in values or len(values) < 2:
-        return
-    if is_planned:
-        sizes = values.map("{:+z.1f}".format)
-        contrast = comparison.task.contrast
-        finding = f"accuracy on {contrast} trials was {sizes[own]} percentage points"
-    else:
-        sizes = values.map("{:.1f}%".format)
-        finding = f"accuracy was {sizes[own]}"
-    twins = ", ".join(f"{size} for {name}" for name, size in sizes.drop(own).items())
-    yield f"In {who}, {finding}. In their model twins, on the same trials, it was {twins}."
-
-
-def _agreement(comparison: Comparison) -> Iterator[str]:
-    overall = comparison.table[comparison.table["level"] == ALL].set_index(["measure", "source"])
-    if "agreement" not in overall.index:
-        return
-    best = overall.loc["agreement", "mean"].idxmax()
-    limits = overall.loc["agreement"].loc[best, ["mean", "low", "high", "n_participants"]]
-    agreement = with_interval(Interval(*limits), "%", scale=100)
-    floor = overall.loc["chance_agreement", "mean"][best]
-    ceilings = overall["mean"].get("noise_ceiling", ())
-    ceiling = "".join(f" and a noise ceiling of {100 * mean:.1f}%" for mean in ceilings)
-    most = " most often" if len(comparison.models) > 1 else ""
-    yield (
-        f"Trial by trial, {best} made the same choice as its participant{most}: {agreement}, "
-        f"against a chance floor of {100 * floor:.1f}%{ceiling}."
-    )
+            rows = panels.rows_of(*measures)
+            is_labelled = name in ("confusion", "agreement")
+            figure = panels.figure(strips, legend=() if is_labelled else set(rows["source"]))
+            yield FigureBlock(f"comparison-{name}", figure, _CAPTIONS[name], rows)
 
 
 def _misfit_table(comparison: Comparison) -> Iterator[TableBlock]:

@@ -9,5 +9,9 @@ class CompareSettings(Settings):
     """The ``[compare]`` table of ``study.toml``."""
 
     n_repeats: int = Field(
-        5, ge=1, le=1000, description="How often each fitted observer answers each session."
+        5,
+        ge=1,
+        le=1000,
+        description="Draws of each session for an observer's response times, and for the choices "
+        "of one that reads its own. Other measures are exact.",
     )

@@ -1,0 +1,115 @@
+"""What a comparison shows, in sentences that name a model's failure only where it is clear."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from yoked.analysis.comparison.compare import Comparison
+from yoked.report.page import Finding, Priority
+from yoked.report.wording import counted, in_words
+from yoked.stats.group_tests import holm
+
+_LEVEL = 0.05
+_SMALLEST_MISS = {
+    "effect": 0.01,
+    "accuracy": 0.01,
+    "history": 0.02,
+    "kernel": 0.02,
+    "response_time": 0.02,
+}
+"""In a large study even the true model differs a little, since its parameters are estimates."""
+_CHECKS = {
+    "history": "the pull of earlier trials",
+    "kernel": "the weights of samples",
+    "response_time": "response times",
+}
+
+
+def findings(comparison: Comparison, who: str) -> list[Finding]:
+    """Say where the twins match the participants, and where they do not."""
+    return [
+        *_headline(comparison, who),
+        *_other_failures(comparison, who),
+        *_one_step_ahead(comparison),
+    ]
+
+
+def _clear_misses(cells: pd.DataFrame) -> pd.DataFrame:
+    """Return the models' cells that differ from the people by enough, corrected for them all."""
+    cells = cells.dropna(subset="difference_low")
+    p = holm(cells["p"].fillna(0))  # a difference that is the same for everybody has no t
+    is_large = cells["difference"].abs() >= [_SMALLEST_MISS[name] for name in cells["measure"]]
+    return cells[(p < _LEVEL) & is_large]
+
+
+def _headline(comparison: Comparison, who: str) -> Iterator[Finding]:
+    """Compare the planned contrast or, for want of one, overall accuracy."""
+    rows = comparison.headline().set_index("source", drop=False)
+    twins = rows.drop(comparison.reference, errors="ignore")
+    if comparison.reference not in rows.index or twins.empty:
+        return
+    if rows["measure"].iloc[0] == "effect":
+        sizes = (100 * rows["mean"]).map("{:+z.1f}".format)
+        measured = f"accuracy on {comparison.task.contrast} trials was {sizes.iloc[0]} points"
+    else:
+        sizes = (100 * rows["mean"]).map("{:.1f}%".format)
+        measured = f"accuracy was {sizes.iloc[0]}"
+    missed = twins.index.isin(_clear_misses(twins).index)
+    is_tested = twins["difference_low"].notna()
+    verdicts = {
+        "{} clearly differed": missed,
+        "{} did not clearly differ": is_tested & ~missed,
+        "{} could not be tested": ~is_tested,
+    }
+    parts = [
+        words.format(in_words(f"{name} ({sizes[name]})" for name in twins.index[applies]))
+        for words, applies in verdicts.items()
+        if applies.any()
+    ]
+    cautions = ["A fitted twin has seen these choices, so a match counts for less than a miss."]
+    if not is_tested.all():
+        cautions.append("A test needs at least two participants.")
+    if helped := [name for name in twins.index if name in comparison.one_step_ahead]:
+        cautions.append(f"The participant's own history was given to {in_words(helped)}.")
+    yield Finding(
+        f"In {who}, {measured}; among their twins, {', and '.join(parts)}.",
+        " ".join(cautions),
+        Priority.COMPARISON,
+    )
+
+
+def _other_failures(comparison: Comparison, who: str) -> Iterator[Finding]:
+    cells = comparison.table[comparison.table["measure"].isin(_CHECKS)]
+    cells = cells.dropna(subset="difference_low")
+    if cells.empty:
+        return
+    misses = _clear_misses(cells)
+    if misses.empty:
+        checked = [words for measure, words in _CHECKS.items() if measure in set(cells["measure"])]
+        n = counted(cells["n_participants"].max(), "participant")
+        yield Finding(
+            f"No model was found to differ, on average, from the {who} in "
+            f"{' or in '.join(checked)}.",
+            f"That does not show that they match: a test of {n} can miss a real difference.",
+            Priority.DETAIL,
+        )
+        return
+    failures = [
+        f"{_CHECKS[str(measure)]} ({in_words(rows['source'].unique())})"
+        for measure, rows in misses.groupby("measure")
+    ]
+    yield Finding(
+        f"Twins clearly differed from the {who} in {' and in '.join(failures)}.",
+        "This says where a model fails on average, and not why; those not named may fail too.",
+        Priority.RESULT,
+    )
+
+
+def _one_step_ahead(comparison: Comparison) -> Iterator[Finding]:
+    for model, columns in comparison.one_step_ahead.items():
+        yield Finding(
+            f"The observer {model} reads {columns}, which yoked cannot work out for a twin's own "
+            "choices, so it was scored one step ahead: each trial from the participant's history.",
+            "It might do better or worse if it were left to itself.",
+            Priority.DETAIL,
+        )
