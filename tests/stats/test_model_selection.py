@@ -36,4 +36,4 @@ def test_models_that_fit_alike_share_the_probability_though_a_third_is_ruled_out
     selection = select_model([[lead, 0, -50]] * n_people)
     # The first one's share r of the two has the density (1 + (e^lead - 1) r)^n, very nearly.
     expected = expit(n_people * lead / 2)
-    assert selection.protected_exceedance[:2] == pytest.approx([expected, 1 - expected], abs=0.01)
+    assert selection.exceedance[:2] == pytest.approx([expected, 1 - expected], abs=0.01)

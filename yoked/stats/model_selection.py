@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, gammainc, gammaln, softmax
 
 Floats = NDArray[np.float64]
-_MOST_TERMS = 5000
-"""A mixture with more terms is resampled, which moves a probability by about 0.01 at most."""
+_MOST_TERMS = 30_000
+"""A mixture with more terms is resampled, which moves a probability by about 0.01."""
 _GRID_STEP = 0.1
 
 
