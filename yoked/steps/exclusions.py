@@ -69,7 +69,8 @@ class Exclusions(Step[pd.DataFrame]):
         applied = settings.model_copy(update=unset | {"participants": named})
         journals = (self.analysis[Sessions] or {}).values()
         text = _describe(applied, [each.header["settings"]["anticipation_s"] for each in journals])
-        if n_marked := int(trials.filter(["excluded"]).eq(MARKED_IN_THE_DATA).sum(axis=None)):
+        reasons = trials.get("excluded", pd.Series())
+        if n_marked := int(reasons.eq(MARKED_IN_THE_DATA).sum()):
             text += f" The imported data marked {counted(n_marked, 'trial')} as excluded."
         return {"Exclusions": text}
 
