@@ -41,8 +41,8 @@ class FigureBlock:
     measured: bool = False
     """True for real data in a report that is otherwise simulated."""
     opens: bool = False
-    """Offers it for the first screen, where a task's first such figure goes. Keep it wide and low
-    (about 8 by 2.4 inches), with a caption of two lines."""
+    """Offers it for the first screen, where a task's first such figure goes. It should fit in
+    7 by 2.6 inches, and its caption in three lines."""
 
 
 @dataclass(frozen=True)
