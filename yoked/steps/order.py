@@ -23,7 +23,7 @@ from yoked.steps.scores import Scores
 from yoked.steps.sessions import Sessions
 from yoked.steps.step import Step
 from yoked.steps.train import Train
-from yoked.steps.twin_noise import TwinNoise
+from yoked.steps.twins import Twins
 
 STEPS: tuple[type[Step], ...] = (
     Overview,
@@ -39,7 +39,7 @@ STEPS: tuple[type[Step], ...] = (
     Hierarchical,
     Train,
     Eeg,
-    TwinNoise,
+    Twins,
     Circuit,
     FieldPotential,
     Dissect,

@@ -25,7 +25,7 @@ from yoked.support.tsv import write_tsv
 
 
 class Train(Step[Networks]):
-    """The study's networks. `TwinNoise` reports on their training, beside their twins' noise."""
+    """The study's networks. `Twins` reports on their training, beside what was fitted."""
 
     name = "networks"
     command = "train"
@@ -58,7 +58,10 @@ class Train(Step[Networks]):
             f"on the task. {summary_of(network)} Settings: {values}."
         )
         if settings.match_accuracy:
-            text += " Each twin's input noise was fitted to its participant's accuracy."
+            text += (
+                " A twin's noise, use of the prior, bias and lapses are fitted to its "
+                "participant's choices, and its weights are left as trained."
+            )
         return {"Networks": text}
 
 
@@ -98,7 +101,7 @@ def train_study(study: Study, jobs: JobMap | int = 1) -> Networks | None:
         )
     with updating(study):
         _write(study, networks)
-    return replace(networks, match_accuracy=settings.match_accuracy)
+    return replace(networks, match_accuracy=settings.match_accuracy, n_twins=settings.n_twins)
 
 
 def _write(study: Study, networks: Networks) -> None:

@@ -11,7 +11,8 @@ import yoked as yk
 from yoked.core.jobs import LocalJobs, Workers
 from yoked.experiments import Orientation
 from yoked.models import RateNetwork
-from yoked.models.networks.examples import Pool, tracked_priors
+from yoked.models.networks.examples import Pool
+from yoked.models.networks.priors import tracked_priors
 from yoked.study.cache import CachedJobs
 
 SMALL = RateNetwork(n_units=24, dt=0.02, batch_size=4, stop_accuracy=0.0)

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from yoked.analysis.dissection.activity import field_potential
+from yoked.analysis.networks.seen import is_seen
 from yoked.core.jobs import JobMap, Record
+from yoked.core.model import TwinSource, twins_of
 from yoked.core.task import Contrast, Task
 from yoked.core.trials import Trials
 from yoked.eeg.alignment.timing import eeg_contrast
 from yoked.eeg.measures.wavelets import array_band_power, decibels, time_grid
 from yoked.eeg.settings import BANDS, EegSettings
-from yoked.models.networks.participants import Networks
 from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.support.seeds import derive_rng
 
@@ -37,7 +39,7 @@ class FieldPower(NamedTuple):
 
 def field_power(
     task: Task,
-    networks: Networks,
+    source: TwinSource,
     sessions: Sequence[Trials],
     settings: EegSettings,
     *,
@@ -46,18 +48,29 @@ def field_power(
 ) -> FieldPower | str | None:
     """Run each person's twins over that person's trials.
 
-    Returns None if nobody has both levels of the task's EEG contrast, and a sentence that says so
-    if the networks' steps are too long for the bands.
+    Returns None if nobody has both levels of the task's EEG contrast. Returns the reason, as a
+    sentence, if the networks' steps are too long for the bands or they cannot see the contrast.
     """
-    contrast, dt = eeg_contrast(task), networks[0].dynamics.dt
+    contrast = eeg_contrast(task)
     if contrast is None:
         return None
-    if max(band.hz[1] for band in settings.bands.values()) >= 0.5 / dt:
-        return f"Steps of {dt:g} s are too coarse for the bands. Lower dt."
     sessions = [session for session in sessions if any(_levels(session, contrast).values())]
     twins: list[list[Any]] = [
-        [twin.model for twin in own] for own in networks.twins_together(task, sessions)
+        [twin.model.network for twin in own]  # type: ignore[attr-defined]
+        for own in twins_of(source, task, sessions)
     ]
+    if not (networks := [network for own in twins for network in own]):
+        return None
+    dt = networks[0].network.dt
+    if max(band.hz[1] for band in settings.bands.values()) >= 0.5 / dt:
+        return f"Steps of {dt:g} s are too coarse for the bands. Lower dt."
+    # The weights are frozen here, so only a tracked prior carries history.
+    expects = any(each.expectation == "tracked" and each.prior_gain for each in networks)
+    if not is_seen(task, sessions, contrast, dt, expects=expects):
+        return (
+            f"Nothing in their inputs tells '{contrast.level}' from '{contrast.versus}' in "
+            f"'{contrast.column}', so any difference would be chance."
+        )
     items = [(task, t, s, contrast, settings, seed) for t, s in zip(twins, sessions, strict=True)]
     records = jobs(_session_power, items, label="Field potentials")
     sums = pd.DataFrame([row for record in records for row in record["rows"]])
@@ -122,7 +135,7 @@ def _session_power(
     if not len(taken):
         return {"rows": []}
     rows = []
-    for twin in twins:
+    for twin in map(replace, twins):  # a copy, whose kernel is let go afterwards
         rng, dt = derive_rng(seed, who.participant, who.session, twin.number), twin.dynamics.dt
         n_before = math.ceil((SETTLING_S + settings.reach_s - settings.baseline_s[0]) / dt)
         n_after = math.ceil((course_s[-1] + _COURSE_STEP_S + settings.reach_s) / dt)

@@ -44,23 +44,17 @@ def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
         "Learning. The loss is the error that training lowers. Each line is one network, averaged "
         f"over 100 updates of its weights. {networks[0].curve_note}"
     )
+    has_fits = "person_accuracy" in fits and len(fits) > 0
     with styled_figure(height=2.6) as figure:
-        panels = figure.subplots(1, 3 if len(fits) else 2)
+        panels = figure.subplots(1, 3 if has_fits else 2)
         draw_learning(panels[0], panels[1], networks, color=NETWORK, label="")
         if networks[0].stop_accuracy is not None:
             draw_reference(panels[1], y=100 * networks[0].stop_accuracy)
-        if len(fits):
-            for matched, rows in fits.groupby("matched"):
-                place = 100 * rows["person_accuracy"], rows["input_noise"]
-                style = {"color": NETWORK, "markersize": 4, "alpha": 0.25 + opacity(len(fits))}
-                panels[2].plot(*place, "o" if matched else "x", **style)
-            panels[2].set(
-                xlabel="Participant's accuracy (%)", ylabel="Twin's input noise\n(1 in training)"
-            )
-            caption += (
-                " Right: the noise fitted for each network and session; a cross marks a twin that "
-                "no level of noise could match."
-            )
+        if has_fits:
+            style = {"color": NETWORK, "markersize": 4, "alpha": 0.25 + opacity(len(fits))}
+            panels[2].plot(100 * fits["person_accuracy"], fits["noise"], "o", **style)
+            panels[2].set(xlabel="Participant's accuracy (%)", ylabel="Twin's noise")
+            caption += " Right: the noise that was fitted for each network and session."
     return FigureBlock("network-training", figure, caption, networks.curves)
 
 

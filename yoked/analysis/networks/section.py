@@ -1,5 +1,7 @@
 """The report's sections on networks: their training, their circuit and their field potential."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -8,10 +10,12 @@ from yoked.analysis.networks.field_potential import FieldPower, band_effects, ee
 from yoked.analysis.networks.figures import STAGES, circuit_figure, field_figure, training_figure
 from yoked.eeg.settings import EegSettings
 from yoked.models.networks.participants import Networks
-from yoked.report.page import Block, Caution, Section, TableBlock
+from yoked.models.networks.twins.fits import TOO_FEW
+from yoked.report.page import Block, Caution, Finding, Priority, Section, TableBlock
 from yoked.report.wording import counted
 from yoked.stats.intervals import mean_interval
 
+_MOST_NAMED = 5
 _EXPLORATORY = (
     "This is exploratory, and no evidence about the brain. The field potential is the summed size "
     "of the synaptic currents onto excitatory units. The networks were not trained to oscillate, "
@@ -21,33 +25,68 @@ _EXPLORATORY = (
 
 
 def training_section(networks: Networks, fits: pd.DataFrame) -> Section:
-    """Show how the networks learned, and the noise that was fitted to their twins, if any was."""
+    """Show how the networks learned, and what was fitted to their twins, if anything was."""
     blocks: list[Block] = [
         f"The study has {counted(len(networks), 'simulated network')} of {networks[0].size_note}, "
         f"trained on the task and on nobody's answers. {networks[0].behaviour_note}"
     ]
+    findings = list(_unfitted(networks[0].name, fits))
     if networks.caution:
-        blocks.append(Caution(networks.caution))
-    if len(fits):
+        findings.append(Finding(networks.caution))
+    if len(fits := fits[fits["matched"]] if len(fits) else fits):
         blocks.append(
-            "Each twin's input noise is fitted to its participant's overall accuracy in that "
-            "session, so that much agreement is built in. Nothing else is fitted."
+            f"Each twin's {_fitted(fits)} were fitted to its participant's choices, and its "
+            "weights were left as trained. So agreement in accuracy, and in whatever else these "
+            "can take up, is built in. Response times were not fitted."
         )
-        if n_unmatched := (~fits["matched"]).sum():
-            blocks.append(
-                Caution(
-                    f"{n_unmatched} of {len(fits)} twins could not be matched: the participant was "
-                    "more accurate than the network with no input noise, less accurate than it is "
-                    "when guessing, or has too few trials with a known answer. "
-                    "See networks/twins.tsv."
-                )
-            )
-        fits = fits.dropna()
     table = networks.table.drop(columns="model").assign(accuracy=lambda t: 100 * t["accuracy"])
     table.columns = ["Network", "Updates", "Met the stop rule", "Loss", "Accuracy (%)"]
     caption = "How training ended. Loss and accuracy are over the last 100 updates."
     blocks += [training_figure(networks, fits), TableBlock(table, caption)]
-    return Section("Networks", blocks, [networks.caution] if networks.caution else [])
+    return Section("Networks", blocks, findings)
+
+
+def twin_methods(fits: pd.DataFrame) -> str:
+    """Describe how the twins in this table were fitted; empty if none was."""
+    if fits.empty or not fits["matched"].any():
+        return ""
+    n_each = fits.groupby("participant")["network"].nunique().max()
+    text = (
+        f"Each participant had {counted(n_each, 'twin')} of the kind '{fits['model'].iloc[0]}', "
+        "with the weights left as trained. The network faced the stimuli with no noise of its own, "
+        "and its evidence for each choice was averaged over the last fifth of the response window. "
+        "The twin chose by a softmax of that evidence and a bias, or lapsed and guessed. Its "
+        f"{_fitted(fits)} were fitted by maximising the likelihood of the participant's choices, "
+        "under weak priors. Response times were not fitted."
+    )
+    if "prior_rate" in fits:
+        text += (
+            " During the search, evidence was interpolated between runs with an even prior and "
+            "with each choice favoured. For scores and replays, the network itself was run."
+        )
+    return text if "prior_gain" in fits else f"{text} The twins formed no expectations."
+
+
+def _fitted(fits: pd.DataFrame) -> str:
+    priors = [name.replace("_", " ") for name in ("prior_gain", "prior_rate") if name in fits]
+    return f"{', '.join(['noise', *priors, 'bias'])} and lapses"
+
+
+def _unfitted(name: str, fits: pd.DataFrame) -> Iterator[Finding]:
+    if fits.empty:
+        return
+    for problem, rows in fits[~fits["matched"]].groupby("problem"):
+        who, n_all = sorted(set(rows["participant"])), fits["participant"].nunique()
+        named = ", ".join(who[:_MOST_NAMED])
+        if len(who) > _MOST_NAMED:
+            named += " and others"
+        outcome = "take part as trained" if problem == TOO_FEW else "are left out of the comparison"
+        yield Finding(
+            f"A '{name}' twin could not be fitted to {len(who)} of {counted(n_all, 'participant')} "
+            f"({named}): {problem}.",
+            f"These twins {outcome}. The table twins.tsv lists them.",
+            Priority.NOTICE,
+        )
 
 
 def circuit_section(table: pd.DataFrame) -> Section:
@@ -72,12 +111,10 @@ def circuit_section(table: pd.DataFrame) -> Section:
 
 
 def field_section(
-    power: FieldPower | str, eeg: pd.DataFrame | None, settings: EegSettings, *, eeg_name: str
+    power: FieldPower, eeg: pd.DataFrame | None, settings: EegSettings, *, eeg_name: str
 ) -> Section:
     """Set the twins' band power beside that in `eeg`, the EEG's table of participants."""
     title = "Network field potential (exploratory)"
-    if isinstance(power, str):
-        return Section(title, [power])
     contrast = power.contrast
     twins = band_effects(power.windows, contrast)
     people = band_effects(eeg_windows(eeg, contrast), contrast)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,21 @@ from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.schedule import complete_schedule
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
-from yoked.models.networks.recurrent.recipe import RecurrentRecipe
+from yoked.models.networks.priors import EVEN_SHARE, as_log_priors, session_log_priors
 from yoked.support.errors import YokedError
 
 POOL_SIZE = 5000
-EVEN_SHARE = 0.3
-"""Every prior in training holds this much of the even one: with two choices, 0.15 to 0.85."""
+
+
+class Recipe(Protocol):
+    """The settings of a family that its inputs depend on."""
+
+    @property
+    def dt(self) -> float: ...
+    @property
+    def expectation(self) -> str: ...
+    @property
+    def prior_rate(self) -> float: ...
 
 
 @dataclass(frozen=True)
@@ -25,11 +35,11 @@ class Pool:
     """Trials from the task's training schedule, which are drawn from and given fresh noise."""
 
     task: Task
-    network: RecurrentRecipe
+    network: Recipe
     trials: Trials
 
     @classmethod
-    def of(cls, task: Task, network: RecurrentRecipe, rng: np.random.Generator) -> "Pool":
+    def of(cls, task: Task, network: Recipe, rng: np.random.Generator) -> "Pool":
         """Draw schedules until there are enough trials."""
         return cls(task, network, training_trials(task, task.training_schedule, POOL_SIZE + 1, rng))
 
@@ -82,26 +92,6 @@ def training_trials(
     return trials
 
 
-def tracked_priors(answers: NDArray[np.intp], n_choices: int, rate: float) -> NDArray[np.float64]:
-    """Return the belief before each trial: even at first, then moved towards each known answer.
-
-    >>> tracked_priors(np.array([0, NO_CHOICE, 1]), 2, 0.5).tolist()
-    [[0.5, 0.5], [0.75, 0.25], [0.75, 0.25]]
-    """
-    from scipy.signal import lfilter
-
-    is_known, even = answers != NO_CHOICE, 1 / n_choices
-    outcomes = np.eye(n_choices)[answers[is_known]] - even
-    after = lfilter([rate], [1, rate - 1], outcomes, axis=0)
-    return even + np.vstack([np.zeros(n_choices), after])[is_known.cumsum() - is_known]
-
-
-def as_log_priors(priors: NDArray[np.float64]) -> FloatArray:
-    """Return priors as a network gets them: logs about their mean, within the trained range."""
-    logs = np.log(np.maximum(priors, EVEN_SHARE / priors.shape[1]), dtype=np.float32)
-    return logs - logs.mean(axis=1, keepdims=True)
-
-
 def with_answers(trials: Trials) -> Trials:
     """Give a table that lacks the answers a blank column of them, which an encoding reads."""
     return trials if "answer" in trials else trials.with_columns(answer=np.full(len(trials), ""))
@@ -109,24 +99,28 @@ def with_answers(trials: Trials) -> Trials:
 
 def encode_session(
     task: Task,
-    network: RecurrentRecipe,
+    network: Recipe,
     trials: Trials,
     noise: float,
     rng: np.random.Generator,
     rows: slice | NDArray[np.intp] = slice(None),
+    *,
+    prior_gain: float = 1.0,
+    prior_rate: float | None = None,
 ) -> Encoding:
     """Encode rows of a session. Where an answer is unknown, nothing is tracked or learned."""
-    trials, priors = with_answers(trials), None
+    trials = with_answers(trials)
+    examples = encode(task, network, trials.take(rows), None, noise, rng)
     if network.expectation == "tracked":
-        priors = tracked_priors(trials.answer_index, len(task.choices), network.prior_rate)[rows]
-    examples = encode(task, network, trials.take(rows), priors, noise, rng)
+        log_priors = session_log_priors(trials, prior_rate or network.prior_rate)
+        examples = with_prior(examples, prior_gain * log_priors[rows])
     is_known = trials.answer_index[rows] != NO_CHOICE
     return replace(examples, mask=examples.mask * is_known[:, None, None])
 
 
 def encode(
     task: Task,
-    network: RecurrentRecipe,
+    network: Recipe,
     trials: Trials,
     priors: NDArray[np.float64] | None,
     noise: float,
@@ -145,3 +139,38 @@ def with_prior(examples: Encoding, log_priors: FloatArray) -> Encoding:
     held = np.repeat(log_priors.astype(np.float32)[:, None], stimulus.shape[1], axis=1)
     inputs = np.concatenate([stimulus, held], axis=2)
     return replace(examples, inputs=inputs, n_standing=examples.n_standing + log_priors.shape[1])
+
+
+def as_evidence(task: Task, network: Recipe, outputs: FloatArray) -> FloatArray:
+    """Return outputs as support for each choice, with a lead of 1 where they meet their targets.
+
+    A task with its own `decode` may code choices in any way, such as one output for go and no-go.
+    There the support for a choice grows as the outputs near its targets.
+    """
+    if type(task).decode is Task.decode:
+        return outputs
+    rng = np.random.default_rng(0)
+    trials = training_trials(task, task.training_schedule, 30 * len(task.choices), rng)
+    answers, firsts = np.unique(trials.answer_index, return_index=True)
+    if len(answers) < len(task.choices):
+        raise YokedError(f"For twins, each choice of '{task.name}' must be an answer in training.")
+    examples = encode(task, network, trials.take(firsts), None, 0.0, rng)
+    targets = examples.response_window(examples.targets)[:, -1]
+    widest = ((targets[:, None] - targets) ** 2).sum(axis=2).max()
+    return (2 * outputs @ targets.T - (targets**2).sum(axis=1)) / widest
+
+
+def steps_to_lead(
+    evidence: FloatArray, choices: NDArray[np.intp], threshold: float
+) -> NDArray[np.intp]:
+    """Return how many steps each choice takes to lead by a threshold that falls to 0 at the end.
+
+    >>> steps_to_lead(np.array([[[0.3, 0.0], [0.0, 0.5], [0.9, 0.0]]] * 2), np.arange(2), 0.8)
+    array([3, 2])
+    """
+    rivals, rows = np.moveaxis(evidence, 2, 0).copy(), np.arange(len(choices))
+    chosen = rivals[choices, rows]
+    rivals[choices, rows] = -np.inf
+    has_won = chosen - rivals.max(axis=0) >= np.linspace(threshold, 0, evidence.shape[1])
+    has_won[:, -1] = True
+    return has_won.argmax(axis=1) + 1

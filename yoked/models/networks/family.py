@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.encoding import FloatArray
-from yoked.core.jobs import one_thread
+from yoked.core.jobs import LocalJobs
 from yoked.core.model import Twin
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.adam import TrainingState, Weights
-from yoked.models.networks.matching import match_noise, without_timing
+from yoked.models.networks.twins.fits import fit_twins
 from yoked.support.errors import YokedError
 from yoked.support.names import kebab_case
 
@@ -97,6 +97,10 @@ class TrainedNetwork(ABC):
 
     curve_note: ClassVar[str]
     """What the report adds to the caption of its learning curve."""
+    stop_advice: ClassVar[str] = (
+        "Raise max_updates or n_units, or lower stop_accuracy if the task allows no better."
+    )
+    """What to do about one that never met the stop rule."""
     has_field_potential: ClassVar[bool] = False
     """Whether it has the `dynamics` and `encode` that a field potential is measured from."""
 
@@ -109,6 +113,10 @@ class TrainedNetwork(ABC):
     met_stop_rule: bool
     input_noise: float = 1.0
     """Scales the task's sensory noise, which was 1 in training."""
+    prior_gain: float = 1.0
+    """Scales the log prior that it tracks. At 0 it forms no expectations."""
+    prior_rate: float | None = None
+    """If set, it replaces the family's."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves out cached properties, which would change the hash of a job's inputs.
@@ -167,6 +175,10 @@ class TrainedNetwork(ABC):
         that tracks a prior gets `log_priors` (trials, choices) as that input, or else zeros.
         """
 
+    def learned_evidence(self, task: Task, trials: Trials) -> FloatArray:
+        """Return what learning after each trial of a session adds to its `evidence`."""
+        raise YokedError(f"A '{self.name}' does not learn during a session.")
+
     def response_times(
         self, evidence: FloatArray, choices: NDArray[np.intp]
     ) -> NDArray[np.float64]:
@@ -177,21 +189,22 @@ class TrainedNetwork(ABC):
         """Return the same network with more or less sensory noise."""
         return replace(self, input_noise=input_noise)
 
+    def with_prior(self, gain: float, rate: float | None = None) -> Self:
+        """Return the same network with its expectations scaled, and tracked at another rate."""
+        return replace(self, prior_gain=gain, prior_rate=rate)
+
     def arrays(self) -> dict[str, Any]:
         """Return all that another program needs to run it, by name."""
         return dict(self.weights)
 
-    def fit_noise(self, task: Task, session: Trials) -> dict[str, Any]:
-        """Return the input noise at which it is as accurate as a person, as a row of a table."""
-        who = {"participant": session.key.participant, "session": session.key.session}
-        fit = match_noise(task, session, self.with_noise, self.number)
-        return who | {"network": self.number, "input_noise": self.input_noise} | fit
-
     def twins(self, task: Task, session: Trials) -> Iterable[Twin]:
-        """Return this network with its input noise fitted to the person's accuracy."""
-        with one_thread():
-            noise = self.fit_noise(task, without_timing(session))["input_noise"]
-        return [Twin(self.with_noise(noise), self.number)]
+        """Return this network, fitted to the person's choices."""
+        return self.twins_together(task, [session])[0]
+
+    def twins_together(self, task: Task, sessions: Sequence[Trials]) -> list[list[Twin]]:
+        """Return each session's twin. A person's sessions are fitted together."""
+        fits = fit_twins(task, [self], sessions, jobs=LocalJobs())
+        return [list(fits.twins(task, session)) for session in sessions]
 
     def _require_own(self, task: Task) -> None:
         if task.name != self.task_name:

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.core.jobs import JobMap, LocalJobs, Record
+from yoked.core.jobs import JobMap, LocalJobs
 from yoked.core.model import Twin
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.family import UPDATES_A_ROUND, TrainedNetwork
-from yoked.models.networks.matching import without_timing
+from yoked.models.networks.twins.fits import TwinFits, fit_twins, networks_of, unfitted_twins
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,9 +20,11 @@ class Networks(Sequence[Any]):
 
     members: Sequence[TrainedNetwork]
     jobs: JobMap = field(default_factory=LocalJobs)
-    """Fits the twins' noise, and keeps the fits if it caches."""
+    """Fits the twins, and keeps the fits if it caches."""
     match_accuracy: bool = True
-    """Whether a twin's input noise is fitted to its person, or left as it is."""
+    """Whether a twin is fitted to its person's choices, or left as it was trained."""
+    n_twins: int | None = None
+    """How many of the networks each person gets as twins; by default, all."""
 
     def __len__(self) -> int:
         return len(self.members)
@@ -63,31 +65,31 @@ class Networks(Sequence[Any]):
         return (
             f"{len(failed)} of {len(self)} networks never met the stop rule in "
             f"{failed[0].n_updates:,} updates (number {', '.join(str(n.number) for n in failed)}). "
-            "They are kept. Raise max_updates or n_units, or lower stop_accuracy if the task "
-            "allows no better."
+            f"They are kept. {failed[0].stop_advice}"
         )
 
+    def fit(
+        self, task: Task, sessions: Sequence[Trials], *, n_folds: int = 0, seed: int = 0
+    ) -> TwinFits:
+        """Make each person's twins. With folds, they are also scored on held-out choices."""
+        if self.match_accuracy:
+            options = {"n_twins": self.n_twins, "n_folds": n_folds, "seed": seed}
+            return fit_twins(task, self.members, sessions, jobs=self.jobs, **options)  # type: ignore[arg-type]
+        twins = {
+            (who, number): unfitted_twins(task, networks_of(who, self.members, self.n_twins))
+            for _, _, who, number in (session.key for session in sessions)
+        }
+        return TwinFits(pd.DataFrame(), twins)
+
     def noise_fits(self, task: Task, sessions: Sequence[Trials]) -> pd.DataFrame:
-        """Return each twin's input noise, its accuracy with that noise, and its person's."""
-        items = [(task, list(self), without_timing(session)) for session in sessions]
-        records = self.jobs(_match_session, items, label="Matching networks to people")
-        return pd.DataFrame([fit for record in records for fit in record["fits"]])
+        """Return each twin's noise and other parameters, its accuracy, and its person's."""
+        return replace(self, match_accuracy=True).fit(task, sessions).table
 
     def twins(self, task: Task, session: Trials) -> Iterable[Twin]:
-        """Return every network, with its input noise fitted to the person's accuracy."""
+        """Return the person's networks, fitted to this session's choices."""
         return self.twins_together(task, [session])[0]
 
     def twins_together(self, task: Task, sessions: Sequence[Trials]) -> list[list[Twin]]:
-        """Return each session's twins, fitting one job a session."""
-        if not self.match_accuracy or not sessions:
-            return [[Twin(member, member.number) for member in self] for _ in sessions]
-        fitted = self.noise_fits(task, sessions)["input_noise"].to_numpy().reshape(-1, len(self))
-        return [
-            [Twin(n.with_noise(noise), n.number) for n, noise in zip(self, noises, strict=True)]
-            for noises in fitted.tolist()
-        ]
-
-
-def _match_session(item: tuple[Task, list[TrainedNetwork], Trials]) -> Record:
-    task, members, session = item
-    return {"fits": [member.fit_noise(task, session) for member in members]}
+        """Return each session's twins. A person's sessions are fitted together."""
+        fits = self.fit(task, sessions)
+        return [list(fits.twins(task, session)) for session in sessions]

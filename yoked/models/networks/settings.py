@@ -18,7 +18,12 @@ class _Ensemble(Settings):
         4, ge=0, le=1000, description="Networks to train. With 0, the study has none."
     )
     match_accuracy: bool = Field(
-        True, description="Fit each twin's input noise to its person's accuracy."
+        True,
+        description="Fit each twin's noise, use of the prior, bias and lapses to its person's "
+        "choices. If false, twins are the networks as they were trained.",
+    )
+    n_twins: int = Field(
+        1, ge=1, description="How many of the networks each person gets as twins, taken in turn."
     )
     model: Literal["rate-network", "relu-network", "feedback-network"] = Field(
         "rate-network",

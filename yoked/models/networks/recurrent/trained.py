@@ -12,7 +12,7 @@ from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.adam import Batch, TrainingState
-from yoked.models.networks.examples import encode, encode_session, with_answers, with_prior
+from yoked.models.networks.examples import as_evidence, encode, encode_session, steps_to_lead, with_answers, with_prior
 from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
 from yoked.models.networks.recurrent.recipe import RecurrentRecipe
 
@@ -69,14 +69,14 @@ class TrainedRecurrentNetwork(TrainedNetwork):
     ) -> Encoding:
         """Return a session, or some `rows`, as this network receives it, tracked prior included."""
         self._require_own(task)
-        return encode_session(task, self.network, trials, self.input_noise, rng, rows)
+        prior: dict[str, Any] = {"prior_gain": self.prior_gain, "prior_rate": self.prior_rate}
+        return encode_session(task, self.network, trials, self.input_noise, rng, rows, **prior)
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Answer one session in order. What it tracks or learns on the way is then forgotten."""
         network, examples = self.network, self.encode(task, trials, rng)
-        if network.expectation == "learning":
-            batch = Batch(TrainingState(self.weights), examples, rng)
-            [(_, outputs)] = network.learn([batch], batch_size=1, rate=network.online_rate)
+        if network.expectation == "learning" and self.prior_gain:
+            outputs = self._while_learning(examples, network.online_rate, rng)
         else:
             outputs = self.dynamics.run(examples.inputs, rng).outputs
         choices, times = network.decode(task, examples.response_window(outputs))
@@ -95,5 +95,33 @@ class TrainedRecurrentNetwork(TrainedNetwork):
         if self.expectation == "tracked":
             even = np.zeros((len(trials), len(task.choices)), np.float32)
             examples = with_prior(examples, even if log_priors is None else log_priors)
-        outputs = self.dynamics.run(examples.inputs).outputs
-        return self.network.as_targets(examples.response_window(outputs))
+        return self._as_evidence(task, examples, self.dynamics.run(examples.inputs).outputs)
+
+    def learned_evidence(self, task: Task, trials: Trials) -> FloatArray:
+        examples = self.encode(task, trials, np.random.default_rng(0))
+        # Both runs have the same noise in their units, which so drops out.
+        learning, frozen = (
+            self._as_evidence(
+                task, examples, self._while_learning(examples, rate, np.random.default_rng(0))
+            )
+            for rate in (self.network.online_rate, 0.0)
+        )
+        return learning - frozen
+
+    def response_times(
+        self, evidence: FloatArray, choices: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        network = self.network
+        n_steps = steps_to_lead(evidence, choices, network.threshold)
+        return n_steps * network.dt + network.non_decision_s
+
+    def _while_learning(
+        self, examples: Encoding, rate: float, rng: np.random.Generator
+    ) -> FloatArray:
+        batch = Batch(TrainingState(self.weights), examples, rng)
+        [(_, outputs)] = self.network.learn([batch], batch_size=1, rate=rate)
+        return outputs
+
+    def _as_evidence(self, task: Task, examples: Encoding, outputs: FloatArray) -> FloatArray:
+        window = self.network.as_targets(examples.response_window(outputs))
+        return as_evidence(task, self.network, window)

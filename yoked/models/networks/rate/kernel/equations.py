@@ -154,7 +154,8 @@ def _forward(
     recurrent, leak, input_weights, output_weights, output_bias, noise_sd = circuit
     state, noise, rates, drives = trace
     width = len(state)
-    fill_normal(noise, key)
+    if noise_sd:
+        fill_normal(noise, key)
     _clear(state)
     for unit in range(len(start)):
         state[unit] = start[unit]

@@ -1,0 +1,138 @@
+"""The twin itself: a network's evidence, read out with a person's noise, bias and lapses."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoked.core.encoding import FloatArray
+from yoked.core.task import Task
+from yoked.core.trials import Responses, Trials
+from yoked.models.networks.priors import session_log_priors
+
+_READ_SHARE = 0.2
+"""A choice rests on the mean evidence over this last share of the response window."""
+
+
+class Network(Protocol):
+    """A `TrainedNetwork`, as its twins see it."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def number(self) -> int: ...
+    @property
+    def expectation(self) -> str: ...
+    @property
+    def prior_gain(self) -> float: ...
+    @property
+    def prior_rate(self) -> float | None: ...
+    def with_noise(self, input_noise: float) -> Self: ...
+    def with_prior(self, gain: float, rate: float | None = None) -> Self: ...
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses: ...
+    def evidence(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray: ...
+    def learned_evidence(self, task: Task, trials: Trials) -> FloatArray: ...
+    def response_times(
+        self, evidence: FloatArray, choices: NDArray[np.intp]
+    ) -> NDArray[np.float64]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class UnfittedTwin:
+    """A network that faces a person's trials as it was trained."""
+
+    network: Network
+
+    @property
+    def name(self) -> str:
+        """Becomes the `source` of its trials."""
+        return self.network.name
+
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Answer one session in order."""
+        return self.network.respond(task, trials, rng)
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkTwin:
+    """A network that chooses by a softmax of ``evidence / noise + bias``, or lapses and guesses."""
+
+    network: Network
+    """With the person's prior gain and rate. Its `encode` and `dynamics` give the activity."""
+    noise: float
+    """The scale of the Gumbel noise on each choice's evidence."""
+    bias: tuple[float, ...]
+    """In log odds, for each choice."""
+    p_lapse: float
+
+    @property
+    def name(self) -> str:
+        """Becomes the `source` of its trials."""
+        return self.network.name
+
+    def evidence(self, task: Task, trials: Trials) -> FloatArray:
+        """Return the network's support for each choice, of shape (trials, steps, choices)."""
+        kept = _last_run.get(trials)
+        if kept is None or kept[0] is not self or kept[1] != task:
+            _last_run.clear()
+            kept = _last_run[trials] = self, task, self._run(task, trials)
+        return kept[2]
+
+    def probabilities(self, task: Task, trials: Trials) -> NDArray[np.float64]:
+        """Return the probability of each choice on each trial of a session."""
+        evidence = final_evidence(self.evidence(task, trials))
+        return choice_probabilities(evidence, self.noise, self.bias, self.p_lapse)
+
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Answer one session. One draw of noise gives a trial both its choice and its time."""
+        evidence = self.evidence(task, trials)
+        n_trials, n_steps, n_choices = evidence.shape
+        offsets = self.noise * (self.bias + rng.gumbel(size=(n_trials, n_choices)))
+        # The offsets build up as a drift does, to their full size where the choice is read.
+        growth = np.arange(1, n_steps + 1)[None, :, None]
+        noisy = evidence + (growth / final_evidence(growth)) * offsets[:, None]
+        decided = final_evidence(noisy).argmax(axis=1)
+        times = self.network.response_times(noisy, decided)
+        lapses = rng.random(n_trials) < self.p_lapse
+        choices = np.where(lapses, rng.integers(n_choices, size=n_trials), decided)
+        is_pressed = np.array([choice != task.withheld for choice in task.choices])
+        return Responses(choices, np.where(is_pressed[choices], times, np.nan))
+
+    def _run(self, task: Task, trials: Trials) -> FloatArray:
+        # A copy, so that no twin of a large study holds on to a kernel.
+        network, gain = copy(self.network), self.network.prior_gain
+        if gain and network.prior_rate is not None:
+            log_priors = session_log_priors(trials, network.prior_rate)
+            return network.evidence(task, trials, gain * log_priors)
+        evidence = network.evidence(task, trials)
+        if gain and network.expectation == "learning":
+            return evidence + gain * network.learned_evidence(task, trials)
+        return evidence
+
+
+_last_run: WeakKeyDictionary[Trials, tuple[NetworkTwin, Task, FloatArray]] = WeakKeyDictionary()
+"""A session's probabilities and responses are asked for in turn, and so cost one run."""
+
+
+def final_evidence(evidence: NDArray[Any]) -> NDArray[np.float64]:
+    """Return what a choice rests on, of shape (trials, choices)."""
+    n_steps = max(round(_READ_SHARE * evidence.shape[1]), 1)
+    return evidence[:, -n_steps:].mean(axis=1, dtype=float)
+
+
+def choice_probabilities(
+    evidence: NDArray[np.float64], noise: float, bias: tuple[float, ...], p_lapse: float
+) -> NDArray[np.float64]:
+    """Return each choice's probability, given the final evidence.
+
+    >>> choice_probabilities(np.array([[0.0, 0.0], [9.0, 0.0]]), 0.1, (0, 0), 0.2).tolist()
+    [[0.5, 0.5], [0.9, 0.1]]
+    """
+    from scipy.special import softmax
+
+    return (1 - p_lapse) * softmax(evidence / noise + bias, axis=1) + p_lapse / len(bias)
