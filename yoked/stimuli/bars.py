@@ -1,6 +1,5 @@
 """Fields of randomly oriented bars, some of which may be aligned."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 from yoked.core.events import Placement
 
 _ANGLES, _PLACES = range(2)
-_FIELDS_AT_ONCE = 32
 SEGMENT = np.dtype(
     [("seed", np.int64, 3), ("first_update", int), ("coherence", float), ("aligned_deg", float)]
 )
@@ -35,8 +33,10 @@ class BarField:
     @cached_property
     def angles_deg(self) -> NDArray[np.float32]:
         """Shape (updates, bars), anticlockwise from horizontal."""
-        shape = (self.n_updates, self.n_bars)
-        return _angles_deg(self.seed, 0, self.coherence, self.aligned_deg, shape)
+        rng = np.random.default_rng([*self.seed, _ANGLES])
+        angles = 180 * rng.random((self.n_updates, self.n_bars), np.float32)
+        angles[:, : round(self.coherence * self.n_bars)] = self.aligned_deg
+        return angles
 
     def place(self, update: int) -> Placement:
         """Scatter the bars evenly over the annulus, in a shuffled drawing order."""
@@ -49,38 +49,20 @@ class BarField:
         )
 
 
-def _angles_deg(
-    seed: Sequence[int],
-    first_update: int,
-    coherence: float,
-    aligned_deg: float,
-    shape: tuple[int, int],
-) -> NDArray[np.float32]:
-    # NumPy reads a seed as 32-bit words, and splitting it here halves the cost of a generator.
-    words = []
-    for number in (*seed, _ANGLES):
-        high, low = divmod(number, 2**32)
-        words += [low, high] if high else [low]
-    # Skip the angles of earlier updates. Each step of the generator gives two.
-    n_steps, n_left = divmod(first_update * shape[1], 2)
-    rng = np.random.Generator(np.random.PCG64(np.array(words, np.uint32)).advance(n_steps))
-    angles = 180 * rng.random(n_left + shape[0] * shape[1], np.float32)[n_left:].reshape(shape)
-    angles[:, : round(coherence * shape[1])] = aligned_deg
-    return angles
-
-
 def vertical_energy(segments: NDArray[np.void], n_updates: int, n_bars: int) -> NDArray[np.float32]:
     """Return alignment by `SEGMENT` and update: 1 if all bars are vertical, -1 if horizontal."""
+    return _vertical_energy(segments.tobytes(), n_updates, n_bars).copy()
+
+
+@lru_cache(maxsize=8)  # a twin's fit meets the same session several times over
+def _vertical_energy(packed: bytes, n_updates: int, n_bars: int) -> NDArray[np.float32]:
+    segments = np.frombuffer(packed, SEGMENT)
     energy = np.empty((len(segments), n_updates), np.float32)
-    for first in range(0, len(segments), _FIELDS_AT_ONCE):
-        some = slice(first, first + _FIELDS_AT_ONCE)
-        energy[some] = _vertical_energy(segments[some].tobytes(), (n_updates, n_bars))
+    if len(segments):
+        from yoked.stimuli.bars_kernel import fill_energy
+
+        seeds = np.column_stack([segments["seed"], np.full(len(segments), _ANGLES)])
+        n_aligned = np.round(segments["coherence"] * n_bars).astype(np.int64).clip(0, n_bars)
+        first_updates, angles = segments["first_update"].copy(), segments["aligned_deg"].copy()
+        fill_energy(energy, seeds.astype(np.uint64), first_updates, n_aligned, angles, n_bars)
     return energy
-
-
-@lru_cache(maxsize=512)  # networks meet the same session many times over
-def _vertical_energy(packed: bytes, shape: tuple[int, int]) -> NDArray[np.float32]:
-    segments = np.frombuffer(packed, SEGMENT).tolist()
-    angles = np.array([_angles_deg(s.tolist(), at, c, deg, shape) for s, at, c, deg in segments])
-    angles *= np.float32(np.pi / 90)
-    return -np.cos(angles, out=angles).mean(axis=2)
