@@ -15,7 +15,7 @@ from yoked.steps.eeg import Eeg
 from yoked.steps.field_potential import FieldPotential
 from yoked.steps.step import Analysis
 from yoked.steps.train import train_study
-from yoked.steps.twin_noise import TwinNoise
+from yoked.steps.twins import Twins
 from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.store import add_trials
@@ -46,7 +46,7 @@ def new_study(folder, n_participants=0, **networks):
 
 def sections(cohort):
     analysis = Analysis(cohort)
-    steps = [step(analysis) for step in (TwinNoise, Circuit, FieldPotential)]
+    steps = [step(analysis) for step in (Twins, Circuit, FieldPotential)]
     return [
         each for step in steps if step.result is not None for each in step.sections(step.result)
     ]

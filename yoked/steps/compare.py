@@ -7,7 +7,7 @@ from yoked.analysis.comparison.settings import CompareSettings
 from yoked.core.model import TwinSource
 from yoked.steps.fit import Fit
 from yoked.steps.step import Step
-from yoked.steps.train import Train
+from yoked.steps.twins import Twins
 from yoked.study.folder import Study
 
 if TYPE_CHECKING:
@@ -23,14 +23,14 @@ class Compare(Step["Comparison"]):
 
     name = command = "compare"
     settings_type = CompareSettings
-    rests_on = (*Fit.rests_on, *Train.rests_on)
+    rests_on = (*Fit.rests_on, *Twins.rests_on)
     writes = ("comparison*.tsv", TWIN_TRIALS)
 
     def run(self) -> "Comparison | None":
         from yoked.analysis.comparison.compare import compare
         from yoked.analysis.simulation.saving import save_twins
 
-        results = (self.analysis[Fit], self.analysis[Train])
+        results = (self.analysis[Fit], self.analysis[Twins])
         models = [result for result in results if result is not None]
         if not models:
             return None

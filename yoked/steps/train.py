@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -100,12 +101,12 @@ def train_study(study: Study, jobs: JobMap | int = 1) -> Networks | None:
             jobs=jobs if isinstance(jobs, CachedJobs) else cached_jobs(study, jobs),
         )
     with updating(study):
-        _write(study, networks)
+        write_networks(networks, study.results / "networks")
     return replace(networks, match_accuracy=settings.match_accuracy, n_twins=settings.n_twins)
 
 
-def _write(study: Study, networks: Networks) -> None:
-    folder = study.results / "networks"
+def write_networks(networks: Networks, folder: Path) -> None:
+    """Write how the networks' training went, and their weights."""
     write_tsv(networks.table, folder / "networks.tsv")
     write_tsv(networks.curves, folder / "learning_curves.tsv")
     arrays = [network.arrays() for network in networks]

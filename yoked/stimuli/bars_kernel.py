@@ -21,7 +21,7 @@ _LOW_WORD = u64(2**32 - 1)
 _MULTIPLIER = u64(0x2360ED051FC65DA4), u64(0x4385DF649FCCF645)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True)
 def fill_energy(
     energy: NDArray[f32],
     seeds: NDArray[u64],
@@ -44,13 +44,15 @@ def fill_energy(
         of_aligned = -n_aligned[field] * np.cos(aligned_deg[field] * np.pi / 90)
         for update in range(energy.shape[1]):
             first = n_left + update * n_bars
-            scattered, total = words[first + n_aligned[field] : first + n_bars], f32(0)
+            scattered, total = words[first + n_aligned[field] : first + n_bars], 0
             for bar in range(len(scattered)):
-                total += _vertical(f32(np.int32(scattered[bar] >> 8)) * f32(2.0**-24))
-            energy[field, update] = (of_aligned + total) / n_bars
+                share = f32(np.int32(scattered[bar] >> 8)) * f32(2.0**-24)
+                # Whole numbers add up alike in any order, so this loop can run on vectors.
+                total += np.int32(_vertical(share) * f32(2.0**30))
+            energy[field, update] = (of_aligned + total * 2.0**-30) / n_bars
 
 
-@njit(inline="always", fastmath=True)
+@njit(inline="always")
 def _vertical(share: Any) -> Any:
     """Return -cos(2 pi share), as the sine of an angle within a quarter turn of zero."""
     angle = f32(2 * np.pi) * (f32(0.25) - abs(share - f32(0.5)))

@@ -54,7 +54,7 @@ def twin_methods(fits: pd.DataFrame) -> str:
     text = (
         f"Each participant had {counted(n_each, 'twin')} of the kind '{fits['model'].iloc[0]}', "
         "with the weights left as trained. The network faced the stimuli with no noise of its own, "
-        "and its evidence for each choice was averaged over the last fifth of the response window. "
+        "and its evidence for each choice was averaged over the response window. "
         "The twin chose by a softmax of that evidence and a bias, or lapsed and guessed. Its "
         f"{_fitted(fits)} were fitted by maximising the likelihood of the participant's choices, "
         "under weak priors. Response times were not fitted."

@@ -17,7 +17,9 @@ _MOST_SWITCHES = 0.25
 """As a share of those by chance. Levels that follow from a column hardly switch along it."""
 
 
-def is_seen(task: Task, sessions: Sequence[Trials], contrast: Contrast, dt: float, *, expects: bool) -> bool:
+def is_seen(
+    task: Task, sessions: Sequence[Trials], contrast: Contrast, dt: float, *, expects: bool
+) -> bool:
     """Say whether the levels follow from the answer and one column that the encoding reads.
 
     For a network that `expects`, they may also follow from the prior, now and before it changed.

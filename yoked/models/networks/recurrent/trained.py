@@ -12,7 +12,14 @@ from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.adam import Batch, TrainingState
-from yoked.models.networks.examples import as_evidence, encode, encode_session, steps_to_lead, with_answers, with_prior
+from yoked.models.networks.examples import (
+    as_evidence,
+    encode,
+    encode_session,
+    steps_to_lead,
+    with_answers,
+    with_prior,
+)
 from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
 from yoked.models.networks.recurrent.recipe import RecurrentRecipe
 

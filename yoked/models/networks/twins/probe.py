@@ -10,7 +10,7 @@ from yoked.core.encoding import FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.priors import session_log_priors
-from yoked.models.networks.twins.twin import Network, final_evidence
+from yoked.models.networks.twins.twin import Network, mean_evidence
 
 Array = NDArray[np.float64]
 _FAVOUR = 1.0
@@ -86,7 +86,7 @@ def probe(task: Task, network: Network, sessions: Sequence[Trials]) -> Probe:
     if task.prior is None or not has_answers or network.expectation == "none":
         return Probe(task, network, sessions, base)
     if network.expectation == "learning":
-        learned = [final_evidence(network.learned_evidence(task, s))[s.scored] for s in sessions]
+        learned = [mean_evidence(network.learned_evidence(task, s))[s.scored] for s in sessions]
         return _LearningProbe(task, network, sessions, base, learned=np.concatenate(learned).T)
     n_choices, n_trials = base.shape
     favouring = (_FAVOUR * (np.eye(n_choices) - 1 / n_choices)).astype(np.float32)
@@ -106,6 +106,6 @@ def _run(
             own = np.zeros((len(session), log_priors.shape[1]), np.float32)
             own[session.scored] = log_priors[first : first + n_scored]
         evidence = network.evidence(task, session.unanswered(), own)
-        parts.append(final_evidence(evidence)[session.scored])
+        parts.append(mean_evidence(evidence)[session.scored])
         first += n_scored
     return np.ascontiguousarray(np.concatenate(parts).T)

@@ -13,9 +13,6 @@ from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.priors import session_log_priors
 
-_READ_SHARE = 0.2
-"""A choice rests on the mean evidence over this last share of the response window."""
-
 
 class Network(Protocol):
     """A `TrainedNetwork`, as its twins see it."""
@@ -85,7 +82,7 @@ class NetworkTwin:
 
     def probabilities(self, task: Task, trials: Trials) -> NDArray[np.float64]:
         """Return the probability of each choice on each trial of a session."""
-        evidence = final_evidence(self.evidence(task, trials))
+        evidence = mean_evidence(self.evidence(task, trials))
         return choice_probabilities(evidence, self.noise, self.bias, self.p_lapse)
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
@@ -93,10 +90,10 @@ class NetworkTwin:
         evidence = self.evidence(task, trials)
         n_trials, n_steps, n_choices = evidence.shape
         offsets = self.noise * (self.bias + rng.gumbel(size=(n_trials, n_choices)))
-        # The offsets build up as a drift does, to their full size where the choice is read.
-        growth = np.arange(1, n_steps + 1)[None, :, None]
-        noisy = evidence + (growth / final_evidence(growth)) * offsets[:, None]
-        decided = final_evidence(noisy).argmax(axis=1)
+        decided = (mean_evidence(evidence) + offsets).argmax(axis=1)
+        # The offsets build up as a drift does, and have that size on average.
+        growth = 2 * np.arange(1, n_steps + 1) / (n_steps + 1)
+        noisy = (evidence + growth[:, None] * offsets[:, None]).astype(np.float32)
         times = self.network.response_times(noisy, decided)
         lapses = rng.random(n_trials) < self.p_lapse
         choices = np.where(lapses, rng.integers(n_choices, size=n_trials), decided)
@@ -119,16 +116,15 @@ _last_run: WeakKeyDictionary[Trials, tuple[NetworkTwin, Task, FloatArray]] = Wea
 """A session's probabilities and responses are asked for in turn, and so cost one run."""
 
 
-def final_evidence(evidence: NDArray[Any]) -> NDArray[np.float64]:
-    """Return what a choice rests on, of shape (trials, choices)."""
-    n_steps = max(round(_READ_SHARE * evidence.shape[1]), 1)
-    return evidence[:, -n_steps:].mean(axis=1, dtype=float)
+def mean_evidence(evidence: NDArray[Any]) -> NDArray[np.float64]:
+    """Return what a choice rests on: the mean over the window, of shape (trials, choices)."""
+    return np.einsum("tsc->tc", evidence).astype(float) / evidence.shape[1]
 
 
 def choice_probabilities(
     evidence: NDArray[np.float64], noise: float, bias: tuple[float, ...], p_lapse: float
 ) -> NDArray[np.float64]:
-    """Return each choice's probability, given the final evidence.
+    """Return each choice's probability, given the mean evidence.
 
     >>> choice_probabilities(np.array([[0.0, 0.0], [9.0, 0.0]]), 0.1, (0, 0), 0.2).tolist()
     [[0.5, 0.5], [0.9, 0.1]]
