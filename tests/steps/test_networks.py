@@ -9,7 +9,7 @@ from yoked.analysis.networks.field_potential import band_effects, field_power
 from yoked.core.jobs import LocalJobs
 from yoked.models import ConservativePrior
 from yoked.models.networks.participants import Networks
-from yoked.report.page import Caution, FigureBlock, write_page
+from yoked.report.page import FigureBlock, write_page
 from yoked.steps.circuit import Circuit
 from yoked.steps.eeg import Eeg
 from yoked.steps.field_potential import FieldPotential
@@ -87,7 +87,7 @@ def test_a_bad_setting_is_named(tmp_path, setting, message):
         new_study(tmp_path, **setting)
 
 
-def test_a_new_participant_costs_one_fit_of_noise_and_no_training(tmp_path):
+def test_a_new_participant_costs_one_fit_and_no_training(tmp_path):
     study, workers = new_study(tmp_path, 2), Counting()
 
     def analyse():
@@ -111,7 +111,7 @@ def test_the_report_shows_training_the_circuit_and_the_field_beside_the_eeg(tmp_
     for text in ("exploratory", "+2.00 dB in the simulated EEG", "-1.50 dB in the simulated EEG"):
         assert text in page.read_text()
     assert len(of_kind(found, FigureBlock)) == 3
-    assert len(read_tsv(cohort.results / "networks" / "twins.tsv")) == 6
+    assert len(read_tsv(cohort.results / "networks" / "twins.tsv")) == 3
     circuit = read_tsv(cohort.results / "networks" / "circuit.tsv")
     excitation = circuit[circuit["kind"] == "excitation"].groupby("stage")["index"].mean()
     assert excitation["trained"] > excitation["untrained"] + 0.1
@@ -123,9 +123,8 @@ def test_the_report_of_one_failed_network_on_a_table_with_no_answers(tmp_path):
     add_trials(study, trials.drop(columns=["answer", "expectation", "phase", "stimulus_seed"]))
     found = sections(Cohort.load(study))
     assert [section.title for section in found] == ["Networks", "Network circuit"]
-    stop_rule, twins = (caution.text for caution in of_kind(found, Caution))
-    assert "never met the stop rule" in stop_rule
-    assert "1 of 1 twins could not be matched" in twins
+    [stop_rule] = found[0].findings
+    assert "never met the stop rule" in stop_rule.text
 
 
 def test_a_rhythm_planted_in_a_network_s_input_is_found_in_its_band_and_level(tmp_path):

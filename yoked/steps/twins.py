@@ -8,9 +8,11 @@ import pandas as pd
 from yoked.core.trials import Trials
 from yoked.models.networks.participants import Networks
 from yoked.models.networks.twins.fits import TwinFits
+from yoked.steps.fit import Fit
 from yoked.steps.step import Step
 from yoked.steps.train import Train
 from yoked.study.cohort import Cohort
+from yoked.study.observers import shares_sessions
 
 if TYPE_CHECKING:
     from yoked.report.page import Section
@@ -20,7 +22,7 @@ class Twins(Step[TwinFits]):
     """The twins that are made from the study's networks. Its section also shows their training."""
 
     name = "twins"
-    rests_on = (*Train.rests_on, "[fit]")
+    rests_on = (*Train.rests_on, *Fit.rests_on)
     writes = ("networks/twins.tsv",)
 
     def run(self) -> TwinFits | None:
@@ -52,8 +54,9 @@ class Twins(Step[TwinFits]):
 def fit_cohort(cohort: Cohort, networks: Networks) -> TwinFits:
     """Make the twins of every session that has a scored trial, with the design that it had."""
     n_folds, seed = cohort.study.settings.fit.n_folds, cohort.seed("fit")
+    shares = shares_sessions(cohort.study)
     fits = [
-        networks.fit(part.task, sessions, n_folds=n_folds, seed=seed)
+        networks.fit(part.task, sessions, n_folds=n_folds, seed=seed, share_sessions=shares)
         for part in cohort.by_design()
         if (sessions := scored_sessions(part))
     ]

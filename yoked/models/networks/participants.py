@@ -68,13 +68,11 @@ class Networks(Sequence[Any]):
             f"They are kept. {failed[0].stop_advice}"
         )
 
-    def fit(
-        self, task: Task, sessions: Sequence[Trials], *, n_folds: int = 0, seed: int = 0
-    ) -> TwinFits:
-        """Make each person's twins. With folds, they are also scored on held-out choices."""
+    def fit(self, task: Task, sessions: Sequence[Trials], **options: Any) -> TwinFits:
+        """Make each person's twins. Given `n_folds`, they are scored on held-out choices too."""
         if self.match_accuracy:
-            options = {"n_twins": self.n_twins, "n_folds": n_folds, "seed": seed}
-            return fit_twins(task, self.members, sessions, jobs=self.jobs, **options)  # type: ignore[arg-type]
+            options |= {"jobs": self.jobs, "n_twins": self.n_twins}
+            return fit_twins(task, self.members, sessions, **options)
         twins = {
             (who, number): unfitted_twins(task, networks_of(who, self.members, self.n_twins))
             for _, _, who, number in (session.key for session in sessions)

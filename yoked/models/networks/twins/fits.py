@@ -64,12 +64,18 @@ def fit_twins(
     n_twins: int | None = None,
     n_folds: int = 0,
     seed: int = 0,
+    share_sessions: bool | None = None,
 ) -> TwinFits:
-    """Fit `n_twins` of the networks, or all, to each person. `seed` is that of the folds."""
+    """Fit `n_twins` of the networks, or all, to each person. `seed` is that of the folds.
+
+    By default a person's sessions share their parameters, unless the task's `sessions_differ`.
+    """
+    if share_sessions is None:
+        share_sessions = not task.sessions_differ
     groups: dict[tuple[Any, ...], list[Trials]] = {}
     for session in sessions:
         who = session.key
-        together = (who.participant, who.session) if task.sessions_differ else (who.participant,)
+        together = (who.participant,) if share_sessions else (who.participant, who.session)
         groups.setdefault(together, []).append(_without_timing(session))
     items = [
         (task, network, own, n_folds, seed)
