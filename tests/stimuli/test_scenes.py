@@ -97,3 +97,13 @@ def test_neither_size_nor_place_gives_the_matching_objects_away():
 
 def test_every_cue_has_a_picture_of_its_own():
     assert len({cue_picture(cue, 48).tobytes() for cue in CUES}) == len(CUES) == 35
+
+
+def test_no_ray_kernel_lets_the_compiler_change_its_rounding():
+    """Those that may round as they like differ between freshly compiled and cached code."""
+    from yoked.stimuli.scenes import rays
+
+    kernels = [each for each in vars(rays).values() if hasattr(each, "targetoptions")]
+    assert rays.paint in kernels
+    for each in kernels:
+        assert set(each.targetoptions.get("fastmath", ())) <= {"nnan", "ninf", "nsz"}

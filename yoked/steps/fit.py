@@ -48,12 +48,14 @@ class Fit(Step["Fits"]):
         return fit_study(self.cohort)
 
     def sections(self, result: "Fits") -> Iterator["Section"]:
+        from yoked.analysis.fitting.parameter_summary import session_kinds
         from yoked.analysis.fitting.section import section
 
         # A plan that is older than the rule on sessions also names summed BIC as its criterion.
         plan = frozen_plan(self.study)
         plans_summed_bic = plan is not None and PLANNED_SHARING not in plan.content
-        yield section(result, self.cohort.who, plans_summed_bic=plans_summed_bic)
+        kinds = session_kinds(self.cohort.task, self.cohort.trials)
+        yield section(result, self.cohort.who, kinds=kinds, plans_summed_bic=plans_summed_bic)
 
     def methods(self, result: "Fits") -> dict[str, str]:
         from yoked.analysis.fitting.methods import describe_fits

@@ -27,7 +27,7 @@ def study_observers(study: Study, names: Sequence[str] | None = None) -> list[Ob
     try:
         with_options = {
             spelled_as(known, name): _with_options(study.catalog.observer(name), options)
-            for name, options in study.settings.fit.options.items()
+            for name, options in (study.settings.fit.options or {}).items()
         }
     except YokedError as error:
         raise YokedError(f"{study.root / SETTINGS_FILE}, under [fit.options]: {error}") from error
@@ -97,6 +97,9 @@ def _apply_settings(study: Study, observers: dict[str, Observer]) -> None:
 
 def _concerned(study: Study, observers: Mapping[str, Observer], model: str, name: str) -> list[str]:
     """Name the observers that an entry applies to: its `model`, or all that have the parameter."""
+    is_parameter = any(name in each.parameters() for each in observers.values())
+    if not is_parameter and any(name in each.options() for each in observers.values()):
+        raise YokedError(f"'{name}' is not a parameter, so set it under [fit.options].")
     if model:
         model = spelled_as(study.catalog.observers, model)
         look_up("observer", model, study.catalog.observers)
@@ -104,7 +107,5 @@ def _concerned(study: Study, observers: Mapping[str, Observer], model: str, name
     concerned = [each for each, observer in observers.items() if name in observer.parameters()]
     if not concerned:
         known = dict.fromkeys(each for o in observers.values() for each in o.parameters())
-        if any(name in observer.options() for observer in observers.values()):
-            raise YokedError(f"'{name}' is not a parameter, so set it under [fit.options].")
         raise unknown_name("parameter", name, known)
     return concerned

@@ -9,6 +9,7 @@ from scipy.special import ndtr
 
 from yoked import Axis, Task, YokedError, fit, simulate
 from yoked.analysis.planning.assumptions import assuming
+from yoked.core.contracts.observers import check_observer
 from yoked.core.events import Event
 from yoked.experiments import Flicker, Orientation
 from yoked.models import Diffusion, FixedCriterion, Psychometric
@@ -35,6 +36,7 @@ class Signed(Task):
 class Intervals(Task):
     choices, keys = ("first", "second"), ("f", "j")
     psychometric = Axis("level", "Level")
+    stimulus_columns = ("level",)
     answers: str = "random"
 
     def schedule(self, rng, *, session, cell):
@@ -98,7 +100,7 @@ def test_ranges_that_a_user_chose_are_kept_even_if_they_are_the_defaults():
     assert curve.for_task(task).parameters()["spread"].plausible == (2, 16)
     wide = Diffusion().redeclaring("boundary", bounds=(0.2, 20))
     assert wide.with_values({"boundary": 15}).for_task(task).boundary == 15
-    with pytest.raises(YokedError, match="from 0.2 to 20"):
+    with pytest.raises(YokedError, match=r"from 0\.2 to 20"):
         wide.with_values({"boundary": 25})
 
 
@@ -142,6 +144,10 @@ def test_with_no_responses_a_curve_takes_the_shape_of_the_design():
     for answers in ("random", "low"):
         trials = simulate(Intervals(answers), Psychometric(), seed=1)
         assert (trials["choice"] == trials["answer"]).mean() > 0.65
+
+
+def test_a_curve_of_accuracy_may_read_the_right_answer():
+    assert not [each for each in check_observer(Psychometric(), Intervals()) if each.problem]
 
 
 def test_one_person_with_swapped_keys_does_not_turn_the_curve_and_is_named():

@@ -19,7 +19,7 @@ from yoked.analysis.behaviour.scores import (
     score_trials,
 )
 from yoked.core.contracts.analyses import MOST_LEVELS
-from yoked.core.table import require_columns, require_one_record_a_session
+from yoked.core.table import KEY, RESPONSE_COLUMNS, require_columns, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.stats.group_tests import (
     AnovaEffect,
@@ -79,7 +79,7 @@ def analyze_behaviour(task: Task, trials: pd.DataFrame, *, seed: int = 0) -> Beh
     table = task.prepare(trials)
     require_columns(table.columns, ["choice"], "The analysis of behaviour")
     require_one_record_a_session(table)
-    scored = score_trials(task, table)
+    scored = score_trials(task, table.filter(_columns_read(task)))
     if scored.empty:
         raise YokedError("No trial counts: each is unanswered, excluded or outside the main phase.")
     differences = _differences(task, scored)
@@ -93,6 +93,14 @@ def analyze_behaviour(task: Task, trials: pd.DataFrame, *, seed: int = 0) -> Beh
         anovas=anovas,
         curves=_curves(task, scored, seed),
     )
+
+
+def _columns_read(task: Task) -> list[str]:
+    """Name the columns that matter here; copies of the rest would take most of the memory."""
+    declared = [*named_contrasts(task).values(), task.prior, task.psychometric]
+    names = [*KEY, *RESPONSE_COLUMNS, "phase", "excluded", *task.conditions]
+    names += [each.column for each in declared if each]
+    return list(dict.fromkeys([*names, *(name for anova in task.anovas for name in anova)]))
 
 
 def _measures(task: Task, scored: pd.DataFrame, by: list[str]) -> pd.DataFrame:

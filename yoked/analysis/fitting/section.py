@@ -5,10 +5,9 @@ import pandas as pd
 from yoked.analysis.fitting.figures import MOST_NAMED
 from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
+from yoked.analysis.fitting.parameter_summary import parameter_summary
 from yoked.analysis.fitting.ranking import RESPONSES, WINNING_EXCEEDANCE, verdicts
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
-from yoked.report.wording import decimals_for, ranged
-from yoked.stats.intervals import mean_interval
 
 _HEADINGS = {
     "model": "Observer",
@@ -23,7 +22,9 @@ _HEADINGS = {
 }
 
 
-def section(fits: Fits, who: str, *, plans_summed_bic: bool = False) -> Section:
+def section(
+    fits: Fits, who: str, *, kinds: pd.Series | None = None, plans_summed_bic: bool = False
+) -> Section:
     """Say whether an observer wins, and give the leader's parameters and the fits' warnings."""
     ranking = fits.ranking()
     groups = [group for _, group in ranking.groupby("fitted_to")]
@@ -51,10 +52,10 @@ def section(fits: Fits, who: str, *, plans_summed_bic: bool = False) -> Section:
     leaders = [group["model"].iloc[0] for group in groups]
     for model in leaders:
         blocks += _parameter_blocks(fits, model)
-    if len(summary := _parameter_summary(fits)):
+    if len(summary := parameter_summary(fits, kinds)):
         caption = (
             f"Free parameters and what follows from them, across {who}, each averaged over "
-            "their sessions first. The mean has its 95% interval."
+            "their sessions of one kind first. The mean has its 95% interval."
         )
         blocks.append(TableBlock(summary, caption))
     blocks += _cautions(fits, leaders)
@@ -94,24 +95,6 @@ def _parameter_blocks(fits: Fits, model: str) -> list[Block]:
     if rows["participant"].nunique() > MOST_NAMED:
         caption += " Each panel puts the participants in an order of its own."
     return [FigureBlock(f"fit-parameters-{model}", fits.plot_parameters(model), caption, rows)]
-
-
-def _parameter_summary(fits: Fits) -> pd.DataFrame:
-    rows = []
-    for model, table in fits.table.groupby("model", sort=False):
-        observer = fits.observers[str(model)]
-        free = {k: (v.description, v.unit) for k, v in free_parameters(observer).items()}
-        derived = dict.fromkeys(observer.quantities(), ("follows from the parameters", ""))
-        for name, described in (free | derived).items():
-            values = table.groupby("participant")[name].mean()
-            median, decimals = values.median(), decimals_for(values)
-            mean = ranged(*mean_interval(values)[:3], decimals=decimals)
-            rows.append(
-                (model, name, *described, ranged(median, median, median, decimals=decimals), mean)
-            )
-    return pd.DataFrame(
-        rows, columns=["Observer", "Parameter", "Meaning", "Unit", "Median", "Mean"]
-    )
 
 
 def _cautions(fits: Fits, leaders: list[str]) -> list[Block]:

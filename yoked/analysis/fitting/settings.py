@@ -28,8 +28,8 @@ class FitSettings(Settings):
     shared: tuple[str, ...] = Field(
         (), description="Where sessions are fitted apart, the parameters that they still share."
     )
-    options: dict[str, dict[str, bool | int | float | str]] = Field(
-        {},
+    options: dict[str, dict[str, bool | int | float | str]] | None = Field(
+        None,
         description="Observers' fields that are not parameters, as in "
         "{ psychometric.of_accuracy = true }.",
     )

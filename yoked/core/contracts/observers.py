@@ -204,10 +204,11 @@ class _ObserverChecks:
     def _answer_is_the_stimulus(self, whole: np.ndarray) -> bool:
         """With no stimulus columns, the answer says what was shown, as in signal detection.
 
-        To an observer that learns from earlier answers it is feedback, which comes too late.
+        To an observer that learns from earlier answers it is feedback, which comes too late. To a
+        curve of accuracy it says which choice is right, whatever the stimulus columns.
         """
-        trials = self._session
-        if self.task.stimulus_columns or "answer" not in trials:
+        trials, is_of_accuracy = self._session, getattr(self.observer, "of_accuracy", False)
+        if (self.task.stimulus_columns and not is_of_accuracy) or "answer" not in trials:
             return False
         other = np.take(self.task.choices, trials.answer_index + 1, mode="wrap")
         is_odd = np.arange(len(trials)) % 2 == 1

@@ -58,6 +58,7 @@ class RandomChoice(Observer):
     """Ignores the tones, and answers low as often as it believes low trials to be."""
 
     choices = ("low", "high")
+    folded = ("internalized_bias",)
     p_low: float = _prior_of_low()
 
     def predict(self, trials: Trials) -> Probabilities:
@@ -76,6 +77,7 @@ class _Listener(Observer):
 
     requires: ClassVar[tuple[str, ...]] = TONES
     choices = ("low", "high")
+    folded = ("internalized_bias",)
     mu_low: float = _category_mean(2.55, "low")
     mu_high: float = _category_mean(2.85, "high")
     sigma: float = parameter(

@@ -91,6 +91,9 @@ def _blocks_of(
     if separate and name in separate.observers:
         alone = separate.table[separate.table["model"] == name]
     level = f"{fit.diagnostics['interval']:.0%}"
+    pooling = ""
+    if task.sessions_differ and fit.estimates["session"].nunique() > 1:
+        pooling = " It spans sessions that differ by design, whose opposite biases cancel."
     return [
         FigureBlock(
             f"population-{name}",
@@ -104,7 +107,7 @@ def _blocks_of(
             _population_table(fit.population),
             f"The population of {name}, with {level} credible intervals. Medians are in each "
             "parameter's unit. SDs are on a logit scale, on which the parameter's plausible range "
-            "is 2 wide.",
+            f"is 2 wide.{pooling}",
         ),
         FigureBlock(
             f"predictive-checks-{name}",
