@@ -66,6 +66,14 @@ def test_any_change_to_an_input_or_a_result_is_seen(study, tmp_path):
         assert current_report(yk.Study.open(copy.root)) is None, name
 
 
+def test_data_in_the_wrong_place_still_stops_the_analysis(study):
+    yk.analyze(study)
+    data = study.data_folder(simulated=False)
+    shutil.copytree(data / "sub-p1", data / "p2")
+    with pytest.raises(yk.YokedError, match="could be missed"):
+        yk.analyze(study)
+
+
 def test_a_setting_that_is_put_back_does_not_bring_back_a_missing_report(study):
     yk.analyze(study)
     with Cohort.load(edited(study, n_starts=2)).updating():

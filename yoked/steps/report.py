@@ -13,6 +13,7 @@ from yoked.study.cohort import Cohort
 from yoked.study.folder import Study
 from yoked.study.freshness import leave_receipt, valid_receipt
 from yoked.study.inputs import Input
+from yoked.study.storage.strays import require_no_strays
 from yoked.support.errors import YokedWarning, noting_warnings
 from yoked.support.progress import console
 
@@ -71,6 +72,7 @@ def current_report(study: Study, *, simulated: bool = False, pilots: bool = Fals
     """Return the report if all is as `update_report` left it, and repeat what that warned of."""
     if (receipt := valid_receipt(study, _command(simulated, pilots))) is None:
         return None
+    require_no_strays(study)  # no input's hash covers data that lies in the wrong place
     for notice in receipt["notices"]:
         console.print(notice)
     for message in receipt["warnings"]:
