@@ -12,6 +12,7 @@ from .analysis.planning.recovery import recover as recover
 from .analysis.ring.decoding import decode as decode
 from .analysis.simulation.participants import simulate as simulate
 from .analysis.simulation.replaying import replay as replay
+from .analysis.tiny_rnn.fitting import fit_tiny_rnn as fit_tiny_rnn
 from .core.contracts.observers import check_observer as check_observer
 from .core.contracts.tasks import check_task as check_task
 from .core.declarations import parameter as parameter

@@ -22,6 +22,7 @@ from yoked.steps.report import Report
 from yoked.steps.scores import Scores
 from yoked.steps.sessions import Sessions
 from yoked.steps.step import Step
+from yoked.steps.tiny_rnn import TinyRnn
 from yoked.steps.train import Train
 from yoked.steps.twins import Twins
 
@@ -36,6 +37,7 @@ STEPS: tuple[type[Step], ...] = (
     Behaviour,
     Fit,
     Scores,
+    TinyRnn,
     Hierarchical,
     Train,
     Eeg,

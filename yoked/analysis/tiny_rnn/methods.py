@@ -1,0 +1,32 @@
+"""The benchmark in words: what it saw, and how it was fitted."""
+
+from yoked.analysis.tiny_rnn.inputs import Seen
+from yoked.analysis.tiny_rnn.settings import TinyRnnSettings
+from yoked.report.wording import counted, in_words
+
+
+def describe_inputs(seen: Seen) -> str:
+    """Say what the network was told."""
+    earlier = in_words([*(["stimulus"] if seen.stimulus else []), *seen.outcomes])
+    history = f"Of the session's earlier trials, it saw the {earlier}."
+    if not seen.stimulus:
+        return f"It saw nothing of the trial whose choice it predicted. {history}"
+    columns = "column" if len(seen.stimulus) == 1 else "columns"
+    return (
+        f"Of the trial whose choice it predicted, it saw only the {columns} "
+        f"{in_words(seen.stimulus)}. {history}"
+    )
+
+
+def describe_network(settings: TinyRnnSettings, n_folds: int, *, tense: str = "was") -> str:
+    """Say how the network is fitted and scored."""
+    text = (
+        f"As a flexible benchmark (tiny-rnn, after Ji-An, Benna and Mattar, 2025), a network of "
+        f"{counted(settings.n_units, 'gated recurrent unit')}, with a direct path from its inputs "
+        f"to the choices, {tense} fitted to all participants' choices by penalised likelihood, "
+        f"with offsets for each participant. It {tense} scored on the same {n_folds} folds as the "
+        "other models, and stopped early by trials set aside within the training folds."
+    )
+    if settings.n_networks > 1:
+        text += f" Each prediction {tense} the mean of {settings.n_networks} such networks."
+    return text
