@@ -17,7 +17,7 @@ from yoked.report.page import Caution
 
 TASK = Orientation(n_trials=500)
 OBSERVER = ConservativePrior(sigma=6)
-QUICK = {"n_folds": 3, "n_networks": 2}
+QUICK = {"n_folds": 3, "n_averaged": 2}
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def test_it_scores_the_common_folds_of_untidy_sessions(briefly):
 
 
 def test_the_number_of_jobs_changes_nothing(trials):
-    one, two = (yk.fit_tiny_rnn(TASK, trials, n_folds=2, n_networks=1, jobs=n) for n in (1, 2))
+    one, two = (yk.fit_tiny_rnn(TASK, trials, n_folds=2, n_averaged=1, jobs=n) for n in (1, 2))
     pd.testing.assert_frame_equal(one.predictions, two.predictions, check_exact=True)
 
 
@@ -182,7 +182,7 @@ def test_a_column_that_follows_from_the_choice_is_refused(trials, name):
     ("options", "message"),
     [
         ({"columns": ["evidense"]}, "needs a column 'evidense'.*evidence"),
-        ({"n_units": 0}, "n_units"),
+        ({"n_gated_units": 0}, "n_gated_units"),
         ({"n_folds": 0}, "n_folds of at least 2"),
     ],
 )

@@ -39,7 +39,7 @@ def test_too_few_trials_are_named_as_not_done(tmp_path):
     assert "needs at least 2,000 scored trials over all participants, and has 200" in sentence
 
 
-@pytest.mark.parametrize("table", [{"tiny_rnn": {"n_networks": 0}}, {"fit": {"n_folds": 0}}])
+@pytest.mark.parametrize("table", [{"tiny_rnn": {"n_averaged": 0}}, {"fit": {"n_folds": 0}}])
 def test_a_study_can_leave_it_out(tmp_path, table):
     step = step_of(tmp_path, 1000, **table)
     assert step.scores() is None

@@ -66,4 +66,4 @@ class TinyRnn(Step["TinyRnnFit"]):
 
 def _is_wanted(study: Study) -> bool:
     """Its only result is a held-out score, so a study with no folds does not ask for it."""
-    return bool(study.settings.tiny_rnn.n_networks and study.settings.fit.n_folds)
+    return bool(study.settings.tiny_rnn.n_averaged and study.settings.fit.n_folds)

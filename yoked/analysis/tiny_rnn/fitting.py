@@ -39,8 +39,8 @@ def fit_tiny_rnn(
     task: Task,
     trials: pd.DataFrame,
     *,
-    n_units: int = 4,
-    n_networks: int = 3,
+    n_gated_units: int = 4,
+    n_averaged: int = 3,
     columns: Sequence[str] | None = None,
     n_folds: int = 5,
     seed: int = 0,
@@ -57,9 +57,9 @@ def fit_tiny_rnn(
         The experiment.
     trials
         A trial table with at least 2,000 scored trials, over all participants.
-    n_units
+    n_gated_units
         Gated units in each network.
-    n_networks
+    n_averaged
         How many networks are fitted in each fold. Their probabilities are averaged.
     columns
         What a person knows of a trial before choosing. By default, the task's stimulus columns
@@ -71,10 +71,10 @@ def fit_tiny_rnn(
     jobs
         A number of local processes, or a job map.
     """
-    given = {"n_units": n_units, "n_networks": n_networks, "columns": columns}
+    given = {"n_gated_units": n_gated_units, "n_averaged": n_averaged, "columns": columns}
     settings = validate(TinyRnnSettings, given, "fit_tiny_rnn")
-    if n_folds < 2 or n_networks < 1:
-        raise YokedError("tiny-rnn needs n_folds of at least 2, and n_networks of at least 1.")
+    if n_folds < 2 or n_averaged < 1:
+        raise YokedError("tiny-rnn needs n_folds of at least 2, and n_averaged of at least 1.")
     table = task.prepare(trials)
     require_columns(table.columns, ("choice",), NAME)
     require_one_record_a_session(table)
@@ -119,8 +119,8 @@ def cross_validate(
             targets=np.where(is_used & (folds != number), trials.choice_index, NO_CHOICE),
             is_held_out=folds == number,
             n_choices=len(task.choices),
-            n_networks=settings.n_networks,
-            n_units=settings.n_units,
+            n_networks=settings.n_averaged,
+            n_units=settings.n_gated_units,
             seed=derive_seed(seed, NAME, number),
         )
         for number in numbers

@@ -22,11 +22,11 @@ def describe_network(settings: TinyRnnSettings, n_folds: int, *, tense: str = "w
     """Say how the network is fitted and scored."""
     text = (
         f"As a flexible benchmark (tiny-rnn, after Ji-An, Benna and Mattar, 2025), a network of "
-        f"{counted(settings.n_units, 'gated recurrent unit')}, with a direct path from its inputs "
+        f"{counted(settings.n_gated_units, 'gated recurrent unit')}, with a direct path from its inputs "
         f"to the choices, {tense} fitted to all participants' choices by penalised likelihood, "
         f"with offsets for each participant. It {tense} scored on the same {n_folds} folds as the "
         "other models, and stopped early by trials set aside within the training folds."
     )
-    if settings.n_networks > 1:
-        text += f" Each prediction {tense} the mean of {settings.n_networks} such networks."
+    if settings.n_averaged > 1:
+        text += f" Each prediction {tense} the mean of {settings.n_averaged} such networks."
     return text

@@ -8,10 +8,10 @@ from yoked.support.settings import Settings
 class TinyRnnSettings(Settings):
     """The ``[tiny_rnn]`` table of ``study.toml``."""
 
-    n_networks: int = Field(
+    n_averaged: int = Field(
         3, ge=0, le=20, description="Networks averaged in each fold; 0 leaves the benchmark out."
     )
-    n_units: int = Field(4, ge=1, le=32, description="Gated units in each.")
+    n_gated_units: int = Field(4, ge=1, le=32, description="Gated units in each.")
     columns: tuple[str, ...] | None = Field(
         None,
         description="What a person knows of a trial before choosing. Unset: the task's stimulus "
