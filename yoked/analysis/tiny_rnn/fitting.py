@@ -62,8 +62,8 @@ def fit_tiny_rnn(
     n_averaged
         How many networks are fitted in each fold. Their probabilities are averaged.
     columns
-        What a person knows of a trial before choosing. By default, the task's stimulus columns
-        and psychometric axis, without its true prior.
+        What a person knows of a trial before choosing. By default, the task's stimulus columns,
+        samples and psychometric axis, without its true prior.
     n_folds
         Folds of the held-out likelihood.
     seed

@@ -58,7 +58,8 @@ def network_inputs(
 
 def _usual_columns(task: Task, table: pd.DataFrame) -> list[str]:
     # Observers read the psychometric axis, which may join several columns into signed evidence.
-    named = [*task.stimulus_columns, *([task.psychometric.column] if task.psychometric else [])]
+    axis = [task.psychometric.column] if task.psychometric else []
+    named = [*task.stimulus_columns, *task.sample_columns, *axis]
     hidden = {*RESPONSE_COLUMNS, *([task.prior.column] if task.prior else [])}
     return [name for name in dict.fromkeys(named) if name in table and name not in hidden]
 

@@ -15,5 +15,5 @@ class TinyRnnSettings(Settings):
     columns: tuple[str, ...] | None = Field(
         None,
         description="What a person knows of a trial before choosing. Unset: the task's stimulus "
-        "columns and psychometric axis, without its true prior.",
+        "columns, samples and psychometric axis, without its true prior.",
     )
