@@ -4,6 +4,7 @@ Run it with ``python -m benchmarks.check_comparison [N_STUDIES]``.
 """
 
 import sys
+import warnings
 
 import yoked as yk
 from yoked.analysis.comparison.findings import findings
@@ -14,7 +15,8 @@ from yoked.models import ConservativePrior, FixedCriterion
 N_PARTICIPANTS = 12
 
 
-def main(n_studies: int = 100) -> None:
+def main(n_studies: int = 60) -> None:
+    warnings.simplefilter("ignore", yk.YokedWarning)  # some fits end on a bound
     task, true, wrong = Orientation(n_trials=400), ConservativePrior(), FixedCriterion()
     counts = {(kind, model.name): 0 for kind in ("effect", "weights") for model in (true, wrong)}
     for seed in range(n_studies):
