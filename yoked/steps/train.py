@@ -35,6 +35,8 @@ class Train(Step[Networks]):
     needs_trials = False
 
     def run(self) -> Networks | None:
+        if why_no_networks(self.study):
+            return None
         self.announce("Training networks")
         return train_study(self.study, self.cohort.jobs)
 

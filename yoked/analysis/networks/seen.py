@@ -13,6 +13,7 @@ from yoked.models.networks.examples import with_answers
 
 _N_SHUFFLED = 60
 _MOST_SESSIONS = 24
+_PRIOR_RATE = 0.05
 _MOST_SWITCHES = 0.25
 """As a share of those by chance. Levels that follow from a column hardly switch along it."""
 
@@ -22,7 +23,7 @@ def is_seen(
 ) -> bool:
     """Say whether the levels follow from the answer and one column that the encoding reads.
 
-    For a network that `expects`, they may also follow from the prior, now and before it changed.
+    For a network that `expects`, they may also follow from the prior, or from its recent mean.
     """
     sessions = [with_answers(session) for session in sessions[:_MOST_SESSIONS]]
     table = to_table(sessions)
@@ -34,8 +35,9 @@ def is_seen(
     some = Trials.from_table(table.iloc[rows[:_N_SHUFFLED]], task.choices).unanswered()
     keys = [[], *([table[name]] for name in _encoded(task, some, contrast.column, dt))]
     if expects and task.prior is not None and task.prior.column in table:
-        before = np.concatenate([_before(session[task.prior.column]) for session in sessions])
-        keys.append([before, table[task.prior.column]])
+        priors = table.groupby(["participant", "session"], sort=False)[task.prior.column]
+        recent = priors.transform(lambda values: values.ewm(alpha=_PRIOR_RATE).mean())
+        keys += [[table[task.prior.column]], [recent]]
     for key in keys:
         ranks = [pd.factorize(column, sort=True)[0][rows] for column in (*key, table["answer"])]
         if np.count_nonzero(np.diff(is_first[np.lexsort(ranks)])) <= _MOST_SWITCHES * by_chance:
@@ -56,9 +58,3 @@ def _encoded(task: Task, trials: Trials, column: str, dt: float) -> Iterator[str
             shuffled = trials.with_columns(**{name: np.roll(trials[name], 1)})
             if not np.array_equal(inputs(shuffled), usual):
                 yield name
-
-
-def _before(values: NDArray[Any]) -> NDArray[Any]:
-    """Return, for each trial, the value that held before the present one."""
-    series = pd.Series(values)
-    return series.shift().where(series != series.shift()).ffill().to_numpy()

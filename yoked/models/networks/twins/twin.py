@@ -75,7 +75,7 @@ class NetworkTwin:
     def evidence(self, task: Task, trials: Trials) -> FloatArray:
         """Return the network's support for each choice, of shape (trials, steps, choices)."""
         kept = _last_run.get(trials)
-        if kept is None or kept[0] is not self or kept[1] != task:
+        if kept is None or kept[0] is not self or kept[1] is not task:
             _last_run.clear()
             kept = _last_run[trials] = self, task, self._run(task, trials)
         return kept[2]
