@@ -130,7 +130,7 @@ class Observer(ABC):
 
     def options(self) -> dict[str, Any]:
         """Return the fields that are not parameters, such as a curve's `axis`."""
-        fields = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
+        fields: Sequence[Any] = dataclasses.fields(self) if dataclasses.is_dataclass(self) else ()
         shown = (field.name for field in fields if field.init and field.repr)
         return {name: getattr(self, name) for name in shown if name not in self.parameters()}
 

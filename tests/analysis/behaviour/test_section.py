@@ -41,7 +41,7 @@ def planted(trials, *, gain=0.0, delay_s=0.0):
 
 
 def covers(finding, value):
-    low, high = re.search(r"interval (\S+) to (\S+)\)", finding.text).groups()
+    low, high = re.search(r"interval (\S+) to ([-+\d.]+)", finding.text).groups()
     return float(low) < value < float(high)
 
 
@@ -49,6 +49,8 @@ def test_planted_effects_are_stated_with_their_sizes(unbiased, findings):
     _, accuracy, time = findings(planted(unbiased, gain=0.2, delay_s=-0.05))
     assert covers(accuracy, 20)
     assert not covers(accuracy, 0)
+    assert "points higher on likely than on rare trials" in accuracy.text
+    assert "ms shorter on likely" in time.text
     assert "with that sign in 12 of 12" in accuracy.caution
     assert "shift of criterion" in accuracy.caution
     assert accuracy.priority == Priority.EFFECT
@@ -62,7 +64,9 @@ def test_no_effect_is_neither_claimed_nor_called_proven(unbiased, findings):
     assert covers(overall, 70)
     assert "no response" not in overall.caution
     assert covers(accuracy, 0)
-    assert "no effect on average, but rules out only" in accuracy.caution
+    assert "did not clearly differ between likely and rare trials" in accuracy.text
+    assert "no proof of no effect" in accuracy.caution
+    assert "did not clearly differ" in time.text
     assert covers(time, 0)
     assert "shows no effect" in time.caution
 

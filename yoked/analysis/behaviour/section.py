@@ -13,7 +13,7 @@ from yoked.core.table import is_included
 from yoked.core.task import Task
 from yoked.report.page import Block, Caution, Finding, Priority, Section, TableBlock
 from yoked.report.wording import counted, p_cell, p_value, ranged, ranged_rows, with_interval
-from yoked.stats.intervals import Interval, mean_interval
+from yoked.stats.intervals import mean_interval
 
 # Each measure's heading, and the factor that takes it to that unit.
 _MEASURES = {
@@ -60,28 +60,43 @@ def _overall(participants: pd.DataFrame, trials: pd.DataFrame, *, simulated: boo
 def _planned(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
     tests, people = behaviour.contrasts, behaviour.differences
     for _, row in tests[tests["contrast"] == PLANNED].iterrows():
-        interval = Interval(*row[["difference", "low", "high", "n_participants"]])
         if row["measure"] == "accuracy":
-            size = with_interval(interval, " percentage points", scale=100, signed=True)
-            text = f"Planned contrast: accuracy on {task.contrast} trials was {size}"
             is_own = (people["contrast"] == PLANNED) & (people["measure"] == "accuracy")
             caution = _accuracy_caution(task, row, people["difference"][is_own])
             priority = Priority.EFFECT
         else:
-            size = with_interval(interval, " ms", scale=1000, signed=True)
-            text = f"Response time on {task.contrast} trials was {size}"
             caution, priority = _time_caution(row), Priority.DETAIL
         if np.isnan(row["p"]):
             caution = "There is no test, which needs two or more participants who differ."
-        else:
-            text += f"; t({interval.n - 1}) = {row['t']:.2f}, {p_value(row['p'])}"
-            text += f", dz = {row['dz']:.2f}"
-        yield Finding(f"{text}.", caution, priority)
+        yield Finding(_difference(task, row), caution, priority)
+
+
+def _difference(task: Task, test: pd.Series) -> str:
+    """Claim a difference only where its test does, corrected if it was not the planned one."""
+    assert task.contrast
+    level, versus = level_label(task.contrast.level), level_label(task.contrast.versus)
+    is_accuracy = test["measure"] == "accuracy"
+    what, unit, scale = "Response time", "ms", 1000
+    if is_accuracy:
+        what, unit, scale = "In the planned test, accuracy", "percentage points", 100
+    size, low, high = (scale * test[name] for name in ("difference", "low", "high"))
+    way = ("higher", "lower") if is_accuracy else ("longer", "shorter")
+    claim = f"{what} was {abs(size):.1f} {unit} {way[int(size < 0)]} on {level} than on {versus}"
+    if np.isnan(test["p"]):
+        return f"{claim} trials."
+    statistic = f"t({test['n_participants'] - 1}) = {test['t']:.2f}, {p_value(test['p'])}"
+    details = f"95% interval {low:+z.1f} to {high:+z.1f}; {statistic}"
+    if test["p" if is_accuracy else "p_holm"] < _ALPHA:
+        return f"{claim} trials ({details})."
+    return (
+        f"{what} did not clearly differ between {level} and {versus} trials "
+        f"({size:+z.1f} {unit}, {details})."
+    )
 
 
 def _accuracy_caution(task: Task, test: pd.Series, differences: pd.Series) -> str:
     if not test["p"] < _ALPHA:
-        return "That shows no effect on average, but rules out only those beyond the interval."
+        return "That is no proof of no effect: any within the interval remains possible."
     n_alike = int((differences * test["difference"] > 0).sum())
     caution = f"It is a mean, with that sign in {n_alike} of {len(differences)} participants."
     if task.prior:

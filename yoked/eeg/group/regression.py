@@ -36,7 +36,7 @@ def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.Data
             rivals = [
                 theirs
                 for (other, their_name), theirs in latents.items()
-                if their_name == name and other != model_name
+                if their_name == name and other != model_name and pd.Series(theirs).std() > 1e-9
             ]
             for band in bands:
                 slope = partial(

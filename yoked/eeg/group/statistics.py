@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.measures.wavelets import decibels
@@ -97,7 +97,7 @@ def latent_slope(
     *,
     baseline_db: Array,
     sessions: Array,
-    answers: Array | None = None,
+    answers: NDArray[np.intp] | None = None,
     rivals: Sequence[Array] = (),
 ) -> float:
     """Return one person's change in single-trial power, in dB for each SD of a latent quantity.
