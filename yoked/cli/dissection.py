@@ -59,8 +59,11 @@ def dissect(
     if functional and not (study / SETTINGS_FILE).exists():
         raise YokedError(f"{study.resolve()} is not a study. Give --out DIR, or --study DIR.")
     from yoked.steps.dissect import dissect_study
+    from yoked.steps.own_twins import not_opened
 
     opened, connectome = Study.open(study), None
+    for network in opened.catalog.networks:
+        warnings.warn(not_opened(network.name), YokedWarning, stacklevel=1)
     if functional:
         connectome = read_connectome(functional, structural, centres, regions, senders)
     report = dissect_study(opened, connectome=connectome, jobs=workers(jobs, cluster, study))

@@ -14,6 +14,7 @@ from yoked.support.errors import YokedError
 class _Kind(StrEnum):
     task = "task"
     observer = "observer"
+    network = "network"
 
 
 @app.command()
@@ -22,11 +23,12 @@ def new(
     name: Annotated[str, typer.Argument(help="What commands will call it, such as random-dots.")],
     study: StudyOption = HERE,
 ) -> None:
-    """Write a working starter for a task or an observer of your own."""
-    from yoked.study.plugins.starters import new_observer, new_task
+    """Write a working starter for a task, an observer or a network of your own."""
+    from yoked.study.plugins.starters import new_network, new_observer, new_task
 
-    if kind == _Kind.observer:
-        typer.echo(f"Wrote {new_observer(study, name)}. Edit it, then run: yoked check --no-rig")
+    if kind != _Kind.task:
+        write = new_observer if kind == _Kind.observer else new_network
+        typer.echo(f"Wrote {write(study, name)}. Edit it, then run: yoked check --no-rig")
         return
     path, is_in_use = new_task(study, name)
     next_step = (

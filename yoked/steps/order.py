@@ -13,6 +13,8 @@ from yoked.steps.hierarchical import Hierarchical
 from yoked.steps.methods import Methods
 from yoked.steps.not_done import NotDone
 from yoked.steps.overview import Overview
+from yoked.steps.own_networks import OwnNetworks
+from yoked.steps.own_twins import OwnTwins
 from yoked.steps.plan import Plan
 from yoked.steps.power import EegPower, Power
 from yoked.steps.preview import Preview
@@ -40,8 +42,10 @@ STEPS: tuple[type[Step], ...] = (
     TinyRnn,
     Hierarchical,
     Train,
+    OwnNetworks,
     Eeg,
     Twins,
+    OwnTwins,
     Circuit,
     FieldPotential,
     Dissect,

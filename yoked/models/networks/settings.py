@@ -32,20 +32,22 @@ class _Ensemble(Settings):
     )
 
 
-def _fields_of(family: type[Family]) -> dict[str, Any]:
+def fields_of(family: type[Family]) -> dict[str, Any]:
+    """Return a family's settings as the fields of a table."""
     return {
         each.name: (each.type, Field(each.default, description=each.metadata["description"]))
         for each in fields(family)
+        if each.metadata
     }
 
 
-_RATE_FIELDS = _fields_of(RateNetwork)
+_RATE_FIELDS = fields_of(RateNetwork)
 _Fields: Any = create_model("_Fields", __base__=_Ensemble, **_RATE_FIELDS)
 ReluSettings: Any = create_model(
-    "ReluSettings", __base__=Settings, __module__=__name__, **_fields_of(ReluNetwork)
+    "ReluSettings", __base__=Settings, __module__=__name__, **fields_of(ReluNetwork)
 )
 FeedbackSettings: Any = create_model(
-    "FeedbackSettings", __base__=Settings, __module__=__name__, **_fields_of(FeedbackNetwork)
+    "FeedbackSettings", __base__=Settings, __module__=__name__, **fields_of(FeedbackNetwork)
 )
 
 

@@ -1,4 +1,6 @@
-"""The contract checks, run on a study's task, keys and observers."""
+"""The contract checks, run on a study's task, keys, observers and networks."""
+
+from functools import partial
 
 from yoked.core.contracts.observers import check_observer
 from yoked.core.contracts.promises import Outcome, outcomes, short_session
@@ -9,11 +11,13 @@ from yoked.lab.plan import require_distinct_keys
 from yoked.lab.wording import WORDING_FILE, read_wording
 from yoked.study.folder import Study
 from yoked.study.observers import study_observers
+from yoked.study.own_networks import load_network, networks_to_train
+from yoked.study.plugins.networks import ModuleClass
 from yoked.study.store import has_trials, load_trials
 
 
 def check_study(study: Study) -> list[Outcome]:
-    """Check the task, the session's keys and wording, and each observer that the study fits."""
+    """Check the task, the session's keys and wording, its observers and its own networks."""
     task = study.task
 
     def can_start() -> None:
@@ -28,7 +32,13 @@ def check_study(study: Study) -> list[Outcome]:
     )
     for observer in observers:
         found += _check_on_suitable_trials(study, observer)
+    for network in networks_to_train(study):
+        found += outcomes(network.name, {"it can be trained": partial(_try, study, network)})
     return found
+
+
+def _try(study: Study, network: ModuleClass) -> None:
+    load_network(study, network).check(study.task)
 
 
 def _check_on_suitable_trials(study: Study, observer: Observer) -> list[Outcome]:

@@ -16,6 +16,7 @@ from yoked.lab.plan import Plan
 from yoked.lab.scenes.stills import write_stills
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
+from yoked.study.own_networks import networks_to_train, untrained_modules
 from yoked.study.plugins.contracts import check_study
 from yoked.study.sessions.running import plan_session
 from yoked.support.errors import YokedError
@@ -47,9 +48,10 @@ def check(
     for problem, promise in reversed(broken.items()):
         yield Finding("fail", "Definitions", f"Broken promise: {promise}. {problem}")
     if not broken:
-        yield Finding(
-            "pass", "Definitions", f"Task and observers keep all {len(promises)} promises."
-        )
+        who = "Task, observers and networks" if networks_to_train(study) else "Task and observers"
+        yield Finding("pass", "Definitions", f"{who} keep all {len(promises)} promises.")
+    for sentence in untrained_modules(study):
+        yield Finding("warn", "Networks", sentence)
     for each in untested:
         yield Finding("warn", "Tests", f"A test cannot be run. {each.problem}")
     if not no_rig:

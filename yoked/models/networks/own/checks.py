@@ -16,7 +16,7 @@ _JITTER_SD = 0.05
 def check_module(network: OwnRecipe, examples: Encoding) -> None:
     """Try a module on `N_TRIALS` encoded trials."""
     inputs = examples.inputs
-    blueprint = modules.Blueprint(0, examples.targets.shape[2], inputs.shape[2:])
+    blueprint = modules.Blueprint.suiting(examples, seed=0)
     module = modules.restore(network, modules.initial_weights(network, blueprint))
     if not modules.trainable(module):
         raise YokedError(

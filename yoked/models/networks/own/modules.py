@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from yoked.core.encoding import FloatArray
+from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.guards import describe_error
 from yoked.models.networks.adam import Weights
 from yoked.models.networks.autograd import best_device
@@ -32,13 +32,19 @@ class Blueprint(NamedTuple):
 
     seed: int
     n_outputs: int
+    n_steps: int
     step_shape: tuple[int, ...]
     """Of one step's inputs."""
 
     @classmethod
     def of(cls, weights: Weights) -> "Blueprint":
-        seed, n_outputs, *shape = weights[BLUEPRINT].tolist()
-        return cls(seed, n_outputs, tuple(shape))
+        seed, n_outputs, n_steps, *shape = weights[BLUEPRINT].tolist()
+        return cls(seed, n_outputs, n_steps, tuple(shape))
+
+    @classmethod
+    def suiting(cls, examples: Encoding, seed: int) -> "Blueprint":
+        _, n_steps, *shape = examples.inputs.shape
+        return cls(seed, examples.targets.shape[2], n_steps, tuple(shape))
 
 
 @contextmanager
@@ -83,7 +89,8 @@ def make(network: OwnRecipe, blueprint: Blueprint) -> nn.Module:
             module = network.module(**sizes)
             module.to(best_device()).eval()
         if any(map(nn.parameter.is_lazy, module.parameters())):  # they take their sizes from a run
-            forward(network, module, as_tensor(np.zeros((2, 2, *blueprint.step_shape))), blueprint)
+            inputs = torch.rand(5, blueprint.n_steps, *blueprint.step_shape, device=best_device())
+            forward(network, module, inputs, blueprint)
     return module
 
 
@@ -132,7 +139,7 @@ def weights_of(module: nn.Module) -> Weights:
 def initial_weights(network: OwnRecipe, blueprint: Blueprint) -> Weights:
     """Return an untrained module's weights, with what is needed to make it again."""
     module = make(network, blueprint)
-    numbers = np.array([blueprint.seed, blueprint.n_outputs, *blueprint.step_shape])
+    numbers = np.array([*blueprint[:-1], *blueprint.step_shape])
     with guarded(network, "when its weights were stored"):
         return {**weights_of(module), BLUEPRINT: numbers, FROZEN_HASH: frozen_hash(module)}
 
@@ -149,7 +156,7 @@ def frozen_hash(module: nn.Module) -> np.ndarray:
 def restore(network: OwnRecipe, weights: Weights) -> nn.Module:
     """Return a new module that has these weights."""
     module = _remade(network, Blueprint.of(weights), weights[FROZEN_HASH].tobytes())
-    return _loaded(module, weights)
+    return loaded(module, weights)
 
 
 def run(network: OwnRecipe, weights: Weights, inputs: FloatArray, seed: int) -> FloatArray:
@@ -160,7 +167,7 @@ def run(network: OwnRecipe, weights: Weights, inputs: FloatArray, seed: int) -> 
             f"The network '{network.name}' was trained on steps of shape {blueprint.step_shape}, "
             f"and this design gives {inputs.shape[2:]}."
         )
-    module = _loaded(_kept(network, blueprint, weights[FROZEN_HASH].tobytes()), weights)
+    module = loaded(_kept(network, blueprint, weights[FROZEN_HASH].tobytes()), weights)
     at_once = max(_VALUES_AT_ONCE // inputs[0].size, 1)
     with seeded(seed), torch.no_grad():
         parts = as_tensor(inputs).split(at_once)
@@ -184,7 +191,8 @@ _kept = lru_cache(maxsize=4)(_remade)
 
 
 @torch.no_grad()
-def _loaded(module: nn.Module, weights: Weights) -> nn.Module:
+def loaded(module: nn.Module, weights: Weights) -> nn.Module:
+    """Give a module these weights, and return it."""
     for name, each in _changing(module).items():
         each.copy_(torch.tensor(weights[name]))
     return module

@@ -4,11 +4,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
-from yoked.models.networks.examples import encode, encode_session, with_answers, with_prior
+from yoked.models.networks.examples import (
+    as_evidence,
+    encode,
+    encode_session,
+    steps_to_lead,
+    with_answers,
+    with_prior,
+)
 from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
 from yoked.models.networks.own import modules
 from yoked.models.networks.own.recipe import BLUEPRINT, FROZEN_HASH, OwnRecipe
@@ -19,6 +27,10 @@ class TrainedOwnNetwork(TrainedNetwork):
     """A user's module with the weights that it learnt."""
 
     curve_note = "It is dotted if it ended no better than guessing."
+    stop_advice = (
+        "That is, they ended no better than guessing. Raise n_updates, change learning_rate, or "
+        "change the module."
+    )
 
     network: OwnRecipe
 
@@ -47,7 +59,8 @@ class TrainedOwnNetwork(TrainedNetwork):
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         self._require_own(task)
         network = replace(self.network, expectation=self.expectation)  # type: ignore[arg-type]
-        examples = encode_session(task, network, trials, self.input_noise, rng)
+        prior: dict[str, Any] = {"prior_gain": self.prior_gain, "prior_rate": self.prior_rate}
+        examples = encode_session(task, network, trials, self.input_noise, rng, **prior)
         choices, times = network.decode(task, self._window(examples, rng))
         return Responses(choices, times + network.non_decision_s)
 
@@ -60,7 +73,14 @@ class TrainedOwnNetwork(TrainedNetwork):
         if self.expectation == "tracked":
             even = np.zeros((len(trials), len(task.choices)), np.float32)
             examples = with_prior(examples, even if log_priors is None else log_priors)
-        return self._window(examples, np.random.default_rng(0))
+        return as_evidence(task, self.network, self._window(examples, np.random.default_rng(0)))
+
+    def response_times(
+        self, evidence: FloatArray, choices: NDArray[np.intp]
+    ) -> NDArray[np.float64]:
+        network = self.network
+        n_steps = steps_to_lead(evidence, choices, network.threshold)
+        return n_steps * network.dt + network.non_decision_s
 
     def _window(self, examples: Encoding, rng: np.random.Generator) -> FloatArray:
         seed = int(rng.integers(2**32))

@@ -30,16 +30,18 @@ class OwnTrainer(Trainer[OwnRecipe]):
 
     def initial_weights(self, numbers: range) -> list[Weights]:
         self.check()
-        sizes = self._examples.targets.shape[2], self._examples.inputs.shape[2:]
         seeds = (derive_seed(self.seed, number, "weights") % 2**32 for number in numbers)
-        return [modules.initial_weights(self.network, modules.Blueprint(s, *sizes)) for s in seeds]
+        blueprints = (modules.Blueprint.suiting(self._examples, seed) for seed in seeds)
+        return [modules.initial_weights(self.network, each) for each in blueprints]
 
     def train_round(
         self, states: Sequence[TrainingState], rngs: Sequence[np.random.Generator]
     ) -> tuple[list[TrainingState], NDArray[np.float64]]:
         [state], [rng], network = states, rngs, self.network
         pool, blueprint = self._pool(state.n_updates, rng), modules.Blueprint.of(state.weights)
-        module = modules.restore(network, state.weights)
+        if blueprint not in self._made:
+            self._made[blueprint] = modules.restore(network, state.weights)
+        module = modules.loaded(self._made[blueprint], state.weights)
         modules.start_training(module)
         learning = modules.trainable(module)
         adam = torch.optim.Adam(learning.values(), foreach=True)
@@ -75,6 +77,11 @@ class OwnTrainer(Trainer[OwnRecipe]):
         guessing = np.bincount(answers).max() / len(answers)
         margin = _STANDARD_ERRORS_ABOVE_GUESSING * np.sqrt(guessing * (1 - guessing) / len(answers))
         return bool(self._accuracy(outputs, examples, answers) > guessing + margin)
+
+    @cached_property
+    def _made(self) -> dict[modules.Blueprint, torch.nn.Module]:
+        """Kept from round to round, since a pretrained part is slow to load."""
+        return {}
 
     @cached_property
     def _as_encoded(self) -> OwnRecipe:

@@ -1,7 +1,8 @@
-"""``yoked new``: a working task or observer, to be edited into the user's own."""
+"""``yoked new``: a working task, observer or network, to be edited into the user's own."""
 
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +53,16 @@ def new_observer(folder: str | os.PathLike[str], name: str) -> Path:
     return path
 
 
+def new_network(folder: str | os.PathLike[str], name: str) -> Path:
+    """Write a starter network, a GRU, beside a study's ``study.toml``."""
+    study = Study.open(folder)
+    path, _ = _write_starter(study.root, "network", name, study.catalog.simulated_sources)
+    set_aside_stale_results(Study.open(folder))
+    return path
+
+
 def _write_starter(
-    root: Path, kind: str, given: str, taken: dict[str, Any], **values: Any
+    root: Path, kind: str, given: str, taken: Collection[str], **values: Any
 ) -> tuple[Path, str]:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", given) or len(given) > 60:
         raise YokedError(
