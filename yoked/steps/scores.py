@@ -49,7 +49,7 @@ class Scores(Step["Scale"]):
         return self.preregistration(self.study)
 
     def omissions(self) -> Iterator[str]:
-        if not self.study.settings.fit.n_folds and self.analysis[Fit]:
+        if not self.study.settings.fit.n_folds:
             yield "No model was scored on held-out choices, since n_folds is 0 under [fit]."
 
     @classmethod

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from yoked import fit, simulate
+from yoked import fit, recover, simulate
 from yoked.analysis.fitting.ranking import rank, verdicts
 from yoked.analysis.fitting.section import section
 from yoked.experiments import Orientation
@@ -71,3 +71,9 @@ def test_an_observer_needs_a_rival_and_there_is_one_winner_at_most():
     assert not alone["is_winner"].any()
     assert np.isnan(alone["protected_exceedance"][0])
     assert not list(verdicts(alone, "people"))
+
+
+def test_recovery_does_not_credit_the_first_of_two_identical_observers():
+    twins = [FixedCriterion(), FixedCriterion().named("copy")]
+    confusion = recover(Orientation(n_trials=30), twins, n_participants=12, n_starts=1).confusion()
+    assert ((confusion > 0.1) & (confusion < 0.9)).all(axis=None)
