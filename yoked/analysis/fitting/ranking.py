@@ -103,8 +103,8 @@ def _of_a_group(rivals: pd.DataFrame, responses: str, who: str) -> tuple[str, st
     if n_tied := n_people - rivals["n_best"].sum():
         counts.append(f"a tie for {n_tied}")
     return (
-        f"No observer is a clear winner on {responses}. Among {n_people} {who}, the best fit is "
-        f"{in_words(counts)}.",
+        f"No observer is a clear winner on {responses}. The best fit is {in_words(counts)} "
+        f"of the {n_people} {who}.",
         f"Protected exceedance is at most {shown}, short of {WINNING_EXCEEDANCE}: participants may "
         "differ or be too few, or observers predict alike.",
     )

@@ -46,6 +46,7 @@ def plot_scores(scale: Scale) -> Figure:
     """Draw each model's score, and its difference from that of the model with the best mean."""
     scores = scale.comparable()
     others = [name for name in scale.table["model"].unique() if name not in scale.observers]
+    others.sort(key=lambda name: name in scale.benchmarks)  # networks keep their usual colour
     colors, first = model_colors(scale.observers, others), scores.columns[0]
     with styled_figure(height=0.9 + 0.42 * scores.shape[1]) as figure:
         left, right = figure.subplots(1, 2, sharey=True)
@@ -96,6 +97,7 @@ def _finding(shortfall: Shortfall) -> Finding:
     return Finding(
         f"The flexible {benchmark} predicts held-out choices no better than {observer}, as far as "
         f"these data show ({size}).",
-        f"That does not prove the observer complete: {benchmark} may need more trials.",
+        f"A small gap could be missed, since {benchmark} falls a little short of even the true "
+        "observer.",
         Priority.VERDICT,
     )
