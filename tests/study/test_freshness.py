@@ -20,8 +20,9 @@ from yoked.study.store import add_trials
 from yoked.support.tsv import read_tsv
 
 NETWORKS = {"n_networks": 0}
-OF_PEOPLE = {"fits.tsv", "comparison.tsv", "comparison_participants.tsv", "twin_trials.tsv.gz"}
-OF_SIMULATED = {"simulated/fits.tsv"}
+OF_FIT = {"fits.tsv", "ranking.tsv"}
+OF_PEOPLE = {*OF_FIT, "comparison.tsv", "comparison_participants.tsv", "twin_trials.tsv.gz"}
+OF_SIMULATED = {f"simulated/{name}" for name in OF_FIT}
 
 
 def person(study, name):
@@ -59,7 +60,7 @@ def stale(study):
     [
         ("study.toml", "[fit]", "# A comment.\n[fit]", set()),
         ("study.toml", 'memory = "4GB"', 'memory = "8GB"', set()),
-        ("study.toml", "n_repeats = 5", "n_repeats = 6", OF_PEOPLE - {"fits.tsv"}),
+        ("study.toml", "n_repeats = 5", "n_repeats = 6", OF_PEOPLE - OF_FIT),
         ("study.toml", "# min_accuracy =", "min_accuracy = 0.1", OF_PEOPLE | OF_SIMULATED),
         ("study.toml", "seed = 1", "seed = 2", OF_PEOPLE | OF_SIMULATED),
         ("mine.py", "expit((", "expit(2 * (", OF_PEOPLE | OF_SIMULATED),
@@ -83,10 +84,10 @@ def test_stale_results_move_aside_until_they_are_made_again(study):
     add_trials(study, person(study, "p3"))
     assert describe_stale_results(study)[:2] == [
         "Changed since results were made: the trials.",
-        "Out of date: results/fits.tsv. Run: yoked fit",
+        "Out of date: results/fits.tsv, results/ranking.tsv. Run: yoked fit",
     ]
     fit_study(yk.Cohort.load(study))
-    assert stale(study) == {f"out-of-date/{name}" for name in OF_PEOPLE - {"fits.tsv"}}
+    assert stale(study) == {f"out-of-date/{name}" for name in OF_PEOPLE - OF_FIT}
     assert not (study.results / "comparison.tsv").exists()
     assert Analysis(yk.Cohort.load(study))[Compare]
     assert not stale(study)
@@ -99,7 +100,7 @@ def test_without_people_the_results_rest_on_the_simulated_participants(study):
     shutil.rmtree(study.results)
     fit_study(yk.Cohort.load(study))
     yk.add_virtual_participants(study, "learned-prior", n_participants=1)
-    assert stale(study) == {"out-of-date/fits.tsv"}
+    assert stale(study) == {f"out-of-date/{name}" for name in OF_FIT}
 
 
 def test_fitting_one_observer_keeps_the_others_rows_while_they_are_current(study):

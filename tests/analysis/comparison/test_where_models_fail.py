@@ -10,6 +10,8 @@ from sklearn.metrics import cohen_kappa_score
 import yoked as yk
 from yoked.analysis.comparison.findings import findings
 from yoked.analysis.comparison.section import section
+from yoked.experiments import Orientation
+from yoked.models import ConservativePrior
 
 SAMPLES = ("x1", "x2", "x3")
 
@@ -219,6 +221,15 @@ def test_the_true_model_is_not_said_to_fail_on_weights_or_times():
         "No model was found to differ, on average, from the people in the pull of earlier trials "
         "or in the weights of samples or in response times."
     )
+
+
+def test_many_short_sessions_do_not_make_the_true_model_fail_on_earlier_trials():
+    task, truth = Orientation(n_trials=60, run_lengths=(10, 15)), ConservativePrior()
+    people = yk.simulate(task, truth, n_participants=150, seed=1)
+    result = yk.compare(task, people, yk.replay(task, truth, people))
+    biased = result.table.query("measure == 'history' and level == 'choice'")["difference"]
+    assert biased.mean() > 0.02
+    assert sentences(result)[1].startswith("No model was found to differ")
 
 
 def test_a_person_who_never_errs_has_no_weights_that_the_trials_cannot_tell():

@@ -50,10 +50,10 @@ def _headline(comparison: Comparison, who: str) -> Iterator[Finding]:
         return
     if rows["measure"].iloc[0] == "effect":
         sizes = (100 * rows["mean"]).map("{:+z.1f}".format)
-        measured = f"accuracy on {comparison.task.contrast} trials was {sizes.iloc[0]} points"
+        target = f"an effect of {sizes.iloc[0]} points"
     else:
         sizes = (100 * rows["mean"]).map("{:.1f}%".format)
-        measured = f"accuracy was {sizes.iloc[0]}"
+        target = f"an accuracy of {sizes.iloc[0]}"
     missed = twins.index.isin(_clear_misses(twins).index)
     is_tested = twins["difference_low"].notna()
     verdicts = {
@@ -72,7 +72,7 @@ def _headline(comparison: Comparison, who: str) -> Iterator[Finding]:
     if helped := [name for name in twins.index if name in comparison.one_step_ahead]:
         cautions.append(f"The participant's own history was given to {in_words(helped)}.")
     yield Finding(
-        f"In {who}, {measured}; among their twins, {', and '.join(parts)}.",
+        f"Beside {target} in {who}, {'; '.join(parts)}.",
         " ".join(cautions),
         Priority.COMPARISON,
     )
@@ -83,7 +83,7 @@ def _other_failures(comparison: Comparison, who: str) -> Iterator[Finding]:
     cells = cells.dropna(subset="difference_low")
     if cells.empty:
         return
-    misses = _clear_misses(cells)
+    misses = _clear_misses(_confirmed(cells, comparison.table))
     if misses.empty:
         checked = [words for measure, words in _CHECKS.items() if measure in set(cells["measure"])]
         n = counted(cells["n_participants"].max(), "participant")
@@ -103,6 +103,16 @@ def _other_failures(comparison: Comparison, who: str) -> Iterator[Finding]:
         "This says where a model fails on average, and not why; those not named may fail too.",
         Priority.RESULT,
     )
+
+
+def _confirmed(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
+    """Count a difference in `history` only as far as `raw_history`, which is unbiased, shows it."""
+    key = ["source", "measure", "level", "x"]
+    raw = table[table["measure"] == "raw_history"].assign(measure="history")
+    both = cells.merge(raw[[*key, "difference", "p"]], "left", key, suffixes=("", "_raw"))
+    limit = both["difference_raw"].fillna(both["difference"])
+    shared = both["difference"].clip(limit.clip(upper=0), limit.clip(lower=0))
+    return both.assign(difference=shared, p=both[["p", "p_raw"]].max(axis=1))
 
 
 def _one_step_ahead(comparison: Comparison) -> Iterator[Finding]:

@@ -103,7 +103,7 @@ class TrialMeasures:
             for x in range(len(self._task.choices)):
                 yield self._means("confusion", self._by_answer, rows, shares[rows, x]).assign(x=x)
         yield from self._response_times(answers)
-        yield self._history(answers)
+        yield from self._history(answers)
         yield from self._kernels(shares)
 
     def _response_times(self, answers: Answers) -> Iterator[pd.DataFrame]:
@@ -130,7 +130,7 @@ class TrialMeasures:
             by_person = means.groupby(level=1).mean().reindex(range(len(self._ids)))
             yield self._by_person("response_time", pd.DataFrame(cells), by_person.to_numpy())
 
-    def _history(self, answers: Answers) -> pd.DataFrame:
+    def _history(self, answers: Answers) -> Iterator[pd.DataFrame]:
         """Weigh the answers and choices of earlier trials, given the stimulus and the prior."""
         weights = []
         for shares, choices in answers.passes(self._choice, len(self._task.choices)):
@@ -146,9 +146,11 @@ class TrialMeasures:
                 ]
             )
         lags = np.arange(1.0, N_LAGS + 1)
-        cells = {"level": np.repeat(["answer", "choice"], N_LAGS), "x": np.tile(lags, 2)}
+        levels = np.repeat(["answer", "choice"], N_LAGS)
+        cells = pd.DataFrame({"condition": "earlier", "level": levels, "x": np.tile(lags, 2)})
         means = mean_interval(weights).mean
-        return self._by_person("history", pd.DataFrame({"condition": "earlier"} | cells), means)
+        yield self._by_person("history", cells, means[:, 0])
+        yield self._by_person("raw_history", cells, means[:, 1])
 
     def _kernels(self, shares: Floats) -> Iterator[pd.DataFrame]:
         """Weigh a trial's samples by their place in it, and by their value."""

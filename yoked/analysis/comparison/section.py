@@ -25,7 +25,10 @@ _OBSERVERS = (
     "An observer was fitted to the choices that it is compared with here, so this section shows "
     "where models fail, and does not rank them."
 )
-_NETWORKS = "Networks were trained on the task alone, and their weights take nothing from a person."
+_NETWORKS = (
+    "Networks were trained on the task alone. Where their twins were then fitted to a participant, "
+    "accuracy, bias and the effect of a prior are largely built in, but response times are not."
+)
 _POINTS_AND_LINES = (
     "Participants are points and models are lines, with 95% intervals across participants."
 )
@@ -111,7 +114,8 @@ def methods(comparison: Comparison, n_repeats: int) -> str:
         sentences.append(
             "A model was said to differ from the participants where a paired t test gave p < 0.05 "
             "after Holm's correction, and the difference was at least 1 percentage point of "
-            "accuracy, 2 points of a weight, or 20 ms."
+            "accuracy, 2 points of a weight, or 20 ms. The weight of an earlier trial had to "
+            "differ both in the regression and when taken alone."
         )
     return " ".join(sentences)
 

@@ -1,8 +1,7 @@
 """How much earlier trials, and the samples within a trial, move one person's choices.
 
-Both are least-squares regressions of the choice itself, with no logistic link. The weights are then
-linear in the choices, so a twin's probabilities give exactly their expected value, and a person's
-few trials bias them neither up nor down. A weight is a change in probability.
+Both are least-squares regressions of the choice itself, with no logistic link. A weight is then a
+change in probability, and is linear in the choices, so a twin's probabilities can stand for them.
 """
 
 import numpy as np
@@ -33,12 +32,18 @@ def history_weights(shares: Floats, earlier: NDArray[np.integer], controls: Floa
     """Return how much likelier a choice is for having been each earlier answer or choice.
 
     `shares` is trials by choices, and `earlier` holds places in the choices, a column a weight.
+    The first row is the regression's weights. A person's choices are also their own regressors,
+    which biases those by a few points in 100 trials. So the second row takes each column alone,
+    with no controls: in that, a person and their true model have the same expected value.
     """
     n_choices = shares.shape[1]
     was = earlier[:, None, :] == np.arange(n_choices)[:, None]
     # Centred, so that a trial with no earlier answer or choice pulls no way.
     pulls = was - (earlier != NO_CHOICE)[:, None, :] / n_choices
-    return _partial_weights(shares, pulls, controls)
+    weights = _partial_weights(shares, pulls, controls)
+    flat = pulls.reshape(-1, len(weights))
+    sizes = np.where(np.isfinite(weights), (flat**2).sum(axis=0), np.nan)
+    return np.array([weights, shares.ravel() @ flat / sizes])
 
 
 def kernel_weights(
