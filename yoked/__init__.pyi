@@ -29,6 +29,10 @@ from .core.events import Text as Text
 from .core.observer import Observer as Observer
 from .core.observer import Probabilities as Probabilities
 from .core.ranges import Range as Range
+from .core.responses.discrete import Choice as Choice
+from .core.responses.discrete import Rating as Rating
+from .core.responses.reports import Circular as Circular
+from .core.responses.reports import Continuous as Continuous
 from .core.schedule import draw_schedule as draw_schedule
 from .core.task import Axis as Axis
 from .core.task import Contrast as Contrast

@@ -13,17 +13,18 @@ def example_session(task: Task) -> Trials:
     key = (type(task), repr(task))
     if key not in _examples:
         schedule = draw_schedule(task, seed=0, participant="example")
-        _examples[key] = Trials.from_table(schedule, task.choices)
+        _examples[key] = task.as_trials(schedule)
     return _examples[key]
 
 
 def response_window_s(task: Task) -> float:
-    """Return the time allowed for a response.
+    """Return the time allowed for the first response.
 
     >>> from yoked.experiments import Flicker
     >>> response_window_s(Flicker())
     1.44
     """
     events = task.timeline(next(example_session(task).take(slice(-1, None)).rows()))
-    opens = next((index for index, event in enumerate(events) if event.opens_response), 0)
-    return round(sum(event.duration for event in events[opens:]), 9)
+    opens = [index for index, event in enumerate(events) if event.opens_response] or [0]
+    closes = opens[1] if len(opens) > 1 else len(events)
+    return round(sum(event.duration for event in events[opens[0] : closes]), 9)

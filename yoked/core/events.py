@@ -4,7 +4,7 @@ Stimuli hold functions, not arrays, so a timeline costs nothing to build for tho
 its timing. Positions and sizes are in degrees of visual angle from the centre, y upwards.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
@@ -91,7 +91,8 @@ class Event:
     trigger
         The code sent on its first frame.
     opens_response
-        Response time counts from its onset. The window stays open until the timeline ends.
+        True for the task's first response, or the name of one. Its time counts from this onset,
+        and its window stays open until another opens or the timeline ends.
     ends_on_response
         A response cuts it short.
     locks_eeg
@@ -103,23 +104,31 @@ class Event:
     stimuli: tuple[Stimulus, ...] = ()
     _: KW_ONLY
     trigger: int | None = None
-    opens_response: bool = False
+    opens_response: bool | str = False
     ends_on_response: bool = False
     locks_eeg: bool = False
 
 
-def event_onsets(events: Sequence[Event], response_time: float | None = None) -> list[float]:
+def event_onsets(
+    events: Sequence[Event], response_time: float | Mapping[str | bool, float] | None = None
+) -> list[float]:
     """Return each event's onset in seconds from the first, followed by the end of the last.
+
+    `response_time` is that of the first window, or each window's by its `opens_response`.
 
     >>> wait = Event("wait", 2.0, opens_response=True, ends_on_response=True)
     >>> event_onsets([Event("cue", 0.5), wait], response_time=0.25)
     [0.0, 0.5, 0.75]
     """
+    if not isinstance(response_time, Mapping):
+        first = next((event.opens_response for event in events if event.opens_response), True)
+        response_time = {first: np.nan if response_time is None else response_time}
     onsets, responded_at = [0.0], np.inf
     for event in events:
         start = onsets[-1]
-        if event.opens_response and response_time is not None and np.isfinite(response_time):
-            responded_at = start + response_time
+        if event.opens_response:
+            time = response_time.get(event.opens_response, np.nan)
+            responded_at = start + time if np.isfinite(time) else np.inf
         end = start + event.duration
         onsets.append(max(start, min(end, responded_at)) if event.ends_on_response else end)
     return onsets

@@ -1,7 +1,7 @@
 """What analysis knows of models: they respond to trials, and some are made for each person."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import ClassVar, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,12 +35,28 @@ class Predictor(Protocol):
     def with_values(self, values: Mapping[str, float]) -> Self: ...
     def for_task(self, task: Task) -> Self: ...
     def check_fits(self, task: Task, trials: Trials) -> None: ...
-    def predict(self, trials: Trials) -> NDArray[np.float64]: ...
+    def predict(self, trials: Trials) -> Any: ...
     def log_likelihood(self, trials: Trials) -> NDArray[np.float64]: ...
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses: ...
+    def draw(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses: ...
     def gradient(
         self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
     ) -> tuple[float, NDArray[np.float64]]: ...
+
+
+def predicted_responses(observer: Predictor) -> tuple[str, ...]:
+    """Return the columns of the responses that an observer is fitted to, without their time."""
+    return tuple(name for name in observer.fitted_to.split("+") if name != "time")
+
+
+def is_timed(observer: Predictor) -> bool:
+    """Say whether an observer's likelihood is of the response time too."""
+    return "time" in observer.fitted_to.split("+")
+
+
+def is_of_choices(observer: Predictor) -> bool:
+    """Say whether an observer predicts the choice and no other response."""
+    return observer.fitted_to in ("choice", "choice+time")
 
 
 class Twin(NamedTuple):

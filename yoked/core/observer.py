@@ -14,9 +14,13 @@ from yoked.core.contracts.observers import require_promises
 from yoked.core.contracts.results import check_results
 from yoked.core.declarations import Parameter, lapse_parameter
 from yoked.core.design import response_window_s
-from yoked.core.guards import guard_methods
+from yoked.core.guards import guard_methods, overrides
+from yoked.core.joint import draw_responses, log_likelihoods, predicted_kinds, predictions
+from yoked.core.model import is_of_choices, is_timed, predicted_responses
+from yoked.core.outcomes import Earnings, blank_outcome, to_answer, with_outcomes
 from yoked.core.predictions import draw_choices, numeric_gradient
-from yoked.core.table import require_columns
+from yoked.core.responses.kind import SMALLEST_PROBABILITY
+from yoked.core.table import is_answered, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
 from yoked.support.errors import YokedError
@@ -25,10 +29,8 @@ from yoked.support.names import kebab_case, unknown_name
 Probabilities = NDArray[np.float64]
 """Shape (trials, choices); each row sums to one."""
 
-SMALLEST_PROBABILITY = 1e-12
-"""Keeps the likelihood of an 'impossible' choice finite."""
 _GUARDED = (
-    *("predict", "log_likelihood", "gradient", "sample"),
+    *("predict", "log_likelihood", "gradient", "sample", "draw"),
     *("latents", "quantities", "for_task", "for_data", "check_fits", "diagnose"),
 )
 
@@ -65,7 +67,8 @@ class Observer(ABC):
     choices: ClassVar[tuple[str, ...]] = ()
     """The choices that it is written for, if it serves only those."""
     fitted_to: ClassVar[str] = "choice"
-    """What its likelihood is of: ``choice`` or ``choice+time``. The two are ranked separately."""
+    """What its likelihood is of: ``choice``, ``choice+time``, or responses by name, as in
+    ``choice+confidence`` or ``report_deg``. Each is ranked separately."""
     remedies: ClassVar[Mapping[str, str]] = {}
     """What to do about each cause that `diagnose` can name."""
     parameters = _Parameters()
@@ -188,15 +191,37 @@ class Observer(ABC):
                 f"'{self.name}' chooses between {', '.join(self.choices)}, but the choices of "
                 f"'{task.name}' are {', '.join(task.choices)}."
             )
+        if task.responses or not is_of_choices(self):
+            predicted_kinds(self, Trials({}, task.choices, task.responses))
         require_columns(trials.columns, self.requires, f"The observer '{self.name}'")
 
     @abstractmethod
-    def predict(self, trials: Trials) -> Probabilities:
-        """Return the probability of each choice on each trial."""
+    def predict(self, trials: Trials) -> Any:
+        """Return the probability of each choice on each trial.
+
+        With a rating, return joint probabilities (trials, choices, levels). For a report, return
+        a function that gives its density. For any other mixture, return a dict of predictions.
+        """
+
+    def p_choices(self, trials: Trials) -> Probabilities:
+        """Return the probability of each choice, whatever else the observer predicts."""
+        if is_of_choices(self):
+            return self.predict(trials)
+        if "choice" not in predicted_responses(self):
+            raise YokedError(f"'{self.name}' predicts {self.fitted_to}, and no choice.")
+        return predictions(self, trials)["choice"]
+
+    def first_log_likelihood(self, trials: Trials) -> NDArray[np.float64]:
+        """Return the log-likelihood of the first response alone, on which all models compare."""
+        if is_of_choices(self):
+            return _choice_log_likelihood(self, trials)
+        return next(iter(log_likelihoods(self, trials).values()))
 
     def log_likelihood(self, trials: Trials) -> NDArray[np.float64]:
         """Return the log probability of each trial's response; 0 where there was none."""
-        return _choice_log_likelihood(self, trials)
+        if is_of_choices(self):
+            return _choice_log_likelihood(self, trials)
+        return _joint_log_likelihood(self, trials)
 
     def gradient(
         self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
@@ -206,7 +231,25 @@ class Observer(ABC):
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
         """Draw a response to each trial."""
-        return draw_choices(self, trials, rng)
+        if is_of_choices(self):
+            return draw_choices(self, trials, rng)
+        return draw_responses(self, trials, rng)
+
+    @property
+    def samples_from_predict(self) -> bool:
+        """Whether its responses follow from `predict` alone."""
+        return not overrides(self, "sample")
+
+    def draw(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Draw a session's responses with the outcomes that they earn, once `checked`."""
+        if not (read := blank_outcome(task).keys() & set(self.requires)):
+            return with_outcomes(task, trials, self.sample(trials, rng))
+        if not self.samples_from_predict:
+            raise YokedError(
+                f"'{self.name}' learns from {min(read)}, which its own sample cannot earn. Remove "
+                "sample, or override draw instead."
+            )
+        return draw_responses(self, trials, rng, earnings=Earnings(task, trials))
 
     def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
         """Return inner quantities for each trial, such as the prior, for EEG regression."""
@@ -218,7 +261,9 @@ class Observer(ABC):
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Answer one session."""
-        return self.checked(task, trials).sample(trials, rng)
+        if task.responses or blank_outcome(task):
+            trials = to_answer(task, trials)
+        return self.checked(task, trials).draw(task, trials, rng)
 
     def checked(self, task: Task, trials: Trials) -> Self:
         """Return `for_task`, once this observer is known to keep its promises on these trials."""
@@ -239,6 +284,8 @@ def _accepting_tables(method: Callable[[Any, Trials], NDArray[Any]]) -> Callable
         if isinstance(trials, Trials):
             return method(observer, trials)
         require_columns(trials.columns, observer.requires, f"The observer '{observer.name}'")
+        if method.__name__ == "predict" and not is_of_choices(observer):
+            return method(observer, _one_session(observer, trials))
         every = Trials.from_table(trials, observer.choices)
         sessions = every.session_rows()
         results = np.concatenate([method(observer, every.take(rows)) for rows in sessions])
@@ -247,11 +294,24 @@ def _accepting_tables(method: Callable[[Any, Trials], NDArray[Any]]) -> Callable
     return by_session
 
 
+def _one_session(observer: Observer, table: pd.DataFrame) -> Trials:
+    """Densities cannot be joined, as the probabilities of several sessions can."""
+    trials = Trials.from_table(table, observer.choices)
+    if len(rows := trials.session_rows()) > 1 or (np.diff(rows[0]) < 0).any():
+        raise YokedError(f"predict of '{observer.name}' takes one session at a time, in order.")
+    return trials
+
+
 @_accepting_tables
 def _choice_log_likelihood(observer: Observer, trials: Trials) -> NDArray[np.float64]:
     chosen = observer.predict(trials)[np.arange(len(trials)), trials.choice_index]
     logs = np.log(np.maximum(chosen, SMALLEST_PROBABILITY))
     return np.where(trials.choice_index == NO_CHOICE, 0.0, logs)
+
+
+@_accepting_tables
+def _joint_log_likelihood(observer: Observer, trials: Trials) -> NDArray[np.float64]:
+    return np.sum(list(log_likelihoods(observer, trials).values()), axis=0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -301,7 +361,7 @@ class Lapsing(Observer):
         return self._replace(attentive=self.attentive.with_options(**options))
 
     def for_task(self, task: Task) -> Self:
-        deadline_s = None if self.fitted_to == "choice" else response_window_s(task)
+        deadline_s = response_window_s(task) if is_timed(self) else None
         return self._replace(deadline_s=deadline_s)._adapted(lambda inner: inner.for_task(task))
 
     def for_data(self, task: Task, trials: Trials) -> Self:
@@ -323,9 +383,18 @@ class Lapsing(Observer):
     def check_fits(self, task: Task, trials: Trials) -> None:
         self.attentive.check_fits(task, trials)
 
-    def predict(self, trials: Trials) -> Probabilities:
+    def predict(self, trials: Trials) -> Any:
         attentive = self.attentive.predict(trials)
-        return (1 - self.p_lapse) * attentive + self.p_lapse / attentive.shape[1]
+        if isinstance(attentive, Mapping) or (is_timed(self) and not is_of_choices(self)):
+            raise YokedError(f"Lapses cannot be added to '{self.name}'. Write them into predict.")
+        if callable(attentive):
+            [kind] = predicted_kinds(self, trials).values()
+            return lambda x: (1 - self.p_lapse) * attentive(x) + self.p_lapse * kind.chance
+        return (1 - self.p_lapse) * attentive + self.p_lapse / np.prod(attentive.shape[1:])
+
+    @property
+    def samples_from_predict(self) -> bool:
+        return not is_timed(self)
 
     def log_likelihood(self, trials: Trials) -> NDArray[np.float64]:
         attentive = np.exp(self.attentive.log_likelihood(trials))
@@ -348,7 +417,7 @@ class Lapsing(Observer):
         return float(weights @ np.log(mixed)), np.array([partials[name] for name in names])
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
-        if "choice" in self.requires and self.fitted_to == "choice":
+        if not is_of_choices(self) or ("choice" in self.requires and not is_timed(self)):
             return super().sample(trials, rng)
         choices, times = self.attentive.sample(trials, rng)
         lapsed = rng.random(len(trials)) < self.p_lapse
@@ -364,16 +433,20 @@ class Lapsing(Observer):
         return self.attentive.quantities()
 
     def _has_response(self, trials: Trials) -> NDArray[np.bool_]:
-        answered = trials.choice_index != NO_CHOICE
-        if self.fitted_to == "choice":
+        answered = is_answered(trials.columns)
+        if not is_timed(self):
             return answered
         return answered & np.isfinite(trials["response_time"])
 
     def _n_choices(self, trials: Trials) -> int:
         return len(trials.choices) or self.attentive.predict(trials).shape[1]
 
-    def _guess(self, trials: Trials) -> float:
+    def _guess(self, trials: Trials) -> float | NDArray[np.float64]:
         """Return a guess's probability, or its density in time."""
+        if not is_of_choices(self):
+            kinds = predicted_kinds(self, trials).items()
+            chances = [np.where(k.is_answered(trials[name]), k.chance, 1) for name, k in kinds]
+            return np.prod(chances, axis=0)
         return 1 / self._n_choices(trials) / (1 if self.fitted_to == "choice" else self._deadline())
 
     def _deadline(self) -> float:

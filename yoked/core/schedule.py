@@ -70,7 +70,9 @@ def _with_repeats(task: Task, table: pd.DataFrame, rng: np.random.Generator) -> 
     if not 0 <= task.p_repeated <= 0.5:
         raise YokedError(f"p_repeated must be from 0 to 0.5, not {task.p_repeated}.")
     main = table[table["phase"] == "main"].sample(frac=1, random_state=rng)
-    alike = main.groupby(["block", "answer", *task.conditions], dropna=False).groups.values()
+    alike = main.groupby(
+        ["block", *main.columns.intersection(["answer"]), *task.conditions], dropna=False
+    ).groups.values()
     pairs = [sorted(pair) for rows in alike for pair in zip(rows[::2], rows[1::2], strict=False)]
     chosen = rng.permutation(len(pairs))[: round(task.p_repeated * len(main))]
     first, again = np.array(pairs, int).reshape(-1, 2)[chosen].T

@@ -10,8 +10,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
+from yoked.core.guards import overrides
+from yoked.core.outcomes import as_finished
+from yoked.core.table import KEY
 from yoked.core.task import Task
 from yoked.core.trials import Trial, Trials
+from yoked.support.errors import YokedError
 
 
 class AdaptedSchedule:
@@ -35,10 +39,47 @@ class Stretch(NamedTuple):
     schedule: AdaptedSchedule
     start: int
     stop: int
+    placed: Mapping[str, Any] = {}
+    """What `next_trial` has changed, in a stretch of one trial."""
 
     def trials(self, limit: int | None = None) -> list[Trial]:
         """Return its trials, or the first `limit` of them."""
-        return self.schedule.table.iloc[self.start : self.stop][:limit].to_dict("records")
+        rows = self.schedule.table.iloc[self.start : self.stop][:limit].to_dict("records")
+        return [{**row, **self.placed} for row in rows]  # type: ignore[dict-item]
+
+
+class _Placer:
+    """Asks a task's `next_trial` for each trial in turn."""
+
+    def __init__(self, task: Task, responder: "Responder") -> None:
+        self.task, self.responder = task, responder
+        self.history: list[Trial] = []
+        self._rows: dict[AdaptedSchedule, list[Any]] = {}
+
+    def stretch(self, schedule: AdaptedSchedule, row: int) -> Stretch:
+        task, done = self.task, range(len(self.history), row)
+        self.history += (as_finished(task, self.responder.answered(each)) for each in done)
+        if schedule not in self._rows:
+            self._rows[schedule] = schedule.table.to_dict("records")
+        scheduled = self._rows[schedule][row]
+        values = task.next_trial(dict(scheduled), tuple(self.history))
+        if not isinstance(values, Mapping):
+            raise YokedError(f"next_trial of '{task.name}' must return a dict of columns.")
+        if unknown := values.keys() - scheduled.keys():
+            raise YokedError(
+                f"next_trial of '{task.name}' sets '{min(unknown)}', which the schedule lacks. "
+                "Give it a first value there."
+            )
+        if fixed := [name for name in KEY if values.get(name, scheduled[name]) != scheduled[name]]:
+            raise YokedError(f"next_trial of '{task.name}' cannot change '{fixed[0]}'.")
+        placed = dict(values)
+        if overrides(task, "derive"):
+            # A derived column may read earlier trials, which must then be as they ran.
+            so_far = pd.DataFrame([*self.history, scheduled | placed], columns=list(scheduled))
+            derived = so_far.assign(**(columns := task.derive(so_far)))
+            placed |= {name: derived[name].iloc[-1] for name in columns}
+        placed = {name: np.asarray(value).item() for name, value in placed.items()}
+        return Stretch(schedule, row, row + 1, placed)
 
 
 class Responder(Protocol):
@@ -63,6 +104,7 @@ def run_session(task: Task, schedule: pd.DataFrame, responder: Responder) -> Non
     staircase_rows = np.flatnonzero(schedule["phase"] == "staircase")
     stops = [*(staircase_rows + 1).tolist(), len(schedule)]
     staircase: list[Trial] = []
+    placer = _Placer(task, responder) if overrides(task, "next_trial") else None
     current = AdaptedSchedule(task, schedule, {})
     by_values: dict[str, AdaptedSchedule] = {}  # a staircase keeps returning to a few levels
     while (start := responder.n_done) < len(schedule):
@@ -73,4 +115,5 @@ def run_session(task: Task, schedule: pd.DataFrame, responder: Responder) -> Non
             if (key := repr(values)) not in by_values:
                 by_values[key] = AdaptedSchedule(task, schedule, values)
             current = by_values[key]
-        responder.respond(Stretch(current, start, stops[n_steps]))
+        stretch = Stretch(current, start, stops[n_steps])
+        responder.respond(placer.stretch(current, start) if placer else stretch)

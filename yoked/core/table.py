@@ -17,6 +17,8 @@ KEY = (*SESSION_KEY, "trial")
 PHASES = ("practice", "staircase", "main")
 RESPONSE_COLUMNS = ("answer", "choice", "response_time")
 RESERVED_COLUMNS = ("phase", "excluded", "onset_s", "dropped_frames", "stimulus_seed")
+ANSWERED = "answered"
+"""In a task with no choice, the column that says whether the first response was given."""
 _KEY_DEFAULTS = {"source": HUMAN, "instance": 0, "session": 1}
 _OWN_COLUMNS = (*KEY, "block", *RESPONSE_COLUMNS, *RESERVED_COLUMNS)
 _LARGEST_EXACT = 2**53
@@ -89,7 +91,14 @@ def is_included(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
 
 def is_scored(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
     """Mark the included trials that were answered: those that fits and accuracies count."""
-    return is_included(columns) & ~is_blank(columns["choice"])
+    return is_included(columns) & is_answered(columns)
+
+
+def is_answered(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
+    """Mark the trials on which the task's first response was given."""
+    if "choice" not in columns and ANSWERED in columns:
+        return np.asarray(columns[ANSWERED], bool)
+    return ~is_blank(columns["choice"])
 
 
 def require_columns(present: Iterable[Any], needed: Iterable[str], needer: str) -> None:

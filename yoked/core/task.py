@@ -13,8 +13,11 @@ from yoked.core.encoding import Encoding, FloatArray, race
 from yoked.core.events import FIXATION, Color, Event, Text
 from yoked.core.guards import guard_methods
 from yoked.core.ranges import Range, check_ranges
-from yoked.core.table import SESSION_KEY, check_table, in_reading_order
-from yoked.core.trials import Responses, Trial, Trials
+from yoked.core.responses.discrete import Choice
+from yoked.core.responses.kind import Response, time_column
+from yoked.core.table import ANSWERED, SESSION_KEY, check_table, in_reading_order
+from yoked.core.trials import Responses, Trial, Trials, recorded
+from yoked.core.triggers import RESPONSE_CODES
 from yoked.core.variants import DESIGN_COLUMN, variant
 from yoked.support.columns import as_numbers, refuse_rows
 from yoked.support.errors import YokedError
@@ -22,6 +25,7 @@ from yoked.support.names import kebab_case
 
 _USERS_METHODS = (
     *("schedule", "adapt", "timeline", "feedback", "derive", "key_map"),
+    *("outcome", "next_trial"),
     *("encode", "decode", "training_schedule", "curriculum"),
 )
 
@@ -49,13 +53,15 @@ class Axis:
 class Task(ABC):
     """An experiment. Subclasses are frozen dataclasses whose fields are the design.
 
-    A subclass declares `choices` and `keys` and writes `schedule` and `timeline`; with `encode`,
-    networks can do it too. Everything else has a default.
+    A subclass declares `choices` and `keys`, or `responses`, and writes `schedule` and `timeline`;
+    with `encode`, networks can do it too. Everything else has a default.
     """
 
     name: ClassVar[str]
     """Taken from the class name, as in ``random-dots``."""
     instructions: ClassVar[str] = "Answer as quickly and accurately as you can."
+    responses: ClassVar[Mapping[str, Response]] = {}
+    """What is asked for after the choice or in its place, such as a `Rating`, by column."""
     withheld: ClassVar[str | None] = None
     """The choice that not responding means, in a go/no-go task. It has no key."""
     stimulus_columns: ClassVar[tuple[str, ...]] = ()
@@ -102,14 +108,28 @@ class Task(ABC):
         guard_methods(cls, "task", *_USERS_METHODS)
 
     @property
-    @abstractmethod
     def choices(self) -> tuple[str, ...]:
         """What can be answered. Probabilities and indices follow this order."""
+        return ()
 
     @property
-    @abstractmethod
     def keys(self) -> tuple[str, ...]:
         """The key of each choice, in order, leaving out the withheld one."""
+        return ()
+
+    @property
+    def all_responses(self) -> dict[str, Response]:
+        """Every response in order, by column: `choice` if there are choices, then `responses`."""
+        if not self.choices:
+            return dict(self.responses)
+        choice = Choice(self.choices, self.keys, withheld=self.withheld, target="answer")
+        return {"choice": choice, **self.responses}
+
+    @property
+    def time_columns(self) -> dict[str, str]:
+        """The column of each response's time. The first is `response_time`."""
+        names = list(self.all_responses)
+        return {name: time_column(name, names) for name in names}
 
     @property
     def n_sessions(self) -> int:
@@ -128,7 +148,7 @@ class Task(ABC):
 
     @abstractmethod
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
-        """Draw one session: a row a trial, in order, with the task's columns and `answer`.
+        """Draw one session: a row a trial, in order, with the task's columns and any `answer`.
 
         `block` and `phase` are optional. `draw_schedule` adds trial numbers and stimulus seeds.
         """
@@ -141,13 +161,33 @@ class Task(ABC):
         """
         return {}
 
+    def next_trial(self, scheduled: Trial, history: Sequence[Trial]) -> Mapping[str, Any]:
+        """Return values that replace the scheduled ones in the next trial, in any phase.
+
+        `history` holds the session's earlier trials, with their responses and outcomes, or None
+        where there were none. The result must follow from the arguments alone, so that a session
+        can resume. `scheduled` already has the values of `adapt`.
+        """
+        return {}
+
+    def outcome(self, trial: Trial, rng: np.random.Generator) -> Mapping[str, Any]:
+        """Return the columns that follow from a trial's responses, such as `reward`.
+
+        `feedback` and later trials can read them. `rng` is the trial's own. A trial without its
+        first response has no outcome.
+        """
+        return {}
+
     @abstractmethod
     def timeline(self, trial: Trial) -> Sequence[Event]:
         """Return the events of one trial, up to the close of the response window."""
 
     def feedback(self, trial: Trial, choice: str | None) -> Sequence[Event]:
         """Return the events that close a trial."""
-        return [Event("feedback", 0.5, (verdict(trial, choice),)), Event("pause", 0.5, (FIXATION,))]
+        pause = Event("pause", 0.5, (FIXATION,))
+        if not self.choices or (choice is not None and recorded(trial, "answer", None) is None):
+            return [pause]
+        return [Event("feedback", 0.5, (verdict(trial, choice),)), pause]
 
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
         """Return the columns that follow from others, as far as the table has what they need."""
@@ -166,15 +206,25 @@ class Task(ABC):
     def decode(self, outputs: FloatArray, *, dt: float, threshold: float) -> Responses:
         """Read responses from a network's outputs (trials, steps, outputs) in the response window.
 
-        The first choice to lead by `threshold` is made, as suits `Encoding.of_choices`.
+        The first choice to lead by `threshold` is made, as suits `Encoding.of_choices`. Any
+        outputs after the choices' are the other responses', which are read at the last step.
         """
+        n_further = [kind.n_outputs for kind in self.responses.values()]
+        further = {}
+        if n_further and outputs.shape[2] == len(self.choices) + sum(n_further):
+            parts = np.split(outputs[:, -1, len(self.choices) :], np.cumsum(n_further)[:-1], axis=1)
+            for (name, kind), part in zip(self.responses.items(), parts, strict=True):
+                further[name] = kind.read_out(part)
+            if not self.choices:
+                return Responses.of(**further)
+            outputs = outputs[:, :, : len(self.choices)]
         if outputs.shape[2] != len(self.choices):
             raise YokedError(
                 f"'{self.name}' must encode one output for each choice, or have a decode method."
             )
         chosen, steps = race(outputs, threshold)
         is_pressed = np.array([choice != self.withheld for choice in self.choices])
-        return Responses(chosen, np.where(is_pressed[chosen], (steps + 1) * dt, np.nan))
+        return Responses(chosen, np.where(is_pressed[chosen], (steps + 1) * dt, np.nan), further)
 
     def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
         """Draw trials to train a network on; they should span every level that people can get."""
@@ -195,9 +245,35 @@ class Task(ABC):
         table = check_table(table, self.choices)
         if self.withheld is not None and "choice" in table:
             table["choice"] = table["choice"].fillna(self.withheld)
+        if self.responses:
+            table = self._with_checked_responses(table)
         if not any_range:
             check_ranges(table, self.column_ranges)
         return in_reading_order(self._with_derived(table))
+
+    def as_trials(self, table: pd.DataFrame) -> Trials:
+        """Return a prepared table as models read it."""
+        return Trials(Trials.from_table(table).columns, self.choices, self.responses)
+
+    def _with_checked_responses(self, table: pd.DataFrame) -> pd.DataFrame:
+        for name, kind in self.responses.items():
+            if not isinstance(kind, Response) or name in ("choice", "time") or "+" in name:
+                raise YokedError(
+                    f"responses of '{self.name}' must give each a column of its own and a kind, "
+                    'as in {"confidence": yk.Rating(5)}.'
+                )
+        for name, kind in self.responses.items():
+            if name in table:
+                table[name] = kind.checked(table, name)
+            if (time := self.time_columns[name]) in table:
+                table[time] = as_numbers(table, time).astype(float)
+                refuse_rows(table, time, table[time] < 0, "a time cannot be negative")
+        if not self.choices:
+            table = table.drop(columns="choice", errors="ignore")
+            if (first := next(iter(self.responses))) in table:
+                table[ANSWERED] = self.responses[first].is_answered(table[first])
+        table.attrs["responses"] = dict(self.responses)
+        return table
 
     def _with_derived(self, table: pd.DataFrame) -> pd.DataFrame:
         """Add the derived columns, each session's by the design that it had."""
@@ -230,6 +306,20 @@ class Task(ABC):
 def possible_choices(task: Task) -> list[str | None]:
     """Return every way that a trial can end. None is no response, unless that is a choice."""
     return [*task.choices] if task.withheld else [*task.choices, None]
+
+
+def response_code(task: Task, name: str, value: Any) -> int:
+    """Return the trigger code of a response. Each one's codes follow those of the one before."""
+    kinds = task.all_responses
+    n_before = sum(kinds[each].n_codes for each in list(kinds)[: list(kinds).index(name)])
+    return RESPONSE_CODES[n_before + kinds[name].code_index(value)]
+
+
+def response_times(task: Task, trial: Trial) -> dict[str | bool, float]:
+    """Return the times of a trial's responses, for `event_onsets`."""
+    columns: dict[str | bool, str] = {True: "response_time"}
+    columns.update(task.time_columns.items())
+    return {name: recorded(trial, column, np.nan) for name, column in columns.items()}
 
 
 def verdict(trial: Trial, choice: str | None) -> Text:

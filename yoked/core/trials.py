@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.core.table import RESPONSE_COLUMNS, SESSION_KEY, is_blank, is_scored
+from yoked.core.responses.discrete import Choice
+from yoked.core.responses.kind import Response, time_column
+from yoked.core.table import ANSWERED, RESPONSE_COLUMNS, SESSION_KEY, is_blank, is_scored
 from yoked.support.errors import YokedError
 
 Trial = Mapping[str, Any]
@@ -35,9 +37,17 @@ class Trials:
         Arrays of equal length, by name.
     choices
         The task's choices, which give `answer_index` and `choice_index` their meaning.
+    responses
+        The task's other responses, by column.
     """
 
-    def __init__(self, columns: Mapping[str, NDArray[Any]], choices: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        columns: Mapping[str, NDArray[Any]],
+        choices: Sequence[str] = (),
+        responses: Mapping[str, Response] | None = None,
+    ) -> None:
+        self.responses = dict(responses or {})
         self.columns = dict(columns)
         self.choices = tuple(choices)
 
@@ -45,7 +55,7 @@ class Trials:
     def from_table(cls, table: pd.DataFrame, choices: Sequence[str] = ()) -> "Trials":
         """Take a table's rows as they stand. Missing text becomes the empty string."""
         columns = {str(name): _as_array(column) for name, column in table.items()}
-        return cls(columns, choices or table.attrs.get("choices", ()))
+        return cls(columns, choices or table.attrs.get("choices", ()), table.attrs.get("responses"))
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -58,20 +68,34 @@ class Trials:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves out the cached properties, which would change the hash of a job's inputs.
+        if self.responses:
+            return Trials, (self.columns, self.choices, self.responses)
         return Trials, (self.columns, self.choices)
 
     def take(self, rows: slice | NDArray[Any]) -> "Trials":
         """Return some of the rows."""
-        return Trials({name: values[rows] for name, values in self.columns.items()}, self.choices)
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Trials(columns, self.choices, self.responses)
 
     def with_columns(self, **columns: NDArray[Any]) -> "Trials":
         """Return a copy with columns added or replaced."""
-        return Trials(self.columns | columns, self.choices)
+        return Trials(self.columns | columns, self.choices, self.responses)
 
     def with_responses(self, responses: "Responses") -> "Trials":
-        """Return a copy in which a model's responses replace the recorded ones."""
-        choice = np.array([*self.choices, ""])[responses.choice_index]
-        return self.with_columns(choice=choice, response_time=responses.times)
+        """Return a copy in which a model's responses replace the recorded ones.
+
+        A response that the model does not give is left blank.
+        """
+        columns, names = {}, list(self.all_responses) if self.responses else []
+        if self.choices or not self.responses:
+            columns["choice"] = np.array([*self.choices, ""])[responses.choice_index]
+        for name, kind in self.responses.items():
+            columns[name] = kind.blank(len(self))
+            columns[time_column(name, names)] = np.full(len(self), np.nan)
+        columns |= {"response_time": responses.times, **responses.columns}
+        if "choice" not in columns:
+            columns[ANSWERED] = self.responses[names[0]].is_answered(columns[names[0]])
+        return self.with_columns(**columns)
 
     def unanswered(self) -> "Trials":
         """Return a copy with no responses, which is what a model is given to answer."""
@@ -115,6 +139,12 @@ class Trials:
         return SessionKey(*(self[name][0].item() for name in SESSION_KEY))
 
     @cached_property
+    def all_responses(self) -> dict[str, Response]:
+        """Every response in order, with the choice first if there is one."""
+        first = {"choice": Choice(self.choices, target="answer")} if self.choices else {}
+        return {**first, **self.responses}
+
+    @cached_property
     def answer_index(self) -> NDArray[np.intp]:
         """Each right answer's place in `choices`, or `NO_CHOICE` where it is not known."""
         return self._index("answer")
@@ -140,13 +170,40 @@ class Trials:
         return index
 
 
-class Responses(NamedTuple):
-    """What a model did on each trial."""
-
+class _FirstResponse(NamedTuple):
     choice_index: NDArray[np.intp]
     """Places in the task's choices, or `NO_CHOICE`."""
     times: NDArray[np.float64]
     """Seconds from the opening of the response window; NaN for a model with no clock."""
+
+
+class Responses(_FirstResponse):
+    """What a model did on each trial. It unpacks as ``choice_index, times``.
+
+    `columns` holds any other responses, their times and their outcomes, by name.
+    """
+
+    columns: dict[str, NDArray[Any]] = {}  # noqa: RUF012
+
+    def __new__(
+        cls,
+        choice_index: NDArray[np.intp],
+        times: NDArray[np.float64],
+        columns: Mapping[str, NDArray[Any]] | None = None,
+    ) -> "Responses":
+        responses = super().__new__(cls, choice_index, times)
+        responses.columns = dict(columns or {})
+        return responses
+
+    @classmethod
+    def of(cls, **columns: NDArray[Any]) -> "Responses":
+        """Return responses with no choice and no clock, as in ``Responses.of(report_deg=...)``."""
+        return cls(*cls.blank(len(next(iter(columns.values())))), columns)
+
+    def take(self, rows: slice | NDArray[Any]) -> "Responses":
+        """Return those of some trials."""
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return Responses(self.choice_index[rows], self.times[rows], columns)
 
     @classmethod
     def blank(cls, n_trials: int) -> "Responses":
@@ -182,4 +239,6 @@ def to_table(sessions: Sequence[Trials]) -> pd.DataFrame:
         columns[name] = pd.Series(values, dtype="str").mask(values == "") if is_text else values
     table = pd.DataFrame(columns)
     table.attrs["choices"] = sessions[0].choices
+    if sessions[0].responses:
+        table.attrs["responses"] = sessions[0].responses
     return table

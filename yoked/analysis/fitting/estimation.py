@@ -10,7 +10,8 @@ from yoked.analysis.fitting import uncertainty
 from yoked.analysis.fitting.likelihood import SAME_OPTIMUM, Floats, Likelihood, counted_trials
 from yoked.core.folds import session_folds
 from yoked.core.jobs import Record
-from yoked.core.observer import SMALLEST_PROBABILITY, Observer
+from yoked.core.observer import Observer
+from yoked.core.responses.kind import SMALLEST_PROBABILITY
 from yoked.core.trials import Trials
 from yoked.support.seeds import derive_rng
 
@@ -72,7 +73,7 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
         }
         if held_out is not None:
             session = likelihood.sessions[index]
-            choices = Observer.log_likelihood(observer, session)[session.scored]
+            choices = observer.first_log_likelihood(session)[session.scored]
             row |= {
                 "held_out_log_likelihood": held_out[index, 0],
                 "n_held_out": len(choices),

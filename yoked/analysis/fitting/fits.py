@@ -149,7 +149,7 @@ class Fits:
                 )
         for fitted_to, where in missing.items():
             if where:
-                lacking = "a response" if fitted_to == "choice" else "a response time"
+                lacking = "a response time" if "time" in fitted_to.split("+") else "a response"
                 messages.append(
                     f"Not fitted to {fitted_to}: {first_of(where, 3)}. No included trial of the "
                     f"main phase has {lacking} there; check the exclusions and the data."

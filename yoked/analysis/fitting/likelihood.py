@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import OptimizeResult, minimize
 
 from yoked.core.declarations import Parameter
+from yoked.core.model import is_timed
 from yoked.core.observer import Observer
 from yoked.core.trials import Trials
 from yoked.support.errors import YokedError
@@ -39,7 +40,7 @@ def is_pooled(observer: Observer) -> bool:
 
 def counted_trials(observer: Observer, session: Trials) -> NDArray[np.bool_]:
     """Mark the trials whose responses are scored. The observer still sees all the others."""
-    if observer.fitted_to == "choice":
+    if not is_timed(observer):
         return session.scored
     return session.scored & np.isfinite(session["response_time"])
 

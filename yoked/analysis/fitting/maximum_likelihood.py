@@ -12,6 +12,7 @@ from yoked.analysis.fitting.fits import SUMMED_COLUMNS, Fits
 from yoked.analysis.fitting.likelihood import free_parameters
 from yoked.analysis.simulation.population import require_observers
 from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.model import is_timed, predicted_responses
 from yoked.core.observer import Observer
 from yoked.core.table import KEY, RESPONSE_COLUMNS, SESSION_KEY, is_included, require_columns
 from yoked.core.task import Task
@@ -88,7 +89,7 @@ def fit(
     items = [(candidates, sessions, options) for sessions in people]
     records = job_map(jobs)(fit_participant, items, label="Fitting")
     if not (rows := [row for record in records for row in record["rows"]]):
-        are_timed = all(each.fitted_to != "choice" for each in candidates)
+        are_timed = all(map(is_timed, candidates))
         needs = "a response time" if are_timed else "a response"
         raise YokedError(
             f"There is nothing to fit: no included trial of the main phase has {needs}."
@@ -112,14 +113,17 @@ def prepare_fits(
     """Return the observers, checked and suited to the task, and each participant's sessions."""
     candidates = _as_observers(observers)
     table = task.prepare(trials)
-    is_timed = any(observer.fitted_to != "choice" for observer in candidates)
-    require_columns(table.columns, ["choice", "response_time"] if is_timed else ["choice"], "A fit")
+    predicted = {name for observer in candidates for name in predicted_responses(observer)}
+    needed = [name for name in task.all_responses if name in predicted]
+    if any(map(is_timed, candidates)):
+        needed.append("response_time")
+    require_columns(table.columns, needed, "A fit")
     if all(observer.requires or observer.choices for observer in candidates):
         # Drop the text columns that no observer reads, which take most of a large table's memory.
-        read = {*KEY, *RESPONSE_COLUMNS, "phase", "excluded", *keep}
+        read = {*KEY, *RESPONSE_COLUMNS, *task.responses, "phase", "excluded", *keep}
         read.update(*(observer.requires for observer in candidates))
         table = table[[name for name in table if name in read or table[name].dtype != "str"]]
-    every = Trials.from_table(table, task.choices)
+    every = task.as_trials(table)
     candidates = [observer.checked(task, every) for observer in candidates]
     sessions = [every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows()]
     people = itertools.groupby(sessions, lambda session: session.key[:3])

@@ -7,7 +7,6 @@ from scipy.special import ndtri
 
 from yoked.analysis.fitting.likelihood import Floats, Likelihood
 from yoked.core.folds import NO_FOLD
-from yoked.core.observer import Observer
 
 _NEGLIGIBLE = 1e-6
 _ROUNDING_ERROR = 1e-8
@@ -143,7 +142,7 @@ def held_out_log_likelihood(likelihood: Likelihood, folds: Sequence[np.ndarray])
             session, (weights, each) = likelihood.sessions[index], counted[index]
             whole = choices = observer.log_likelihood(session)
             if observer.fitted_to != "choice":
-                choices = Observer.log_likelihood(observer, session)
+                choices = observer.first_log_likelihood(session)
             totals[index] += (weights * (each == fold)) @ whole, (each == fold) @ choices
     return totals
 

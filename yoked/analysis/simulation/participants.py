@@ -69,7 +69,7 @@ def simulate(
         for session in range(1, task.n_sessions + 1)
     ]
     records = job_map(jobs)(_simulate_job, items, label="Simulating")
-    sessions = (Trials(columns, task.choices) for columns in records)
+    sessions = (Trials(columns, task.choices, task.responses) for columns in records)
     return in_reading_order(to_table(sorted(sessions, key=lambda session: session.key)))
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from yoked.core.contracts import joint
 from yoked.core.contracts.promises import (
     MOST_STANDARD_ERRORS,
     N_SHORT_TRIALS,
@@ -19,8 +20,11 @@ from yoked.core.contracts.promises import (
 )
 from yoked.core.design import response_window_s
 from yoked.core.guards import is_built_in, overrides
-from yoked.core.model import Predictor
+from yoked.core.joint import predicted_kinds
+from yoked.core.model import Predictor, is_of_choices
+from yoked.core.outcomes import blank_outcome, to_answer
 from yoked.core.predictions import numeric_gradient
+from yoked.core.table import ANSWERED, is_answered
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials, to_table
 from yoked.support.errors import YokedError
@@ -53,12 +57,12 @@ def require_promises(observer: Predictor, task: Task, trials: Trials) -> None:
     """
     if is_built_in(observer) or not len(trials):
         return
-    is_answered = "choice" in trials and bool((trials["choice"] != "").any())
+    has_responses = bool(_n_answered(trials))
     declared = observer.parameters()
     free = [name for name, each in declared.items() if each.free]
     fields = getattr(observer, "__dataclass_fields__", ())
     held = repr([getattr(observer, name) for name in fields if name not in free])
-    design = (type(task), repr(task), is_answered, *trials.columns)
+    design = (type(task), repr(task), has_responses, *trials.columns)
     version = (type(observer), repr(declared), held, *design)
     # A staircase begins by asking about a trial or two, which prove little.
     n_passed = _n_trials_passed.get(version, 0)
@@ -68,9 +72,14 @@ def require_promises(observer: Predictor, task: Task, trials: Trials) -> None:
         _n_trials_passed[version] = len(trials)
 
 
+def _n_answered(trials: Trials) -> int:
+    has_responses = "choice" in trials or ANSWERED in trials
+    return int(is_answered(trials.columns).sum()) if has_responses else 0
+
+
 def _most_answered_session(trials: Trials) -> Trials:
     def fullness(rows: np.ndarray) -> tuple[int, int]:
-        return int((trials["choice"][rows] != "").sum()) if "choice" in trials else 0, len(rows)
+        return _n_answered(trials.take(rows)), len(rows)
 
     return trials.take(max(trials.session_rows(), key=fullness)[:_MOST_TRIALS])
 
@@ -102,10 +111,10 @@ class _ObserverChecks:
             not isinstance(self._given.requires, str),
             f'requires must be a tuple, with a comma: ("{self._given.requires}",).',
         )
-        require(
-            self._given.fitted_to in ("choice", "choice+time"),
-            'fitted_to must be "choice" or "choice+time".',
-        )
+        if self.task.responses:
+            predicted_kinds(self._given, Trials({}, self.task.choices, self.task.responses))
+        else:
+            require(is_of_choices(self._given), 'fitted_to must be "choice" or "choice+time".')
         return self._given.for_task(self.task)
 
     @cached_property
@@ -116,11 +125,12 @@ class _ObserverChecks:
             if self._trials is None
             else _most_answered_session(self._trials)
         )
-        if "choice" not in trials or (trials["choice"] == "").all():
-            trials = trials.unanswered()
+        trials = Trials(trials.columns, trials.choices, self.task.responses)
+        if not _n_answered(trials):
+            trials = to_answer(self.task, trials)
             self.observer.check_fits(self.task, trials)
             trials = trials.with_responses(
-                self.observer.sample(_copy(trials), np.random.default_rng(0))
+                self.observer.draw(self.task, _copy(trials), np.random.default_rng(0))
             )
         self.observer.check_fits(self.task, trials)
         return trials
@@ -133,6 +143,9 @@ class _ObserverChecks:
         return self.observer.predict(_copy(trials))
 
     def probabilities(self) -> None:
+        if not is_of_choices(self.observer):
+            joint.check_totals(self.observer, self._answered())
+            return
         trials, declared = self._session, self.observer.parameters()
         edges = [{name: edge} for name, each in declared.items() for edge in each.bounds]
         edges = [edge for edge in edges if np.isfinite(list(edge.values())).all()]
@@ -147,6 +160,9 @@ class _ObserverChecks:
             require(is_proper, f"Some probabilities are negative, NaN or do not sum to one{where}.")
 
     def repeatability(self) -> None:
+        if not is_of_choices(self.observer):
+            joint.check_repeatable(self.observer, self._answered())
+            return
         trials = _copy(self._session)
         first = self.observer.predict(trials).copy()
         for name, values in self._session.columns.items():
@@ -170,6 +186,10 @@ class _ObserverChecks:
                 _ObserverChecks(moved, self.task, self._session)._reads_only_the_past()
 
     def _reads_only_the_past(self) -> None:
+        if self.task.responses or blank_outcome(self.task):
+            joint.check_causal(self.observer, self._answered(), blank_outcome(self.task))
+        if not is_of_choices(self.observer):
+            return
         trials = self._session
         whole = self._predict(trials)
         answered = np.flatnonzero(trials.choice_index != NO_CHOICE)
@@ -243,6 +263,8 @@ class _ObserverChecks:
         return Trials.from_table(new[names]).columns
 
     def likelihood(self) -> None:
+        if not is_of_choices(self.observer):
+            return joint.check_likelihood(self.observer, self._answered())
         if self.observer.fitted_to != "choice":
             return self._likelihood_of_times()
         trials = self._answered()
@@ -278,6 +300,9 @@ class _ObserverChecks:
 
     def samples(self) -> None:
         if not overrides(self.observer, "sample"):
+            return
+        if not is_of_choices(self.observer):
+            joint.check_samples(self.observer, self._answered())
             return
         trials, rng = self._answered().unanswered(), np.random.default_rng(0)
         residuals, variance = np.zeros((2, len(trials), len(self.task.choices)))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from yoked.core.guards import describe_error
+from yoked.core.outcomes import to_answer
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.core.trials import Trials
@@ -85,4 +86,4 @@ def located(where: str) -> Iterator[None]:
 def short_session(task: Task, seed: int = 0) -> Trials:
     """Draw a short, unanswered session."""
     schedule = draw_schedule(task, seed=seed, participant="check", n_trials=N_SHORT_TRIALS)
-    return Trials.from_table(schedule, task.choices).unanswered()
+    return to_answer(task, task.as_trials(schedule))

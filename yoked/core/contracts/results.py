@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.guards import is_built_in
+from yoked.core.model import is_of_choices
 from yoked.core.trials import NO_CHOICE, Responses, Trials
 from yoked.support.errors import YokedError
 
@@ -93,7 +94,9 @@ def _numbers(observer: Any, result: Any, shape: tuple[int, ...], rule: str) -> N
     return numbers
 
 
-def _probabilities(observer: Any, trials: Trials, result: Any) -> NDArray[np.float64]:
+def _probabilities(observer: Any, trials: Trials, result: Any) -> Any:
+    if not is_of_choices(observer):
+        return result  # each kind of response checks its own part
     n_choices = len(trials.choices) or np.shape(result)[-1]
     rule = "predict must give a row a trial and a column a choice"
     numbers = _numbers(observer, result, (len(trials), n_choices), rule)
@@ -135,7 +138,10 @@ def _responses(observer: Any, trials: Trials, result: Any) -> Responses:
     if (is_faulty := (times < 0) | np.isinf(times)).any():
         row = int(is_faulty.argmax())
         refuse_trial(observer, trials, row, f"sample gives a response time of {times[row]:g} s")
-    responses = Responses(choices.astype(np.intp), times)
+    further = getattr(result, "columns", {})
+    if any(np.shape(values) != (len(trials),) for values in further.values()):
+        raise YokedError(f"The observer '{observer.name}' must sample one value a trial.")
+    responses = Responses(choices.astype(np.intp), times, further)
     if trials.choices:
         observer.predict(trials.with_responses(responses))  # refuses choices drawn from NaN
     return responses

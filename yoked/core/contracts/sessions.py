@@ -12,7 +12,8 @@ from yoked.core.contracts.promises import located, require
 from yoked.core.contracts.timelines import render_trial, require_color
 from yoked.core.events import Elements
 from yoked.core.fingerprints import Fingerprint, combine, project
-from yoked.core.guards import is_built_in
+from yoked.core.guards import is_built_in, overrides
+from yoked.core.outcomes import as_ended
 from yoked.core.schedule import draw_schedule
 from yoked.core.session import Stretch, run_session
 from yoked.core.task import Task
@@ -73,22 +74,27 @@ class SessionChecker:
         self, schedule: pd.DataFrame, choose: Callable[[Trial], Any], done: Sequence[Trial] = ()
     ) -> list[Trial]:
         """Return the trials after those done, with the values that a staircase gives them."""
-        responder = _Scripted(lambda trial: choose(trial) or self.task.withheld, done)
+        responder = _Scripted(self.task, lambda trial: choose(trial) or self.task.withheld, done)
         run_session(self.task, schedule, responder)
         return responder.trials[len(done) :]
 
-    def _wrong(self, trial: Trial) -> str:
-        return next(choice for choice in self.task.choices if choice != trial["answer"])
+    def _right(self, trial: Trial) -> str | None:
+        """Where nothing is right, the first choice stands for it."""
+        return trial.get("answer", next(iter(self.task.choices), None))
 
-    def _mostly_right(self, trial: Trial) -> str:
-        return trial["answer"] if trial["trial"] % 4 else self._wrong(trial)
+    def _wrong(self, trial: Trial) -> str | None:
+        return next((choice for choice in self.task.choices if choice != self._right(trial)), None)
+
+    def _mostly_right(self, trial: Trial) -> str | None:
+        return self._right(trial) if trial["trial"] % 4 else self._wrong(trial)
 
     def _check_staircase_extremes(self, schedule: pd.DataFrame) -> None:
-        steps = np.flatnonzero(schedule["phase"] == "staircase")
+        is_adaptive = overrides(self.task, "next_trial")
+        steps = np.flatnonzero((schedule["phase"] == "staircase") | is_adaptive)
         if not len(steps):
             return
         answers: dict[str, Callable[[Trial], Any]] = {
-            "right": lambda trial: trial["answer"],
+            "right": self._right,
             "wrong": self._wrong,
             "missing": lambda trial: None,
         }
@@ -152,8 +158,8 @@ class SessionChecker:
 class _Scripted:
     """A responder that chooses by a rule."""
 
-    def __init__(self, choose: Callable[[Trial], Any], done: Sequence[Trial]) -> None:
-        self.choose, self.done, self.trials = choose, done, list(done)
+    def __init__(self, task: Task, choose: Callable[[Trial], Any], done: Sequence[Trial]) -> None:
+        self.task, self.choose, self.done, self.trials = task, choose, done, list(done)
 
     @property
     def n_done(self) -> int:
@@ -166,7 +172,8 @@ class _Scripted:
         if row < len(self.done):
             return self.done[row]
         choice = self.choose(self.trials[row])
-        return {**self.trials[row], "choice": choice, "response_time": 0.5 if choice else None}
+        first = {"choice": choice, "response_time": 0.5 if choice else None}
+        return as_ended(self.task, {**self.trials[row], **first}, choice)
 
 
 def _values(trial: Trial, columns: Sequence[str]) -> str:

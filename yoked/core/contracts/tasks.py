@@ -113,17 +113,28 @@ class _TaskChecks:
             names = getattr(task, name)
             is_tuple = not isinstance(names, str) and all(isinstance(x, str) for x in names)
             require(is_tuple, f'{name} must be a tuple of strings, such as ("a",) or ("1", "2").')
-        require(len(set(task.choices)) == len(task.choices) > 1, "It needs two or more choices.")
+        if task.choices or not task.responses:
+            is_choice = len(set(task.choices)) == len(task.choices) > 1
+            require(is_choice, "It needs two or more choices.")
         require(task.withheld in (None, *task.choices), "withheld must be one of the choices.")
         require(min(task.n_sessions, task.n_cells) >= 1, "n_sessions and n_cells start at 1.")
         for table in self._schedules(task.n_cells):
             require(len(table), "The schedule has no trials.")
-            require("answer" in table, "The schedule has no column 'answer'.")
-            require(table["answer"].notna().all(), "Every trial needs an answer.")
+            if "answer" in table:
+                require(table["answer"].notna().all(), "Every trial needs an answer.")
 
     def keys(self) -> None:
         task = self.task
         pressed = [choice for choice in task.choices if choice != task.withheld]
+        for kind in task.responses.values():
+            require(kind.control, "Each response needs keys or the mouse.")
+        n_codes = sum(kind.n_codes for kind in task.all_responses.values())
+        require(
+            not task.responses or n_codes <= len(RESPONSE_CODES),
+            f"Its responses need {n_codes} trigger codes, and the lab has {len(RESPONSE_CODES)}.",
+        )
+        if not task.choices:
+            return
         require(
             task.choices.index(pressed[-1]) < len(RESPONSE_CODES),
             f"It has {len(task.choices)} choices, and the lab has trigger codes for "

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from yoked.core.contracts.promises import located, require
 from yoked.core.events import Elements, Event, Image, Sound, Stimulus, Text, event_onsets, is_still
+from yoked.core.outcomes import as_ended
 from yoked.core.task import Task, possible_choices
 from yoked.core.trials import Trial
 
@@ -28,9 +29,17 @@ def render_trial(
     """
     timeline = _events(task.timeline(trial), "timeline")
     endings = [
-        _events(task.feedback(trial, choice), "feedback") for choice in possible_choices(task)
+        _events(task.feedback(as_ended(task, trial, choice), choice), "feedback")
+        for choice in possible_choices(task)
     ]
-    require(sum(e.opens_response for e in timeline) == 1, "One event must open the response.")
+    names = list(task.all_responses)
+    opened = [event.opens_response for event in timeline if event.opens_response]
+    require(
+        [each if isinstance(each, str) else names[0] for each in opened] == names,
+        f"One event must open each response, in order: {', '.join(names)}."
+        if len(names) > 1
+        else "One event must open the response.",
+    )
     seconds: dict[int, float] = {}
     for ending in endings:
         require(not any(e.opens_response for e in ending), "Feedback cannot open the response.")

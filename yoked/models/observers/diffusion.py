@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from yoked.core.declarations import lapse_parameter, parameter
 from yoked.core.design import example_session, response_window_s
-from yoked.core.observer import SMALLEST_PROBABILITY, Observer, Probabilities
+from yoked.core.observer import Observer, Probabilities
+from yoked.core.responses.kind import SMALLEST_PROBABILITY
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.observers.evidence import ANY_SIZE, REMEDIES, EvidenceScale, reversed_evidence

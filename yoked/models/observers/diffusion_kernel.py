@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.observer import SMALLEST_PROBABILITY
+from yoked.core.responses.kind import SMALLEST_PROBABILITY
 from yoked.core.trials import NO_CHOICE
 from yoked.support.compiling import kernel
 

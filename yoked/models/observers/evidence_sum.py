@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.observer import SMALLEST_PROBABILITY
+from yoked.core.responses.kind import SMALLEST_PROBABILITY
 from yoked.core.trials import NO_CHOICE, Trials
 from yoked.models.observers.evidence_bins import bins_for
 from yoked.support.errors import YokedError

@@ -1,0 +1,1 @@
+"""The kinds of response that a trial can ask for."""
