@@ -69,6 +69,8 @@ class Observer(ABC):
     fitted_to: ClassVar[str] = "choice"
     """What its likelihood is of: ``choice``, ``choice+time``, or responses by name, as in
     ``choice+confidence`` or ``report_deg``. Each is ranked separately."""
+    folded: ClassVar[tuple[str, ...]] = ()
+    """The `quantities` that drop a sign. Noise alone lifts their mean, so reports give none."""
     remedies: ClassVar[Mapping[str, str]] = {}
     """What to do about each cause that `diagnose` can name."""
     parameters = _Parameters()
@@ -338,7 +340,7 @@ class Lapsing(Observer):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("requires", "choices", "fitted_to", "remedies", "__doc__"):
+        for name in ("requires", "choices", "fitted_to", "folded", "remedies", "__doc__"):
             vars(self)[name] = getattr(self.attentive, name)
 
     def __getattr__(self, name: str) -> Any:

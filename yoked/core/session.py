@@ -45,7 +45,7 @@ class Stretch(NamedTuple):
     def trials(self, limit: int | None = None) -> list[Trial]:
         """Return its trials, or the first `limit` of them."""
         rows = self.schedule.table.iloc[self.start : self.stop][:limit].to_dict("records")
-        return [{**row, **self.placed} for row in rows]  # type: ignore[dict-item]
+        return [{**row, **self.placed} for row in rows]
 
 
 class _Placer:

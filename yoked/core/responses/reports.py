@@ -50,7 +50,7 @@ class Report(Response):
         return self._at((bins + 1 - beyond.clip(0, 1)) / N_BINS)
 
     def _density(self, prediction: Any, reports: Floats) -> Floats:
-        density = prediction(reports) if callable(prediction) else None
+        density = prediction(reports) if callable(prediction) else np.nan
         if np.shape(density) != reports.shape:
             raise YokedError(
                 "For a report, predict must return a function that gives the density at each of "
