@@ -77,4 +77,5 @@ def test_tests_across_sessions_and_of_crossed_levels_pass():
 )
 def test_a_broken_schedule_is_not_simulated(schedule, message):
     with pytest.raises(yk.YokedError, match=f"'variant'.*{message}"):
-        yk.simulate(variant(schedule=schedule), Guessing())
+        contrast = yk.Contrast("cue", "valid", "invalid")  # a test of accuracy needs answers
+        yk.simulate(variant(schedule=schedule, contrast=contrast), Guessing())

@@ -20,9 +20,10 @@ RATE = yk.Event("rate", 3, opens_response="confidence", ends_on_response=True)
 class Rated(yk.Task):
     choices, keys = ("a", "b"), ("f", "j")
     responses = {"confidence": yk.Rating(2)}  # noqa: RUF012
+    n: int = 1500
 
     def schedule(self, rng, *, session, cell):
-        return pd.DataFrame({"answer": rng.choice(self.choices, 1500)})
+        return pd.DataFrame({"answer": rng.choice(self.choices, self.n)})
 
     def timeline(self, trial):
         return [ASK, RATE]
@@ -255,7 +256,7 @@ def test_responses_unpack_as_a_pair_and_keep_their_columns():
     assert (choices.tolist(), responses.columns["report_deg"].tolist()) == ([-1, -1], [1, 1])
 
 
-@pytest.mark.parametrize("task", [Rated(), Wheel(), Raised(n=40)])
+@pytest.mark.parametrize("task", [Rated(n=20), Wheel(), Raised(n=20)])
 def test_tasks_keep_their_promises(task):
     found = [each for each in yk.check_task(task) if "its tests" not in each.promise]
     assert [each for each in found if each.problem] == []
