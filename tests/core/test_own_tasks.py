@@ -76,6 +76,6 @@ def test_tests_across_sessions_and_of_crossed_levels_pass():
     ],
 )
 def test_a_broken_schedule_is_not_simulated(schedule, message):
+    contrast = yk.Contrast("cue", "valid", "invalid")  # a test of accuracy needs answers
     with pytest.raises(yk.YokedError, match=f"'variant'.*{message}"):
-        contrast = yk.Contrast("cue", "valid", "invalid")  # a test of accuracy needs answers
         yk.simulate(variant(schedule=schedule, contrast=contrast), Guessing())
