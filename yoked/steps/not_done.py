@@ -1,5 +1,6 @@
 """The report's list of the analyses that a study asks for and its data cannot support."""
 
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -21,5 +22,7 @@ class NotDone(Step[list[str]]):
         from yoked.report.page import Finding, Priority, Section
 
         text = "The task or study.toml asks for these analyses, and the methods leave them out."
-        findings = [Finding(each, priority=Priority.NOTICE) for each in result]
+        # Whatever follows an omission's first sentence is its reason or its remedy.
+        parts = (re.split(r"(?<=\.) (?=[A-Z])", each, maxsplit=1) for each in result)
+        findings = [Finding(first, "".join(rest), Priority.NOTICE) for first, *rest in parts]
         yield Section("Not done", [text], findings)

@@ -13,6 +13,7 @@ from yoked.steps.step import Step
 from yoked.steps.train import why_no_networks
 from yoked.study.folder import Study
 from yoked.study.observers import study_observers
+from yoked.study.own_networks import networks_to_train
 
 if TYPE_CHECKING:
     from yoked.report.page import Block, Section
@@ -93,4 +94,5 @@ def _levels(values: pd.Series) -> str:
 def _models(study: Study) -> pd.DataFrame:
     networks = [] if why_no_networks(study) else [study.settings.networks.network]
     rows = [(model.name, summary_of(model)) for model in [*study_observers(study), *networks]]
+    rows += [(each.name, each.summary) for each in networks_to_train(study)]
     return pd.DataFrame(rows, columns=["Model", "What it does"])

@@ -15,6 +15,7 @@ from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.folder import SETTINGS_FILE, Study
+from yoked.study.observers import study_observers
 from yoked.study.store import load_trials
 from yoked.support.errors import YokedError
 from yoked.support.progress import console
@@ -52,8 +53,11 @@ def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 
 def _demo(root: Path, jobs: JobMap | int) -> Path:
     has_eeg = all(map(find_spec, ("mne", "pybv")))
     sections: list[Section] = []
+    unfitted = []
     for part in _PARTS:
         cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
+        if part.observer not in [each.name for each in study_observers(cohort.study)]:
+            unfitted.append(f"The fitted observers do not include {part.observer}.")
         sections += [
             replace(section, part=f"{part.task.capitalize()} task")
             for section in Report(Analysis(cohort)).all_sections()
@@ -74,7 +78,7 @@ def _demo(root: Path, jobs: JobMap | int) -> Path:
     return write_page(
         root / "report.html",
         title="yoked demo",
-        provenance=provenance,
+        provenance=" ".join([provenance, *unfitted]),
         simulated=True,
         sections=sections,
         figures=root / "figures",

@@ -16,12 +16,14 @@ from yoked.analysis.simulation.population import draw_observers, require_partici
 from yoked.core.jobs import JobMap, job_map
 from yoked.core.model import Model
 from yoked.core.observer import Observer
+from yoked.steps.own_networks import train_own
 from yoked.steps.train import train_study, why_no_networks
 from yoked.study.cache import uncached
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.observers import study_observers
+from yoked.study.own_networks import networks_to_train
 from yoked.study.store import add_trials, refuse_case_clashes
 from yoked.support.errors import YokedError, require_extra
 from yoked.support.files import remove, write_text
@@ -107,6 +109,7 @@ def _adding_whole(study: Study) -> Iterator[Study]:
 
 def _known_name(study: Study, model: str) -> str:
     known = [*study.catalog.observers, study.settings.networks.network.name]
+    known += [each.name for each in networks_to_train(study)]
     if (name := spelled_as(known, model)) not in known:
         raise unknown_name("model", model, known)
     return name
@@ -129,6 +132,8 @@ def _models(
         )
     if values:
         raise YokedError("Networks take their settings from [networks] in study.toml, not --set.")
+    if own := [each for each in networks_to_train(study) if each.name == name]:
+        return train_own(study, own[0], jobs)
     if (networks := train_study(study, jobs)) is None:
         raise YokedError(why_no_networks(study))
     return networks
