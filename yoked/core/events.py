@@ -1,79 +1,19 @@
-"""A trial's timeline: events, and the few kinds of stimulus that they can show.
+"""A trial's timeline: events, which show and play stimuli."""
 
-Stimuli hold functions, not arrays, so a timeline costs nothing to build for those who need only
-its timing. Positions and sizes are in degrees of visual angle from the centre, y upwards.
-"""
-
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Color = tuple[float, float, float]
-"""Red, green and blue, each from 0 to 1."""
-
-WHITE: Color = (1.0, 1.0, 1.0)
-
-
-class Placement(NamedTuple):
-    """Where the elements of a field are during one update."""
-
-    positions_deg: NDArray[np.floating]
-    """Shape (elements, 2)."""
-    angles_deg: NDArray[np.floating]
-    """Of each element's long axis, anticlockwise from horizontal."""
-    depths: NDArray[np.floating] | None = None
-    """Where elements overlap, within a field or between fields, the higher value is on top."""
-
-
-@dataclass(frozen=True)
-class Elements:
-    """A field of identical bars or ellipses. ``place(k)`` gives the k-th update of the event."""
-
-    place: Callable[[int], Placement]
-    _: KW_ONLY
-    size_deg: tuple[float, float]
-    """Length and width."""
-    color: Color = WHITE
-    shape: Literal["bar", "ellipse"] = "bar"
-    period: float | None = None
-    """Seconds between updates; None for a still field."""
-    match_luminance: bool = False
-    """Fields that set this are dimmed to the darkest among them, from the rig's readings."""
-
-
-@dataclass(frozen=True)
-class Image:
-    """A picture. ``render(k)`` gives the k-th update: (rows, columns, 3) from 0 to 1, top first."""
-
-    render: Callable[[int], NDArray[np.floating]]
-    _: KW_ONLY
-    size_deg: tuple[float, float]
-    position_deg: tuple[float, float] = (0.0, 0.0)
-    period: float | None = None
-
-
-@dataclass(frozen=True)
-class Text:
-    """Words on the screen. A study can translate them by their English text."""
-
-    text: str
-    _: KW_ONLY
-    height_deg: float = 0.8
-    position_deg: tuple[float, float] = (0.0, 0.0)
-    color: Color = WHITE
-
-
-@dataclass(frozen=True)
-class Sound:
-    """A sound that starts with its event. ``render(rate_hz)`` gives mono samples within ±1."""
-
-    render: Callable[[int], NDArray[np.floating]]
-
-
-Stimulus = Elements | Image | Text | Sound
+from yoked.core.stimuli.images import Image as Image
+from yoked.core.stimuli.kind import WHITE as WHITE
+from yoked.core.stimuli.kind import Color as Color
+from yoked.core.stimuli.kind import Placement as Placement
+from yoked.core.stimuli.kind import Stimulus
+from yoked.core.stimuli.marks import FIXATION as FIXATION
+from yoked.core.stimuli.marks import Elements as Elements
+from yoked.core.stimuli.marks import Text as Text
+from yoked.core.stimuli.sounds import Sound as Sound
 
 
 @dataclass(frozen=True)
@@ -136,11 +76,4 @@ def event_onsets(
 
 def is_still(event: Event) -> bool:
     """Say whether an event is silent, and shows the same on every frame."""
-    return not any(isinstance(x, Sound) or getattr(x, "period", None) for x in event.stimuli)
-
-
-def _centre(update: int) -> Placement:
-    return Placement(np.zeros((1, 2)), np.zeros(1))
-
-
-FIXATION = Elements(_centre, size_deg=(0.2, 0.2), shape="ellipse")
+    return all(each.is_seen and not each.flicker_hz for each in event.stimuli)

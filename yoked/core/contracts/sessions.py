@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.contracts.promises import located, require
-from yoked.core.contracts.timelines import render_trial, require_color
-from yoked.core.events import Elements
+from yoked.core.contracts.timelines import render_trial
 from yoked.core.fingerprints import Fingerprint, combine, project
 from yoked.core.guards import is_built_in, overrides
 from yoked.core.outcomes import as_ended
 from yoked.core.schedule import draw_schedule
 from yoked.core.session import Stretch, run_session
+from yoked.core.stimuli.kind import require_color
 from yoked.core.task import Task
 from yoked.core.trials import Trial
 from yoked.support.progress import track
@@ -152,7 +152,7 @@ class SessionChecker:
                 np.array_equal([each for _, each in first], again) and durations[0] == durations[1],
                 "It is different each time. Draw from the trial's stimulus_seed.",
             )
-        return [each for stimulus, each in first if not isinstance(stimulus, Elements)]
+        return [each for stimulus, each in first if stimulus.is_recorded]
 
 
 class _Scripted:

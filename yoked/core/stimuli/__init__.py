@@ -1,0 +1,1 @@
+"""What an event can show or play. Each kind checks, measures and draws itself."""
