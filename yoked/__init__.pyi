@@ -27,6 +27,7 @@ from .core.responses.discrete import Choice as Choice
 from .core.responses.discrete import Rating as Rating
 from .core.responses.reports import Circular as Circular
 from .core.responses.reports import Continuous as Continuous
+from .core.schedule import block_columns as block_columns
 from .core.schedule import draw_schedule as draw_schedule
 from .core.stimuli.images import Image as Image
 from .core.stimuli.images import ImageFile as ImageFile
@@ -42,6 +43,7 @@ from .core.stimuli.sounds import SoundFile as SoundFile
 from .core.task import Axis as Axis
 from .core.task import Contrast as Contrast
 from .core.task import Task as Task
+from .core.task import require_design as require_design
 from .core.trials import Responses as Responses
 from .core.trials import Trial as Trial
 from .core.trials import Trials as Trials

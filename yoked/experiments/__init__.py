@@ -2,9 +2,10 @@
 
 from yoked.experiments.counting import Counting
 from yoked.experiments.flicker import Flicker
+from yoked.experiments.oddball import Oddball
 from yoked.experiments.orientation import Orientation
 from yoked.experiments.six_stimuli import SixStimuli
 from yoked.experiments.streams import Streams
 from yoked.experiments.tones import Tones
 
-__all__ = ["Counting", "Flicker", "Orientation", "SixStimuli", "Streams", "Tones"]
+__all__ = ["Counting", "Flicker", "Oddball", "Orientation", "SixStimuli", "Streams", "Tones"]
