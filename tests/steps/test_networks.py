@@ -6,6 +6,7 @@ import pytest
 
 import yoked as yk
 from yoked.analysis.networks.field_potential import band_effects, field_power
+from yoked.analysis.networks.section import circuit_section
 from yoked.core.jobs import LocalJobs
 from yoked.models import ConservativePrior
 from yoked.models.networks.participants import Networks
@@ -111,6 +112,7 @@ def test_the_report_shows_training_the_circuit_and_the_field_beside_the_eeg(tmp_
     for text in ("exploratory", "+2.00 dB in the simulated EEG", "-1.50 dB in the simulated EEG"):
         assert text in page.read_text()
     assert len(of_kind(found, FigureBlock)) == 3
+    assert found[0].findings == []
     assert len(read_tsv(cohort.results / "networks" / "twins.tsv")) == 3
     circuit = read_tsv(cohort.results / "networks" / "circuit.tsv")
     excitation = circuit[circuit["kind"] == "excitation"].groupby("stage")["index"].mean()
@@ -161,3 +163,19 @@ def test_a_field_potential_is_not_contrasted_on_what_the_networks_cannot_see(tmp
     assert "Nothing in their inputs tells 'likely' from 'rare'" in omission
     assert not list(step.sections(step.result))
     assert not (tmp_path / "results" / "networks" / "field_potential.tsv").exists()
+
+
+@pytest.mark.parametrize("ratio", [1.0, 2.5])
+def test_the_circuit_s_sentence_states_a_planted_ratio(ratio):
+    rows = [
+        (kind, stage, number, ratio if (kind, stage) == ("excitation", "trained") else 1.0)
+        for kind in ("excitation", "inhibition")
+        for stage in ("untrained", "trained")
+        for number in (1, 2)
+    ]
+    table = pd.DataFrame(rows, columns=["kind", "stage", "network", "within"]).assign(across=1.0)
+    table["index"] = (table["within"] - 1) / (table["within"] + 1)
+    [finding] = circuit_section(table).findings
+    assert f"excitation is {ratio:.2f} times" in finding.text
+    assert "inhibition is 1.00 times" in finding.text
+    assert finding.text.count("(1.00 before training)") == 2

@@ -23,8 +23,8 @@ _MULTIPLIER = u64(0x2360ED051FC65DA4), u64(0x4385DF649FCCF645)
 
 @njit(cache=True)
 def fill_energy(
-    energy: NDArray[f32],
-    seeds: NDArray[u64],
+    energy: NDArray[np.float32],
+    seeds: NDArray[np.uint64],
     first_updates: NDArray[np.int64],
     n_aligned: NDArray[np.int64],
     aligned_deg: NDArray[np.float64],
@@ -44,7 +44,7 @@ def fill_energy(
         of_aligned = -n_aligned[field] * np.cos(aligned_deg[field] * np.pi / 90)
         for update in range(energy.shape[1]):
             first = n_left + update * n_bars
-            scattered, total = words[first + n_aligned[field] : first + n_bars], 0
+            scattered, total = words[first + n_aligned[field] : first + n_bars], np.int64(0)
             for bar in range(len(scattered)):
                 share = f32(np.int32(scattered[bar] >> 8)) * f32(2.0**-24)
                 # Whole numbers add up alike in any order, so this loop can run on vectors.
@@ -63,7 +63,7 @@ def _vertical(share: Any) -> Any:
 
 
 @njit
-def _seeded(seed: NDArray[u64]) -> tuple[Wide, Wide]:
+def _seeded(seed: NDArray[np.uint64]) -> tuple[Wide, Wide]:
     """Return the state and the increment of ``np.random.PCG64(seed)``, for four or more numbers."""
     words = []
     for number in seed:

@@ -22,7 +22,7 @@ from yoked.support.seeds import derive_rng
 
 SETTLING_S = 0.5
 """A network idles this long before the epoch, so that its start-up is not in the baseline."""
-MOST_TRIALS = 300
+MOST_TRIALS = 150
 """Drawn from each session, since power varies little. Those in the contrast are measured."""
 _COURSE_STEP_S = 1 / 32
 

@@ -32,7 +32,8 @@ def training_section(networks: Networks, fits: pd.DataFrame) -> Section:
     ]
     findings = list(_unfitted(networks[0].name, fits))
     if networks.caution:
-        findings.append(Finding(networks.caution))
+        failure, _, advice = networks.caution.partition(". ")
+        findings.append(Finding(f"{failure}.", advice, Priority.NOTICE))
     if len(fits := fits[fits["matched"]] if len(fits) else fits):
         blocks.append(
             f"Each twin's {_fitted(fits)} were fitted to its participant's choices, and its "
@@ -104,8 +105,10 @@ def circuit_section(table: pd.DataFrame) -> Section:
     ]
     if not sizes:
         return Section("Network circuit", ["The units did not fall into two or more clusters."])
-    finding = (
-        f"In the networks, with units clustered by the answer they prefer, {' and '.join(sizes)}."
+    finding = Finding(
+        f"In the networks, with units clustered by the answer they prefer, {' and '.join(sizes)}.",
+        "This describes these few networks, with no test, and is no evidence about the brain.",
+        Priority.DETAIL,
     )
     return Section("Network circuit", [circuit_figure(indices)], [finding])
 

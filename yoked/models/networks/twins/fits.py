@@ -181,7 +181,8 @@ def _noise_that_was_shown(task: Task, network: Network, session: Trials) -> floa
     """Return 1 if the task's noise is part of a known stimulus, and 0 if it is the senses' own."""
     rows = np.tile(np.arange(len(session))[-10:], 2)
     evidence = network.with_noise(1).evidence(task, session.unanswered().take(rows))
-    return float(np.allclose(*np.split(evidence, 2), rtol=0, atol=1e-5))
+    first, second = np.split(evidence, 2)
+    return float(np.allclose(first, second, rtol=0, atol=1e-5))
 
 
 def _is_deaf(p: Array, choices: NDArray[np.intp], answers: NDArray[np.intp]) -> bool:
