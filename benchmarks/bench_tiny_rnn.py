@@ -92,7 +92,7 @@ class _Stacked:
         inputs = self.inputs[people]
         whose = torch.eye(len(inputs))[:, None].expand(-1, inputs.shape[1], -1)
         weights = Weights(*self.shared, torch.cat(self.offsets[people], dim=2))
-        return log_probabilities(weights, torch.cat([inputs[..., :-1], whose], dim=2))
+        return log_probabilities(weights, torch.cat([inputs, whose], dim=2))
 
     def update(self, people: slice) -> None:
         offsets = self.offsets[people]

@@ -143,7 +143,10 @@ def _sessions_with_scores(table: pd.DataFrame) -> pd.DataFrame:
     """Leave out excluded sessions, and put each person's together."""
     is_counted = pd.Series(is_scored(table), table.index)
     is_kept = is_counted.groupby([table["participant"], table["session"]]).transform("any")
-    return table[is_kept].sort_values(["participant", "session", "trial"], ignore_index=True)
+    key = ["participant", "session", "trial"]
+    rows = table.loc[is_kept, key].sort_values(key).index
+    # A large table is usually in order already, and is then not copied.
+    return (table if rows.equals(table.index) else table.loc[rows]).reset_index(drop=True)
 
 
 def _fold_job(job: FoldJob) -> Record:

@@ -32,6 +32,7 @@ class Batch(NamedTuple):
     """The sessions of one update."""
 
     people: slice
+    person: NDArray[np.intp]
     inputs: FloatArray
     is_first: NDArray[np.bool_]
     training: FloatArray
@@ -43,7 +44,8 @@ class Batch(NamedTuple):
     def run(self, weights: Weights) -> ForwardPass:
         """Run the networks through it."""
         own = weights._replace(offsets=weights.offsets[..., self.people])
-        return ForwardPass(own, self.inputs, self.is_first)
+        is_own = self.person == np.arange(self.people.start, self.people.stop)[:, None]
+        return ForwardPass(own, np.concatenate([self.inputs, is_own]), self.is_first)
 
 
 def fit_and_predict(job: FoldJob) -> FloatArray:
@@ -70,16 +72,16 @@ def make_batches(job: FoldJob, rng: np.random.Generator) -> Iterator[Batch]:
     for rows in map(slice, edges, edges[1:]):
         person = job.person[rows]
         people = slice(person[0], person[-1] + 1)
-        is_own = person == np.arange(people.start, people.stop)[:, None]
         is_chosen = job.targets[rows] == np.arange(job.n_choices)[:, None]
         is_aside = parts[rows] == np.arange(job.n_networks)[:, None, None]
         yield Batch(
             people,
-            np.concatenate([job.inputs[:, rows], is_own]),
+            person,
+            job.inputs[:, rows],
             job.is_first[rows],
             (is_chosen & ~is_aside).astype(np.float32),
             (is_chosen & is_aside).astype(np.float32),
-            (is_own.sum(axis=1) / n_own_trials[people]).astype(np.float32),
+            (np.bincount(person)[people] / n_own_trials[people]).astype(np.float32),
         )
 
 
