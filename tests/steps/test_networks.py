@@ -160,7 +160,7 @@ def test_a_rhythm_planted_in_a_network_s_input_is_found_in_its_band_and_level(tm
 def test_a_field_potential_is_not_contrasted_on_what_the_networks_cannot_see(tmp_path):
     step = FieldPotential(Analysis(Cohort.load(new_study(tmp_path, 2, expectation="none"))))
     [omission] = step.omissions()
-    assert "Nothing in their inputs tells 'likely' from 'rare'" in omission
+    assert "Nothing in their inputs clearly tells 'likely' from 'rare'" in omission
     assert not list(step.sections(step.result))
     assert not (tmp_path / "results" / "networks" / "field_potential.tsv").exists()
 

@@ -68,8 +68,8 @@ def field_power(
     expects = any(each.expectation == "tracked" and each.prior_gain for each in networks)
     if not is_seen(task, sessions, contrast, dt, expects=expects):
         return (
-            f"Nothing in their inputs tells '{contrast.level}' from '{contrast.versus}' in "
-            f"'{contrast.column}', so any difference would be chance."
+            f"Nothing in their inputs clearly tells '{contrast.level}' from '{contrast.versus}' in "
+            f"'{contrast.column}'."
         )
     items = [(task, t, s, contrast, settings, seed) for t, s in zip(twins, sessions, strict=True)]
     records = jobs(_session_power, items, label="Field potentials")
