@@ -58,7 +58,7 @@ _TERMS = (
     Term(
         "Held-out",
         "[Hh]eld.out",
-        "Said of choices that a model was not fitted to, so that it gains nothing by fitting noise.",
+        "Said of choices that a model was not fitted to, so it gains nothing by fitting noise.",
     ),
     Term(
         "Protected exceedance",
