@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from yoked.analysis.comparison.settings import CompareSettings
 from yoked.core.model import TwinSource
 from yoked.steps.fit import Fit
+from yoked.steps.own_twins import OwnTwins
 from yoked.steps.step import Step
 from yoked.steps.twins import Twins
 from yoked.study.folder import Study
@@ -23,14 +24,15 @@ class Compare(Step["Comparison"]):
 
     name = command = "compare"
     settings_type = CompareSettings
-    rests_on = (*Fit.rests_on, *Twins.rests_on)
+    rests_on = (*Fit.rests_on, *OwnTwins.rests_on)
     writes = ("comparison*.tsv", TWIN_TRIALS)
 
     def run(self) -> "Comparison | None":
         from yoked.analysis.comparison.compare import compare
         from yoked.analysis.simulation.saving import save_twins
 
-        results = (self.analysis[Fit], self.analysis[Twins])
+        own = self.analysis[OwnTwins] or {}
+        results = (self.analysis[Fit], self.analysis[Twins], *own.values())
         models = [result for result in results if result is not None]
         if not models:
             return None

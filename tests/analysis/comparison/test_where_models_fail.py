@@ -200,6 +200,13 @@ def test_one_participant_gets_numbers_and_no_verdict():
     assert "at least two participants" in only.caution
 
 
+def test_the_headline_says_when_some_people_have_no_twin():
+    people = yk.simulate(TASK, Linear(), n_participants=3, seed=1)
+    twins = yk.replay(TASK, Linear(), people.query("participant != 'sim001'"))
+    headline = findings(yk.compare(TASK, people, twins), "people")[0]
+    assert headline.caution.endswith("Not everybody has a twin of linear.")
+
+
 def test_people_who_differ_in_opposite_ways_give_no_claim_of_a_match():
     opposite = [Linear(0.1, 0.1, 0.2), Linear(0.1, 0.1, -0.2)]
     last = findings(compared(opposite, Linear(0.1, 0.1)), "people")[-1]

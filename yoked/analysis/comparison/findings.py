@@ -69,6 +69,8 @@ def _headline(comparison: Comparison, who: str) -> Iterator[Finding]:
     cautions = ["A fitted twin has seen these choices, so a match counts for less than a miss."]
     if not is_tested.all():
         cautions.append("A test needs at least two participants.")
+    if fewer := list(twins.index[twins["n_participants"] < rows["n_participants"].iloc[0]]):
+        cautions.append(f"Not everybody has a twin of {in_words(fewer)}.")
     if helped := [name for name in twins.index if name in comparison.one_step_ahead]:
         cautions.append(f"The participant's own history was given to {in_words(helped)}.")
     yield Finding(
@@ -98,9 +100,12 @@ def _other_failures(comparison: Comparison, who: str) -> Iterator[Finding]:
         f"{_CHECKS[str(measure)]} ({in_words(rows['source'].unique())})"
         for measure, rows in misses.groupby("measure")
     ]
+    caution = "This says where a model fails on average, and not why; those not named may fail too."
+    if "response_time" in set(misses["measure"]):
+        caution += " Times count even for a model that was not fitted to them."
     yield Finding(
         f"Twins clearly differed from the {who} in {' and in '.join(failures)}.",
-        "This says where a model fails on average, and not why; those not named may fail too.",
+        caution,
         Priority.RESULT,
     )
 
