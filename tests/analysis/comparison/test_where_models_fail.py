@@ -193,6 +193,9 @@ def test_a_model_that_offers_probabilities_is_measured_by_them():
     assert result.overview().loc["network", "accuracy"] == pytest.approx(0.7)
     assert not result.drawn
 
+    Network.probabilities = lambda self, task, trials, rng: Lucky().predict(trials)
+    assert compared(Linear(), Network(), n_participants=1).drawn == ("network",)
+
 
 def test_one_participant_gets_numbers_and_no_verdict():
     (only,) = findings(compared(Linear(), [Linear(), Lucky()], n_participants=1), "people")

@@ -1,5 +1,6 @@
 """Models yoked to the trials that people faced."""
 
+import inspect
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
@@ -222,8 +223,7 @@ def _replay_job(item: _Replay) -> Record:
             draw, probabilities, borrowed = yoke_observer(model, task, session, outcomes)
         else:
             draw, borrowed = partial(model.respond, task, unanswered), ()
-            predict = getattr(model, "probabilities", None)
-            probabilities = predict(task, unanswered) if predict else None
+            probabilities = _probabilities(model, task, unanswered)
         responses, has_clock = [], False
         for number in range(item.n_repeats) if instance is None else [instance]:
             responses.append(draw(derive_rng(item.seed, *who, "replay", model.name, number)))
@@ -237,3 +237,14 @@ def _replay_job(item: _Replay) -> Record:
         if probabilities is not None:
             record[f"probabilities_{place}"] = np.asarray(probabilities, np.float32)
     return record
+
+
+def _probabilities(model: Model, task: Task, trials: Trials) -> NDArray[np.float64] | None:
+    """Ask a model that offers ``probabilities(task, trials)``.
+
+    A method of that name which needs more, as a feedback network's does, is something else.
+    """
+    method = getattr(model, "probabilities", None)
+    if callable(method) and list(inspect.signature(method).parameters) == ["task", "trials"]:
+        return method(task, trials)
+    return None
