@@ -193,11 +193,21 @@ def test_a_model_that_offers_probabilities_is_measured_by_them():
     assert result.overview().loc["network", "accuracy"] == pytest.approx(0.7)
     assert not result.drawn
 
+    Network.probabilities = lambda self, task, trials, rng: Lucky().predict(trials)
+    assert compared(Linear(), Network(), n_participants=1).drawn == ("network",)
+
 
 def test_one_participant_gets_numbers_and_no_verdict():
     (only,) = findings(compared(Linear(), [Linear(), Lucky()], n_participants=1), "people")
     assert "differ" not in only.text
     assert "at least two participants" in only.caution
+
+
+def test_the_headline_says_when_some_people_have_no_twin():
+    people = yk.simulate(TASK, Linear(), n_participants=3, seed=1)
+    twins = yk.replay(TASK, Linear(), people.query("participant != 'sim001'"))
+    headline = findings(yk.compare(TASK, people, twins), "people")[0]
+    assert headline.caution.endswith("Not everybody has a twin of linear.")
 
 
 def test_people_who_differ_in_opposite_ways_give_no_claim_of_a_match():

@@ -22,7 +22,7 @@ from yoked.support.seeds import derive_rng
 
 SETTLING_S = 0.5
 """A network idles this long before the epoch, so that its start-up is not in the baseline."""
-MOST_TRIALS = 300
+MOST_TRIALS = 150
 """Drawn from each session, since power varies little. Those in the contrast are measured."""
 _COURSE_STEP_S = 1 / 32
 
@@ -68,8 +68,8 @@ def field_power(
     expects = any(each.expectation == "tracked" and each.prior_gain for each in networks)
     if not is_seen(task, sessions, contrast, dt, expects=expects):
         return (
-            f"Nothing in their inputs tells '{contrast.level}' from '{contrast.versus}' in "
-            f"'{contrast.column}', so any difference would be chance."
+            f"Nothing in their inputs clearly tells '{contrast.level}' from '{contrast.versus}' in "
+            f"'{contrast.column}'."
         )
     items = [(task, t, s, contrast, settings, seed) for t, s in zip(twins, sessions, strict=True)]
     records = jobs(_session_power, items, label="Field potentials")
