@@ -1,5 +1,7 @@
 """The tasks that come with yoked, one a file."""
 
+from yoked.experiments.color_wheel import ColorWheel
+from yoked.experiments.confidence import Confidence
 from yoked.experiments.counting import Counting
 from yoked.experiments.flicker import Flicker
 from yoked.experiments.oddball import Oddball
@@ -8,4 +10,14 @@ from yoked.experiments.six_stimuli import SixStimuli
 from yoked.experiments.streams import Streams
 from yoked.experiments.tones import Tones
 
-__all__ = ["Counting", "Flicker", "Oddball", "Orientation", "SixStimuli", "Streams", "Tones"]
+__all__ = [
+    "ColorWheel",
+    "Confidence",
+    "Counting",
+    "Flicker",
+    "Oddball",
+    "Orientation",
+    "SixStimuli",
+    "Streams",
+    "Tones",
+]

@@ -4,8 +4,12 @@ from .networks.own.family import OwnNetwork as OwnNetwork
 from .networks.rate.family import RateNetwork as RateNetwork
 from .networks.relu.dynamics import ReluDynamics as ReluDynamics
 from .networks.relu.family import ReluNetwork as ReluNetwork
+from .observers.detection import MetaDetection as MetaDetection
+from .observers.detection import SignalDetection as SignalDetection
 from .observers.diffusion import Diffusion as Diffusion
 from .observers.guessing import Guessing as Guessing
+from .observers.mixture import Mixture as Mixture
+from .observers.mixture import Swap as Swap
 from .observers.priors import ConservativePrior as ConservativePrior
 from .observers.priors import FixedCriterion as FixedCriterion
 from .observers.priors import LearnedPrior as LearnedPrior
