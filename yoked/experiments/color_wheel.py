@@ -100,11 +100,11 @@ class ColorWheel(yk.Task):
             ),
         ]
 
-    def _square(self, place_deg: float, color: NDArray[np.float64]) -> yk.Elements:
-        angle = np.radians(place_deg)
-        position = self.eccentricity_deg * np.array([[np.cos(angle), np.sin(angle)]])
-        return yk.Elements(
-            lambda update: yk.Placement(position, np.zeros(1)),
-            size_deg=(self.square_deg, self.square_deg),
-            color=tuple(color.tolist()),
+    def _square(self, place_deg: float, color: NDArray[np.float64]) -> yk.Shape:
+        at = self.eccentricity_deg * np.exp(1j * np.radians(place_deg))
+        return yk.Shape(
+            "rectangle",
+            size_deg=self.square_deg,
+            color=tuple(color),
+            position_deg=(at.real, at.imag),
         )

@@ -28,6 +28,7 @@ class Confidence(yk.Task):
     n_repeats: int = yk.setting(10, "Trials of each SOA and orientation in a block.")
     n_practice: int = yk.setting(8, "Practice trials, at the longest SOA and with feedback.")
     size_deg: float = yk.setting(3.0, "Width of the grating and the mask.")
+    grating_contrast: float = yk.setting(0.2, "Michelson contrast of the grating.")
     mask_s: float = yk.setting(0.5, "Duration of the mask.")
     deadline_s: float = yk.setting(5.0, "Time for each answer.")
 
@@ -62,12 +63,12 @@ class Confidence(yk.Task):
         return pd.DataFrame(rows, columns=["block", "phase", "soa_s", "answer"])
 
     def timeline(self, trial: yk.Trial) -> Sequence[yk.Event]:
-        stripes = np.sin(np.linspace(0, 6 * np.pi, 96))[:, None, None] * np.ones((96, 96, 3))
-        turned = stripes.swapaxes(0, 1)
-        shown = stripes if trial["answer"] == "horizontal" else turned
-        size = (self.size_deg, self.size_deg)
-        grating = yk.Image(lambda update: 0.5 + 0.1 * shown, size_deg=size)
-        mask = yk.Image(lambda update: 1.0 * (stripes * turned > 0), size_deg=size)
+        size, angle = (self.size_deg, self.size_deg), 90 * self.choices.index(trial["answer"])
+        grating = yk.Grating(
+            1.0, contrast=self.grating_contrast, size_deg=size, orientation_deg=angle
+        )
+        seed = int(np.nan_to_num(trial.get("stimulus_seed", 0)))  # imported trials have none
+        mask = yk.Noise(seed, contrast=0.8, size_deg=size, check_deg=0.5, distribution="binary")
         ask = yk.Text("Horizontal or vertical?")
         rate = yk.Text("How sure? 1 (guessing) to 5 (certain)")
         return [

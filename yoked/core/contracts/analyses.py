@@ -51,8 +51,9 @@ def _main_trials(task: Task, number: int) -> pd.DataFrame:
         for session in range(1, task.n_sessions + 1)
     )
     table, rng = pd.concat(sessions, ignore_index=True), np.random.default_rng(number)
-    choices, times = rng.choice(task.choices, len(table)), rng.uniform(0.2, 1.5, len(table))
-    table = task.prepare(table.assign(choice=choices, response_time=times), any_range=True)
+    made_up = {name: rng.choice(x.examples, len(table)) for name, x in task.all_responses.items()}
+    times = {name: rng.uniform(0.2, 1.5, len(table)) for name in task.time_columns.values()}
+    table = task.prepare(table.assign(**made_up, **times), any_range=True)
     main = table[table["phase"] == "main"]
     require(len(main), "The schedule has no trial of the main phase.")
     return main
