@@ -1,22 +1,29 @@
 """Models yoked to the trials that people faced."""
 
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.analysis.simulation.outcomes import Outcomes, outcomes_of, yoke_observer
+from yoked.analysis.simulation.outcomes import (
+    Outcomes,
+    outcomes_of,
+    own_columns,
+    with_earned,
+    yoke_observer,
+)
 from yoked.analysis.simulation.participants import as_models
 from yoked.core.guards import overrides
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model, Twin, TwinSource, twins_of
 from yoked.core.observer import Observer
-from yoked.core.table import in_reading_order, require_one_record_a_session
+from yoked.core.outcomes import blank_outcome, to_answer
+from yoked.core.table import ANSWERED, in_reading_order, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.support.errors import YokedError
@@ -40,6 +47,8 @@ class TwinRun(NamedTuple):
     """Trials by choices. None for a model that can only be drawn from."""
     borrowed: str = ""
     """The columns for which it was given the person's history, and so answered one step ahead."""
+    columns: Mapping[str, NDArray[Any]] = {}
+    """Its further responses, their times and its outcomes, as far as it has them."""
 
 
 TwinRuns = dict[str, list[TwinRun]]
@@ -81,9 +90,9 @@ def replay(
     -------
     DataFrame
         A trial table of twins: the person's `participant` and stimuli, and the model's `source`,
-        `instance` and responses. Where a twin knows its choice probabilities, they are in
-        ``p_choose_<choice>``. Where it read an outcome of the person's choices, such as a reward,
-        `one_step_ahead` names that column.
+        `instance`, responses and outcomes, which are blank where it has none. Where a twin knows
+        its choice probabilities, they are in ``p_choose_<choice>``. Where it read an outcome of
+        the person's choices, such as a reward, `one_step_ahead` names that column.
 
     Examples
     --------
@@ -109,7 +118,10 @@ def replay(
     replayed = faced.assign(
         source=pd.array(sources, "str").take(run_of_trial), **response_columns(task, runs)
     )
-    if earned := outcomes_of(task, Trials.from_table(table, task.choices)).derived:
+    if not task.choices:
+        name, kind = next(iter(task.responses.items()))
+        replayed[ANSWERED] = kind.is_answered(replayed[name])
+    if earned := outcomes_of(task, task.as_trials(table)).derived:
         parts = replayed.groupby(run_of_trial)
         derived = pd.concat(pd.DataFrame(dict(task.derive(p)), p.index) for _, p in parts)
         replayed[list(earned)] = derived[list(earned)]
@@ -128,6 +140,15 @@ def response_columns(task: Task, runs: Sequence[TwinRun]) -> pd.DataFrame:
             "response_time": np.concatenate(times),
         }
     )
+    if not task.choices:
+        del table["choice"]
+    blanks = to_answer(task, Trials({"trial": np.arange(max(lengths))}, task.choices))
+    for name in own_columns(task):
+        values = np.concatenate(
+            [run.columns.get(name, blanks[name][: len(run.rows)]) for run in runs]
+        )
+        is_text = values.dtype.kind == "U"
+        table[name] = pd.Series(values, dtype="str").mask(values == "") if is_text else values
     if any(run.probabilities is not None for run in runs):
         table[probability_columns(task)] = np.concatenate(
             [
@@ -167,12 +188,13 @@ def twin_responses(
 ) -> TwinRuns:
     """Do as `replay` on a prepared table, but return only the twins' responses.
 
-    Repeats tell nothing more of a twin that has probabilities and no clock, so they can be spared.
+    Repeats tell nothing more of a twin that only chooses, with known probabilities, so they can
+    be spared.
     """
     if not 1 <= n_repeats <= MOST_REPEATS:
         raise YokedError(f"n_repeats must be from 1 to {MOST_REPEATS:,}, not {n_repeats:,}.")
     require_one_record_a_session(table)
-    sources, every = as_models(models, (Model, TwinSource)), Trials.from_table(table, task.choices)
+    sources, every = as_models(models, (Model, TwinSource)), task.as_trials(table)
     # A prepared table is in order, so each session can be a view of it.
     sessions = [(rows, every.take(slice(rows[0], rows[-1] + 1))) for rows in every.session_rows()]
     offers = [
@@ -190,13 +212,20 @@ def twin_responses(
         raise YokedError("None of these participants has a model. Fit these very trials first.")
     records = job_map(jobs)(_replay_job, items, label="Replaying")
     runs: TwinRuns = {}
+    further = own_columns(task)
     for rows, item, record in zip(session_rows, items, records, strict=True):
         for place, twin in enumerate(item.twins):
             times, known = record.get(f"times_{place}"), record.get(f"probabilities_{place}")
             for repeat, choices in enumerate(record[f"choices_{place}"]):
                 instance = repeat if twin.instance is None else twin.instance
                 timed = None if times is None else times[repeat]
-                run = TwinRun(instance, rows, choices, timed, known, record["borrowed"][place])
+                columns = {
+                    name: record[key][repeat]
+                    for number, name in enumerate(further)
+                    if (key := f"column_{number}_{place}") in record
+                }
+                borrowed = record["borrowed"][place]
+                run = TwinRun(instance, rows, choices, timed, known, borrowed, columns)
                 runs.setdefault(twin.model.name, []).append(run)
     return {name: sorted(runs[name], key=lambda run: run.instance) for name in sorted(runs)}
 
@@ -213,10 +242,10 @@ def _distinct(offered: Iterable[Twin]) -> list[Twin]:
 
 
 def _replay_job(item: _Replay) -> Record:
-    task, session, unanswered = item.task, item.session, item.session.unanswered()
+    task, session, unanswered = item.task, item.session, to_answer(item.task, item.session)
     who = (session.key.participant, session.key.session)
     has_observers = any(isinstance(twin.model, Observer) for twin in item.twins)
-    outcomes = outcomes_of(task, session) if has_observers else Outcomes()
+    outcomes = outcomes_of(task, session) if has_observers or blank_outcome(task) else Outcomes()
     record: Record = {"borrowed": []}
     for place, (model, instance) in enumerate(item.twins):
         if isinstance(model, Observer) and not overrides(model, "respond"):
@@ -226,14 +255,20 @@ def _replay_job(item: _Replay) -> Record:
             probabilities = _probabilities(model, task, unanswered)
         responses, has_clock = [], False
         for number in range(item.n_repeats) if instance is None else [instance]:
-            responses.append(draw(derive_rng(item.seed, *who, "replay", model.name, number)))
+            drawn = draw(derive_rng(item.seed, *who, "replay", model.name, number))
+            is_earning = outcomes.earned and not borrowed
+            responses.append(with_earned(task, session, drawn) if is_earning else drawn)
             has_clock = has_clock or not np.isnan(responses[-1].times).all()
-            if probabilities is not None and not has_clock and not item.repeats_exact_twins:
+            is_exact = probabilities is not None and not has_clock and not responses[-1].columns
+            if is_exact and not item.repeats_exact_twins:
                 break
         record["borrowed"].append(", ".join(borrowed))
         record[f"choices_{place}"] = np.array([each.choice_index for each in responses], np.int16)
         if has_clock:
             record[f"times_{place}"] = np.array([each.times for each in responses])
+        for number, name in enumerate(own_columns(task)):
+            if all(name in each.columns for each in responses):
+                record[f"column_{number}_{place}"] = np.array([x.columns[name] for x in responses])
         if probabilities is not None:
             record[f"probabilities_{place}"] = np.asarray(probabilities, np.float32)
     return record

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from yoked.analysis.simulation.outcomes import own_columns
 from yoked.analysis.simulation.replaying import (
     ONE_STEP_AHEAD,
     TwinRuns,
@@ -37,7 +38,8 @@ def save_twins(path: Path, task: Task, people: pd.DataFrame, twins: TwinRuns) ->
 
 def _parts(task: Task, keys: pd.DataFrame, twins: TwinRuns) -> Iterator[pd.DataFrame]:
     """Yield the table a few sessions at a time, since all of it may not fit in memory."""
-    names = ["source", "instance", *_KEY, "choice", "response_time", *probability_columns(task)]
+    responses = [*(["choice"] if task.choices else []), "response_time", *own_columns(task)]
+    names = ["source", "instance", *_KEY, *responses, *probability_columns(task)]
     if any(run.borrowed for runs in twins.values() for run in runs):
         names.append(ONE_STEP_AHEAD)
     for source, runs in twins.items():
@@ -45,5 +47,5 @@ def _parts(task: Task, keys: pd.DataFrame, twins: TwinRuns) -> Iterator[pd.DataF
         for start in range(0, len(runs), step):
             some = runs[start : start + step]
             faced = keys.take(np.concatenate([run.rows for run in some])).reset_index(drop=True)
-            responses = response_columns(task, some).round(_DECIMALS)
-            yield faced.join(responses).assign(source=source).reindex(columns=names)
+            done = response_columns(task, some).round(_DECIMALS)
+            yield faced.join(done).assign(source=source).reindex(columns=names)
