@@ -19,6 +19,7 @@ from yoked.lab.devices.speaker import Speaker
 from yoked.lab.devices.stage import description_problem, open_window, size_problem
 from yoked.lab.findings import Finding, judged
 from yoked.lab.plan import Plan
+from yoked.lab.scenes.contrast import calibration_problem, contrast_problem, describe_contrast
 from yoked.lab.scenes.layers import make_canvas
 from yoked.lab.scenes.loudness import REFERENCE_HZ
 from yoked.lab.scenes.luminance import describe_match
@@ -131,6 +132,10 @@ def _task(plan: Plan) -> Iterator[Finding]:
         shown = ", ".join(f"{x['levels']} at {x['cd_m2']:.3g} cd/m2" for x in match["colors"])
         problem = "Not matched. Measure 'yoked check --photometer', and fill in [luminance]."
         yield judged("Luminance", None if shown else problem, f"Matched: {shown}.", at_worst="warn")
+    if scale := describe_contrast(rig, needs):
+        passed = f"Linear up to {scale['highest']:.1%}, round {scale['background_cd_m2']} cd/m2."
+        unshown = calibration_problem(rig, needs) or contrast_problem(rig, needs)
+        yield judged("Contrast", unshown, passed)
     if problem := description_problem(rig):
         yield Finding("fail", "Geometry", problem)
 

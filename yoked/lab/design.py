@@ -4,12 +4,15 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from yoked.core.events import Elements, Event, Image, Sound, Text
+from yoked.core.contracts.sessions import probe_schedules
+from yoked.core.events import Event
 from yoked.core.fingerprints import is_same
+from yoked.core.guards import is_built_in
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.lab.journal import plain
@@ -20,16 +23,10 @@ from yoked.support.stored_fields import stored_fields
 STIMULI_FIELD = "stimuli_fingerprint"
 _SETTINGS_THAT_SHAPE_DATA = ("anticipation_s", "level_db_spl", "equal_loudness")
 # Stored journals hold hashes of these. Never add to them: a later field enters where it is set.
-_HASHED_FIELDS: dict[type, tuple[str, ...]] = {
-    Event: (
-        *("name", "duration", "stimuli", "trigger"),
-        *("opens_response", "ends_on_response", "locks_eeg"),
-    ),
-    Elements: ("size_deg", "color", "shape", "period", "match_luminance"),
-    Image: ("size_deg", "position_deg", "period"),
-    Text: ("text", "height_deg", "position_deg", "color"),
-    Sound: (),
-}
+_EVENT_FIELDS = (
+    *("name", "duration", "stimuli", "trigger"),
+    *("opens_response", "ends_on_response", "locks_eeg"),
+)
 
 
 def describe_design(
@@ -53,6 +50,8 @@ def describe_design(
         # An edit to a task's code changes no setting, but shows in what the code makes.
         "probe_hash": _hash([schedule_hash(probe), _declared(events), keys, task.background]),
     }
+    if files := _file_hashes(task):
+        design["files"] = files
     return plain(design) | {"design_hash": _hash(design)}
 
 
@@ -75,14 +74,41 @@ def design_changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
     )
     changed = [name for name in old | new if old.get(name) != new.get(name)]
     lines = [f"{name} was {old.get(name)} and is now {new.get(name)}" for name in changed]
+    was, is_now = before.get("files", {}), now.get("files", {})
+    if edited := [name for name in is_now if was.get(name, is_now[name]) != is_now[name]]:
+        more = f" and {len(edited) - 3} more" if len(edited) > 3 else ""
+        lines.append(f"the content of {', '.join(edited[:3])}{more} is not what it was")
     return lines or ["the task's code gives other trials, events or keys"]
+
+
+def _file_hashes(task: Task) -> dict[str, str | None]:
+    """Hash each file that the sessions' stimuli name. Analysis goes on where they are missing."""
+    if is_built_in(task):
+        return {}
+    files: dict[str, Path] = {}
+    for schedule in probe_schedules(task).values():
+        for trial in schedule.to_dict("records"):
+            for event in trial_events(task, trial):
+                for stimulus in event.stimuli:
+                    files |= stimulus.files
+    return {name: _file_hash(files[name]) for name in sorted(files)}
+
+
+def _file_hash(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    except OSError:
+        return None
 
 
 def _declared(value: Any) -> Any:
     """Return what events and stimuli declare, leaving out their functions."""
     if dataclasses.is_dataclass(value):
         fields = stored_fields(value, _hashed_fields(type(value)))
-        return {name: _declared(each) for name, each in fields.items() if not callable(each)}
+        unhashed = getattr(value, "unhashed_fields", ())
+        kept = [name for name, each in fields.items() if not (callable(each) or name in unhashed)]
+        return {name: _declared(fields[name]) for name in kept}
     if isinstance(value, list | tuple):
         return [_declared(each) for each in value]
     return round(value, 8) if isinstance(value, float) else value
@@ -90,10 +116,11 @@ def _declared(value: Any) -> Any:
 
 def _hashed_fields(kind: type) -> list[str]:
     """A user's own subclass keeps the fields that it adds."""
-    ours = next((base for base in kind.__mro__ if base in _HASHED_FIELDS), object)
+    declaring = (base for base in kind.__mro__ if base is Event or "hashed_fields" in vars(base))
+    ours = next(declaring, object)
     inherited = getattr(ours, "__dataclass_fields__", {})
     added = [field.name for field in dataclasses.fields(kind) if field.name not in inherited]
-    return [*_HASHED_FIELDS.get(ours, ()), *added]
+    return [*(_EVENT_FIELDS if ours is Event else getattr(ours, "hashed_fields", ())), *added]
 
 
 def _hash(value: Any) -> str:

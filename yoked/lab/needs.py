@@ -1,13 +1,16 @@
 """What a session asks of the rig and the participant, read from its timelines alone."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from yoked.core.events import Elements, Event, Image, Sound, Text, event_onsets
+from yoked.core.contracts.sessions import extreme_trials
+from yoked.core.events import Event, event_onsets
 from yoked.core.guards import is_built_in
+from yoked.core.stimuli.kind import Color, Modulation
 from yoked.core.task import Task, possible_choices
 from yoked.core.trials import Trial
 from yoked.support.errors import YokedError
@@ -35,23 +38,29 @@ class Needs:
     has_sound: bool
     matched_colors: tuple[tuple[float, ...], ...]
     """The colours that are to be equally luminous."""
+    background: Color
+    peak_contrast: float | None
+    """The highest that gratings and noise reach together; None if there are none."""
+    drift_hz: float
+    """The fastest drift."""
+    finest_cpd: float
+    """The highest spatial frequency."""
 
 
 def needs_of(task: Task, trials: Sequence[Trial]) -> Needs:
     """Work out what these trials need."""
-    periods, matched, durations = set(), set(), {}
-    flashes = has_sound = False
+    durations, flashes, stimuli, peaks = {}, False, [], []
     for trial in trials:
         events = trial_events(task, trial)
         flashes = flashes or _changes_rapidly(events)
-        for event in events:
-            if not event.ends_on_response:
-                durations[event.duration] = event.name
-            has_sound |= any(isinstance(stimulus, Sound) for stimulus in event.stimuli)
-            for shown in _fields(event):
-                periods.add(shown.period)
-                if isinstance(shown, Elements) and shown.match_luminance:
-                    matched.add(tuple(shown.color))
+        durations |= {event.duration: event.name for event in events if not event.ends_on_response}
+        stimuli += [stimulus for event in events for stimulus in event.stimuli]
+        peaks += _peak_contrasts(events)
+    periods = {each.update_s for each in stimuli}
+    if peaks:  # a staircase can take a contrast or a frequency beyond any in the schedule
+        events = [event for trial in extreme_trials(task) for event in task.timeline(trial)]
+        stimuli += [stimulus for event in events for stimulus in event.stimuli]
+        peaks += _peak_contrasts(events)
     updating = sorted(period for period in periods if period is not None)
     if updating and updating[0] <= 0:
         raise YokedError(f"A stimulus of '{task.name}' has a period of {updating[0]:g} seconds.")
@@ -61,11 +70,15 @@ def needs_of(task: Task, trials: Sequence[Trial]) -> Needs:
     return Needs(
         periods=tuple(updating),
         durations=durations,
-        flashes=flashes or any(period <= 1 / FLASH_LIMIT_HZ for period in updating),
+        flashes=flashes or any(each.flicker_hz >= FLASH_LIMIT_HZ for each in stimuli),
         flashing_area_sr=float(sizes[2]) * _STERADIANS_PER_SQUARE_DEGREE,
         reach_deg=(float(sizes[0]), float(sizes[1])),
-        has_sound=has_sound,
-        matched_colors=tuple(sorted(matched)),
+        has_sound=not all(each.is_seen for each in stimuli),
+        matched_colors=tuple(sorted({color for each in stimuli for color in each.matched_colors})),
+        background=task.background,
+        peak_contrast=max(0.0, *peaks) if peaks else None,
+        drift_hz=max([0.0, *(abs(x.drift_hz) for each in stimuli for x in each.modulations)]),
+        finest_cpd=max([0.0, *(each.finest_cpd for each in stimuli)]),
     )
 
 
@@ -79,8 +92,21 @@ def trial_events(task: Task, trial: Trial) -> list[Event]:
     ]
 
 
-def _fields(event: Event) -> Iterator[Elements | Image]:
-    return (each for each in event.stimuli if isinstance(each, Elements | Image))
+def _peak_contrasts(events: Sequence[Event]) -> Iterator[float]:
+    """Yield the highest contrast of each run of patterns, which add where they overlap."""
+    for event in events:
+        seen = (each.modulations for each in event.stimuli if each.is_seen)
+        for _, run in itertools.groupby(seen, bool):
+            patterns = [pattern for each in run for pattern in each]
+            yield from (_peak_within(pattern, patterns) for pattern in patterns)
+
+
+def _peak_within(pattern: Modulation, patterns: Sequence[Modulation]) -> float:
+    steps = np.linspace(-0.5, 0.5, 65) if len(patterns) > 1 else np.zeros(1)
+    x = pattern.position_deg[0] + pattern.box_deg[0] * steps
+    y = pattern.position_deg[1] + pattern.box_deg[1] * steps[:, None]
+    parts = [each.envelope(x - each.position_deg[0], y - each.position_deg[1]) for each in patterns]
+    return float(np.sum(parts, axis=0).max())
 
 
 def _changes_rapidly(events: Sequence[Event]) -> bool:
@@ -92,15 +118,9 @@ def _changes_rapidly(events: Sequence[Event]) -> bool:
 def _size(event: Event) -> tuple[float, float, float]:
     """Return an event's reach across and upwards, and the area that it updates."""
     reach, area = np.zeros(2), 0.0
-    for text in (each for each in event.stimuli if isinstance(each, Text)):
-        reach = np.maximum(reach, np.abs(text.position_deg) + text.height_deg / 2)
-    for shown in _fields(event):
-        if isinstance(shown, Image):
-            centres, margin = np.array([shown.position_deg]), np.divide(shown.size_deg, 2)
-        else:
-            centres = np.asarray(shown.place(0).positions_deg)
-            margin = np.full(2, max(shown.size_deg) / 2)
-        reach = np.maximum(reach, np.abs(centres).max(axis=0, initial=0) + margin)
-        if shown.period is not None:
-            area += len(centres) * math.prod(shown.size_deg)
+    for stimulus in event.stimuli:
+        extent = stimulus.extent()
+        reach = np.maximum(reach, extent.reach_deg)
+        if stimulus.flicker_hz:
+            area += extent.area_deg2
     return reach[0], reach[1], area

@@ -83,10 +83,10 @@ def image(pixels, period=None):
 
 FAULTS = {
     "session 2 of cell 1, trial 2.*lost.npy.*faces.py, line": late("picture('lost')"),
-    r"not shape \(4, 4, 4\)": late(image("np.ones((4, 4, 4))")),
+    r"not shape \(4, 4, 2\)": late(image("np.ones((4, 4, 2))")),
     "not from 255 to 255": late(image("np.full((4, 4, 3), 255)")),
     "KeyError: 1": late(image("{0: np.ones((4, 4, 3)), 2: np.ones((4, 4, 3))}[k]", 0.08)),
-    "For stereo": late("sound(0.1, [2])"),
+    "For stereo": late("sound(0.1, [3])"),
     "lasts 3 s, but the next trial can cut it short after 0.7 s": late("sound(3)"),
     "Text needs a string": late("yk.Text(7)"),
     "each from 0 to 1": late("yk.Text('a', color=(255, 0, 0))"),

@@ -38,6 +38,14 @@ def probe_schedules(task: Task, n_trials: int | None = None) -> dict[tuple[int, 
     }
 
 
+def extreme_trials(task: Task) -> list[Trial]:
+    """Return the trials of a task that adapts, with all responses right, wrong and missing."""
+    if not (overrides(task, "next_trial") or overrides(task, "adapt")):
+        return []
+    schedule = draw_schedule(task, seed=0, participant="probe")
+    return [trial for _, trial in SessionChecker(task).staircase_extremes(schedule)]
+
+
 class SessionChecker:
     """Checks that a task's trials can be presented."""
 
@@ -58,7 +66,8 @@ class SessionChecker:
             found += self.check_session(schedule, name)
         if not is_built_in(task):
             for schedule in schedules.values():
-                self._check_staircase_extremes(schedule)
+                for name, trial in self.staircase_extremes(schedule):
+                    self._check_trial(trial, name)
             found += self._check_other_items(schedules) if found else []
         return combine(found) if found else None
 
@@ -88,7 +97,8 @@ class SessionChecker:
     def _mostly_right(self, trial: Trial) -> str | None:
         return self._right(trial) if trial["trial"] % 4 else self._wrong(trial)
 
-    def _check_staircase_extremes(self, schedule: pd.DataFrame) -> None:
+    def staircase_extremes(self, schedule: pd.DataFrame) -> Iterator[tuple[str, Trial]]:
+        """Yield the adaptive trials of the most one-sided sessions, each after a name for it."""
         is_adaptive = overrides(self.task, "next_trial")
         steps = np.flatnonzero((schedule["phase"] == "staircase") | is_adaptive)
         if not len(steps):
@@ -101,7 +111,7 @@ class SessionChecker:
         for how, answer in answers.items():
             name = f"a staircase in which every response is {how}"
             for trial in self._as_run(schedule, answer)[: steps[-1] + 2]:
-                self._check_trial(trial, name)
+                yield name, trial
 
     def _check_other_items(
         self, schedules: dict[tuple[int, int], pd.DataFrame]

@@ -33,6 +33,7 @@ class FileStimulus(Stimulus):
     path: str | os.PathLike[str]
     folder: Path = field(default_factory=_callers_folder, kw_only=True, compare=False, repr=False)
 
+    unhashed_fields = ("folder",)
     is_recorded = True
 
     def __post_init__(self) -> None:

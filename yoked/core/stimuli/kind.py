@@ -97,6 +97,8 @@ class Stimulus:
 
     hashed_fields: ClassVar[tuple[str, ...]] = ()
     """Stored journals hold hashes of these. Never add to them: a later field enters where set."""
+    unhashed_fields: ClassVar[tuple[str, ...]] = ()
+    """Those that differ between computers."""
     is_seen: ClassVar[bool] = True
     is_recorded: ClassVar[bool] = False
     """Whether it is made of pixels or samples, of which a session keeps a fingerprint."""

@@ -101,7 +101,7 @@ class Shape(Stimulus):
         size = None if self.size_deg is None else as_pair(self.size_deg)
         points = tuple(complex(*point) for point in self.points_deg)
         turn = cmath.exp(1j * math.radians(self.orientation_deg))
-        return _cut(self.form, size, points, self.line_deg) * turn
+        return _cut(self.form, size, points, self.line_deg) * np.complex64(turn)
 
 
 @functools.lru_cache(256)

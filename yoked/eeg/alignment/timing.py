@@ -50,7 +50,7 @@ def trial_timing(events: Sequence[Event], response_time: float | None = None) ->
 
 
 def _rates_hz(event: Event) -> tuple[float, ...]:
-    periods = {getattr(stimulus, "period", None) for stimulus in event.stimuli}
+    periods = {stimulus.update_s for stimulus in event.stimuli}
     return tuple(sorted(1 / period for period in periods if period))
 
 

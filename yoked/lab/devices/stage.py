@@ -1,6 +1,5 @@
 """The rig, opened and measured: everything that a presenter needs to show a frame."""
 
-import math
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -22,6 +21,7 @@ from yoked.lab.devices.speaker import Speaker
 from yoked.lab.devices.window import REHEARSAL_SIZE_PX, Drawing, Window, has_display
 from yoked.lab.needs import Needs
 from yoked.lab.rig import Rig
+from yoked.lab.scenes.contrast import ASSUMED, calibration_problem, contrast_problem
 from yoked.lab.scenes.layers import Canvas, Scene, make_canvas, n_frames, updates_by_frame
 from yoked.lab.wording import Wording
 from yoked.support.errors import YokedError, YokedWarning
@@ -97,7 +97,7 @@ class Stage:
                 for period, n in counts.items()
             ],
             "size_px": self.window and self.window.size_px,
-            "px_per_deg": self.canvas.distance_px * math.radians(1),
+            "px_per_deg": self.canvas.px_per_deg,
             "flashing_area_sr": needs.flashing_area_sr,
         }
 
@@ -123,6 +123,9 @@ def open_stage(
 
     if not rehearsal and (problem := description_problem(rig)):
         raise YokedError(problem)
+    refuse(calibration_problem(rig, needs), ASSUMED)
+    if problem := contrast_problem(rig, needs):
+        raise YokedError(problem)
     clock = FakeClock() if fast else Clock()
     window = keyboard = speaker = refresh = None
     with ExitStack() as opened:
@@ -139,7 +142,7 @@ def open_stage(
         canvas = make_canvas(rig, needs, wording, window.size_px if window else REHEARSAL_SIZE_PX)
         rate_hz, timing_valid = pacing_rate(needs), False
         if window and not fast:
-            refuse(size_problem(canvas, needs), "cuts them off")
+            refuse(size_problem(canvas, needs), "shows them wrongly")
             refresh = measure_refresh(window.flip, clock)
             problem = screen_problem(refresh, rig.screen.refresh_hz, needs)
             refuse(problem, f"keeps {rate_hz:.4g} Hz by the clock, so its timing proves nothing")
@@ -166,7 +169,13 @@ def description_problem(rig: Rig) -> str | None:
 
 
 def size_problem(canvas: Canvas, needs: Needs) -> str | None:
-    """Say if the stimuli reach beyond the screen."""
+    """Say if the stimuli reach beyond the screen, or are finer than its pixels."""
+    if needs.finest_cpd > canvas.px_per_deg / 2:
+        return (
+            f"The stimuli have detail of {needs.finest_cpd:.3g} cycles a degree, and the screen's "
+            f"pixels can show {canvas.px_per_deg / 2:.3g}. Seat the participant further away and "
+            "update distance_cm, or make the stimuli coarser."
+        )
     if all(asked <= room for asked, room in zip(needs.reach_deg, canvas.reach_deg, strict=True)):
         return None
     asked, room = (f"{2 * x:.1f} x {2 * y:.1f}" for x, y in (needs.reach_deg, canvas.reach_deg))

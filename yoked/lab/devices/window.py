@@ -10,9 +10,11 @@ from typing import Any
 
 import PIL.Image
 
-from yoked.core.events import Color
+from yoked.core.stimuli.kind import Color
+from yoked.lab.devices.shader import FieldShader
 from yoked.lab.scenes.layers import Label, Layer, Picture, Quads, Scene
 from yoked.lab.scenes.luminance import to_levels
+from yoked.lab.scenes.surfaces import Field
 from yoked.lab.wording import Wording
 from yoked.support.errors import YokedError, require_extra
 
@@ -86,6 +88,7 @@ class Window:
         self.size_px = (width, height)
         # PsychoPy's pixels are points, each of which is several pixels on a Retina screen.
         self._pixels_a_point = width / self.psychopy.clientSize[0]
+        self._shader = FieldShader(self._gl, self.size_px)
         self._label = functools.lru_cache(256)(self._label)  # type: ignore[method-assign]
 
     def prepare(self, scene: Scene) -> Drawing:
@@ -117,6 +120,8 @@ class Window:
         if isinstance(layer, Quads):
             pointers = (layer.corners.ctypes.data, layer.colors.ctypes.data)
             return functools.partial(self._draw_quads, layer, *pointers)
+        if isinstance(layer, Field):
+            return self._shader.prepare(layer)
         return (self._label(layer) if isinstance(layer, Label) else self._picture(layer)).draw
 
     def _draw_quads(self, quads: Quads, corners: int, colors: int) -> None:

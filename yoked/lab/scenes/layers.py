@@ -4,20 +4,24 @@ Pixels count from the centre, y upwards. Points are complex numbers, so turning 
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 
-from yoked.core.events import WHITE, Color, Elements, Event, Image, Sound, Text
+from yoked.core.events import Event
+from yoked.core.stimuli.kind import WHITE, Color, Modulation, Placement, Point, Stimulus
 from yoked.lab.needs import Needs
 from yoked.lab.rig import Rig
+from yoked.lab.scenes.contrast import ContrastScale
 from yoked.lab.scenes.luminance import Levels, match_colors, to_levels
+from yoked.lab.scenes.surfaces import Field, Patch, surfaces
 from yoked.lab.wording import Wording
-from yoked.support.errors import YokedError
 
 _OUTLINE_ERROR_PX = 0.1
 _LETTERS_A_LINE = 70
@@ -35,7 +39,7 @@ class Quads(NamedTuple):
 
 
 class Picture(NamedTuple):
-    """An image, top row first."""
+    """An image in RGB or RGBA, top row first."""
 
     levels: NDArray[np.uint8]
     centre: complex
@@ -51,7 +55,7 @@ class Label(NamedTuple):
     color: Color
 
 
-Layer = Quads | Picture | Label
+Layer = Quads | Picture | Label | Field
 Scene = tuple[Layer, ...]
 
 
@@ -60,12 +64,14 @@ def n_frames(seconds: float, rate_hz: float) -> int:
     return max(1, round(seconds * rate_hz))
 
 
-def updates_by_frame(event: Event, rate_hz: float) -> list[tuple[int, ...]]:
-    """Return, for each frame of an event, which update each of its stimuli is at."""
+def updates_by_frame(event: Event, rate_hz: float) -> list[tuple[float, ...]]:
+    """Return, for each frame, which update each stimulus is at, then the time if any drifts."""
     total = n_frames(event.duration, rate_hz)
-    periods = [getattr(stimulus, "period", None) for stimulus in event.stimuli]
-    holds = [n_frames(period, rate_hz) if period else total for period in periods]
-    return [tuple(frame // hold for hold in holds) for frame in range(total)]
+    holds = [n_frames(x.update_s, rate_hz) if x.update_s else total for x in event.stimuli]
+    updates = [tuple(frame // hold for hold in holds) for frame in range(total)]
+    if any(each.drift_hz for stimulus in event.stimuli for each in stimulus.modulations):
+        return [(*at, frame / rate_hz) for frame, at in enumerate(updates)]
+    return [*updates]
 
 
 @dataclass(frozen=True)
@@ -78,6 +84,12 @@ class Canvas:
     translations: Mapping[str, str] = field(default_factory=dict)
     photodiode: str = "none"
     photodiode_px: int = 0
+    scale: ContrastScale = field(default_factory=ContrastScale)
+
+    @property
+    def px_per_deg(self) -> float:
+        """At the centre of the screen."""
+        return self.distance_px * math.radians(1)
 
     @property
     def reach_deg(self) -> tuple[float, float]:
@@ -85,13 +97,25 @@ class Canvas:
         across, up = (math.degrees(math.atan(px / 2 / self.distance_px)) for px in self.size_px)
         return across, up
 
-    def scenes(self, event: Event, updates: Sequence[tuple[int, ...]]) -> Iterator[Scene]:
+    def scenes(self, event: Event, updates: Sequence[tuple[float, ...]]) -> Iterator[Scene]:
         """Yield what an event shows at each combination of updates, building each update once."""
-        shown = [(i, each) for i, each in enumerate(event.stimuli) if not isinstance(each, Sound)]
-        layer = functools.cache(lambda index, update: self._layer(event.stimuli[index], update))
         patch = self.patch(lit=event.locks_eeg)
-        for at in updates:
-            yield (*_interleaved([layer(index, at[index]) for index, _ in shown]), *patch)
+        return ((*scene, *patch) for scene in self._drawn(event.stimuli, updates))
+
+    def still(self, *stimuli: Stimulus) -> Scene:
+        """Return stimuli as they begin. Shapes are cheap enough to make anew on every frame."""
+        (scene,) = self._drawn(stimuli, [(0,) * len(stimuli)])
+        return scene
+
+    def to_pixels(self, position_deg: Point) -> complex:
+        """Return where a position lies on the screen."""
+        return complex(self._points([position_deg])[0])
+
+    def to_degrees(self, point: complex) -> Point:
+        """Return the position of a point of the screen."""
+        eccentricity = math.degrees(math.atan(abs(point) / self.distance_px))
+        position = point * eccentricity / max(abs(point), 1e-9)
+        return position.real, position.imag
 
     def patch(self, *, lit: bool) -> Scene:
         """Return the photodiode's square, if the rig has one."""
@@ -112,30 +136,62 @@ class Canvas:
         color = WHITE if np.mean(background) < 0.6 else (0.0, 0.0, 0.0)
         return (Label(text, 0j, height, color), *self.patch(lit=False))
 
-    def _layer(self, stimulus: Elements | Image | Text | Sound, update: int) -> Layer:
-        if isinstance(stimulus, Elements):
-            return self._quads(stimulus, update)
-        assert not isinstance(stimulus, Sound)
-        centre = complex(self._points([stimulus.position_deg])[0])
-        if isinstance(stimulus, Text):
-            text = self.translations.get(stimulus.text, stimulus.text)
-            return Label(text, centre, self._length(stimulus.height_deg), stimulus.color)
-        pixels = np.asarray(stimulus.render(update))
-        if pixels.shape[2:] != (3,) or not 0 <= pixels.min() <= pixels.max() <= 1:
-            raise YokedError("An Image must render (rows, columns, 3) values from 0 to 1.")
-        width, height = map(self._length, stimulus.size_deg)
-        return Picture(to_levels(pixels), centre, (width, height))
-
-    def _quads(self, elements: Elements, update: int) -> Quads:
-        positions, angles, depths = elements.place(update)
-        outline = _outline(elements.shape, *map(self._length, elements.size_deg))
+    def stamp(
+        self, shape: str, size_deg: Point, placement: Placement, color: Color, *, matched: bool
+    ) -> Quads:
+        """Draw one bar or ellipse at many places."""
+        positions, angles, depths = placement
+        outline = _outline(shape, *map(self._length, size_deg))
         turns = np.radians(np.asarray(angles, np.float32))
         turned = (np.cos(turns) + 1j * np.sin(turns))[:, None] * outline.ravel()
         corners = (self._points(positions)[:, None] + turned).reshape(-1, 4)
-        color = tuple(elements.color)
-        levels = self.matched.get(color) if elements.match_luminance else None
-        colors = np.full(corners.shape, _packed(levels or _levels(color)))
+        levels = self.matched.get(tuple(color)) if matched else None
+        colors = np.full(corners.shape, _packed(levels or _levels(tuple(color))))
         return Quads(corners, colors, None if depths is None else np.repeat(depths, len(outline)))
+
+    def fill(self, quads_deg: NDArray[np.complex64], position_deg: Point, color: Color) -> Quads:
+        """Fill quadrilaterals. Corners lie at their tangents too, so a ring meets dots on it."""
+        offsets = self._points(quads_deg.reshape(-1, 1).view(np.float32)).reshape(-1, 4)
+        corners = (offsets + self.to_pixels(position_deg)).astype(np.complex64)
+        return Quads(corners, np.full(corners.shape, _packed(_levels(tuple(color)))))
+
+    def write(self, text: str, height_deg: float, position_deg: Point, color: Color) -> Label:
+        """Write centred words, in the study's language."""
+        text = self.translations.get(text, text)
+        return Label(text, self.to_pixels(position_deg), self._length(height_deg), color)
+
+    def paste(
+        self, pixels: NDArray[np.floating], size_deg: Point, position_deg: Point, *, smooth: bool
+    ) -> Picture:
+        """Show an image. A smooth one is resampled here, to fall exactly on the screen's pixels."""
+        levels, centre = to_levels(pixels), self.to_pixels(position_deg)
+        width, height = map(self._length, size_deg)
+        if not smooth:
+            return Picture(levels, centre, (width, height))
+        size = max(round(width), 1), max(round(height), 1)
+        resampled = PIL.Image.fromarray(levels).resize(size, PIL.Image.Resampling.LANCZOS)
+        corner = centre + (complex(*self.size_px) - complex(*size)) / 2
+        centre += complex(round(corner.real), round(corner.imag)) - corner
+        return Picture(np.asarray(resampled), centre, size)
+
+    def modulate(self, pattern: Modulation, update: int) -> Patch:
+        """Place a grating or noise."""
+        centre = self.to_pixels(pattern.position_deg) + complex(*self.size_px) / 2
+        return Patch(pattern, update, centre, self.px_per_deg, self.size_px)
+
+    def _drawn(
+        self, stimuli: Sequence[Stimulus], updates: Sequence[tuple[float, ...]]
+    ) -> Iterator[Scene]:
+        shown = [index for index, each in enumerate(stimuli) if each.is_seen]
+        draw = functools.cache(lambda index, update: stimuli[index].draw(self, update))
+        add = functools.lru_cache(len(stimuli))(lambda patches: surfaces(patches, self.scale))
+        for at in updates:
+            seconds = at[-1] if len(at) > len(stimuli) else 0.0
+            drawn = [draw(index, at[index]) for index in shown]
+            layers: list[Layer] = []
+            for are_patches, run in itertools.groupby(drawn, lambda x: isinstance(x, Patch)):
+                layers += [Field(x, seconds) for x in add(tuple(run))] if are_patches else run
+            yield tuple(_interleaved(layers))
 
     def _points(self, positions_deg: ArrayLike) -> NDArray[np.complex64]:
         """Project onto the flat screen, where an eccentricity lies at its tangent."""
@@ -156,9 +212,9 @@ def make_canvas(rig: Rig, needs: Needs, wording: Wording, size_px: tuple[int, in
         reach = min(max(_REHEARSAL_REACH_DEG, 1.05 * max(needs.reach_deg)), 80)
         distance_px = min(size_px) / 2 / math.tan(math.radians(reach))
     matched = match_colors(needs.matched_colors, rig.luminance)
-    return Canvas(
-        size_px, distance_px, matched, wording.translations, screen.photodiode, screen.photodiode_px
-    )
+    photodiode = screen.photodiode, screen.photodiode_px
+    scale = ContrastScale(needs.background, rig.luminance)
+    return Canvas(size_px, distance_px, matched, wording.translations, *photodiode, scale)
 
 
 def _interleaved(layers: list[Layer]) -> list[Layer]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
-from yoked.core.events import Event, Sound
+from yoked.core.events import Event
 from yoked.lab.rig import SoundSettings
 from yoked.lab.settings import SessionSettings
 from yoked.stimuli.tones import tone_sequence
@@ -72,7 +72,10 @@ class Mixer:
         return self.settings.equal_loudness or bool(self.rig.response_hz)
 
     def mix(self, events: Sequence[Event], onsets: Sequence[float]) -> NDArray[np.float32] | None:
-        """Return the events' sounds as one buffer at the listener's level; None if silent."""
+        """Return the events' sounds as one buffer at the listener's level; None if silent.
+
+        It is one row, or if any of them is stereo has shape (samples, 2).
+        """
         samples = self._unscaled(events, onsets)
         return None if samples is None else self.scaled(samples)
 
@@ -114,19 +117,20 @@ class Mixer:
     ) -> NDArray[np.float64] | None:
         rate = self.rig.rate_hz
         parts = [
-            (round(onset * rate), np.asarray(stimulus.render(rate), float))
+            (round(onset * rate), part.reshape(len(part), -1))
             for event, onset in zip(events, onsets, strict=False)
             for stimulus in event.stimuli
-            if isinstance(stimulus, Sound)
+            if (part := stimulus.samples(rate)) is not None
         ]
         if not parts:
             return None
-        if not all(part.ndim == 1 and part.size and np.isfinite(part).all() for _, part in parts):
-            raise YokedError("A Sound must render one row of samples, all of them numbers.")
-        samples = np.zeros(max(start + len(part) for start, part in parts))
+        n_channels = max(part.shape[1] for _, part in parts)
+        samples = np.zeros((max(start + len(part) for start, part in parts), n_channels))
         for start, part in parts:
             samples[start : start + len(part)] += part
-        return self._reshaped(samples) if self.reshapes else samples
+        if self.reshapes:
+            samples = np.column_stack([self._reshaped(channel) for channel in samples.T])
+        return samples if n_channels == 2 else samples[:, 0]
 
     def _reshaped(self, samples: NDArray[np.float64]) -> NDArray[np.float64]:
         """Filter with zero phase, which moves no onset. Padding keeps the end from wrapping."""

@@ -11,7 +11,7 @@ from yoked.lab.rig import LuminanceSettings
 Levels = tuple[int, ...]
 """Red, green and blue as sent to the screen, each from 0 to 255."""
 
-_TYPICAL_GAMMA = 2.2
+TYPICAL_GAMMA = 2.2
 
 
 def to_levels(color: ArrayLike) -> NDArray[np.uint8]:
@@ -24,9 +24,9 @@ def luminance(readings: LuminanceSettings, levels: ArrayLike) -> NDArray[np.floa
     total = np.zeros(np.shape(levels)[:-1])
     for primary, measured in enumerate(np.array(readings.readings)):
         # Undoing a typical gamma leaves a nearly straight line, so few readings are enough.
-        straight = (measured - measured[0]) ** (1 / _TYPICAL_GAMMA)
+        straight = (measured - measured[0]) ** (1 / TYPICAL_GAMMA)
         between = np.interp(np.asarray(levels)[..., primary], readings.levels, straight)
-        total += between**_TYPICAL_GAMMA + measured[0] / 3
+        total += between**TYPICAL_GAMMA + measured[0] / 3
     return total
 
 

@@ -1,6 +1,7 @@
 """A trial as still pictures and a sound file. Nothing flickers, and no screen is needed."""
 
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,15 @@ from matplotlib import font_manager
 from PIL import ImageDraw, ImageFont
 from scipy.io import wavfile
 
-from yoked.core.events import Color, event_onsets
+from yoked.core.events import event_onsets
+from yoked.core.stimuli.kind import Color
 from yoked.core.trials import Trial
 from yoked.lab.plan import Plan
+from yoked.lab.scenes.contrast import ASSUMED, calibration_problem
 from yoked.lab.scenes.layers import Label, Picture, Scene, make_canvas
 from yoked.lab.scenes.luminance import to_levels
+from yoked.lab.scenes.surfaces import Field
+from yoked.support.errors import YokedWarning
 from yoked.support.files import replacing
 
 SIZE_PX = (1600, 900)
@@ -23,8 +28,12 @@ _OVERSAMPLING = 2
 def write_stills(plan: Plan, trial: Trial, folder: Path) -> list[Path]:
     """Write the first frame of each event, answered rightly, and the trial's sound."""
     size = (SIZE_PX[0] * _OVERSAMPLING, SIZE_PX[1] * _OVERSAMPLING)
-    canvas = make_canvas(plan.rig, plan.needs, plan.wording, size)
     events = [*plan.task.timeline(trial), *plan.task.feedback(trial, trial["answer"])]
+    for stimulus in (each for event in events for each in event.stimuli):
+        stimulus.check()
+    canvas = make_canvas(plan.rig, plan.needs, plan.wording, size)
+    if problem := calibration_problem(plan.rig, plan.needs):
+        warnings.warn(f"{problem} The preview {ASSUMED}.", YokedWarning, stacklevel=2)
     written = []
     for number, event in enumerate(events, 1):
         (scene,) = canvas.scenes(event, [(0,) * len(event.stimuli)])
@@ -59,7 +68,10 @@ def paint(scene: Scene, size_px: tuple[int, int], background: Color, font: str) 
             width, height = (max(1, round(length)) for length in layer.size)
             corner = origin + layer.centre.conjugate() - complex(width, height) / 2
             image = PIL.Image.fromarray(layer.levels).resize((width, height), resample=0)
-            picture.paste(image, (round(corner.real), round(corner.imag)))
+            picture.paste(image, (round(corner.real), round(corner.imag)), image.convert("RGBA"))
+        elif isinstance(layer, Field):
+            image, box = PIL.Image.fromarray(layer.levels()), layer.surface.box
+            picture.paste(image, (box.left, size_px[1] - box.top), image)
         else:
             # Pillow puts whole coordinates at the centres of pixels.
             points = (origin - (0.5 + 0.5j) + layer.corners.conj()).astype(complex).view(float)

@@ -8,6 +8,7 @@ from typing import Any
 
 from yoked.lab.devices.stage import Stage
 from yoked.lab.plan import Plan
+from yoked.lab.scenes.contrast import describe_contrast
 from yoked.lab.scenes.loudness import Mixer
 from yoked.lab.scenes.luminance import describe_match
 
@@ -42,6 +43,7 @@ def describe_run(plan: Plan, stage: Stage, mixer: Mixer) -> dict[str, Any]:
         "clock_zero_s": zeros,
         "calibration": {
             "luminance": describe_match(needs.matched_colors, plan.rig.luminance),
+            "contrast": describe_contrast(plan.rig, needs),
             "sound": sound if needs.has_sound else None,
         },
         "triggers": plan.rig.triggers.kind,

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.core.events import Sound
 from yoked.core.trials import Trials
 from yoked.eeg.session import RecordedSession, files_of
 from yoked.eeg.settings import DEFAULTS
@@ -31,7 +30,7 @@ def recorded_session(study: Study, folder: SessionFolder, trials: pd.DataFrame) 
     measured: dict[str, Any] = {}
     if folder.journal.exists() and len(rows):
         first = task.timeline(rows.iloc[0].to_dict())
-        is_heard = any(isinstance(s, Sound) for e in first if e.locks_eeg for s in e.stimuli)
+        is_heard = any(not s.is_seen for e in first if e.locks_eeg for s in e.stimuli)
         for run in read_journal(folder.journal).runs:
             delay_s = run["rig"]["sound" if is_heard else "screen"]["delay_s"]
             measured = {"mains_hz": run["rig"]["mains_hz"], "screen_delay_s": delay_s}

@@ -30,6 +30,7 @@ from yoked.lab.journal import (
 from yoked.lab.plan import Plan
 from yoked.lab.quality import sheet
 from yoked.lab.rig import RIG_FILE, Rig, read_rig
+from yoked.lab.scenes.contrast import calibration_problem, contrast_problem
 from yoked.lab.session.routine import present_session
 from yoked.lab.wording import WORDING_FILE, read_wording
 from yoked.study.enrolment.admission import (
@@ -153,6 +154,9 @@ def run(
             _require_same_design(earlier, design)
         admission = Admission()
         if not rehearsal:
+            needs = plan.needs
+            if problem := calibration_problem(plan.rig, needs) or contrast_problem(plan.rig, needs):
+                raise YokedError(problem)
             admission = admit(
                 study,
                 participant,
