@@ -130,6 +130,8 @@ def test_a_network_is_trained_twinned_scored_and_outdated_by_an_edit(tmp_path):
     stale = " ".join(describe_stale_results(edited))
     assert all(words in stale for words in ("your own networks", "yoked train", "yoked compare"))
     assert [each.name for each in deviations(edited, plan)] == ["code.my_gru.py"]
+    yk.add_virtual_participants(edited, "my-gru", n_participants=1)
+    assert "my-gru" in set(Cohort.load(edited).trials["source"])
     (tmp_path / "my_gru.py").unlink()
     removed = yk.Study.open(tmp_path)
     assert [each.name for each in deviations(removed, plan)] == ["code.my_gru.py"]

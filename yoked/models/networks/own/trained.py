@@ -28,8 +28,8 @@ class TrainedOwnNetwork(TrainedNetwork):
 
     curve_note = "It is dotted if it ended no better than guessing."
     stop_advice = (
-        "That is, they ended no better than guessing. Raise n_updates, change learning_rate, or "
-        "change the module."
+        "These are networks of your own, and they ended no better than guessing. Raise n_updates, "
+        "change learning_rate, or change the module."
     )
 
     network: OwnRecipe
