@@ -24,6 +24,9 @@ def measure(cohort: Cohort) -> tuple[pd.DataFrame, float]:
     """Return each person's and their twins' effect in points, and the held-out score a trial."""
     fits, task = Analysis(cohort)[Twins], cohort.task
     assert fits is not None
+    gaps = (fits.table["twin_accuracy"] - fits.table["person_accuracy"]).abs()
+    print(f"  Largest gap in accuracy between a person and a twin: {100 * gaps.max():.1f} points")
+    assert fits.table["matched"].all()
     parts = []
     for session in scored_sessions(cohort):
         answers = np.arange(len(session)), session.answer_index

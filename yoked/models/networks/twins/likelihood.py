@@ -4,17 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from yoked.models.networks.twins.probe import Array, Probe
 
 # Weak normal priors keep a short or perfect session's fit finite. They are on the log of the
-# sensitivity to one SD of evidence, the gain, the log of the rate, the logit of lapses, and biases.
-_MEANS = (0.5, 0.0, np.log(0.05), -4.0)
+# sensitivity to one SD of evidence, the gain, the logits of the rate and of lapses, and the biases.
+_MEANS = (0.5, 0.0, logit(0.05), -4.0)
 _SDS, _BIAS_SD = (3.0, 2.0, 1.5, 1.5), 3.0
-_BOUNDS = [(-6.0, 6.0), (-3.0, 3.0), (np.log(0.002), np.log(0.98)), (-9.0, 2.0)]
 _START_GAIN = 0.3
+_MOST_STEPS = 100
+_LONGEST_STEP = 1.0
+"""A longer one can land where the twin mostly lapses, and the likelihood is too flat to leave."""
+_SMALLEST_GAIN = 1e-3
+"""In log-likelihood: the search ends once a step promises less."""
 
 
 class Parameters(NamedTuple):
@@ -30,50 +33,54 @@ class Parameters(NamedTuple):
 def best_parameters(
     probe: Probe, choices: NDArray[np.intp], counted: NDArray[np.bool_]
 ) -> Parameters:
-    """Fit the `counted` trials, from a start that depends on no choice."""
+    """Fit the `counted` trials, by Fisher scoring, from a start that depends on no choice."""
     n_choices = len(probe.base)
     spread = float((probe.base - probe.base.mean(axis=0)).std(axis=1).mean()) or 1.0
     means = np.array([*_MEANS, *np.zeros(n_choices)])
     sds = np.array([*_SDS, *np.full(n_choices, _BIAS_SD)])
-    is_chosen = np.arange(n_choices)[:, None] == choices
+    is_chosen = (np.arange(n_choices)[:, None] == choices) & counted
 
-    def cost(values: Array) -> tuple[float, Array]:
-        sensitivity, p_lapse = np.exp(values[0]) / spread, expit(values[3])
-        evidence, by_gain, by_rate = probe.estimate(values[1], np.exp(values[2]))
+    def assess(values: Array) -> tuple[float, Array, Array]:
+        """Return the log of the likelihood times the prior, its gradient, and the information."""
+        sensitivity, rate, p_lapse = np.exp(values[0]) / spread, expit(values[2]), expit(values[3])
+        evidence, by_gain, by_log_rate = probe.estimate(values[1], rate)
         logits = sensitivity * evidence + values[4:, None]
         p = np.exp(logits - logits.max(axis=0))
         p /= p.sum(axis=0)
-        p_chosen = (p * is_chosen).sum(axis=0)
-        likelihoods = (1 - p_lapse) * p_chosen + p_lapse / n_choices
-        weights = counted / likelihoods
-        by_logit = (is_chosen - p) * ((1 - p_lapse) * p_chosen * weights)
-        gradient = [
-            *(sensitivity * np.vdot(by_logit, each) for each in (evidence, by_gain, by_rate)),
-            p_lapse * (1 - p_lapse) * weights @ (1 / n_choices - p_chosen),
-            *by_logit.sum(axis=1),
-        ]
-        z = (values - means) / sds
-        return z @ z / 2 - np.log(likelihoods) @ counted, z / sds - gradient
+        p_choice = (1 - p_lapse) * p + p_lapse / n_choices
+        # Derivatives by each parameter: first of the logits, and then of the probabilities.
+        slopes = np.zeros((len(values), *p.shape))
+        slopes[:3] = evidence, by_gain, (1 - rate) * by_log_rate
+        slopes[:3] *= sensitivity
+        slopes[4:] = np.eye(n_choices)[..., None]
+        slopes = (1 - p_lapse) * p * (slopes - (p * slopes).sum(axis=1, keepdims=True))
+        slopes[3] = p_lapse * (1 - p_lapse) * (1 / n_choices - p)
+        flat, z = slopes.reshape(len(values), -1), (values - means) / sds
+        return (
+            np.vdot(is_chosen, np.log(p_choice)) - z @ z / 2,
+            flat @ (is_chosen / p_choice).ravel() - z / sds,
+            (flat * (counted / p_choice).ravel()) @ flat.T + np.diag(sds**-2),
+        )
 
-    # In about their standard errors, the parameters take a third as many steps.
-    scales = np.array([3.0, 3.0, 8.0, 25.0, *np.full(n_choices, 2.0)]) / np.sqrt(counted.sum())
-
-    def scaled_cost(steps: Array) -> tuple[float, Array]:
-        value, gradient = cost(steps * scales)
-        return value, gradient * scales
-
-    start = means.copy()
-    start[1] = _START_GAIN if "prior_gain" in probe.names else 0
-    bounds = np.array([*_BOUNDS, *[(-20, 20)] * n_choices]) / scales[:, None]
-    options = {"ftol": 1e-7, "gtol": 0.02}
-    found = minimize(
-        scaled_cost, start / scales, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    )
-    log_sensitivity, gain, log_rate, lapse_logit, *bias = (found.x * scales).tolist()
+    values = means.copy()
+    values[1] = _START_GAIN if "prior_gain" in probe.names else 0
+    best, gradient, information = assess(values)
+    shortening = 1.0
+    for _ in range(_MOST_STEPS):
+        step = np.linalg.solve(information, gradient)
+        step *= shortening / max(np.abs(step).max() / _LONGEST_STEP, 1)
+        if gradient @ step < _SMALLEST_GAIN:
+            break
+        if (tried := assess(values + step))[0] > best:
+            values, shortening = values + step, min(2 * shortening, 1)
+            best, gradient, information = tried
+        else:
+            shortening /= 4
+    log_sensitivity, gain, rate_logit, lapse_logit, *bias = values.tolist()
     return Parameters(
         noise=float(spread / np.exp(log_sensitivity)),
         prior_gain=gain,
-        prior_rate=float(np.exp(log_rate)),
+        prior_rate=float(expit(rate_logit)),
         p_lapse=float(expit(lapse_logit)),
         bias=tuple(each - bias[0] for each in bias),
     )
