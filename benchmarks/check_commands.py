@@ -25,10 +25,6 @@ def observers():
     return study_observers(study())
 def analysis():
     from yoked.steps.step import Analysis
-    from yoked.steps.report import Report
-    from yoked.steps.compare import Compare
-    from yoked.steps.eeg import Eeg
-    from yoked.steps.fit import Fit
     return Analysis(yk.Cohort.load(study()))
 """
 AS_IF_PEOPLE = """
@@ -38,9 +34,11 @@ trials.assign(participant=trials["participant"].str.replace("sim", "p")).to_csv(
 )
 """
 SIDE_BY_SIDE = """
+from yoked.steps.fit import Fit
+from yoked.steps.twins import Twins
 done = analysis()
 task, trials = done.cohort.task, done.cohort.trials
-yk.compare(task, trials, yk.replay(task, [done.fits, done.networks], trials))
+yk.compare(task, trials, yk.replay(task, [done[Fit], done[Twins]], trials))
 """
 MOVING_HILL = """
 import numpy as np
@@ -71,7 +69,9 @@ def study_steps(n: int) -> list[Step]:
         Step("import people.csv", "yk.import_files(study(), ['people.csv'])", AS_IF_PEOPLE),
         Step("status", "yk.status(study())"),
         Step("fit", "yk.fit(study().task, observers(), yk.load_trials(study()), warn=False)"),
-        Step("compare", SIDE_BY_SIDE, before="analysis().networks"),
+        Step(
+            "compare", SIDE_BY_SIDE, before="from yoked.steps.train import Train\nanalysis()[Train]"
+        ),
         Step("analyze", "yk.analyze(study())"),
         Step("analyze", "yk.analyze(study())"),
         Step("export-bids bids", "yk.export_bids(study(), 'bids')"),
@@ -106,7 +106,7 @@ OTHER_STEPS = [
         "yk.add_virtual_participants("
         "study(), 'learned-prior', n_participants=2, n_trials=200, eeg=True)",
     ),
-    Step("eeg", "analysis().eeg"),
+    Step("eeg", "from yoked.steps.eeg import Eeg\nanalysis()[Eeg]"),
     Step(
         "fit --model learned-prior --hierarchical",
         "yk.fit_hierarchical(study().task, observers()[1], analysis().cohort.trials, warn=False)",

@@ -82,7 +82,7 @@ def test_exclusions_are_counted_and_none_is_invented(study):
 
 
 def test_what_was_not_done_is_a_notice_and_a_whole_study_has_none(study):
-    study = edited(study, n_folds=2)
+    study = edited(study, n_folds=2, n_averaged=0)
     add_trials(study, pd.concat([person(study, name, n_trials=500) for name in ("a", "bb", "ccc")]))
     assert Analysis(yk.Cohort.load(study))[NotDone] is None
     with pytest.warns(yk.YokedWarning):
