@@ -1,5 +1,6 @@
 """The tasks that come with yoked, one a file."""
 
+from yoked.experiments.bandit import Bandit
 from yoked.experiments.color_wheel import ColorWheel
 from yoked.experiments.confidence import Confidence
 from yoked.experiments.counting import Counting
@@ -11,6 +12,7 @@ from yoked.experiments.streams import Streams
 from yoked.experiments.tones import Tones
 
 __all__ = [
+    "Bandit",
     "ColorWheel",
     "Confidence",
     "Counting",

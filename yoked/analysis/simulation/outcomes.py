@@ -172,7 +172,7 @@ def _earn(task: Task, answered: Trials) -> dict[str, NDArray[Any]]:
     answered = answered.with_columns(**{x: blanks[x] for x in responses if x not in answered})
     try:
         return Earnings(task, _without(answered, empty)).columns(answered)
-    except YokedError:
+    except (YokedError, KeyError):  # a built-in task's errors come as they are
         return {}
 
 

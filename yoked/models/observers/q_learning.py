@@ -1,0 +1,131 @@
+"""Observers that learn the value of each choice from its rewards, and choose by a softmax.
+
+Only the chosen value moves, by a share of the prediction error: ``Q += alpha * (reward - Q)``.
+"""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yoked.core.declarations import parameter
+from yoked.core.observer import Observer, Probabilities
+from yoked.core.responses.kind import SMALLEST_PROBABILITY
+from yoked.core.task import Task
+from yoked.core.trials import NO_CHOICE, Trials
+from yoked.support.errors import YokedError
+
+_LEAST_LOG = math.log(SMALLEST_PROBABILITY)
+
+
+def _rate(description: str) -> Any:
+    return parameter(0.5, bounds=(0, 1), plausible=(0.2, 0.9), description=description)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ValueLearner(Observer):
+    requires: ClassVar[tuple[str, ...]] = ("choice", "reward")
+    beta: float = parameter(
+        5.0, bounds=(0, 30), plausible=(2, 10), unit="1/reward", description="inverse temperature"
+    )
+    q_start: float = parameter(
+        0.5,
+        bounds=(-1000, 1000),
+        plausible=(0, 1),
+        unit="reward",
+        free=False,
+        description="each choice's value at the start of a session",
+    )
+
+    @property
+    @abstractmethod
+    def _rates(self) -> tuple[float, float]:
+        """The learning rates for positive and for negative prediction errors."""
+
+    def values(self, trials: Trials) -> NDArray[np.float64]:
+        """Return the value of each choice before each trial."""
+        from yoked.models.observers import q_learning_kernel
+
+        learning = map(float, (*self._rates, self.q_start))
+        return q_learning_kernel.values(
+            trials.choice_index, _rewards(trials), len(trials.choices), *learning
+        )
+
+    def predict(self, trials: Trials) -> Probabilities:
+        values = self.values(trials)
+        odds = np.exp(self.beta * (values - values.max(axis=1, keepdims=True)))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def gradient(
+        self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
+    ) -> tuple[float, NDArray[np.float64]]:
+        from yoked.models.observers import q_learning_kernel
+
+        total, d_positive, d_negative, d_start, d_beta = q_learning_kernel.score(
+            trials.choice_index,
+            _rewards(trials),
+            weights,
+            len(trials.choices),
+            *map(float, (*self._rates, self.q_start, self.beta)),
+            _LEAST_LOG,
+        )
+        gradient = {
+            "alpha": d_positive + d_negative,
+            "alpha_positive": d_positive,
+            "alpha_negative": d_negative,
+            "q_start": d_start,
+            "beta": d_beta,
+        }
+        return total, np.array([gradient[name] for name in names])
+
+    def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
+        chosen = self.values(trials)[np.arange(len(trials)), trials.choice_index]
+        chosen[trials.choice_index == NO_CHOICE] = np.nan
+        return {"chosen_value": chosen, "prediction_error": _rewards(trials) - chosen}
+
+    def check_fits(self, task: Task, trials: Trials) -> None:
+        super().check_fits(task, trials)
+        if trials["reward"].dtype.kind == "U" or np.isinf(trials["reward"]).any():
+            raise YokedError(f"'{self.name}' needs a finite number in 'reward', such as 0 or 1.")
+        is_unknown = np.isnan(_rewards(trials)) & (trials.choice_index != NO_CHOICE)
+        if len(trials) and is_unknown.all():
+            raise YokedError(f"'{self.name}' learns from 'reward', which is blank throughout.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class QLearning(_ValueLearner):
+    """Learns each choice's value from its rewards, at one rate.
+
+    >>> trials = Trials({"choice": np.array(["a", "a"]), "reward": np.ones(2)}, ("a", "b"))
+    >>> QLearning(alpha=0.4).values(trials)
+    array([[0.5, 0.5],
+           [0.7, 0.5]])
+    """
+
+    name = "q-learning"
+    alpha: float = _rate("learning rate")
+
+    @property
+    def _rates(self) -> tuple[float, float]:
+        return self.alpha, self.alpha
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoRateQLearning(_ValueLearner):
+    """Learns at one rate from rewards that beat its expectation, and at another from the rest."""
+
+    name = "two-rate-q-learning"
+    alpha_positive: float = _rate("learning rate for positive prediction errors")
+    alpha_negative: float = _rate("learning rate for negative prediction errors")
+
+    @property
+    def _rates(self) -> tuple[float, float]:
+        return self.alpha_positive, self.alpha_negative
+
+
+def _rewards(trials: Trials) -> NDArray[np.float64]:
+    return np.ascontiguousarray(trials["reward"], float)
