@@ -11,7 +11,7 @@ import yoked as yk
 from benchmarks.measure import own_peak_mb
 from benchmarks.norton import norton_trials
 from yoked.analysis.simulation.population import draw_observers
-from yoked.experiments import Flicker, Orientation, Tones
+from yoked.experiments import Flicker, Orientation, Streams, Tones
 from yoked.models import ConservativePrior, FixedCriterion, Probabilistic
 
 NORTON_TARGET = -0.330
@@ -21,7 +21,7 @@ SIMULATED = (
     (Orientation(), ConservativePrior(), 3),
     (Tones(sessions=("unbiased",)), Probabilistic(), 12),
     (Flicker(), ConservativePrior(), 6),
-    (Flicker(), ConservativePrior(), 300),
+    (Flicker(n_staircase=0, n_practice=92), ConservativePrior(), 300),  # quick to simulate
 )
 
 
@@ -44,6 +44,17 @@ def true_score(task: yk.Task, observers: list[yk.Observer], trials: pd.DataFrame
     return float(np.log(np.concatenate(chosen)).mean())
 
 
+def guessing_at_times(task: yk.Task, n_people: int) -> tuple[pd.DataFrame, float]:
+    """Answer rightly, but guess on a quarter of the trials. Return them, and that rule's score."""
+    rng = np.random.default_rng(1)
+    sessions = [task.schedule(rng, session=1, cell=0) for _ in range(n_people)]
+    trials = pd.concat(sessions, keys=range(n_people), names=["participant", "trial"]).reset_index()
+    is_guess = rng.random(len(trials)) < 0.25
+    trials["choice"] = np.where(is_guess, rng.choice(task.choices, len(trials)), trials["answer"])
+    p_chosen = 0.25 / len(task.choices) + 0.75 * (trials["choice"] == trials["answer"])
+    return trials, float(np.log(p_chosen[trials["phase"] == "main"]).mean())
+
+
 def checks() -> Iterator[tuple[str, bool]]:
     if (norton := norton_trials()) is not None:
         found, cost = score(Orientation(), norton)
@@ -54,6 +65,11 @@ def checks() -> Iterator[tuple[str, bool]]:
         (found, cost), true = score(task, trials), true_score(task, observers, trials)
         what = f"{n_people} simulated {observer.name} on {task.name}"
         yield f"{what}: {found:.4f}, that observer {true:.4f} ({cost})", found < true
+    for n_people in (8, 32):
+        task = Streams(n_streams=5)
+        trials, true = guessing_at_times(task, n_people)
+        found, cost = score(task, trials)
+        yield f"{n_people} on five streams: {found:.4f}, the rule {true:.4f} ({cost})", found < true
     task = Orientation()
     trials = yk.simulate(task, FixedCriterion(), n_participants=11, seed=1)
     for seed in range(3):

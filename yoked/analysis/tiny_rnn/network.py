@@ -102,7 +102,8 @@ class ForwardPass:
             d_recalled,
         )
         d_recurrent = np.concatenate([d_drives[:, : 2 * n_units], d_recalled], axis=1)
-        d_inputs, n_inputs = d_drives @ self._inputs.T, weights.inputs.shape[2]
+        d_inputs: FloatArray = np.matmul(d_drives, self._inputs.T)
+        n_inputs = weights.inputs.shape[2]
         return Weights(
             d_inputs[..., :n_inputs],
             d_recurrent @ (states[..., :-1] * self._carries).mT,

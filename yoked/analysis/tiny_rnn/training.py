@@ -125,7 +125,8 @@ def _best_weights(trainer: Trainer, rng: np.random.Generator) -> Weights:
             continue
         scores = _validation_scores(weights, batches)
         is_better = scores > best_scores
-        for kept, values in zip((best_scores, *best), (scores, *weights), strict=True):
+        best_scores[is_better] = scores[is_better]
+        for kept, values in zip(best, weights, strict=True):
             kept[is_better] = values[is_better]
         n_stale = 0 if is_better.any() else n_stale + 1
         if n_stale == PATIENCE:
