@@ -94,7 +94,12 @@ class Confidence(yk.Task):
         return [yk.Event("pause", 0.5)]
 
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
-        if "soa_s" not in table or "answer" not in table:
+        if "answer" not in table:
             return {}
-        signed = table["soa_s"] * table["answer"].map({"horizontal": -1.0, "vertical": 1.0})
-        return {"signed_soa_s": signed, "evidence": signed / UNIT_SOA_S}
+        sign = table["answer"].map({"horizontal": -1.0, "vertical": 1.0})
+        if "soa_s" not in table:  # imported trials of one difficulty
+            return {"evidence": sign}
+        return {
+            "signed_soa_s": sign * table["soa_s"],
+            "evidence": sign * table["soa_s"] / UNIT_SOA_S,
+        }

@@ -70,6 +70,7 @@ class Fit(Step["Fits"]):
             fitted = set(fits.table["model"])
             if unfitted := [name for name in fits.observers if name not in fitted]:
                 yield f"Not fitted, for want of response times: {', '.join(unfitted)}."
+            yield from (f"Not fitted: {cause}" for cause in _unsuited(self.cohort).values())
 
     @classmethod
     def preregistration(cls, study: Study) -> dict[str, str]:
@@ -114,13 +115,31 @@ def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> "Fits":
 
 
 def observers_to_fit(cohort: Cohort, models: Sequence[str] | None) -> list[Observer]:
-    """Return `study_observers`, of which there must be at least one."""
+    """Return `study_observers`, less the task's usual ones that these trials do not suit."""
     if observers := study_observers(cohort.study, models):
-        return observers
+        unsuited = {} if models else _unsuited(cohort)
+        return [each for each in observers if each.name not in unsuited]
     raise YokedError(
         f"'{cohort.task.name}' has no observers to fit. Name some with --model, or as models "
         f"under [fit] in {SETTINGS_FILE}."
     )
+
+
+def _unsuited(cohort: Cohort) -> dict[str, str]:
+    """Say why these trials do not suit some of the task's usual observers, if they suit others.
+
+    Imported data may lack what only one observer reads. One that the user has named is an error.
+    """
+    usual = [each for each in study_observers(cohort.study) if each.name in cohort.task.observers]
+    if cohort.study.settings.fit.models is not None or len(usual) < 2:
+        return {}
+    trials, causes = cohort.task.as_trials(cohort.trials), {}
+    for observer in usual:
+        try:
+            observer.for_data(cohort.task, trials).check_fits(cohort.task, trials)
+        except YokedError as error:
+            causes[observer.name] = str(error)
+    return causes if len(causes) < len(usual) else {}
 
 
 def fit_cohort(cohort: Cohort, observers: Sequence[Observer]) -> "Fits":

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Power(Step[None]):
-    """The power of the contrasts of accuracy."""
+    """The power of the contrasts of behaviour."""
 
     name = command = "power"
     rests_on = ("[fit]", Input.OWN_OBSERVERS)
@@ -59,13 +59,14 @@ def power_study(
     jobs: JobMap | int = 1,
     **options: Any,
 ) -> Written:
-    """Run `power` on the study's contrasts of accuracy, and write ``results/power``.
+    """Run `power` on the study's contrasts of behaviour, and write ``results/power``.
 
     `model` and `null` name observers, by default the task's `power_observers`.
     """
-    from yoked.analysis.planning.power import power
-    from yoked.analysis.planning.power_section import assumed_of_accuracy
+    from yoked.analysis.planning.power import power, require_contrast
+    from yoked.analysis.planning.power_section import assumed_of_behaviour
 
+    require_contrast(study.task)
     usual_model, usual_null = study.task.power_observers or (None, None)
     model, null = model or usual_model, null or usual_null
     if not model:
@@ -83,7 +84,7 @@ def power_study(
         jobs=cached_jobs(study, jobs),
         **options,
     )
-    return _write(study, "power", "Power", result, assumed_of_accuracy(study.task, observers))
+    return _write(study, "power", "Power", result, assumed_of_behaviour(study.task, observers))
 
 
 def eeg_power_study(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Scores(Step["Scale"]):
-    """How well each model predicts choices that it was not fitted to."""
+    """How well each model predicts responses that it was not fitted to."""
 
     name = "scores"
     rests_on = (Input.EVERYTHING,)  # any step may offer scores
@@ -33,11 +33,13 @@ class Scores(Step["Scale"]):
         self.write("scores.tsv", table[COLUMNS].sort_values("participant", kind="stable"))
         fits = self.analysis[Fit]
         flexible = [each["model"].unique() for step, each in tables if step.is_benchmark]
+        response, kind = next(iter(self.cohort.task.all_responses.items()))
         return Scale(
             table,
             list(fits.observers) if fits else [],
             [name for names in flexible for name in names],
-            len(self.cohort.task.choices),
+            response,
+            kind.chance,
         )
 
     def sections(self, result: "Scale") -> Iterator["Section"]:
@@ -50,16 +52,23 @@ class Scores(Step["Scale"]):
 
     def omissions(self) -> Iterator[str]:
         if not self.study.settings.fit.n_folds:
-            yield "No model was scored on held-out choices, since n_folds is 0 under [fit]."
+            scored = _scored(self.study)
+            yield f"No model was scored on held-out {scored}, since n_folds is 0 under [fit]."
 
     @classmethod
     def preregistration(cls, study: Study) -> dict[str, str]:
         if not (n_folds := study.settings.fit.n_folds):
             return {}
         return {
-            "Held-out choices": (
+            f"Held-out {_scored(study)}": (
                 f"Each session's scored trials were dealt at random into {n_folds} folds, the same "
-                "for every model. A model's score is the log-likelihood of each fold's choices "
-                "under its fit to the other folds."
+                "for every model. A model's score is the log-likelihood of each fold's "
+                f"{_scored(study)} under its fit to the other folds."
             )
         }
+
+
+def _scored(study: Study) -> str:
+    from yoked.analysis.fitting.ranking import responses_in_words
+
+    return responses_in_words(next(iter(study.task.all_responses)))

@@ -65,7 +65,7 @@ def test_predictive_checks_catch_an_observer_that_does_not_learn():
     trials = Trials.from_table(simulate(task, ConservativePrior(), seed=1), task.choices)
     for observer, is_right in ((ConservativePrior(), True), (FixedCriterion(), False)):
         choices = np.array([observer.sample(trials, rng).choice_index for _ in range(200)])
-        checks = predictive_checks(task, trials, choices, None).set_index("level")
+        checks = predictive_checks(task, trials, {"choice": choices}).set_index("level")
         assert checks.loc[["likely", "rare"], "inside"].tolist() == [is_right] * 2
 
 

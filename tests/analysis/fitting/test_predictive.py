@@ -21,9 +21,9 @@ def session():
 def test_a_replicate_that_answered_nothing_in_a_cell_is_left_out(session):
     replicates = np.ones((10, len(session)), int)
     replicates[:5] = NO_CHOICE
-    overall = predictive_checks(TASK, session, replicates, None).iloc[-1]
+    overall = predictive_checks(TASK, session, {"choice": replicates}).iloc[-1]
     assert overall[["predicted", "lower", "upper"]].tolist() == [1, 1, 1]
-    silent = predictive_checks(TASK, session, replicates[:5], None)
+    silent = predictive_checks(TASK, session, {"choice": replicates[:5]})
     assert silent["predicted"].isna().all()
     assert not silent["inside"].any()
 
@@ -32,7 +32,7 @@ def test_the_true_observer_passes_the_checks_that_a_wrong_one_fails(session):
     rng, shares = np.random.default_rng(1), []
     for observer in (LearnedPrior(sigma=6), FixedCriterion(sigma=30)):
         replicates = (rng.random((200, len(session))) < observer.predict(session)[:, 1]).astype(int)
-        checks = predictive_checks(TASK, session, replicates, None)
+        checks = predictive_checks(TASK, session, {"choice": replicates})
         finding = checks_finding("it", HierarchicalFit(None, None, None, checks, {}, []))
         assert f"{checks['inside'].sum()} of {len(checks)} summaries" in finding.text
         shares.append(checks["inside"].mean())

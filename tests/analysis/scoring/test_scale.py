@@ -18,7 +18,7 @@ def scale_of(*, overfit=0.005, n_people=12, **means):
         part = {"participant": range(n_people), "model": model, "n_trials": N_TRIALS}
         sums = {"held_out_log_likelihood": N_TRIALS * score, "log_likelihood": N_TRIALS * fitted}
         parts.append(pd.DataFrame(part | sums))
-    return Scale(pd.concat(parts, ignore_index=True), ["good", "poor"], ["flexible"], n_choices=2)
+    return Scale(pd.concat(parts, ignore_index=True), ["good", "poor"], ["flexible"], "choice", 0.5)
 
 
 def sentences(scale):

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from yoked.analysis.fitting.likelihood import free_parameters
-from yoked.analysis.fitting.ranking import RESPONSES
+from yoked.analysis.fitting.ranking import responses_in_words
 from yoked.core.declarations import Parameter
 from yoked.core.labels import capitalised, shortened
 from yoked.core.observer import Observer
@@ -43,7 +43,7 @@ def plot_ranking(bics: Mapping[str, pd.DataFrame], observers: Mapping[str, Obser
                 draw_sample(axes, row, bic[model] - bic.iloc[:, 0], colors[model], sideways=True)
             draw_reference(axes, x=0)
             label_rows(axes, list(bic))
-            responses, first = RESPONSES.get(fitted_to, fitted_to), shortened(bic.columns[0])
+            responses, first = responses_in_words(fitted_to), shortened(bic.columns[0])
             axes.set_xlabel(fitted(f"BIC above {first}, for {responses} (lower is better)", 5.5))
     return figure
 

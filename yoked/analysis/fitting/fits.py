@@ -89,9 +89,15 @@ class Fits:
         same_source = [row for row in rows if (row["source"], row["instance"]) == key[:2]]
         return (Twin(self._fitted(row)) for row in same_source or rows)
 
-    def bic_by_participant(self, fitted_to: str = "choice") -> pd.DataFrame:
-        """Return BIC summed over sessions: a row a participant, and a column an observer."""
-        return bic_by_participant(self.table, fitted_to)
+    def bic_by_participant(self, fitted_to: str | None = None) -> pd.DataFrame:
+        """Return BIC summed over sessions: a row a participant, and a column an observer.
+
+        By default it is of the observers that come first in the `ranking`.
+        """
+        kinds = dict.fromkeys(sorted(self.table["fitted_to"]))
+        if fitted_to is not None:
+            look_up("fitted_to", fitted_to, kinds)
+        return bic_by_participant(self.table, fitted_to or next(iter(kinds)))
 
     def ranking(self) -> pd.DataFrame:
         """Rank the observers by how common each is, among those fitted to the same data.
@@ -105,7 +111,7 @@ class Fits:
         return self._ranking.copy()
 
     def scores(self) -> pd.DataFrame | None:
-        """Return each participant's log-likelihood of choices alone, held out and as fitted."""
+        """Return each participant's log-likelihood of the first response, held out and fitted."""
         if "n_held_out" not in self.table:
             return None
         groups = self.table.groupby(["participant", "model"], sort=False)

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
-from yoked.analysis.fitting.ranking import PERSON, WINNING_EXCEEDANCE
+from yoked.analysis.fitting.ranking import PERSON, WINNING_EXCEEDANCE, responses_in_words
 from yoked.analysis.fitting.settings import FitSettings
 from yoked.core.labels import summary_of
+from yoked.core.model import is_of_choices
 from yoked.core.observer import Observer
 from yoked.report.wording import counted, in_words, span
 
@@ -60,4 +61,7 @@ def _describe(observer: Observer, share_sessions: bool) -> str:
         if value and isinstance(value, str | int | float):
             fixed.append(f"{name} = {str(value).lower() if value is True else value}")
     held = f"; fixed: {in_words(fixed)}" if fixed else ""
-    return f"'{observer.name}': {summary_of(observer)} Free: {in_words(free) or 'none'}{held}."
+    summary = summary_of(observer)
+    if not is_of_choices(observer):
+        summary += f" Its likelihood is of the {responses_in_words(observer.fitted_to)}."
+    return f"'{observer.name}': {summary} Free: {in_words(free) or 'none'}{held}."

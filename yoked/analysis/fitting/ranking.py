@@ -10,12 +10,21 @@ from yoked.stats.intervals import mean_interval
 from yoked.stats.model_selection import select_model
 
 PERSON = ["source", "instance", "participant"]
-RESPONSES = {"choice": "choices", "choice+time": "choices and response times"}
 WINNING_EXCEEDANCE = 0.95
 TIED_BIC = 0.02
 """Fits that differ by less are equal, as far as the optimiser can tell."""
 _STRONG_LEAD = 6
+_PLURALS = {"choice": "choices", "time": "response times"}
 _SUMMED = ("log_likelihood", "bic", "aic", "held_out_log_likelihood")
+
+
+def responses_in_words(fitted_to: str) -> str:
+    """Say what an observer is fitted to.
+
+    >>> [responses_in_words(each) for each in ("choice+time", "report_deg")]
+    ['choices and response times', 'report_deg responses']
+    """
+    return in_words(_PLURALS.get(name, f"{name} responses") for name in fitted_to.split("+"))
 
 
 def bic_by_participant(table: pd.DataFrame, fitted_to: str) -> pd.DataFrame:
@@ -63,7 +72,7 @@ def verdicts(ranking: pd.DataFrame, who: str) -> Iterator[tuple[str, str]]:
     """Yield a sentence and its caution for each kind of data to which rivals were fitted."""
     for fitted_to, rivals in ranking.groupby("fitted_to"):
         if len(rivals) > 1:
-            responses = RESPONSES.get(str(fitted_to), "the responses")
+            responses = responses_in_words(str(fitted_to))
             if rivals["n_participants"].iloc[0] == 1:
                 yield _of_one(rivals, responses)
             else:

@@ -6,7 +6,7 @@ from yoked.analysis.fitting.figures import MOST_NAMED
 from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 from yoked.analysis.fitting.parameter_summary import parameter_summary
-from yoked.analysis.fitting.ranking import RESPONSES, WINNING_EXCEEDANCE, verdicts
+from yoked.analysis.fitting.ranking import WINNING_EXCEEDANCE, responses_in_words, verdicts
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
 
 _HEADINGS = {
@@ -39,7 +39,8 @@ def section(
         blocks.append(FigureBlock("fit-ranking", fits.plot(), caption, source))
     shown = ranking[[name for name in _HEADINGS if name in ranking]]
     decimals = dict.fromkeys(_HEADINGS, 1) | {"frequency": 2, "protected_exceedance": 3}
-    shown = shown.replace({"fitted_to": RESPONSES}).round(decimals).rename(columns=_HEADINGS)
+    shown = shown.assign(fitted_to=ranking["fitted_to"].map(responses_in_words))
+    shown = shown.round(decimals).rename(columns=_HEADINGS)
     blocks.append(
         TableBlock(
             shown,

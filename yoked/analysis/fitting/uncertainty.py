@@ -129,7 +129,7 @@ def profile_intervals(likelihood: Likelihood, level: float, cov: Floats) -> Floa
 def held_out_log_likelihood(likelihood: Likelihood, folds: Sequence[np.ndarray]) -> Floats:
     """Score each fold with parameters fitted to the other folds.
 
-    Each session gets a row of two sums: of what the observer is fitted to, and of choices alone.
+    Each session gets two sums: of all that the observer is fitted to, and of the first response.
     Folds only change the weights, so a learning observer sees every trial's feedback throughout.
     """
     totals = np.zeros((len(likelihood.sessions), 2))

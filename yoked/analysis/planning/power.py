@@ -1,20 +1,22 @@
-"""The power of a task's contrasts of accuracy, for participants who behave like an observer."""
+"""The power of a task's contrasts, for participants who behave like an observer."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yoked.analysis.behaviour.scores import named_contrasts
 from yoked.analysis.planning.power_grid import Grid, Power, estimate_power
+from yoked.analysis.planning.sessions import answered, is_adaptive
 from yoked.analysis.simulation.population import draw_observers, require_observers
 from yoked.core.jobs import JobMap
 from yoked.core.observer import Observer
+from yoked.core.outcomes import blank_outcome
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task
-from yoked.core.trials import NO_CHOICE, Trials
-from yoked.stats.bins import proportion
+from yoked.core.trials import Trials
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_seed
 
@@ -34,7 +36,9 @@ def power(
     seed: int = 0,
     jobs: JobMap | int = 1,
 ) -> Power:
-    """Estimate the power and false-positive rate of each of a task's contrasts of accuracy.
+    """Estimate the power and false-positive rate of each of a task's contrasts.
+
+    They are of accuracy or, in a task with no choice, of the first response's mean absolute error.
 
     Parameters
     ----------
@@ -69,8 +73,7 @@ def power(
     >>> result.table["n_trials"].tolist(), bool(result.table["power"].min() > 0.8)
     ([200, 400, 800], True)
     """
-    if not named_contrasts(task):
-        raise YokedError(f"'{task.name}' declares no contrast, so it has no test to plan for.")
+    require_contrast(task)
     grid = Grid.of(
         n_participants=n_participants, n_trials=n_trials, alpha=alpha, n_virtual=n_virtual
     )
@@ -81,37 +84,52 @@ def power(
     return estimate_power(task, affected, unaffected, grid, seed=seed, jobs=jobs)
 
 
+def require_contrast(task: Task) -> None:
+    """Refuse a task that has no test to plan for."""
+    if not named_contrasts(task):
+        raise YokedError(f"'{task.name}' declares no contrast, so it has no test to plan for.")
+    name, kind = next(iter(task.all_responses.items()))
+    if kind.target is None:
+        raise YokedError(
+            f"Power is worked out for errors, and {name} of '{task.name}' has no right answer. "
+            "Give it a target."
+        )
+
+
 @dataclass(frozen=True)
 class Responder:
-    """A virtual participant whose accuracy is measured."""
+    """A virtual participant whose accuracy or error is measured."""
 
     model: Observer
 
     def differences(
         self, task: Task, sessions: list[Trials], rng: np.random.Generator
     ) -> Mapping[str, NDArray[np.float64]]:
-        """Return each contrast of accuracy, as the analysis of behaviour works it out."""
-        # An observer that reads its own choices answers one by one, so runs are not cheap.
-        n_runs = 1 if "choice" in self.model.requires else _N_RUNS
-        choices = np.array(
-            [
-                np.concatenate([self.model.respond(task, s, rng).choice_index for s in sessions])
-                for _ in range(n_runs)
-            ]
-        )
-        if task.withheld is not None:
-            choices[choices == NO_CHOICE] = task.choices.index(task.withheld)
-        answers = np.concatenate([session.answer_index for session in sessions])
-        included = np.concatenate([is_included(session.columns) for session in sessions])
-        counted = included & (choices != NO_CHOICE) & (answers != NO_CHOICE)
+        """Return each contrast, as the analysis of behaviour works it out."""
+        # Runs are not cheap where each response follows from the ones before.
+        own = {*task.all_responses, *blank_outcome(task)}
+        n_runs = _N_RUNS if own.isdisjoint(self.model.requires) and not is_adaptive(task) else 1
+        runs = [[answered(task, self.model, each, rng) for each in sessions] for _ in range(n_runs)]
 
-        def accuracy(column: str, level: str) -> NDArray[np.float64]:
-            require_columns(sessions[0].columns, [column], f"A contrast of '{task.name}'")
-            cell = counted & (np.concatenate([session[column] for session in sessions]) == level)
-            return proportion(choices == answers, cell)
+        def read(column: str) -> NDArray[Any]:
+            require_columns(runs[0][0].columns, [column], f"A contrast of '{task.name}'")
+            return np.array([np.concatenate([each[column] for each in run]) for run in runs])
+
+        name, kind = next(iter(task.all_responses.items()))
+        given = read(name)
+        if task.withheld is not None:
+            given = np.where(given == "", task.withheld, given)
+        errors = np.abs(kind.error(given.ravel(), read(str(kind.target)).ravel()))
+        scores = (1 - errors if task.choices else errors).reshape(given.shape)
+        included = np.concatenate([is_included(session.columns) for session in sessions])
+
+        def mean(column: str, level: str) -> NDArray[np.float64]:
+            cell = included & np.isfinite(scores) & (read(column) == level)
+            with np.errstate(invalid="ignore"):
+                return np.sum(scores, axis=1, where=cell) / cell.sum(axis=1)
 
         return {
-            name: accuracy(each.column, each.level) - accuracy(each.column, each.versus)
+            name: mean(each.column, each.level) - mean(each.column, each.versus)
             for name, each in named_contrasts(task).items()
         }
 

@@ -30,12 +30,16 @@ class Assumed(NamedTuple):
     """The contrasts that the findings are about."""
 
 
-def assumed_of_accuracy(task: Task, observers: Sequence[Observer]) -> Assumed:
+def assumed_of_behaviour(task: Task, observers: Sequence[Observer]) -> Assumed:
     """Describe the observer with the effect and, if a second is given, the one without it."""
     affected, *unaffected = observers
     compared = "; ".join(f"{name}: {each}" for name, each in named_contrasts(task).items())
+    measure, unit, scale = "Accuracy", " percentage points", 100
+    if not task.choices:
+        first = next(iter(task.responses))
+        measure, unit, scale = f"The mean absolute error of {first}", f" units of {first}", 1
     text = (
-        f"Accuracy is compared ({compared}). With the effect, participants are '{affected.name}'."
+        f"{measure} is compared ({compared}). With the effect, participants are '{affected.name}'."
     )
     if unaffected:
         text += f" With none, they are '{unaffected[0].name}'."
@@ -45,7 +49,7 @@ def assumed_of_accuracy(task: Task, observers: Sequence[Observer]) -> Assumed:
             "shifted to a mean of zero. That checks the test, but cannot reveal a confounded "
             "design."
         )
-    return Assumed(text, ranges_table(observers), " percentage points", 100, (PLANNED,))
+    return Assumed(text, ranges_table(observers), unit, scale, (PLANNED,))
 
 
 def assumed_of_eeg(task: Task, changes: Mapping[str, float]) -> Assumed:

@@ -14,7 +14,7 @@ from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 from yoked.analysis.fitting.maximum_likelihood import across_sessions, prepare_fits
 from yoked.analysis.fitting.ranking import TIED_BIC
 from yoked.analysis.planning import recovery_figures
-from yoked.analysis.planning.sessions import n_main_trials, planned_sessions, shortened
+from yoked.analysis.planning.sessions import answered, n_main_trials, planned_sessions, shortened
 from yoked.analysis.simulation.population import draw_observers, require_participants
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.observer import Observer
@@ -163,7 +163,7 @@ def _recover_participant(job: _Job) -> Record:
     task, truth = job.task, job.truth
     rng = derive_rng(job.seed, job.number, "responses")
     drawn = shortened(planned_sessions(task, truth, job.number, job.seed), job.n_trials)
-    sessions = [each.with_responses(truth.respond(task, each, rng)) for each in drawn]
+    sessions = [answered(task, truth, each, rng) for each in drawn]
     estimates: list[dict[str, Any]] = []
     bic = {}
     for candidate in job.candidates:

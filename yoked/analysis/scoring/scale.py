@@ -32,12 +32,15 @@ class Scale:
     """The `COLUMNS`, and for observers the `log_likelihood` of the fit to all the trials."""
     observers: Sequence[str]
     benchmarks: Sequence[str]
-    n_choices: int
+    response: str
+    """The column that is scored, which is the task's first response."""
+    chance: float
+    """The probability of a guess at it, or a guess's density."""
 
     @property
     def guessing(self) -> float:
-        """The score of a model that gives every choice the same probability."""
-        return float(-np.log(self.n_choices))
+        """The score of a model that finds every response as likely as any other."""
+        return float(np.log(self.chance))
 
     def per_trial(self, column: str = "held_out_log_likelihood") -> pd.DataFrame:
         """Return a row a participant, and a column a model.

@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from yoked.analysis.fitting.ranking import responses_in_words
 from yoked.analysis.scoring.scale import Scale, Shortfall
 from yoked.report.drawing import draw_reference, draw_sample, fitted, label_rows
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
@@ -10,12 +11,10 @@ from yoked.report.style import model_colors, styled_figure
 from yoked.report.wording import in_words, ranged
 from yoked.stats.intervals import mean_interval
 
-TITLE = "Predicting held-out choices"
-
 
 def section(scale: Scale, who: str) -> Section:
     """Show every model's score, and say whether the observers leave anything out."""
-    scores = scale.comparable()
+    scores, responses = scale.comparable(), responses_in_words(scale.response)
     blocks: list[Block] = []
     if partial := [name for name in scale.table["model"].unique() if name not in scores]:
         blocks.append(
@@ -26,20 +25,22 @@ def section(scale: Scale, who: str) -> Section:
         )
     if not scores.empty:
         caption = (
-            "How well each model predicts choices that it was not fitted to; further right is "
-            f"better. Dots are {who}, and diamonds and lines their mean and its 95% interval. "
+            f"How well each model predicts {responses} that it was not fitted to; further right "
+            f"is better. Dots are {who}, and diamonds and lines their mean and its 95% interval. "
             "Left: the dashed line is guessing. Right: each participant's score less their own "
             f"under {scores.columns[0]}."
         )
         blocks.append(FigureBlock("scores", plot_scores(scale), caption, scores))
         caption = (
             f"Held-out log-likelihood a trial: means across {who}, with 95% intervals. Guessing "
-            f"scores {scale.guessing:.3f}, and a perfect prediction 0. Models of response times "
-            "are scored on their choices alone."
+            f"scores {scale.guessing:.3f}. A perfect prediction of a choice or rating scores 0; a "
+            "continuous report's score is a log density, which has no upper limit. Every model is "
+            f"scored on {responses} alone, whatever times or later responses it predicts."
         )
         blocks.append(TableBlock(_summary(scores), caption))
     shortfall = scale.shortfall()
-    return Section(TITLE, blocks, [_finding(shortfall)] if shortfall else [])
+    findings = [_finding(shortfall, responses)] if shortfall else []
+    return Section(f"Predicting held-out {responses}", blocks, findings)
 
 
 def plot_scores(scale: Scale) -> Figure:
@@ -75,28 +76,28 @@ def _summary(scores: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Model", "Score", f"Difference from {first}"])
 
 
-def _finding(shortfall: Shortfall) -> Finding:
+def _finding(shortfall: Shortfall, responses: str) -> Finding:
     observer, benchmark, gap, share, is_real = shortfall
     size = f"{gap.mean:+z.3f} a trial, 95% interval {gap.low:+z.3f} to {gap.high:+z.3f}"
     if is_real:
         return Finding(
             f"Even the closest observer, {observer}, leaves out {share:.0%} of what {benchmark} "
-            f"can predict of held-out choices ({size}).",
+            f"can predict of held-out {responses} ({size}).",
             f"That is a share of the gain over guessing. More may be predictable than {benchmark} "
             "finds.",
             Priority.VERDICT,
         )
     if gap.low > 0:
         return Finding(
-            f"The flexible {benchmark} predicts held-out choices better than the closest observer, "
-            f"{observer} ({size}).",
+            f"The flexible {benchmark} predicts held-out {responses} better than the closest "
+            f"observer, {observer} ({size}).",
             "The lead may come from pooling participants, so it does not show that the observers "
             "leave anything out.",
             Priority.VERDICT,
         )
     return Finding(
-        f"The flexible {benchmark} predicts held-out choices no better than {observer}, as far as "
-        f"these data show ({size}).",
+        f"The flexible {benchmark} predicts held-out {responses} no better than {observer}, as "
+        f"far as these data show ({size}).",
         f"A small gap could be missed, since {benchmark} falls a little short of even the true "
         "observer.",
         Priority.VERDICT,

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import log_ndtr, ndtr
 
 from yoked.core.declarations import lapse_parameter, parameter
 from yoked.core.observer import Observer
 from yoked.core.responses.discrete import Rating
-from yoked.core.responses.kind import Floats
+from yoked.core.responses.kind import SMALLEST_PROBABILITY, Floats
 from yoked.core.task import Task
-from yoked.core.trials import Trials
+from yoked.core.trials import NO_CHOICE, Trials
 from yoked.support.errors import YokedError
 
 _STEPS = ("step_1", "step_2", "step_3", "step_4")
@@ -54,7 +55,19 @@ class SignalDetection(Observer):
     p_lapse: float = lapse_parameter()
 
     def predict(self, trials: Trials) -> Floats:
-        # Designs have few levels of evidence, so each is worked out once.
+        joint, rows = self._by_evidence(trials)
+        return joint[rows]
+
+    def log_likelihood(self, trials: Trials) -> Floats:
+        joint, rows = self._by_evidence(trials)
+        # The first column is for a choice with no rating.
+        joint = np.concatenate([joint.sum(axis=2, keepdims=True), joint], axis=2)
+        logs = np.log(np.maximum(joint, SMALLEST_PROBABILITY))
+        ratings, choices = np.fmax(trials["confidence"], 0).astype(int), trials.choice_index
+        return np.where(choices == NO_CHOICE, 0.0, logs[rows, choices, ratings])
+
+    def _by_evidence(self, trials: Trials) -> tuple[Floats, NDArray[np.intp]]:
+        """Return the joint probabilities at each level of evidence, and each trial's level."""
         evidence, rows = np.unique(trials["evidence"], return_inverse=True)
         d_prime = np.minimum(self.d_prime * np.abs(evidence) ** self.exponent, _LARGEST_D_PRIME)
         beyond = (np.sign(evidence) * d_prime / 2 - self.criterion)[:, None, None] * [[-1], [1]]
@@ -62,7 +75,7 @@ class SignalDetection(Observer):
         steps = [getattr(self, _STEPS[min(k, len(_STEPS) - 1)]) for k in range(n_levels - 1)]
         tails = log_ndtr(self._m_ratio() * beyond - np.cumsum([0, *steps, np.inf]))
         joint = ndtr(beyond) * -np.diff(np.exp(tails - tails[..., :1]))
-        return ((1 - self.p_lapse) * joint + self.p_lapse / (2 * n_levels))[rows]
+        return (1 - self.p_lapse) * joint + self.p_lapse / (2 * n_levels), rows
 
     def for_data(self, task: Task, trials: Trials) -> Self:
         """Hold fixed what these trials cannot tell: unused steps, and growth with one strength."""

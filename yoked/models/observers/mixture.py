@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from scipy.special import i0e, i1e
@@ -13,7 +14,7 @@ from yoked.core.observer import Observer
 from yoked.core.responses.kind import Density, Floats
 from yoked.core.responses.reports import Circular
 from yoked.core.task import Task
-from yoked.core.trials import Trials
+from yoked.core.trials import Responses, Trials
 from yoked.support.errors import YokedError
 
 
@@ -35,11 +36,24 @@ class Mixture(Observer):
     )
 
     def predict(self, trials: Trials) -> Density:
+        items, shares, p_guess = self._components(trials)
+        radians = 2 * np.pi / _period(trials)
+
         def density(report: Floats) -> Floats:
-            recalled = self._around(trials, trials["target_deg"], report)
-            return (1 - self.p_guess) * recalled + self.p_guess / (2 * np.pi)
+            total = np.zeros(np.shape(report))
+            for item, share in zip(items, shares, strict=True):
+                total += share * np.exp(self.kappa * (np.cos((report - item) * radians) - 1))
+            return (total / i0e(self.kappa) + p_guess) / (2 * np.pi)
 
         return density
+
+    def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
+        items, shares, _ = self._components(trials)
+        n_trials, period = len(trials), _period(trials)
+        recalled = items + rng.vonmises(0, self.kappa, n_trials) * period / (2 * np.pi)
+        options = np.vstack([recalled, rng.uniform(0, period, n_trials)])
+        chosen = (rng.random(n_trials) >= shares.cumsum(axis=0)).sum(axis=0)
+        return Responses.of(report_deg=options[chosen, np.arange(n_trials)] % period)
 
     def quantities(self) -> Mapping[str, float]:
         """Give the circular SD of the noise, with the period taken as 360 degrees."""
@@ -50,11 +64,12 @@ class Mixture(Observer):
         super().check_fits(task, trials)
         if not isinstance(task.responses["report_deg"], Circular):
             raise YokedError(f"'{self.name}' needs report_deg to be a yk.Circular response.")
+        if not np.isfinite(trials["target_deg"]).all():
+            raise YokedError(f"'{self.name}' needs target_deg on every trial.")
 
-    def _around(self, trials: Trials, item: Floats, report: Floats) -> Floats:
-        """Return the von Mises density per radian, with the period as the whole circle."""
-        angle = (report - item) * (2 * np.pi / getattr(trials.responses["report_deg"], "period"))  # noqa: B009
-        return np.exp(self.kappa * (np.cos(angle) - 1)) / (2 * np.pi * i0e(self.kappa))
+    def _components(self, trials: Trials) -> tuple[Floats, Floats, float]:
+        """Return the items and the chance of each, as (items, trials), and that of a guess."""
+        return trials["target_deg"][None], np.full((1, len(trials)), 1 - self.p_guess), self.p_guess
 
 
 @dataclass(frozen=True)
@@ -73,7 +88,7 @@ class Swap(Mixture):
         description="share of trials on which another item is reported",
     )
 
-    def predict(self, trials: Trials) -> Density:
+    def _components(self, trials: Trials) -> tuple[Floats, Floats, float]:
         others = _others(trials)
         is_shown = np.isfinite(others)
         n_others = is_shown.sum(axis=0)
@@ -82,14 +97,7 @@ class Swap(Mixture):
         items = np.vstack([trials["target_deg"], np.nan_to_num(others)])
         p_target = np.maximum(1 - p_guess - p_swap, 0)
         shares = np.vstack([p_target, is_shown * p_swap / np.maximum(n_others, 1)])
-
-        def density(report: Floats) -> Floats:
-            total = np.full(np.shape(report), p_guess / (2 * np.pi))
-            for item, share in zip(items, shares, strict=True):
-                total += share * self._around(trials, item, report)
-            return total
-
-        return density
+        return items, shares, p_guess
 
     def check_fits(self, task: Task, trials: Trials) -> None:
         super().check_fits(task, trials)
@@ -103,6 +111,10 @@ class Swap(Mixture):
                 f"'{self.name}' needs every other item, in other_1_deg, other_2_deg and so on, but "
                 f"a trial with a set_size of {trials['set_size'][row]:g} has {n_others[row]}."
             )
+
+
+def _period(trials: Trials) -> float:
+    return cast(Circular, trials.responses["report_deg"]).period
 
 
 def _others(trials: Trials) -> Floats:

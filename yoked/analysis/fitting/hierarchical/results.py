@@ -8,7 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from yoked.analysis.fitting.hierarchical.predictive import predictive_checks
+from yoked.analysis.fitting.hierarchical.predictive import (
+    as_numbers,
+    predictive_checks,
+    replicate,
+)
 from yoked.analysis.fitting.hierarchical.surface import Surface
 from yoked.analysis.fitting.likelihood import Floats, counted_trials
 from yoked.core.observer import Observer
@@ -130,34 +134,30 @@ def _check(
     values = trace["posterior"]["value"]
     values = values[:, :: max(values.shape[0] * values.shape[1] // _N_CHECKED_DRAWS, 1)]
     names = values["parameter"].to_numpy().tolist()
-    scores, choices, times, counted = [], [], [], []
+    scores, replicates, counted = [], [], []
     for index, session in track(enumerate(sessions), total=len(sessions), label="Checking"):
         rng = derive_rng(seed, session.key.participant, session.key.session, "predictive")
-        rows, blank = counted_trials(observer, session), session.unanswered()
+        rows = counted_trials(observer, session)
         draws = values.to_numpy()[:, :, index].reshape(-1, len(names)).tolist()
         drawn = [observer.with_values(dict(zip(names, draw, strict=True))) for draw in draws]
-        responses = [each.sample(blank, rng) for each in drawn]
+        replicates.append({k: v[:, rows] for k, v in replicate(task, drawn, session, rng).items()})
         scores.append(np.array([each.log_likelihood(session)[rows] for each in drawn], np.float32))
-        choices.append(np.array([each.choice_index[rows] for each in responses], np.int16))
-        if observer.fitted_to != "choice":
-            times.append(np.array([each.times[rows] for each in responses], np.float32))
         if "answer" in session:
             session = session.with_columns(previous_answer=np.append("", session["answer"][:-1]))
         counted.append(session.take(rows))
     joined = {name: np.concatenate([each[name] for each in counted]) for name in counted[0].columns}
-    trials = Trials(joined, task.choices)
+    trials = Trials(joined, task.choices, task.responses)
 
     def group(**arrays: np.ndarray) -> xr.Dataset:
         dims, shape = ("chain", "draw", "trial"), (*values.shape[:2], -1)
         variables = {name: (dims, array.reshape(shape)) for name, array in arrays.items()}
         return xr.Dataset(variables, {"chain": values["chain"], "draw": values["draw"]})
 
-    replicated: dict[str, Any] = {"choice": np.hstack(choices)}
-    if times:
-        replicated["response_time"] = np.hstack(times)
-    observed = {name: ("trial", trials[name]) for name in ("participant", "session", *replicated)}
-    trace["observed_data"] = xr.Dataset(observed | {"choice": ("trial", trials.choice_index)})
-    trace["log_likelihood"] = group(choice=np.hstack(scores))
+    replicated = {name: np.hstack([each[name] for each in replicates]) for name in replicates[0]}
+    observed = {name: trials[name] for name in ("participant", "session")}
+    observed |= {name: as_numbers(trials, name) for name in replicated}
+    trace["observed_data"] = xr.Dataset({name: ("trial", x) for name, x in observed.items()})
+    trace["log_likelihood"] = group(**{next(iter(replicated)): np.hstack(scores)})
     trace["posterior_predictive"] = group(**replicated)
     with np.errstate(all="ignore"):
         loo = az.loo(trace, pointwise=True, reff=1.0)
@@ -165,7 +165,7 @@ def _check(
     # Where all draws give a trial the same likelihood, the weights' tail has no shape to fit.
     varies = np.concatenate([each.std(axis=0) > 0.001 for each in scores])
     elpd = np.where(varies, elpd, np.concatenate([each.mean(axis=0) for each in scores]))
-    checks = predictive_checks(task, trials, replicated["choice"], replicated.get("response_time"))
+    checks = predictive_checks(task, trials, replicated)
     return checks, elpd, varies & (np.asarray(loo.pareto_k) > 0.7)
 
 
@@ -174,7 +174,7 @@ def _table_shift(surface: Surface, trace: Any, n_trials: list[int]) -> float:
 
     Importance weights, the exact likelihood over the table's, give the estimate without the table.
     """
-    exact = trace["log_likelihood"]["choice"]
+    [exact] = trace["log_likelihood"].data_vars.values()
     scaled = trace["posterior"]["scaled"].sel(draw=exact["draw"]).to_numpy()
     scaled = scaled.reshape(-1, *scaled.shape[2:]).swapaxes(0, 1)
     by_trial = exact.to_numpy().reshape(-1, sum(n_trials))

@@ -6,8 +6,9 @@ import pandas as pd
 
 from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.hierarchical.figures import plot_checks, plot_estimates
+from yoked.analysis.fitting.hierarchical.predictive import is_one_step_ahead
 from yoked.analysis.fitting.hierarchical.results import HierarchicalFit, loo_ranking
-from yoked.analysis.fitting.ranking import RESPONSES
+from yoked.analysis.fitting.ranking import responses_in_words
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
@@ -57,7 +58,8 @@ def section(
     ranking = loo_ranking(current)
     blocks: list[Block] = [Caution(text) for fit in current.values() for text in fit.warnings]
     shown = ranking.assign(max_r_hat=ranking["max_r_hat"].map("{:.3f}".format))
-    shown = shown.replace({"fitted_to": RESPONSES}).round({"min_ess_bulk": 0})
+    shown = shown.assign(fitted_to=shown["fitted_to"].map(responses_in_words))
+    shown = shown.round({"min_ess_bulk": 0})
     caption = (
         "LOO is the expected log-likelihood of each trial when that trial is left out; higher is "
         "better. The standard error of the difference is across participants, and a difference "
@@ -94,6 +96,9 @@ def _blocks_of(
     pooling = ""
     if task.sessions_differ and fit.estimates["session"].nunique() > 1:
         pooling = " It spans sessions that differ by design, whose opposite biases cancel."
+    history = ""
+    if is_one_step_ahead(task, observer):
+        history = " Each trial is drawn after the participant's own responses and outcomes."
     return [
         FigureBlock(
             f"population-{name}",
@@ -113,9 +118,9 @@ def _blocks_of(
             f"predictive-checks-{name}",
             plot_checks(fit, task),
             f"Posterior predictive checks of {name}, pooled over {who}: shares of trials, "
-            "or seconds, less what the model predicts. Bars hold 95% of its replicates of the "
+            "means or seconds, less what the model predicts. Bars hold 95% of its replicates of the "
             "experiment. A dot outside its bar is something that the model does not capture; "
-            "about one in twenty is expected by chance.",
+            f"about one in twenty is expected by chance.{history}",
             fit.checks,
         ),
     ]
