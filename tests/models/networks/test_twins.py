@@ -102,6 +102,16 @@ def test_networks_that_learn_or_expect_nothing_are_fitted_too(expectation, gain)
     assert ("prior_gain" in row) == (expectation == "learning")
 
 
+def test_a_person_who_leans_far_on_the_prior_is_fitted_as_well(networks):
+    task = Orientation(n_trials=4000)
+    planted = NetworkTwin(networks[0].with_noise(0).with_prior(2.5, 0.3), 0.2, (0, 0), 0.02)
+    session = played_by(task, planted)
+    twin, _ = fitted(task, networks, session)
+    gaps = twin.probabilities(task, session) - planted.probabilities(task, session)
+    assert np.abs(gaps).mean() < 0.015
+    assert twin.network.prior_gain == pytest.approx(2.5, rel=0.15), "its outputs saturate here"
+
+
 def test_a_person_with_no_expectations_gets_a_twin_with_none(networks):
     task = Orientation(n_trials=4000)
     session = played_by(task, FixedCriterion())

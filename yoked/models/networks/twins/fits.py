@@ -14,7 +14,7 @@ from yoked.core.jobs import JobMap, Record
 from yoked.core.model import Twin
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
-from yoked.models.networks.twins.probe import Array, Probe, probe
+from yoked.models.networks.twins.probe import FAR, Array, Probe, probe
 from yoked.models.networks.twins.twin import (
     Network,
     NetworkTwin,
@@ -135,6 +135,9 @@ def _fit(item: tuple[Task, Network, list[Trials], int, int]) -> Record:
     probed = probe(task, network.with_noise(input_noise), sessions)
     choices = np.concatenate([session.choice_index[session.scored] for session in sessions])
     best = best_parameters(probed, choices, np.ones(len(choices), bool))
+    if probed.is_outrun(best.prior_gain, best.prior_rate):
+        probed = probe(task, probed.network, sessions, FAR)
+        best = best_parameters(probed, choices, np.ones(len(choices), bool))
     evidence, *_ = probed.estimate(best.prior_gain, best.prior_rate)
     p = choice_probabilities(evidence.T, best.noise, best.bias, best.p_lapse)
     answers = np.concatenate([_answers(session)[session.scored] for session in sessions])

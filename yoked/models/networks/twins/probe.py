@@ -13,8 +13,8 @@ from yoked.models.networks.priors import session_log_priors
 from yoked.models.networks.twins.twin import Network, mean_evidence
 
 Array = NDArray[np.float64]
-_FAVOUR = 1.0
-"""Each choice in turn gets a prior of these log odds over the others."""
+NEAR, FAR = (1.0,), (1.0, 2.0, 3.0, 5.0)
+"""Each choice in turn gets priors of these log odds over the others. Most people need `NEAR`."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,10 @@ class Probe:
         """Return the twins' own evidence, where each trial has the gain and rate of its group."""
         return self.base
 
+    def is_outrun(self, gain: float, rate: float) -> bool:
+        """Say whether such a twin's priors often lie well beyond those that were run."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class _LearningProbe(Probe):
@@ -55,14 +59,20 @@ class _LearningProbe(Probe):
 
 @dataclass(frozen=True, kw_only=True)
 class _TrackingProbe(Probe):
+    levels: tuple[float, ...]
     slopes: Array
-    """For each choice: what the evidence gains when the prior favours it by one log unit."""
+    """By level and favoured choice: what the evidence gains for each log unit below that level."""
     names: tuple[str, ...] = ("prior_gain", "prior_rate")
 
     def estimate(self, gain: float, rate: float) -> tuple[Array, Array, Array]:
-        sign, step = (-1 if gain < 0 else 1), 0.01
-        shift, faster = (self._shift(sign, each) for each in (rate, rate * np.exp(step)))
-        return self.base + abs(gain) * shift, sign * shift, abs(gain) * (faster - shift) / step
+        step = 0.01
+        now, faster = self._log_priors(rate), self._log_priors(rate * np.exp(step))
+        shift, by_gain, by_rate = map(self._shift, (gain * now, (gain + step) * now, gain * faster))
+        return self.base + shift, (by_gain - shift) / step, (by_rate - shift) / step
+
+    def is_outrun(self, gain: float, rate: float) -> bool:
+        favours = np.ptp(gain * self._log_priors(rate), axis=0)
+        return bool(np.quantile(favours, 0.75) > 1.5 * self.levels[-1])
 
     def exact(self, gains: Array, rates: Array, groups: NDArray[np.intp]) -> Array:
         every = np.array([g * self._log_priors(r) for g, r in zip(gains, rates, strict=True)])
@@ -73,13 +83,16 @@ class _TrackingProbe(Probe):
         each = [session_log_priors(s, rate).T.compress(s.scored, axis=1) for s in self.sessions]
         return np.concatenate(each, axis=1)
 
-    def _shift(self, sign: int, rate: float) -> Array:
-        log_priors = sign * self._log_priors(rate)
-        favours = log_priors - log_priors.min(axis=0)
-        return (favours[:, None] * self.slopes).sum(axis=0)
+    def _shift(self, log_priors: FloatArray) -> Array:
+        favours, starts = log_priors - log_priors.min(axis=0), (0.0, *self.levels[:-1])
+        widths = (*np.diff(starts), np.inf)
+        spans = [(favours - at).clip(0, width) for at, width in zip(starts, widths, strict=True)]
+        return np.einsum("lft,lfct->ct", np.array(spans, float), self.slopes)
 
 
-def probe(task: Task, network: Network, sessions: Sequence[Trials]) -> Probe:
+def probe(
+    task: Task, network: Network, sessions: Sequence[Trials], levels: tuple[float, ...] = NEAR
+) -> Probe:
     """Run a network over the sessions: once, and again for each way in which it can expect."""
     base = _run(task, network, sessions, None)
     has_answers = all("answer" in session for session in sessions)
@@ -89,9 +102,14 @@ def probe(task: Task, network: Network, sessions: Sequence[Trials]) -> Probe:
         learned = [mean_evidence(network.learned_evidence(task, s))[s.scored] for s in sessions]
         return _LearningProbe(task, network, sessions, base, learned=np.concatenate(learned).T)
     n_choices, n_trials = base.shape
-    favouring = (_FAVOUR * (np.eye(n_choices) - 1 / n_choices)).astype(np.float32)
-    runs = [_run(task, network, sessions, np.tile(each, (n_trials, 1))) for each in favouring]
-    return _TrackingProbe(task, network, sessions, base, slopes=(np.array(runs) - base) / _FAVOUR)
+    favouring = (np.eye(n_choices) - 1 / n_choices).astype(np.float32)
+    runs = [
+        [_run(task, network, sessions, np.tile(level * each, (n_trials, 1))) for each in favouring]
+        for level in levels
+    ]
+    rises = np.diff([[base] * n_choices, *runs], axis=0)
+    slopes = rises / np.diff([0, *levels])[:, None, None, None]
+    return _TrackingProbe(task, network, sessions, base, levels=levels, slopes=slopes)
 
 
 def _run(
