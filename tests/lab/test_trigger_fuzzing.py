@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 
 from yoked.core import triggers
 from yoked.core.events import Event
+from yoked.core.task import Task
 from yoked.eeg.io.triggers import decode_levels
 from yoked.lab.devices import ports
 from yoked.lab.devices.clocks import FakeClock
-from yoked.lab.devices.keyboard import Press
 from yoked.lab.devices.stage import Stage
 from yoked.lab.rig import SoundSettings, TriggerSettings
 from yoked.lab.scenes.layers import Canvas
 from yoked.lab.scenes.loudness import Mixer
+from yoked.lab.session.answers import Answer
 from yoked.lab.session.presenter import Presenter
 from yoked.lab.settings import SessionSettings
 
@@ -49,22 +50,28 @@ def test_an_amplifier_decodes_what_the_presenter_logged(data, rate_hz, pulse_s):
         *(event("wait", ends_on_response=True) for _ in range(data.draw(st.integers(0, 2)))),
     ]
     feedback = [event("feedback") for _ in range(data.draw(st.integers(0, 2)))]
-    task = SimpleNamespace(
-        choices=("A", "B"),
-        withheld=None,
-        background=(0, 0, 0),
-        timeline=lambda trial: timeline,
-        feedback=lambda trial, choice: feedback,
-    )
+
+    class Drawn(Task):
+        choices, keys, schedule = ("A", "B"), ("f", "j"), None
+
+        def timeline(self, trial):
+            return timeline
+
+        def feedback(self, trial, choice):
+            return feedback
+
+    task = Drawn()
     settings, logs = SessionSettings(), []
     presenter = Presenter(stage, task, {"j": "B"}, settings, Mixer(SoundSettings(), settings))
     for number in (1, 2, 3):
-        presses = [
-            Press("j", after) for after in data.draw(st.lists(st.floats(0, 0.4), max_size=1))
-        ]
-        trial = {"trial": number, "block": 1}
+        afters = data.draw(st.lists(st.floats(0, 0.4), max_size=1))
         presenter.present(
-            trial, logs.append, starts_block=number == 1, pause=None, scripted=presses
+            {"trial": number, "block": 1},
+            logs.append,
+            starts_block=number == 1,
+            pause=None,
+            script={"choice": Answer("B", *afters)} if afters else {},
+            is_followed=number < 3,
         )
     presenter.say("Thank you")
 
@@ -80,4 +87,4 @@ def test_an_amplifier_decodes_what_the_presenter_logged(data, rate_hz, pulse_s):
     assert sent[: len(logged)] == logged
     shown = [(x["onset_s"], x["trigger"]) for log in logs for x in log.events if x["trigger"]]
     assert shown == [each for each in sent if each[1] in triggers.TASK_CODES]
-    assert codes.tolist().count(101) == sum(log.response is not None for log in logs)
+    assert codes.tolist().count(101) == sum(log.trial["choice"] == "B" for log in logs)

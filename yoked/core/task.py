@@ -25,7 +25,7 @@ from yoked.support.names import kebab_case
 
 _USERS_METHODS = (
     *("schedule", "adapt", "timeline", "feedback", "derive", "key_map"),
-    *("outcome", "next_trial"),
+    *("outcome", "next_trial", "rest_before"),
     *("encode", "decode", "training_schedule", "curriculum"),
 )
 
@@ -114,7 +114,7 @@ class Task(ABC):
 
     @property
     def keys(self) -> tuple[str, ...]:
-        """The key of each choice, in order, leaving out the withheld one."""
+        """The key of each choice, in order, leaving out the withheld one. With none, buttons."""
         return ()
 
     @property
@@ -144,7 +144,7 @@ class Task(ABC):
     def key_map(self, cell: int) -> dict[str, str]:
         """Return the choice that each key stands for in a counterbalancing cell."""
         pressed = [choice for choice in self.choices if choice != self.withheld]
-        return dict(zip(self.keys, pressed, strict=True))
+        return dict(zip(self.keys, pressed, strict=True)) if self.keys else {}
 
     @abstractmethod
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
@@ -188,6 +188,13 @@ class Task(ABC):
         if not self.choices or (choice is not None and recorded(trial, "answer", None) is None):
             return [pause]
         return [Event("feedback", 0.5, (verdict(trial, choice),)), pause]
+
+    def rest_before(self, block: int | None) -> Sequence[Event]:
+        """Return events with no trial and no response that come before a block, as for resting EEG.
+
+        `block` is None for those after the last one.
+        """
+        return []
 
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
         """Return the columns that follow from others, as far as the table has what they need."""
@@ -306,6 +313,17 @@ class Task(ABC):
 def possible_choices(task: Task) -> list[str | None]:
     """Return every way that a trial can end. None is no response, unless that is a choice."""
     return [*task.choices] if task.withheld else [*task.choices, None]
+
+
+def rests_of(task: Task, blocks: Sequence[int]) -> dict[int | None, list[Event]]:
+    """Return the events of each rest that a session with these blocks has."""
+    rests = {block: task.rest_before(block) for block in (*blocks, None)}
+    for events in rests.values():
+        if not isinstance(events, Sequence) or not all(isinstance(x, Event) for x in events):
+            raise YokedError(f"rest_before of '{task.name}' must return a list of Events, or [].")
+        if any(event.opens_response or event.locks_eeg for event in events):
+            raise YokedError(f"A rest of '{task.name}' cannot open a response or lock EEG.")
+    return {block: list(events) for block, events in rests.items() if events}
 
 
 def response_code(task: Task, name: str, value: Any) -> int:

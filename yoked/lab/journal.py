@@ -57,7 +57,8 @@ class Journal:
     def trials(self) -> pd.DataFrame:
         """The finished trials, as a trial table."""
         table = pd.DataFrame(self.rows)
-        return table.astype({"response_time": float, "onset_s": float}) if self.rows else table
+        times = (*response_columns(self.header).values(), "onset_s")
+        return table.astype(dict.fromkeys(times, float)) if self.rows else table
 
     @property
     def finished(self) -> bool:
@@ -144,9 +145,25 @@ def _misplaced(record: Record, header: Record, n_runs: int, n_trials: int) -> st
         return f"trial {n_trials} should stand here"
     if row["run"] != n_runs or any(row[name] != header[name] for name in _SESSION_FIELDS):
         return "its trial is of another session than the first line names"
+    if lacking := [name for name in _answer_columns(header) if name not in row]:
+        return f"its row.{lacking[0]} is missing or garbled"
     if not 0 < record["n_timeline_events"] <= len(record["events"]):
         return "its events are garbled"
     return None
+
+
+def response_columns(header: Record) -> dict[str, str]:
+    """Return the column of each response of a session, in order, with that of its time."""
+    return header.get("responses") or {"choice": "response_time"}
+
+
+def _answer_columns(header: Record) -> list[str]:
+    responses = response_columns(header)
+    return [
+        *responses,
+        *responses.values(),
+        *(["answer"] if header.get("has_answer", True) else []),
+    ]
 
 
 def _without_flips(line: bytes) -> bytes:

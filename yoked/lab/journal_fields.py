@@ -5,7 +5,7 @@ Fields and records that are not listed pass unseen, since a later release may ad
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict  # pydantic takes typing's only from Python 3.12
@@ -24,7 +24,11 @@ class _Session(TypedDict):
     fast: bool
     n_trials_asked: Count | None
     n_planned: Count
-    choices: Annotated[list[str], Field(min_length=1)]
+    choices: list[str]
+    responses: NotRequired[dict[str, str]]
+    withheld: NotRequired[str | None]
+    has_answer: NotRequired[bool]
+    n_rests: NotRequired[Count]
     new_design: Any
     task: str
     design: dict[str, Any]
@@ -87,8 +91,7 @@ class _Row(TypedDict):
     trial: Count
     block: Any
     phase: Literal["practice", "staircase", "main"]
-    answer: Any
-    choice: str | None
+    choice: NotRequired[str | None]
     response_time: Number | None
     excluded: str | None
     onset_s: Number
@@ -111,8 +114,13 @@ class _Trial(TypedDict):
     row: _Row
     events: list[_Event]
     n_timeline_events: Count
+    gap_s: NotRequired[Number | None]
     sounds: list[_Sound]
     flips_us: list[Annotated[int, Field(gt=-(2**63), lt=2**63)]]
+
+
+class _Rest(TypedDict):
+    block: Any
 
 
 class _Volume(TypedDict):
@@ -131,6 +139,7 @@ _FIELDS: dict[str, Any] = {
     "session": _Session,
     "run": _Run,
     "trial": _Trial,
+    "rest": _Rest,
     "volume": _Volume,
     "headphones": _Headphones,
     "end": _End,

@@ -10,9 +10,11 @@ import numpy as np
 from yoked.core.contracts.sessions import extreme_trials
 from yoked.core.events import Event, event_onsets
 from yoked.core.guards import is_built_in
+from yoked.core.outcomes import as_ended
 from yoked.core.stimuli.kind import Color, Modulation
-from yoked.core.task import Task, possible_choices
+from yoked.core.task import Task, possible_choices, rests_of
 from yoked.core.trials import Trial
+from yoked.lab.controls import shown_timeline
 from yoked.support.errors import YokedError
 
 FLASH_LIMIT_HZ = 3
@@ -50,8 +52,8 @@ class Needs:
 def needs_of(task: Task, trials: Sequence[Trial]) -> Needs:
     """Work out what these trials need."""
     durations, flashes, stimuli, peaks = {}, False, [], []
-    for trial in trials:
-        events = trial_events(task, trial)
+    rests = rests_of(task, list(dict.fromkeys(trial.get("block", 1) for trial in trials))).values()
+    for events in itertools.chain((trial_events(task, trial) for trial in trials), rests):
         flashes = flashes or _changes_rapidly(events)
         durations |= {event.duration: event.name for event in events if not event.ends_on_response}
         stimuli += [stimulus for event in events for stimulus in event.stimuli]
@@ -66,7 +68,8 @@ def needs_of(task: Task, trials: Sequence[Trial]) -> Needs:
         raise YokedError(f"A stimulus of '{task.name}' has a period of {updating[0]:g} seconds.")
     # In yoked's own tasks, one trial reaches as far as another.
     some = trials[:: math.ceil(len(trials) / _N_TRIALS_MEASURED)] if is_built_in(task) else trials
-    sizes = np.max([_size(event) for trial in some for event in trial_events(task, trial)], axis=0)
+    shown = [*([*shown_timeline(task, x), *_endings(task, x)] for x in some), *rests]
+    sizes = np.max([_size(event) for events in shown for event in events], axis=0)
     return Needs(
         periods=tuple(updating),
         durations=durations,
@@ -87,9 +90,12 @@ def trial_events(task: Task, trial: Trial) -> list[Event]:
     timeline = list(task.timeline(trial))
     if not any(event.opens_response for event in timeline):
         raise YokedError(f"No event of '{task.name}' has opens_response, so nobody could answer.")
-    return timeline + [
-        event for choice in possible_choices(task) for event in task.feedback(trial, choice)
-    ]
+    return timeline + _endings(task, trial)
+
+
+def _endings(task: Task, trial: Trial) -> list[Event]:
+    endings = (task.feedback(as_ended(task, trial, x), x) for x in possible_choices(task))
+    return [event for ending in endings for event in ending]
 
 
 def _peak_contrasts(events: Sequence[Event]) -> Iterator[float]:

@@ -1,15 +1,19 @@
 """What a session is to do, worked out before any device is opened."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
 import pandas as pd
 
-from yoked.core.events import event_onsets
+from yoked.core.events import Event, event_onsets
 from yoked.core.guards import is_built_in
-from yoked.core.task import Task, possible_choices
+from yoked.core.outcomes import as_ended
+from yoked.core.responses.controls import Control
+from yoked.core.task import Task, possible_choices, rests_of
 from yoked.core.trials import Trial
+from yoked.lab.controls import controls_of
 from yoked.lab.needs import Needs, needs_of
 from yoked.lab.rig import Rig
 from yoked.lab.scenes.loudness import Mixer
@@ -30,12 +34,45 @@ class Plan:
     wording: Wording
 
     def __post_init__(self) -> None:
-        require_distinct_keys(self.key_map, self.settings)
+        require_distinct_keys(self._response_keys, self.settings)
+
+    @cached_property
+    def controls(self) -> dict[str, Control]:
+        """How each response is given."""
+        return controls_of(self.task, self.key_map)
 
     @property
     def keys(self) -> list[str]:
         """The task's keys and the operator's. The continue key may double as a response."""
-        return _all_keys(self.key_map, self.settings)
+        return _all_keys(self._response_keys, self.settings)
+
+    @property
+    def _response_keys(self) -> list[str]:
+        return [key for control in self.controls.values() for key in control.keys]
+
+    @cached_property
+    def hints(self) -> list[str]:
+        """The lines that tell a participant how to give each response."""
+        fill, say, lines = self.wording.fill, self.wording.translate, []
+        for name, control in self.controls.items():
+            response = say(name.removesuffix("_deg").replace("_", " "))
+            meanings = {say(key).upper(): value for key, value in control.keys.items()}
+            if not meanings:
+                lines.append(fill(control.hint, response=response))
+            elif all(key == str(value) for key, value in meanings.items()) and name != "choice":
+                lines.append(fill("digits", digits=", ".join(meanings), response=response))
+            else:
+                for key, value in meanings.items():
+                    meaning = say(value) if isinstance(value, str) else f"{response} {value}"
+                    lines.append(fill(control.hint, key=key, choice=meaning))
+            if name == "choice" and self.task.withheld:
+                lines.append(fill("no_key", choice=say(self.task.withheld)))
+        return lines
+
+    @cached_property
+    def rests(self) -> dict[int | None, list[Event]]:
+        """The events of each rest, by the block that it precedes; None is after the last."""
+        return rests_of(self.task, self.schedule["block"].unique().tolist())
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -56,7 +93,8 @@ class Plan:
         choices = possible_choices(task)
         parts = chain(
             (task.timeline(trial) for trial in trials),
-            (task.feedback(trial, choice) for trial in trials for choice in choices),
+            (task.feedback(as_ended(task, trial, x), x) for trial in trials for x in choices),
+            self.rests.values(),
         )
         return min(0.0, *(mixer.headroom_db(each, event_onsets(each)) for each in parts))
 
@@ -70,15 +108,15 @@ class Plan:
         return mixer
 
 
-def require_distinct_keys(key_map: dict[str, str], settings: SessionSettings) -> None:
+def require_distinct_keys(response_keys: Iterable[str], settings: SessionSettings) -> None:
     """Refuse a key that both answers and stops or pauses the session."""
-    if len(set(keys := _all_keys(key_map, settings))) < len(keys):
+    if len(set(keys := _all_keys(response_keys, settings))) < len(keys):
         raise YokedError(
             f"One key has two jobs among {', '.join(keys)}. Change abort_key, pause_key "
             "or continue_key under [session] in study.toml."
         )
 
 
-def _all_keys(key_map: dict[str, str], settings: SessionSettings) -> list[str]:
-    responses = dict.fromkeys([*key_map, settings.continue_key])
+def _all_keys(response_keys: Iterable[str], settings: SessionSettings) -> list[str]:
+    responses = dict.fromkeys([*response_keys, settings.continue_key])
     return [*responses, settings.abort_key, settings.pause_key]

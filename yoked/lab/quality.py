@@ -1,19 +1,21 @@
 """How a session went, from its journal alone. The sheet's limits are yoked's own choices."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from yoked.core.table import HUMAN
-from yoked.lab.findings import Finding, judged
-from yoked.lab.journal import Journal, Record
+from yoked.lab.findings import Finding, Verdict, judged
+from yoked.lab.journal import Journal, Record, response_columns
 
 DROPPED_LIMITS = (0.01, 0.1)
 """Shares of trials above which the sheet warns, and fails."""
 UNUSABLE_LIMITS = (0.05, 0.2)
 SOUND_LAG_LIMIT_S = 0.005
 _FEWEST_TO_JUDGE = 40
+_CHECK_KEYS = "Check the keys, and that the instructions were understood."
 
 
 def summary(journal: Journal) -> dict[str, Any]:
@@ -24,7 +26,8 @@ def summary(journal: Journal) -> dict[str, Any]:
     """
     header, rows = journal.header, journal.rows
     main = [row for row in rows if row["phase"] == "main"]
-    scored = [row for row in main if row["choice"] is not None and not row["excluded"]]
+    first, scored = next(iter(response_columns(header))), _scored(journal)
+    n_correct = sum(x["choice"] == x["answer"] for x in scored) if has_accuracy(journal) else None
     used = {row["run"] for row in rows}
     runs = [run for run in journal.runs if run["run"] in used] or journal.runs
     last: Record = runs[-1] if runs else {"timing": {}, "rig": {}}
@@ -39,8 +42,8 @@ def summary(journal: Journal) -> dict[str, Any]:
         "n_trials": len(rows),
         "n_main": len(main),
         "n_scored": len(scored),
-        "n_correct": sum(row["choice"] == row["answer"] for row in scored),
-        "n_unanswered": sum(row["choice"] is None for row in main),
+        "n_correct": n_correct,
+        "n_unanswered": sum(row[first] is None for row in main),
         "n_anticipations": sum(row["excluded"] == "anticipation" for row in main),
         "n_trials_with_dropped_frames": sum(row["dropped_frames"] > 0 for row in rows),
         "n_dropped_frames": sum(row["dropped_frames"] for row in rows),
@@ -68,8 +71,20 @@ def sheet(journal: Journal) -> list[Finding]:
     facts = summary(journal)
     findings = [_completeness(journal)]
     if facts["n_trials"]:
-        findings += [*_timing(journal, facts), *_responses(journal, facts), *_set_up(facts)]
+        findings += [*_rests(journal), *_timing(journal, facts), *_intervals(journal)]
+        findings += [*_responses(journal, facts), *_set_up(facts)]
     return findings
+
+
+def has_accuracy(journal: Journal) -> bool:
+    """Say whether a session has a choice that is right or wrong."""
+    return bool(journal.header["choices"] and journal.header.get("has_answer", True))
+
+
+def _scored(journal: Journal) -> list[Record]:
+    first = next(iter(response_columns(journal.header)))
+    answered = (row for row in journal.rows if row[first] is not None)
+    return [row for row in answered if row["phase"] == "main" and not row["excluded"]]
 
 
 def _calibrated(runs: list[Record], what: str) -> bool | None:
@@ -87,6 +102,32 @@ def _completeness(journal: Journal) -> Finding:
         runs = f"from {len(journal.runs)} runs. A trial that was cut short was shown again."
         return Finding("warn", "Trials", f"{counted}, {runs}")
     return Finding("pass", "Trials", f"{counted}.")
+
+
+def _rests(journal: Journal) -> Iterator[Finding]:
+    if (n_planned := journal.header.get("n_rests")) and journal.finished:
+        n_had = len(journal.of_type("rest"))
+        verdict: Verdict = "pass" if n_had >= n_planned else "warn"
+        yield Finding(verdict, "Rests", f"{n_had} of {n_planned} ran to their end.")
+
+
+def _intervals(journal: Journal) -> Iterator[Finding]:
+    """Report trials that began late, and vouch for a stream that had none."""
+    timed = [trial for trial in journal.of_type("trial") if trial.get("gap_s") is not None]
+    frames_s = {run["run"]: 1 / max(run["timing"]["refresh_hz"], 1) for run in journal.runs}
+    gaps = [trial["gap_s"] for trial in timed if trial["gap_s"] > 1.5 * frames_s[trial["run"]]]
+    detail = f"{len(gaps)} of {len(timed)} trials began over a frame after the last one's end"
+    if len(gaps) > DROPPED_LIMITS[0] * len(timed):
+        yield Finding(
+            "warn",
+            "Intervals",
+            f"{detail}, typically by {1000 * np.median(gaps):.0f} ms. The next trial is prepared "
+            "while a still event ends the last: give that more time, after any sound. With no "
+            "feedback, a trial that adapts or that a response ends always leaves a gap, in which "
+            "presses do not count.",
+        )
+    elif any(trial["n_timeline_events"] == len(trial["events"]) for trial in timed):
+        yield Finding("pass", "Intervals", f"{detail}.")
 
 
 def _timing(journal: Journal, facts: Record) -> Iterator[Finding]:
@@ -114,25 +155,51 @@ def _timing(journal: Journal, facts: Record) -> Iterator[Finding]:
 
 
 def _responses(journal: Journal, facts: Record) -> Iterator[Finding]:
-    from scipy.special import bdtrc  # slow to load, and `yoked status` may have no use for it
-
     if not (n_main := facts["n_main"]):
         return
-    remedy = "Check the keys, and that the instructions were understood."
     unanswered = (facts["n_unanswered"], n_main, "main trials went unanswered")
-    yield _share("Responses", unanswered, UNUSABLE_LIMITS, remedy)
+    yield _share("Responses", unanswered, UNUSABLE_LIMITS, _CHECK_KEYS)
     early = (facts["n_anticipations"], n_main, "were answered too early to count")
     yield _share("Anticipations", early, UNUSABLE_LIMITS, "Ask for answers after the stimulus.")
-    if not (n_scored := facts["n_scored"]):
+    if not (scored := _scored(journal)):
         return
-    accuracy = f"{facts['n_correct'] / n_scored:.0%} of {n_scored} were right"
-    chance = 1 / len(journal.header["choices"])
-    if n_scored < _FEWEST_TO_JUDGE:
+    for name in list(response_columns(journal.header))[1:]:
+        lacking = (sum(row[name] is None for row in scored), len(scored), f"had no {name}")
+        yield _share("Responses", lacking, UNUSABLE_LIMITS, _CHECK_KEYS)
+    if not has_accuracy(journal):
+        return
+    accuracy, p_by_chance = _go_accuracy(journal, scored) or _accuracy(journal, scored)
+    if len(scored) < _FEWEST_TO_JUDGE:
         yield Finding("warn", "Accuracy", f"{accuracy}, which is too few to judge.")
-    elif bdtrc(facts["n_correct"] - 1, n_scored, chance) > 0.05:
-        yield Finding("fail", "Accuracy", f"{accuracy}, no better than guessing. {remedy}")
+    elif p_by_chance > 0.05:
+        yield Finding("fail", "Accuracy", f"{accuracy}, no better than guessing. {_CHECK_KEYS}")
     else:
         yield Finding("pass", "Accuracy", f"{accuracy}, better than guessing.")
+
+
+def _accuracy(journal: Journal, scored: list[Record]) -> tuple[str, float]:
+    from scipy.special import bdtrc  # slow to load, and `yoked status` may have no use for it
+
+    n, n_correct = len(scored), sum(row["choice"] == row["answer"] for row in scored)
+    chance = 1 / len(journal.header["choices"])
+    return f"{n_correct / n:.0%} of {n} were right", bdtrc(n_correct - 1, n, chance)
+
+
+def _go_accuracy(journal: Journal, scored: list[Record]) -> tuple[str, float] | None:
+    """Set hits against false alarms by Fisher's exact test, since never pressing is often right."""
+    if (withheld := journal.header.get("withheld")) is None:
+        return None
+    targets = [row["choice"] != withheld for row in scored if row["answer"] != withheld]
+    others = [row["choice"] != withheld for row in scored if row["answer"] == withheld]
+    if not (targets and others):
+        return None
+    n_hits, n_presses = sum(targets), sum(targets) + sum(others)
+    n_ways = sum(
+        math.comb(len(targets), n) * math.comb(len(others), n_presses - n)
+        for n in range(n_hits, min(n_presses, len(targets)) + 1)
+    )
+    counts = f"{n_hits} of {len(targets)} targets and {sum(others)} of {len(others)} other trials"
+    return f"{counts} got a press", n_ways / math.comb(len(scored), n_presses)
 
 
 def _set_up(facts: Record) -> Iterator[Finding]:

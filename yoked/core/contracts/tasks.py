@@ -142,6 +142,8 @@ class _TaskChecks:
             f"It has {len(task.choices)} choices, and the lab has trigger codes for "
             f"{len(RESPONSE_CODES)}.",
         )
+        if not task.keys:  # they are buttons to click
+            return
         require(len(set(task.keys)) == len(pressed), "Each choice needs a key of its own.")
         for cell in range(task.n_cells):
             key_map = task.key_map(cell)

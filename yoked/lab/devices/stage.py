@@ -9,6 +9,7 @@ from typing import Any
 from yoked.core.events import Color, Event
 from yoked.lab.devices.clocks import Clock, FakeClock
 from yoked.lab.devices.keyboard import Keyboard, Press
+from yoked.lab.devices.mouse import Mouse
 from yoked.lab.devices.ports import TriggerLine
 from yoked.lab.devices.refresh import (
     Refresh,
@@ -42,6 +43,7 @@ class Stage:
     window: Window | None = None
     keyboard: Keyboard | None = None
     speaker: Speaker | None = None
+    mouse: Mouse | None = None
     _due: float = field(default=0.0, init=False)
 
     def __post_init__(self) -> None:
@@ -112,6 +114,7 @@ def open_stage(
     keys: Iterable[str],
     rehearsal: bool,
     fast: bool = False,
+    uses_mouse: bool = False,
 ) -> Iterator[Stage]:
     """Open what a session needs. What would spoil people's data only warns in a rehearsal."""
 
@@ -150,7 +153,9 @@ def open_stage(
                 rate_hz = counting_rate(rig.screen.refresh_hz or refresh.hz, needs.periods)
         if window and not timing_valid:
             window.ignore_refresh()
-        yield Stage(clock, canvas, line, rate_hz, refresh, timing_valid, window, keyboard, speaker)
+        mouse = Mouse(window, canvas, clock) if window and uses_mouse else None
+        devices = (window, keyboard, speaker, mouse)
+        yield Stage(clock, canvas, line, rate_hz, refresh, timing_valid, *devices)
 
 
 def open_window(rig: Rig, wording: Wording, background: Color) -> Window:

@@ -11,8 +11,10 @@ from PIL import ImageDraw, ImageFont
 from scipy.io import wavfile
 
 from yoked.core.events import event_onsets
+from yoked.core.outcomes import as_ended
 from yoked.core.stimuli.kind import Color
 from yoked.core.trials import Trial
+from yoked.lab.controls import shown_timeline
 from yoked.lab.plan import Plan
 from yoked.lab.scenes.contrast import ASSUMED, calibration_problem
 from yoked.lab.scenes.layers import Label, Picture, Scene, make_canvas
@@ -28,7 +30,8 @@ _OVERSAMPLING = 2
 def write_stills(plan: Plan, trial: Trial, folder: Path) -> list[Path]:
     """Write the first frame of each event, answered rightly, and the trial's sound."""
     size = (SIZE_PX[0] * _OVERSAMPLING, SIZE_PX[1] * _OVERSAMPLING)
-    events = [*plan.task.timeline(trial), *plan.task.feedback(trial, trial["answer"])]
+    task, choice = plan.task, trial.get("answer", next(iter(plan.task.choices), None))
+    events = [*shown_timeline(task, trial), *task.feedback(as_ended(task, trial, choice), choice)]
     for stimulus in (each for event in events for each in event.stimuli):
         stimulus.check()
     canvas = make_canvas(plan.rig, plan.needs, plan.wording, size)

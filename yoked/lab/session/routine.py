@@ -2,9 +2,10 @@
 
 import gc
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +13,15 @@ import numpy as np
 from yoked.core.model import Model
 from yoked.core.session import Stretch, run_session
 from yoked.core.trials import Trial
-from yoked.lab.devices.keyboard import Press
 from yoked.lab.devices.refresh import mains_problem
 from yoked.lab.devices.stage import open_stage
 from yoked.lab.journal import Journal, JournalFailure, JournalWriter, plain
 from yoked.lab.plan import Plan
 from yoked.lab.session import listening
-from yoked.lab.session.autopilot import scripted_presses
-from yoked.lab.session.presenter import Aborted, Presenter
+from yoked.lab.session.answers import Script, with_answers
+from yoked.lab.session.autopilot import script_of
+from yoked.lab.session.frames import Aborted
+from yoked.lab.session.presenter import Presenter
 from yoked.lab.session.provenance import describe_run
 from yoked.lab.session.trial_log import TrialLog
 from yoked.support.errors import YokedError, YokedWarning
@@ -55,6 +57,7 @@ def present_session(
         keys=[*plan.keys, *listening.KEYS],
         rehearsal=rehearsal,
         fast=fast,
+        uses_mouse=any(control.uses_mouse for control in plan.controls.values()),
     ) as stage:
         if rehearsal and needs.flashes and stage.window:
             warning = "The window is about to flicker. Anyone who is photosensitive must look away."
@@ -86,6 +89,9 @@ class _Routine:
         self.done: list[Trial] = list(journal.rows)
         self._block: tuple[str, int] | None = None
         """The phase and block of this run's latest trial."""
+        self._unsaved: list[Trial] = []
+        """What the autopilot has answered since the last trial in the journal."""
+        self._rested: list[int | None] = []
 
     def run(self) -> None:
         if self.plan.needs.flashes:
@@ -94,6 +100,7 @@ class _Routine:
             self.set_up_sound()
         self.show_and_wait("instructions")
         run_session(self.plan.task, self.plan.schedule, self)
+        self.rest(None)
         with suppress(Aborted):  # every trial is kept, so this only closes the last screen
             self.show_and_wait("finished")
 
@@ -105,21 +112,36 @@ class _Routine:
         return self.done[row]
 
     def respond(self, stretch: Stretch) -> None:
-        """Present the next trial, after any screen or break that is due before it."""
-        [trial] = stretch.trials(limit=1)
-        block = (trial["phase"], trial["block"])
-        starts_block = block != self._block
-        if starts_block:
-            self.introduce_block(trial)
-        scripted = self.script(trial)
-        gc.collect()
-        if self._block is None:  # all is loaded by now, and later passes need not go through it
-            gc.freeze()
-        save = partial(self.save_trial, trial)
-        self.presenter.present(
-            trial, save, starts_block=starts_block, pause=self.pause, scripted=scripted
-        )
-        self._block = block
+        """Present the trials up to the end of a block, after any rest or screen that is due."""
+        block, same_block = next(groupby(stretch.trials(), itemgetter("phase", "block")))
+        trials = list(same_block)
+        if block != self._block:
+            self.rest(trials[0]["block"])
+            self.introduce_block(trials[0])
+        for trial in trials:
+            script = self.script(trial)
+            gc.collect()
+            if self._block is None:  # all is loaded by now, and later passes need not go through it
+                gc.freeze()
+            self.presenter.present(
+                trial,
+                self.save_trial,
+                starts_block=block != self._block,
+                pause=self.pause,
+                script=script,
+                is_followed=trial is not trials[-1],
+            )
+            self._block = block
+
+    def rest(self, block: int | None) -> None:
+        """Show the rest that comes before a block, or after the last, unless it has been had."""
+        had = [record["block"] for record in self.journal.of_type("rest")] + self._rested
+        if block in self.plan.rests and block not in had:
+            self.show_and_wait("rest")
+            record = self.presenter.present_rest(self.plan.rests[block], self.pause).record()
+            kept = {name: record[name] for name in ("events", "codes", "sounds")}
+            self.writer.append("rest", block=block, after_trial=len(self.done), **kept)
+            self._rested.append(block)
 
     def introduce_block(self, first: Trial) -> None:
         phase = first["phase"]
@@ -135,19 +157,11 @@ class _Routine:
 
     def show(self, screen: str, **values: object) -> None:
         plan, wording, n_done = self.plan, self.plan.wording, len(self.done)
-        keys = [
-            wording.fill(
-                "key", key=wording.translate(key).upper(), choice=wording.translate(choice)
-            )
-            for key, choice in plan.key_map.items()
-        ]
-        if plan.task.withheld:
-            keys.append(wording.fill("no_key", choice=wording.translate(plan.task.withheld)))
         controls = plan.settings.model_dump(include={"abort_key", "pause_key", "continue_key"})
         text = wording.fill(
             screen,
             **{name: wording.translate(key).upper() for name, key in controls.items()},
-            keys="\n".join(keys),
+            keys="\n".join(plan.hints),
             instructions=wording.translate(plan.task.instructions),
             n_done=n_done,
             n_total=len(plan.trials),
@@ -217,25 +231,25 @@ class _Routine:
             "in stereo, and that both sides work."
         )
 
-    def script(self, trial: Trial) -> Sequence[Press] | None:
+    def script(self, trial: Trial) -> Script | None:
         if self.autopilot is None:
-            return [] if self.unattended else None
-        trials, rng = [*self.done, {**trial, "choice": None}], self.rng("autopilot", trial["trial"])
-        return scripted_presses(self.autopilot, self.plan.task, self.plan.key_map, trials, rng)
+            return {} if self.unattended else None
+        task, rng = self.plan.task, self.rng("autopilot", trial["trial"])
+        script = script_of(self.autopilot, task, [*self.done, *self._unsaved, trial], rng)
+        self._unsaved.append(plain(with_answers(task, trial, script)))
+        return script
 
     def rng(self, *purpose: object) -> np.random.Generator:
         header = self.journal.header
         return derive_rng(header["seed"], header["participant"], header["session"], *purpose)
 
-    def save_trial(self, trial: Trial, log: TrialLog) -> None:
-        presenter, settings = self.presenter, self.plan.settings
-        timing = log.measures(
-            frame_s=presenter.stage.frame_s, anticipation_s=settings.anticipation_s
-        )
-        answered = {"source": self.journal.header["source"], "choice": presenter.choice(log)}
-        row = plain({**trial, **answered, **timing, "run": self.writer.run})
+    def save_trial(self, log: TrialLog) -> None:
+        timing = log.measures(frame_s=self.presenter.stage.frame_s)
+        source = self.journal.header["source"]
+        row = plain({**log.trial, "source": source, **timing, "run": self.writer.run})
         self.writer.append("trial", row=row, **log.record())
         self.done.append(row)
+        del self._unsaved[:1]
 
 
 @contextmanager

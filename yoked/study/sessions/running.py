@@ -14,7 +14,6 @@ from yoked.core.guards import rendering
 from yoked.core.observer import Observer
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import HUMAN
-from yoked.core.trials import Trials
 from yoked.lab.checks import disk_problem
 from yoked.lab.design import STIMULI_FIELD, describe_design, design_changes, schedule_hash
 from yoked.lab.devices.stage import description_problem
@@ -146,7 +145,7 @@ def run(
         design |= stimuli
         design["schedule_hash"] = schedule_hash(plan.schedule)
         if observer:
-            trials = Trials.from_table(plan.schedule, study.task.choices).unanswered()
+            trials = study.task.as_trials(plan.schedule).unanswered()
             observer.respond(study.task, trials, np.random.default_rng(0))  # refuses a broken one
         if resume:
             _require_same_session(folder, started, design)
@@ -176,6 +175,10 @@ def run(
             "n_planned": len(plan.schedule),
             "choices": study.task.choices,
             "key_map": plan.key_map,
+            "responses": study.task.time_columns,
+            "withheld": study.task.withheld,
+            "has_answer": "answer" in plan.schedule,
+            "n_rests": len(plan.rests),
             **admission._asdict(),
             "notes": notes,
             "new_design": new_design,

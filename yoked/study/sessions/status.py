@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from yoked.lab.findings import worst
-from yoked.lab.journal import Journal, read_journal
-from yoked.lab.quality import sheet, summary
+from yoked.lab.journal import Journal, read_journal, response_columns
+from yoked.lab.quality import has_accuracy, sheet, summary
 from yoked.study.enrolment.participants import (
     PARTICIPANTS_FILE,
     cell_counts,
@@ -106,7 +106,8 @@ def _row(study: Study, folder: SessionFolder, *, simulated: bool) -> dict[str, A
             warnings.warn(str(error), YokedWarning, stacklevel=2)
             return who | {"kind": kind, "state": "damaged"}
         facts, state = summary(journal), _state(study, journal)
-        accuracy = facts["n_correct"] / facts["n_scored"] if facts["n_scored"] else None
+        is_known = facts["n_scored"] and has_accuracy(journal)
+        accuracy = facts["n_correct"] / facts["n_scored"] if is_known else None
         verdict = None if state == "running" else worst(sheet(journal))
         return facts | who | {"kind": kind, "state": state, "accuracy": accuracy, "sheet": verdict}
     tables = [path.read_bytes() for path in folder.tables]
@@ -137,13 +138,17 @@ def _running(study: Study) -> SessionFolder | None:
 
 def _trial_line(journal: Journal, index: int) -> str:
     row, recent = journal.rows[index], journal.rows[max(0, index + 1 - _N_RECENT) : index + 1]
-    verdict = "right" if row["choice"] == row["answer"] else "wrong"
+    first = row[next(iter(response_columns(journal.header)))]
+    verdict, tally = f"{first:.4g}" if isinstance(first, float) else str(first), ""
+    if has_accuracy(journal):
+        verdict = "right" if row["choice"] == row["answer"] else "wrong"
+        n_right = sum(each["choice"] == each["answer"] for each in recent)
+        tally = f"{n_right} of the last {len(recent)} right  "
     seconds = "" if row["response_time"] is None else f"{row['response_time']:.2f} s"
-    n_right = sum(each["choice"] == each["answer"] for each in recent)
     flags = [row["excluded"], row["dropped_frames"] and f"{row['dropped_frames']} dropped frames"]
     place = f"{row['phase']:<9} block {row['block']:<3}"
     return (
         f"{row['trial']:>5}/{journal.header['n_planned']}  {place}"
-        f"{'no answer' if row['choice'] is None else verdict:<10}{seconds:<8}"
-        f"{n_right} of the last {len(recent)} right  {', '.join(filter(None, flags))}"
+        f"{'no answer' if first is None else verdict:<9} {seconds:<8}"
+        f"{tally}{', '.join(filter(None, flags))}"
     ).rstrip()
