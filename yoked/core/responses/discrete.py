@@ -48,6 +48,9 @@ class Discrete(Response):
     def chance(self) -> float:
         return 1 / len(self.levels)
 
+    def guess(self, n_trials: int) -> Floats:
+        return np.full((n_trials, len(self.levels)), self.chance)
+
     def likelihood(self, prediction: Floats, values: Values) -> Floats:
         return self.distribution(prediction, len(values))[range(len(values)), self.index(values)]
 

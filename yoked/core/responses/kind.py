@@ -67,6 +67,10 @@ class Response(ABC):
         """The probability of a guess, or its density."""
 
     @abstractmethod
+    def guess(self, n_trials: int) -> Any:
+        """Return the prediction under which every value is equally likely."""
+
+    @abstractmethod
     def likelihood(self, prediction: Any, values: Values) -> Floats:
         """Return each value's probability or density under an observer's prediction."""
 

@@ -35,6 +35,9 @@ class Report(Response):
     def examples(self) -> Sequence[float]:
         return self._at(np.array([0.1, 0.5, 0.8])).tolist()
 
+    def guess(self, n_trials: int) -> Density:
+        return lambda reports: np.full(np.shape(reports), self.chance)
+
     def likelihood(self, prediction: Density, values: Values) -> Floats:
         return self._density(prediction, np.where(np.isnan(values), self.examples[1], values))
 

@@ -24,11 +24,22 @@ Summary = tuple[str, Any, NDArray[np.floating]]
 
 
 def is_one_step_ahead(task: Task, observer: Observer) -> bool:
-    """Say whether replicates follow the person's own history, since the observer reads outcomes.
+    """Say whether replicates follow the person's own history, as a learner's do with outcomes.
 
     What other responses would have earned is not always known, as with imported trials.
     """
-    return not blank_outcome(task).keys().isdisjoint(observer.requires)
+    outcomes = blank_outcome(task)
+    return bool(outcomes) and not {*outcomes, *task.all_responses}.isdisjoint(observer.requires)
+
+
+def with_previous(task: Task, session: Trials) -> Trials:
+    """Add the columns of the trial before that the checks read."""
+    outcomes = blank_outcome(task)
+    names = [name for name in ("answer", *outcomes) if name in session]
+    for name in [*names, "choice"] if outcomes and task.choices else names:
+        blank = "" if session[name].dtype.kind == "U" else np.nan
+        session = session.with_columns(**{f"previous_{name}": np.append(blank, session[name][:-1])})
+    return session
 
 
 def replicate(
@@ -167,6 +178,11 @@ def _proportions(
         )
     if "previous_answer" in trials:
         yield f"P({last}), by previous answer", is_last, _blank_as_nan(trials["previous_answer"])
+    for name in blank_outcome(task) if "previous_choice" in trials else ():
+        outcomes = _blank_as_nan(trials.columns.get(f"previous_{name}", np.empty(0)))
+        if 1 < pd.Series(outcomes).nunique() <= _MOST_LEVELS:
+            before = as_numbers(trials.with_columns(choice=trials["previous_choice"]), "choice")
+            yield f"P(repeat), by previous {name}", choices == before, outcomes
     if "answer" in trials:
         for name in _conditions(task, trials):
             levels = pd.Series(_blank_as_nan(trials[name])).mask(trials["answer"] == "")

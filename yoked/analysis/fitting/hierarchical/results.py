@@ -12,6 +12,7 @@ from yoked.analysis.fitting.hierarchical.predictive import (
     as_numbers,
     predictive_checks,
     replicate,
+    with_previous,
 )
 from yoked.analysis.fitting.hierarchical.surface import Surface
 from yoked.analysis.fitting.likelihood import Floats, counted_trials
@@ -142,9 +143,7 @@ def _check(
         drawn = [observer.with_values(dict(zip(names, draw, strict=True))) for draw in draws]
         replicates.append({k: v[:, rows] for k, v in replicate(task, drawn, session, rng).items()})
         scores.append(np.array([each.log_likelihood(session)[rows] for each in drawn], np.float32))
-        if "answer" in session:
-            session = session.with_columns(previous_answer=np.append("", session["answer"][:-1]))
-        counted.append(session.take(rows))
+        counted.append(with_previous(task, session).take(rows))
     joined = {name: np.concatenate([each[name] for each in counted]) for name in counted[0].columns}
     trials = Trials(joined, task.choices, task.responses)
 

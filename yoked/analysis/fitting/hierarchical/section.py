@@ -118,8 +118,8 @@ def _blocks_of(
             f"predictive-checks-{name}",
             plot_checks(fit, task),
             f"Posterior predictive checks of {name}, pooled over {who}: shares of trials, "
-            "means or seconds, less what the model predicts. Bars hold 95% of its replicates of the "
-            "experiment. A dot outside its bar is something that the model does not capture; "
+            "means or seconds, less what the model predicts. Bars hold 95% of its replicates of "
+            "the experiment. A dot outside its bar is something that the model does not capture; "
             f"about one in twenty is expected by chance.{history}",
             fit.checks,
         ),
