@@ -1,4 +1,4 @@
-"""Python's cost for a frame of 400 bars against PsychoPy's own ways, and memory over a session.
+"""Python's cost for a frame of bars or of a Gabor against PsychoPy's ways, and a session's memory.
 
 It starts a virtual screen, so it needs Linux and Xvfb. Costs are CPU time on the main thread, up to
 the flip. They include what the software renderer does on that thread, which is the same for all.
@@ -17,7 +17,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.measure import Row, in_own_process
+from yoked.core.events import Event
 from yoked.core.schedule import draw_schedule
+from yoked.core.stimuli.patterns import Grating
 from yoked.experiments import Flicker
 from yoked.lab.devices.clocks import Clock
 from yoked.lab.devices.ports import TriggerLine
@@ -41,6 +43,7 @@ def rows() -> Iterator[Row]:
             assert server.stdout
             display = f":{server.stdout.readline().strip()}"
             (ms, same), _, peak_mb = in_own_process(frame_costs, display)
+            gabor_ms, _, gabor_peak_mb = in_own_process(gabor_costs, display)
             memory_mb, _, session_peak_mb = in_own_process(memory_over_a_session, display)
         finally:
             server.terminate()
@@ -52,6 +55,16 @@ def rows() -> Iterator[Row]:
     ):
         times = f"{ms[ours]:.3f} against {ms[peer]:.3f} ms; {agreement}"
         yield Row(work, against, ms[peer] / ms[ours], target, times, peak_mb)
+    for work, ours, peer, target in (
+        ("a frame of a drifting Gabor", "draw", "peer", 2),
+        ("the same, with all building", "draw+build", "peer", None),
+        ("the same, with the renderer's threads", "all", "peer's all", None),
+    ):
+        times = f"{gabor_ms[ours]:.3f} against {gabor_ms[peer]:.3f} ms"
+        ratio = gabor_ms[peer] / gabor_ms[ours]
+        yield Row(
+            work, "GratingStim, its phase set each frame", ratio, target, times, gabor_peak_mb
+        )
     early, late = memory_mb[127], memory_mb[-1]
     held = f"{early:.1f} and {late:.1f} MB"
     yield Row("memory at trial 1,280", "at trial 128", early / late, 0.95, held, session_peak_mb)
@@ -125,6 +138,45 @@ def frame_costs(display: str) -> tuple[dict[str, float], float]:
     difference = np.abs(picture(window.draw, drawings[9]) - picture(update, values[9])).max(axis=2)
     ms = {way: 1000 * statistics.median(r[way] for r in rounds) / len(updates) for way in rounds[0]}
     return ms, float(np.mean(difference == 0))
+
+
+def gabor_costs(display: str) -> dict[str, float]:
+    """Return milliseconds a frame for one second of a Gabor that is 256 pixels across."""
+    os.environ["DISPLAY"] = display
+    window = Window((0.5, 0.5, 0.5), read_wording(), screen=0, full=False)
+    from psychopy.visual import GratingStim
+    from pyglet import gl
+
+    canvas = Canvas(window.size_px, 32 / np.radians(1))
+    stage = Stage(Clock(), canvas, TriggerLine(TriggerSettings()), 100, window=window)
+    gabor = Grating(2, contrast=0.5, sigma_deg=1, orientation_deg=45, drift_hz=4)
+    alike = {"size": 256, "sf": 2 / 32, "ori": 45, "contrast": 0.5, "maskParams": {"sd": 4}}
+    peer = GratingStim(window.psychopy, mask="gauss", autoLog=False, **alike)
+
+    def drift(phase: float) -> None:
+        peer.phase = phase
+        peer.draw()
+
+    def seconds(draw: Callable[[Any], object], frames: list[Any]) -> tuple[float, float]:
+        own = everyones = 0.0
+        for frame in frames:
+            start_of_all, start = time.process_time(), time.thread_time()
+            draw(frame)
+            own += time.thread_time() - start
+            gl.glFinish()
+            everyones += time.process_time() - start_of_all
+            window.flip()
+        return own, everyones
+
+    rounds = []
+    for _ in range(N_ROUNDS):
+        start = time.thread_time()
+        drawings = stage.frames(Event("gabor", 1.0, (gabor,)))
+        building = time.thread_time() - start
+        ours, theirs = seconds(window.draw, drawings), seconds(drift, list(np.arange(100) * 0.04))
+        rounds.append([ours[0], ours[0] + building, ours[1], *theirs])
+    ways = ("draw", "draw+build", "all", "peer", "peer's all")
+    return dict(zip(ways, 1000 * np.median(rounds, axis=0) / len(drawings), strict=True))
 
 
 def memory_over_a_session(display: str) -> list[float]:

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from yoked.core.task import Task
 from yoked.lab.journal import plain
 from yoked.lab.needs import trial_events
 from yoked.lab.settings import SessionSettings
+from yoked.support.errors import YokedError
 from yoked.support.stored_fields import stored_fields
 
 STIMULI_FIELD = "stimuli_fingerprint"
@@ -39,20 +41,24 @@ def describe_design(
     """
     values = dataclasses.asdict(task)  # type: ignore[call-overload]
     names = values if began_with is None else stored_fields(task, began_with)
-    probe = draw_schedule(task, seed=0, participant="probe")
-    events = trial_events(task, probe.iloc[-1].to_dict())
-    keys = [task.key_map(cell) for cell in range(task.n_cells)]
     design = {
         "task": task.name,
         "design": {name: values[name] for name in names},
         "settings": {name: getattr(settings, name) for name in _SETTINGS_THAT_SHAPE_DATA},
         "seed": seed,
-        # An edit to a task's code changes no setting, but shows in what the code makes.
-        "probe_hash": _hash([schedule_hash(probe), _declared(events), keys, task.background]),
+        "probe_hash": probe_hash(task),
     }
     if files := _file_hashes(task):
         design["files"] = files
     return plain(design) | {"design_hash": _hash(design)}
+
+
+def probe_hash(task: Task) -> str:
+    """Fingerprint what a task's code makes, where an edit shows that changes no setting."""
+    probe = draw_schedule(task, seed=0, participant="probe")
+    events = trial_events(task, probe.iloc[-1].to_dict())
+    keys = [task.key_map(cell) for cell in range(task.n_cells)]
+    return _hash([schedule_hash(probe), _declared(events), keys, task.background])
 
 
 def schedule_hash(schedule: pd.DataFrame) -> str:
@@ -88,9 +94,9 @@ def _file_hashes(task: Task) -> dict[str, str | None]:
     files: dict[str, Path] = {}
     for schedule in probe_schedules(task).values():
         for trial in schedule.to_dict("records"):
-            for event in trial_events(task, trial):
-                for stimulus in event.stimuli:
-                    files |= stimulus.files
+            with suppress(YokedError):  # a faulty trial is for the task's checks to report
+                stimuli = [each for event in trial_events(task, trial) for each in event.stimuli]
+                files |= {name: path for each in stimuli for name, path in each.files.items()}
     return {name: _file_hash(files[name]) for name in sorted(files)}
 
 

@@ -70,7 +70,8 @@ class Designs(Step[Sequence[Design]]):
         design = describe_design(
             study.task, settings.session, settings.seed, began_with=fields if planned else None
         )
-        return {
+        files = {"stimulus_files": design["files"]} if "files" in design else {}
+        return files | {
             "task": study.task.name,
             "seed": settings.seed,
             "design": design["design"] | {"trials_and_events": design["probe_hash"]},

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from yoked.core.task import Task
 from yoked.core.variants import design_values, variant
-from yoked.lab.design import describe_design
+from yoked.lab.design import probe_hash
 from yoked.lab.journal import plain, read_header
 from yoked.study.folder import DESIGN_FILE, SessionFolder, Study
 from yoked.study.storage.corrections import current
@@ -52,7 +52,7 @@ def run_by_other_code(study: Study, design: Design) -> list[SessionFolder]:
     """List the lab sessions whose trials, events or keys the task's code no longer gives."""
     if not (run := [folder for folder in design.sessions if folder.journal.exists()]):
         return []
-    now = describe_design(design.task, study.settings.session, study.settings.seed)["probe_hash"]
+    now = probe_hash(design.task)
     return [folder for folder in run if read_header(folder.journal)["probe_hash"] != now]
 
 

@@ -56,7 +56,8 @@ class Image(Stimulus):
         return self._pixels(update).astype(float, copy=False)
 
     def draw(self, painter: Painter[Layer], update: int) -> Layer:
-        return painter.paste(self._pixels(update), self.size_deg, self.position_deg, smooth=False)
+        levels = np.rint(255 * self._pixels(update)).astype(np.uint8)
+        return painter.paste(levels, self.size_deg, self.position_deg, smooth=False)
 
     def _pixels(self, update: int) -> NDArray[np.floating]:
         pixels = np.asarray(self.render(update))
@@ -102,8 +103,7 @@ class ImageFile(FileStimulus):
         return self._levels() / 255
 
     def draw(self, painter: Painter[Layer], update: int) -> Layer:
-        pixels = self._levels() / np.float32(255)
-        return painter.paste(pixels, self._box_deg(), self.position_deg, smooth=True)
+        return painter.paste(self._levels(), self._box_deg(), self.position_deg, smooth=True)
 
     def _box_deg(self) -> Point:
         width, height = as_pair(self.size_deg)

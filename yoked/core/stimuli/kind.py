@@ -76,9 +76,9 @@ class Painter(Protocol[Layer]):
         """Write centred words."""
 
     def paste(
-        self, pixels: NDArray[np.floating], size_deg: Point, position_deg: Point, *, smooth: bool
+        self, levels: NDArray[np.uint8], size_deg: Point, position_deg: Point, *, smooth: bool
     ) -> Layer:
-        """Show RGB or RGBA values. Unless `smooth`, enlarged pixels stay square."""
+        """Show RGB or RGBA, from 0 to 255. Unless `smooth`, enlarged pixels stay square."""
 
     def modulate(self, pattern: Modulation, update: int) -> Layer:
         """Vary the background's luminance."""

@@ -161,10 +161,10 @@ class Canvas:
         return Label(text, self.to_pixels(position_deg), self._length(height_deg), color)
 
     def paste(
-        self, pixels: NDArray[np.floating], size_deg: Point, position_deg: Point, *, smooth: bool
+        self, levels: NDArray[np.uint8], size_deg: Point, position_deg: Point, *, smooth: bool
     ) -> Picture:
         """Show an image. A smooth one is resampled here, to fall exactly on the screen's pixels."""
-        levels, centre = to_levels(pixels), self.to_pixels(position_deg)
+        centre = self.to_pixels(position_deg)
         width, height = map(self._length, size_deg)
         if not smooth:
             return Picture(levels, centre, (width, height))
