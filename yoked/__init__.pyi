@@ -13,6 +13,8 @@ from .analysis.ring.decoding import decode as decode
 from .analysis.simulation.participants import simulate as simulate
 from .analysis.simulation.replaying import replay as replay
 from .analysis.tiny_rnn.fitting import fit_tiny_rnn as fit_tiny_rnn
+from .core.adaptive.bayesian import QuestPlus as QuestPlus
+from .core.adaptive.staircase import Staircase as Staircase
 from .core.contracts.observers import check_observer as check_observer
 from .core.contracts.tasks import check_task as check_task
 from .core.declarations import parameter as parameter

@@ -3,6 +3,7 @@
 from yoked.experiments.bandit import Bandit
 from yoked.experiments.color_wheel import ColorWheel
 from yoked.experiments.confidence import Confidence
+from yoked.experiments.contrast import ContrastDetection
 from yoked.experiments.counting import Counting
 from yoked.experiments.flicker import Flicker
 from yoked.experiments.oddball import Oddball
@@ -15,6 +16,7 @@ __all__ = [
     "Bandit",
     "ColorWheel",
     "Confidence",
+    "ContrastDetection",
     "Counting",
     "Flicker",
     "Oddball",

@@ -20,3 +20,4 @@ from .observers.relevance import LearningProbabilistic as LearningProbabilistic
 from .observers.relevance import Probabilistic as Probabilistic
 from .observers.relevance import RandomChoice as RandomChoice
 from .observers.relevance import Signal as Signal
+from .observers.weibull import Weibull as Weibull
