@@ -1,5 +1,6 @@
 """What follows from a trial's responses, such as a reward: the same for people and models."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -104,6 +105,10 @@ class Earnings:
             columns[name] = np.concatenate([answered[name][:start], latest]) if start else latest
         return columns
 
+    def of_choice(self, row: int, choice: str) -> dict[str, Any]:
+        """Return one trial's outcome, for a model that makes a choice and no other response."""
+        return self._earn((row, choice, *[None] * (len(self._names) - 1)))
+
     def _earn(self, key: tuple[Any, ...]) -> dict[str, Any]:
         if key not in self._known:
             row, *responses = key
@@ -113,6 +118,16 @@ class Earnings:
                 self.task, trial | dict(zip(self._names, responses, strict=True))
             )
         return self._known[key]
+
+
+def earnings_of(task: Task, trials: Trials) -> Earnings:
+    """Return a session's `Earnings`, which twins that do it one after another share."""
+    return _by_task(trials).setdefault((type(task), repr(task)), Earnings(task, trials))
+
+
+@functools.lru_cache(maxsize=1)
+def _by_task(trials: Trials) -> dict[tuple[type, str], Earnings]:
+    return {}
 
 
 def with_outcomes(task: Task, trials: Trials, responses: Responses) -> Responses:

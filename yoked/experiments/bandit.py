@@ -39,7 +39,8 @@ class Bandit(yk.Task):
         "often than the others. Which one it is changes from time to time, without warning."
     )
     column_ranges: ClassVar = {
-        "reward": yk.Range(),
+        # The arms never change, so people choose ahead of time, and may answer at once.
+        "response_time": yk.Range(0, 120, "s"),
         **{f"p_reward_{arm}": yk.Range(0, 1) for arm in choices},
     }
     triggers: ClassVar = {"arms": 21, "reward": 31, "no reward": 32}
@@ -48,6 +49,7 @@ class Bandit(yk.Task):
     def __post_init__(self) -> None:
         rules = {
             "trial counts must be above 0": min(self.n_trials, self.n_stable_trials) > 0,
+            "deadline_s must be above 0, and at most 60": 0 < self.deadline_s <= 60,
             "p_best must be above p_others, and both from 0 to 1": (
                 0 <= self.p_others < self.p_best <= 1
             ),

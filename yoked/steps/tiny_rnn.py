@@ -24,9 +24,9 @@ class TinyRnn(Step["TinyRnnFit"]):
     is_benchmark = True
 
     def run(self) -> "TinyRnnFit | None":
-        from yoked.analysis.tiny_rnn.fitting import cross_validate, too_few_trials
+        from yoked.analysis.tiny_rnn.fitting import cross_validate, why_not
 
-        if not _is_wanted(self.study) or too_few_trials(self.cohort.trials):
+        if not _is_wanted(self.study) or why_not(self.cohort.task, self.cohort.trials):
             return None
         self.announce("Fitting tiny-rnn")
         cohort, n_folds = self.cohort, self.study.settings.fit.n_folds
@@ -49,9 +49,9 @@ class TinyRnn(Step["TinyRnnFit"]):
         return {_HEADING: f"{fitting} {describe_inputs(result.seen)}"}
 
     def omissions(self) -> Iterator[str]:
-        from yoked.analysis.tiny_rnn.fitting import too_few_trials
+        from yoked.analysis.tiny_rnn.fitting import why_not
 
-        if _is_wanted(self.study) and (reason := too_few_trials(self.cohort.trials)):
+        if _is_wanted(self.study) and (reason := why_not(self.cohort.task, self.cohort.trials)):
             yield reason
 
     @classmethod
@@ -59,7 +59,7 @@ class TinyRnn(Step["TinyRnnFit"]):
         from yoked.analysis.tiny_rnn.methods import describe_network
 
         settings, n_folds = study.settings.tiny_rnn, study.settings.fit.n_folds
-        if not _is_wanted(study):
+        if not _is_wanted(study) or not study.task.choices:
             return {}
         return {_HEADING: describe_network(settings, n_folds, tense="will be")}
 

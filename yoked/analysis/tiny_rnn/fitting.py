@@ -42,6 +42,7 @@ def fit_tiny_rnn(
     n_gated_units: int = 4,
     n_averaged: int = 3,
     columns: Sequence[str] | None = None,
+    outcomes: Sequence[str] | None = None,
     n_folds: int = 5,
     seed: int = 0,
     jobs: JobMap | int = 1,
@@ -64,6 +65,9 @@ def fit_tiny_rnn(
     columns
         What a person knows of a trial before choosing. By default, the task's stimulus columns,
         samples and psychometric axis, without its true prior.
+    outcomes
+        What a person is told after choosing, which the network sees from the next trial on. By
+        default, the task's outcomes, such as `reward`, or the `answer` if it has none.
     n_folds
         Folds of the held-out likelihood.
     seed
@@ -71,20 +75,24 @@ def fit_tiny_rnn(
     jobs
         A number of local processes, or a job map.
     """
-    given = {"n_gated_units": n_gated_units, "n_averaged": n_averaged, "columns": columns}
-    settings = validate(TinyRnnSettings, given, "fit_tiny_rnn")
+    size = {"n_gated_units": n_gated_units, "n_averaged": n_averaged}
+    shown = {"columns": columns, "outcomes": outcomes}
+    settings = validate(TinyRnnSettings, size | shown, "fit_tiny_rnn")
     if n_folds < 2 or n_averaged < 1:
         raise YokedError("tiny-rnn needs n_folds of at least 2, and n_averaged of at least 1.")
     table = task.prepare(trials)
-    require_columns(table.columns, ("choice",), NAME)
+    if task.choices:
+        require_columns(table.columns, ("choice",), NAME)
     require_one_record_a_session(table)
-    if reason := too_few_trials(table):
+    if reason := why_not(task, table):
         raise YokedError(reason)
     return cross_validate(task, table, settings, n_folds, seed, job_map(jobs))
 
 
-def too_few_trials(table: pd.DataFrame) -> str | None:
-    """Say why these trials are too few, if they are."""
+def why_not(task: Task, table: pd.DataFrame) -> str | None:
+    """Say why the benchmark cannot be fitted to these trials, if it cannot."""
+    if not task.choices:
+        return f"The flexible benchmark, {NAME}, predicts choices, and '{task.name}' has none."
     if (n_trials := int(is_scored(table).sum())) >= FEWEST_TRIALS:
         return None
     return (
@@ -108,7 +116,7 @@ def cross_validate(
     folds, is_first = np.full(len(table), NO_FOLD), np.zeros(len(table), bool)
     for rows in trials.session_rows():
         folds[rows], is_first[rows[0]] = session_folds(trials.take(rows), n_folds, seed), True
-    inputs, seen = network_inputs(task, table, is_first, settings.columns)
+    inputs, seen = network_inputs(task, table, is_first, settings.columns, settings.outcomes)
     person, is_used = pd.factorize(table["participant"])[0], folds != NO_FOLD
     numbers = np.unique(folds[is_used]).tolist()
     items = [

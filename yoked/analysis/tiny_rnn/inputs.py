@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.core.outcomes import blank_outcome
 from yoked.core.table import RESPONSE_COLUMNS, is_scored, require_columns
 from yoked.core.task import Task
 from yoked.support.errors import YokedError
@@ -33,44 +34,61 @@ class _Encoded(NamedTuple):
 
 
 def network_inputs(
-    task: Task, table: pd.DataFrame, is_first: NDArray[np.bool_], columns: Sequence[str] | None
+    task: Task,
+    table: pd.DataFrame,
+    is_first: NDArray[np.bool_],
+    columns: Sequence[str] | None,
+    outcomes: Sequence[str] | None = None,
 ) -> tuple[NDArray[np.float32], Seen]:
     """Return the inputs (inputs, trials), of which the first is constant, and their names.
 
     `is_first` marks each session's first trial, which has no trial before it.
     """
+    if outcomes is None:
+        # Somebody who is told what a choice paid is not usually told which was the best.
+        outcomes = [name for name in blank_outcome(task) or ["answer"] if name in table]
+    require_columns(table.columns, outcomes, "tiny-rnn")
+    responses = {*RESPONSE_COLUMNS, *task.responses, *task.time_columns.values()}
+    known_later = {*responses, *blank_outcome(task), *outcomes}
     if columns is None:
-        columns = _usual_columns(task, table)
+        columns = _usual_columns(task, table, known_later)
     else:
-        _require_known_before_choosing(table, columns)
+        _require_known_before_choosing(table, columns, known_later)
     stimulus = {name: rows for name in columns if (rows := _encoded(table[name])).plain}
-    outcomes = _outcomes(task, table)
+    told = _outcomes(task, table, outcomes)
     now = [row for rows in stimulus.values() for row in (*rows.plain, *rows.curved)]
     before = [row for rows in stimulus.values() for row in rows.plain]
-    before += [row for rows in outcomes.values() for row in rows]
+    before += [row for rows in told.values() for row in rows]
     inputs = np.ones((1 + len(now) + len(before), len(table)), np.float32)
     for place, row in enumerate(now, 1):
         inputs[place] = row
     for place, row in enumerate(before, 1 + len(now)):
         inputs[place] = np.where(is_first, 0, np.roll(row, 1))
-    return inputs, Seen(tuple(stimulus), tuple(outcomes))
+    return inputs, Seen(tuple(stimulus), tuple(told))
 
 
-def _usual_columns(task: Task, table: pd.DataFrame) -> list[str]:
+def _usual_columns(task: Task, table: pd.DataFrame, known_later: set[str]) -> list[str]:
     # Observers read the psychometric axis, which may join several columns into signed evidence.
     axis = [task.psychometric.column] if task.psychometric else []
     named = [*task.stimulus_columns, *task.sample_columns, *axis]
-    hidden = {*RESPONSE_COLUMNS, *([task.prior.column] if task.prior else [])}
+    hidden = {*known_later, *([task.prior.column] if task.prior else [])}
     return [name for name in dict.fromkeys(named) if name in table and name not in hidden]
 
 
-def _outcomes(task: Task, table: pd.DataFrame) -> dict[str, list[NDArray[np.floating]]]:
+def _outcomes(
+    task: Task, table: pd.DataFrame, names: Sequence[str]
+) -> dict[str, list[NDArray[np.floating]]]:
     outcomes = {"choice": _centred_indicators(table["choice"], task.choices)}
-    if "answer" in table and table["answer"].notna().any():
+    if "answer" in names and table["answer"].notna().any():
         is_judged = table["answer"].notna() & table["choice"].notna()
         is_correct = table["answer"] == table["choice"]
         outcomes["answer"] = _centred_indicators(table["answer"], task.choices)
         outcomes["correctness"] = [np.where(is_judged, np.where(is_correct, 1.0, -1.0), 0)]
+    chosen = [(table["choice"] == choice).to_numpy(np.float32) for choice in task.choices]
+    for name in names:
+        if name not in ("answer", "choice") and (rows := _encoded(table[name]).plain):
+            # An outcome is news of the choice that earned it, so each choice has its own input.
+            outcomes[name] = [row * is_chosen for row in rows for is_chosen in chosen]
     return outcomes
 
 
@@ -107,7 +125,9 @@ def _centred_indicators(labels: pd.Series, levels: Sequence[object]) -> list[NDA
     return [row * is_known for row in (rows[1:] if len(levels) == 2 else rows)]
 
 
-def _require_known_before_choosing(table: pd.DataFrame, columns: Sequence[str]) -> None:
+def _require_known_before_choosing(
+    table: pd.DataFrame, columns: Sequence[str], known_later: set[str]
+) -> None:
     """Refuse a response, or a column that says no more and no less than one."""
     require_columns(table.columns, columns, "tiny-rnn")
     scored = table[is_scored(table)]
@@ -117,7 +137,7 @@ def _require_known_before_choosing(table: pd.DataFrame, columns: Sequence[str]) 
         # Where nobody erred, the choice cannot be told from the stimulus.
         responses = [] if is_correct.all() else [*responses, is_correct]
     for name in columns:
-        if name in RESPONSE_COLUMNS or any(_is_relabelling(scored[name], x) for x in responses):
+        if name in known_later or any(_is_relabelling(scored[name], x) for x in responses):
             raise YokedError(
                 f"tiny-rnn cannot be shown '{name}', which is known only once the choice has been "
                 "made. Take it out of columns (in a study, under [tiny_rnn] in study.toml)."

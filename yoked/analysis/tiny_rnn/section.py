@@ -14,7 +14,8 @@ def section(seen: Seen) -> Section:
         "out. It is no ceiling: it has everything to learn from these trials, so a true theory "
         "beats it by a little.",
     ]
-    if not seen.stimulus:
+    # Where outcomes are all there is to go by, as in a bandit, nothing is amiss.
+    if not seen.stimulus and set(seen.outcomes) <= {"choice", "answer", "correctness"}:
         blocks.append(
             Caution(
                 "It was given no column that describes the stimulus and varies, so it is no match "

@@ -17,3 +17,8 @@ class TinyRnnSettings(Settings):
         description="What a person knows of a trial before choosing. Unset: the task's stimulus "
         "columns, samples and psychometric axis, without its true prior.",
     )
+    outcomes: tuple[str, ...] | None = Field(
+        None,
+        description="What a person is told after choosing. Unset: the task's outcomes, such as "
+        "reward, or the answer if it has none.",
+    )

@@ -3,8 +3,10 @@
 Only the chosen value moves, by a share of the prediction error: ``Q += alpha * (reward - Q)``.
 """
 
+import itertools
 import math
 from abc import abstractmethod
+from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -13,24 +15,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.declarations import parameter
+from yoked.core.guards import is_built_in
 from yoked.core.observer import Observer, Probabilities
+from yoked.core.outcomes import earnings_of
 from yoked.core.responses.kind import SMALLEST_PROBABILITY
 from yoked.core.task import Task
-from yoked.core.trials import NO_CHOICE, Trials
+from yoked.core.trials import NO_CHOICE, Responses, Trials
 from yoked.support.errors import YokedError
 
 _LEAST_LOG = math.log(SMALLEST_PROBABILITY)
 
 
 def _rate(description: str) -> Any:
-    return parameter(0.5, bounds=(0, 1), plausible=(0.2, 0.9), description=description)
+    return parameter(0.5, bounds=(0, 1), plausible=(0.02, 0.98), description=description)
 
 
 @dataclass(frozen=True, kw_only=True)
 class _ValueLearner(Observer):
     requires: ClassVar[tuple[str, ...]] = ("choice", "reward")
     beta: float = parameter(
-        5.0, bounds=(0, 30), plausible=(2, 10), unit="1/reward", description="inverse temperature"
+        5.0, bounds=(0, 30), plausible=(1, 15), unit="1/reward", description="inverse temperature"
     )
     q_start: float = parameter(
         0.5,
@@ -82,6 +86,22 @@ class _ValueLearner(Observer):
         }
         return total, np.array([gradient[name] for name in names])
 
+    def draw(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Choose and learn in one pass, which gives what any observer's `draw` would."""
+        earnings = earnings_of(task, trials)
+        if list(earnings.blanks) != ["reward"] or not is_built_in(self):
+            return super().draw(task, trials, rng)
+        q, (positive, negative) = [self.q_start] * len(task.choices), self._rates
+        choices, rewards = np.empty(len(trials), np.intp), np.empty(len(trials))
+        for row, uniform in enumerate(rng.random(len(trials)).tolist()):
+            top = max(q)
+            *edges, total = itertools.accumulate(math.exp(self.beta * (x - top)) for x in q)
+            choices[row] = chosen = bisect(edges, uniform * total)
+            rewards[row] = earnings.of_choice(row, task.choices[chosen])["reward"]
+            if not math.isnan(error := rewards.item(row) - q[chosen]):
+                q[chosen] += (positive if error > 0 else negative) * error
+        return Responses(choices, np.full(len(trials), np.nan), {"reward": rewards})
+
     def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
         chosen = self.values(trials)[np.arange(len(trials)), trials.choice_index]
         chosen[trials.choice_index == NO_CHOICE] = np.nan
@@ -91,8 +111,8 @@ class _ValueLearner(Observer):
         super().check_fits(task, trials)
         if trials["reward"].dtype.kind == "U" or np.isinf(trials["reward"]).any():
             raise YokedError(f"'{self.name}' needs a finite number in 'reward', such as 0 or 1.")
-        is_unknown = np.isnan(_rewards(trials)) & (trials.choice_index != NO_CHOICE)
-        if len(trials) and is_unknown.all():
+        is_answered = trials.choice_index != NO_CHOICE
+        if is_answered.any() and np.isnan(_rewards(trials)[is_answered]).all():
             raise YokedError(f"'{self.name}' learns from 'reward', which is blank throughout.")
 
 
