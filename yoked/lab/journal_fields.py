@@ -71,7 +71,13 @@ class _Loudness(TypedDict):
     equal_loudness: bool
 
 
+class _Contrast(TypedDict):
+    calibrated: bool
+    background_cd_m2: Number | None
+
+
 class _Calibration(TypedDict):
+    contrast: NotRequired[_Contrast | None]
     luminance: _Luminance | None
     sound: _Loudness | None
 

@@ -72,10 +72,11 @@ def section(journals: Mapping[Path, Journal]) -> Section:
 
 def methods(journals: Iterable[Journal]) -> dict[str, str]:
     """Say how the stimuli were presented, and with what software."""
+    journals = list(journals)
     sessions = [summary(journal) for journal in journals]
     ran = sorted({f"{name} {v}" for each in sessions for name, v in each["versions"].items() if v})
     return {
-        "Presentation": " ".join(_presentation(sessions)),
+        "Presentation": " ".join([*_presentation(sessions), *_contrast(journals)]),
         "Software": f"Sessions ran on {in_words(ran)}." if ran else "",
     }
 
@@ -100,6 +101,15 @@ def _presentation(sessions: Sequence[dict[str, Any]]) -> Iterator[str]:
         yield f"Colours were matched in luminance in {matched.sum()} of {len(matched)} sessions."
     if len(levels := timed["level_db_spl"].dropna()):
         yield f"Sound was played at {span(levels)} dB SPL in {counted(len(levels), 'session')}."
+
+
+def _contrast(journals: Sequence[Journal]) -> Iterator[str]:
+    scales = [run["calibration"].get("contrast") for each in journals for run in each.runs]
+    if means := [each["background_cd_m2"] for each in scales if each and each["calibrated"]]:
+        yield (
+            "Contrast was made linear in luminance from photometer readings, round a background "
+            f"of {span(pd.Series(means).round(1))} cd/m², and was dithered in space."
+        )
 
 
 def _finding(table: pd.DataFrame) -> Finding:

@@ -12,6 +12,7 @@ import yoked as yk
 from yoked.lab.checks import _task
 from yoked.lab.design import describe_design
 from yoked.lab.journal import read_journal
+from yoked.lab.section import methods
 from yoked.study.sessions.running import plan_session
 
 SOURCE = """
@@ -116,6 +117,7 @@ def test_a_calibrated_rig_runs_it(make, booth):
     outcome = yk.run(make(GABOR, black=0.03), **PERSON)
     (run,) = read_journal(outcome.folder.journal).runs
     assert run["calibration"]["contrast"]["background_cd_m2"] == pytest.approx(26.94)
+    assert "26.9 cd/m²" in methods([read_journal(outcome.folder.journal)])["Presentation"]
 
 
 HARDER = "def next_trial(self, scheduled, history): return {'contrast': 1.0 if history else 0.1}"

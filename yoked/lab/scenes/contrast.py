@@ -96,13 +96,16 @@ class ContrastScale:
         """Each primary's light above black, at every level."""
         if not self.readings.levels:
             return _SHARES_OF_WHITE * (_LEVELS / 255) ** TYPICAL_GAMMA
-        # A power law between readings is exact for any gamma, and so is its slope.
+        from scipy.interpolate import PchipInterpolator
+
+        # On log axes any gamma is a straight line. A smooth curve leaves no kink at a reading.
         known, wanted = np.log(self.readings.levels[1:]), np.log(_LEVELS[1:])
         emitted = np.zeros((3, len(_LEVELS)))
         for primary, measured in enumerate(np.array(self.readings.readings)):
             light = np.log(measured[1:] - measured[0])
             below = (light[1] - light[0]) / (known[1] - known[0]) * np.minimum(wanted - known[0], 0)
-            emitted[primary, 1:] = np.exp(np.interp(wanted, known, light) + below)
+            between = PchipInterpolator(known, light)(np.maximum(wanted, known[0]))
+            emitted[primary, 1:] = np.exp(between + below)
         return emitted
 
     @cached_property
