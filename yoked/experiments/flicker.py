@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.core.adaptive.staircase import Staircase
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, FloatArray, hold
 from yoked.core.events import FIXATION, Elements, Event
@@ -28,7 +29,6 @@ from yoked.experiments.expectation_labels import (
     LIKELY_MINUS_RARE,
     expectation_labels,
 )
-from yoked.experiments.staircase import staircase_level
 from yoked.stimuli.bars import SEGMENT, BarField, vertical_energy
 from yoked.support.columns import as_numbers, refuse_rows
 
@@ -205,13 +205,12 @@ class Flicker(Task):
         )
 
     def adapt(self, staircase: Sequence[Trial], *, finished: bool) -> Mapping[str, Any]:
-        level = staircase_level(
-            [trial["choice"] == trial["answer"] for trial in staircase],
-            start=self.coherence,
-            step=self.coherence_step,
-            limits=(1 / self.n_bars, 1.0),
-            final=finished,
-        )
+        limits = (1 / self.n_bars, 1.0)
+        rule = Staircase("coherence", start=self.coherence, step=self.coherence_step, limits=limits)
+        # The deadline is part of this task, so a late answer counts as a wrong one.
+        track = rule.after(trial["choice"] == trial["answer"] for trial in staircase)
+        has_settled = len(track.reversals) >= 2
+        level = round(track.threshold() if finished and has_settled else track.level, 6)
         # Recorded as shown: a whole number of bars.
         return {"coherence": round(level * self.n_bars) / self.n_bars}
 

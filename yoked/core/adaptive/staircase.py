@@ -88,7 +88,7 @@ class Staircase(Placer[Track]):
     def __post_init__(self) -> None:
         super().__post_init__()
         steps, counts = self._steps, (self.n_down, self.n_up)
-        if len(self.limits) != 2 or not self.limits[0] < self.limits[1]:
+        if len(self.limits) != 2 or not self.limits[0] <= self.limits[1]:
             raise YokedError(f"A staircase's limits are the lowest and highest, not {self.limits}.")
         rules = {
             "each step must be above 0": steps and all(0 < step < math.inf for step in steps),
