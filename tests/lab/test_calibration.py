@@ -10,7 +10,10 @@ import PIL.Image
 import pytest
 from scipy.io import wavfile
 
-from yoked.core.events import Elements, Event, Placement, Sound
+from yoked.core.events import Event
+from yoked.core.stimuli.kind import Placement
+from yoked.core.stimuli.marks import Elements
+from yoked.core.stimuli.sounds import Sound
 from yoked.lab.devices import ports
 from yoked.lab.rig import LuminanceSettings, SoundSettings, TriggerSettings, read_rig
 from yoked.lab.scenes.layers import Canvas

@@ -5,15 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from yoked.core.stimuli.images import Image as Image
-from yoked.core.stimuli.kind import WHITE as WHITE
-from yoked.core.stimuli.kind import Color as Color
-from yoked.core.stimuli.kind import Placement as Placement
 from yoked.core.stimuli.kind import Stimulus
-from yoked.core.stimuli.marks import FIXATION as FIXATION
-from yoked.core.stimuli.marks import Elements as Elements
-from yoked.core.stimuli.marks import Text as Text
-from yoked.core.stimuli.sounds import Sound as Sound
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.encoding import Encoding, FloatArray, race
-from yoked.core.events import FIXATION, Color, Event, Text
+from yoked.core.events import Event
 from yoked.core.guards import guard_methods
 from yoked.core.ranges import Range, check_ranges
 from yoked.core.responses.discrete import Choice
 from yoked.core.responses.kind import Response, time_column
+from yoked.core.stimuli.kind import Color
+from yoked.core.stimuli.marks import FIXATION, Text
 from yoked.core.table import ANSWERED, SESSION_KEY, check_table, in_reading_order
 from yoked.core.trials import Responses, Trial, Trials, recorded
 from yoked.core.triggers import RESPONSE_CODES

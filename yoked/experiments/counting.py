@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding
-from yoked.core.events import FIXATION, Event, Image, Text
+from yoked.core.events import Event
 from yoked.core.schedule import block_columns
+from yoked.core.stimuli.images import Image
+from yoked.core.stimuli.marks import FIXATION, Text
 from yoked.core.table import require_columns
 from yoked.core.task import Task, require_design
 from yoked.core.trials import Trial, Trials, recorded

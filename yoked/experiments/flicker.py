@@ -18,9 +18,10 @@ from numpy.typing import NDArray
 from yoked.core.adaptive.staircase import Staircase
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, FloatArray, hold
-from yoked.core.events import FIXATION, Elements, Event
+from yoked.core.events import Event
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
+from yoked.core.stimuli.marks import FIXATION, Elements
 from yoked.core.table import require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials, recorded, stimulus_seed

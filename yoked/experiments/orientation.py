@@ -13,9 +13,11 @@ import pandas as pd
 
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
-from yoked.core.events import FIXATION, Elements, Event, Placement, Text
+from yoked.core.events import Event
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION, block_columns
+from yoked.core.stimuli.kind import Placement
+from yoked.core.stimuli.marks import FIXATION, Elements, Text
 from yoked.core.table import require_columns
 from yoked.core.task import Axis, Task, require_design
 from yoked.core.trials import Trial, Trials

@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, FloatArray, hold
-from yoked.core.events import FIXATION, Event, Image
+from yoked.core.events import Event
+from yoked.core.stimuli.images import Image
+from yoked.core.stimuli.marks import FIXATION
 from yoked.core.table import require_columns
 from yoked.core.task import Contrast, Task, require_design
 from yoked.core.trials import Responses, Trial, Trials, recorded, stimulus_seed

@@ -14,9 +14,11 @@ import pandas as pd
 
 from yoked.core.declarations import setting
 from yoked.core.encoding import Encoding, hold
-from yoked.core.events import FIXATION, Event, Sound, Text
+from yoked.core.events import Event
 from yoked.core.ranges import Range
 from yoked.core.schedule import REPEATS_DESCRIPTION
+from yoked.core.stimuli.marks import FIXATION, Text
+from yoked.core.stimuli.sounds import Sound
 from yoked.core.table import require_columns
 from yoked.core.task import Axis, Task, require_design, verdict
 from yoked.core.trials import Trial, Trials

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import itertools
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -14,8 +15,10 @@ from yoked.core.contracts.sessions import probe_schedules
 from yoked.core.events import Event
 from yoked.core.fingerprints import is_same
 from yoked.core.guards import is_built_in
+from yoked.core.outcomes import as_ended, blank_outcome
+from yoked.core.responses.kind import Response
 from yoked.core.schedule import draw_schedule
-from yoked.core.task import Task
+from yoked.core.task import Task, possible_choices, rests_of
 from yoked.lab.journal import plain
 from yoked.lab.needs import trial_events
 from yoked.lab.settings import SessionSettings
@@ -58,7 +61,13 @@ def probe_hash(task: Task) -> str:
     probe = draw_schedule(task, seed=0, participant="probe")
     events = trial_events(task, probe.iloc[-1].to_dict())
     keys = [task.key_map(cell) for cell in range(task.n_cells)]
-    return _hash([schedule_hash(probe), _declared(events), keys, task.background])
+    made = [schedule_hash(probe), _declared(events), keys, task.background]
+    later = {  # each enters only where the task has it
+        "responses": [(name, type(x).__name__, x) for name, x in task.responses.items()],
+        "rests": list(_rests(task, probe).items()),
+        "outcomes": _outcomes(task, probe),
+    }
+    return _hash(made + [[name, _declared(each)] for name, each in later.items() if each])
 
 
 def schedule_hash(schedule: pd.DataFrame) -> str:
@@ -87,16 +96,30 @@ def design_changes(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[st
     return lines or ["the task's code gives other trials, events or keys"]
 
 
+def _rests(task: Task, schedule: pd.DataFrame) -> dict[int | None, list[Event]]:
+    return rests_of(task, schedule["block"].unique().tolist())
+
+
+def _outcomes(task: Task, schedule: pd.DataFrame) -> list[list[Any]]:
+    """Return what each trial earns, taking the possible choices in turn."""
+    if not (columns := blank_outcome(task)):
+        return []
+    turns = zip(schedule.to_dict("records"), itertools.cycle(possible_choices(task)))
+    return [[ended[name] for name in columns] for ended in (as_ended(task, *x) for x in turns)]
+
+
 def _file_hashes(task: Task) -> dict[str, str | None]:
     """Hash each file that the sessions' stimuli name. Analysis goes on where they are missing."""
     if is_built_in(task):
         return {}
-    files: dict[str, Path] = {}
+    events: list[Event] = []
     for schedule in probe_schedules(task).values():
+        events += [event for rest in _rests(task, schedule).values() for event in rest]
         for trial in schedule.to_dict("records"):
             with suppress(YokedError):  # a faulty trial is for the task's checks to report
-                stimuli = [each for event in trial_events(task, trial) for each in event.stimuli]
-                files |= {name: path for each in stimuli for name, path in each.files.items()}
+                events += trial_events(task, trial)
+    stimuli = (each for event in events for each in event.stimuli)
+    files = {name: path for each in stimuli for name, path in each.files.items()}
     return {name: _file_hash(files[name]) for name in sorted(files)}
 
 
@@ -110,6 +133,9 @@ def _file_hash(path: Path) -> str | None:
 
 def _declared(value: Any) -> Any:
     """Return what events and stimuli declare, leaving out their functions."""
+    if isinstance(value, Response):
+        set_fields = stored_fields(value, ())
+        return {name: _declared(each) for name, each in set_fields.items() if not callable(each)}
     if dataclasses.is_dataclass(value):
         fields = stored_fields(value, _hashed_fields(type(value)))
         unhashed = getattr(value, "unhashed_fields", ())

@@ -58,6 +58,8 @@ def needs_of(task: Task, trials: Sequence[Trial]) -> Needs:
         durations |= {event.duration: event.name for event in events if not event.ends_on_response}
         stimuli += [stimulus for event in events for stimulus in event.stimuli]
         peaks += _peak_contrasts(events)
+    if not _endings(task, trials[0]):
+        flashes = flashes or _stream_changes_rapidly(task, trials)
     periods = {each.update_s for each in stimuli}
     if peaks:  # a staircase can take a contrast or a frequency beyond any in the schedule
         events = [event for trial in extreme_trials(task) for event in task.timeline(trial)]
@@ -119,6 +121,13 @@ def _changes_rapidly(events: Sequence[Event]) -> bool:
     """Catch a stream of brief still events. A flash is two changes: on, and off again."""
     onsets, n = event_onsets(events)[:-1], 2 * FLASH_LIMIT_HZ
     return any(later - first <= 1 for first, later in zip(onsets, onsets[n:], strict=False))
+
+
+def _stream_changes_rapidly(task: Task, trials: Sequence[Trial]) -> bool:
+    """With no feedback between them, brief trials flash too, unless only their sounds differ."""
+    events = [event for trial in trials for event in task.timeline(trial)]
+    looks = itertools.groupby(events, lambda e: repr([x for x in e.stimuli if x.is_seen]))
+    return _changes_rapidly([Event("look", sum(e.duration for e in run)) for _, run in looks])
 
 
 def _size(event: Event) -> tuple[float, float, float]:

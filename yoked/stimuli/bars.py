@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.events import Placement
+from yoked.core.stimuli.kind import Placement
 
 _ANGLES, _PLACES = range(2)
 SEGMENT = np.dtype(

@@ -8,7 +8,7 @@ from typing import Any
 def stored_fields(instance: Any, original: Collection[str]) -> dict[str, Any]:
     """Return the `original` fields, and each later one that differs from its default.
 
-    >>> from yoked.core.events import Text
+    >>> from yoked.core.stimuli.marks import Text
     >>> stored_fields(Text("Go", height_deg=2), ["text"])
     {'text': 'Go', 'height_deg': 2}
     """

@@ -10,8 +10,9 @@ import soundfile
 
 import yoked as yk
 from yoked.lab.checks import _task
-from yoked.lab.design import describe_design
+from yoked.lab.design import describe_design, probe_hash
 from yoked.lab.journal import read_journal
+from yoked.lab.needs import needs_of
 from yoked.lab.section import methods
 from yoked.study.sessions.running import plan_session
 
@@ -138,6 +139,43 @@ FAULTS = {
 def test_what_cannot_be_shown_is_refused_with_its_cause(make, booth, fault):
     shown, *rest = FAULTS[fault]
     assert fault in refusal(make(shown, *(rest or ("", 0.03))), booth)
+
+
+REST = "def rest_before(self, block): return [yk.Event('rest', %s, (BEEP,))] if block else []"
+
+
+def test_a_rests_files_are_checked_and_hashed(make, booth):
+    study = make("face", REST % 1)
+    before = design_hash(study)
+    soundfile.write(study.root / "media" / "beep.wav", np.full(16_000, 0.1), 8000)
+    assert design_hash(study) != before
+    assert "The sound of 'rest' lasts 2 s" in refusal(study, booth)
+
+
+def test_rests_responses_and_outcomes_count_in_the_hash():
+    def task(more):
+        exec(SOURCE % ("face", more), space := {"__name__": __name__})
+        return space["Look"]()
+
+    changes = [
+        *("", REST % 1, REST % 2),
+        *(
+            f"responses = {{'sure': yk.{kind}}}"
+            for kind in ("Rating(4)", "Rating(5)", "Circular()")
+        ),
+        *(f"def outcome(self, trial, rng): return {{'reward': {n}}}" for n in (1, 2)),
+    ]
+    assert len({probe_hash(task(each)) for each in changes}) == len(changes)
+
+
+@pytest.mark.parametrize(("shown", "flashes"), [("face", True), ("BEEP, yk.FIXATION", False)])
+def test_a_fast_stream_of_pictures_calls_for_screening(make, shown, flashes):
+    stream = """def feedback(self, trial, choice): return []
+    def timeline(self, trial):
+        face = yk.ImageFile(f"media/{trial['answer']}.png", size_deg=2)
+        return [yk.Event("look", 0.1, (%s,), opens_response=True)]"""
+    plan = plan_session(make(shown, stream % shown))
+    assert needs_of(plan.task, plan.trials * 10).flashes == flashes
 
 
 def test_flankers_may_each_have_full_contrast_and_fast_drift_calls_for_screening(make):

@@ -9,14 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.contracts.promises import located, require
-from yoked.core.contracts.timelines import render_trial
+from yoked.core.contracts.timelines import render_rest, render_trial
 from yoked.core.fingerprints import Fingerprint, combine, project
 from yoked.core.guards import is_built_in, overrides
 from yoked.core.outcomes import as_ended
 from yoked.core.schedule import draw_schedule
 from yoked.core.session import Stretch, run_session
 from yoked.core.stimuli.kind import require_color
-from yoked.core.task import Task
+from yoked.core.task import Task, rests_of
 from yoked.core.trials import Trial
 from yoked.support.progress import track
 
@@ -77,7 +77,14 @@ class SessionChecker:
         """Check the trials that follow those done."""
         trials = self._as_run(schedule, self._mostly_right, done)
         tracked = track(trials, total=len(schedule) - len(done), label=f"Checking {name}")
-        return [each for trial in tracked for each in self._check_trial(trial, name)]
+        found = [each for trial in tracked for each in self._check_trial(trial, name)]
+        for block, rest in rests_of(self.task, schedule["block"].unique().tolist()).items():
+            place = "the last rest" if block is None else f"the rest before block {block}"
+            with located(f"In {name}, {place}"):
+                found += [
+                    project(x) for each, x in render_rest(self.task, rest) if each.is_recorded
+                ]
+        return found
 
     def _as_run(
         self, schedule: pd.DataFrame, choose: Callable[[Trial], Any], done: Sequence[Trial] = ()

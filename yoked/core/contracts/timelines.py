@@ -43,7 +43,30 @@ def render_trial(
         locks = [event for event in (*timeline, *ending) if event.locks_eeg]
         require(len(locks) <= 1, "At most one event may lock EEG.")
         require(all(e.trigger for e in locks), "The event that locks EEG needs a trigger.")
-    for event in (*timeline, *(event for ending in endings for event in ending)):
+    events = [*timeline, *(event for ending in endings for event in ending)]
+    yield from _render(task, events, seconds, all_images=all_images, all_placements=all_placements)
+    if seconds:
+        for ending in endings:
+            _check_sounds_end(timeline, ending, seconds)
+
+
+def render_rest(task: Task, events: Sequence[Event]) -> Iterator[Rendered]:
+    """Check the events of a rest, and yield what their stimuli render."""
+    seconds: dict[int, float] = {}
+    yield from _render(task, events, seconds, all_images=True, all_placements=False)
+    _check_sounds_end(events, [], seconds)
+
+
+def _render(
+    task: Task,
+    events: Sequence[Event],
+    seconds: dict[int, float],
+    *,
+    all_images: bool,
+    all_placements: bool,
+) -> Iterator[Rendered]:
+    """Yield what events render, noting in `seconds` how long each one's sound lasts."""
+    for event in events:
         with located(f"the event '{event.name}'"):
             _check_event(task, event)
             for stimulus in event.stimuli:
@@ -53,9 +76,6 @@ def render_trial(
                         length = len(values) / CHECKED_RATE_HZ
                         seconds[id(event)] = max(seconds.get(id(event), 0), length)
                     yield stimulus, values
-    if seconds:
-        for ending in endings:
-            _check_sounds_end(timeline, ending, seconds)
 
 
 def _events(given: Any, method: str) -> Sequence[Event]:

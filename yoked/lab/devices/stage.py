@@ -6,7 +6,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from yoked.core.events import Color, Event
+from yoked.core.events import Event
+from yoked.core.stimuli.kind import Color
 from yoked.lab.devices.clocks import Clock, FakeClock
 from yoked.lab.devices.keyboard import Keyboard, Press
 from yoked.lab.devices.mouse import Mouse
