@@ -21,14 +21,14 @@ from yoked.models import QLearning
 
 TASK = Bandit()
 STARTS = ((0.2, 2.0), (0.5, 5.0), (0.8, 12.0))
-_FILE = Path(__file__).resolve().parents[2] / "shared/data/behaviour/zorowitz2023_bandit.csv"
+FILE = Path(__file__).resolve().parents[2] / "shared/data/behaviour/zorowitz2023_bandit.csv"
 
 
 def rows() -> Iterator[Row]:
-    if _FILE.is_file():
-        trials = TASK.prepare(pd.read_csv(_FILE))
+    if FILE.is_file():
+        trials = TASK.prepare(pd.read_csv(FILE))
     else:
-        print(f"Using simulated people, since there is no {_FILE}")
+        print(f"Using simulated people, since there is no {FILE}")
         trials = yk.simulate(TASK, QLearning(), n_participants=406)
     _fit(trials[:90])  # loads the kernel
     start = time.process_time()
