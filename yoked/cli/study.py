@@ -96,6 +96,7 @@ def import_(
     preview: Annotated[bool, typer.Option("--preview", help="Show, and store nothing.")] = False,
 ) -> None:
     """Add people's trial tables, EEG recordings or a BIDS data set."""
+    from yoked.core.table import is_answered
     from yoked.report.wording import counted
     from yoked.study.folder import Study
     from yoked.study.importing.trials import import_files
@@ -128,7 +129,7 @@ def import_(
         typer.echo(
             f"Read {counted(len(trials), 'trial')} of "
             f"{counted(trials['participant'].nunique(), 'participant')}, "
-            f"{trials['choice'].isna().sum():,} of them unanswered. "
+            f"{(~is_answered(trials)).sum():,} of them unanswered. "
             + ("Nothing was stored." if preview else stored)
         )
     for source, folder, is_new in imported.recordings:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.design import example_session
+from yoked.core.outcomes import blank_outcome
 from yoked.core.table import HUMAN, RESPONSE_COLUMNS, SESSION_KEY, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN, variant
@@ -151,7 +152,9 @@ def _refuse_withdrawn(study: Study, participants: Iterable[str]) -> None:
 def _label_columns(task: Task) -> list[str]:
     """List the task's columns of text, which stay text even where they look like numbers."""
     columns = example_session(task).columns
-    return [name for name, values in columns.items() if values.dtype.kind == "U"]
+    blanks = {name: kind.missing for name, kind in task.responses.items()} | {**blank_outcome(task)}
+    scheduled = [name for name, values in columns.items() if values.dtype.kind == "U"]
+    return [*scheduled, *(name for name, blank in blanks.items() if blank == "")]
 
 
 def _read(folder: SessionFolder, labels: Sequence[str] = ()) -> list[pd.DataFrame]:

@@ -1,5 +1,6 @@
 """Which of a file's columns is which of the study's."""
 
+import math
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,8 +8,12 @@ from functools import lru_cache
 
 import pandas as pd
 
+from yoked.core.model import predicted_responses
+from yoked.core.outcomes import blank_outcome
+from yoked.core.ranges import Range
 from yoked.core.schedule import draw_schedule
-from yoked.core.table import KEY, PHASES, RESERVED_COLUMNS, RESPONSE_COLUMNS
+from yoked.core.table import ANSWERED, KEY, PHASES, RESERVED_COLUMNS, RESPONSE_COLUMNS
+from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN
 from yoked.study.folder import Study
 from yoked.study.importing.recipe import Recipe
@@ -30,6 +35,7 @@ _RESERVED_NUMBERS = {
     "dropped_frames": True,
     "run": True,
 }
+_FULL_TURN_RAD = 2 * math.pi
 _LIST_ITEM = re.compile(r"(.+)\[(\d+)\]")
 
 
@@ -47,8 +53,14 @@ class Vocabulary:
     """The task's own, which every trial has."""
     derived: tuple[str, ...]
     """Those that the task works out from others."""
-    required: dict[str, str]
-    """Those that the study's observers need, each with an observer that does."""
+    required: dict[str, tuple[str, ...]]
+    """Those that each of the study's observers needs."""
+    ranges: dict[str, Range]
+    """What numeric columns and responses can hold."""
+    angles: tuple[str, ...]
+    """Reports on a circle, with the columns that the task sets round it."""
+    usual_names: dict[str, tuple[str, ...]]
+    """What files often call a column."""
 
     @classmethod
     def of(cls, study: Study) -> "Vocabulary":
@@ -56,20 +68,41 @@ class Vocabulary:
         task = study.task
         sessions = range(1, task.n_sessions + 1)
         drawn = pd.concat(draw_schedule(task, seed=0, participant="", session=s) for s in sessions)
+        drawn = drawn.drop(columns=ANSWERED if not task.choices else [], errors="ignore")
         numeric = drawn.select_dtypes("number").dtypes
         numbers = {str(name): kind.kind == "i" for name, kind in numeric.items()}
         labels = {
             str(name): tuple(column.dropna().unique())
             for name, column in drawn.select_dtypes("str").items()
         }
-        labels |= {"answer": task.choices, "choice": task.choices, "phase": PHASES, "excluded": ()}
+        labels |= {"answer": task.choices} if "answer" in drawn else {}
+        for name, kind in task.all_responses.items():
+            if kind.missing == "":
+                labels[name] = tuple(kind.examples)
+            else:
+                numbers[name] = False
+        for name, blank in blank_outcome(task).items():
+            if blank == "":
+                labels[name] = ()
+            else:
+                numbers[name] = False
+        labels |= {"phase": PHASES, "excluded": ()}
         numbers |= {name: False for name in task.column_ranges if name not in numbers}
+        further_times = {c: name for name, c in task.time_columns.items() if c != "response_time"}
+        numbers |= dict.fromkeys(further_times, False)
         local = [name for o in study.catalog.local_observers.values() for name in o.requires]
         names = dict.fromkeys([*drawn, *labels, *numbers, *_RESERVED_NUMBERS, *local])
         ours = (*KEY, "block", *RESPONSE_COLUMNS, *RESERVED_COLUMNS, *_RESERVED_NUMBERS)
-        required: dict[str, str] = {}
-        for observer in study_observers(study):
-            required |= {name: observer.name for name in observer.requires if name not in required}
+        required = {
+            each.name: (
+                *each.requires,
+                *(r for r in predicted_responses(each) if r in task.responses),
+            )
+            for each in study_observers(study)
+        }
+        limits = _limits(task)
+        angles = _angles(task, drawn)
+        ranges = dict.fromkeys(angles, Range(unit="deg")) | limits | dict(task.column_ranges)
         return cls(
             numbers | _RESERVED_NUMBERS,
             labels,
@@ -77,7 +110,24 @@ class Vocabulary:
             scheduled=tuple(n for n in drawn if n not in ours and drawn[n].notna().all()),
             derived=tuple(task.derive(drawn.reset_index(drop=True))),
             required=required,
+            ranges=ranges,
+            angles=angles,
+            usual_names=USUAL_NAMES | {c: (f"{name}_rt",) for c, name in further_times.items()},
         )
+
+
+def _limits(task: Task) -> dict[str, Range]:
+    periods = {name: getattr(kind, "period", None) for name, kind in task.responses.items()}
+    return {name: Range(-period / 2, period, "deg") for name, period in periods.items() if period}
+
+
+def _angles(task: Task, drawn: pd.DataFrame) -> tuple[str, ...]:
+    reports = {name: task.responses[name] for name, r in _limits(task).items() if r.unit == "deg"}
+    if not reports:
+        return ()
+    targets = [kind.target for kind in reports.values() if kind.target]
+    largest = drawn.filter(regex="_deg$").select_dtypes("number").abs().max()
+    return tuple(dict.fromkeys([*reports, *targets, *largest.index[largest > 4 * _FULL_TURN_RAD]]))
 
 
 def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -> dict[str, str]:
@@ -91,7 +141,7 @@ def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -
         mapped[ours_by_key[column_key(ours)]] = theirs and their_name(cells, theirs)
     free = [name for name in cells if name not in mapped.values()]
     matches = {ours: key for ours in vocabulary.names if (key := their_name(cells, ours)) in free}
-    for ours, usual in USUAL_NAMES.items():
+    for ours, usual in vocabulary.usual_names.items():
         present = [name for name in usual if name in free]
         if ours not in matches and len(present) == 1:
             matches[ours] = present[0]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from yoked.core.outcomes import blank_outcome
 from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
@@ -13,13 +14,13 @@ from yoked.study.importing.bids import BidsSession
 from yoked.study.importing.columns import Vocabulary, column_of, refuse_unmapped
 from yoked.study.importing.recipe import Recipe
 from yoked.study.importing.selection import selected
-from yoked.study.importing.units import StatedUnits, converted
+from yoked.study.importing.units import StatedUnits, converted, refuse_unstated_radians
 from yoked.support.columns import refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, did_you_mean, listed, plain, shown, unknown_name
 from yoked.support.readers import values
 
-_HOLDS_RESPONSES = r"^(resp|response|choi.*|key|.*\.keys|.*\.resp)$"
+_HOLDS_RESPONSES = r"^(resp|response|choi.*|report.*|rating|key|.*\.keys|.*\.resp)$"
 _NUMBERS_A_TRIAL = r"^trials?_?(n|no|nr|num|number|id|idx|index)?$"
 _SESSION = ["participant", "session"]
 
@@ -44,6 +45,7 @@ class Interpretation:
 
     def __post_init__(self) -> None:
         self.task = self.study.task
+        self.first = next(iter(self.task.all_responses))
         self.declined = {column_key(ours) for ours, theirs in self.recipe.map.items() if not theirs}
 
     def trials(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -66,7 +68,12 @@ class Interpretation:
             table = self._with_misses_marked(table)
             self._check_exclusions(table)
         if self.recipe.units or not self.is_ours:
-            table = converted(table, self.task.column_ranges, self._units(cells), self.account)
+            times, units = tuple(self.task.time_columns.values()), self._units(cells)
+            refuse_unstated_radians(table, self.vocabulary.angles, units)
+            table = converted(table, self.vocabulary.ranges, times, units, self.account)
+        for name, kind in self.task.responses.items():
+            if name in table:
+                table[name] = kind.checked(table, name)
         is_numbered_anew = self.recipe.number_trials or "trial" in self.declined
         if "trial" not in table and not is_numbered_anew and not programs.program_of(cells):
             refuse_unmapped("trial", _NUMBERS_A_TRIAL, unread.columns, "--number-trials")
@@ -80,12 +87,12 @@ class Interpretation:
         matches = self.matches
         unread = [name for name in cells if name not in matches.values()]
         raw = pd.DataFrame({ours: column_of(cells, theirs) for ours, theirs in matches.items()})
-        if "choice" not in raw:
+        if self.first not in raw:
             likely = (name for name in unread if re.search(_HOLDS_RESPONSES, name))
             guess = next(likely, "THEIR_COLUMN")
             raise YokedError(
-                f"There is no column 'choice'. Name the one that holds the responses, as in "
-                f"--map choice={shown(guess)}. The file has: {listed(cells.columns)}."
+                f"There is no column '{self.first}'. Name the one that holds the responses, as in "
+                f"--map {self.first}={shown(guess)}. The file has: {listed(cells.columns)}."
             )
         self.account.note(*(f"{o} is read from '{shown(t)}'" for o, t in matches.items() if o != t))
         if unread:
@@ -97,7 +104,8 @@ class Interpretation:
     def _cleaned(self, raw: pd.DataFrame) -> pd.DataFrame:
         """Unwrap lists, rename values and mark the gaps."""
         table = raw.copy()
-        for name in (name for name in RESPONSE_COLUMNS if name in table):
+        given_in = (*RESPONSE_COLUMNS, *self.task.responses, *self.task.time_columns.values())
+        for name in (name for name in dict.fromkeys(given_in) if name in table):
             table[name] = values.list_item(raw[name], 0)
             n_lists = raw[name].str.match(r"\[\s*[^\s,]+[\s,]+[^\s,\]]").sum()
             self.account.count(f"lists under {name}, of which the first item is taken", n_lists)
@@ -108,7 +116,7 @@ class Interpretation:
                 if column_key(column) in self.declined:
                     continue
                 raise unknown_name("column", column, table.columns)
-            for name in [column_key(column)] if colon and theirs else ["choice", "answer"]:
+            for name in [column_key(column)] if colon and theirs else [self.first, "answer"]:
                 renames.setdefault(name, {})[theirs or given] = ours
         for name in table:
             names = renames.get(name, {})
@@ -136,12 +144,15 @@ class Interpretation:
             is_spelled_out = (has_answer & ~self._is_press(table["answer"])).any()
             if not describing and (self.task.withheld is None or is_spelled_out):
                 describing, filled = ["answer"], has_answer.to_frame()
-        table = screens.without_screens(table, cells, filled, self.matches["choice"], self.account)
-        if table["choice"].isna().all():
+        answered, theirs = table[self.first].notna(), self.matches[self.first]
+        table = screens.without_screens(table, cells, filled, answered, theirs, self.account)
+        if table[self.first].isna().all():
             raise YokedError(
-                "No row holds a response. Check the column that 'choice' is read from."
+                f"No row holds a response. Check the column that '{self.first}' is read from."
             )
-        screens.refuse_hidden_screens(table, cells, describing, is_selected=bool(self.recipe.where))
+        screens.refuse_hidden_screens(
+            table, cells, describing, self.first, is_selected=bool(self.recipe.where)
+        )
         return table
 
     def _identified(self, table: pd.DataFrame, unread: pd.DataFrame) -> pd.DataFrame:
@@ -163,19 +174,26 @@ class Interpretation:
             try:
                 table[name] = values.to_numbers(table[name], files_mark=mark)
             except YokedError as error:
+                if name in self.task.responses:
+                    raise YokedError(
+                        f"{error} Say what it means, as in --value {name}:THEIRS=NUMBER, or "
+                        f"--value {name}:THEIRS= for no response."
+                    ) from error
                 if name in numeric:
                     raise YokedError(f"{error} {_how_to_decline(name)}.") from error
         for name in numeric:
             is_count = self.vocabulary.numbers[name] and is_whole(table[name]).all()
             table[name] = table[name].astype(int if is_count else float)
-        for name in (name for name in ("choice", "answer", "phase") if name in table):
-            allowed, prefix = self._labels(name), "phase:" if name == "phase" else ""
+        for name in (*self.task.all_responses, "answer", "phase"):
+            if name not in table or not (allowed := self._labels(name)):
+                continue
+            prefix = "" if name in (self.first, "answer") else f"{name}:"
             rule = (
                 f"it must be one of {', '.join(allowed)}. Say what it means, as in "
                 f"--value {prefix}THEIRS={allowed[-1]}"
             )
-            if name == "choice":
-                rule += ", or --value THEIRS= for no response"
+            if name in self.task.all_responses:
+                rule += f", or --value {prefix}THEIRS= for no response"
             else:
                 rule += f". {_how_to_decline(name)}"
             refuse_rows(table, name, table[name].notna() & ~table[name].isin(allowed), rule)
@@ -207,9 +225,10 @@ class Interpretation:
             count(
                 f"trials with no response, whose choice is {withheld}", table["choice"].isna().sum()
             )
+        table = self._with_later_misses_marked(table)
         if "response_time" not in table:
             return table
-        is_unpressed = ~self._is_press(table["choice"]) & table["response_time"].notna()
+        is_unpressed = ~self._is_press(table[self.first]) & table["response_time"].notna()
         count("response times left out, on trials with no response", is_unpressed.sum())
         table["response_time"] = times = table["response_time"].mask(is_unpressed)
         is_impossible = (times <= 0) & ~_is_excluded(table) & (table.get("phase") != "practice")
@@ -220,6 +239,28 @@ class Interpretation:
                 "If the press came too early, give the trial a reason in a column 'excluded'"
             )
             refuse_rows(table, "response_time", is_impossible, rule)
+        return table
+
+    def _with_later_misses_marked(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Do the same for further responses, and for outcomes, which a miss does not have."""
+        count = self.account.count
+        is_answered = table[self.first].notna() | (self.task.withheld is not None)
+        outcomes, times = blank_outcome(self.task), self.task.time_columns
+        for name in (*list(times)[1:], *outcomes):
+            if name not in table:
+                self.account.note(f"there is no column for {name}")
+                continue
+            count(f"answered trials with no {name}", (is_answered & table[name].isna()).sum())
+            column, has_none = (
+                (name, ~is_answered) if name in outcomes else (times[name], table[name].isna())
+            )
+            if column in table:
+                what = "response" if name in outcomes else name
+                count(
+                    f"values of {column} left out, on trials with no {what}",
+                    table[column][has_none].count(),
+                )
+                table[column] = table[column].mask(has_none)
         return table
 
     def _units(self, cells: pd.DataFrame) -> StatedUnits:
@@ -261,7 +302,7 @@ class Interpretation:
                 rule = f"the task works out another from the stimulus. {_how_to_decline(name)}"
                 refuse_rows(read, name, differs, rule)
             self.account.count(f"values of {name} replaced by the task's own", differs.sum())
-        answered = prepared.groupby(_SESSION)["choice"].count()
+        answered = prepared.groupby(_SESSION)[self.first].count()
         if (answered == 0).any():
             who, session = answered.idxmin()
             raise YokedError(
@@ -272,19 +313,29 @@ class Interpretation:
 
     def _require_what_observers_need(self, table: pd.DataFrame, unread: pd.DataFrame) -> None:
         absent = [name for name in self.task.stimulus_columns if name not in table]
-        for name, observer in self.vocabulary.required.items():
-            if name not in table:
-                wanted = absent[0] if absent and name not in (*absent, "answer") else name
-                raise YokedError(
-                    f"There is no column '{wanted}', which the observer '{observer}' needs."
-                    f"{did_you_mean(wanted, unread.columns)} "
-                    f"Name it with --map {wanted}=THEIR_COLUMN."
-                )
+        lacking = {
+            observer: [name for name in names if name not in table]
+            for observer, names in self.vocabulary.required.items()
+        }
+        essential = (*absent, *self.vocabulary.derived, *self.task.conditions, "answer")
+        for observer, names in lacking.items():
+            for name in names:
+                is_derived = name in self.vocabulary.derived and name != "answer"
+                wanted = absent[0] if absent and is_derived and name not in absent else name
+                guess = did_you_mean(wanted, unread.columns)
+                problem = f"no column '{wanted}', which the observer '{observer}' needs"
+                # The trials are still of use where only some observers read a further column.
+                is_further = name in self.vocabulary.scheduled and name not in essential
+                if guess or not is_further or all(lacking.values()):
+                    raise YokedError(
+                        f"There is {problem}.{guess} Name it with --map {wanted}=THEIR_COLUMN."
+                    )
+                self.account.note(f"there is {problem}: leave it out of models under [fit]")
 
     def _is_press(self, labels: pd.Series) -> pd.Series:
-        withheld = [
-            x for x in labels.dropna().unique() if plain(x) == plain(self.task.withheld or "")
-        ]
+        if self.task.withheld is None:
+            return labels.notna()
+        withheld = [x for x in labels.dropna().unique() if plain(x) == plain(self.task.withheld)]
         return labels.notna() & ~labels.isin(withheld)
 
     def _labels(self, name: str) -> tuple[str, ...]:

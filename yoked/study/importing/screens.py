@@ -17,15 +17,16 @@ def without_screens(
     table: pd.DataFrame,
     cells: pd.DataFrame,
     shown_in: pd.DataFrame,
+    answered: pd.Series,
     responses: str,
     account: Account,
 ) -> pd.DataFrame:
     """Leave out the rows that are known not to be trials.
 
     `shown_in` has a column for each of the file's that describes a trial, true where it is filled.
-    `responses` is the file's name for the choices.
+    `responses` is the file's name for the first response, and `answered` marks where it was given.
     """
-    program, answered = programs.program_of(cells), table["choice"].notna()
+    program = programs.program_of(cells)
     is_described = shown_in.any(axis="columns") | shown_in.columns.empty
     undescribed = f"with nothing under {listed(shown_in.columns, most=3)}"
     if program not in (programs.PSYCHOPY, programs.JSPSYCH):
@@ -51,7 +52,12 @@ def without_screens(
 
 
 def refuse_hidden_screens(
-    table: pd.DataFrame, cells: pd.DataFrame, describing: Sequence[str], *, is_selected: bool
+    table: pd.DataFrame,
+    cells: pd.DataFrame,
+    describing: Sequence[str],
+    response: str,
+    *,
+    is_selected: bool,
 ) -> None:
     """Refuse jsPsych rows among which other screens could pass for unanswered trials."""
     if programs.program_of(cells) != programs.JSPSYCH:
@@ -61,7 +67,7 @@ def refuse_hidden_screens(
         return
     order = people.drop(columns="trial", errors="ignore").join(programs.running_order(cells))
     table = table.loc[order.sort_values(list(order), kind="stable").index]
-    answered = table["choice"].notna()
+    answered = table[response].notna()
     # Data that is set on a whole timeline is written on each of its screens.
     data = table[list(describing)].fillna("")
     has_unanswered_neighbour = pd.Series(False, table.index)

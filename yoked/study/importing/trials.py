@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.core.table import HUMAN
+from yoked.core.table import ANSWERED, HUMAN
 from yoked.core.variants import DESIGN_COLUMN
 from yoked.eeg.io.formats import is_recording_file
 from yoked.study.eeg.recordings import Attached, attach_recordings
@@ -16,7 +16,7 @@ from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.importing.account import Account
 from yoked.study.importing.bids import bids_sessions, mark_pilots, passed_over
-from yoked.study.importing.columns import USUAL_NAMES, Vocabulary, match_columns
+from yoked.study.importing.columns import Vocabulary, match_columns
 from yoked.study.importing.interpret import Interpretation
 from yoked.study.importing.order import joined
 from yoked.study.importing.recipe import Recipe, Recipes
@@ -157,7 +157,7 @@ class _Reading:
 
     def __post_init__(self) -> None:
         self.vocabulary, self.recipes = Vocabulary.of(self.study), Recipes(self.study.root)
-        usual = [name for names in USUAL_NAMES.values() for name in names]
+        usual = [name for names in self.vocabulary.usual_names.values() for name in names]
         mapped = [*self.given.map.values(), *self.given.where, *self.recipes.their_columns]
         self.known = {column_key(name) for name in self.vocabulary.names}
         self.expected = self.known | {column_key(name) for name in [*usual, *mapped] if name}
@@ -182,8 +182,9 @@ class _Reading:
         for session in track(sessions, total=len(sessions), label="Reading"):
             cells = session.cells(self.expected)
             # Our own export holds only what a study stored, so all of it is wanted.
+            derived = () if self.study.task.choices else (ANSWERED,)
             extra = (
-                unguarded(cells).columns.difference([*self.known, "task", DESIGN_COLUMN])
+                unguarded(cells).columns.difference([*self.known, "task", DESIGN_COLUMN, *derived])
                 if is_ours
                 else ()
             )

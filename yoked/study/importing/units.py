@@ -1,7 +1,7 @@
 """A file's numbers in the units, and within the ranges, that their columns declare."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from yoked.core.ranges import USUAL_RESPONSE_TIMES, Range, are_mostly_unusual
 from yoked.study.importing.account import Account
 from yoked.support.columns import refuse_rows
 from yoked.support.errors import YokedError
-from yoked.support.names import look_up, shown, unknown_name
+from yoked.support.names import listed, look_up, shown, unknown_name
 
 
 class Unit(NamedTuple):
@@ -36,6 +36,7 @@ _SPELLINGS = {"%": "percent", "degree": "deg", "radian": "rad"}
 _SPELLINGS |= dict.fromkeys(["sec", "secs", "second"], "s")
 _SPELLINGS |= dict.fromkeys(["msec", "msecs", "millisecond"], "ms")
 _SPELLINGS |= {unit.words: name for name, unit in UNITS.items()}
+_ROUNDING_RAD, _MIN_ANGLES = 0.001, 10
 _PLAINLY_SECONDS, _PLAINLY_MILLISECONDS = 20, 100
 
 
@@ -50,28 +51,39 @@ class StatedUnits:
 
 
 def converted(
-    table: pd.DataFrame, ranges: Mapping[str, Range], stated: StatedUnits, account: Account
+    table: pd.DataFrame,
+    ranges: Mapping[str, Range],
+    times: Collection[str],
+    stated: StatedUnits,
+    account: Account,
 ) -> pd.DataFrame:
-    """Convert columns to their own units, and refuse values that fit none or fit two."""
+    """Convert columns to their own units, and refuse values that fit none or fit two.
+
+    `times` are the columns of response times.
+    """
     numeric = dict(table.select_dtypes("number").items())
     for name in {**stated.remembered, **stated.given}:
         look_up("numeric column", name, numeric)
     sessions = [table[key] for key in ("participant", "session") if key in table]
     for name, values in numeric.items():
         allowed = ranges.get(str(name), Range())
-        ours = _unit_of(str(name), allowed)
+        ours = _unit_of(str(name), allowed, times)
         theirs, is_remembered = _stated_unit(str(name), ours, stated)
-        if name == "response_time" and name not in ranges:
-            theirs = _unit_of_response_times(table, theirs, sessions)
-        elif name == "response_time" and theirs is None and values.median() > _PLAINLY_SECONDS:
+        if name in times and name not in ranges:
+            theirs = _unit_of_response_times(values, theirs, sessions)
+        elif name in times and theirs is None and values.median() > _PLAINLY_SECONDS:
             raise YokedError(
                 f"The median response time is {values.median():g}. Give its unit with "
-                "--unit response_time=s or --unit response_time=ms."
+                f"--unit {name}=s or --unit {name}=ms."
             )
         elif theirs is not None and theirs != ours:
             _refuse_ambiguous_unit(values, allowed, theirs, ours, sessions, is_remembered)
         if theirs is not None and theirs != (target := ours or UNITS[theirs].base):
             table[name] = _convert(values, theirs, target)
+            if theirs == "rad":  # a file's 3.1416 is a little over 180 degrees
+                within = table[name].clip(allowed.low, allowed.high)
+                is_rounded = (within - table[name]).abs() < math.degrees(_ROUNDING_RAD)
+                table[name] = table[name].mask(is_rounded, within)
             words = f"from {UNITS[theirs].words} to {UNITS[target].words}"
             account.note(f"{shown(name)} is converted {words}")
         if (outside := allowed.excludes(table[name])).any():
@@ -80,15 +92,39 @@ def converted(
     return table
 
 
+def refuse_unstated_radians(
+    table: pd.DataFrame, angles: Collection[str], stated: StatedUnits
+) -> None:
+    """Refuse angles that may be radians, which would pass for very exact reports in degrees."""
+    sessions = [table[key] for key in ("participant", "session") if key in table]
+    doubtful = []
+    for name in table.columns.intersection(list(angles)):
+        largest = table[name].abs().groupby(sessions).max()
+        is_small = largest[largest > 0] <= math.tau + _ROUNDING_RAD
+        # A session of a few trials may be small by chance.
+        is_long = table[name].groupby(sessions).count()[is_small.index] >= _MIN_ANGLES
+        if is_small.empty or not (is_small.all() or is_small[is_long].any()):
+            continue
+        was_radians = unit_name(stated.remembered.get(name, "")) == "rad"
+        if not (name in stated.given or name in stated.by_file or was_radians):
+            doubtful.append(name)
+    if doubtful:
+        options = " ".join(f"--unit {shown(name)}=rad" for name in doubtful)
+        raise YokedError(
+            f"In some or all sessions, every value of {listed(doubtful)} is under 6.3, as if in "
+            f"radians. If so, add {options}. If they are degrees, add the same with deg."
+        )
+
+
 def unit_name(spelling: str) -> str:
     """Return a unit's key in `UNITS`, or its spelling in lower case if it is none of those."""
     return _SPELLINGS.get(spelling.lower(), spelling.lower())
 
 
-def _unit_of(name: str, allowed: Range) -> str | None:
+def _unit_of(name: str, allowed: Range, times: Collection[str]) -> str | None:
     if allowed.unit:
         return unit_name(allowed.unit)
-    if name == "response_time" or name.endswith("_s"):
+    if name in times or name.endswith("_s"):
         return "s"
     return "proportion" if allowed.low >= -1 and allowed.high <= 1 else None
 
@@ -135,6 +171,8 @@ def _refuse_ambiguous_unit(
     """Refuse values that fit both units, as 0.8 fits percent and proportions, in any session."""
     if ours is None or math.isinf(allowed.high):
         return
+    if theirs == "rad" and allowed.high > 4 * math.tau:
+        return  # degrees that are taken for radians land far outside the range
     name, is_nonzero = shown(values.name), values.fillna(0) != 0
     is_proved = (
         allowed.excludes(values)[is_nonzero].groupby([s[is_nonzero] for s in sessions]).any()
@@ -154,10 +192,10 @@ def _refuse_ambiguous_unit(
 
 
 def _unit_of_response_times(
-    table: pd.DataFrame, stated: str | None, sessions: list[pd.Series]
+    values: pd.Series, stated: str | None, sessions: list[pd.Series]
 ) -> str:
     """People take neither a minute nor a thousandth of a second, so the size tells the unit."""
-    times = table["response_time"].where(table["response_time"] > 0)
+    name, times = values.name, values.where(values > 0)
     medians = times.groupby(sessions).median().dropna()
     if stated is None and (medians <= _PLAINLY_SECONDS).all():
         unit = "s"
@@ -168,7 +206,7 @@ def _unit_of_response_times(
     if unit and not are_mostly_unusual(_convert(times, unit, "s"), sessions).any():
         return unit
     fitting = [
-        f"--unit response_time={unit}"
+        f"--unit {name}={unit}"
         for unit in _units_like("s")
         if not are_mostly_unusual(_convert(times, unit, "s"), sessions).any()
     ]
@@ -176,7 +214,7 @@ def _unit_of_response_times(
         f"Give the unit with {' or '.join(fitting)}."
         if fitting
         else f"No one unit puts most of them {USUAL_RESPONSE_TIMES}. Give the whole file one unit, "
-        "or leave the times out by --map response_time= with no name."
+        f"or leave the times out by --map {name}= with no name."
     )
     problem = f"cannot be {UNITS[stated].words}" if stated else "leaves their unit in doubt"
     raise YokedError(
