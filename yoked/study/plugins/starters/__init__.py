@@ -47,6 +47,11 @@ def new_task(folder: str | os.PathLike[str], name: str) -> tuple[Path, bool]:
 def new_observer(folder: str | os.PathLike[str], name: str) -> Path:
     """Write a starter observer, for the study's task, beside its ``study.toml``."""
     study = Study.open(folder)
+    if not study.task.choices:
+        raise YokedError(
+            f"The starter observer makes a choice, and '{study.task.name}' has none. Begin from "
+            "the example in the manual's page on ratings and reports, docs/responses.md."
+        )
     taken = study.catalog.observers
     path, _ = _write_starter(study.root, "observer", name, taken, **_axis(study.task))
     set_aside_stale_results(Study.open(folder))
