@@ -7,6 +7,7 @@ from scipy import stats
 
 import yoked as yk
 from yoked.analysis.behaviour.metacognition import meta_d_prime
+from yoked.core.predictions import numeric_gradient
 from yoked.experiments import ColorWheel, Confidence
 from yoked.experiments.color_wheel import colors
 from yoked.models import Guessing, MetaDetection, Mixture, SignalDetection, Swap
@@ -114,3 +115,18 @@ def test_guessing_gives_every_response(task, chance):
     assert trials[list(task.all_responses)].notna().all(axis=None)
     row = point_fit(task, Guessing(), trials).table.iloc[0]
     assert row["log_likelihood"] / row["n_trials"] == pytest.approx(np.log(chance))
+
+
+def test_the_gradient_of_detection_on_a_long_scale_with_misses():
+    @dataclass(frozen=True)
+    class Long(Confidence):
+        responses = {"confidence": yk.Rating(7)}  # noqa: RUF012
+
+    observer, table = MetaDetection(step_4=0.2), yk.simulate(Long(), Guessing(), n_trials=60)
+    table.loc[:5, "confidence"], table.loc[:2, "choice"] = np.nan, None
+    trials, weights = Long().as_trials(table), np.linspace(0, 1, 60)
+    for names in (list(observer.parameters()), ["p_lapse"], ["step_4"]):
+        total, gradient = observer.gradient(trials, names, weights)
+        expected = numeric_gradient(observer, trials, names, weights)
+        assert total == pytest.approx(weights @ yk.Observer.log_likelihood(observer, trials))
+        assert gradient == pytest.approx(expected[1], rel=1e-3, abs=1e-3)

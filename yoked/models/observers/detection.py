@@ -1,5 +1,6 @@
 """Signal detection with confidence ratings."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from yoked.support.errors import YokedError
 
 _STEPS = ("step_1", "step_2", "step_3", "step_4")
 _LARGEST_D_PRIME = 200
+_NUDGE = 1e-7
 
 
 def _step(description: str) -> Any:
@@ -55,27 +57,22 @@ class SignalDetection(Observer):
     p_lapse: float = lapse_parameter()
 
     def predict(self, trials: Trials) -> Floats:
-        joint, rows = self._by_evidence(trials)
-        return joint[rows]
+        evidence, rows = np.unique(trials["evidence"], return_inverse=True)
+        return _joint(vars(self), evidence, _n_levels(trials))[rows]
 
     def log_likelihood(self, trials: Trials) -> Floats:
-        joint, rows = self._by_evidence(trials)
-        # The first column is for a choice with no rating.
-        joint = np.concatenate([joint.sum(axis=2, keepdims=True), joint], axis=2)
-        logs = np.log(np.maximum(joint, SMALLEST_PROBABILITY))
-        ratings, choices = np.fmax(trials["confidence"], 0).astype(int), trials.choice_index
-        return np.where(choices == NO_CHOICE, 0.0, logs[rows, choices, ratings])
+        logs, cells = _log_table(vars(self), trials)
+        return np.where(trials.choice_index == NO_CHOICE, 0.0, logs[0, cells])
 
-    def _by_evidence(self, trials: Trials) -> tuple[Floats, NDArray[np.intp]]:
-        """Return the joint probabilities at each level of evidence, and each trial's level."""
-        evidence, rows = np.unique(trials["evidence"], return_inverse=True)
-        d_prime = np.minimum(self.d_prime * np.abs(evidence) ** self.exponent, _LARGEST_D_PRIME)
-        beyond = (np.sign(evidence) * d_prime / 2 - self.criterion)[:, None, None] * [[-1], [1]]
-        n_levels = len(trials.responses["confidence"].examples)
-        steps = [getattr(self, _STEPS[min(k, len(_STEPS) - 1)]) for k in range(n_levels - 1)]
-        tails = log_ndtr(self._m_ratio() * beyond - np.cumsum([0, *steps, np.inf]))
-        joint = ndtr(beyond) * -np.diff(np.exp(tails - tails[..., :1]))
-        return (1 - self.p_lapse) * joint + self.p_lapse / (2 * n_levels), rows
+    def gradient(
+        self, trials: Trials, names: Sequence[str], weights: Floats
+    ) -> tuple[float, Floats]:
+        """Take all the forward differences at once, on counts of the responses."""
+        nudges = _NUDGE * np.eye(len(names), len(names) + 1, 1)[..., None, None, None]
+        nudged = {name: getattr(self, name) + by for name, by in zip(names, nudges, strict=True)}
+        logs, cells = _log_table(vars(self) | nudged, trials)
+        counts = np.bincount(cells, weights * (trials.choice_index != NO_CHOICE), logs.shape[1])
+        return float(logs[0] @ counts), (logs[1:] - logs[0]) @ counts / _NUDGE
 
     def for_data(self, task: Task, trials: Trials) -> Self:
         """Hold fixed what these trials cannot tell: unused steps, and growth with one strength."""
@@ -92,9 +89,6 @@ class SignalDetection(Observer):
         if len(task.choices) != 2 or not isinstance(task.responses["confidence"], Rating):
             raise YokedError(f"'{self.name}' needs two choices, and confidence as a yk.Rating.")
 
-    def _m_ratio(self) -> float:
-        return 1.0
-
 
 @dataclass(frozen=True)
 class MetaDetection(SignalDetection):
@@ -107,5 +101,38 @@ class MetaDetection(SignalDetection):
         0.6, bounds=(0, 5), plausible=(0.3, 1.3), description="meta-d' divided by d'"
     )
 
-    def _m_ratio(self) -> float:
-        return self.m_ratio
+
+def _n_levels(trials: Trials) -> int:
+    return len(trials.responses["confidence"].examples)
+
+
+def _joint(values: Mapping[str, Any], evidence: Floats, n_levels: int) -> Floats:
+    """Return probabilities by evidence, choice and rating, after any axis that `values` have."""
+    evidence = evidence[:, None, None]
+    d_prime = np.minimum(values["d_prime"] * abs(evidence) ** values["exponent"], _LARGEST_D_PRIME)
+    # How far the sample's mean lies on each choice's side of the criterion.
+    beyond = (np.sign(evidence) * d_prime / 2 - values["criterion"]) * [[-1], [1]]
+    # Where each rating begins. The last step repeats on longer scales.
+    levels = np.arange(n_levels)
+    starts = values[_STEPS[-1]] * np.maximum(levels - len(_STEPS), 0)
+    for k, name in enumerate(_STEPS):
+        starts = starts + values[name] * (levels > k)
+    log_tails = log_ndtr(values.get("m_ratio", 1.0) * beyond - starts)
+    ratings = np.exp(log_tails - log_tails[..., :1])
+    ratings[..., :-1] -= ratings[..., 1:].copy()
+    return (1 - values["p_lapse"]) * ndtr(beyond) * ratings + values["p_lapse"] / (2 * n_levels)
+
+
+def _log_table(values: Mapping[str, Any], trials: Trials) -> tuple[Floats, NDArray[np.intp]]:
+    """Return rows of log probabilities, one for each set of `values`, and each trial's column.
+
+    Designs have few levels of evidence, so each is worked out once.
+    """
+    evidence, n_levels = np.unique(trials["evidence"]), _n_levels(trials)
+    joint = _joint(values, evidence, n_levels)
+    # A rating of 0 stands for a choice that has none.
+    joint = np.concatenate([joint.sum(axis=-1, keepdims=True), joint], axis=-1)
+    logs = np.log(np.maximum(joint, SMALLEST_PROBABILITY))
+    rows = 2 * evidence.searchsorted(trials["evidence"]) + (trials.choice_index == 1)
+    cells = rows * (n_levels + 1) + np.fmax(trials["confidence"], 0).astype(np.intp)
+    return logs.reshape(-1, 2 * len(evidence) * (n_levels + 1)), cells
