@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -88,12 +89,9 @@ def _simulated_study(root: Path, part: _Part, has_eeg: bool, jobs: JobMap | int)
     path = root / part.task
     if not (path / SETTINGS_FILE).exists():
         # The observer that makes the data is among the rivals, so the verdict can be right.
-        fit = {
-            "models": list(dict.fromkeys([*Catalog().tasks[part.task].observers, part.observer]))
-        }
-        init(
-            path, task=part.task, seed=SEED, design={"p_repeated": 0.2}, networks=NETWORKS, fit=fit
-        )
+        rivals = dict.fromkeys([*Catalog().tasks[part.task].observers, part.observer])
+        tables: dict[str, Any] = {"networks": NETWORKS, "fit": {"models": list(rivals)}}
+        init(path, task=part.task, seed=SEED, design={"p_repeated": 0.2}, **tables)
     study = Study.open(path)
     if study.settings.seed != SEED or study.session_folders(simulated=False):
         raise YokedError(f"{path} is a study of your own. Give the demo another folder.")

@@ -32,8 +32,8 @@ AMBIENT, FLOOR, GLOSS, GLOSS_EXPONENT = single(0.35), single(0.55), single(0.5),
 FLOOR_INDEX = -1
 _FAR, _TINY, _ZERO, _ONE = single(1e9), single(1e-9), single(0), single(1)
 
-# Flags that let rounding change, even "contract", give one picture when freshly compiled and another
-# when loaded from the cache, where a callee has been optimised a second time.
+# Flags that let rounding change, even "contract", give one picture when freshly compiled and
+# another when loaded from the cache, where a callee has been optimised a second time.
 _EXACT = {"nnan", "ninf", "nsz"}
 _inlined = kernel(fastmath=_EXACT, error_model="numpy", inline="always")
 _compiled = kernel(fastmath=_EXACT, error_model="numpy")
