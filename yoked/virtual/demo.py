@@ -4,7 +4,6 @@ import os
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
@@ -16,7 +15,7 @@ from yoked.study.cohort import Cohort
 from yoked.study.creation import init
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.folder import SETTINGS_FILE, Study
-from yoked.study.plugins.catalog import Catalog
+from yoked.study.observers import study_observers
 from yoked.study.store import load_trials
 from yoked.support.errors import YokedError
 from yoked.support.progress import console
@@ -54,8 +53,11 @@ def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 
 def _demo(root: Path, jobs: JobMap | int) -> Path:
     has_eeg = all(map(find_spec, ("mne", "pybv")))
     sections: list[Section] = []
+    unfitted = []
     for part in _PARTS:
         cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
+        if part.observer not in [each.name for each in study_observers(cohort.study)]:
+            unfitted.append(f"The fitted observers do not include {part.observer}.")
         sections += [
             replace(section, part=f"{part.task.capitalize()} task")
             for section in Report(Analysis(cohort)).all_sections()
@@ -76,7 +78,7 @@ def _demo(root: Path, jobs: JobMap | int) -> Path:
     return write_page(
         root / "report.html",
         title="yoked demo",
-        provenance=provenance,
+        provenance=" ".join([provenance, *unfitted]),
         simulated=True,
         sections=sections,
         figures=root / "figures",
@@ -88,10 +90,7 @@ def _simulated_study(root: Path, part: _Part, has_eeg: bool, jobs: JobMap | int)
     """Do whatever an earlier run has not yet done."""
     path = root / part.task
     if not (path / SETTINGS_FILE).exists():
-        # The observer that makes the data is among the rivals, so the verdict can be right.
-        rivals = dict.fromkeys([*Catalog().tasks[part.task].observers, part.observer])
-        tables: dict[str, Any] = {"networks": NETWORKS, "fit": {"models": list(rivals)}}
-        init(path, task=part.task, seed=SEED, design={"p_repeated": 0.2}, **tables)
+        init(path, task=part.task, seed=SEED, networks=NETWORKS, design={"p_repeated": 0.2})
     study = Study.open(path)
     if study.settings.seed != SEED or study.session_folders(simulated=False):
         raise YokedError(f"{path} is a study of your own. Give the demo another folder.")
