@@ -37,6 +37,7 @@ def is_best(trials):
 def test_the_best_arm_changes_on_time_and_pays_as_designed(people):
     changes = people["answer"] != people.groupby("participant")["answer"].shift()
     assert (changes == (people["trial"] % 15 == 1)).all()
+    assert (people["trial_since_change"] == (people["trial"] - 1) % 15 + 1).all()
     paid = people.groupby(is_best(people))["reward"].mean()
     assert paid.tolist() == pytest.approx([0.2, 0.8], abs=0.04)
 

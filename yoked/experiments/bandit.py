@@ -14,6 +14,7 @@ import pandas as pd
 import yoked as yk
 
 POSITIONS_DEG = {"a": (-5.0, 0.0), "b": (0.0, 0.0), "c": (5.0, 0.0)}
+LAST_PLACE = 15
 COLORS = {"a": (0.9, 0.6, 0.0), "b": (0.35, 0.7, 0.9), "c": (0.8, 0.5, 0.65)}
 
 
@@ -43,6 +44,9 @@ class Bandit(yk.Task):
         "response_time": yk.Range(0, 120, "s"),
         **{f"p_reward_{arm}": yk.Range(0, 1) for arm in choices},
     }
+    conditions = ("trial_since_change",)
+    column_labels: ClassVar = {"trial_since_change": "Trial since the best arm changed"}
+    column_notes: ClassVar = {"trial_since_change": f"{LAST_PLACE} includes any later trials."}
     triggers: ClassVar = {"arms": 21, "reward": 31, "no reward": 32}
     observers = ("q-learning", "two-rate-q-learning")
 
@@ -93,6 +97,14 @@ class Bandit(yk.Task):
         points = yk.Text("+1" if is_paid else "0", position_deg=(POSITIONS_DEG[choice][0], 2.5))
         code = self.triggers["reward" if is_paid else "no reward"]
         return [yk.Event("outcome", self.outcome_s, (self._arm(choice), points), trigger=code)]
+
+    def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
+        if "answer" not in table:
+            return {}
+        sessions = table.groupby(["source", "instance", "participant", "session"])
+        stretch = (table["answer"] != sessions["answer"].shift()).cumsum()
+        place = 1 + table["trial"] - table["trial"].groupby(stretch).transform("first")
+        return {"trial_since_change": place.clip(upper=LAST_PLACE).where(table["answer"].notna())}
 
     def _arm(self, arm: str) -> yk.Shape:
         return yk.Shape("rectangle", size_deg=3, color=COLORS[arm], position_deg=POSITIONS_DEG[arm])
