@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Behaviour(Step["statistics.Behaviour"]):
-    """Accuracy, response times, sensitivity and bias, with the tests that the task declares."""
+    """The measures of each response and outcome, with the tests that the task declares."""
 
     name = "behaviour"
     writes = ("behaviour",)
@@ -22,7 +22,7 @@ class Behaviour(Step["statistics.Behaviour"]):
 
         cohort = self.cohort
         result = analyze_behaviour(cohort.task, cohort.trials, seed=cohort.seed("behaviour"))
-        for name, table in vars(result).items():
+        for name, table in result.tables.items():
             self.write(f"behaviour/{name}.tsv", table.assign(simulated=cohort.simulated))
         return result
 
@@ -33,9 +33,9 @@ class Behaviour(Step["statistics.Behaviour"]):
         yield section(cohort.task, result, cohort.trials, simulated=cohort.simulated)
 
     def methods(self, result: "statistics.Behaviour") -> dict[str, str]:
-        from yoked.analysis.behaviour.methods import tests_done
+        from yoked.analysis.behaviour.methods import measures_taken, tests_done
 
-        return {"Tests": tests_done(self.cohort.task, result)}
+        return {"Measures": measures_taken(result), "Tests": tests_done(self.cohort.task, result)}
 
     def omissions(self) -> list[str]:
         from yoked.analysis.behaviour.methods import omissions
@@ -48,7 +48,7 @@ class Behaviour(Step["statistics.Behaviour"]):
         from yoked.analysis.behaviour.methods import describe_contrasts
         from yoked.analysis.behaviour.scores import named_contrasts
 
-        planned = describe_contrasts(named_contrasts(study.task))
+        planned = describe_contrasts(study.task, named_contrasts(study.task))
         return {"Planned tests": planned or "(To be written.)"}
 
     @classmethod

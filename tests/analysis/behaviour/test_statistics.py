@@ -90,7 +90,7 @@ def test_trials_that_do_not_count_change_nothing(trials, behaviour):
     extra.loc[1::3, "choice"] = None
     extra.loc[2::3, "excluded"] = "sneezed"
     again = yk.analyze_behaviour(FLICKER, pd.concat([extra, trials]))
-    for name, table in vars(behaviour).items():
+    for name, table in behaviour.tables.items():
         pd.testing.assert_frame_equal(getattr(again, name), table)
 
 

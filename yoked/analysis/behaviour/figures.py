@@ -1,18 +1,20 @@
 """The figures of the report's section on behaviour."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from yoked.analysis.behaviour.balancing import N_SUBSAMPLES
+from yoked.analysis.behaviour.measure import ALL, Measure
 from yoked.analysis.behaviour.statistics import Behaviour
 from yoked.core.labels import capitalised, column_label, level_label, shortened
 from yoked.core.table import is_scored
 from yoked.core.task import Task
 from yoked.report.drawing import (
+    add_legend,
     draw_means,
     draw_percentages,
     draw_reference,
@@ -42,12 +44,17 @@ _PANEL_INCHES = 3.75
 
 def figures(task: Task, behaviour: Behaviour, trials: pd.DataFrame) -> Iterator[FigureBlock]:
     """Yield each figure that the tables can fill."""
+    further = behaviour.responses.by_name
     if len(behaviour.differences):
-        yield _contrast_figure(behaviour.differences)
+        yield _contrast_figure(behaviour.differences, further)
     cells = behaviour.cells
     is_by_prior = cells["measure"].isin(["d_prime", "criterion"])
     if not is_by_prior.all():
-        yield _cells_figure(task, cells[~is_by_prior])
+        yield _cells_figure(task, cells[~is_by_prior], further)
+    if any(each.is_headline for each in further.values()):
+        yield _participants_figure(behaviour.participants, further)
+    if len(behaviour.distributions):
+        yield _distributions_figure(task, behaviour)
     if task.prior and is_by_prior.any():
         yield _prior_figure(task, task.prior.label, cells[is_by_prior], behaviour.curves)
     if len(task.choices) > 2 and "answer" in trials:
@@ -56,7 +63,11 @@ def figures(task: Task, behaviour: Behaviour, trials: pd.DataFrame) -> Iterator[
             yield _confusion_figure(task, scored)
 
 
-def _contrast_figure(differences: pd.DataFrame) -> FigureBlock:
+def _contrast_figure(differences: pd.DataFrame, further: Mapping[str, Measure]) -> FigureBlock:
+    labels = _DIFFERENCE_AXES | {
+        name: (f"Difference in {x.noun} ({x.difference_unit})".removesuffix(" ()"), x.scale)
+        for name, x in further.items()
+    }
     keys = pd.MultiIndex.from_frame(differences[["contrast", "comparison"]])
     places, contrasts = keys.factorize()
     names = [f"{shortened(capitalised(a), 32)}:\n{shortened(b, 32)}" for a, b in contrasts]
@@ -64,11 +75,11 @@ def _contrast_figure(differences: pd.DataFrame) -> FigureBlock:
     with styled_figure(height=0.9 + 0.5 * len(names)) as figure:
         panels = figure.subplots(1, len(measures), sharey=True, squeeze=False)[0]
         for axes, (measure, rows) in zip(panels, measures, strict=True):
-            label, scale = _DIFFERENCE_AXES[str(measure)]
+            label, scale = labels[str(measure)]
             draw_reference(axes, x=0)
             for place, values in (scale * rows["difference"]).groupby(rows["place"]):
                 draw_sample(axes, place, values, PEOPLE, sideways=True)
-            axes.set_xlabel(fitted(label, 5 / len(measures)))
+            axes.set_xlabel(fitted(label, 5 / len(measures), n_lines=4))
         panels[0].set_yticks(range(len(names)), names)
         panels[0].set_ylim(len(names) - 0.5, -0.5)
     caption = (
@@ -78,14 +89,61 @@ def _contrast_figure(differences: pd.DataFrame) -> FigureBlock:
     return FigureBlock("behaviour-contrasts", figure, caption, differences)
 
 
-def _cells_figure(task: Task, cells: pd.DataFrame) -> FigureBlock:
+def _participants_figure(people: pd.DataFrame, further: Mapping[str, Measure]) -> FigureBlock:
+    shown = [each for each in further.values() if each.is_headline]
+    n_rows, n_columns = math.ceil(len(shown) / 2), min(len(shown), 2)
+    with styled_figure(_PANEL_INCHES * n_columns, 1.5 * n_rows) as figure:
+        for number, measure in enumerate(shown, 1):
+            axes = figure.add_subplot(n_rows, n_columns, number)
+            names = measure.sides or (measure.name,)
+            for place, name in enumerate(names):
+                draw_sample(axes, place, measure.scale * people[name], PEOPLE, sideways=True)
+            label_rows(
+                axes, ["Right answers", "Wrong answers"] if measure.sides else ["All trials"]
+            )
+            label = further[f"mean_{measure.column}"].label if measure.sides else measure.label
+            axes.set_xlabel(fitted(label, 2.8))
+    caption = f"Over all conditions. Dots are participants, and diamonds their mean. {_BARS}"
+    source = people[["participant", *further]]
+    return FigureBlock("behaviour-participants", figure, caption, source)
+
+
+def _distributions_figure(task: Task, behaviour: Behaviour) -> FigureBlock:
+    """Draw each distribution at every level of the first condition, or else over all trials."""
+    table, shown = behaviour.distributions, behaviour.responses.distributions
+    condition = next((name for name in table["condition"].unique() if name != ALL), ALL)
+    table = table[table["condition"] == condition]
+    levels = sorted(table["level"].unique())
+    colors = [PEOPLE] if condition == ALL else graded_colors(len(levels))
+    n_rows, n_columns = math.ceil(len(shown) / 2), min(len(shown), 2)
+    lines = {}
+    with styled_figure(max(_PANEL_INCHES * n_columns, 5), 2.6 * n_rows + 0.4) as figure:
+        for number, distribution in enumerate(shown, 1):
+            axes = figure.add_subplot(n_rows, n_columns, number)
+            for level, color in zip(levels, colors, strict=True):
+                rows = table[(table["measure"] == distribution.name) & (table["level"] == level)]
+                if len(rows):
+                    wide = 100 * _wide(rows, "x", "share")
+                    draw_means(axes, wide.columns, wide, color=color, elinewidth=0.7, markersize=3)
+                    lines[level_label(level)] = axes.containers[-1]
+            axes.set(xlabel=fitted(distribution.label, 3), ylabel="Trials (%)")
+            axes.set_ylim(0, min(axes.get_ylim()[1], 103))
+            axes.locator_params(axis="x", integer=True)
+        if condition != ALL:
+            add_legend(figure, lines, title=column_label(task, condition))
+    caption = f"Distributions. Dots are the mean share of a participant's trials in a bin. {_BARS}"
+    return FigureBlock("behaviour-distributions", figure, caption, table)
+
+
+def _cells_figure(task: Task, cells: pd.DataFrame, further: Mapping[str, Measure]) -> FigureBlock:
+    labels = _LEVEL_AXES | {name: (fitted(x.label, 2.3), x.scale) for name, x in further.items()}
     groups = cells.groupby(["anova", "measure"], sort=False)
     n_rows, n_columns = math.ceil(len(groups) / 2), min(len(groups), 2)
     with styled_figure(_PANEL_INCHES * n_columns, 2.6 * n_rows) as figure:
         for number, ((anova, measure), rows) in enumerate(groups, 1):
             factors = [column_label(task, name) for name in str(anova).split(" x ")]
             axes = figure.add_subplot(n_rows, n_columns, number)
-            _draw_cells(axes, rows, factors, *_LEVEL_AXES[str(measure)])
+            _draw_cells(axes, rows, factors, *labels[str(measure)])
             if measure == "accuracy":
                 axes.set_ylim(*np.clip(axes.get_ylim(), -2, 102))
     caption = f"The cells of each ANOVA. Dots are means. {_BARS}"

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from yoked.analysis.behaviour.kinds import planned_measure
 from yoked.analysis.behaviour.scores import PLANNED, is_condition, named_contrasts
-from yoked.analysis.behaviour.statistics import Behaviour
+from yoked.analysis.behaviour.statistics import Behaviour, is_planned
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
@@ -13,13 +14,18 @@ from yoked.core.task import Contrast, Task
 _BETWEEN_GROUPS = "yoked has no test between groups"
 
 
-def describe_contrasts(contrasts: Mapping[str, Contrast]) -> str:
+def measures_taken(behaviour: Behaviour) -> str:
+    """Define the measures of ratings, reports and outcomes."""
+    return " ".join(each.definition for each in behaviour.responses.measures if each.definition)
+
+
+def describe_contrasts(task: Task, contrasts: Mapping[str, Contrast]) -> str:
     """State the planned test, and the others."""
     texts = []
-    if planned := contrasts.get(PLANNED):
+    if (planned := contrasts.get(PLANNED)) and (measure := planned_measure(task)):
         texts.append(
-            "The planned test was a two-sided t test across participants, at 0.05, of accuracy on "
-            f"{planned} trials ({planned.column})."
+            "The planned test was a two-sided t test across participants, at 0.05, of "
+            f"{measure.noun} on {planned} trials ({planned.column})."
         )
     if others := [name for name in contrasts if name != PLANNED]:
         texts.append(f"Further contrasts ({'; '.join(others)}) were corrected by Holm's method.")
@@ -32,7 +38,7 @@ def tests_done(task: Task, behaviour: Behaviour) -> str:
     if task.contrast and PLANNED not in contrasts:
         texts.append("The planned test could not be done.")
     if contrasts:
-        texts.append(describe_contrasts(contrasts))
+        texts.append(describe_contrasts(task, contrasts))
     if anovas := _anovas_done(behaviour):
         texts.append(
             f"Repeated-measures ANOVAs ({'; '.join(anovas)}) had the Greenhouse-Geisser correction."
@@ -43,13 +49,17 @@ def tests_done(task: Task, behaviour: Behaviour) -> str:
 def omissions(task: Task, behaviour: Behaviour, trials: pd.DataFrame) -> list[str]:
     """Name the task's contrasts and ANOVAs that gave no result, with the reasons."""
     scored = trials[is_scored(trials)]
-    return [*_omitted_contrasts(task, scored, behaviour), *_omitted_anovas(task, scored, behaviour)]
+    return [
+        *behaviour.responses.omissions,
+        *_omitted_contrasts(task, scored, behaviour),
+        *_omitted_anovas(task, scored, behaviour),
+    ]
 
 
 def _contrasts_done(task: Task, behaviour: Behaviour) -> dict[str, Contrast]:
-    """The planned contrast counts if accuracy was tested, and another if any measure was."""
+    """The planned contrast counts if its own measure was tested, and another if any measure was."""
     tests = behaviour.contrasts.dropna(subset="p")
-    done = set(tests["contrast"][(tests["contrast"] != PLANNED) | (tests["measure"] == "accuracy")])
+    done = set(tests["contrast"][(tests["contrast"] != PLANNED) | is_planned(task, tests)])
     return {name: contrast for name, contrast in named_contrasts(task).items() if name in done}
 
 
@@ -63,7 +73,7 @@ def _omitted_contrasts(task: Task, scored: pd.DataFrame, behaviour: Behaviour) -
     for name, contrast in named_contrasts(task).items():
         if name in done:
             continue
-        reason = _why_no_contrast(contrast, scored)
+        reason = _why_no_contrast(task, contrast, scored)
         if name == PLANNED:
             yield f"The planned test, {contrast}, was not done: {reason}."
         else:
@@ -72,7 +82,7 @@ def _omitted_contrasts(task: Task, scored: pd.DataFrame, behaviour: Behaviour) -
         yield f"Not tested ({'; '.join(names)}): {reason}."
 
 
-def _why_no_contrast(contrast: Contrast, scored: pd.DataFrame) -> str:
+def _why_no_contrast(task: Task, contrast: Contrast, scored: pd.DataFrame) -> str:
     if (column := contrast.column) not in scored:
         return f"the trials have no column '{column}'"
     levels = (contrast.level, contrast.versus)
@@ -82,7 +92,10 @@ def _why_no_contrast(contrast: Contrast, scored: pd.DataFrame) -> str:
         return f"no scored trial has '{absent}' under '{column}'"
     if not first & second:
         return f"no participant has both levels of '{column}', and {_BETWEEN_GROUPS}"
-    if "answer" not in scored or scored["answer"].isna().all():
+    if planned_measure(task) is None:
+        return "its response has no measure to test"
+    target = next(iter(task.all_responses.values())).target
+    if target and (target not in scored or scored[target].isna().all()):
         return "the right answers are not known"
     return "it needs two or more participants who have both levels, and who differ"
 

@@ -27,13 +27,14 @@ def score_trials(task: Task, table: pd.DataFrame) -> pd.DataFrame:
     """
     scored = table[is_scored(table)].reset_index(drop=True)
     answer = scored.get("answer", pd.Series(index=scored.index, dtype="str"))
-    accuracy = (scored["choice"] == answer).astype(float).where(answer.notna())
+    choice = scored.get("choice", pd.Series(index=scored.index, dtype="str"))
+    accuracy = (choice == answer).astype(float).where(answer.notna())
     times = scored.get("response_time", pd.Series(np.nan, scored.index))
     return scored.assign(
         answer=answer,
         accuracy=accuracy,
         response_time=times.where(accuracy != 0),
-        chose_second=(scored["choice"] == task.choices[-1]).astype(float),
+        chose_second=choice.isin(task.choices[-1:]).astype(float),
     )
 
 

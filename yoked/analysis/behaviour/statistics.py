@@ -8,6 +8,14 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.behaviour.balancing import balanced_curves
+from yoked.analysis.behaviour.kinds import (
+    ResponseMeasures,
+    has_right_answers,
+    measured_columns,
+    planned_measure,
+    response_measures,
+)
+from yoked.analysis.behaviour.measure import ALL
 from yoked.analysis.behaviour.scores import (
     DETECTION_MEASURES,
     PLANNED,
@@ -19,7 +27,13 @@ from yoked.analysis.behaviour.scores import (
     score_trials,
 )
 from yoked.core.contracts.analyses import MOST_LEVELS
-from yoked.core.table import KEY, RESPONSE_COLUMNS, require_columns, require_one_record_a_session
+from yoked.core.table import (
+    ANSWERED,
+    KEY,
+    RESPONSE_COLUMNS,
+    require_columns,
+    require_one_record_a_session,
+)
 from yoked.core.task import Task
 from yoked.stats.group_tests import (
     AnovaEffect,
@@ -29,8 +43,6 @@ from yoked.stats.group_tests import (
     repeated_measures_anova,
 )
 from yoked.support.errors import YokedError
-
-_TESTED_MEASURES = ["accuracy", "response_time"]
 
 
 @dataclass(frozen=True)
@@ -50,11 +62,62 @@ class Behaviour:
     anovas: pd.DataFrame
     curves: pd.DataFrame
     """Each participant's psychometric curve at each prior, from balanced subsamples."""
+    distributions: pd.DataFrame
+    """Each participant's `share` of ratings, reports or errors in the bin centred on `x`."""
+    responses: ResponseMeasures
+    """What the measures of ratings, reports and outcomes are."""
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables by name. Only a task with a rating or a report has distributions."""
+        absent = ["responses", *([] if len(self.distributions) else ["distributions"])]
+        return {name: table for name, table in vars(self).items() if name not in absent}
+
+
+@dataclass(frozen=True)
+class _Scores:
+    """A task's scored trials, and what can be measured of them."""
+
+    task: Task
+    trials: pd.DataFrame
+    responses: ResponseMeasures
+
+    @property
+    def tested(self) -> list[str]:
+        """Name the measures of contrasts and ANOVAs."""
+        accuracy = ["accuracy"] if has_right_answers(self.task, self.trials) else []
+        further = [each.name for each in self.responses.measures if each.is_tested]
+        return [*accuracy, *further, "response_time"]
+
+    def means(self, among: pd.Series) -> pd.DataFrame:
+        """Return each participant's tested measures on some of the trials."""
+        trials = self.trials[among]
+        tested = [each for each in self.responses.measures if each.is_tested]
+        further = {each.name: each.of(trials, trials["participant"]) for each in tested}
+        return performance(trials).assign(**further)[self.tested]
+
+    def table(self, by: list[str]) -> pd.DataFrame:
+        """Return every measure, for each participant and level of the `by` columns."""
+        task, trials = self.task, self.trials
+        table = performance(trials, by)
+        if not has_right_answers(task, trials):
+            table = table.drop(columns="accuracy")
+        elif by and task.prior and not _has_few_levels(trials, task.prior.column):
+            # Without the prior's levels to stratify by, a shift of criterion would pass for d'.
+            table[DETECTION_MEASURES] = np.nan
+        else:
+            table = table.join(detection(task, trials, by))
+        groups = [trials[name] for name in ("participant", *by)]
+        measures = [each for each in self.responses.measures if each.is_compared or not by]
+        further = {each.name: each.of(trials, groups) for each in measures}
+        return table.assign(**further).reset_index()
 
 
 def analyze_behaviour(task: Task, trials: pd.DataFrame, *, seed: int = 0) -> Behaviour:
-    """Work out accuracy, response times, d', criterion and bias, and test them across participants.
+    """Measure each participant's responses and outcomes, and test them across participants.
 
+    Choices have accuracy, response times, d', criterion and bias; reports have errors, ratings
+    their means and meta-d', and outcomes their means.
     Only answered trials of the main phase that are not excluded count.
 
     Parameters
@@ -77,62 +140,72 @@ def analyze_behaviour(task: Task, trials: pd.DataFrame, *, seed: int = 0) -> Beh
     ('likely minus rare', True)
     """
     table = task.prepare(trials)
-    require_columns(table.columns, ["choice"], "The analysis of behaviour")
+    require_columns(table.columns, list(task.all_responses)[:1], "The analysis of behaviour")
     require_one_record_a_session(table)
     scored = score_trials(task, table.filter(_columns_read(task)))
     if scored.empty:
         raise YokedError("No trial counts: each is unanswered, excluded or outside the main phase.")
-    differences = _differences(task, scored)
-    cells, anovas = _anovas(task, scored)
+    scores = _Scores(task, scored, response_measures(task, scored))
+    participants, differences = scores.table([]), _differences(scores)
+    cells, anovas = _anovas(scores)
     return Behaviour(
-        participants=_measures(task, scored, []),
-        conditions=_conditions(task, scored),
+        participants=participants,
+        conditions=_conditions(scores, participants.columns),
         differences=differences,
-        contrasts=_contrasts(differences),
+        contrasts=_contrasts(task, differences),
         cells=cells,
         anovas=anovas,
         curves=_curves(task, scored, seed),
+        distributions=_distributions(scores),
+        responses=scores.responses,
     )
 
 
 def _columns_read(task: Task) -> list[str]:
     """Name the columns that matter here; copies of the rest would take most of the memory."""
     declared = [*named_contrasts(task).values(), task.prior, task.psychometric]
-    names = [*KEY, *RESPONSE_COLUMNS, "phase", "excluded", *task.conditions]
+    names = [*KEY, *RESPONSE_COLUMNS, ANSWERED, "phase", "excluded", *task.conditions]
+    names += measured_columns(task)
     names += [each.column for each in declared if each]
     return list(dict.fromkeys([*names, *(name for anova in task.anovas for name in anova)]))
-
-
-def _measures(task: Task, scored: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    measures = performance(scored, by).join(detection(task, scored, by))
-    if by and task.prior and not _has_few_levels(scored, task.prior.column):
-        # Without the prior's levels to stratify by, a shift of criterion would pass for d'.
-        measures[DETECTION_MEASURES] = np.nan
-    return measures.reset_index()
 
 
 def _has_few_levels(scored: pd.DataFrame, column: str) -> bool:
     return column in scored and 0 < scored[column].nunique() <= MOST_LEVELS
 
 
-def _conditions(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
-    columns = ["participant", "condition", "level", "n_trials", *_TESTED_MEASURES]
-    columns += DETECTION_MEASURES
+def _conditions(scores: _Scores, measured: pd.Index) -> pd.DataFrame:
+    task, scored = scores.task, scores.trials
+    overall = [each.name for each in scores.responses.measures if not each.is_compared]
+    columns = ["participant", "condition", "level", *measured.drop(["participant", *overall])]
     tables = [
-        _measures(task, scored, [name]).rename(columns={name: "level"}).assign(condition=name)
+        scores.table([name]).rename(columns={name: "level"}).assign(condition=name)
         for name in dict.fromkeys([*task.conditions, *prior_strata(task, scored)])
         if is_condition(scored, name)
     ]
     return _stacked([table.astype({"level": object}) for table in tables], columns)
 
 
-def _differences(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
-    tables = []
-    for name, contrast in named_contrasts(task).items():
+def _distributions(scores: _Scores) -> pd.DataFrame:
+    trials, tables = scores.trials, []
+    levels = {ALL: pd.Series(ALL, trials.index)}
+    levels |= {name: trials[name] for name in scores.task.conditions if is_condition(trials, name)}
+    for distribution in scores.responses.distributions:
+        for condition, level in levels.items():
+            wide = distribution.shares(trials, [trials["participant"], level.rename("level")])
+            long = wide.melt(var_name="x", value_name="share", ignore_index=False).reset_index()
+            long = long.astype({"level": object, "x": float})
+            tables.append(long.assign(measure=distribution.name, condition=condition))
+    return _stacked(tables, ["participant", "measure", "condition", "level", "x", "share"])
+
+
+def _differences(scores: _Scores) -> pd.DataFrame:
+    scored, tables = scores.trials, []
+    for name, contrast in named_contrasts(scores.task).items():
         if contrast.column not in scored:
             continue
         first, second = (
-            performance(scored[scored[contrast.column] == level])[_TESTED_MEASURES]
+            scores.means(scored[contrast.column] == level)
             for level in (contrast.level, contrast.versus)
         )
         wide = (first - second).reset_index()
@@ -141,7 +214,13 @@ def _differences(task: Task, scored: pd.DataFrame) -> pd.DataFrame:
     return _stacked(tables, ["participant", "contrast", "comparison", "measure", "difference"])
 
 
-def _contrasts(differences: pd.DataFrame) -> pd.DataFrame:
+def is_planned(task: Task, tests: pd.DataFrame) -> pd.Series:
+    """Mark the rows of the one planned test, in a table of contrasts or differences."""
+    measure = planned_measure(task)
+    return (tests["contrast"] == PLANNED) & (tests["measure"] == (measure and measure.name))
+
+
+def _contrasts(task: Task, differences: pd.DataFrame) -> pd.DataFrame:
     keys = ["contrast", "comparison", "measure"]
     rows = []
     for key, values in differences.groupby(keys, sort=False)["difference"]:
@@ -150,15 +229,14 @@ def _contrasts(differences: pd.DataFrame) -> pd.DataFrame:
         rows.append((*key, test.n, test.mean, test.low, test.high, test.t, test.p, *dz))
     columns = ["n_participants", "difference", "low", "high", "t", "p", "dz", "dz_low", "dz_high"]
     tests = pd.DataFrame(rows, columns=[*keys, *columns])
-    is_planned = (tests["contrast"] == PLANNED) & (tests["measure"] == "accuracy")
-    return tests.assign(p_holm=holm(tests["p"].mask(is_planned)))
+    return tests.assign(p_holm=holm(tests["p"].mask(is_planned(task, tests))))
 
 
-def _anovas(task: Task, scored: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    cells, effects = [], []
-    for levels, measures in _anova_designs(task, scored):
+def _anovas(scores: _Scores) -> tuple[pd.DataFrame, pd.DataFrame]:
+    scored, cells, effects = scores.trials, [], []
+    for levels, measures in _anova_designs(scores):
         name, factors = " x ".join(levels), list(levels)
-        table = _measures(task, scored, factors).set_index(["participant", *factors])
+        table = scores.table(factors).set_index(["participant", *factors])
         grid = pd.MultiIndex.from_product([scored["participant"].unique(), *levels.values()])
         for measure in measures:
             values = table[measure].reindex(grid)
@@ -174,18 +252,18 @@ def _anovas(task: Task, scored: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFram
     )
 
 
-def _anova_designs(
-    task: Task, scored: pd.DataFrame
-) -> Iterator[tuple[Mapping[str, list[Any]], list[str]]]:
+def _anova_designs(scores: _Scores) -> Iterator[tuple[Mapping[str, list[Any]], list[str]]]:
     """Yield each ANOVA's levels and measures, without the factors that do not vary here."""
-    seen = []
+    task, scored, seen = scores.task, scores.trials, []
     for declared in task.anovas or [{name: ()} for name in task.conditions]:
         levels = {name: _levels(scored, name, wanted) for name, wanted in declared.items()}
         levels = {name: found for name, found in levels.items() if len(found) > 1}
         if levels and levels not in seen:
             seen.append(levels)
-            yield levels, _TESTED_MEASURES
-    for name in prior_strata(task, scored):
+            # A response or an outcome is not tested against its own levels.
+            own = [each.name for each in scores.responses.measures if each.column in levels]
+            yield levels, [name for name in scores.tested if name not in own]
+    for name in prior_strata(task, scored) if task.choices else ():
         yield {name: _levels(scored, name, ())}, ["d_prime", "criterion"]
 
 

@@ -1,15 +1,19 @@
 """People beside their twins, measure by measure, on the same trials."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from yoked.analysis.behaviour.kinds import ResponseMeasures, planned_measure
+from yoked.analysis.behaviour.measure import ALL, Measure
 from yoked.analysis.comparison.answers import Answers
 from yoked.analysis.comparison.figures import Panels
-from yoked.analysis.comparison.measures import ALL, TrialMeasures
+from yoked.analysis.comparison.measures import TrialMeasures
+from yoked.analysis.comparison.responses import ResponseCells
+from yoked.analysis.simulation.outcomes import own_columns
 from yoked.analysis.simulation.replaying import (
     ONE_STEP_AHEAD,
     TwinRun,
@@ -48,7 +52,7 @@ class Comparison:
         `difference` and its interval give twin minus person, with an uncorrected `p`. `x` places
         a point along a curve: a stimulus, a quantile, a lag or a sample.
         With more than two choices, ``confusion`` is how often the choice at index `x` was made
-        when `level` was the right answer.
+        when `level` was the right answer. For a distribution, `x` is the centre of a bin.
     participants
         The same for each participant, as `value`.
     reference
@@ -57,6 +61,8 @@ class Comparison:
         The models that were given the person's history, with the columns that they needed it for.
     drawn
         The models whose choices were measured from random draws, and not from probabilities.
+    responses
+        What the measures of ratings, reports and outcomes are.
     """
 
     task: Task
@@ -65,6 +71,7 @@ class Comparison:
     reference: str
     one_step_ahead: Mapping[str, str] = field(default_factory=dict)
     drawn: tuple[str, ...] = ()
+    responses: ResponseMeasures = field(default_factory=ResponseMeasures)
 
     @property
     def models(self) -> list[str]:
@@ -80,26 +87,50 @@ class Comparison:
             index=[self.reference, *self.models], columns=overall["measure"].unique()
         )
 
+    def headlines(self) -> list[tuple[Measure, pd.DataFrame]]:
+        """Return the measures that sum a comparison up, each with its rows of the table.
+
+        They are the planned contrast or, for want of one, accuracy; then those of the other
+        responses and the outcomes.
+        """
+        table, planned = self.table, planned_measure(self.task)
+        own = set(table["measure"][table["source"] == self.reference])
+        measures = [each for each in self.responses.measures if each.is_headline]
+        if planned and "effect" in own:
+            measures.insert(0, replace(planned, name="effect"))
+        elif planned and "accuracy" in own:
+            measures.insert(0, planned)
+        overall = table[(table["condition"] == ALL) | (table["measure"] == "effect")]
+        return [(x, overall[overall["measure"] == x.name]) for x in measures if x.name in own]
+
     def headline(self) -> pd.DataFrame:
-        """Return the table's rows for the planned contrast or, for want of one, for accuracy."""
-        effects = self.table[self.table["measure"] == "effect"]
-        if self.reference in set(effects["source"]):
-            return effects
-        return self.table[(self.table["measure"] == "accuracy") & (self.table["level"] == ALL)]
+        """Return the table's rows for the first of the `headlines`."""
+        return next((rows for _, rows in self.headlines()), self.table.iloc[:0])
+
+    def left_out(self) -> dict[str, list[str]]:
+        """Return the models that have no values of their own, for each response or outcome."""
+        sources: dict[str, set[str]] = {}
+        for each in (*self.responses.measures, *self.responses.distributions):
+            rows = self.table[self.table["measure"] == each.name]
+            sources.setdefault(each.column, set()).update(rows["source"])
+        lacking = {name: [x for x in self.models if x not in has] for name, has in sources.items()}
+        return {name: models for name, models in lacking.items() if models}
 
     def misfits(self) -> pd.DataFrame:
-        """Return the cells in which a model's interval excludes the people, the largest first.
+        """Return the cells of choices in which a model's interval excludes the people, the largest first.
 
         The intervals are not corrected for their number, so these are places to look, not tests.
         """
-        table = self.table[self.table["measure"].isin(["accuracy", "psychometric", "effect"])]
+        of_choices = ["accuracy", "psychometric", "effect"] if self.task.choices else []
+        table = self.table[self.table["measure"].isin(of_choices)]
         apart = table[(table["difference_low"] > 0) | (table["difference_high"] < 0)]
         return apart.sort_values("difference", key=np.abs, ascending=False)
 
     def plot(self) -> Figure:
-        """Draw accuracy by condition, psychometric curves, the planned effect and agreement."""
-        panels = Panels(self.task, self.table, self.reference, self.task.observers)
+        """Draw each measure by condition, the curves, the planned effect and agreement."""
+        panels = Panels(self.task, self.table, self.reference, self.task.observers, self.responses)
         strips = [*panels.accuracy(), *panels.psychometric(), *panels.confusion()]
+        strips += [*panels.further(), *panels.distributions()]
         return panels.figure([*strips, *panels.effect_and_agreement()], legend=panels.colors)
 
 
@@ -122,7 +153,7 @@ def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) ->
     True
     """
     people = task.prepare(trials)
-    require_columns(people.columns, ["choice"], "A comparison")
+    require_columns(people.columns, list(task.all_responses)[:1], "A comparison")
     require_one_record_a_session(people)
     reference = HUMAN if (people["source"] == HUMAN).all() else "simulated"
     if reference != HUMAN and (people["source"] == HUMAN).any():
@@ -130,29 +161,38 @@ def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) ->
     if not is_scored(people).any():
         raise YokedError("No trial is left to compare: all are unanswered, excluded or practice.")
     measures = TrialMeasures(task, people)
-    measured = {reference: measures.of_people()}
+    further = ResponseCells(task, people, measures.groupings)
+    measured = {reference: pd.concat([*measures.of_people(), *further.of_people()])}
     one_step_ahead, drawn = {}, []
     for source, runs in twins.items() if isinstance(twins, dict) else _runs(task, people, twins):
         answers = Answers.of_runs(runs, len(people))
-        measured[source] = measures.of_twins(answers)
+        parts = [*measures.of_twins(answers), *further.of_twins(runs, answers)]
+        if not sum(map(len, parts)):
+            raise YokedError(f"The '{source}' twins gave no response on any trial that counts.")
+        measured[source] = pd.concat(parts)
         if borrowed := max((run.borrowed for run in runs), key=len):
             one_step_ahead[source] = borrowed
-        if not answers.is_exact:
+        if task.choices and not answers.is_exact:
             drawn.append(source)
     participants = pd.concat(measured, names=["source", None]).reset_index(0).reset_index(drop=True)
-    table = _across_people(participants, reference)
-    return Comparison(task, table, participants, reference, one_step_ahead, tuple(drawn))
+    table = _across_people(participants, reference, further.responses)
+    return Comparison(
+        task, table, participants, reference, one_step_ahead, tuple(drawn), further.responses
+    )
 
 
 def _runs(
     task: Task, people: pd.DataFrame, twins: pd.DataFrame
 ) -> Iterator[tuple[str, list[TwinRun]]]:
     """Match a table of twins to the people's trials, which must have had the same stimuli."""
-    require_columns(getattr(twins, "columns", ()), ["source", "choice"], "A table of twins")
+    needed = ["source", *list(task.all_responses)[:1]]
+    require_columns(getattr(twins, "columns", ()), needed, "A table of twins")
     # An outcome that `replay` left blank is not a stimulus, even where a task lists it as one.
     stimuli = [name for name in task.stimulus_columns if name in twins and name in people]
     stimuli = [name for name in stimuli if twins[name].notna().any()]
+    stimuli = [name for name in stimuli if name not in own_columns(task)]
     responses = ["choice", "response_time", ONE_STEP_AHEAD, *probability_columns(task)]
+    responses += own_columns(task)
     kept = twins.columns.intersection(["source", "instance", *_TRIAL, *responses, *stimuli])
     keys = pd.MultiIndex.from_frame(people[_TRIAL])
     for source, rows in twins[kept].groupby("source", sort=False):
@@ -177,17 +217,28 @@ def _run(task: Task, rows: pd.DataFrame, faced: np.ndarray) -> TwinRun:
     """Read one instance of a model from a table."""
     times = rows.reindex(columns=["response_time"]).to_numpy(float)[:, 0]
     probabilities = rows.reindex(columns=probability_columns(task)).to_numpy(np.float32)
+    own = rows.filter(own_columns(task)).dropna(axis="columns", how="all")
+    choices = rows.reindex(columns=["choice"])["choice"]
     return TwinRun(
         rows["instance"].iloc[0],
         faced,
-        pd.Index(task.choices).get_indexer(rows["choice"]).astype(np.int16),
+        pd.Index(task.choices).get_indexer(choices).astype(np.int16),
         None if np.isnan(times).all() else times,
         None if np.isnan(probabilities).all() else probabilities,
         max(rows.get(ONE_STEP_AHEAD, pd.Series()).dropna().unique(), key=len, default=""),
+        {name: _as_values(own[name]) for name in own},
     )
 
 
-def _across_people(participants: pd.DataFrame, reference: str) -> pd.DataFrame:
+def _as_values(column: pd.Series) -> np.ndarray:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float)
+    return np.array(column.fillna("").tolist(), str)
+
+
+def _across_people(
+    participants: pd.DataFrame, reference: str, responses: ResponseMeasures
+) -> pd.DataFrame:
     """Average each cell across participants, and test each model's difference from them."""
     own = participants[participants["source"] == reference].drop(columns="source")
     paired = participants.merge(own, "left", on=[*_CELL, "participant"], suffixes=("", "_own"))
@@ -201,6 +252,8 @@ def _across_people(participants: pd.DataFrame, reference: str) -> pd.DataFrame:
     differences = ["difference", "difference_low", "difference_high", "p"]
     table = pd.DataFrame(rows, columns=["source", *_CELL, *statistics, *differences])
     table = table.astype(dict.fromkeys(["x", *statistics[:3], *differences], float))
-    is_share = table["measure"].isin(_SHARES)
+    shares = [each.name for each in responses.measures if each.unit == "%"]
+    shares += [each.name for each in responses.distributions]
+    is_share = table["measure"].isin([*_SHARES, *shares])
     table.loc[is_share, ["low", "high"]] = table.loc[is_share, ["low", "high"]].clip(0, 1)
     return table

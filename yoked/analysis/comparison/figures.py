@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
 
@@ -13,7 +13,8 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from yoked.analysis.comparison.measures import ALL
+from yoked.analysis.behaviour.kinds import ResponseMeasures, planned_measure
+from yoked.analysis.behaviour.measure import ALL, Measure
 from yoked.core.labels import capitalised, column_label, shortened
 from yoked.core.table import HUMAN
 from yoked.core.task import Task
@@ -61,6 +62,7 @@ class Panels:
     reference: str
     observers: Sequence[str]
     """Their names, in the order that gives them the same colours as in the figures of fits."""
+    responses: ResponseMeasures = field(default_factory=ResponseMeasures)
 
     @cached_property
     def colors(self) -> dict[str, str]:
@@ -89,7 +91,7 @@ class Panels:
 
     def accuracy(self) -> list[Strip]:
         """Accuracy at each level of each condition."""
-        return self._by_condition(self.rows_of("accuracy"), is_difference=False)
+        return self._by_condition(self.rows_of("accuracy"), "Correct (%)")
 
     def misfit(self) -> list[Strip]:
         """Each model's accuracy minus its person's."""
@@ -98,7 +100,8 @@ class Panels:
         rows = rows.assign(
             mean=rows["difference"], low=rows["difference_low"], high=rows["difference_high"]
         )
-        return self._by_condition(rows, is_difference=True)
+        label = "Twin minus participant\n(percentage points)"
+        return self._by_condition(rows, label, zero=0)
 
     def psychometric(self) -> list[Strip]:
         """The share of second choices along the task's axis, for each prior."""
@@ -131,29 +134,61 @@ class Panels:
         """The weights of a trial's samples, by their place and by their value."""
         return self._profiles("kernel", "condition")
 
-    def summary(self, means: pd.DataFrame, participants: pd.DataFrame) -> Figure:
-        """Draw one measure for people and each model, narrow enough to be read on a phone."""
-        rows = means.set_index("source", drop=False).reindex(self.colors).dropna(subset="mean")
-        is_effect = rows["measure"].iloc[0] == "effect"
-        with styled_figure(4.8, 0.75 + 0.32 * len(rows)) as figure:
-            axes = figure.subplots()
-            for place, row in enumerate(rows.itertuples()):
-                values = 100 * participants.loc[participants["source"] == row.source, "value"]
-                below = place + np.linspace(0.2, 0.4, len(values))
-                color = self.colors[row.source]
-                axes.plot(values, below, ".", color=color, alpha=opacity(len(values)), mew=0)
-                self._draw_sideways(axes, place, row)
-            axes.axvline(100 * rows["mean"].iloc[0], color=PEOPLE, linewidth=0.8, linestyle=":")
-            draw_reference(axes, x=0 if is_effect else None)
-            label_rows(axes, [self._label(source) for source in rows.index])
-            form = "{:+z.1f}" if is_effect else "{:.1f}%"
-            numbers = axes.secondary_yaxis("right")
-            numbers.set_yticks(range(len(rows)), (100 * rows["mean"]).map(form.format))
-            numbers.spines["right"].set_visible(False)
-            for each in (axes, numbers):
-                each.tick_params(axis="y", length=0, labelsize=10)
-            axes.set_xlabel(self._name_of("effect") if is_effect else "Correct (%)")
+    def further(self) -> list[Strip]:
+        """The measures of ratings, reports and outcomes, at each level of each condition."""
+        measures = self.responses.measures
+        sides = {side for each in measures for side in each.sides}
+        strips = []
+        for measure in measures:
+            rows = self.rows_of(measure.name)
+            is_wanted = measure.is_tested or measure.name in sides
+            is_by_condition = (rows["condition"] != ALL).any()
+            if is_wanted and (is_by_condition or not measure.is_headline):
+                strips += self._by_condition(rows, fitted(measure.label, 2), measure.scale)
+        return strips
+
+    def distributions(self) -> list[Strip]:
+        """How ratings, reports or errors are spread."""
+        tables = [self.rows_of(each.name) for each in self.responses.distributions]
+        return _in_strips(self._draw_distributions, [rows for rows in tables if len(rows)], 2)
+
+    def summary(
+        self, headlines: Sequence[tuple[Measure, pd.DataFrame]], participants: pd.DataFrame
+    ) -> Figure:
+        """Draw a few measures for people and each model, narrow enough to be read on a phone."""
+        shown = {source for _, rows in headlines for source in rows["source"]}
+        sources = [source for source in self.colors if source in shown]
+        is_alone = len(headlines) == 1
+        height = (0.75 if is_alone else 1.05) + 0.32 * len(sources)
+        with styled_figure(4.8 if is_alone else 7, height) as figure:
+            panels = figure.subplots(1, len(headlines), sharey=True, squeeze=False)[0]
+            for axes, (measure, rows) in zip(panels, headlines, strict=True):
+                values = participants[participants["measure"] == measure.name]
+                self._draw_summary(axes, measure, rows.set_index("source").reindex(sources), values)
+                label = {"accuracy": "Correct (%)"}.get(measure.name, measure.label)
+                label = fitted(label, 4.4 / len(panels) if len(panels) > 1 else 3, n_lines=3)
+                axes.set_xlabel(self._name_of("effect") if measure.name == "effect" else label)
+            label_rows(panels[0], [self._label(source) for source in sources])
         return figure
+
+    def _draw_summary(
+        self, axes: Axes, measure: Measure, rows: pd.DataFrame, participants: pd.DataFrame
+    ) -> None:
+        scale, is_effect = measure.scale, measure.name == "effect"
+        for place, row in enumerate(rows.reset_index().itertuples()):
+            values = scale * participants.loc[participants["source"] == row.source, "value"]
+            below = place + np.linspace(0.2, 0.4, len(values))
+            color = self.colors[row.source]
+            axes.plot(values, below, ".", color=color, alpha=opacity(len(values)), mew=0)
+            self._draw_sideways(axes, place, row, scale)
+        axes.axvline(scale * rows["mean"].iloc[0], color=PEOPLE, linewidth=0.8, linestyle=":")
+        draw_reference(axes, x=0 if is_effect or measure.sides else None)
+        texts = [headline_number(measure, mean) for mean in rows["mean"]]
+        numbers = axes.secondary_yaxis("right")
+        numbers.set_yticks(range(len(rows)), texts)
+        numbers.spines["right"].set_visible(False)
+        for each in (axes, numbers):
+            each.tick_params(axis="y", length=0, labelsize=10)
 
     def _by_source(self, *measures: str) -> list[Strip]:
         present = [measure for measure in measures if len(self.rows_of(measure))]
@@ -166,7 +201,9 @@ class Panels:
         profiles = [(str(name), rows) for name, rows in cells.groupby(by)]
         return [partial(self._draw_profiles, measure, profiles)]
 
-    def _by_condition(self, rows: pd.DataFrame, *, is_difference: bool) -> list[Strip]:
+    def _by_condition(
+        self, rows: pd.DataFrame, label: str, scale: int = 100, *, zero: float | None = None
+    ) -> list[Strip]:
         """Give each condition a panel as wide as its labels need, filling one strip at a time."""
         by_condition = rows[rows["condition"] != ALL]
         conditions = (by_condition if len(by_condition) else rows).groupby("condition", sort=False)
@@ -176,10 +213,15 @@ class Panels:
             if not strips or wanted + sum(inches for _, inches in strips[-1]) > _INNER_WIDTH:
                 strips.append([])
             strips[-1].append((cells, wanted))
-        return [partial(self._draw_conditions, strip, is_difference) for strip in strips]
+        return [partial(self._draw_conditions, strip, label, scale, zero) for strip in strips]
 
     def _draw_conditions(
-        self, conditions: list[tuple[pd.DataFrame, float]], is_difference: bool, part: FigureBase
+        self,
+        conditions: list[tuple[pd.DataFrame, float]],
+        label: str,
+        scale: int,
+        zero: float | None,
+        part: FigureBase,
     ) -> None:
         wanted = np.array([inches for _, inches in conditions])
         widths = _INNER_WIDTH * wanted / wanted.sum()
@@ -191,15 +233,27 @@ class Panels:
             for shift, (source, color) in zip(shifts, self.colors.items(), strict=True):
                 points = cells[cells["source"] == source]
                 _draw_points(
-                    axes, levels.get_indexer(points["level"]) + step * shift, points, color
+                    axes, levels.get_indexer(points["level"]) + step * shift, points, color, scale
                 )
             label_columns(axes, list(levels), inches=inches)
             name = "Trials" if condition == ALL else column_label(self.task, condition)
             axes.set_xlabel(fitted(name, inches + 0.2))
-            draw_reference(axes, y=0 if is_difference else None)
-        panels[0].set_ylabel(
-            "Twin minus participant\n(percentage points)" if is_difference else "Correct (%)"
-        )
+            draw_reference(axes, y=zero)
+        panels[0].set_ylabel(label)
+
+    def _draw_distributions(
+        self, tables: list[pd.DataFrame], n_columns: int, part: FigureBase
+    ) -> None:
+        labels = {each.name: each.label for each in self.responses.distributions}
+        panels = part.subplots(1, n_columns, squeeze=False)[0]
+        for axes, rows in zip(panels, tables, strict=False):
+            for source, points in rows.groupby("source", sort=False):
+                self._draw_profile(axes, points, str(source), is_timed=False)
+            axes.set(xlabel=fitted(labels[rows["measure"].iloc[0]], 3), ylabel="Trials (%)")
+            axes.set_ylim(bottom=0)
+            axes.locator_params(axis="x", integer=True)
+        for unused in panels[len(tables) :]:
+            unused.remove()
 
     def _draw_curves(self, curves: list[pd.DataFrame], n_columns: int, part: FigureBase) -> None:
         assert self.task.psychometric
@@ -272,26 +326,32 @@ class Panels:
                     continue
                 place = sources.index(row.source)
                 if measure in (row.measure, row.measure.removeprefix("self_")):
-                    self._draw_sideways(axes, place, row)
+                    self._draw_sideways(axes, place, row, self._scale_of(measure))
                 elif row.measure == _TICKS.get(measure):
                     axes.plot(100 * row.mean, place, "|", color=GUIDE, ms=14, mew=2)
             draw_reference(axes, x=None if measure == "agreement" else 0)
             axes.set_xlabel(self._name_of(measure))
         label_rows(panels[0], [self._label(source) for source in sources])
 
+    def _scale_of(self, measure: str) -> int:
+        planned = planned_measure(self.task)
+        return planned.scale if planned and measure == "effect" else 100
+
     def _name_of(self, measure: str) -> str:
+        planned = planned_measure(self.task)
+        unit = planned and f"{planned.difference_unit} of {planned.noun}".removeprefix(" of ")
         contrast = shortened(capitalised(str(self.task.contrast)), 38)
         return {
-            "effect": f"{contrast}\n(percentage points of accuracy)",
+            "effect": f"{contrast}\n({unit})",
             "agreement": "Same choice as the participant (%)\ntick: chance floor",
             "error_consistency": "Error consistency (100 \N{MULTIPLICATION SIGN} kappa)\n"
             "tick: the model with itself",
         }[measure]
 
-    def _draw_sideways(self, axes: Axes, place: int, row: pd.Series) -> None:
+    def _draw_sideways(self, axes: Axes, place: int, row: pd.Series, scale: int) -> None:
         color = self.colors[row.source]
-        axes.plot([100 * row.low, 100 * row.high], [place, place], color=color)
-        axes.plot(100 * row.mean, place, "o", color=color)
+        axes.plot([scale * row.low, scale * row.high], [place, place], color=color)
+        axes.plot(scale * row.mean, place, "o", color=color)
 
     def _label(self, source: str) -> str:
         return {HUMAN: "people", "simulated": "simulated participants"}.get(source, source)
@@ -316,6 +376,17 @@ def _panels(part: FigureBase, n_panels: int, n_columns: int) -> list[Axes]:
     return panels[:n_panels]
 
 
-def _draw_points(axes: Axes, x: np.ndarray | pd.Series, rows: pd.DataFrame, color: str) -> None:
-    axes.vlines(x, 100 * rows["low"], 100 * rows["high"], color=color, linewidth=1.2, zorder=3)
-    axes.plot(x, 100 * rows["mean"], "o", color=color, markersize=3.5, zorder=3)
+def _draw_points(
+    axes: Axes, x: np.ndarray | pd.Series, rows: pd.DataFrame, color: str, scale: int = 100
+) -> None:
+    axes.vlines(x, scale * rows["low"], scale * rows["high"], color=color, linewidth=1.2, zorder=3)
+    axes.plot(x, scale * rows["mean"], "o", color=color, markersize=3.5, zorder=3)
+
+
+def headline_number(measure: Measure, value: float) -> str:
+    """Give a source's value of one of `Comparison.headlines`. An effect has its sign."""
+    if math.isnan(value):
+        return "none"
+    if measure.name == "effect":
+        return f"{measure.scale * value:+z.{measure.decimals}f}"
+    return measure.spelled(value, with_unit=False)

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.analysis.behaviour.measure import ALL
 from yoked.analysis.comparison.answers import Answers
 from yoked.analysis.comparison.weights import N_LAGS, earlier_rows, history_weights, kernel_weights
+from yoked.analysis.simulation.outcomes import own_columns
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
 from yoked.core.trials import NO_CHOICE
 from yoked.stats.bins import bin_means, quantile_bins
 from yoked.stats.intervals import mean_interval
 
-ALL = "all"
-"""The condition and level of a measure over all trials."""
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _N_BINS = 9
 _FEWEST_TIMES = 10
@@ -26,7 +26,7 @@ Indices = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 
-class _Grouping(NamedTuple):
+class Grouping(NamedTuple):
     """A division of the trials into cells."""
 
     cell_of_trial: Indices
@@ -42,7 +42,7 @@ class TrialMeasures:
         self._task, self._table, self._scored = task, people, is_scored(people)
         self._person, self._ids = pd.factorize(people["participant"])
         choices = pd.Index(task.choices)
-        self._choice = choices.get_indexer(people["choice"])
+        self._choice = choices.get_indexer(people.get("choice", [None] * len(people)))
         self._answer = choices.get_indexer(people.get("answer", [None] * len(people)))
         self._overall = _grouping(np.zeros(len(people), np.intp), ALL, [ALL])
         self._by_answer = _grouping(self._answer, "answer", list(choices))
@@ -51,36 +51,39 @@ class TrialMeasures:
             self._curves = self._by_column(task.prior.column)
         self._stimulus_bins = self._bins_of_axis()
         self._by_stimulus = self._psychometric_points()
-        self._groupings = [self._overall]
-        names = [name for name in task.conditions if name in people]
+        self.groupings = [self._overall]
+        # The person's rating or reward says nothing of the twin's, and so is no condition here.
+        names = [x for x in task.conditions if x in people and x not in own_columns(task)]
         if len(choices) > 2:  # answers come first, and in the task's order
-            self._groupings.append(self._by_answer)
+            self.groupings.append(self._by_answer)
             names = [name for name in names if name != "answer"]
-        self._groupings += map(self._by_column, names)
+        self.groupings += map(self._by_column, names)
         self._rows_by_person = list(people.groupby(self._person).indices.values())
         self._earlier = earlier_rows(people)
         self._stimuli = self._stimulus_values()
 
-    def of_people(self) -> pd.DataFrame:
+    def of_people(self) -> list[pd.DataFrame]:
         """Measure the people."""
         times = self._table.get("response_time")
         own = Answers(self._choice[None], None if times is None else times.to_numpy(float)[None])
+        if not self._task.choices:
+            return list(self._response_times(own))
         rows, shares = self._counted(own)
-        return pd.concat([*self._performance(own, rows, shares), *self._self_agreement()])
+        return [*self._performance(own, rows, shares), *self._self_agreement()]
 
-    def of_twins(self, twins: Answers) -> pd.DataFrame:
+    def of_twins(self, twins: Answers) -> list[pd.DataFrame]:
         """Measure one model's answers to the people's trials."""
+        if not self._task.choices:
+            return list(self._response_times(twins))
         rows, shares = self._counted(twins)
         agrees = shares[rows, self._choice[rows]]
         by_chance = self._chance_agreement(rows, shares[rows])
-        return pd.concat(
-            [
-                *self._performance(twins, rows, shares),
-                *(self._means("agreement", by, rows, agrees) for by in self._groupings),
-                self._means("chance_agreement", self._overall, rows, by_chance),
-                *self._error_consistency(rows, shares, is_exact=twins.is_exact),
-            ]
-        )
+        return [
+            *self._performance(twins, rows, shares),
+            *(self._means("agreement", by, rows, agrees) for by in self.groupings),
+            self._means("chance_agreement", self._overall, rows, by_chance),
+            *self._error_consistency(rows, shares, is_exact=twins.is_exact),
+        ]
 
     def _counted(self, answers: Answers) -> tuple[Indices, Floats]:
         """Return the rows that count, and each choice's share on every row."""
@@ -92,14 +95,14 @@ class TrialMeasures:
     ) -> Iterator[pd.DataFrame]:
         known = rows[self._answer[rows] != NO_CHOICE]
         correct = shares[known, self._answer[known]]
-        for by in self._groupings:
+        for by in self.groupings:
             yield self._means("accuracy", by, known, correct)
         contrast = self._task.contrast
         if contrast and contrast.column in self._table:
             yield self._effect(contrast, known, correct)
         if self._by_stimulus is not None:
             yield self._means("psychometric", self._by_stimulus, rows, shares[rows, 1])
-        if len(self._task.choices) > 2:
+        if len(self._task.choices) > 2 and len(known):
             for x in range(len(self._task.choices)):
                 yield self._means("confusion", self._by_answer, rows, shares[rows, x]).assign(x=x)
         yield from self._response_times(answers)
@@ -115,9 +118,8 @@ class TrialMeasures:
             return
         instance, rows = np.nonzero(np.isfinite(answers.times) & self._scored)
         chosen, answer = answers.choices[instance, rows], self._answer[rows]
-        outcome = np.select(
-            [chosen == NO_CHOICE, answer == NO_CHOICE, chosen == answer], [-1, 2, 0], 1
-        )
+        is_missed = (chosen == NO_CHOICE) & bool(self._task.choices)
+        outcome = np.select([is_missed, answer == NO_CHOICE, chosen == answer], [-1, 2, 0], 1)
         times = pd.Series(answers.times[instance, rows]).groupby(
             [outcome, self._person[rows], instance]
         )
@@ -192,7 +194,7 @@ class TrialMeasures:
         others = {"error_consistency": self._choice[rows] == self._answer[rows]}
         if is_exact:
             others["self_consistency"] = twin
-        for measure, other in others.items():
+        for measure, other in others.items() if len(rows) else ():
             first, second, both = (
                 self._means(measure, self._overall, rows, values)
                 for values in (twin, other, twin * other)
@@ -257,7 +259,7 @@ class TrialMeasures:
         same = self._choice[rows] == self._choice[first[rows]]
         yield self._means("self_agreement", self._overall, rows, same)
 
-    def _means(self, measure: str, by: _Grouping, rows: Indices, values: NDArray) -> pd.DataFrame:
+    def _means(self, measure: str, by: Grouping, rows: Indices, values: NDArray) -> pd.DataFrame:
         """Average the values of these rows within each cell and person."""
         cell, n_people = by.cell_of_trial[rows], len(self._ids)
         cell_and_person = cell * n_people + self._person[rows]
@@ -266,7 +268,7 @@ class TrialMeasures:
             measure=measure, participant=self._ids[filled % n_people], value=means
         )
 
-    def _by_column(self, name: str) -> _Grouping:
+    def _by_column(self, name: str) -> Grouping:
         """Group by a column's levels, or by bins if it holds many different numbers."""
         column = self._table[name].where(self._scored)
         if not pd.api.types.is_numeric_dtype(column):
@@ -285,7 +287,7 @@ class TrialMeasures:
         values = self._table[axis.column].where(self._scored)
         return quantile_bins(_ranked_if_staircased(values, self._person), _N_BINS)
 
-    def _psychometric_points(self) -> _Grouping | None:
+    def _psychometric_points(self) -> Grouping | None:
         """Group by those bins, with a curve for each level of the prior."""
         axis, curves, bins = self._task.psychometric, self._curves, self._stimulus_bins
         if axis is None or axis.column not in self._table or len(self._task.choices) != 2:
@@ -296,7 +298,7 @@ class TrialMeasures:
         codes, filled = pd.factorize(curve_and_bin, sort=True)
         centres = values[has_cell].groupby(codes[has_cell]).mean().to_numpy()
         curve = filled.to_numpy(int) // _N_BINS
-        return _Grouping(codes, curves.cells.iloc[curve].assign(x=centres))
+        return Grouping(codes, curves.cells.iloc[curve].assign(x=centres))
 
 
 def _ranked_if_staircased(values: pd.Series, person: Indices) -> pd.Series:
@@ -312,6 +314,6 @@ def _indicators(cells: Indices) -> NDArray[np.bool_]:
     return cells[:, None] == np.unique(cells)
 
 
-def _grouping(cell_of_trial: Indices, condition: str, levels: list) -> _Grouping:
+def _grouping(cell_of_trial: Indices, condition: str, levels: list) -> Grouping:
     cells = pd.DataFrame({"condition": condition, "level": levels, "x": np.nan})
-    return _Grouping(cell_of_trial, cells)
+    return Grouping(cell_of_trial, cells)
