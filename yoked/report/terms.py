@@ -73,6 +73,12 @@ _TERMS = (
         "chance: 0 for no more often, and 1 for always.",
     ),
     Term(
+        "Meta-d' and M-ratio",
+        "[Mm]eta-d'",
+        "The d' that somebody's confidence would imply, if it used their evidence ideally. The "
+        "M-ratio is meta-d' over d', and is 1 for such a person.",
+    ),
+    Term(
         "Psychophysical kernel",
         "[Pp]sychophysical kernels?",
         "How much each of a trial's samples sways the choice.",

@@ -8,6 +8,7 @@ import pandas as pd
 
 from yoked.core.design import example_session, response_window_s
 from yoked.core.labels import summary_of
+from yoked.core.outcomes import as_ended
 from yoked.core.task import Task
 from yoked.lab.design import describe_design
 from yoked.report.wording import counted, first_of, in_words, span
@@ -131,12 +132,15 @@ class Designs(Step[Sequence[Design]]):
 
 
 def _describe_task(task: Task) -> str:
+    from yoked.analysis.behaviour.kinds import describe_responses
+
     session = example_session(task)
     trials = list(session.take(session["phase"] == "main").rows())
     durations_ms: dict[str, list[float]] = {}
     open_ended = set()
     for trial in trials[:: max(1, len(trials) // _N_TIMED_TRIALS)]:
-        for event in (*task.timeline(trial), *task.feedback(trial, trial["answer"])):
+        choice = trial.get("answer") or next(iter(task.choices), None)
+        for event in (*task.timeline(trial), *task.feedback(as_ended(task, trial, choice), choice)):
             durations_ms.setdefault(event.name, []).append(1000 * event.duration)
             if event.ends_on_response:
                 open_ended.add(event.name)
@@ -146,9 +150,11 @@ def _describe_task(task: Task) -> str:
     )
     phases = pd.Series(session["phase"]).value_counts(sort=False)
     design = (f"{name} = {value}" for name, value in dataclasses.asdict(task).items())  # type: ignore[call-overload]
+    choices = f"The choices were {in_words(task.choices)}." if task.choices else ""
+    responses = f"{choices} {describe_responses(task)}".strip()
     return (
-        f"The task was '{task.name}'. {summary_of(task)} The choices were "
-        f"{in_words(task.choices)}. The design had {counted(task.n_sessions, 'session')}, the "
+        f"The task was '{task.name}'. {summary_of(task)} {responses} "
+        f"The design had {counted(task.n_sessions, 'session')}, the "
         f"first with {in_words(f'{n} {phase}' for phase, n in phases.items())} trials. A trial "
         f"ran: {', '.join(events)}. Responses were accepted for {response_window_s(task):g} s. "
         f"Design values: {'; '.join(design)}."

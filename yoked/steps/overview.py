@@ -36,11 +36,13 @@ class Overview(Step[pd.DataFrame]):
         return trials.filter(columns)[is_scored(trials)]
 
     def sections(self, result: pd.DataFrame) -> Iterator["Section"]:
+        from yoked.analysis.behaviour.kinds import describe_responses
         from yoked.report.page import Caution, Section, TableBlock
 
         task = self.cohort.task
-        choices = f"Choices: {first_of(task.choices, _MOST_LISTED)}."
-        blocks: list[Block] = [f"{summary_of(task)} {choices}".strip()]
+        choices = f"Choices: {first_of(task.choices, _MOST_LISTED)}." if task.choices else ""
+        sentences = (summary_of(task), choices, describe_responses(task))
+        blocks: list[Block] = [" ".join(filter(None, sentences))]
         if task.contrast and (note := task.column_notes.get(task.contrast.column)):
             label = column_label(task, task.contrast.column)
             blocks.append(f"{label}: {note} The planned contrast is {task.contrast}.")

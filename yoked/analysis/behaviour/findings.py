@@ -10,8 +10,9 @@ from yoked.analysis.behaviour.kinds import planned_measure
 from yoked.analysis.behaviour.measure import Measure
 from yoked.analysis.behaviour.scores import PLANNED
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
+from yoked.core.guards import overrides
 from yoked.core.labels import capitalised, column_label, level_label
-from yoked.core.table import is_included
+from yoked.core.table import is_included, is_scored
 from yoked.core.task import Task
 from yoked.report.page import Finding, Priority
 from yoked.report.wording import counted, p_value, with_interval
@@ -39,7 +40,8 @@ def findings(
     """Say who answered what and how well, and what the tests found."""
     headlines = [each for each in behaviour.responses.measures if each.is_headline]
     return [
-        _overall(behaviour.participants, trials, simulated=simulated),
+        _overall(task, behaviour.participants, trials, simulated=simulated),
+        *_hits(task, trials),
         *_planned(task, behaviour),
         *(
             _right_and_wrong(each, behaviour) if each.sides else _mean(each, behaviour.participants)
@@ -49,13 +51,17 @@ def findings(
     ]
 
 
-def _overall(participants: pd.DataFrame, trials: pd.DataFrame, *, simulated: bool) -> Finding:
+def _overall(
+    task: Task, participants: pd.DataFrame, trials: pd.DataFrame, *, simulated: bool
+) -> Finding:
     n, n_answered = len(participants), int(participants["n_trials"].sum())
     who = counted(n, "simulated participant") if simulated else counted(n, "person", "people")
     answered = f"{who} answered {counted(n_answered, 'trial')}"
     caution = "Only included trials of the main phase count"
     if (n_unanswered := int(is_included(trials).sum()) - n_answered) > 0:
         caution += f", less {n_unanswered:,} with no response"
+    if "accuracy" in participants and overrides(task, "next_trial"):
+        caution += ". The task adapted to the responses, so accuracy may be set by its rule"
     if "accuracy" not in participants:
         text = f"{answered}."
     elif (accuracy := mean_interval(participants["accuracy"])).n:
@@ -63,6 +69,24 @@ def _overall(participants: pd.DataFrame, trials: pd.DataFrame, *, simulated: boo
     else:
         text = f"{answered}. The right answers are not known, so accuracy is not either."
     return Finding(text, f"{caution}.")
+
+
+def _hits(task: Task, trials: pd.DataFrame) -> Iterator[Finding]:
+    """Give both rates of a go/no-go task, where never pressing can have a high accuracy."""
+    if task.withheld is None or len(task.choices) != 2 or "answer" not in trials:
+        return
+    scored = trials[is_scored(trials)].dropna(subset="answer")
+    is_pressed, is_target = (scored[name] != task.withheld for name in ("choice", "answer"))
+    hits, false_alarms = (
+        mean_interval(is_pressed[among].groupby(scored["participant"]).mean())
+        for among in (is_target, ~is_target)
+    )
+    if hits.n and false_alarms.n:
+        yield Finding(
+            f"The hit rate was {with_interval(hits, '%', scale=100)}, and the false-alarm rate "
+            f"{with_interval(false_alarms, '%', scale=100)}.",
+            f"Never pressing would give an accuracy of {1 - is_target.mean():.1%}.",
+        )
 
 
 def _mean(measure: Measure, participants: pd.DataFrame) -> Finding:

@@ -27,6 +27,7 @@ from yoked.core.outcomes import blank_outcome
 from yoked.core.responses.discrete import Choice, Rating
 from yoked.core.responses.reports import Circular, Continuous
 from yoked.core.task import Task
+from yoked.report.wording import first_of, in_words
 
 _N_BINS = 25
 _SMALLEST_SHARE = 0.01
@@ -42,6 +43,9 @@ class _Kind:
     response: Any
     trials: pd.DataFrame
 
+    def described(self) -> str:
+        return type(self.response).__name__
+
     def measures(self) -> Iterator[Measure]:
         return iter(())
 
@@ -49,7 +53,9 @@ class _Kind:
         return iter(())
 
     def omissions(self) -> Iterator[str]:
-        if self.response is not None and self.response.target and not self.has_target:
+        if not any(self.measures()) and not any(self.distributions()):
+            yield f"'{self.column}' was not summarised: yoked has no measure of such a column."
+        elif self.response is not None and self.response.target and not self.has_target:
             yield (
                 f"Errors in '{self.column}' were not measured: the trials have no values of "
                 f"'{self.response.target}'."
@@ -86,6 +92,9 @@ class _Kind:
 class _Labels(_Kind):
     """A choice, or an outcome in words: its accuracy, or else how often each label occurs."""
 
+    def described(self) -> str:
+        return f"one of {first_of(self.levels, MOST_LEVELS)}"
+
     def measures(self) -> Iterator[Measure]:
         share = partial(self.measure, span=1, unit="%", is_tested=True)
         if self.has_target:
@@ -98,11 +107,6 @@ class _Labels(_Kind):
             noun = f"share of trials with the {self.words} '{level}'"
             of = mean_of(partial(self._is_level, level))
             yield share(f"p_{self.column}_{level}", noun, of, is_headline=level == levels[0])
-
-    def omissions(self) -> Iterator[str]:
-        yield from super().omissions()
-        if not self.has_target and len(self.levels) > MOST_LEVELS:
-            yield f"'{self.column}' was not summarised: it has over {MOST_LEVELS} labels."
 
     @property
     def levels(self) -> list[str]:
@@ -119,7 +123,8 @@ class _Preference(_Labels):
     """A task's own choice, where no answer is known to be right."""
 
     def omissions(self) -> Iterator[str]:
-        return iter(())  # `answer` is optional
+        if not any(self.measures()):  # `answer` is optional, so its absence is no omission
+            yield f"The choices were not summarised: there are over {MOST_LEVELS} of them."
 
     def _is_level(self, level: str, trials: pd.DataFrame) -> pd.Series:
         if (probability := f"p_choose_{level}") in trials:  # a twin's
@@ -145,6 +150,9 @@ class _Number(_Kind):
 
 class _Scale(_Kind):
     """A report on a line: its error if it has a target, and otherwise its mean."""
+
+    def described(self) -> str:
+        return f"a number from {self.limits[0]:g} to {self.limits[1]:g}"
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -206,6 +214,9 @@ class _Scale(_Kind):
 class _Wheel(_Scale):
     """A report on a circle, whose errors go the shorter way round."""
 
+    def described(self) -> str:
+        return f"an angle from 0 to {self.width:g} degrees"
+
     @property
     def unit(self) -> str:
         return "degrees"
@@ -234,6 +245,9 @@ class _Wheel(_Scale):
 
 class _Rating(_Scale):
     """A rating. After a choice that has a right answer, it is read as confidence."""
+
+    def described(self) -> str:
+        return f"a rating from 1 to {self.response.n_levels}"
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -360,6 +374,27 @@ def response_measures(task: Task, scored: pd.DataFrame) -> ResponseMeasures:
         tuple(each for kind in kinds for each in kind.distributions()),
         (*absent, *(sentence for kind in kinds for sentence in kind.omissions())),
     )
+
+
+def describe_responses(task: Task) -> str:
+    """Say what a task asks for besides its choice, and what follows from that.
+
+    >>> from yoked.experiments import Confidence
+    >>> describe_responses(Confidence())
+    "Each trial also asked for 'confidence' (a rating from 1 to 5)."
+    """
+    sentences = []
+    asked = [
+        f"'{name}' ({_kind_of(each)(task, name, each, pd.DataFrame()).described()})"
+        for name, each in task.responses.items()
+    ]
+    if asked:
+        sentences.append(
+            f"Each trial {'also ' if task.choices else ''}asked for {in_words(asked)}."
+        )
+    if outcomes := [f"'{name}'" for name in blank_outcome(task)]:
+        sentences.append(f"What followed from the response was recorded as {in_words(outcomes)}.")
+    return " ".join(sentences)
 
 
 def has_right_answers(task: Task, trials: pd.DataFrame) -> bool:

@@ -117,7 +117,7 @@ class Comparison:
         return {name: models for name, models in lacking.items() if models}
 
     def misfits(self) -> pd.DataFrame:
-        """Return the cells of choices in which a model's interval excludes the people, the largest first.
+        """Return the cells of choices where a model's interval excludes the people, largest first.
 
         The intervals are not corrected for their number, so these are places to look, not tests.
         """

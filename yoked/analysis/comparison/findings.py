@@ -103,7 +103,7 @@ def _other_failures(comparison: Comparison, who: str) -> Iterator[Finding]:
         n = counted(cells["n_participants"].max(), "participant")
         yield Finding(
             f"No model was found to differ, on average, from the {who} in "
-            f"{' or in '.join(checked)}.",
+            f"{_joined(checked, 'or')}.",
             f"That does not show that they match: a test of {n} can miss a real difference.",
             Priority.DETAIL,
         )
@@ -116,10 +116,15 @@ def _other_failures(comparison: Comparison, who: str) -> Iterator[Finding]:
     if "response_time" in set(misses["measure"]):
         caution += " Times count even for a model that was not fitted to them."
     yield Finding(
-        f"Twins clearly differed from the {who} in {' and in '.join(failures)}.",
+        f"Twins clearly differed from the {who} in {_joined(failures, 'and')}.",
         caution,
         Priority.RESULT,
     )
+
+
+def _joined(places: list[str], word: str) -> str:
+    *others, last = places
+    return f"{', in '.join(others)} {word} in {last}" if others else last
 
 
 def _confirmed(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:

@@ -61,7 +61,9 @@ class ResponseCells:
         if self._sides is not None and planned and planned.name in self.responses.by_name:
             yield self._effect(planned, trials, self._sides[rows])
         for distribution in self.responses.distributions:
-            shares = distribution.shares(trials, [self._person[rows], trials["instance"].to_numpy()])
+            shares = distribution.shares(
+                trials, [self._person[rows], trials["instance"].to_numpy()]
+            )
             values = shares.groupby(level=0).mean().T.stack()
             x = values.index.get_level_values(0)
             cells = pd.DataFrame({"condition": ALL, "level": ALL, "x": x})

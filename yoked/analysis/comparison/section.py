@@ -141,7 +141,7 @@ def methods(comparison: Comparison, n_repeats: int) -> str:
     if comparison.table["difference_low"].notna().any():
         limits = ["1 percentage point of accuracy"] if "accuracy" in measured else []
         limits += [
-            f"{x.scale * x.smallest_miss:.2g} {x.difference_unit}".strip() + f" in the {x.noun}"
+            f"{x.spelled(x.smallest_miss).replace('%', ' percentage points')} in the {x.noun}"
             for x in comparison.responses.measures
             if x.is_headline
         ]
