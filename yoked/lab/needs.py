@@ -11,7 +11,7 @@ from yoked.core.contracts.sessions import extreme_trials
 from yoked.core.events import Event, event_onsets
 from yoked.core.guards import is_built_in
 from yoked.core.outcomes import as_ended
-from yoked.core.stimuli.kind import Color, Modulation
+from yoked.core.stimuli.kind import Color, Modulation, Stimulus
 from yoked.core.task import Task, possible_choices, rests_of
 from yoked.core.trials import Trial
 from yoked.lab.controls import shown_timeline
@@ -51,7 +51,10 @@ class Needs:
 
 def needs_of(task: Task, trials: Sequence[Trial]) -> Needs:
     """Work out what these trials need."""
-    durations, flashes, stimuli, peaks = {}, False, [], []
+    durations: dict[float, str] = {}
+    stimuli: list[Stimulus] = []
+    peaks: list[float] = []
+    flashes = False
     rests = rests_of(task, list(dict.fromkeys(trial.get("block", 1) for trial in trials))).values()
     for events in itertools.chain((trial_events(task, trial) for trial in trials), rests):
         flashes = flashes or _changes_rapidly(events)

@@ -57,7 +57,7 @@ class _Pattern(Stimulus):
 
     def covers(self, x: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
         width, height = self.box_deg
-        if np.ndim(self.size_deg):
+        if self.size_deg is not None and np.ndim(self.size_deg):
             return (np.abs(x) <= width / 2) & (np.abs(y) <= height / 2)
         return x**2 + y**2 <= (width / 2) ** 2
 

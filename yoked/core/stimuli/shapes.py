@@ -126,7 +126,7 @@ def _filled(outline: NDArray[np.complex128]) -> list[tuple[complex, ...]]:
         along = (offset.conj() * edge).imag / cross
         is_crossing = (np.abs(along - 0.5) < 0.5) & (np.abs(along.T - 0.5) < 0.5)
         crossings = (start.imag[:, None] + along * edge.imag[:, None])[is_crossing]
-    quads = []
+    quads: list[tuple[complex, ...]] = []
     for low, high in pairwise(np.unique(np.append(start.imag, crossings).round(9))):
         middle = (low + high) / 2
         met = (start.imag < middle) != ((start + edge).imag < middle)

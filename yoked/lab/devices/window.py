@@ -8,6 +8,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 import PIL.Image
 
 from yoked.core.stimuli.kind import Color
@@ -159,9 +160,11 @@ class Window:
 
     def _picture(self, picture: Picture) -> Any:
         scale = self._pixels_a_point
+        # PsychoPy prints an error for an image that is one pixel wide or high.
+        repeats = [2 if length == 1 else 1 for length in picture.levels.shape]
         return self._visual.ImageStim(
             self.psychopy,
-            PIL.Image.fromarray(picture.levels),
+            PIL.Image.fromarray(np.tile(picture.levels, repeats)),
             pos=(picture.centre.real / scale, picture.centre.imag / scale),
             size=[length / scale for length in picture.size],
             interpolate=picture.levels.shape[1] > picture.size[0],

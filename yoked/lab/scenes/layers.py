@@ -8,7 +8,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -187,9 +187,9 @@ class Canvas:
         add = functools.lru_cache(len(stimuli))(lambda patches: surfaces(patches, self.scale))
         for at in updates:
             seconds = at[-1] if len(at) > len(stimuli) else 0.0
-            drawn = [draw(index, at[index]) for index in shown]
+            drawn: list[Any] = [draw(index, at[index]) for index in shown]
             layers: list[Layer] = []
-            for are_patches, run in itertools.groupby(drawn, lambda x: isinstance(x, Patch)):
+            for are_patches, run in itertools.groupby(drawn, _is_patch):
                 layers += [Field(x, seconds) for x in add(tuple(run))] if are_patches else run
             yield tuple(_interleaved(layers))
 
@@ -215,6 +215,10 @@ def make_canvas(rig: Rig, needs: Needs, wording: Wording, size_px: tuple[int, in
     photodiode = screen.photodiode, screen.photodiode_px
     scale = ContrastScale(needs.background, rig.luminance)
     return Canvas(size_px, distance_px, matched, wording.translations, *photodiode, scale)
+
+
+def _is_patch(layer: Any) -> bool:
+    return isinstance(layer, Patch)
 
 
 def _interleaved(layers: list[Layer]) -> list[Layer]:
