@@ -20,17 +20,26 @@ class _Kind(StrEnum):
 @app.command()
 def new(
     kind: Annotated[_Kind, typer.Argument(help="What to write.")],
-    name: Annotated[str, typer.Argument(help="What commands will call it, such as random-dots.")],
+    name: Annotated[
+        str | None, typer.Argument(help="What commands will call it, such as random-dots.")
+    ] = None,
     study: StudyOption = HERE,
+    like: Annotated[
+        str | None, typer.Option(metavar="TASK", help="Copy this built-in task, such as bandit.")
+    ] = None,
 ) -> None:
     """Write a working starter for a task, an observer or a network of your own."""
     from yoked.study.plugins.starters import new_network, new_observer, new_task
 
-    if kind != _Kind.task:
+    if like is not None and kind != _Kind.task:
+        raise YokedError(f"--like copies a task. Leave it out to write a starter {kind}.")
+    if name is None and like is None:
+        raise YokedError(f"Give it a name, as in: yoked new {kind} my-{kind}")
+    if name is not None and kind != _Kind.task:
         write = new_observer if kind == _Kind.observer else new_network
         typer.echo(f"Wrote {write(study, name)}. Edit it, then run: yoked check --no-rig")
         return
-    path, is_in_use = new_task(study, name)
+    path, is_in_use = new_task(study, name, like=like)
     next_step = (
         "and the study now runs it. Edit it, then run: yoked check --no-rig"
         if is_in_use

@@ -10,7 +10,7 @@ import pandas as pd
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.jobs import Record
 from yoked.core.table import is_included, require_columns
-from yoked.core.task import Task
+from yoked.core.task import Task, response_times
 from yoked.core.trials import Trials, to_table
 from yoked.eeg.alignment.timing import TrialTiming, eeg_contrast, trial_timing
 from yoked.eeg.io.formats import recording_files
@@ -100,7 +100,7 @@ class RecordedSession:
             require_columns(table.columns, [column], "The setting trigger_column")
         try:
             timelines = [
-                (self.task.timeline(t), t.get("response_time")) for t in self.trials.rows()
+                (self.task.timeline(t), response_times(self.task, t)) for t in self.trials.rows()
             ]
         except KeyError as error:
             if not column:

@@ -64,7 +64,7 @@ class Exclusions(Step[pd.DataFrame]):
     def methods(self, result: pd.DataFrame) -> dict[str, str]:
         trials, settings = self.cohort.trials, self.settings
         present = set(trials["participant"].unique())
-        unset: dict[str, Any] = dict.fromkeys(unapplied_rules(trials, settings))
+        unset: dict[str, Any] = dict.fromkeys(unapplied_rules(trials, settings, self.study.task))
         named = {who: "" for who in settings.participants if who in present}
         applied = settings.model_copy(update=unset | {"participants": named})
         journals = (self.analysis[Sessions] or {}).values()
@@ -75,7 +75,7 @@ class Exclusions(Step[pd.DataFrame]):
         return {"Exclusions": text}
 
     def omissions(self) -> Iterator[str]:
-        if rules := unapplied_rules(self.cohort.trials, self.settings):
+        if rules := unapplied_rules(self.cohort.trials, self.settings, self.study.task):
             yield f"Not applied, since the trials lack what it judges: {', '.join(rules)}."
 
     @classmethod

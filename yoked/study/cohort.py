@@ -81,7 +81,9 @@ class Cohort:
             )
         # On people and pilots together, so that an exclusion by name is known to either group.
         everybody = without_typed_reasons(everybody)
-        marked = apply_exclusions(everybody, study.settings.exclusions, simulated=simulated)
+        marked = apply_exclusions(
+            everybody, study.settings.exclusions, task=study.task, simulated=simulated
+        )
         trials = marked[is_wanted].reset_index(drop=True)
         results = study.results if wanted == usual else study.results / wanted
         cohort = cls(study, simulated, trials, results, cached_jobs(study, jobs), pilots, made_from)

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 import pandas as pd
 from pydantic import Field, model_validator
 
-from yoked.core.table import is_included, is_scored
+from yoked.core.table import is_answered, is_included, is_scored
+from yoked.core.task import Task
 from yoked.support.columns import as_numbers
 from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.names import unknown_name
@@ -74,12 +75,17 @@ _PARTICIPANT_RULES = {
 
 
 def apply_exclusions(
-    trials: pd.DataFrame, rules: ExclusionSettings, *, simulated: bool = False
+    trials: pd.DataFrame,
+    rules: ExclusionSettings,
+    *,
+    task: Task | None = None,
+    simulated: bool = False,
 ) -> pd.DataFrame:
     """Return the trial table with a reason under `excluded` wherever a rule applies.
 
     Trial rules come first, and participants are judged on the trials that remain. Only the main
-    phase is marked, and a trial keeps the first reason that it got.
+    phase is marked, and a trial keeps the first reason that it got. Rules that mean nothing for
+    the `task` are not applied.
 
     Examples
     --------
@@ -91,6 +97,12 @@ def apply_exclusions(
     """
     if not rules.model_dump(exclude_defaults=True):
         return trials
+    unsuited = _unsuited_rules(trials, rules, task)
+    rules = rules.model_copy(update=dict.fromkeys(unsuited))
+    if not simulated:
+        for name, why in unsuited.items():
+            message = f"exclusions.{name} was not applied: {why}. Remove the rule."
+            warnings.warn(message, YokedWarning, stacklevel=2)
     marked = trials if "excluded" in trials else trials.assign(excluded=pd.Series(dtype="str"))
     for rule, limit, values in _checks(_TRIAL_RULES, rules, trials, simulated):
         marked = _mark(marked, rule.breaks(values, limit), rule.reason.format(limit=limit))
@@ -117,11 +129,29 @@ def list_exclusions(trials: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def unapplied_rules(trials: pd.DataFrame, rules: ExclusionSettings) -> list[str]:
+def unapplied_rules(
+    trials: pd.DataFrame, rules: ExclusionSettings, task: Task | None = None
+) -> list[str]:
     """Name the rules that are set, and for which these trials give nothing to judge."""
     stated = rules.model_dump(exclude_defaults=True)
     needs = {name: rule.column for name, rule in _TRIAL_RULES.items()} | {"min_accuracy": "answer"}
-    return [name for name, column in needs.items() if name in stated and not _has(trials, column)]
+    lacking = [
+        name for name, column in needs.items() if name in stated and not _has(trials, column)
+    ]
+    return list(dict.fromkeys([*lacking, *_unsuited_rules(trials, rules, task)]))
+
+
+def _unsuited_rules(
+    trials: pd.DataFrame, rules: ExclusionSettings, task: Task | None
+) -> dict[str, str]:
+    """Say why each rule that is set could never judge this kind of response."""
+    unsuited = {}
+    if "choice" not in trials:
+        unsuited["min_accuracy"] = "the task has no choice that is right or wrong"
+        unsuited["max_same_choice"] = "the task has no choice"
+    if task is not None and task.withheld is not None:
+        unsuited["max_unanswered"] = f"not responding is the choice '{task.withheld}'"
+    return {name: why for name, why in unsuited.items() if getattr(rules, name) is not None}
 
 
 def _has(table: pd.DataFrame, column: str) -> bool:
@@ -170,6 +200,7 @@ def _participant_reasons(
 
 def _participant_measures(trials: pd.DataFrame) -> pd.DataFrame:
     needed = trials.reindex(columns=["participant", "session", "answer", "choice"])
+    needed["unanswered"] = ~is_answered(trials)
     included, scored = needed[is_included(trials)], needed[is_scored(trials)]
     judged, people = scored[scored["answer"].notna()], scored.groupby("participant")
     shares = people["choice"].value_counts(normalize=True)
@@ -178,7 +209,7 @@ def _participant_measures(trials: pd.DataFrame) -> pd.DataFrame:
             "accuracy": (judged["choice"] == judged["answer"])
             .groupby(judged["participant"])
             .mean(),
-            "unanswered": included["choice"].isna().groupby(included["participant"]).mean(),
+            "unanswered": included["unanswered"].groupby(included["participant"]).mean(),
             "same": shares.groupby("participant").max(),
             "n_trials": people.size(),
             "n_sessions": people["session"].nunique(),

@@ -6,6 +6,7 @@ import pandas as pd
 
 from yoked.analysis.behaviour.scores import named_contrasts
 from yoked.core.design import example_session
+from yoked.core.outcomes import blank_outcome
 from yoked.core.table import KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN
@@ -31,7 +32,7 @@ def without_foreign_text(
 ) -> pd.DataFrame:
     """Drop the columns of text that the task knows nothing of, such as an imported comment."""
     contrasts = [*named_contrasts(task).values(), *filter(None, [task.eeg_contrast])]
-    known = {*_OWN_COLUMNS, DESIGN_COLUMN, *keep}
+    known = {*_OWN_COLUMNS, DESIGN_COLUMN, *task.responses, *blank_outcome(task), *keep}
     known.update(example_session(task).columns, task.conditions, *task.anovas)
     known.update(contrast.column for contrast in contrasts)
     is_text = {name: kind.kind == "O" for name, kind in trials.dtypes.items()}
@@ -47,7 +48,7 @@ def without_free_text(trials: pd.DataFrame, task: Task, keep: Collection[str]) -
     if "excluded" not in keep:
         trials = without_typed_reasons(trials, "other reason")
     known = {*_OWN_COLUMNS, *example_session(task).columns, *task.derive(trials)}
-    known |= {*task.conditions, *keep}
+    known |= {*task.conditions, *task.responses, *blank_outcome(task), *keep}
     texts = trials.select_dtypes(exclude=["number", "bool"]).dropna(axis="columns", how="all")
     imported = [name for name in texts if name not in known]
     free = [name for name in imported if not _holds_labels(texts[name], trials["participant"])]

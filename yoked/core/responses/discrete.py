@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.core.ranges import Range
 from yoked.core.responses.controls import Buttons, Control, Keys, Slider
 from yoked.core.responses.kind import Floats, Response, Values
 from yoked.core.table import as_labels
@@ -142,6 +143,10 @@ class Rating(Discrete):
     @property
     def levels(self) -> Sequence[int]:
         return range(1, self.n_levels + 1)
+
+    @property
+    def limits(self) -> Range:
+        return Range(1, self.n_levels)
 
     @property
     def control(self) -> Control:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.core.ranges import Range
 from yoked.core.responses.controls import Control
 from yoked.core.table import is_blank
 
@@ -51,6 +52,11 @@ class Response(ABC):
     @abstractmethod
     def examples(self) -> Sequence[Any]:
         """Values to try a task or an observer with: all of them, where they are few."""
+
+    @property
+    def limits(self) -> Range | None:
+        """The numbers that a table can hold for it, and their unit. Labels have none."""
+        return None
 
     @property
     def n_codes(self) -> int:

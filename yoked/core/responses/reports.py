@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.core.ranges import Range
 from yoked.core.responses.controls import Colors, Control, Slider, Wheel
 from yoked.core.responses.kind import Density, Floats, Response, Values
 from yoked.support.columns import as_numbers, refuse_rows
@@ -85,6 +86,10 @@ class Continuous(Report):
         return self.low, self.high
 
     @property
+    def limits(self) -> Range:
+        return Range(self.low, self.high)
+
+    @property
     def control(self) -> Control:
         return Slider(self.low, self.high, labels=self.labels)
 
@@ -138,6 +143,10 @@ class Circular(Report):
     @property
     def span(self) -> tuple[float, float]:
         return 0.0, self.period
+
+    @property
+    def limits(self) -> Range:
+        return Range(-self.period / 2, self.period, "deg")
 
     @property
     def control(self) -> Control:

@@ -1,6 +1,6 @@
 """What a task's timeline says about each trial's EEG: its code, its response and its flicker."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,15 +19,17 @@ class TrialTiming(NamedTuple):
     start_s: float
     """The trial's first event."""
     opens_s: float
-    """The response window."""
+    """The first response window."""
     flicker_s: float
     """NaN if nothing flickers."""
     flicker_end_s: float
     rates_hz: tuple[float, ...]
 
 
-def trial_timing(events: Sequence[Event], response_time: float | None = None) -> TrialTiming:
-    """Read a trial's timeline.
+def trial_timing(
+    events: Sequence[Event], response_time: float | Mapping[str | bool, float] | None = None
+) -> TrialTiming:
+    """Read a trial's timeline, given its response times as `event_onsets` takes them.
 
     >>> target = Event("target", 1.0, trigger=21, opens_response=True, locks_eeg=True)
     >>> trial_timing([Event("cue", 0.5), target])[:3]

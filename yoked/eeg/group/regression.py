@@ -8,7 +8,6 @@ import pandas as pd
 from yoked.core.model import TwinSource
 from yoked.core.observer import Observer
 from yoked.core.task import Task
-from yoked.core.trials import Trials
 from yoked.eeg.group.statistics import latent_slope
 from yoked.eeg.settings import BANDS
 from yoked.stats.group_tests import holm, paired_test
@@ -23,7 +22,7 @@ def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.Data
     bands = [band for band in BANDS if f"{band}_db" in trials]
     rows = []
     for participant, own in trials.groupby("participant"):
-        every = Trials.from_table(own, task.choices)
+        every = task.as_trials(own)
         latents: dict[tuple[str, str], np.ndarray] = {}
         for places in every.session_rows():
             session = every.take(places)

@@ -1,13 +1,16 @@
 """When everything would have happened, had a virtual participant sat through a session."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from yoked.core.events import event_onsets
-from yoked.core.task import Task
-from yoked.core.triggers import block_code, counter_code, response_code
+from yoked.core.events import Event, event_onsets
+from yoked.core.outcomes import as_finished
+from yoked.core.task import Task, response_code, response_times
+from yoked.core.trials import Trial, recorded
+from yoked.core.triggers import block_code, counter_code
 from yoked.eeg.alignment.timing import is_surprising, trial_timing
 
 _BREAK_S = 3.0
@@ -17,7 +20,7 @@ class SessionLog(NamedTuple):
     """Times on the task's clock."""
 
     trials: pd.DataFrame
-    """Has `trial`, `block`, `onset_s`, `response_time`, `is_surprising` and the `TrialTiming`."""
+    """Has `trial`, `block`, `onset_s`, response times, `is_surprising` and the `TrialTiming`."""
     triggers: pd.DataFrame
     """Has `time_s` and `code`."""
     end_s: float
@@ -26,34 +29,55 @@ class SessionLog(NamedTuple):
 def log_session(task: Task, trials: pd.DataFrame, rng: np.random.Generator) -> SessionLog:
     """Play a session's timelines one after another, with the triggers that the lab would send.
 
-    A model with no clock gets response times drawn around 0.65 s, whatever the condition.
+    A model with no clock gets response times drawn around 0.65 s, whatever the condition. The
+    trials of a stream follow one another with no gap.
     """
     rows, sent, now_s, previous_block = [], [], 0.0, None
-    for trial in trials.to_dict("records"):
-        choice = None if pd.isna(trial.get("choice")) else trial["choice"]
-        events = list(task.timeline(trial))
-        response_time = trial.get("response_time", np.nan)
-        if choice is None or choice == task.withheld:
-            response_time = np.nan
-        elif np.isnan(response_time):
-            whole = trial_timing(events)
-            open_s = whole.start_s + event_onsets(events)[-1] - whole.opens_s
-            response_time = min(rng.lognormal(np.log(0.65), 0.25), 0.95 * open_s)
+    for scheduled in trials.to_dict("records"):
+        events = list(task.timeline(scheduled))
+        trial = as_finished(task, scheduled | _times(task, scheduled, events, rng))
+        times = response_times(task, trial)
         block = trial.get("block", 1)
         if block != previous_block:
             previous_block = block
             now_s += _BREAK_S
             sent.append((now_s - 0.1, block_code(int(block))))
         sent.append((now_s - 0.05, counter_code(trial["trial"])))
-        timeline = trial_timing(events, response_time)
-        events += task.feedback(trial, choice)
-        onsets, onset_s = event_onsets(events, response_time), now_s - timeline.start_s
+        timeline = trial_timing(events, times)
+        windows = _windows(task, events)
+        events += (ending := task.feedback(trial, trial.get("choice")))
+        onsets, onset_s = event_onsets(events, times), now_s - timeline.start_s
         sent += [(now_s + t, e.trigger) for t, e in zip(onsets, events, strict=False) if e.trigger]
-        if np.isfinite(response_time):
-            code = response_code(task.choices.index(str(choice)))
-            sent.append((onset_s + timeline.opens_s + response_time + 0.02, code))
-        timing = {"onset_s": onset_s, "response_time": response_time}
+        for name, window in windows.items():
+            if np.isfinite(times[name]):
+                answered_s = now_s + onsets[window.start] + times[name]
+                sent.append((answered_s + 0.02, response_code(task, name, trial[name])))
+        timing = {"onset_s": onset_s} | {c: times[name] for name, c in task.time_columns.items()}
         rows.append({"trial": trial["trial"], "block": block} | timing | timeline._asdict())
-        now_s += onsets[-1] + 0.05
+        is_stream = not (ending or events[-1].ends_on_response or task.responses)
+        now_s += onsets[-1] + (0 if is_stream else 0.05)
     logged = pd.DataFrame(rows).assign(is_surprising=is_surprising(task, trials))
     return SessionLog(logged, pd.DataFrame(sorted(sent), columns=["time_s", "code"]), now_s)
+
+
+def _windows(task: Task, events: Sequence[Event]) -> dict[str, slice]:
+    """Return the events during which each response can be given."""
+    opens = [place for place, event in enumerate(events) if event.opens_response] or [0]
+    spans = map(slice, opens, [*opens[1:], len(events)])
+    return dict(zip(task.all_responses, spans, strict=False))
+
+
+def _times(
+    task: Task, trial: Trial, events: Sequence[Event], rng: np.random.Generator
+) -> dict[str, float]:
+    """Return the time of each response that was given, drawing those that the trial lacks."""
+    times = dict.fromkeys(task.time_columns.values(), np.nan)
+    for name, window in _windows(task, events).items():
+        if recorded(trial, name, None) in (None, task.withheld):
+            continue
+        column = task.time_columns[name]
+        if (time := recorded(trial, column, None)) is None:
+            open_s = sum(event.duration for event in events[window])
+            time = min(rng.lognormal(np.log(0.65), 0.25), 0.95 * open_s)
+        times[column] = time
+    return times

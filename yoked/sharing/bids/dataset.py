@@ -9,6 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from yoked.core.outcomes import blank_outcome
+from yoked.core.responses.kind import Response
 from yoked.core.task import Task
 from yoked.study.enrolment.participants import read_participants
 from yoked.study.folder import Study
@@ -75,10 +77,38 @@ def column_descriptions(task: Task, columns: pd.Index) -> dict[str, Any]:
     known = TRIAL_COLUMNS | {
         axis.column: axis.label for axis in (task.prior, task.psychometric) if axis
     }
-    return {
+    known |= {
+        name: f"{name}, an outcome of the trial's responses; n/a where there was no response."
+        for name in blank_outcome(task)
+    }
+    described: dict[str, dict[str, Any]] = {
         name: {"Description": known.get(name, f"{name}, as the {task.name} task defines it.")}
         for name in columns.difference(["onset", "duration", "response_time"], sort=False)
     }
+    further = {name: {"Units": r.unit} for name, r in task.column_ranges.items() if r.unit}
+    for name, kind in task.all_responses.items():
+        further[name] = _response_description(task, name, kind)
+        further[task.time_columns[name]] = {
+            "Description": f"Time of the response {name}, from the opening of its window.",
+            "Units": "s",
+        }
+    return {name: about | further.get(name, {}) for name, about in described.items()}
+
+
+def _response_description(task: Task, name: str, kind: Response) -> dict[str, Any]:
+    if kind.limits is None:
+        withheld = task.withheld if name == "choice" else None
+        meanings = {
+            x: "No key was pressed." if x == withheld else f"Answered {x}." for x in kind.examples
+        }
+        return {"Description": TRIAL_COLUMNS["choice"], "Levels": meanings}
+    target = f" Its target is {kind.target}." if kind.target else ""
+    about = {
+        "Description": f"The response given, {kind.limits}; n/a for none.{target}",
+        "Minimum": kind.limits.low,
+        "Maximum": kind.limits.high,
+    }
+    return about | ({"Units": kind.limits.unit} if kind.limits.unit else {})
 
 
 def describe(root: Path, study: Study, labels: Mapping[str, str], *, simulated: bool) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 
 from yoked.core.events import event_onsets
-from yoked.core.task import Task
-from yoked.core.trials import Trial, Trials
+from yoked.core.outcomes import as_finished, blank_outcome
+from yoked.core.task import Task, response_times
+from yoked.core.trials import Trial, recorded
 from yoked.lab.journal import read_journal
 from yoked.lab.quality import summary
 from yoked.study.folder import SessionFolder
@@ -15,32 +16,35 @@ from yoked.study.folder import SessionFolder
 def trial_events(task: Task, placed: pd.DataFrame, rate_hz: float, delay_s: float) -> pd.DataFrame:
     """Lay out each trial's timeline around the sample at which its trigger was found."""
     described = placed.columns.intersection(
-        ["trial", "phase", *task.conditions, "answer", "choice"]
+        ["trial", "phase", *task.conditions, "answer", *task.all_responses, *blank_outcome(task)]
     )
     rows = [
         {
             "onset": trial["sample"] / rate_hz + delay_s + onset,
             "duration": duration,
             "trial_type": name,
-            "response_time": trial.get("response_time") if opens else None,
+            "response_time": response_time,
         }
         | {column: None if trial[column] == "" else trial[column] for column in described}
-        for trial in Trials.from_table(placed[placed["sample"].notna()]).rows()
-        for name, onset, duration, opens in _timeline(task, trial)
+        for trial in task.as_trials(placed[placed["sample"].notna()]).rows()
+        for name, onset, duration, response_time in _timeline(task, trial)
     ]
     columns = ["onset", "duration", "trial_type", "response_time", *described]
     return pd.DataFrame(rows, columns=columns).astype({"onset": float}).sort_values("onset")
 
 
-def _timeline(task: Task, trial: Trial) -> list[tuple[str, float, float | None, bool]]:
+def _timeline(task: Task, trial: Trial) -> list[tuple[str, float, float | None, float | None]]:
+    """List each event's name, onset and duration, and the time of the response that it opens."""
+    times = response_times(task, trial)
     try:
-        events = [*task.timeline(trial), *task.feedback(trial, trial["choice"] or None)]
+        ending = task.feedback(as_finished(task, trial), recorded(trial, "choice", None))
+        events = [*task.timeline(trial), *ending]
     except KeyError:  # an imported table that does not say what was shown
-        return [("trial", 0.0, None, True)]
-    onsets = event_onsets(events, trial.get("response_time"))
+        return [("trial", 0.0, None, times[True])]
+    onsets = event_onsets(events, times)
     lock = next((at for event, at in zip(events, onsets, strict=False) if event.locks_eeg), 0.0)
     return [
-        (event.name, start - lock, round(end - start, 6), event.opens_response)
+        (event.name, start - lock, round(end - start, 6), times.get(event.opens_response))
         for event, start, end in zip(events, onsets, onsets[1:], strict=False)
     ]
 

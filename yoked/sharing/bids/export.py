@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.core.table import SESSION_KEY
+from yoked.core.table import ANSWERED, SESSION_KEY
 from yoked.core.variants import DESIGN_COLUMN
 from yoked.sharing.bids.dataset import column_descriptions, describe, subject_labels, write_json
 from yoked.study.designs import plain_design, session_task
@@ -72,7 +72,8 @@ def _write_data_set(root: Path, study: Study, trials: pd.DataFrame, *, simulated
         out = root / f"sub-{subject}" / f"ses-{session}"
         prefix = f"sub-{subject}_ses-{session}_task-{label(task.name)}"
         folder = study.session_folder(participant, session, simulated=simulated)
-        write_tsv(rows, out / "beh" / f"{prefix}_beh.tsv", missing=MISSING)
+        stored = rows if task.choices else rows.drop(columns=ANSWERED, errors="ignore")
+        write_tsv(stored, out / "beh" / f"{prefix}_beh.tsv", missing=MISSING)
         design = plain_design(session_task(study, folder))
         numbers = {name: value for name, value in design.items() if _has_no_text(value)}
         write_json(out / "beh" / f"{prefix}_beh.json", {"Design": numbers})
@@ -82,7 +83,7 @@ def _write_data_set(root: Path, study: Study, trials: pd.DataFrame, *, simulated
 
             write_recording(out / "eeg", prefix, study, folder, rows)
     sidecar = {"TaskName": label(task.name), "Instructions": task.instructions}
-    sidecar |= column_descriptions(task, trials.columns)
+    sidecar |= column_descriptions(task, stored.columns)
     write_json(root / f"task-{label(task.name)}_beh.json", sidecar)
     describe(root, study, labels, simulated=simulated)
 

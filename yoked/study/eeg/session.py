@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.core.trials import Trials
 from yoked.eeg.session import RecordedSession, files_of
 from yoked.eeg.settings import DEFAULTS
 from yoked.lab.journal import read_journal
@@ -43,7 +42,7 @@ def recorded_session(study: Study, folder: SessionFolder, trials: pd.DataFrame) 
     return RecordedSession(
         f"{participant}/{session}",
         task,
-        Trials.from_table(rows, task.choices),
+        task.as_trials(rows),
         [part.resolve() for part in parts],
         settings.model_copy(update=unset),
         shown_hz,

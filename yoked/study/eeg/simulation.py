@@ -102,5 +102,7 @@ def _record_session(job: _Job) -> Record:
     )
     with replacing_folder(job.folder.path / "eeg" / "part-1") as part:
         recording.write(part / "simulated.vhdr")
-        write_tsv(log.trials[["trial", "onset_s", "response_time"]], part / TIMES_FILE)
+        write_tsv(
+            log.trials[["trial", "onset_s", *job.task.time_columns.values()]], part / TIMES_FILE
+        )
     return {}

@@ -117,8 +117,7 @@ class Vocabulary:
 
 
 def _limits(task: Task) -> dict[str, Range]:
-    periods = {name: getattr(kind, "period", None) for name, kind in task.responses.items()}
-    return {name: Range(-period / 2, period, "deg") for name, period in periods.items() if period}
+    return {name: kind.limits for name, kind in task.responses.items() if kind.limits}
 
 
 def _angles(task: Task, drawn: pd.DataFrame) -> tuple[str, ...]:

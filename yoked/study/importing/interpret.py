@@ -70,7 +70,8 @@ class Interpretation:
         if self.recipe.units or not self.is_ours:
             times, units = tuple(self.task.time_columns.values()), self._units(cells)
             refuse_unstated_radians(table, self.vocabulary.angles, units)
-            table = converted(table, self.vocabulary.ranges, times, units, self.account)
+            ranges, responses = self.vocabulary.ranges, self.task.responses
+            table = converted(table, ranges, units, self.account, times=times, responses=responses)
         for name, kind in self.task.responses.items():
             if name in table:
                 table[name] = kind.checked(table, name)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from yoked.core.table import ANSWERED, HUMAN
+from yoked.core.table import HUMAN
 from yoked.core.variants import DESIGN_COLUMN
 from yoked.eeg.io.formats import is_recording_file
 from yoked.study.eeg.recordings import Attached, attach_recordings
@@ -182,9 +182,8 @@ class _Reading:
         for session in track(sessions, total=len(sessions), label="Reading"):
             cells = session.cells(self.expected)
             # Our own export holds only what a study stored, so all of it is wanted.
-            derived = () if self.study.task.choices else (ANSWERED,)
             extra = (
-                unguarded(cells).columns.difference([*self.known, "task", DESIGN_COLUMN, *derived])
+                unguarded(cells).columns.difference([*self.known, "task", DESIGN_COLUMN])
                 if is_ours
                 else ()
             )

@@ -53,13 +53,15 @@ class StatedUnits:
 def converted(
     table: pd.DataFrame,
     ranges: Mapping[str, Range],
-    times: Collection[str],
     stated: StatedUnits,
     account: Account,
+    *,
+    times: Collection[str],
+    responses: Collection[str],
 ) -> pd.DataFrame:
     """Convert columns to their own units, and refuse values that fit none or fit two.
 
-    `times` are the columns of response times.
+    `responses` and `times` are the columns of numeric responses, and of their times.
     """
     numeric = dict(table.select_dtypes("number").items())
     for name in {**stated.remembered, **stated.given}:
@@ -87,7 +89,7 @@ def converted(
             words = f"from {UNITS[theirs].words} to {UNITS[target].words}"
             account.note(f"{shown(name)} is converted {words}")
         if (outside := allowed.excludes(table[name])).any():
-            remedy = _remedy(values, allowed, ours)
+            remedy = _remedy(values, allowed, ours, outside if name in responses else None)
             refuse_rows(values.to_frame(), str(name), outside, f"it must be {allowed}. {remedy}")
     return table
 
@@ -152,11 +154,18 @@ def _convert(values: pd.Series, theirs: str, ours: str) -> pd.Series:
     return values / UNITS[theirs].per_base * UNITS[ours].per_base
 
 
-def _remedy(values: pd.Series, allowed: Range, ours: str | None) -> str:
+def _remedy(
+    values: pd.Series, allowed: Range, ours: str | None, bad_responses: pd.Series | None
+) -> str:
     name = shown(values.name)
     for unit in _units_like(ours):
         if not allowed.excludes(_convert(values, unit, str(ours))).any():
             return f"If the file has it in {UNITS[unit].words}, add --unit {name}={unit}"
+    if bad_responses is not None:
+        return (
+            f"If it stands for no response, add --value {name}:{values[bad_responses].iloc[0]:g}= "
+            "with nothing after it. If the file has another scale, give the task that scale"
+        )
     return f"Correct it or, if the column means something else, add --map {name}= with no name"
 
 

@@ -5,8 +5,8 @@ from functools import partial
 from yoked.core.contracts.observers import check_observer
 from yoked.core.contracts.promises import Outcome, outcomes, short_session
 from yoked.core.contracts.tasks import check_task
+from yoked.core.model import is_timed
 from yoked.core.observer import Observer
-from yoked.core.trials import Trials
 from yoked.lab.plan import require_distinct_keys
 from yoked.lab.wording import WORDING_FILE, read_wording
 from yoked.study.folder import Study
@@ -47,13 +47,13 @@ def _check_on_suitable_trials(study: Study, observer: Observer) -> list[Outcome]
         drawn = set(short_session(study.task).columns)
     except Exception:  # the task's own checks say why
         return []
-    if observer.fitted_to == "choice":
-        drawn.remove("response_time")
+    if not is_timed(observer):
+        drawn.discard("response_time")
     lacking = [name for name in observer.requires if name not in drawn]
     if not lacking or isinstance(observer.requires, str):
         return check_observer(observer, study.task)
     if has_trials(study):
-        trials = Trials.from_table(load_trials(study), study.task.choices)
+        trials = study.task.as_trials(load_trials(study))
         return check_observer(observer, study.task, trials)
     problem = (
         f"It needs {', '.join(lacking)}, which the task's schedule lacks. Correct its requires or, "

@@ -7,39 +7,50 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import tomlkit
 
-from yoked.core.design import example_session
-from yoked.core.task import Task
 from yoked.study.creation import design_lines
 from yoked.study.folder import PLANS_FOLDER, SETTINGS_FILE, Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.plugins.catalog import Catalog
+from yoked.study.plugins.starters.copies import built_in_tasks, renamed_source
+from yoked.study.plugins.starters.observers import observer_template
 from yoked.support.editing import editing, key_in
 from yoked.support.errors import YokedError
 from yoked.support.files import write_text
-from yoked.support.names import kebab_case
+from yoked.support.names import kebab_case, look_up
 
 
-def new_task(folder: str | os.PathLike[str], name: str) -> tuple[Path, bool]:
+def new_task(
+    folder: str | os.PathLike[str], name: str | None = None, *, like: str | None = None
+) -> tuple[Path, bool]:
     """Write a starter task into a folder. A study that is still untouched is switched to it.
 
+    With `like`, it is a copy of that built-in task, by default called ``my-`` and its name.
     Returns the file, and whether the study now runs that task.
     """
     root = Path(folder)
     study = Study.open(root) if (root / SETTINGS_FILE).exists() else None
-    path, name = _write_starter(root, "task", name, Catalog(root).tasks)
+    taken = Catalog(root).tasks
+    if like is not None:
+        original = look_up("built-in task", like.lower().replace("_", "-"), built_in_tasks())
+        path, name, class_name = _names(root, "task", name or f"my-{original.name}", taken)
+        write_text(path, renamed_source(original, name, class_name))
+    else:
+        path, name = _write_starter(root, "task", name or "", taken)
     if study is None or not _is_untouched(study):
         return path, False
     # Left as comments, since the class's fields and defaults are about to be edited.
     table = tomlkit.table()
     table.add(tomlkit.comment(f"Any field of the class in {path.name} can be set here, such as:"))
-    for line in design_lines(Catalog(root).tasks[name]()):
+    for line in design_lines(task := Catalog(root).tasks[name]()):
         table.add(tomlkit.comment(line.removeprefix("# ")))
     with editing(root / SETTINGS_FILE) as document:
         document[key_in(document, "task")] = name
         document[key_in(document, "design")] = table
+        if study.settings.networks.model == study.task.network != task.network:
+            networks = document.setdefault(key_in(document, "networks"), {})
+            networks[key_in(networks, "model")] = task.network
     set_aside_stale_results(Study.open(root))
     return path, True
 
@@ -53,7 +64,8 @@ def new_observer(folder: str | os.PathLike[str], name: str) -> Path:
             "the example in the manual's page on ratings and reports, docs/responses.md."
         )
     taken = study.catalog.observers
-    path, _ = _write_starter(study.root, "observer", name, taken, **_axis(study.task))
+    template, values = observer_template(study.task)
+    path, _ = _write_starter(study.root, "observer", name, taken, template, **values)
     set_aside_stale_results(Study.open(folder))
     return path
 
@@ -67,8 +79,18 @@ def new_network(folder: str | os.PathLike[str], name: str) -> Path:
 
 
 def _write_starter(
-    root: Path, kind: str, given: str, taken: Collection[str], **values: Any
+    root: Path, kind: str, given: str, taken: Collection[str], template: str = "", **values: Any
 ) -> tuple[Path, str]:
+    path, name, class_name = _names(root, kind, given, taken)
+    loader = jinja2.PackageLoader("yoked.study.plugins.starters", ".")
+    environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
+    starter = environment.get_template(f"{template or kind}.py.jinja")
+    write_text(path, starter.render(name=name, class_name=class_name, **values))
+    return path, name
+
+
+def _names(root: Path, kind: str, given: str, taken: Collection[str]) -> tuple[Path, str, str]:
+    """Return a new file's path, what commands will call it, and its class's name."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", given) or len(given) > 60:
         raise YokedError(
             f"'{given}' cannot be a name. Use letters, digits and -, as in random-dots."
@@ -82,27 +104,9 @@ def _write_starter(
     class_name = "".join(word.capitalize() for word in words)
     if class_name in ("None", "True", "False"):
         class_name += kind.capitalize()
-    loader = jinja2.PackageLoader("yoked.study.plugins.starters", ".")
-    environment = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
-    template = environment.get_template(f"{kind}.py.jinja")
-    write_text(path, template.render(name=name, class_name=class_name, **values))
-    return path, name
+    return path, name, class_name
 
 
 def _is_untouched(study: Study) -> bool:
     has_begun = study.all_session_folders() or (study.root / PLANS_FOLDER).exists()
     return not has_begun and study.task == type(study.task)()
-
-
-def _axis(task: Task) -> dict[str, Any]:
-    """Scale the starter's parameters to the stimuli, where two choices lie along an axis."""
-    if task.psychometric is None or len(task.choices) != 2:
-        return {"column": None}
-    values = example_session(task)[task.psychometric.column]
-    sd = float(f"{np.std(values):.1g}")
-    centre = round(float(np.mean(values)) / sd, 1) * sd
-
-    def about(origin: float, *multiples: float) -> str:
-        return ", ".join(f"{float(f'{origin + each * sd:.4g}')!r}" for each in multiples)
-
-    return {"column": repr(task.psychometric.column), "centre": centre, "about": about}
