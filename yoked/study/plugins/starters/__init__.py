@@ -79,7 +79,7 @@ def new_network(folder: str | os.PathLike[str], name: str) -> Path:
 
 
 def _write_starter(
-    root: Path, kind: str, given: str, taken: Collection[str], template: str = "", **values: Any
+    root: Path, kind: str, given: str, taken: Collection[str], template: str = "", /, **values: Any
 ) -> tuple[Path, str]:
     path, name, class_name = _names(root, kind, given, taken)
     loader = jinja2.PackageLoader("yoked.study.plugins.starters", ".")
