@@ -9,6 +9,7 @@ import pytest
 import yoked as yk
 from yoked.eeg.simulation.session_log import log_session
 from yoked.experiments import Confidence, Oddball
+from yoked.sharing.bids.events import rest_events
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.observers import study_observers
 from yoked.study.store import add_trials, load_trials
@@ -58,6 +59,21 @@ def test_a_simulated_stream_keeps_its_interval():
     log = log_session(task, trials.assign(choice=trials["answer"]), np.random.default_rng(0))
     np.testing.assert_allclose(np.diff(log.trials["onset_s"]), task.interval_s)
     assert (log.triggers["code"] == 100).sum() == (trials["answer"] == "go").sum() > 0
+
+
+def test_a_rest_is_placed_by_its_own_trigger():
+    class Resting(Oddball):
+        def rest_before(self, block):
+            return [yk.Event("eyes closed", 20, trigger=40)] if block in (1, None) else []
+
+    task = Resting(n_practice=0)
+    trials = yk.draw_schedule(task, seed=1, participant="p")[:5].assign(choice="no-go")
+    log = log_session(task, trials, np.random.default_rng(0))
+    before, after = rest_events(task, trials, log.triggers, 0).itertuples()
+    assert (before.trial_type, before.duration) == ("eyes closed", 20)
+    assert (
+        before.onset + 20 < log.trials["onset_s"].min() < log.trials["onset_s"].max() < after.onset
+    )
 
 
 def test_exported_events_follow_both_windows(tmp_path):

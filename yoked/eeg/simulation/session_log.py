@@ -32,7 +32,8 @@ def log_session(task: Task, trials: pd.DataFrame, rng: np.random.Generator) -> S
     A model with no clock gets response times drawn around 0.65 s, whatever the condition. The
     trials of a stream follow one another with no gap.
     """
-    rows, sent, now_s, previous_block = [], [], 0.0, None
+    sent: list[tuple[float, int]] = []
+    rows, now_s, previous_block = [], 0.0, None
     for scheduled in trials.to_dict("records"):
         events = list(task.timeline(scheduled))
         trial = as_finished(task, scheduled | _times(task, scheduled, events, rng))
@@ -40,6 +41,7 @@ def log_session(task: Task, trials: pd.DataFrame, rng: np.random.Generator) -> S
         block = trial.get("block", 1)
         if block != previous_block:
             previous_block = block
+            now_s = _rest(task.rest_before(block), now_s, sent)
             now_s += _BREAK_S
             sent.append((now_s - 0.1, block_code(int(block))))
         sent.append((now_s - 0.05, counter_code(trial["trial"])))
@@ -56,8 +58,18 @@ def log_session(task: Task, trials: pd.DataFrame, rng: np.random.Generator) -> S
         rows.append({"trial": trial["trial"], "block": block} | timing | timeline._asdict())
         is_stream = not (ending or events[-1].ends_on_response or task.responses)
         now_s += onsets[-1] + (0 if is_stream else 0.05)
+    now_s = _rest(task.rest_before(None), now_s, sent)
     logged = pd.DataFrame(rows).assign(is_surprising=is_surprising(task, trials))
     return SessionLog(logged, pd.DataFrame(sorted(sent), columns=["time_s", "code"]), now_s)
+
+
+def _rest(events: Sequence[Event], now_s: float, sent: list[tuple[float, int]]) -> float:
+    """Add the triggers of a rest to those sent, and return when it ends."""
+    if not events:
+        return now_s
+    onsets = [now_s + _BREAK_S + onset for onset in event_onsets(events)]
+    sent += [(t, e.trigger) for t, e in zip(onsets, events, strict=False) if e.trigger]
+    return onsets[-1]
 
 
 def _windows(task: Task, events: Sequence[Event]) -> dict[str, slice]:

@@ -15,7 +15,7 @@ from yoked.eeg.io.reading import read_recording
 from yoked.eeg.io.triggers import find_triggers
 from yoked.sharing.bids.amplifier import channels_table, is_voltage, recording_fields
 from yoked.sharing.bids.dataset import column_descriptions, write_json
-from yoked.sharing.bids.events import presentation, trial_events
+from yoked.sharing.bids.events import presentation, rest_events, trial_events
 from yoked.study.designs import session_task
 from yoked.study.eeg.session import recorded_session
 from yoked.study.folder import SessionFolder, Study
@@ -52,6 +52,8 @@ def write_recording(
         events = pd.DataFrame({"onset": triggers["time_s"], "duration": 0})
         events = events.assign(trial_type="trigger", value=triggers["code"])
         columns = _TRIGGER_COLUMNS
+    elif len(rests := rest_events(task, trials, triggers, settings.screen_delay_s or 0)):
+        events = pd.concat([events, rests]).sort_values("onset")
 
     # Joined, the parts have the first one's header, though each may have had its own filters.
     parts = [raw]

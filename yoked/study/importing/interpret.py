@@ -331,7 +331,7 @@ class Interpretation:
                     raise YokedError(
                         f"There is {problem}.{guess} Name it with --map {wanted}=THEIR_COLUMN."
                     )
-                self.account.note(f"there is {problem}: leave it out of models under [fit]")
+                self.account.note(f"there is {problem}, so it cannot be fitted")
 
     def _is_press(self, labels: pd.Series) -> pd.Series:
         if self.task.withheld is None:

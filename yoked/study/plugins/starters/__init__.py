@@ -58,11 +58,6 @@ def new_task(
 def new_observer(folder: str | os.PathLike[str], name: str) -> Path:
     """Write a starter observer, for the study's task, beside its ``study.toml``."""
     study = Study.open(folder)
-    if not study.task.choices:
-        raise YokedError(
-            f"The starter observer makes a choice, and '{study.task.name}' has none. Begin from "
-            "the example in the manual's page on ratings and reports, docs/responses.md."
-        )
     taken = study.catalog.observers
     template, values = observer_template(study.task)
     path, _ = _write_starter(study.root, "observer", name, taken, template, **values)
