@@ -80,7 +80,7 @@ def answer(task: yk.Task, window: dict[str, Any], environment: Environment, pict
     values = task.all_responses[name].examples
     value = values[trial["trial"] % len(values)]
     action = controls_of(task, task.key_map(0))[name].action(value, trial)
-    time.sleep(0.3)
+    time.sleep(0.3 if task.withheld else 0.8)  # long enough for a question to follow a mask
     if isinstance(action, str):
         xdotool(environment, "key", _XDOTOOL_NAMES.get(action, action))
     elif action is not None:

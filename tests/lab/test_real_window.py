@@ -11,6 +11,7 @@ import pytest
 from PIL import Image, ImageGrab
 from scipy import ndimage, signal
 
+from tests.lab import operating
 from yoked.core.triggers import block_code, counter_code, response_code
 from yoked.experiments.counting import pictures
 from yoked.lab.journal import read_journal
@@ -209,6 +210,60 @@ def test_real_keys_answer_and_abort_while_a_serial_port_gets_the_codes(
     assert codes[::2][: len(expected)] == expected
     assert set(codes[1::2]) == {0}
     assert [code for trial in journal.of_type("trial") for code, _ in trial["codes"]] == expected
+
+
+CLICKS = """
+from dataclasses import dataclass
+import numpy as np
+import pandas as pd
+import yoked as yk
+
+
+def reds(degrees):
+    return np.column_stack([degrees / 360, 0 * degrees, 1 + 0 * degrees])
+
+
+@dataclass(frozen=True)
+class Clicks(yk.Task):
+    responses = {
+        "hue_deg": yk.Circular(colors=reds, rotation="turn_deg"),
+        "sure": yk.Rating(5, mouse=True),
+    }
+
+    def schedule(self, rng, *, session, cell):
+        return pd.DataFrame({"turn_deg": [rng.uniform(30, 330)]})
+
+    def timeline(self, trial):
+        return [yk.Event(x, 60, opens_response=x, ends_on_response=True) for x in self.responses]
+"""
+
+
+def test_real_clicks_report_the_colour_and_the_place_under_the_pointer(
+    make_study, desktop, tmp_path
+):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study" / "clicks.py").write_text(CLICKS)
+    study = make_study("clicks", rig=operating.RIG)
+
+    def pixels(color):
+        return np.nonzero(where(np.asarray(ImageGrab.grab(xdisplay=desktop["DISPLAY"])), color))
+
+    def click(x, y):
+        operating.xdotool(desktop, "sleep", 0.3, "mousemove", round(x), round(y), "click", 1)
+
+    with operating.rehearsal(study, desktop) as (process, windows):
+        assert next(windows)["name"] == "hue_deg"
+        rows, columns = pixels((85, 0, 255))
+        click(500, 360)  # not on the ring
+        click(columns.mean(), rows.mean())
+        assert next(windows)["name"] == "sure"
+        rows, columns = pixels(WHITE)
+        click(0.25 * columns.min() + 0.75 * columns.max(), np.median(rows))
+        assert not list(windows)
+        assert process.wait() == 0
+    (row,) = only_journal(study).rows
+    assert (row["hue_deg"], row["sure"]) == (pytest.approx(120, abs=1), 4)
+    assert row["response_time"] > 0.6
 
 
 def test_no_tap_is_missed_or_doubled_between_slow_polls(desktop):

@@ -32,7 +32,10 @@ class Oddball(yk.Task):
     interval_s: float = yk.setting(1.0, "From one tone's onset to the next, and so to answer.")
 
     choices, keys, withheld = ("go", "no-go"), ("space",), "no-go"
-    instructions = "You will hear tones. Press as fast as you can for each rare one."
+    instructions = (
+        "You will hear a steady stream of tones, most of them the same. A rare tone of another "
+        "pitch means go: press as fast as you can. The common tone means no-go."
+    )
     stimulus_columns = ("tone_hz",)
     column_ranges: ClassVar = {"tone_hz": yk.Range(20, 20_000, "Hz")}
     conditions = ("tone",)

@@ -216,6 +216,7 @@ class Wheel(Control):
         if self.colors is None:
             yield Shape("ring", size_deg=2 * self.radius_deg, color=ink, line_deg=2 * _LINE_DEG)
         else:
+            self._colors(np.linspace(0, self.period, 36, endpoint=False))  # refuses bad ones early
             across = 2 * self.radius_deg + _RING_DEG
             render = functools.partial(self._ring, self._turn(trial))
             yield Image(render, size_deg=(across, across))

@@ -49,7 +49,7 @@ class Mouse:
     def _moved(self, x: int, y: int, *_: int) -> None:
         # The window counts in points, each of which is several pixels on a Retina screen.
         width, height = self._handle.width, self._handle.height
-        points = complex(x + 0.5 - width / 2, y + 0.5 - height / 2)
+        points = complex(x + 0.5 - width / 2, y - 0.5 - height / 2)  # a click's rows start at 1
         self.position_deg = self._canvas.to_degrees(points * self._window.size_px[0] / width)
 
     def _pressed(self, x: int, y: int, button: int, modifiers: int) -> None:

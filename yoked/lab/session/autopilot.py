@@ -33,7 +33,7 @@ def script_of(
     for place, (name, window_s) in enumerate(_windows(task, trials[-1]).items()):
         value, kind = recorded(answered, name, None), task.all_responses[name]
         if value is None and place:
-            value = kind.examples[rng.integers(len(kind.examples))]
+            value = kind.examples[int(rng.integers(len(kind.examples)))]
         if value is None:
             break
         seconds = recorded(answered, task.time_columns[name], None)
