@@ -120,7 +120,8 @@ class _TaskChecks:
         require(min(task.n_sessions, task.n_cells) >= 1, "n_sessions and n_cells start at 1.")
         for table in self._schedules(task.n_cells):
             require(len(table), "The schedule has no trials.")
-            if task.contrast or task.prior or task.further_contrasts:  # these rest on accuracy
+            # These rest on accuracy, except where there is no choice.
+            if task.prior or (task.choices and (task.contrast or task.further_contrasts)):
                 require("answer" in table, "The schedule has no column 'answer'.")
             if "answer" in table:
                 require(table["answer"].notna().all(), "Every trial needs an answer.")
