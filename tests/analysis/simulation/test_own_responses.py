@@ -1,5 +1,7 @@
 """Twins give their own ratings and reports, and never keep the person's."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 
@@ -7,16 +9,46 @@ import yoked as yk
 from yoked.analysis.simulation.replaying import twin_responses
 from yoked.analysis.simulation.saving import save_twins
 from yoked.experiments import ColorWheel, Confidence
-from yoked.models import Guessing, Mixture, SignalDetection
+from yoked.models import Mixture, SignalDetection
+
+
+@dataclass(frozen=True)
+class Coin(yk.Observer):
+    def predict(self, trials):
+        return np.full((len(trials), 2), 0.5)
+
+
+@dataclass(frozen=True)
+class Sticky(yk.Observer):
+    """Repeats the last rating on the side that the last trial's points suggest."""
+
+    fitted_to, requires = "choice+confidence", ("choice", "confidence", "points")
+
+    def predict(self, trials):
+        joint = np.zeros((len(trials), 2, 5))
+        side = np.r_[0, np.nan_to_num(trials["points"][:-1])].astype(int)
+        rating = np.r_[1, np.nan_to_num(trials["confidence"][:-1], nan=1)].astype(int)
+        joint[np.arange(len(trials)), side, rating - 1] = 1
+        return 1e-10 + (1 - 1e-9) * joint
+
+
+def test_one_step_ahead_a_twin_gives_every_response_from_the_persons_history():
+    task = Confidence()
+    people = yk.simulate(task, SignalDetection(), seed=1, n_trials=40)
+    people["points"] = np.random.default_rng(0).integers(2, size=40)
+    twins = yk.replay(task, Sticky(), people)
+    assert (twins["one_step_ahead"] == "points").all()
+    assert twins["confidence"][1:].tolist() == people["confidence"][:-1].tolist()
+    assert (twins["choice"] == "vertical")[1:].tolist() == (people["points"] == 1)[:-1].tolist()
 
 
 def test_a_twin_rates_for_itself_or_not_at_all(tmp_path):
-    task, models = Confidence(), [SignalDetection(), Guessing()]
+    task, models = Confidence(), [SignalDetection(), Coin()]
     people = yk.simulate(task, SignalDetection(), seed=1, n_trials=200)
     people = task.prepare(people.assign(confidence=1.0, confidence_time=0.4))
     twins = yk.replay(task, models, people)
     own = twins.groupby("source")["confidence"]
-    assert own.nunique().to_dict() == {"guessing": 0, SignalDetection.name: 5}
+    assert own.nunique().to_dict() == {"coin": 0, SignalDetection.name: 5}
     assert twins["confidence_time"].isna().all()
 
     runs = twin_responses(task, models, people, seed=0, n_repeats=1, jobs=1)
