@@ -72,6 +72,13 @@ class _Placer:
             )
         if fixed := [name for name in KEY if values.get(name, scheduled[name]) != scheduled[name]]:
             raise YokedError(f"next_trial of '{task.name}' cannot change '{fixed[0]}'.")
+        if not pd.isna(number := scheduled.get("repeat_of")):
+            original = self.history[int(number) - 1]
+            if any(value != original[name] for name, value in values.items()):
+                raise YokedError(
+                    f"next_trial of '{task.name}' changes a trial that is to repeat an earlier "
+                    "one. Set p_repeated to 0, or give it the values of trial repeat_of."
+                )
         placed = dict(values)
         if overrides(task, "derive"):
             # A derived column may read earlier trials, which must then be as they ran.

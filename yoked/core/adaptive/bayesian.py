@@ -3,7 +3,6 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from yoked.core.adaptive.likelihoods import (
     MOST_POINTS,
     MOST_PROBABILITIES,
+    Likelihoods,
     Table,
+    as_bytes,
     entropy,
-    stimulus_trials,
-    tabulate,
 )
 from yoked.core.adaptive.placer import Placer, as_names, require_column
 from yoked.core.observer import Observer
@@ -25,11 +24,8 @@ from yoked.core.trials import Trial
 from yoked.support.errors import YokedError
 from yoked.support.names import unknown_name
 
-_MOST_TABLES = 256
-_tables: dict[Hashable, Table] = {}
-"""The tables that were used last, by all that they depend on."""
-_observers: dict[Hashable, Observer] = {}
-"""Each observer as `for_task` gives it, which can take long."""
+_MOST_MODELS = 64
+_models: dict[Hashable, Likelihoods] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +54,8 @@ class QuestPlus(Placer[Floats]):
     grid: Mapping[str, Any]
     aim: str | tuple[str, ...] = ()
     prior: Mapping[str, Any] = field(default_factory=dict)
+    _model: Hashable = field(init=False, repr=False)
+    """All that the likelihoods depend on, but for the task."""
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 
@@ -87,6 +85,8 @@ class QuestPlus(Placer[Floats]):
                 f"of {n_stimuli:,} stimuli. The most is {MOST_POINTS:,} points, and "
                 f"{MOST_PROBABILITIES // 2:,} pairs of a point and a stimulus. Take fewer values."
             )
+        model = type(self.observer), repr(self.observer), *map(as_bytes, (self.stimuli, self.grid))
+        object.__setattr__(self, "_model", model)
 
     def posterior(self, task: Task, history: Sequence[Trial], **levels: Any) -> Floats:
         """Return the probability of each point of the grid, with an axis for each parameter.
@@ -108,16 +108,15 @@ class QuestPlus(Placer[Floats]):
     def _shape(self) -> tuple[int, ...]:
         return tuple(map(len, self.grid.values()))
 
-    @cached_property
-    def _candidates(self) -> dict[str, NDArray[Any]]:
-        crossed = np.meshgrid(*self.stimuli.values(), indexing="ij")
-        return {name: each.ravel() for name, each in zip(self.stimuli, crossed, strict=True)}
-
-    def _model_key(self, task: Task) -> Hashable:
-        return type(task), repr(task), type(self.observer), repr(self.observer), _bytes(self.grid)
+    def _likelihoods(self, task: Task) -> Likelihoods:
+        if (key := (type(task), repr(task), self._model)) not in _models:
+            if len(_models) >= _MOST_MODELS:
+                del _models[next(iter(_models))]
+            _models[key] = Likelihoods(task, self.observer, self.stimuli, self.grid)
+        return _models[key]
 
     def _key(self, task: Task) -> Hashable:
-        return self._model_key(task), _bytes(self.prior), self.by, self.phases, *self.stimuli
+        return self._likelihoods(task), as_bytes(self.prior), self.by, self.phases
 
     def _start(self, first: Trial) -> Floats:
         for name in self.stimuli:
@@ -128,22 +127,13 @@ class QuestPlus(Placer[Floats]):
         return weights / weights.sum()
 
     def _update(self, task: Task, state: Floats, trial: Trial, response: Any) -> Floats:
-        is_shown = [values == trial[name] for name, values in self._candidates.items()]
-        rows = np.flatnonzero(np.logical_and.reduce(is_shown))
-        if len(rows):
-            table, row = self._table(task, trial, self._candidates), rows[0]
-        else:  # the task showed something else, and the response is to that
-            shown = {name: np.array([trial[name]]) for name in self.stimuli}
-            table, row = self._table(task, trial, shown), 0
-        kind = next(iter(task.all_responses.values()))
-        given = np.abs(kind.error(table.responses, np.full(len(table.responses), response)))
-        posterior = state * table.probabilities[given.argmin(), row]
+        posterior = state * self._likelihoods(task).of(trial, response)
         return posterior / posterior.sum()
 
     def _choose(self, task: Task, state: Floats, scheduled: Trial) -> Mapping[str, Any]:
-        table = self._table(task, scheduled, self._candidates)
-        best = int(self._information(table, state).argmax())
-        return {name: values.item(best) for name, values in self._candidates.items()}
+        likelihoods = self._likelihoods(task)
+        best = int(self._information(likelihoods.table(scheduled), state).argmax())
+        return {name: values.item(best) for name, values in likelihoods.candidates.items()}
 
     def _information(self, table: Table, posterior: Floats) -> Floats:
         """Return how much each stimulus is expected to lower the entropy of what is aimed at.
@@ -151,11 +141,12 @@ class QuestPlus(Placer[Floats]):
         That equals the entropy of its response, less what would remain were the aim known. So no
         future posterior has to be worked out.
         """
-        n_responses, n_stimuli, n_points = table.probabilities.shape
+        n_responses, n_stimuli, _ = table.probabilities.shape
         if set(self.aim) == set(self.grid):
-            p_response = table.probabilities.reshape(-1, n_points) @ posterior
-            remaining = table.entropies @ posterior
-            return entropy(p_response.reshape(n_responses, n_stimuli), axis=0) - remaining
+            p_response = np.empty((n_responses, n_stimuli))
+            p_response[:-1] = table.probabilities[:-1] @ posterior
+            p_response[-1] = 1 - p_response[:-1].sum(axis=0)
+            return entropy(p_response, axis=0) - table.entropies @ posterior
         axes = list(range(1, len(self.grid) + 1))
         aimed = [axis for axis, name in zip(axes, self.grid, strict=True) if name in self.aim]
         likelihood = table.probabilities.reshape(-1, *self._shape)
@@ -164,34 +155,13 @@ class QuestPlus(Placer[Floats]):
         # The aim's own entropy is left out, since it is the same for every stimulus.
         return entropy(joint.sum(axis=2), axis=0) - entropy(joint, axis=(0, 2))
 
-    def _table(self, task: Task, trial: Trial, stimuli: Mapping[str, NDArray[Any]]) -> Table:
-        model = self._model_key(task)
-        if model not in _observers:
-            _observers[model] = self.observer.for_task(task)
-        trials = stimulus_trials(task, _observers[model], trial, stimuli)
-        key = model, _bytes(trials.columns)
-        if (table := _tables.pop(key, None)) is None:
-            table = tabulate(task, _observers[model], trials, self.grid)
-            _make_room()
-        _tables[key] = table
-        return table
-
-
-def _make_room() -> None:
-    def n_held() -> int:
-        return sum(table.probabilities.size for table in _tables.values())
-
-    while len(_tables) >= _MOST_TABLES or n_held() > 3 * MOST_PROBABILITIES:
-        del _tables[next(iter(_tables))]
-
 
 def _values(name: str, given: ArrayLike, dtype: type | None) -> NDArray[Any]:
-    values = np.array(given, dtype, ndmin=1)
+    try:
+        values = np.array(given, dtype, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.empty(0)
     has_gaps = values.dtype.kind == "f" and not np.isfinite(values).all()
     if values.ndim > 1 or not values.size or values.dtype == object or has_gaps:
         raise YokedError(f"Give {name} a flat list of one or more values, with none missing.")
     return values
-
-
-def _bytes(arrays: Mapping[str, NDArray[Any]]) -> Hashable:
-    return tuple((name, values.dtype.char, values.tobytes()) for name, values in arrays.items())

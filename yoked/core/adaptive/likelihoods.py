@@ -1,7 +1,7 @@
 """An observer's probability of each response, for every stimulus and point of a parameter grid."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,8 @@ MOST_PROBABILITIES = 25_000_000
 """In one table, of 8 bytes each."""
 _MOST_RESPONSES = 72
 """A report's bins are pooled into this many."""
+_MOST_TABLES = 256
+_TINY = np.finfo(float).tiny
 
 
 class Table:
@@ -40,13 +42,79 @@ class Table:
         return entropy(self.probabilities, axis=0)
 
 
+_tables: dict[Hashable, Table] = {}
+"""The tables that were used last, by all that they depend on."""
+
+
+class Likelihoods:
+    """Gives the table for a trial. Trials that the observer cannot tell apart share one."""
+
+    def __init__(
+        self,
+        task: Task,
+        observer: Observer,
+        stimuli: Mapping[str, NDArray[Any]],
+        grid: Mapping[str, NDArray[Any]],
+    ) -> None:
+        self.task, self.observer, self.grid = task, observer.for_task(task), grid
+        crossed = np.meshgrid(*stimuli.values(), indexing="ij")
+        self.candidates = {name: x.ravel() for name, x in zip(stimuli, crossed, strict=True)}
+        combinations = zip(*(values.tolist() for values in self.candidates.values()), strict=True)
+        self._rows = {values: row for row, values in enumerate(combinations)}
+        self._kind = next(iter(task.all_responses.values()))
+        self._derives = overrides(task, "derive")
+        apart = {*stimuli, *task.all_responses}
+        self._context = [name for name in self.observer.requires if name not in apart]
+
+    def table(self, trial: Trial, shown: tuple[Any, ...] = ()) -> Table:
+        """Return the table of every candidate on this trial, or of the one stimulus `shown`."""
+        stimuli = self.candidates
+        if shown:
+            stimuli = {name: np.array([x]) for name, x in zip(stimuli, shown, strict=True)}
+        context: Hashable = repr([trial.get(name) for name in self._context])
+        if self._derives:
+            context = as_bytes(_stimulus_trials(self.task, self.observer, trial, stimuli).columns)
+        key = self, shown, context
+        if (table := _tables.pop(key, None)) is None:
+            trials = _stimulus_trials(self.task, self.observer, trial, stimuli)
+            table = _tabulate(self.task, self.observer, trials, self.grid)
+            _make_room()
+        _tables[key] = table
+        return table
+
+    def of(self, trial: Trial, response: Any) -> Floats:
+        """Return the probability of a trial's response at each point of the grid."""
+        shown = tuple(trial[name] for name in self.candidates)
+        # A task may show another stimulus than was chosen, and the response is to that.
+        table = self.table(trial, () if shown in self._rows else shown)
+        responses = table.responses.tolist()
+        if response in responses:
+            nearest = responses.index(response)
+        else:
+            errors = self._kind.error(table.responses, np.full(len(responses), response))
+            nearest = np.abs(errors).argmin()
+        return table.probabilities[nearest, self._rows.get(shown, 0)]
+
+
 def entropy(probabilities: Floats, axis: int | tuple[int, ...]) -> Floats:
     """Return the entropy in nats."""
-    logs = np.log(np.maximum(probabilities, np.finfo(float).tiny))
-    return -(probabilities * logs).sum(axis=axis)
+    return -(probabilities * np.log(np.maximum(probabilities, _TINY))).sum(axis=axis)
 
 
-def stimulus_trials(
+def as_bytes(arrays: Mapping[str, NDArray[Any]]) -> Hashable:
+    """Return named arrays as a key."""
+    return tuple((name, values.dtype.str, values.tobytes()) for name, values in arrays.items())
+
+
+def _make_room() -> None:
+    def n_held() -> int:
+        return sum(table.probabilities.size for table in _tables.values())
+
+    while len(_tables) >= _MOST_TABLES or n_held() > 3 * MOST_PROBABILITIES:
+        del _tables[next(iter(_tables))]
+
+
+def _stimulus_trials(
     task: Task, observer: Observer, trial: Trial, stimuli: Mapping[str, NDArray[Any]]
 ) -> Trials:
     """Return what the observer would read of a trial, in a row for each of some stimuli."""
@@ -61,7 +129,7 @@ def stimulus_trials(
     return Trials({**columns, **stimuli}, task.choices, task.responses)
 
 
-def tabulate(
+def _tabulate(
     task: Task, observer: Observer, trials: Trials, grid: Mapping[str, NDArray[Any]]
 ) -> Table:
     """Ask `predict` about these trials at every point of the grid, for the first response."""
@@ -92,6 +160,11 @@ def tabulate(
     probabilities = np.empty((*example.shape[::-1], len(points)))
     for index, values in enumerate(points):
         probabilities[..., index] = predicted(values).T
+    if len(trials) > 1 and (probabilities == probabilities[:, :1]).all():
+        raise YokedError(
+            f"'{observer.name}' predicts the same for all of QuestPlus's stimuli, so none is best. "
+            f"Place a column that it reads: {', '.join(observer.requires) or 'it reads none'}."
+        )
     n_columns, n_rows = distribution(observer, trials, name).shape[1], len(probabilities)
     # The median of a response that is certain to fall in one row is that row's level, or centre.
     certain = np.repeat(np.eye(n_rows), n_columns // n_rows, axis=1) * n_rows / n_columns
@@ -100,10 +173,9 @@ def tabulate(
 
 
 def _pooled(found: Floats) -> Floats:
-    if found.shape[1] <= _MOST_RESPONSES or found.shape[1] % _MOST_RESPONSES:
-        return found
-    pooled = found.reshape(len(found), _MOST_RESPONSES, -1).sum(axis=2)
-    return pooled / pooled.sum(axis=1, keepdims=True)
+    if found.shape[1] > _MOST_RESPONSES and not found.shape[1] % _MOST_RESPONSES:
+        found = found.reshape(len(found), _MOST_RESPONSES, -1).sum(axis=2)
+    return found / found.sum(axis=1, keepdims=True)
 
 
 def _plain(value: Any) -> Any:
