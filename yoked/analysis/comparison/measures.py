@@ -20,6 +20,8 @@ from yoked.stats.intervals import mean_interval
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _N_BINS = 9
 _FEWEST_TIMES = 10
+_WEAKEST_SIGNED = 0.25
+"""An axis whose ranks correlate less than this with the right answer is one of strength."""
 _OUTCOMES = ("right", "wrong", "unknown")
 
 Indices = NDArray[np.intp]
@@ -50,10 +52,12 @@ class TrialMeasures:
         if task.prior and task.prior.column in people:
             self._curves = self._by_column(task.prior.column)
         self._stimulus_bins = self._bins_of_axis()
-        self._by_stimulus = self._psychometric_points()
+        strength = self._axis_of_strength()
+        self._by_stimulus = None if strength else self._psychometric_points()
         self.groupings = [self._overall]
         # The person's rating or reward says nothing of the twin's, and so is no condition here.
         names = [x for x in task.conditions if x in people and x not in own_columns(task)]
+        names += [name for name in strength if name not in names]
         if len(choices) > 2:  # answers come first, and in the task's order
             self.groupings.append(self._by_answer)
             names = [name for name in names if name != "answer"]
@@ -278,6 +282,19 @@ class TrialMeasures:
         spans = column[bins >= 0].groupby(bins[bins >= 0]).agg(["min", "max"]).to_numpy()
         labels = [f"{a:g}" if a == b else f"{a:.3g} to {b:.3g}" for a, b in spans]
         return _grouping(bins, name, labels)
+
+    def _axis_of_strength(self) -> list[str]:
+        """Return the psychometric axis if it says how hard a trial is, and not which answer it has.
+
+        Along such an axis, as contrast is with two intervals, it is accuracy that rises.
+        """
+        axis, is_known = self._task.psychometric, self._scored & (self._answer != NO_CHOICE)
+        if axis is None or axis.column not in self._table or len(self._task.choices) != 2:
+            return []
+        values = self._table[axis.column][is_known]
+        both = pd.DataFrame({"rank": values.rank(), "answer": self._answer[is_known]})
+        is_unrelated = abs(both.corr().to_numpy()[0, 1]) < _WEAKEST_SIGNED
+        return [axis.column] if is_unrelated and values.min() >= 0 else []
 
     def _bins_of_axis(self) -> Indices:
         """Return each trial's bin along the psychometric axis, or -1."""
