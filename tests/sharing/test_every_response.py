@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from yoked.eeg.session import overlap_note
+from yoked.eeg.settings import DEFAULTS
 from yoked.eeg.simulation.session_log import log_session
 from yoked.experiments import Confidence, Oddball
 from yoked.sharing.bids.events import rest_events
@@ -58,6 +60,8 @@ def test_a_simulated_stream_keeps_its_interval():
     trials = yk.draw_schedule(task, seed=1, participant="p")[:30]
     log = log_session(task, trials.assign(choice=trials["answer"]), np.random.default_rng(0))
     np.testing.assert_allclose(np.diff(log.trials["onset_s"]), task.interval_s)
+    assert "every 1 s" in overlap_note(log.trials["onset_s"], DEFAULTS)
+    assert overlap_note(2 * log.trials["onset_s"], DEFAULTS) is None
     assert (log.triggers["code"] == 100).sum() == (trials["answer"] == "go").sum() > 0
 
 

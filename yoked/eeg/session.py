@@ -160,6 +160,18 @@ def _neutral_names(parts: list[Path]) -> dict[str, str]:
     }
 
 
+def overlap_note(onsets_s: pd.Series, settings: EegSettings) -> str | None:
+    """Say so where trials come so fast, as in a stream, that a baseline is of the trial before."""
+    interval_s = onsets_s.diff().median()
+    if not interval_s < max(settings.alpha_s[1], settings.theta_s[1]) - settings.baseline_s[0]:
+        return None
+    return (
+        f"Trials come every {interval_s:.2g} s, so the power baseline begins before the previous "
+        "trial's windows end. Compare conditions, and do not read a change from baseline as a "
+        "change from rest."
+    )
+
+
 def _measure(session: RecordedSession, result: RecordingResult) -> None:
     from yoked.eeg.pipeline import add_trials
 
@@ -191,5 +203,7 @@ def _measure(session: RecordedSession, result: RecordingResult) -> None:
     settings = session.settings.model_copy(update={"ssvep_hz": session.rates_hz(table)})
     if trials["flicker_s"].isna().all():
         trials = trials.drop(columns=["flicker_s", "flicker_end_s"])
+    if overlap := overlap_note(trials["time_s"], settings):
+        note(overlap)
     add_trials(result, raw, trials, settings, by=by or ["trials"])
     result.trials = pd.concat([placed, result.trials], axis=1)
