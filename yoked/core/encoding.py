@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from yoked.core.trials import Trials
+
 FloatArray = NDArray[np.float32]
 
 
@@ -32,6 +34,26 @@ class Encoding:
         targets = np.zeros((*inputs.shape[:2], n_choices), np.float32)
         targets[:, opens:] = (answers[:, None] == np.arange(n_choices))[:, None]
         return cls(inputs.astype(np.float32), targets, np.ones_like(targets), opens)
+
+    @classmethod
+    def of_responses(
+        cls, inputs: NDArray[np.floating], trials: Trials, *, opens: int
+    ) -> "Encoding":
+        """Ask for every response's target from step `opens`, on the outputs that its kind takes.
+
+        A choice's outputs are 0 until then, and the others are free. So are those of a response
+        with no target.
+        """
+        is_open = np.arange(inputs.shape[1])[:, None] >= opens
+        targets, masks = [], []
+        for name, kind in trials.all_responses.items():
+            values = trials.columns.get(str(kind.target), kind.blank(len(trials)))
+            wanted = np.nan_to_num(kind.network_target(values))[:, None] * is_open
+            is_asked = kind.is_answered(values)[:, None, None] & (is_open | (name == "choice"))
+            targets.append(wanted)
+            masks.append(np.broadcast_to(is_asked, wanted.shape))
+        target, mask = (np.concatenate(x, axis=2, dtype=np.float32) for x in (targets, masks))
+        return cls(inputs.astype(np.float32), target, mask, opens)
 
     @property
     def onset(self) -> int:
@@ -90,6 +112,17 @@ def race(outputs: FloatArray, threshold: float) -> tuple[NDArray[np.intp], NDArr
         best, second = np.maximum(best, output), np.maximum(second, np.minimum(best, output))
     steps = (best - second >= np.linspace(0, threshold, outputs.shape[1])[::-1]).argmax(axis=1)
     return outputs[np.arange(len(outputs)), steps].argmax(axis=1), steps
+
+
+def lead(evidence: NDArray[np.floating], choices: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Return by how much each choice's evidence (trials, choices) exceeds its best rival's.
+
+    >>> lead(np.array([[0.75, 0.25], [0.75, 0.25]]), np.arange(2)).tolist()
+    [0.5, -0.5]
+    """
+    is_chosen = np.arange(evidence.shape[1]) == choices[:, None]
+    rivals = np.where(is_chosen, -np.inf, evidence).max(axis=1)
+    return (evidence[np.arange(len(choices)), choices] - rivals).astype(float)
 
 
 def hold(values: NDArray[np.floating], period: float, *, dt: float, n_steps: int) -> FloatArray:

@@ -108,3 +108,24 @@ class ColorWheel(yk.Task):
             color=tuple(color),
             position_deg=(at.real, at.imag),
         )
+
+    def encode(
+        self, trials: yk.Trials, *, dt: float, noise: float, rng: np.random.Generator
+    ) -> yk.Encoding:
+        """Each of eight places gives its hue's cosine and sine, and after a delay one is cued."""
+        n_trials, n_places = len(trials), max(8, *self.set_sizes)
+        sizes = np.fmax(trials.columns.get("set_size", np.ones(n_trials)), 1)
+        if sizes.max() > n_places:
+            raise yk.YokedError(f"For networks, set_sizes must include {sizes.max():g}.")
+        hues = rng.uniform(0, 360, (n_trials, n_places))  # for squares that a table lacks
+        for k, name in enumerate(["target_deg", *(f"other_{k}_deg" for k in range(1, n_places))]):
+            if name in trials:
+                hues[:, k] = np.where(np.isnan(trials[name]), hues[:, k], trials[name])
+        items = rng.random(hues.shape).argsort(axis=1)  # the one at each place
+        angles = np.radians(np.take_along_axis(hues, items, axis=1))
+        shown = np.hstack([np.cos(angles), np.sin(angles)]) * np.tile(items < sizes[:, None], 2)
+        periods = np.zeros((n_trials, 4, 3 * n_places))
+        periods[:, 0, n_places:] = 5 * rng.normal(shown, 0.1 * noise)
+        periods[:, 2:, :n_places] = 12 * (items == 0)[:, None]
+        inputs = yk.hold(periods, 0.1, dt=dt, n_steps=round(0.4 / dt))
+        return yk.Encoding.of_responses(inputs, trials, opens=round(0.32 / dt))

@@ -103,3 +103,12 @@ class Confidence(yk.Task):
             "signed_soa_s": sign * table["soa_s"],
             "evidence": sign * table["soa_s"] / UNIT_SOA_S,
         }
+
+    def encode(
+        self, trials: yk.Trials, *, dt: float, noise: float, rng: np.random.Generator
+    ) -> yk.Encoding:
+        """A channel for each orientation gets noisy samples for 0.2 s, stronger with the SOA."""
+        signal = np.maximum(trials["evidence"][:, None, None] * [-1, 1], 0)
+        samples = rng.normal(signal, 1.6 * noise, (len(trials), 4, 2))
+        inputs = yk.hold(samples, 0.05, dt=dt, n_steps=round(0.4 / dt))
+        return yk.Encoding.of_choices(inputs, trials.answer_index, n_choices=2, opens=0)

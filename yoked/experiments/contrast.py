@@ -98,3 +98,18 @@ class ContrastDetection(yk.Task):
             yk.Event("after", 0.2, opens_response=True),
             yk.Event("respond", self.deadline_s, ask, ends_on_response=True),
         ]
+
+    def training_schedule(self, rng: np.random.Generator) -> pd.DataFrame:
+        table = super().training_schedule(rng)
+        return table.assign(contrast=rng.choice(CONTRASTS, len(table)))
+
+    def encode(
+        self, trials: yk.Trials, *, dt: float, noise: float, rng: np.random.Generator
+    ) -> yk.Encoding:
+        """One channel sees the compressed contrast, and another the ring, in periods of 0.1 s."""
+        has_gabor = trials.answer_index[:, None] == [0, 1]
+        signal = has_gabor * np.log1p(trials["contrast"] / 0.01)[:, None]
+        periods = np.zeros((len(trials), 3, 2))
+        periods[:, ::2, 0], periods[:, ::2, 1] = rng.normal(signal, noise), 1
+        inputs = yk.hold(periods, 0.1, dt=dt, n_steps=round(0.5 / dt))
+        return yk.Encoding.of_responses(inputs, trials, opens=round(0.3 / dt))

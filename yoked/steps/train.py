@@ -10,8 +10,8 @@ import numpy as np
 
 from yoked.core.jobs import JobMap
 from yoked.core.labels import summary_of
-from yoked.core.task import Task
 from yoked.models.networks.participants import Networks
+from yoked.models.networks.responses import left_blank, why_untrainable
 from yoked.models.networks.settings import NetworkSettings
 from yoked.report.wording import counted
 from yoked.steps.step import Step
@@ -49,18 +49,29 @@ class Train(Step[Networks]):
     def omissions(self) -> Iterator[str]:
         if self.settings.n_networks and (reason := why_no_networks(self.study)):
             yield f"No network was trained. {reason}"
+        elif not why_untrainable(self.study.task) and (blank := left_blank(self.study.task)):
+            yield (
+                f"Networks and their twins give no {', '.join(blank)}. They give a choice, any "
+                "response with a target, and a rating of that choice that is named confidence."
+            )
 
     @classmethod
     def preregistration(cls, study: Study) -> Mapping[str, str]:
         if why_no_networks(study):
             return {}
         settings, network = study.settings.networks, study.settings.networks.network
+        network = network.suited_to(study.task)
         values = "; ".join(f"{name} = {value}" for name, value in asdict(network).items())
         text = (
             f"We trained {counted(settings.n_networks, 'network')} of the kind '{network.name}' "
             f"on the task. {summary_of(network)} Settings: {values}."
         )
-        if settings.match_accuracy:
+        if settings.match_accuracy and not study.task.choices:
+            text += (
+                " A twin's noise and lapses are fitted to its participant's reports, and its "
+                "weights are left as trained."
+            )
+        elif settings.match_accuracy:
             text += (
                 " A twin's noise, use of the prior, bias and lapses are fitted to its "
                 "participant's choices, and its weights are left as trained."
@@ -72,9 +83,7 @@ def why_no_networks(study: Study) -> str:
     """Say why a study has no networks; empty if it has some."""
     if study.settings.networks.n_networks == 0:
         return "Networks are switched off: n_networks is 0 under [networks] in study.toml."
-    if type(study.task).encode is Task.encode:
-        return f"Networks cannot do '{study.task.name}' until it has an encode method."
-    return ""
+    return why_untrainable(study.task)
 
 
 def training_seed(study: Study) -> int:

@@ -1,4 +1,4 @@
-"""Each person's network twins, fitted to their choices and scored on held-out ones."""
+"""Each person's network twins, fitted to their responses and scored on held-out ones."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -65,7 +65,7 @@ def fit_cohort(cohort: Cohort, networks: Networks) -> TwinFits:
 
 def scored_sessions(cohort: Cohort) -> list[Trials]:
     """Return the sessions that have a scored trial."""
-    every = Trials.from_table(cohort.trials, cohort.task.choices)
+    every = cohort.task.as_trials(cohort.trials)
     # A cohort's table is in order, so each session can be a view of it.
     sessions = (every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows())
     return [session for session in sessions if session.scored.any()]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from yoked.core.task import Task
 from yoked.models.networks.own.family import OwnNetwork
+from yoked.models.networks.responses import why_untrainable
 from yoked.study.folder import Study
 from yoked.study.plugins.networks import ModuleClass
 
@@ -34,6 +34,4 @@ def untrained_modules(study: Study) -> Iterator[str]:
 def _why_none(study: Study) -> str:
     if study.settings.own_networks.n_networks == 0:
         return "n_networks is 0 under [own_networks] in study.toml."
-    if type(study.task).encode is Task.encode:
-        return f"Networks cannot do '{study.task.name}' until it has an encode method."
-    return ""
+    return why_untrainable(study.task)

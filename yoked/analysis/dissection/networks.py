@@ -70,6 +70,10 @@ def dissect(
             "Dissection needs one pool of units: a trained 'rate-network' or 'relu-network', or an "
             "object that follows Dynamics. For a 'feedback-network', see docs/counting.md."
         )
+    if not task.choices:
+        raise YokedError(
+            f"Dissection sorts units and lesions by the choice, and '{task.name}' has no choices."
+        )
     if not (10 * len(task.choices) <= n_trials <= 10_000 and 1 <= n_controls <= 10_000):
         raise YokedError(
             "n_trials must be from 10 for each choice to 10,000, and n_controls from 1 to 10,000."
@@ -132,7 +136,7 @@ def _balanced_trials(task: Task, n_trials: int, seed: int) -> Trials:
         if table["answer"].value_counts().reindex(task.choices, fill_value=0).min() >= n_each:
             break
     shuffled = table.sample(frac=1, random_state=derive_rng(seed, "order"))
-    return Trials.from_table(shuffled.groupby("answer").head(n_each), task.choices)
+    return task.as_trials(shuffled.groupby("answer").head(n_each))
 
 
 def _trained_choices(task: Task, network: RecurrentRecipe, outputs: FloatArray) -> NDArray[np.intp]:

@@ -8,6 +8,7 @@ from yoked.analysis.dissection.circuit_figures import draw_indices
 from yoked.core.task import Contrast
 from yoked.eeg.settings import EegSettings
 from yoked.models.networks.participants import Networks
+from yoked.models.networks.responses import ACCURACY, ERROR
 from yoked.report.drawing import (
     add_legend,
     draw_reference,
@@ -21,21 +22,25 @@ from yoked.report.page import FigureBlock
 from yoked.report.style import GUIDE, NETWORK, PEOPLE, colors_for, styled_figure
 
 STAGES = ("untrained", "trained")
+MEASURES = {ACCURACY: (100, "accuracy", " (%)"), ERROR: (1, "mean error", "")}
+"""How a network's `measure` is shown: its factor, name and unit."""
 
 
 def draw_learning(
     loss: Axes, accuracy: Axes, networks: Networks, *, color: str, label: str
 ) -> None:
     """Draw a line for each network, dotted if it never met the stop rule."""
+    measure = networks[0].measure
+    factor, name, unit = MEASURES[measure]
     for trained, (_, curve) in zip(networks, networks.curves.groupby("network"), strict=True):
         style = {"color": color, "linewidth": 1, "alpha": 0.9 if len(networks) < 6 else 0.5}
         style["linestyle"] = "-" if trained.met_stop_rule else ":"
         style["marker"] = "." if len(curve) == 1 else ""
         loss.plot(curve["update"], curve["loss"], label=label, **style)  # type: ignore[arg-type]
-        accuracy.plot(curve["update"], 100 * curve["accuracy"], **style)  # type: ignore[arg-type]
+        accuracy.plot(curve["update"], factor * curve[measure], **style)  # type: ignore[arg-type]
         label = ""
     loss.set(xlabel="Updates", ylabel="Loss for each trial")
-    accuracy.set(xlabel="Updates", ylabel="Accuracy in training (%)")
+    accuracy.set(xlabel="Updates", ylabel=f"{name.capitalize()} in training{unit}")
 
 
 def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
@@ -44,16 +49,19 @@ def training_figure(networks: Networks, fits: pd.DataFrame) -> FigureBlock:
         "Learning. The loss is the error that training lowers. Each line is one network, averaged "
         f"over 100 updates of its weights. {networks[0].curve_note}"
     )
-    has_fits = "person_accuracy" in fits and len(fits) > 0
+    persons = f"person_{networks[0].measure}"
+    factor, name, unit = MEASURES[networks[0].measure]
+    has_fits = persons in fits and len(fits) > 0
     with styled_figure(height=2.6) as figure:
         panels = figure.subplots(1, 3 if has_fits else 2)
         draw_learning(panels[0], panels[1], networks, color=NETWORK, label="")
         if networks[0].stop_accuracy is not None:
             draw_reference(panels[1], y=100 * networks[0].stop_accuracy)
+            caption += " The dashed line is the accuracy that the rule asks for on fresh trials."
         if has_fits:
             style = {"color": NETWORK, "markersize": 4, "alpha": 0.25 + opacity(len(fits))}
-            panels[2].plot(100 * fits["person_accuracy"], fits["noise"], "o", **style)
-            panels[2].set(xlabel="Participant's accuracy (%)", ylabel="Twin's noise")
+            panels[2].plot(factor * fits[persons], fits["noise"], "o", **style)
+            panels[2].set(xlabel=f"Participant's {name}{unit}", ylabel="Twin's noise")
             caption += " Right: the noise that was fitted for each network and session."
     return FigureBlock("network-training", figure, caption, networks.curves)
 

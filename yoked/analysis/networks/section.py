@@ -7,7 +7,13 @@ import pandas as pd
 
 from yoked.analysis.dissection.circuit import KINDS
 from yoked.analysis.networks.field_potential import FieldPower, band_effects, eeg_windows
-from yoked.analysis.networks.figures import STAGES, circuit_figure, field_figure, training_figure
+from yoked.analysis.networks.figures import (
+    MEASURES,
+    STAGES,
+    circuit_figure,
+    field_figure,
+    training_figure,
+)
 from yoked.eeg.settings import EegSettings
 from yoked.models.networks.participants import Networks
 from yoked.models.networks.twins.fits import TOO_FEW
@@ -16,6 +22,14 @@ from yoked.report.wording import counted
 from yoked.stats.intervals import mean_interval
 
 _MOST_NAMED = 5
+_CONFIDENCE = (
+    "A twin's confidence is the lead of its own choice, with criteria set so that it gives each "
+    "rating as often as its participant did."
+)
+_REPORTS = (
+    "was drawn round the network's last outputs, by a Gaussian of the distance from the outputs "
+    "that stand for each value, or else guessed"
+)
 _EXPLORATORY = (
     "This is exploratory, and no evidence about the brain. The field potential is the summed size "
     "of the synaptic currents onto excitatory units. The networks were not trained to oscillate, "
@@ -30,19 +44,37 @@ def training_section(networks: Networks, fits: pd.DataFrame) -> Section:
         f"The study has {counted(len(networks), 'simulated network')} of {networks[0].size_note}, "
         f"trained on the task and on nobody's answers. {networks[0].behaviour_note}"
     ]
+    measure = networks[0].measure
+    factor, name, unit = MEASURES[measure]
     findings = list(_unfitted(networks[0].name, fits))
     if networks.caution:
         failure, _, advice = networks.caution.partition(". ")
         findings.append(Finding(f"{failure}.", advice, Priority.NOTICE))
     if len(fits := fits[fits["matched"]] if len(fits) else fits):
         blocks.append(
-            f"Each twin's {_fitted(fits)} were fitted to its participant's choices, and its "
-            "weights were left as trained. So agreement in accuracy, and in whatever else these "
+            f"Each twin's {_fitted(fits)} were fitted to its participant's {_responses(fits)}, and "
+            f"its weights were left as trained. So agreement in {name}, and in whatever else these "
             "can take up, is built in. Response times were not fitted."
         )
-    table = networks.table.drop(columns="model").assign(accuracy=lambda t: 100 * t["accuracy"])
-    table.columns = ["Network", "Updates", "Met the stop rule", "Loss", "Accuracy (%)"]
-    caption = "How training ended. Loss and accuracy are over the last 100 updates."
+        if _responses(fits) == "reports":
+            blocks.append(
+                "A twin's noise is added to its network's own errors, so it cannot be more exact "
+                "than that network. Those errors count against it when it is scored."
+            )
+        if "n_ratings" in fits:
+            blocks.append(
+                f"{_CONFIDENCE} How it differs between right and wrong choices is not fitted."
+            )
+    table = networks.table.drop(columns="model")
+    table[measure] *= factor
+    table.columns = [
+        "Network",
+        "Updates",
+        "Met the stop rule",
+        "Loss",
+        f"{name.capitalize()}{unit}",
+    ]
+    caption = f"How training ended. Loss and {name} are over the last 100 updates."
     blocks += [training_figure(networks, fits), TableBlock(table, caption)]
     return Section("Networks", blocks, findings)
 
@@ -55,11 +87,22 @@ def twin_methods(fits: pd.DataFrame) -> str:
     text = (
         f"Each participant had {counted(n_each, 'twin')} of the kind '{fits['model'].iloc[0]}', "
         "with the weights left as trained. The network faced the stimuli with no noise of its own, "
-        "and its evidence for each choice was averaged over the response window. "
-        "The twin chose by a softmax of that evidence and a bias, or lapsed and guessed. Its "
-        f"{_fitted(fits)} were fitted by maximising the likelihood of the participant's choices, "
-        "under weak priors. Response times were not fitted."
     )
+    if _responses(fits) == "choices":
+        text += (
+            "and its evidence for each choice was averaged over the response window. "
+            "The twin chose by a softmax of that evidence and a bias, or lapsed and guessed. "
+        )
+    else:
+        text += f"and the twin's report {_REPORTS}. "
+    text += (
+        f"Its {_fitted(fits)} were fitted by maximising the likelihood of the participant's "
+        f"{_responses(fits)}, under weak priors. Response times were not fitted."
+    )
+    if any(str(name).endswith("_p_lapse") for name in fits):
+        text += f" Each later response with a target {_REPORTS}, with noise and lapses of its own."
+    if "n_ratings" in fits:
+        text += f" {_CONFIDENCE}"
     if "prior_rate" in fits:
         text += (
             " During the search, evidence was interpolated between runs with an even prior and "
@@ -68,7 +111,13 @@ def twin_methods(fits: pd.DataFrame) -> str:
     return text if "prior_gain" in fits else f"{text} The twins formed no expectations."
 
 
+def _responses(fits: pd.DataFrame) -> str:
+    return "choices" if any(str(name).startswith("bias_") for name in fits) else "reports"
+
+
 def _fitted(fits: pd.DataFrame) -> str:
+    if _responses(fits) == "reports":
+        return "noise and lapses"
     priors = [name.replace("_", " ") for name in ("prior_gain", "prior_rate") if name in fits]
     return f"{', '.join(['noise', *priors, 'bias'])} and lapses"
 

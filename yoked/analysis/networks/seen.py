@@ -32,7 +32,7 @@ def is_seen(
     rows = rng.permutation(np.flatnonzero(is_compared))
     is_first = labels[rows] == contrast.level
     by_chance = 2 * len(rows) * is_first.mean() * (1 - is_first.mean())
-    some = Trials.from_table(table.iloc[rows[:_N_SHUFFLED]], task.choices).unanswered()
+    some = task.as_trials(table.iloc[rows[:_N_SHUFFLED]]).unanswered()
     keys = [[], *([table[name]] for name in _encoded(task, some, contrast.column, dt))]
     if expects and task.prior is not None and task.prior.column in table:
         priors = table.groupby(["participant", "session"], sort=False)[task.prior.column]

@@ -9,6 +9,7 @@ from yoked.core.jobs import Record
 from yoked.core.task import Task
 from yoked.models.networks.adam import TrainingState
 from yoked.models.networks.family import UPDATES_A_ROUND, Family, TrainedNetwork
+from yoked.models.networks.responses import measure_of
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Checkpoint:
     number: int
     state: TrainingState
     curve: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 2)))
-    """Mean loss and accuracy over the training trials of each round."""
+    """Mean loss and performance over the training trials of each round."""
     met_stop_rule: bool = False
 
     def is_final(self, network: Family) -> bool:
@@ -26,7 +27,13 @@ class Checkpoint:
 
     def as_trained(self, task: Task, network: Family) -> TrainedNetwork:
         return network.trained_type()(
-            network, task.name, self.number, self.state.weights, self.curve, self.met_stop_rule
+            network,
+            task.name,
+            self.number,
+            self.state.weights,
+            self.curve,
+            self.met_stop_rule,
+            measure=measure_of(task),
         )
 
     def as_record(self) -> Record:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from yoked.core.schedule import complete_schedule
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
 from yoked.models.networks.priors import EVEN_SHARE, as_log_priors, session_log_priors
+from yoked.models.networks.responses import answers_of, taught, why_untrainable
 from yoked.support.errors import YokedError
 
 POOL_SIZE = 5000
@@ -43,7 +44,7 @@ class Pool:
         """Draw schedules until there are enough trials."""
         return cls(task, network, training_trials(task, task.training_schedule, POOL_SIZE + 1, rng))
 
-    def draw(self, n_trials: int, rng: np.random.Generator) -> tuple[Encoding, NDArray[np.intp]]:
+    def draw(self, n_trials: int, rng: np.random.Generator) -> tuple[Encoding, NDArray[Any]]:
         """Return examples and their answers.
 
         A network that tracks a prior must learn to use one. So each of its examples gets a prior at
@@ -59,14 +60,16 @@ class Pool:
         else:
             priors, rows = None, rng.integers(len(self.trials), size=n_trials)
         examples = encode(self.task, self.network, self.trials.take(rows), priors, 1.0, rng)
-        return examples, self.trials.answer_index[rows]
+        return examples, answers_of(self.task, self.trials)[rows]
 
-    def probe(self, n_trials: int, rng: np.random.Generator) -> tuple[Encoding, NDArray[np.intp]]:
+    def probe(self, n_trials: int, rng: np.random.Generator) -> tuple[Encoding, NDArray[Any]]:
         """Return examples and their answers, with a prior that favours no choice."""
         trials = self.trials.take(rng.integers(len(self.trials), size=n_trials))
-        even = np.full((n_trials, len(self.task.choices)), 1 / len(self.task.choices))
-        priors = even if self.network.expectation == "tracked" else None
-        return encode(self.task, self.network, trials, priors, 1.0, rng), trials.answer_index
+        priors, n_choices = None, len(self.task.choices)
+        if self.network.expectation == "tracked":
+            priors = np.full((n_trials, n_choices), 1 / n_choices)
+        examples = encode(self.task, self.network, trials, priors, 1.0, rng)
+        return examples, answers_of(self.task, trials)
 
     @cached_property
     def _by_answer(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -81,14 +84,21 @@ def training_trials(
     rng: np.random.Generator,
 ) -> Trials:
     """Join schedules until they hold at least so many trials, each with its answer."""
+    if reason := why_untrainable(task):
+        raise YokedError(reason)
     schedules = [draw(rng)]
     while sum(map(len, schedules)) < fewest:
         schedules.append(draw(rng))
     table = complete_schedule(pd.concat(schedules), rng)
     table = task.prepare(table.assign(participant="training", trial=np.arange(len(table)) + 1))
-    trials = Trials.from_table(table, task.choices)
-    if "answer" not in trials or (trials.answer_index == NO_CHOICE).any():
+    trials = task.as_trials(table)
+    if task.choices and ("answer" not in trials or (trials.answer_index == NO_CHOICE).any()):
         raise YokedError(f"A network needs the 'answer' of every trial of '{task.name}'.")
+    for kind in taught(task).values():
+        if kind.target not in trials or not kind.is_answered(trials[str(kind.target)]).all():
+            raise YokedError(
+                f"A network needs the '{kind.target}' of every trial of '{task.name}'."
+            )
     return trials
 
 
@@ -114,6 +124,8 @@ def encode_session(
     if network.expectation == "tracked":
         log_priors = session_log_priors(trials, prior_rate or network.prior_rate)
         examples = with_prior(examples, prior_gain * log_priors[rows])
+    if not task.choices:
+        return examples
     is_known = trials.answer_index[rows] != NO_CHOICE
     return replace(examples, mask=examples.mask * is_known[:, None, None])
 
@@ -127,10 +139,19 @@ def encode(
     rng: np.random.Generator,
 ) -> Encoding:
     """Return the task's encoding, checked, with one more input for each choice's log prior."""
+    trials = Trials(trials.columns, task.choices, task.responses)
     examples = task.encode(trials, dt=network.dt, noise=noise, rng=rng)
-    if problem := examples.problem(len(trials)):
+    if problem := examples.problem(len(trials)) or _missing_outputs(task, examples):
         raise YokedError(f"The encode method of '{task.name}' {problem}.")
     return examples if priors is None else with_prior(examples, as_log_priors(priors))
+
+
+def _missing_outputs(task: Task, examples: Encoding) -> str:
+    wanted = sum(kind.n_outputs for kind in task.all_responses.values())
+    if type(task).decode is Task.decode and taught(task) and examples.targets.shape[2] != wanted:
+        names = ", ".join(task.all_responses)
+        return f"must ask for {wanted} outputs, for {names}: use yk.Encoding.of_responses"
+    return ""
 
 
 def with_prior(examples: Encoding, log_priors: FloatArray) -> Encoding:
@@ -148,7 +169,7 @@ def as_evidence(task: Task, network: Recipe, outputs: FloatArray) -> FloatArray:
     There the support for a choice grows as the outputs near its targets.
     """
     if type(task).decode is Task.decode:
-        return outputs
+        return outputs[..., : len(task.choices)]
     rng = np.random.default_rng(0)
     trials = training_trials(task, task.training_schedule, 30 * len(task.choices), rng)
     answers, firsts = np.unique(trials.answer_index, return_index=True)

@@ -15,9 +15,11 @@ from numpy.typing import NDArray
 from yoked.core.encoding import FloatArray
 from yoked.core.jobs import LocalJobs
 from yoked.core.model import Twin
+from yoked.core.responses.kind import Floats
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.adam import TrainingState, Weights
+from yoked.models.networks.responses import ACCURACY
 from yoked.models.networks.twins.fits import fit_twins
 from yoked.support.errors import YokedError
 from yoked.support.names import kebab_case
@@ -54,6 +56,12 @@ class Family(ABC):
         """Whether all the networks make one job, in place of a job each."""
         return False
 
+    def suited_to(self, task: Task) -> Self:
+        """Return the settings that hold on a task. With no choices, there is no prior to track."""
+        if not task.choices and getattr(self, "expectation", "") == "tracked":
+            return replace(self, expectation="none")  # type: ignore[call-arg]
+        return self
+
     @abstractmethod
     def trainer_type(self) -> type["Trainer[Any]"]:
         """Return the class that updates its weights."""
@@ -84,7 +92,7 @@ class Trainer(ABC, Generic[AnyFamily]):
     def train_round(
         self, states: Sequence[TrainingState], rngs: Sequence[np.random.Generator]
     ) -> tuple[list[TrainingState], NDArray[np.float64]]:
-        """Make `UPDATES_A_ROUND` updates. Return the states, and rows of mean loss and accuracy."""
+        """Make `UPDATES_A_ROUND` updates. Return the states, and rows of loss and `performance`."""
 
     def meets_stop_rule(self, state: TrainingState, rng: np.random.Generator) -> bool:
         """Say whether a network is done. By default, it is once it has had every update."""
@@ -93,7 +101,7 @@ class Trainer(ABC, Generic[AnyFamily]):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TrainedNetwork(ABC):
-    """One trained network, which answers trials with choices and response times."""
+    """One trained network, which gives a task's responses."""
 
     curve_note: ClassVar[str]
     """What the report adds to the caption of its learning curve."""
@@ -109,7 +117,7 @@ class TrainedNetwork(ABC):
     number: int
     weights: Weights
     curve: NDArray[np.float64]
-    """Mean loss and accuracy over the training trials of every 100 updates."""
+    """Mean loss and `measure` over the training trials of every 100 updates."""
     met_stop_rule: bool
     input_noise: float = 1.0
     """Scales the task's sensory noise, which was 1 in training."""
@@ -117,6 +125,8 @@ class TrainedNetwork(ABC):
     """Scales the log prior that it tracks. At 0 it forms no expectations."""
     prior_rate: float | None = None
     """If set, it replaces the family's."""
+    measure: str = ACCURACY
+    """'accuracy' or, on a task with no choice, the mean 'error' in the report's own unit."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Leaves out cached properties, which would change the hash of a job's inputs.
@@ -175,6 +185,10 @@ class TrainedNetwork(ABC):
         that tracks a prior gets `log_priors` (trials, choices) as that input, or else zeros.
         """
 
+    def report_outputs(self, task: Task, trials: Trials) -> dict[str, Floats]:
+        """Return its last outputs for each other response with a target, run as in `evidence`."""
+        return {}
+
     def learned_evidence(self, task: Task, trials: Trials) -> FloatArray:
         """Return what learning after each trial of a session adds to its `evidence`."""
         raise YokedError(f"A '{self.name}' does not learn during a session.")
@@ -198,7 +212,7 @@ class TrainedNetwork(ABC):
         return dict(self.weights)
 
     def twins(self, task: Task, session: Trials) -> Iterable[Twin]:
-        """Return this network, fitted to the person's choices."""
+        """Return this network, fitted to the person's responses."""
         return self.twins_together(task, [session])[0]
 
     def twins_together(self, task: Task, sessions: Sequence[Trials]) -> list[list[Twin]]:

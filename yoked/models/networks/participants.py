@@ -38,23 +38,23 @@ class Networks(Sequence[Any]):
 
     @property
     def table(self) -> pd.DataFrame:
-        """How each network's training ended; loss and accuracy are of its last 100 updates."""
+        """How each network's training ended; loss, and accuracy or error, are of 100 updates."""
         rows = [
             (n.name, n.number, n.n_updates, n.met_stop_rule, *(n.curve[-1] if n.n_updates else ()))
             for n in self
         ]
-        names = ["model", "network", "n_updates", "met_stop_rule", "loss", "accuracy"]
+        names = ["model", "network", "n_updates", "met_stop_rule", "loss", self[0].measure]
         return pd.DataFrame(rows, columns=names[: len(rows[0])]).reindex(columns=names)
 
     @property
     def curves(self) -> pd.DataFrame:
-        """Loss and accuracy on the training trials, for every 100 updates of every network."""
+        """Loss, and accuracy or error, on the training trials of every 100 updates."""
         rows = [
             (member.number, UPDATES_A_ROUND * (index + 1), *scores)
             for member in self
             for index, scores in enumerate(member.curve)
         ]
-        return pd.DataFrame(rows, columns=["network", "update", "loss", "accuracy"])
+        return pd.DataFrame(rows, columns=["network", "update", "loss", self[0].measure])
 
     @property
     def caution(self) -> str:

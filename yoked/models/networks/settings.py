@@ -20,7 +20,7 @@ class _Ensemble(Settings):
     match_accuracy: bool = Field(
         True,
         description="Fit each twin's noise, use of the prior, bias and lapses to its person's "
-        "choices. If false, twins are the networks as they were trained.",
+        "responses. If false, twins are the networks as they were trained.",
     )
     n_twins: int = Field(
         1, ge=1, description="How many of the networks each person gets as twins, taken in turn."

@@ -79,6 +79,7 @@ def train_together(
     recipes: Sequence[tuple[Task, Family]], n_networks: int, seed: int, jobs: JobMap
 ) -> list[Networks]:
     """Do as `train` for each task and network, sharing the workers among them."""
+    recipes = [(task, network.suited_to(task)) for task, network in recipes]
     numbers, latest = range(1, n_networks + 1), []
     for task, network in recipes:
         weights = network.trainer_type()(task, network, seed).initial_weights(numbers)

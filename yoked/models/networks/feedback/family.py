@@ -1,10 +1,12 @@
 """The feedback network, as users name it. Nothing here needs torch until it is trained."""
 
 from dataclasses import dataclass
+from typing import Self
 
+from yoked.core.task import Task
 from yoked.models.networks.family import TrainedNetwork, Trainer
 from yoked.models.networks.feedback.recipe import FeedbackRecipe
-from yoked.support.errors import require_extra
+from yoked.support.errors import YokedError, require_extra
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +19,14 @@ class FeedbackNetwork(FeedbackRecipe):
     >>> FeedbackNetwork(preset="paper", n_updates=500).size.n_excitatory
     (16, 32, 64, 64)
     """
+
+    def suited_to(self, task: Task) -> Self:
+        if task.responses:
+            raise YokedError(
+                f"A '{self.name}' only chooses, so it cannot give {', '.join(task.responses)}. "
+                "Train a 'rate-network', or a network of your own."
+            )
+        return self
 
     def trainer_type(self) -> type[Trainer[FeedbackRecipe]]:
         require_extra("networks", "torch")

@@ -23,7 +23,7 @@ class OwnNetwork(OwnRecipe):
 
     def check(self, task: Task) -> None:
         """Raise a `YokedError` for the first fault that some trials show. Training does so too."""
-        self.trainer_type()(task, self, seed=0).check()
+        self.trainer_type()(task, self.suited_to(task), seed=0).check()
 
     def trainer_type(self) -> type["OwnTrainer"]:
         require_extra("networks", "torch")

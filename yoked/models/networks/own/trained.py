@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.encoding import Encoding, FloatArray
+from yoked.core.responses.kind import Floats
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.examples import (
@@ -20,6 +21,7 @@ from yoked.models.networks.examples import (
 from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
 from yoked.models.networks.own import modules
 from yoked.models.networks.own.recipe import BLUEPRINT, FROZEN_HASH, OwnRecipe
+from yoked.models.networks.readout import read_responses, taught_outputs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,11 +63,18 @@ class TrainedOwnNetwork(TrainedNetwork):
         network = replace(self.network, expectation=self.expectation)  # type: ignore[arg-type]
         prior: dict[str, Any] = {"prior_gain": self.prior_gain, "prior_rate": self.prior_rate}
         examples = encode_session(task, network, trials, self.input_noise, rng, **prior)
-        choices, times = network.decode(task, self._window(examples, rng))
-        return Responses(choices, times + network.non_decision_s)
+        return read_responses(task, network, self._window(examples, rng))
 
     def evidence(
         self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray:
+        return as_evidence(task, self.network, self._quiet_window(task, trials, log_priors))
+
+    def report_outputs(self, task: Task, trials: Trials) -> dict[str, Floats]:
+        return taught_outputs(task, self.network, self._quiet_window(task, trials, None))
+
+    def _quiet_window(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None
     ) -> FloatArray:
         self._require_own(task)
         rng = np.random.default_rng(0)
@@ -73,7 +82,7 @@ class TrainedOwnNetwork(TrainedNetwork):
         if self.expectation == "tracked":
             even = np.zeros((len(trials), len(task.choices)), np.float32)
             examples = with_prior(examples, even if log_priors is None else log_priors)
-        return as_evidence(task, self.network, self._window(examples, np.random.default_rng(0)))
+        return self._window(examples, np.random.default_rng(0))
 
     def response_times(
         self, evidence: FloatArray, choices: NDArray[np.intp]

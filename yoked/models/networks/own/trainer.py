@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from yoked.models.networks.examples import POOL_SIZE, Pool, training_trials
 from yoked.models.networks.family import UPDATES_A_ROUND, Trainer
 from yoked.models.networks.own import checks, modules
 from yoked.models.networks.own.recipe import MAX_GRADIENT_NORM, OwnRecipe
+from yoked.models.networks.responses import performance, share_nearer
 from yoked.support.seeds import derive_rng, derive_seed
 
 _N_TEST_TRIALS = 500
@@ -62,21 +64,26 @@ class OwnTrainer(Trainer[OwnRecipe]):
                 torch.nn.utils.clip_grad_norm_(learning.values(), MAX_GRADIENT_NORM, foreach=True)
                 adam.param_groups[0]["lr"] = network.rate_at(n_updates)
                 adam.step()
-                accuracy = self._accuracy(outputs.numpy(force=True), examples, answers)
-                scores.append((loss.item(), accuracy))
+                score = self._performance(outputs.numpy(force=True), examples, answers)
+                scores.append((loss.item(), score))
         saved = {name: saved_moments(adam, x) for name, x in learning.items() if x in adam.state}
         weights = {**state.weights, **modules.weights_of(module)}
         return [TrainingState(weights, saved, last)], np.mean(scores, axis=0, keepdims=True)
 
     def meets_stop_rule(self, state: TrainingState, rng: np.random.Generator) -> bool:
-        """After its last update, it must clearly beat always giving the commonest answer."""
+        """After its last update, it must clearly beat always giving the same answer."""
         if state.n_updates < self.network.last_update:
             return False
         examples, answers = self._pool(state.n_updates, rng).probe(_N_TEST_TRIALS, rng)
         outputs = modules.run(self.network, state.weights, examples.inputs, self.seed % 2**32)
-        guessing = np.bincount(answers).max() / len(answers)
+        if self.task.choices:
+            guessing = np.bincount(answers).max() / len(answers)
+            share = self._performance(outputs, examples, answers)
+        else:
+            responses = self.network.decode(self.task, examples.response_window(outputs))
+            guessing, share = 0.5, share_nearer(self.task, responses, answers)
         margin = _STANDARD_ERRORS_ABOVE_GUESSING * np.sqrt(guessing * (1 - guessing) / len(answers))
-        return bool(self._accuracy(outputs, examples, answers) > guessing + margin)
+        return bool(share > guessing + margin)
 
     @cached_property
     def _made(self) -> dict[modules.Blueprint, torch.nn.Module]:
@@ -101,8 +108,6 @@ class OwnTrainer(Trainer[OwnRecipe]):
         draw = partial(self.task.curriculum, progress=n_updates / self.network.last_update)
         return Pool(self.task, self._as_encoded, training_trials(self.task, draw, POOL_SIZE, rng))
 
-    def _accuracy(
-        self, outputs: FloatArray, examples: Encoding, answers: NDArray[np.intp]
-    ) -> float:
+    def _performance(self, outputs: FloatArray, examples: Encoding, answers: NDArray[Any]) -> float:
         responses = self.network.decode(self.task, examples.response_window(outputs))
-        return float(np.mean(responses.choice_index == answers))
+        return performance(self.task, responses, answers)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from yoked.models.networks.family import UPDATES_A_ROUND, Trainer
 from yoked.models.networks.feedback.family import FeedbackNetwork
 from yoked.models.networks.recurrent.recipe import RecurrentRecipe
 from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
+from yoked.models.networks.responses import performance, share_nearer, taught
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_rng
 
@@ -40,6 +42,13 @@ class RecurrentTrainer(Trainer[RecurrentNetwork]):
                 f'FeedbackNetwork(), or in study.toml set model = "{task.network}" under '
                 "[networks]."
             )
+        if (reports := ", ".join(taught(task))) and not network.gives_reports:
+            raise YokedError(
+                f"A '{network.name}' only chooses, so it cannot give {reports}. Train a "
+                'RateNetwork(), or in study.toml set model = "rate-network" under [networks].'
+            )
+        if reports and network.stop_scoring == "strict":
+            raise YokedError(f'stop_scoring = "strict" cannot score {reports}. Set it to "choice".')
         pool = Pool.of(task, network, derive_rng(seed, "pool"))
         example, _ = pool.draw(1, derive_rng(seed, "shapes"))
         sizes = example.inputs[0, 0].size, example.targets[0, 0].size
@@ -68,6 +77,9 @@ class RecurrentTrainer(Trainer[RecurrentNetwork]):
         examples, answers = self._pool.draw(network.n_check_trials, rng)
         outputs = network.dynamics(state.weights).run(examples.inputs, rng).outputs
         loss, accuracy = self._score(outputs, examples, answers)
+        if not self.task.choices:
+            responses = network.decode(self.task, examples.response_window(outputs))
+            accuracy = share_nearer(self.task, responses, answers)
         is_low = network.stop_loss is None or loss < network.stop_loss
         return bool(is_low and accuracy > network.stop_accuracy)
 
@@ -76,14 +88,14 @@ class RecurrentTrainer(Trainer[RecurrentNetwork]):
         return Pool.of(self.task, self.network, derive_rng(self.seed, "pool", self.first_update))
 
     def _score(
-        self, outputs: FloatArray, examples: Encoding, answers: NDArray[np.intp]
+        self, outputs: FloatArray, examples: Encoding, answers: NDArray[Any]
     ) -> NDArray[np.float64]:
-        """Return the mean loss, and the accuracy as the stop rule counts it."""
+        """Return the mean loss, and the accuracy as the stop rule counts it or else the error."""
         network = self.network
         if network.stop_scoring == "strict":
-            correct = examples.strictly_met(network.as_targets(outputs))
+            score = examples.strictly_met(network.as_targets(outputs)).mean()
         else:
             responses = network.decode(self.task, examples.response_window(outputs))
-            correct = responses.choice_index == answers
+            score = performance(self.task, responses, answers)
         losses = network.losses(outputs, examples.targets, examples.mask)
-        return np.array([losses.mean(), correct.mean()])
+        return np.array([losses.mean(), score])

@@ -26,6 +26,8 @@ class RecurrentRecipe(Family):
 
     trained: ClassVar[tuple[str, ...]]
     """Which of its weights learn."""
+    gives_reports: ClassVar[bool] = True
+    """Whether its outputs can stand for anything but one choice."""
     max_gradient_norm: ClassVar[float] = math.inf
     """A longer gradient is scaled down to this."""
 
@@ -47,7 +49,11 @@ class RecurrentRecipe(Family):
     late_rate_factor: float = setting(0.2, "Scales that rate once 70% of min_updates are done.")
     min_updates: int = setting(1000, "Training goes on at least this long; a multiple of 100.")
     max_updates: int = setting(3000, "It gives up here; a multiple of 100.")
-    stop_accuracy: float = setting(0.7, "It stops once accuracy on fresh trials is above this.")
+    stop_accuracy: float = setting(
+        0.7,
+        "It stops once accuracy on fresh trials is above this. With no choice, that is the share "
+        "of reports that are nearer their own target than another trial's.",
+    )
     stop_loss: float | None = setting(None, "If set, their mean loss must also be below this.")
     stop_scoring: Literal["choice", "strict"] = setting(
         "choice",

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from yoked.core.dynamics import Dynamics
 from yoked.core.encoding import Encoding, FloatArray
+from yoked.core.responses.kind import Floats
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.adam import Batch, TrainingState
@@ -21,7 +22,9 @@ from yoked.models.networks.examples import (
     with_prior,
 )
 from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
+from yoked.models.networks.readout import read_responses, taught_outputs
 from yoked.models.networks.recurrent.recipe import RecurrentRecipe
+from yoked.models.networks.responses import ACCURACY
 
 _EXPECTATIONS = {
     "tracked": "A running average of the earlier answers is an input, so they form expectations.",
@@ -34,17 +37,14 @@ _EXPECTATIONS = {
 class TrainedRecurrentNetwork(TrainedNetwork):
     """A trained rate or rectified network."""
 
-    curve_note = (
-        "It is dotted if it never met the stop rule. The dashed line is the accuracy that the "
-        "rule asks for on fresh trials."
-    )
+    curve_note = "It is dotted if it never met the stop rule."
     has_field_potential = True
 
     network: RecurrentRecipe
 
     @property
-    def stop_accuracy(self) -> float:
-        return self.network.stop_accuracy
+    def stop_accuracy(self) -> float | None:
+        return self.network.stop_accuracy if self.measure == ACCURACY else None
 
     @property
     def has_circuit(self) -> bool:
@@ -86,8 +86,7 @@ class TrainedRecurrentNetwork(TrainedNetwork):
             outputs = self._while_learning(examples, network.online_rate, rng)
         else:
             outputs = self.dynamics.run(examples.inputs, rng).outputs
-        choices, times = network.decode(task, examples.response_window(outputs))
-        return Responses(choices, times + network.non_decision_s)
+        return read_responses(task, network, self._window(examples, outputs))
 
     @property
     def expectation(self) -> str:
@@ -96,13 +95,21 @@ class TrainedRecurrentNetwork(TrainedNetwork):
     def evidence(
         self, task: Task, trials: Trials, log_priors: FloatArray | None = None
     ) -> FloatArray:
+        return as_evidence(task, self.network, self._quiet_window(task, trials, log_priors))
+
+    def report_outputs(self, task: Task, trials: Trials) -> dict[str, Floats]:
+        return taught_outputs(task, self.network, self._quiet_window(task, trials, None))
+
+    def _quiet_window(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None
+    ) -> FloatArray:
         self._require_own(task)
         rng = np.random.default_rng(0)
         examples = encode(task, self.network, with_answers(trials), None, self.input_noise, rng)
         if self.expectation == "tracked":
             even = np.zeros((len(trials), len(task.choices)), np.float32)
             examples = with_prior(examples, even if log_priors is None else log_priors)
-        return self._as_evidence(task, examples, self.dynamics.run(examples.inputs).outputs)
+        return self._window(examples, self.dynamics.run(examples.inputs).outputs)
 
     def learned_evidence(self, task: Task, trials: Trials) -> FloatArray:
         examples = self.encode(task, trials, np.random.default_rng(0))
@@ -130,5 +137,7 @@ class TrainedRecurrentNetwork(TrainedNetwork):
         return outputs
 
     def _as_evidence(self, task: Task, examples: Encoding, outputs: FloatArray) -> FloatArray:
-        window = self.network.as_targets(examples.response_window(outputs))
-        return as_evidence(task, self.network, window)
+        return as_evidence(task, self.network, self._window(examples, outputs))
+
+    def _window(self, examples: Encoding, outputs: FloatArray) -> FloatArray:
+        return self.network.as_targets(examples.response_window(outputs))

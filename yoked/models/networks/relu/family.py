@@ -36,6 +36,7 @@ class ReluNetwork(RecurrentNetwork):
 
     trained = ("input_weights", "recurrent_weights", "bias", "output_weights", "output_bias")
     max_gradient_norm = 1.0
+    gives_reports = False
 
     dt: float = _with_default("dt", 0.1)
     expectation: Literal["tracked", "learning", "none"] = _with_default("expectation", "none")

@@ -1,4 +1,4 @@
-"""Fitting each person's twins, scoring them on held-out choices, and keeping the results."""
+"""Fitting each person's twins, scoring them on held-out responses, and keeping the results."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -14,12 +14,18 @@ from yoked.core.jobs import JobMap, Record
 from yoked.core.model import Twin
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
+from yoked.models.networks.responses import CONFIDENCE, first_response, rates_confidence, taught
+from yoked.models.networks.twins.confidence import Criteria
 from yoked.models.networks.twins.probe import FAR, Array, Probe, probe
+from yoked.models.networks.twins.report_fits import fit_first_report, fit_later_reports
+from yoked.models.networks.twins.reports import Scatter
 from yoked.models.networks.twins.twin import (
     Network,
     NetworkTwin,
+    ReportTwin,
     UnfittedTwin,
     choice_probabilities,
+    draw_leads,
 )
 
 FEWEST_TRIALS = 20
@@ -76,7 +82,7 @@ def fit_twins(
     for session in sessions:
         who = session.key
         together = (who.participant,) if share_sessions else (who.participant, who.session)
-        groups.setdefault(together, []).append(_without_timing(session))
+        groups.setdefault(together, []).append(_without_timing(task, session))
     items = [
         (task, network, own, n_folds, seed)
         for (participant, *_), own in groups.items()
@@ -113,26 +119,59 @@ def _twins(task: Task, network: Network, record: Record) -> list[Twin]:
     values = record["parameters"]
     fitted = network.with_noise(values["input_noise"])
     fitted = fitted.with_prior(values.get("prior_gain", 0.0), values.get("prior_rate"))
+    scatters = {
+        name: Scatter(values[f"{name}_noise"], values[f"{name}_p_lapse"])
+        for name in taught(task)
+        if f"{name}_noise" in values
+    }
+    if not task.choices:
+        scatters = {first_response(task)[0]: Scatter(values["noise"], values["p_lapse"])} | scatters
+        return [Twin(ReportTwin(fitted, scatters), network.number)]
+    criteria = Criteria(**record["criteria"]) if "criteria" in record else None
     bias = (0.0, *(values[f"bias_{choice}"] for choice in task.choices[1:]))
-    return [Twin(NetworkTwin(fitted, values["noise"], bias, values["p_lapse"]), network.number)]
+    twin = NetworkTwin(fitted, values["noise"], bias, values["p_lapse"], scatters, criteria)
+    return [Twin(twin, network.number)]
 
 
-def _without_timing(session: Trials) -> Trials:
+def _without_timing(task: Task, session: Trials) -> Trials:
     """Leave out what a replay leaves out, so that it and a report share one cached fit."""
     names = sorted(session.columns.keys() - {"onset_s", "dropped_frames"})
-    return Trials({name: session[name] for name in names}, session.choices)
+    return Trials({name: session[name] for name in names}, task.choices, task.responses)
 
 
 def _fit(item: tuple[Task, Network, list[Trials], int, int]) -> Record:
-    from yoked.models.networks.twins.likelihood import best_parameters
-
     task, network, sessions, n_folds, seed = item
-    counts = [int(session.scored.sum()) if "choice" in session else 0 for session in sessions]
+    first, _ = first_response(task)
+    counts = [int(session.scored.sum()) if first in session else 0 for session in sessions]
     measures: list[dict[str, Any]] = [{"n_trials": count} for count in counts]
     if sum(counts) < FEWEST_TRIALS:
         return {"parameters": {}, "sessions": measures, "problem": TOO_FEW}
     input_noise = _noise_that_was_shown(task, network, sessions[0])
-    probed = probe(task, network.with_noise(input_noise), sessions)
+    network, folds = network.with_noise(input_noise), None
+    if n_folds:
+        folds = np.concatenate([session_folds(s, n_folds, seed)[s.scored] for s in sessions])
+    ends = np.cumsum(counts)
+    parts = list(map(np.arange, ends - counts, ends))
+    fit = _fit_choices if task.choices else fit_first_report
+    record = fit(task, network, sessions, parts, folds)
+    later = fit_later_reports(task, network, sessions, FEWEST_TRIALS)
+    record["parameters"] = {"input_noise": input_noise} | record["parameters"] | later
+    record["sessions"] = [a | b for a, b in zip(measures, record["sessions"], strict=True)]
+    record["problem"] = DEAF if record.pop("is_deaf") else ""
+    return record
+
+
+def _fit_choices(
+    task: Task,
+    network: Network,
+    sessions: Sequence[Trials],
+    parts: Sequence[NDArray[np.intp]],
+    folds: NDArray[np.intp] | None,
+) -> Record:
+    """Fit the scored trials, of which `parts` has each session's rows."""
+    from yoked.models.networks.twins.likelihood import best_parameters
+
+    probed = probe(task, network, sessions)
     choices = np.concatenate([session.choice_index[session.scored] for session in sessions])
     best = best_parameters(probed, choices, np.ones(len(choices), bool))
     if probed.is_outrun(best.prior_gain, best.prior_rate):
@@ -141,25 +180,29 @@ def _fit(item: tuple[Task, Network, list[Trials], int, int]) -> Record:
     evidence, *_ = probed.estimate(best.prior_gain, best.prior_rate)
     p = choice_probabilities(evidence.T, best.noise, best.bias, best.p_lapse)
     answers = np.concatenate([_answers(session)[session.scored] for session in sessions])
-    held_out = None
-    if n_folds:
-        folds = np.concatenate([session_folds(s, n_folds, seed)[s.scored] for s in sessions])
-        held_out = _held_out(probed, choices, folds)
-    ends = np.cumsum(counts)
-    for own, rows in zip(measures, map(np.arange, ends - counts, ends), strict=True):
+    held_out = None if folds is None else _held_out(probed, choices, folds)
+    measures: list[dict[str, float]] = [{} for _ in parts]
+    for own, rows in zip(measures, parts, strict=True):
         if len(known := rows[answers[rows] != NO_CHOICE]):
             own["person_accuracy"] = float(np.mean(choices[known] == answers[known]))
             own["twin_accuracy"] = float(p[known, answers[known]].mean())
         if held_out is not None:
             own["held_out_log_likelihood"] = float(held_out[rows].sum())
-    parameters = {"input_noise": input_noise, "noise": best.noise}
+    parameters = {"noise": best.noise}
     parameters |= {name: getattr(best, name) for name in probed.names}
     parameters |= {f"bias_{c}": b for c, b in zip(task.choices[1:], best.bias[1:], strict=True)}
-    return {
-        "parameters": parameters | {"p_lapse": best.p_lapse},
-        "sessions": measures,
-        "problem": DEAF if _is_deaf(p, choices, answers) else "",
-    }
+    parameters["p_lapse"] = best.p_lapse
+    record: Record = {"parameters": parameters, "sessions": measures}
+    if rates_confidence(task) and len(ratings := _ratings(sessions)):
+        leads = draw_leads(evidence.T, best.noise, best.bias, best.p_lapse)
+        record["criteria"] = Criteria.matching(ratings, leads)._asdict()
+        parameters["n_ratings"] = len(ratings)
+    return record | {"is_deaf": _is_deaf(p, choices, answers)}
+
+
+def _ratings(sessions: Sequence[Trials]) -> Array:
+    given = np.concatenate([[], *(s[CONFIDENCE][s.scored] for s in sessions if CONFIDENCE in s)])
+    return given[~np.isnan(given)]
 
 
 def _held_out(probed: Probe, choices: NDArray[np.intp], folds: NDArray[np.intp]) -> Array:
@@ -183,8 +226,11 @@ def _answers(session: Trials) -> NDArray[np.intp]:
 def _noise_that_was_shown(task: Task, network: Network, session: Trials) -> float:
     """Return 1 if the task's noise is part of a known stimulus, and 0 if it is the senses' own."""
     rows = np.tile(np.arange(len(session))[-10:], 2)
-    evidence = network.with_noise(1).evidence(task, session.unanswered().take(rows))
-    first, second = np.split(evidence, 2)
+    noisy, trials = network.with_noise(1), session.unanswered().take(rows)
+    if task.choices:
+        first, second = np.split(noisy.evidence(task, trials), 2)
+    else:
+        first, second = np.split(noisy.report_outputs(task, trials)[first_response(task)[0]], 2)
     return float(np.allclose(first, second, rtol=0, atol=1e-5))
 
 

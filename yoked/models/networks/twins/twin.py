@@ -1,17 +1,24 @@
 """The twin itself: a network's evidence, read out with a person's noise, bias and lapses."""
 
+from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.encoding import FloatArray
+from yoked.core.encoding import FloatArray, lead
+from yoked.core.responses.kind import Floats, Values
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.networks.priors import session_log_priors
+from yoked.models.networks.responses import CONFIDENCE
+from yoked.models.networks.twins.confidence import Criteria
+from yoked.models.networks.twins.reports import Reports, Scatter
+
+_N_LEADS = 20_000
 
 
 class Network(Protocol):
@@ -33,6 +40,7 @@ class Network(Protocol):
     def evidence(
         self, task: Task, trials: Trials, log_priors: FloatArray | None = None
     ) -> FloatArray: ...
+    def report_outputs(self, task: Task, trials: Trials) -> dict[str, Floats]: ...
     def learned_evidence(self, task: Task, trials: Trials) -> FloatArray: ...
     def response_times(
         self, evidence: FloatArray, choices: NDArray[np.intp]
@@ -56,6 +64,24 @@ class UnfittedTwin:
 
 
 @dataclass(frozen=True, eq=False)
+class ReportTwin:
+    """A network that makes no choice, and reports with a person's noise and lapses."""
+
+    network: Network
+    scatters: Mapping[str, Scatter]
+    """By response."""
+
+    @property
+    def name(self) -> str:
+        """Becomes the `source` of its trials."""
+        return self.network.name
+
+    def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
+        """Answer one session."""
+        return Responses.of(**_draw_reports(self.network, self.scatters, task, trials, rng))
+
+
+@dataclass(frozen=True, eq=False)
 class NetworkTwin:
     """A network that chooses by a softmax of ``evidence / noise + bias``, or lapses and guesses."""
 
@@ -66,6 +92,10 @@ class NetworkTwin:
     bias: tuple[float, ...]
     """In log odds, for each choice."""
     p_lapse: float
+    scatters: Mapping[str, Scatter] = field(default_factory=dict)
+    """For each later response that has a target."""
+    criteria: Criteria | None = None
+    """For its confidence, if the person rated theirs."""
 
     @property
     def name(self) -> str:
@@ -86,7 +116,7 @@ class NetworkTwin:
         return choice_probabilities(evidence, self.noise, self.bias, self.p_lapse)
 
     def respond(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
-        """Answer one session. One draw of noise gives a trial both its choice and its time."""
+        """Answer one session. One draw of noise gives a trial its choice, time and confidence."""
         evidence = self.evidence(task, trials)
         n_trials, n_steps, n_choices = evidence.shape
         offsets = self.noise * (self.bias + rng.gumbel(size=(n_trials, n_choices)))
@@ -98,7 +128,11 @@ class NetworkTwin:
         lapses = rng.random(n_trials) < self.p_lapse
         choices = np.where(lapses, rng.integers(n_choices, size=n_trials), decided)
         is_pressed = np.array([choice != task.withheld for choice in task.choices])
-        return Responses(choices, np.where(is_pressed[choices], times, np.nan))
+        columns = _draw_reports(self.network, self.scatters, task, trials, rng)
+        if self.criteria:
+            leads = lead(mean_evidence(evidence) + offsets, choices)
+            columns[CONFIDENCE] = self.criteria.rate(leads)
+        return Responses(choices, np.where(is_pressed[choices], times, np.nan), columns)
 
     def _run(self, task: Task, trials: Trials) -> FloatArray:
         # A copy, so that no twin of a large study holds on to a kernel.
@@ -114,6 +148,30 @@ class NetworkTwin:
 
 _last_run: WeakKeyDictionary[Trials, tuple[NetworkTwin, Task, FloatArray]] = WeakKeyDictionary()
 """A session's probabilities and responses are asked for in turn, and so cost one run."""
+
+
+def _draw_reports(
+    network: Network,
+    scatters: Mapping[str, Scatter],
+    task: Task,
+    trials: Trials,
+    rng: np.random.Generator,
+) -> dict[str, Values]:
+    outputs = copy(network).report_outputs(task, trials) if scatters else {}
+    return {
+        name: Reports(task.responses[name], outputs[name]).draw(scatter, rng)
+        for name, scatter in scatters.items()
+    }
+
+
+def draw_leads(
+    evidence: NDArray[np.float64], noise: float, bias: tuple[float, ...], p_lapse: float
+) -> NDArray[np.float64]:
+    """Return how far a twin's choices lead, in many runs over trials with this mean evidence."""
+    rng, repeated = np.random.default_rng(0), np.tile(evidence, (_N_LEADS // len(evidence) + 1, 1))
+    noisy = repeated + noise * (bias + rng.gumbel(size=repeated.shape))
+    lapses, guesses = rng.random(len(noisy)) < p_lapse, rng.integers(len(bias), size=len(noisy))
+    return lead(noisy, np.where(lapses, guesses, noisy.argmax(axis=1)))
 
 
 def mean_evidence(evidence: NDArray[Any]) -> NDArray[np.float64]:
