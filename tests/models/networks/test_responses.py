@@ -16,7 +16,7 @@ from yoked.experiments import ColorWheel, Confidence, ContrastDetection
 from yoked.models import Mixture, RateNetwork, ReluNetwork, SignalDetection
 from yoked.models.networks.responses import left_blank
 from yoked.models.networks.twins.reports import Reports, Scatter
-from yoked.models.networks.twins.twin import ReportTwin
+from yoked.models.networks.twins.twin import ReportTwin, mean_outputs
 
 SMALL = RateNetwork(n_units=32, dt=0.02, min_updates=500, max_updates=500)
 WHEEL = ColorWheel.responses["report_deg"]
@@ -119,7 +119,7 @@ def test_a_planted_twin_is_recovered_and_scored_on_the_common_folds(recallers):
     assert (row["noise"], row["p_lapse"]) == pytest.approx((0.3, 0.2), abs=0.04)
     assert row["twin_error"] == pytest.approx(row["person_error"], abs=4)
 
-    outputs = planted.network.report_outputs(task, session)["report_deg"]
+    outputs = mean_outputs(planted.network, task, session)["report_deg"]
     folds, reports, total = session_folds(session, 3, 4), session["report_deg"], 0
     for fold in range(3):
         own = session.scored & (folds == fold)

@@ -27,8 +27,8 @@ _CONFIDENCE = (
     "rating as often as its participant did."
 )
 _REPORTS = (
-    "was drawn round the network's last outputs, by a Gaussian of the distance from the outputs "
-    "that stand for each value, or else guessed"
+    "was drawn round the network's last outputs, averaged over any random draws of its inputs, by "
+    "a Gaussian of the distance from the outputs that stand for each value, or else guessed"
 )
 _EXPLORATORY = (
     "This is exploratory, and no evidence about the brain. The field potential is the summed size "
@@ -58,8 +58,8 @@ def training_section(networks: Networks, fits: pd.DataFrame) -> Section:
         )
         if _responses(fits) == "reports":
             blocks.append(
-                "A twin's noise is added to its network's own errors, so it cannot be more exact "
-                "than that network. Those errors count against it when it is scored."
+                "A twin's noise is added to its network's own errors, which are not the "
+                "participant's. So it errs somewhat more than they do, and that lowers its score."
             )
         if "n_ratings" in fits:
             blocks.append(

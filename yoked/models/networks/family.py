@@ -185,8 +185,11 @@ class TrainedNetwork(ABC):
         that tracks a prior gets `log_priors` (trials, choices) as that input, or else zeros.
         """
 
-    def report_outputs(self, task: Task, trials: Trials) -> dict[str, Floats]:
-        """Return its last outputs for each other response with a target, run as in `evidence`."""
+    def report_outputs(self, task: Task, trials: Trials, seed: int = 0) -> dict[str, Floats]:
+        """Return its last outputs for each other response with a target.
+
+        It is run as for `evidence`, but the encoding draws from `seed`.
+        """
         return {}
 
     def learned_evidence(self, task: Task, trials: Trials) -> FloatArray:

@@ -70,14 +70,14 @@ class TrainedOwnNetwork(TrainedNetwork):
     ) -> FloatArray:
         return as_evidence(task, self.network, self._quiet_window(task, trials, log_priors))
 
-    def report_outputs(self, task: Task, trials: Trials) -> dict[str, Floats]:
-        return taught_outputs(task, self.network, self._quiet_window(task, trials, None))
+    def report_outputs(self, task: Task, trials: Trials, seed: int = 0) -> dict[str, Floats]:
+        return taught_outputs(task, self.network, self._quiet_window(task, trials, None, seed))
 
     def _quiet_window(
-        self, task: Task, trials: Trials, log_priors: FloatArray | None
+        self, task: Task, trials: Trials, log_priors: FloatArray | None, seed: int = 0
     ) -> FloatArray:
         self._require_own(task)
-        rng = np.random.default_rng(0)
+        rng = np.random.default_rng(seed)
         examples = encode(task, self.network, with_answers(trials), None, self.input_noise, rng)
         if self.expectation == "tracked":
             even = np.zeros((len(trials), len(task.choices)), np.float32)

@@ -11,7 +11,7 @@ from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.responses import first_response, taught
 from yoked.models.networks.twins.reports import Reports
-from yoked.models.networks.twins.twin import Network
+from yoked.models.networks.twins.twin import Network, mean_outputs
 
 
 def fit_first_report(
@@ -69,7 +69,7 @@ def _scored(
 ) -> tuple[Floats, Values]:
     """Return the network's outputs for a response, and the person's values."""
     # All trials are run, as in a replay, so that a stimulus drawn at random is the same.
-    outputs = [network.report_outputs(task, s.unanswered())[name][s.scored] for s in sessions]
+    outputs = [mean_outputs(network, task, s.unanswered())[name][s.scored] for s in sessions]
     return np.concatenate(outputs), _column(task, sessions, name, name)
 
 

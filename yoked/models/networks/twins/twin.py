@@ -19,6 +19,7 @@ from yoked.models.networks.twins.confidence import Criteria
 from yoked.models.networks.twins.reports import Reports, Scatter
 
 _N_LEADS = 20_000
+_N_ENCODINGS = 12
 
 
 class Network(Protocol):
@@ -40,7 +41,7 @@ class Network(Protocol):
     def evidence(
         self, task: Task, trials: Trials, log_priors: FloatArray | None = None
     ) -> FloatArray: ...
-    def report_outputs(self, task: Task, trials: Trials) -> dict[str, Floats]: ...
+    def report_outputs(self, task: Task, trials: Trials, seed: int = 0) -> dict[str, Floats]: ...
     def learned_evidence(self, task: Task, trials: Trials) -> FloatArray: ...
     def response_times(
         self, evidence: FloatArray, choices: NDArray[np.intp]
@@ -150,6 +151,17 @@ _last_run: WeakKeyDictionary[Trials, tuple[NetworkTwin, Task, FloatArray]] = Wea
 """A session's probabilities and responses are asked for in turn, and so cost one run."""
 
 
+def mean_outputs(network: Network, task: Task, trials: Trials) -> dict[str, Floats]:
+    """Return what reports rest on: the mean outputs over whatever the encoding draws at random.
+
+    One draw, such as of the items' places, would give errors that the person had no cause to share.
+    """
+    runs = [network.report_outputs(task, trials, seed) for seed in range(2)]
+    if any(not np.array_equal(runs[0][name], runs[1][name]) for name in runs[0]):
+        runs += [network.report_outputs(task, trials, seed) for seed in range(2, _N_ENCODINGS)]
+    return {name: np.mean([run[name] for run in runs], axis=0) for name in runs[0]}
+
+
 def _draw_reports(
     network: Network,
     scatters: Mapping[str, Scatter],
@@ -157,7 +169,7 @@ def _draw_reports(
     trials: Trials,
     rng: np.random.Generator,
 ) -> dict[str, Values]:
-    outputs = copy(network).report_outputs(task, trials) if scatters else {}
+    outputs = mean_outputs(copy(network), task, trials) if scatters else {}
     return {
         name: Reports(task.responses[name], outputs[name]).draw(scatter, rng)
         for name, scatter in scatters.items()
