@@ -23,7 +23,15 @@ def sequence(journal: Path) -> pd.DataFrame:
     return journal_trials(journal).drop(columns=["run", "onset_s"])
 
 
-def crash_and_resume(folder: Path, seed: int, environment: Mapping[str, str]) -> int:
+def crash_and_resume(
+    folder: Path,
+    seed: int,
+    environment: Mapping[str, str],
+    *,
+    task: str = "flicker",
+    design: Mapping[str, object] = _DESIGN,
+    autopilot: tuple[str, ...] = AUTOPILOT,
+) -> int:
     """Kill one rehearsal, resume it and compare. Return how many trials the kill left."""
 
     def start(study: Path, *arguments: str) -> subprocess.Popen[bytes]:
@@ -31,12 +39,10 @@ def crash_and_resume(folder: Path, seed: int, environment: Mapping[str, str]) ->
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         return subprocess.Popen(command, env=environment, **quiet)
 
-    fresh = (*AUTOPILOT, "--trials", str(N_TRIALS))
+    fresh = (*autopilot, "--trials", str(N_TRIALS))
     if not (unharmed := folder / "unharmed").exists():
-        assert (
-            start(init(unharmed, task="flicker", seed=1, design=_DESIGN).root, *fresh).wait() == 0
-        )
-    study = init(folder / f"killed-{seed}", task="flicker", seed=1, design=_DESIGN).root
+        assert start(init(unharmed, task=task, seed=1, design=design).root, *fresh).wait() == 0
+    study = init(folder / f"killed-{seed}", task=task, seed=1, design=design).root
     journal, rng = study / _JOURNAL, np.random.default_rng(seed)
     # Aiming by size spreads the kills over the session, however fast the machine is.
     size = rng.uniform(0, 0.9) * (unharmed / _JOURNAL).stat().st_size

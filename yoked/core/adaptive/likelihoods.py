@@ -154,9 +154,10 @@ def _tabulate(
             f"responses make {size:,} probabilities ({size * 8e-9:.1f} GB), and the most is "
             f"{MOST_PROBABILITIES:,}. Take fewer values or stimuli."
         )
-    backwards = predicted(middle, trials.take(slice(None, None, -1)))
-    if not np.allclose(backwards[::-1], example):
-        raise _learns(observer, "depends on the order of the trials")
+    backwards = trials.take(slice(None, None, -1))
+    for values in (points[0], middle, points[-1]):
+        if not np.allclose(predicted(values, backwards)[::-1], predicted(values)):
+            raise _learns(observer, "depends on the order of the trials")
     probabilities = np.empty((*example.shape[::-1], len(points)))
     for index, values in enumerate(points):
         probabilities[..., index] = predicted(values).T

@@ -116,7 +116,8 @@ class Psychometric(Observer):
         if axis not in example:
             raise unknown_name(f"column of the design of '{task.name}'", axis, example.columns)
         middle = float(np.mean(example[axis]))
-        sd = float(np.std(example[axis])) or abs(middle) / 2 or 1
+        # An adaptive task schedules one level, whose SD is 0 only up to rounding.
+        sd = float(np.std(example[axis])) if np.ptp(example[axis]) else abs(middle) / 2 or 1
         scaled = {
             "threshold": [middle + step * sd for step in (-100, -0.3, 0, 0.3, 100)],
             "spread": [step * sd for step in (0.001, 0.4, 0.8, 1.3, 1000)],
