@@ -10,6 +10,7 @@ from yoked.analysis.fitting.hierarchical.predictive import (
     replicate,
     with_previous,
 )
+from yoked.analysis.planning.power_section import assumed_of_behaviour, sections
 from yoked.analysis.planning.sessions import answered, planned_sessions, shortened
 from yoked.experiments import Bandit, ColorWheel, Confidence
 from yoked.models import Guessing, MetaDetection, Mixture, QLearning, SignalDetection, Swap
@@ -69,13 +70,22 @@ def test_the_power_of_a_contrast_of_errors():
     assert row["null_effect"] == pytest.approx(0, abs=6)
 
 
-def test_power_needs_a_right_answer():
+def test_a_rating_with_no_right_answer_is_planned_by_its_mean():
     @dataclass(frozen=True)
     class Liked(Cued):
-        responses = {"liking": yk.Rating(5)}  # noqa: RUF012
+        responses = {"liking": yk.Rating(2)}  # noqa: RUF012
 
-    with pytest.raises(yk.YokedError, match="liking of 'liked' has no right answer"):
-        yk.power(Liked(), Guessing())
+    @dataclass(frozen=True)
+    class Greedy(yk.Observer):
+        fitted_to, requires = "liking", ("set_size",)
+
+        def predict(self, trials):
+            return np.eye(2)[(trials["set_size"] == 6).astype(int)]
+
+    result = yk.power(Liked(), Greedy(), null=Guessing(), n_participants=4, n_virtual=8)
+    assert result.table["effect"].tolist() == [1, 1, 1]
+    found = sections(result, assumed_of_behaviour(Liked(), [Greedy()]))[0].findings[0]
+    assert "averages +1.00, and" in str(found)
 
 
 def checks_of(task, truth, model, seed=0):

@@ -1,12 +1,15 @@
 """The power of a task's contrasts, for participants who behave like an observer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.analysis.behaviour.kinds import planned_measure
+from yoked.analysis.behaviour.measure import Measure
 from yoked.analysis.behaviour.scores import named_contrasts
 from yoked.analysis.planning.power_grid import Grid, Power, estimate_power
 from yoked.analysis.planning.sessions import answered, is_adaptive
@@ -17,11 +20,17 @@ from yoked.core.outcomes import blank_outcome
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import Trials
+from yoked.stats.bins import proportion
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_seed
 
 _N_RUNS = 10
 """Answering a schedule again costs far less than drawing it, and evens out response noise."""
+
+Reader = Callable[[str], NDArray[Any]]
+"""Gives a column as runs by trials."""
+ByRun = Callable[[NDArray[np.bool_]], NDArray[np.float64]]
+"""Gives each run's measure, over the trials that are marked in it."""
 
 
 def power(
@@ -38,7 +47,7 @@ def power(
 ) -> Power:
     """Estimate the power and false-positive rate of each of a task's contrasts.
 
-    They are of accuracy or, in a task with no choice, of the first response's mean absolute error.
+    They are of accuracy or, in a task with no choice, of the first response's error or mean.
 
     Parameters
     ----------
@@ -84,21 +93,18 @@ def power(
     return estimate_power(task, affected, unaffected, grid, seed=seed, jobs=jobs)
 
 
-def require_contrast(task: Task) -> None:
-    """Refuse a task that has no test to plan for."""
+def require_contrast(task: Task) -> Measure:
+    """Return what a task's contrasts measure, or refuse one that has no test to plan for."""
     if not named_contrasts(task):
         raise YokedError(f"'{task.name}' declares no contrast, so it has no test to plan for.")
-    name, kind = next(iter(task.all_responses.items()))
-    if kind.target is None:
-        raise YokedError(
-            f"Power is worked out for errors, and {name} of '{task.name}' has no right answer. "
-            "Give it a target."
-        )
+    if (measure := planned_measure(task)) is None:
+        raise YokedError(f"yoked has no measure of the response of '{task.name}' to plan for.")
+    return measure
 
 
 @dataclass(frozen=True)
 class Responder:
-    """A virtual participant whose accuracy or error is measured."""
+    """A virtual participant whose responses are measured."""
 
     model: Observer
 
@@ -115,23 +121,36 @@ class Responder:
             require_columns(runs[0][0].columns, [column], f"A contrast of '{task.name}'")
             return np.array([np.concatenate([each[column] for each in run]) for run in runs])
 
-        name, kind = next(iter(task.all_responses.items()))
-        given = read(name)
-        if task.withheld is not None:
-            given = np.where(given == "", task.withheld, given)
-        errors = np.abs(kind.error(given.ravel(), read(str(kind.target)).ravel()))
-        scores = (1 - errors if task.choices else errors).reshape(given.shape)
         included = np.concatenate([is_included(session.columns) for session in sessions])
+        measure = _accuracy(task, read) if task.choices else _first_response(task, read)
 
         def mean(column: str, level: str) -> NDArray[np.float64]:
-            cell = included & np.isfinite(scores) & (read(column) == level)
-            with np.errstate(invalid="ignore"):
-                return np.sum(scores, axis=1, where=cell) / cell.sum(axis=1)
+            return measure(included & (read(column) == level))
 
         return {
             name: mean(each.column, each.level) - mean(each.column, each.versus)
             for name, each in named_contrasts(task).items()
         }
+
+
+def _accuracy(task: Task, read: Reader) -> ByRun:
+    choices, answers = read("choice"), read("answer")
+    if task.withheld is not None:
+        choices = np.where(choices == "", task.withheld, choices)
+    is_right, is_known = choices == answers, (choices != "") & (answers != "")
+    return lambda cell: proportion(is_right, is_known & cell)
+
+
+def _first_response(task: Task, read: Reader) -> ByRun:
+    measure, (name, kind) = require_contrast(task), next(iter(task.responses.items()))
+    columns = {each: read(each) for each in (name, kind.target or name)}
+
+    def by_run(cell: NDArray[np.bool_]) -> NDArray[np.float64]:
+        trials = pd.DataFrame({each: values[cell] for each, values in columns.items()})
+        found = measure.of(trials.replace("", np.nan), cell.nonzero()[0])
+        return found.reindex(range(len(cell))).to_numpy(float)
+
+    return by_run
 
 
 def _pool(

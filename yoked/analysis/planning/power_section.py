@@ -8,7 +8,9 @@ import pandas as pd
 from yoked.analysis.behaviour.scores import PLANNED, named_contrasts
 from yoked.analysis.planning.assumptions import ranges_table
 from yoked.analysis.planning.eeg_power import Recorded
+from yoked.analysis.planning.power import require_contrast
 from yoked.analysis.planning.power_grid import USUAL_POWER, Power
+from yoked.core.labels import capitalised
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.eeg.alignment.timing import eeg_contrast
@@ -28,18 +30,17 @@ class Assumed(NamedTuple):
     """Turns an effect into that unit."""
     planned: tuple[str, ...]
     """The contrasts that the findings are about."""
+    decimals: int = 1
 
 
 def assumed_of_behaviour(task: Task, observers: Sequence[Observer]) -> Assumed:
     """Describe the observer with the effect and, if a second is given, the one without it."""
     affected, *unaffected = observers
     compared = "; ".join(f"{name}: {each}" for name, each in named_contrasts(task).items())
-    measure, unit, scale = "Accuracy", " percentage points", 100
-    if not task.choices:
-        first = next(iter(task.responses))
-        measure, unit, scale = f"The mean absolute error of {first}", f" units of {first}", 1
+    measure = require_contrast(task)
     text = (
-        f"{measure} is compared ({compared}). With the effect, participants are '{affected.name}'."
+        f"{capitalised(measure.noun)} is compared ({compared}). With the effect, participants are "
+        f"'{affected.name}'."
     )
     if unaffected:
         text += f" With none, they are '{unaffected[0].name}'."
@@ -49,7 +50,8 @@ def assumed_of_behaviour(task: Task, observers: Sequence[Observer]) -> Assumed:
             "shifted to a mean of zero. That checks the test, but cannot reveal a confounded "
             "design."
         )
-    return Assumed(text, ranges_table(observers), unit, scale, (PLANNED,))
+    unit = f" {measure.difference_unit}".rstrip()
+    return Assumed(text, ranges_table(observers), unit, measure.scale, (PLANNED,), measure.decimals)
 
 
 def assumed_of_eeg(task: Task, changes: Mapping[str, float]) -> Assumed:
@@ -101,7 +103,7 @@ def _findings(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterato
     for name, rows in planned[planned["n_trials"] == n_trials].groupby("contrast", sort=False):
         enough = rows[rows["power"] >= USUAL_POWER]
         row = enough.iloc[0] if len(enough) else rows.iloc[-1]
-        effect = f"{assumed.scale * row['effect']:+.1f}{assumed.unit}"
+        effect = f"{assumed.scale * row['effect']:+.{assumed.decimals}f}{assumed.unit}"
         reach = "reach a power of" if len(enough) else "reach a power of only"
         yield Finding(
             f"With {n_trials:,} trials each, the {name} contrast averages {effect}, and "
@@ -128,12 +130,13 @@ def _cautions(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterato
 
 def _summary(result: Power, assumed: Assumed) -> pd.DataFrame:
     smallest = result.smallest_studies().set_index(["contrast", "n_trials"])["n_participants"]
+    effect = f"Effect ({assumed.unit.strip()})" if assumed.unit else "Effect"
     beyond = f"over {max(result.grid.n_participants)}"
     return pd.DataFrame(
         {
             "Contrast": name,
             "Trials": n_trials,
-            f"Effect ({assumed.unit.strip()})": round(assumed.scale * rows["effect"].iloc[0], 2),
+            effect: round(assumed.scale * rows["effect"].iloc[0], 2),
             "Among those with no effect": round(assumed.scale * rows["null_effect"].iloc[0], 2),
             f"Participants for {USUAL_POWER:.0%} power": str(
                 smallest.get((name, n_trials), beyond)
