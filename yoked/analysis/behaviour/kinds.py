@@ -28,6 +28,7 @@ from yoked.core.responses.discrete import Choice, Rating
 from yoked.core.responses.reports import Circular, Continuous
 from yoked.core.task import Task
 from yoked.report.wording import first_of, in_words
+from yoked.support.columns import as_numbers
 
 _N_BINS = 25
 _SMALLEST_SHARE = 0.01
@@ -134,6 +135,9 @@ class _Preference(_Labels):
 
 class _Number(_Kind):
     """An outcome such as a reward: what was earned on the average trial."""
+
+    def values(self, trials: pd.DataFrame) -> pd.Series:
+        return as_numbers(trials, self.column).astype(float)
 
     def measures(self) -> Iterator[Measure]:
         values = self.values(self.trials)

@@ -110,9 +110,11 @@ class Comparison:
     def left_out(self) -> dict[str, list[str]]:
         """Return the models that have no values of their own, for each response or outcome."""
         sources: dict[str, set[str]] = {}
-        for each in (*self.responses.measures, *self.responses.distributions):
-            rows = self.table[self.table["measure"] == each.name]
-            sources.setdefault(each.column, set()).update(rows["source"])
+        columns = {each.name: each.column for each in self.responses.measures}
+        columns |= {each.name: each.column for each in self.responses.distributions}
+        for name, column in columns.items():
+            rows = self.table[self.table["measure"] == name]
+            sources.setdefault(column, set()).update(rows["source"])
         lacking = {name: [x for x in self.models if x not in has] for name, has in sources.items()}
         return {name: models for name, models in lacking.items() if models}
 

@@ -34,6 +34,10 @@ _FITTED_NETWORKS = (
 _POINTS_AND_LINES = (
     "Participants are points and models are lines, with 95% intervals across participants."
 )
+_SHORT_SESSIONS = (
+    "In short sessions a participant's weights are biased, and those from a twin's probabilities "
+    "are not, so a gap here is not by itself a finding."
+)
 _CAPTIONS = {
     "accuracy": f"Accuracy by condition. {_INTERVALS}",
     "psychometric": f"Psychometric curves. {_POINTS_AND_LINES} Trials are binned along the axis. "
@@ -51,7 +55,8 @@ _CAPTIONS = {
     "shape alone.",
     "history": "The pull of earlier trials: how much likelier a choice was for having been the "
     "right answer, or the choice made, some trials back, given the present stimulus and prior. "
-    f"{_POINTS_AND_LINES} The dashed line is no pull. A drifting bias shows at every lag.",
+    f"{_POINTS_AND_LINES} The dashed line is no pull. A drifting bias shows at every lag. "
+    f"{_SHORT_SESSIONS}",
     "kernel": "Psychophysical kernels: how much likelier the second choice was when a sample was "
     "higher by one SD (left), and when one sample had this value and not an average one "
     f"(right). {_POINTS_AND_LINES} Where a model's ends are steeper than the participants', it "
@@ -66,7 +71,7 @@ _CAPTIONS = {
 _WITHOUT_ANSWERS = {
     "history": "The pull of earlier trials: how much likelier a choice was for having been made "
     f"some trials back, given the present stimulus. {_POINTS_AND_LINES} The dashed line is no "
-    "pull. A drifting bias shows at every lag.",
+    f"pull. A drifting bias shows at every lag. {_SHORT_SESSIONS}",
     "agreement": "Agreement trial by trial. The chance floor is the agreement left when the twin's "
     "choices are shuffled. A black point is how often participants agreed with themselves on "
     f"repeated trials. {_INTERVALS} It favours a model that is more decisive than the participant, "
