@@ -57,7 +57,7 @@ def _rms(errors: NDArray[np.float64]) -> Any:
 
 
 def _n_needed(errors: NDArray[np.float64], staircase: NDArray[np.float64]) -> int:
-    """Return the count of trials from which the error stays below the mark; one too many if none."""
+    """Return the count of trials from which the error stays below the mark."""
     is_above = _rms(errors) > _rms(staircase)
     return int(np.flatnonzero(is_above).max()) + 2
 

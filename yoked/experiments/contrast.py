@@ -42,7 +42,12 @@ class ContrastDetection(yk.Task):
     stimulus_columns = ("contrast",)
     column_ranges: ClassVar = {"contrast": yk.Range(0, 1)}
     psychometric = yk.Axis("contrast", "Contrast")
-    triggers: ClassVar = {"blank": 20, "gabor": 21}
+    triggers: ClassVar = {
+        "first-blank": 20,
+        "first-gabor": 21,
+        "second-blank": 30,
+        "second-gabor": 31,
+    }
     observers = ("weibull",)
     background = (0.5, 0.5, 0.5)
 
@@ -85,7 +90,7 @@ class ContrastDetection(yk.Task):
         def interval(name: str) -> yk.Event:
             has_gabor = name == trial["answer"]
             shown = (gabor, ring) if has_gabor else (ring,)
-            code = self.triggers["gabor" if has_gabor else "blank"]
+            code = self.triggers[f"{name}-gabor" if has_gabor else f"{name}-blank"]
             return yk.Event(name, self.interval_s, shown, trigger=code, locks_eeg=name == "first")
 
         ask = (yk.Text("First or second?"),)

@@ -24,6 +24,8 @@ class Weibull(Observer):
     """
 
     requires = ("contrast", "answer")
+    of_accuracy = True
+    """It reads `answer` as where the stimulus was, and not as feedback."""
     threshold: float = parameter(
         0.02,
         bounds=(1e-4, 1),
