@@ -39,7 +39,8 @@ _SHORT_SESSIONS = (
     "are not, so a gap here is not by itself a finding."
 )
 _CAPTIONS = {
-    "accuracy": f"Accuracy by condition. {_INTERVALS}",
+    "accuracy": f"Accuracy by condition. {_INTERVALS} Where values are cut into bins, each bin "
+    "has only the participants with trials in it.",
     "psychometric": f"Psychometric curves. {_POINTS_AND_LINES} Trials are binned along the axis. "
     "The dashed line is 50%.",
     "confusion": "Confusion matrices: of the trials with each right answer (a row), the percentage "
