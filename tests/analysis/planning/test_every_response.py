@@ -107,7 +107,7 @@ def checks_of(task, truth, model, seed=0):
             ColorWheel(),
             Swap(),
             Mixture(kappa=60, p_guess=0),
-            "Mean error of report_deg, by set_size",
+            "Mean absolute error of report_deg, by set_size",
         ),
         (
             Bandit(),

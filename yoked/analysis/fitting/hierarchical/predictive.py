@@ -124,7 +124,10 @@ def _further_summaries(
             yield f"Share of trials, by {name}", label, proportion(values == place, is_known)
         return
     if kind.target in trials:
-        values, measure = np.abs(kind.error(values, trials[str(kind.target)])), f"error of {name}"
+        values, measure = (
+            np.abs(kind.error(values, trials[str(kind.target)])),
+            f"absolute error of {name}",
+        )
         is_known &= np.isfinite(values)
     given = values[0, is_known[0]]
     limits = np.unique(given)
