@@ -56,7 +56,9 @@ class Confidence(yk.Task):
 
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
         answers = rng.choice(self.choices, self.n_practice)
-        rows = [(0, "practice", max(self.soas_s), str(answer)) for answer in answers]
+        rows: list[tuple[Any, ...]] = [
+            (0, "practice", max(self.soas_s), str(answer)) for answer in answers
+        ]
         crossed = [(soa, answer) for soa in self.soas_s for answer in self.choices] * self.n_repeats
         for block in range(1, self.n_blocks + 1):
             rows += [(block, "main", *crossed[k]) for k in rng.permutation(len(crossed))]
