@@ -135,9 +135,11 @@ def test_a_planted_twin_is_recovered_and_scored_on_the_common_folds(recallers):
 
 def test_a_twins_reports_are_its_own(recallers):
     people = yk.simulate(ColorWheel(), Mixture(p_guess=0.3), seed=1)
-    twins = yk.replay(ColorWheel(), recallers, people, seed=1)
+    fits = recallers.fit(ColorWheel(), [ColorWheel().as_trials(people)])
+    twins = yk.replay(ColorWheel(), fits, people, seed=1)
     assert not np.isclose(twins["report_deg"], people["report_deg"]).any()
-    assert errors(twins).mean() == pytest.approx(errors(people).mean(), abs=8)
+    assert errors(twins).mean() == pytest.approx(fits.table["twin_error"][0], abs=7)
+    assert errors(people).mean() < fits.table["twin_error"][0] < 55  # it has its network's too
 
 
 def test_a_twin_uses_the_scale_as_its_person_does(raters):

@@ -227,10 +227,9 @@ def _noise_that_was_shown(task: Task, network: Network, session: Trials) -> floa
     """Return 1 if the task's noise is part of a known stimulus, and 0 if it is the senses' own."""
     rows = np.tile(np.arange(len(session))[-10:], 2)
     noisy, trials = network.with_noise(1), session.unanswered().take(rows)
-    if task.choices:
-        first, second = np.split(noisy.evidence(task, trials), 2)
-    else:
-        first, second = np.split(noisy.report_outputs(task, trials)[first_response(task)[0]], 2)
+    name, _ = first_response(task)
+    run = noisy.evidence(task, trials) if task.choices else noisy.report_outputs(task, trials)[name]
+    first, second = np.split(run, 2)
     return float(np.allclose(first, second, rtol=0, atol=1e-5))
 
 

@@ -10,8 +10,10 @@ from yoked.core.responses.kind import Floats, Values
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.responses import first_response, taught
-from yoked.models.networks.twins.reports import Reports
+from yoked.models.networks.twins.reports import Reports, Scatter
 from yoked.models.networks.twins.twin import Network, mean_outputs
+
+_GUESSER = Scatter(noise=1.0, p_lapse=1.0)
 
 
 def fit_first_report(
@@ -30,11 +32,9 @@ def fit_first_report(
     held_out = np.zeros(len(values))
     for own, scatter in zip(tested, others, strict=True):
         held_out[own] = Reports(kind, outputs[own]).log_likelihood(values[own], scatter)
-    targets, rng = _column(task, sessions, name, str(kind.target)), np.random.default_rng(0)
-    person, twin, guessing = (
-        np.abs(kind.error(given, targets))
-        for given in (values, reports.draw(best, rng), rng.permutation(values))
-    )
+    targets = _column(task, sessions, name, str(kind.target))
+    person, guessing = np.abs(kind.error(values, targets)), reports.mean_errors(_GUESSER, targets)
+    twin = reports.mean_errors(best, targets)
     is_known, measures = ~np.isnan(person), []
     for rows in parts:
         measured = {}
@@ -52,7 +52,7 @@ def fit_later_reports(
     task: Task, network: Network, sessions: Sequence[Trials], fewest: int
 ) -> dict[str, float]:
     """Return the noise and lapses of each later response with a target, if given often enough."""
-    parameters = {}
+    parameters: dict[str, float] = {}
     for name, kind in taught(task).items():
         if name == first_response(task)[0]:
             continue

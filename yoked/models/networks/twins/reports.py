@@ -41,10 +41,12 @@ class Reports:
 
     def draw(self, scatter: Scatter, rng: np.random.Generator) -> Values:
         """Draw a value for each trial."""
-        weights = self._weights(scatter.noise)
-        weights *= (1 - scatter.p_lapse) / weights.sum(axis=1, keepdims=True)
-        weights += scatter.p_lapse / weights.shape[1]
-        return self.kind.sample(weights, rng.random(len(weights)))
+        return self.kind.sample(self._distribution(scatter), rng.random(len(self.outputs)))
+
+    def mean_errors(self, scatter: Scatter, targets: Values) -> Floats:
+        """Return the expected size of the error on each trial."""
+        errors = np.abs(self.kind.error(self._levels, targets[:, None]))
+        return (self._distribution(scatter) * errors).sum(axis=1)
 
     def fit(self, values: Values, subsets: list[NDArray[np.bool_]]) -> list[Scatter]:
         """Return the likeliest noise and lapses for each subset of the trials."""
@@ -77,13 +79,22 @@ class Reports:
         """Return half the squared distance from the outputs to those that stand for the values."""
         return ((self.kind.network_target(values) - self.outputs) ** 2).sum(axis=1) / 2
 
+    def _distribution(self, scatter: Scatter) -> Floats:
+        weights = self._weights(scatter.noise)
+        weights *= (1 - scatter.p_lapse) / weights.sum(axis=1, keepdims=True)
+        return weights + scatter.p_lapse / weights.shape[1]
+
     @cached_property
-    def _all_distances(self) -> Floats:
-        """The same for every level or narrow bin of the response: (trials, levels)."""
+    def _levels(self) -> Values:
+        """The response's levels, or the middles of its narrow bins."""
         even = self.kind.distribution(self.kind.guess(1), 1)
         n = even.shape[1]
-        levels = self.kind.sample(np.broadcast_to(even, (n, n)), (np.arange(n) + 0.5) / n)
-        targets = self.kind.network_target(levels)
+        return self.kind.sample(np.broadcast_to(even, (n, n)), (np.arange(n) + 0.5) / n)
+
+    @cached_property
+    def _all_distances(self) -> Floats:
+        """`_distances` to every level: (trials, levels)."""
+        targets = self.kind.network_target(self._levels)
         squares = (self.outputs**2).sum(axis=1, keepdims=True) + (targets**2).sum(axis=1)
         return squares / 2 - self.outputs @ targets.T
 
