@@ -37,20 +37,20 @@ def test_the_section_leads_with_the_planned_test_and_writes_its_tables(cohort):
     section = report(cohort, cohort.trials)
     planned = read_tsv(cohort.results / "behaviour" / "contrasts.tsv").iloc[0]
     assert planned["simulated"]
-    assert section.findings[0].startswith("4 simulated participants answered 2,560 trials")
-    assert f"t(3) = {planned['t']:.2f}" in section.findings[1]
+    assert str(section.findings[0]).startswith("4 simulated participants answered 2,560 trials")
+    assert f"t(3) = {planned['t']:.2f}" in str(section.findings[1])
     assert len(blocks(section, FigureBlock)) == 3
     assert not blocks(section, Caution)
 
 
 def test_one_participant_gets_a_difference_and_no_test(cohort):
     section = report(cohort, cohort.trials[cohort.trials["participant"] == "sim001"])
-    assert "needs two or more participants" in section.findings[1]
+    assert "needs two or more participants" in str(section.findings[1])
 
 
 def test_a_table_of_choices_alone_gets_a_caution(cohort):
     section = report(cohort, cohort.trials[["participant", "trial", "choice"]])
-    assert "answers are not known" in section.findings[0]
+    assert "answers are not known" in str(section.findings[0])
     assert "could not be worked out" in blocks(section, Caution)[0].text
 
 
@@ -58,10 +58,10 @@ def test_a_participant_with_an_empty_cell_is_left_out_and_counted(cohort):
     trials = cohort.trials
     is_gone = (trials["participant"] == "sim002") & (trials["expectation"] == "rare")
     section = report(cohort, trials[~is_gone])
-    assert "t(2) =" in section.findings[1]
+    assert "t(2) =" in str(section.findings[1])
     assert "fewer than all 4" in blocks(section, Caution)[0].text
 
 
 def test_a_handful_of_trials_still_makes_a_page(cohort):
     section = report(cohort, cohort.trials[cohort.trials["trial"] % 200 == 1])
-    assert "answered 16 trials" in section.findings[0]
+    assert "answered 16 trials" in str(section.findings[0])
