@@ -135,6 +135,9 @@ def _unsuited(cohort: Cohort) -> dict[str, str]:
         return {}
     trials, causes = cohort.task.as_trials(cohort.trials), {}
     for observer in usual:
+        if lacking := [name for name in observer.requires if name not in trials]:
+            causes[observer.name] = f"'{observer.name}' needs a column '{lacking[0]}'."
+            continue
         try:
             observer.for_data(cohort.task, trials).check_fits(cohort.task, trials)
         except YokedError as error:

@@ -27,9 +27,14 @@ def section(scale: Scale, who: str) -> Section:
         caption = (
             f"How well each model predicts {responses} that it was not fitted to; further right "
             f"is better. Dots are {who}, and diamonds and lines their mean and its 95% interval. "
-            "Left: the dashed line is guessing. Right: each participant's score less their own "
-            f"under {scores.columns[0]}."
         )
+        if scores.shape[1] == 1:
+            caption += "The dashed line is guessing."
+        else:
+            caption += (
+                "Left: the dashed line is guessing. Right: each participant's score less their own "
+                f"under {scores.columns[0]}."
+            )
         blocks.append(FigureBlock("scores", plot_scores(scale), caption, scores))
         caption = (
             f"Held-out log-likelihood a trial: means across {who}, with 95% intervals. Guessing "
@@ -60,6 +65,9 @@ def plot_scores(scale: Scale) -> Figure:
         label_rows(left, list(scores.columns))
         left.set_xlabel("Held-out log-likelihood a trial")
         right.set_xlabel(fitted(f"Difference from {first}", 3))
+        if scores.shape[1] == 1:
+            right.remove()
+            left.set_subplotspec(figure.add_gridspec(1, 1)[0])
     return figure
 
 
