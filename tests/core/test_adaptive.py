@@ -258,3 +258,13 @@ def test_a_placed_trial_cannot_pass_for_a_repeat():
 
     with pytest.raises(yk.YokedError, match="p_repeated"):
         yk.simulate(Repeated(n_trials=30), Weibull(), n_participants=1)
+
+
+def test_the_general_psychometric_curve_finds_the_threshold_of_placed_trials():
+    table = yk.simulate(TASK, Weibull(threshold=0.02), n_participants=2)
+    fitted = yk.fit(TASK, [Psychometric().fixing(p_lapse=0.02)], table).table
+    assert fitted["threshold"].tolist() == pytest.approx([0.0177] * 2, rel=0.3)  # the midpoint
+
+
+def test_weibull_keeps_an_observers_promises():
+    assert [each for each in yk.check_observer(Weibull(), TASK) if each.problem] == []

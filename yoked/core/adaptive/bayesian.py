@@ -150,7 +150,8 @@ class QuestPlus(Placer[Floats]):
         axes = list(range(1, len(self.grid) + 1))
         aimed = [axis for axis, name in zip(axes, self.grid, strict=True) if name in self.aim]
         likelihood = table.probabilities.reshape(-1, *self._shape)
-        joint = np.einsum(likelihood, [0, *axes], posterior.reshape(self._shape), axes, [0, *aimed])
+        operands: list[Any] = [likelihood, [0, *axes], posterior.reshape(self._shape), axes]
+        joint = np.einsum(*operands, [0, *aimed])
         joint = joint.reshape(n_responses, n_stimuli, -1)
         # The aim's own entropy is left out, since it is the same for every stimulus.
         return entropy(joint.sum(axis=2), axis=0) - entropy(joint, axis=(0, 2))

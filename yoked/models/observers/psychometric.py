@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from yoked.core.declarations import lapse_parameter, parameter
 from yoked.core.design import example_session
+from yoked.core.guards import overrides
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
@@ -115,13 +117,7 @@ class Psychometric(Observer):
             return curve
         if axis not in example:
             raise unknown_name(f"column of the design of '{task.name}'", axis, example.columns)
-        middle = float(np.mean(example[axis]))
-        # An adaptive task schedules one level, whose SD is 0 only up to rounding.
-        sd = float(np.std(example[axis])) if np.ptp(example[axis]) else abs(middle) / 2 or 1
-        scaled = {
-            "threshold": [middle + step * sd for step in (-100, -0.3, 0, 0.3, 100)],
-            "spread": [step * sd for step in (0.001, 0.4, 0.8, 1.3, 1000)],
-        }
+        scaled = _scales(example[axis])
         for name in unscaled:
             lowest, low, typical, high, highest = scaled[name]
             declared, value = self.parameters()[name], getattr(self, name)
@@ -141,8 +137,18 @@ class Psychometric(Observer):
             return self
         is_set = "of_accuracy" not in self._inferred
         found = _plain_shape(trials, self.requires[0], self.of_accuracy if is_set else None)
+        curve, axis = self, self.requires[0]
+        if overrides(task, "next_trial") and axis in example_session(task):
+            # Placed trials keep accuracy level, and only they show what the design was.
+            found = found or _designed_shape(trials, axis)
+            scheduled = _scales(example_session(task)[axis])
+            for name, (_, low, _, high, _) in _scales(trials[axis][trials.scored]).items():
+                declared = self.parameters()[name]
+                is_inside = declared.bounds[0] <= low and high <= declared.bounds[1]
+                if is_inside and declared.plausible == (scheduled[name][1], scheduled[name][3]):
+                    curve = curve.redeclaring(name, plausible=(low, high))
         # The shape is now settled, so that a fitted curve keeps it on any one session.
-        return (self._shaped(found) if found else self)._replace(_inferred=())
+        return (curve._shaped(found) if found else curve)._replace(_inferred=())
 
     def diagnose(self, session: Trials) -> str:
         axis, own = self.requires[0], _Shape(bool(self.of_accuracy), bool(self.falling))
@@ -156,6 +162,17 @@ class Psychometric(Observer):
     def _shaped(self, shape: _Shape) -> Self:
         inferred = {name: getattr(shape, name) for name in self._inferred}
         return self._replace(**inferred)
+
+
+def _scales(levels: NDArray[Any]) -> dict[str, list[float]]:
+    """Return the lowest, low, typical, high and highest value that suit these stimuli."""
+    middle = float(np.mean(levels))
+    # An adaptive task schedules one level, whose SD is 0 only up to rounding.
+    sd = float(np.std(levels)) if np.ptp(levels) else abs(middle) / 2 or 1
+    return {
+        "threshold": [middle + step * sd for step in (-100, -0.3, 0, 0.3, 100)],
+        "spread": [step * sd for step in (0.001, 0.4, 0.8, 1.3, 1000)],
+    }
 
 
 def _answer_trend(trials: Trials, axis: str) -> int | None:
