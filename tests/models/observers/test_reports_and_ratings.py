@@ -130,3 +130,9 @@ def test_the_gradient_of_detection_on_a_long_scale_with_misses():
         expected = numeric_gradient(observer, trials, names, weights)
         assert total == pytest.approx(weights @ yk.Observer.log_likelihood(observer, trials))
         assert gradient == pytest.approx(expected[1], rel=1e-3, abs=1e-3)
+
+
+def test_one_held_out_guess_does_not_ruin_a_score():
+    trials = table_of(ColorWheel(), target_deg=0, report_deg=[*np.linspace(-10, 10, 99), 180])
+    row = yk.fit(ColorWheel(), Mixture(), trials, interval=None, warn=False).table.iloc[0]
+    assert row["log_likelihood"] - row["held_out_log_likelihood"] < 5

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 from scipy.special import i0e, i1e
@@ -16,6 +16,8 @@ from yoked.core.responses.reports import Circular
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.support.errors import YokedError
+
+_FEWEST_GUESSES = 0.001
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,12 @@ class Mixture(Observer):
         options = np.vstack([recalled, rng.uniform(0, period, n_trials)])
         chosen = (rng.random(n_trials) >= shares.cumsum(axis=0)).sum(axis=0)
         return Responses.of(report_deg=options[chosen, np.arange(n_trials)] % period)
+
+    def for_task(self, task: Task) -> Self:
+        """Keep fits from ruling out guesses, or one held-out guess could decide a comparison."""
+        if "bounds" in self.parameters()["p_guess"].chosen:
+            return self
+        return self.redeclaring("p_guess", bounds=(_FEWEST_GUESSES, 1))
 
     def quantities(self) -> Mapping[str, float]:
         """Give the circular SD of the noise, with the period taken as 360 degrees."""
