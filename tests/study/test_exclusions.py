@@ -103,7 +103,7 @@ def test_a_study_applies_and_lists_its_rules_and_leaves_its_data_alone(tmp_path,
     add_trials(study, trials)
     (behaviour,) = sections(Behaviour, Cohort.load(study))
     (exclusions,) = sections(Exclusions, Cohort.load(study))
-    assert behaviour.findings[0].startswith("3 people answered 23 trials")
+    assert behaviour.findings[0].text.startswith("3 people answered 23 trials")
     assert [each.text for each in exclusions.findings] == [
         "Excluded: 1 of 4 participants, and 1 trial of those who remain."
     ]
