@@ -39,12 +39,13 @@ def test_numpy_learns_as_the_torch_definition_does(task, dt):
     )
 
 
-def test_it_learns_the_streams_and_is_a_twin_matched_to_its_person():
+def test_it_learns_the_streams_and_is_a_twin_as_accurate_as_its_people():
     task = Streams()
     networks = yk.train(task, ReluNetwork(n_units=32, min_updates=400), seed=1)
     alone = yk.simulate(task, networks, seed=2).query("coherence > 0.1")
     assert (alone["choice"] == alone["answer"]).mean() > 0.97
-    person = yk.simulate(task, Psychometric(spread=0.25).for_task(task), seed=3)
+    # One session's accuracy has a standard error of 2.5 points, so several are pooled.
+    person = yk.simulate(task, Psychometric(spread=0.25).for_task(task), n_participants=8, seed=3)
     twin = yk.replay(task, networks, person, seed=4)
     assert set(twin["source"]) == {"relu-network"}
     assert twin["stimulus_seed"].equals(person["stimulus_seed"])
