@@ -59,11 +59,12 @@ class TinyRnn(Step["TinyRnnFit"]):
         from yoked.analysis.tiny_rnn.methods import describe_network
 
         settings, n_folds = study.settings.tiny_rnn, study.settings.fit.n_folds
-        if not _is_wanted(study) or not study.task.choices:
+        if not _is_wanted(study):
             return {}
         return {_HEADING: describe_network(settings, n_folds, tense="will be")}
 
 
 def _is_wanted(study: Study) -> bool:
-    """Its only result is a held-out score, so a study with no folds does not ask for it."""
-    return bool(study.settings.tiny_rnn.n_averaged and study.settings.fit.n_folds)
+    """Its only result is a held-out score of choices, so it needs folds and choices."""
+    settings = study.settings
+    return bool(settings.tiny_rnn.n_averaged and settings.fit.n_folds and study.task.choices)

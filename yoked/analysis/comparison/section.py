@@ -40,7 +40,8 @@ _SHORT_SESSIONS = (
 )
 _CAPTIONS = {
     "accuracy": f"Accuracy by condition. {_INTERVALS} Where values are cut into bins, each bin "
-    "has only the participants with trials in it.",
+    "has only the participants with trials in it. Where a task places its trials by the responses, "
+    "the outermost bins are biased and can fall below chance, so go by the fitted curve.",
     "psychometric": f"Psychometric curves. {_POINTS_AND_LINES} Trials are binned along the axis. "
     "The dashed line is 50%.",
     "confusion": "Confusion matrices: of the trials with each right answer (a row), the percentage "
