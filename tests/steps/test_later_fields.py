@@ -17,7 +17,8 @@ from yoked.study.plans import frozen_plan
 
 STORED = Path(__file__).parents[1] / "study" / "format-1" / "made-up"
 ADDITIONS = {
-    "core/events.py": ["    locks_eeg: bool = False\n", "    match_luminance: bool = False\n"],
+    "core/events.py": ["    locks_eeg: bool = False\n"],
+    "core/stimuli/marks.py": ["    match_luminance: bool = False\n"],
     "core/declarations.py": ["    given: bool = False\n"],
 }
 

@@ -118,14 +118,15 @@ def planned_findings(result: EegResult, who: str, simulated: bool) -> list[Findi
     if tests.empty or not tests["planned"].any():
         text = (
             f"The planned EEG test, {sides}, was not done: no participant has recorded trials on "
-            "both sides."
+            "both sides of the planned contrast."
         )
         return [Finding(text, priority=Priority.NOTICE)]
     planned = tests[tests["planned"]]
     claims = [_claim(result, str(measure), test) for measure, test in planned.iterrows()]
     text = f"On {sides.level} trials against {sides.versus} ones, {', and '.join(claims)}."
     n = planned["n_participants"].max()
-    cautions = [f"Over {n} {who}" if n > 1 else "Over the blocks of one participant"]
+    n_blocks = result.within["n_blocks"].max() if len(result.within) else "the"
+    cautions = [f"Over {n} {who}" if n > 1 else f"Over {n_blocks} blocks of one participant"]
     if len(planned) > 1:
         cautions.append("p is not corrected for the two tests")
     baselines = tests["p"].reindex(planned.index.str.replace("_db", "_baseline_db"))
