@@ -284,4 +284,6 @@ def _drop_replaced(study: Study) -> None:
 
 
 def _listed(stale: list[Stale], root: Path) -> str:
-    return first_of([each.path.relative_to(root).as_posix() for each in stale], 3)
+    """Name tables first, since they tell which analyses are meant."""
+    paths = sorted((each.path for each in stale), key=lambda path: path.suffix != ".tsv")
+    return first_of([path.relative_to(root).as_posix() for path in paths], 3)
