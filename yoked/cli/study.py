@@ -49,7 +49,7 @@ def init(
     from yoked.study.creation import init
 
     study = init(folder, task=task, seed=seed)
-    typer.echo(f"Made a {study.task.name} study. Its design is in {folder / 'study.toml'}.")
+    typer.echo(f"Made a study of {study.task.name}. Its design is in {folder / 'study.toml'}.")
 
 
 @app.command("import")

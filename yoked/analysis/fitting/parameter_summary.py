@@ -40,8 +40,8 @@ def parameter_summary(fits: Fits, kinds: pd.Series | None) -> pd.DataFrame:
         free = free_parameters(observer)
         described = {name: (each.description, each.unit) for name, each in free.items()}
         # Noise alone lifts the mean of a quantity that drops a sign, so it is left out.
-        folded = getattr(observer, "folded", ())
-        derived = [name for name in observer.quantities() if name not in folded]
+
+        derived = [name for name in observer.quantities() if name not in observer.folded]
         described |= dict.fromkeys(derived, ("follows from the parameters", ""))
         for name, meaning in described.items():
             is_shared = free[name].shared if name in free else is_pooled(observer)
