@@ -228,8 +228,8 @@ def test_the_headline_always_names_a_model_that_lacks_the_effect_and_seldom_the_
 def test_the_true_model_is_not_said_to_fail_on_weights_or_times():
     other = sentences(compared(Timed("true", 0.1), Timed("true", 0.1), n_repeats=2))[1]
     assert other == (
-        "No model was found to differ, on average, from the people in the pull of earlier trials "
-        "or in the weights of samples or in response times."
+        "No model was found to differ, on average, from the people in the pull of earlier trials, "
+        "in the weights of samples or in response times."
     )
 
 
