@@ -285,5 +285,6 @@ def _drop_replaced(study: Study) -> None:
 
 def _listed(stale: list[Stale], root: Path) -> str:
     """Name tables first, since they tell which analyses are meant."""
-    paths = sorted((each.path for each in stale), key=lambda path: path.suffix != ".tsv")
+    paths = [each.path for each in stale]
+    paths.sort(key=lambda path: (path.parent.name == "figures", path.suffix != ".tsv"))
     return first_of([path.relative_to(root).as_posix() for path in paths], 3)
