@@ -195,3 +195,21 @@ def steps_to_lead(
     has_won = chosen - rivals.max(axis=0) >= np.linspace(threshold, 0, evidence.shape[1])
     has_won[:, -1] = True
     return has_won.argmax(axis=1) + 1
+
+
+def encode_with_priors(
+    task: Task,
+    network: Recipe,
+    trials: Trials,
+    log_priors: FloatArray | None,
+    *,
+    noise: float,
+    seed: int,
+    is_tracked: bool,
+) -> Encoding:
+    """Encode trials with given log priors, or even ones, in place of those it would track."""
+    examples = encode(task, network, with_answers(trials), None, noise, np.random.default_rng(seed))
+    if not is_tracked:
+        return examples
+    even = np.zeros((len(trials), len(task.choices)), np.float32)
+    return with_prior(examples, even if log_priors is None else log_priors)

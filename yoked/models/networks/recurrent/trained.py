@@ -15,11 +15,9 @@ from yoked.core.trials import Responses, Trials
 from yoked.models.networks.adam import Batch, TrainingState
 from yoked.models.networks.examples import (
     as_evidence,
-    encode,
     encode_session,
+    encode_with_priors,
     steps_to_lead,
-    with_answers,
-    with_prior,
 )
 from yoked.models.networks.family import NO_EXPECTATIONS, TrainedNetwork
 from yoked.models.networks.readout import read_responses, taught_outputs
@@ -104,11 +102,10 @@ class TrainedRecurrentNetwork(TrainedNetwork):
         self, task: Task, trials: Trials, log_priors: FloatArray | None, seed: int = 0
     ) -> FloatArray:
         self._require_own(task)
-        rng = np.random.default_rng(seed)
-        examples = encode(task, self.network, with_answers(trials), None, self.input_noise, rng)
-        if self.expectation == "tracked":
-            even = np.zeros((len(trials), len(task.choices)), np.float32)
-            examples = with_prior(examples, even if log_priors is None else log_priors)
+        noise, is_tracked = self.input_noise, self.expectation == "tracked"
+        examples = encode_with_priors(
+            task, self.network, trials, log_priors, noise=noise, seed=seed, is_tracked=is_tracked
+        )
         return self._window(examples, self.dynamics.run(examples.inputs).outputs)
 
     def learned_evidence(self, task: Task, trials: Trials) -> FloatArray:
