@@ -43,7 +43,7 @@ def test_numpy_learns_as_the_torch_definition_does(task, dt):
 def streams():
     """A trained network, some participants, and their twins."""
     task = Streams()
-    networks = yk.train(task, ReluNetwork(n_units=32, min_updates=400), seed=1)
+    networks = yk.train(task, ReluNetwork(), seed=1)
     people = yk.simulate(task, Psychometric(spread=0.25).for_task(task), n_participants=8, seed=3)
     return networks, people, yk.replay(task, networks, people, seed=4)
 
@@ -56,10 +56,11 @@ def test_it_learns_the_streams_and_is_a_twin(streams):
     assert twins["stimulus_seed"].equals(people["stimulus_seed"])
 
 
-@pytest.mark.xfail(strict=True, reason="its outputs saturate, so its twins miss strong stimuli")
 def test_its_twins_are_as_accurate_as_their_people(streams):
     people, twins = ((table["choice"] == table["answer"]).mean() for table in streams[1:])
     assert twins == pytest.approx(people, abs=0.04)
+    strongest = streams[2].query("coherence > 0.5")
+    assert (strongest["choice"] == strongest["answer"]).mean() > 0.85
 
 
 @pytest.mark.parametrize("expectation", ["tracked", "learning"])

@@ -127,6 +127,10 @@ class RecurrentRecipe(Family):
         """Return outputs on the scale of the task's targets, which is what the task decodes."""
         return outputs
 
+    def as_support(self, outputs: FloatArray) -> FloatArray:
+        """Return outputs as a twin reads them: near that scale, but never saturating."""
+        return outputs
+
     def decode(self, task: Task, window: FloatArray) -> Responses:
         """Return the choices and decision times that outputs in the response window amount to."""
         return task.decode(self.as_targets(window), dt=self.dt, threshold=self.threshold)

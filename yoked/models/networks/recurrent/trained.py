@@ -84,7 +84,7 @@ class TrainedRecurrentNetwork(TrainedNetwork):
             outputs = self._while_learning(examples, network.online_rate, rng)
         else:
             outputs = self.dynamics.run(examples.inputs, rng).outputs
-        return read_responses(task, network, self._window(examples, outputs))
+        return read_responses(task, network, network.as_targets(examples.response_window(outputs)))
 
     @property
     def expectation(self) -> str:
@@ -137,4 +137,4 @@ class TrainedRecurrentNetwork(TrainedNetwork):
         return as_evidence(task, self.network, self._window(examples, outputs))
 
     def _window(self, examples: Encoding, outputs: FloatArray) -> FloatArray:
-        return self.network.as_targets(examples.response_window(outputs))
+        return self.network.as_support(examples.response_window(outputs))

@@ -15,6 +15,9 @@ from yoked.models.networks.recurrent.family import RecurrentNetwork
 from yoked.models.networks.relu.dynamics import ReluDynamics
 from yoked.models.networks.relu.updates import learn, softmax
 
+_SURE_LOG_ODDS = 3.0
+"""About 95%. Between two choices, this is a lead of 1."""
+
 
 def _with_default(name: str, default: Any) -> Any:
     return setting(default, RecurrentNetwork.__dataclass_fields__[name].metadata["description"])
@@ -89,6 +92,10 @@ class ReluNetwork(RecurrentNetwork):
     def as_targets(self, outputs: FloatArray) -> FloatArray:
         # In double precision, so that the choices still differ where holding back is near certain.
         return softmax(outputs.astype(float))[..., :-1]
+
+    def as_support(self, outputs: FloatArray) -> FloatArray:
+        # Probabilities are all but 0 or 1 for any stimulus. Log odds still grow with its strength.
+        return 0.5 + (outputs[..., :-1] - outputs[..., -1:]) / _SURE_LOG_ODDS
 
     def dynamics(self, weights: Weights) -> ReluDynamics:
         return ReluDynamics(dt=self.dt, time_constant_s=self.time_constant_s, **weights)
