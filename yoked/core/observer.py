@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
@@ -12,15 +13,14 @@ from numpy.typing import NDArray
 
 from yoked.core.contracts.observers import require_promises
 from yoked.core.contracts.results import check_results
-from yoked.core.declarations import Parameter, lapse_parameter
-from yoked.core.design import response_window_s
+from yoked.core.declarations import Parameter
 from yoked.core.guards import guard_methods, overrides
 from yoked.core.joint import draw_responses, log_likelihoods, predicted_kinds, predictions
-from yoked.core.model import is_of_choices, is_timed, predicted_responses
+from yoked.core.model import is_of_choices, predicted_responses
 from yoked.core.outcomes import Earnings, blank_outcome, to_answer, with_outcomes
 from yoked.core.predictions import draw_choices, numeric_gradient
 from yoked.core.responses.kind import SMALLEST_PROBABILITY
-from yoked.core.table import is_answered, require_columns
+from yoked.core.table import require_columns
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
 from yoked.support.errors import YokedError
@@ -30,7 +30,7 @@ Probabilities = NDArray[np.float64]
 """Shape (trials, choices); each row sums to one."""
 
 _GUARDED = (
-    *("predict", "log_likelihood", "gradient", "sample", "draw"),
+    *("predict", "log_likelihood", "gradient", "trial_gradient", "sample", "draw"),
     *("latents", "quantities", "for_task", "for_data", "check_fits", "diagnose"),
 )
 
@@ -73,6 +73,11 @@ class Observer(ABC):
     """The `quantities` that drop a sign. Noise alone lifts their mean, so reports give none."""
     remedies: ClassVar[Mapping[str, str]] = {}
     """What to do about each cause that `diagnose` can name."""
+    per_trial: ClassVar[tuple[str, ...]] = ()
+    """The parameters that may be arrays with one value a trial, as a formula makes them. The value
+    of one that drives learning applies to the update after its trial."""
+    momentary: ClassVar[tuple[str, ...]] = ()
+    """The parameters that cannot be arrays, but act on the current trial alone."""
     parameters = _Parameters()
     """Called, it returns the declaration of each parameter, by name."""
 
@@ -101,6 +106,12 @@ class Observer(ABC):
         """Return a copy with some parameters changed."""
         self._require_parameters(values)
         return self._replace(**values)
+
+    def with_trial_values(self, values: Mapping[str, Any]) -> Self:
+        """Return a copy for one session, in which these parameters have one value a trial."""
+        copy = self._replace()
+        vars(copy).update(values)
+        return copy
 
     def freeing(self, *names: str) -> Self:
         """Return a copy whose fits estimate these parameters too.
@@ -154,7 +165,14 @@ class Observer(ABC):
 
     def with_lapses(self) -> "Observer":
         """Return an observer that sometimes guesses instead, with a free parameter `p_lapse`."""
-        return self.freeing("p_lapse") if "p_lapse" in self.parameters() else Lapsing.of(self)
+        if "p_lapse" in self.parameters():
+            return self.freeing("p_lapse")
+        return _built_on_observers("lapsing").Lapsing.of(self)
+
+    @property
+    def unwrapped(self) -> "Observer":
+        """The observer as it was written, with no added lapses or formulas."""
+        return self
 
     def for_task(self, task: Task) -> Self:
         """Return a copy that knows what it needs of the design; fits and `respond` call this."""
@@ -229,7 +247,20 @@ class Observer(ABC):
         self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
     ) -> tuple[float, NDArray[np.float64]]:
         """Return ``weights @ log_likelihood(trials)`` and its gradient in the named parameters."""
+        if overrides(self, "trial_gradient"):
+            total, by_trial = self.trial_gradient(trials, names, weights)
+            return total, by_trial.sum(axis=1)
         return numeric_gradient(self, trials, names, weights)
+
+    def trial_gradient(
+        self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
+    ) -> tuple[float, NDArray[np.float64]]:
+        """Return the same total, and its derivatives by parameter and by trial, if overridden.
+
+        Each is with respect to the parameter's value on that trial. With `per_trial`, they give
+        formulas an exact gradient. Of any other parameter, only the sum over trials is used.
+        """
+        raise NotImplementedError
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
         """Draw a response to each trial."""
@@ -274,10 +305,13 @@ class Observer(ABC):
             raise YokedError(f"for_task of '{self.name}' must return the observer, or a copy.")
         observer = observer.for_data(task, trials)
         observer.check_fits(task, trials)
-        require_promises(
-            observer.attentive if isinstance(observer, Lapsing) else observer, task, trials
-        )
+        require_promises(observer.unwrapped, task, trials)
         return observer
+
+
+def _built_on_observers(module: str) -> Any:
+    """Look up a module of `core` that imports this one."""
+    return importlib.import_module(f"yoked.core.{module}")
 
 
 def _accepting_tables(method: Callable[[Any, Trials], NDArray[Any]]) -> Callable[..., NDArray[Any]]:
@@ -314,144 +348,3 @@ def _choice_log_likelihood(observer: Observer, trials: Trials) -> NDArray[np.flo
 @_accepting_tables
 def _joint_log_likelihood(observer: Observer, trials: Trials) -> NDArray[np.float64]:
     return np.sum(list(log_likelihoods(observer, trials).values()), axis=0)
-
-
-@dataclasses.dataclass(frozen=True)
-class Lapsing(Observer):
-    """An observer that on a share of trials picks any choice, at any time before the deadline.
-
-    It is made by `Observer.with_lapses`, and has the name, parameters and methods of `attentive`.
-
-    >>> from yoked.models import Signal
-    >>> list(Signal().with_lapses().parameters())[-2:]
-    ['p_low', 'p_lapse']
-    """
-
-    attentive: Observer
-    p_lapse: float = lapse_parameter()
-    deadline_s: float | None = None
-
-    @classmethod
-    def of(cls, attentive: Observer) -> Self:
-        """Add lapses to an observer."""
-        lapsing = cls(attentive).named(attentive.name)
-        vars(lapsing)["_redeclared"] = {**attentive.parameters(), **cls.parameters()}
-        return lapsing
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name in ("requires", "choices", "fitted_to", "folded", "remedies", "__doc__"):
-            vars(self)[name] = getattr(self.attentive, name)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "attentive":
-            raise AttributeError(name)
-        return getattr(self.attentive, name)
-
-    def with_values(self, values: Mapping[str, float]) -> Self:
-        self._require_parameters(values)
-        others = {name: value for name, value in values.items() if name != "p_lapse"}
-        return self._replace(
-            attentive=self.attentive.with_values(others),
-            p_lapse=values.get("p_lapse", self.p_lapse),
-        )
-
-    def options(self) -> dict[str, Any]:
-        return self.attentive.options()
-
-    def with_options(self, **options: Any) -> Self:
-        return self._replace(attentive=self.attentive.with_options(**options))
-
-    def for_task(self, task: Task) -> Self:
-        deadline_s = response_window_s(task) if is_timed(self) else None
-        return self._replace(deadline_s=deadline_s)._adapted(lambda inner: inner.for_task(task))
-
-    def for_data(self, task: Task, trials: Trials) -> Self:
-        return self._adapted(lambda inner: inner.for_data(task, trials))
-
-    def diagnose(self, session: Trials) -> str:
-        return self.attentive.diagnose(session)
-
-    def _adapted(self, adapt: Callable[[Observer], Observer]) -> Self:
-        declared = dict(self.parameters())
-        lapse = declared.pop("p_lapse")
-        attentive = self.attentive._replace()
-        vars(attentive)["_redeclared"] = declared
-        attentive = adapt(attentive)
-        copy = self._replace(attentive=attentive)
-        vars(copy)["_redeclared"] = {**attentive.parameters(), "p_lapse": lapse}
-        return copy
-
-    def check_fits(self, task: Task, trials: Trials) -> None:
-        self.attentive.check_fits(task, trials)
-
-    def predict(self, trials: Trials) -> Any:
-        attentive = self.attentive.predict(trials)
-        if isinstance(attentive, Mapping) or (is_timed(self) and not is_of_choices(self)):
-            raise YokedError(f"Lapses cannot be added to '{self.name}'. Write them into predict.")
-        if callable(attentive):
-            [kind] = predicted_kinds(self, trials).values()
-            return lambda x: (1 - self.p_lapse) * attentive(x) + self.p_lapse * kind.chance
-        return (1 - self.p_lapse) * attentive + self.p_lapse / np.prod(attentive.shape[1:])
-
-    @property
-    def samples_from_predict(self) -> bool:
-        return not is_timed(self)
-
-    def log_likelihood(self, trials: Trials) -> NDArray[np.float64]:
-        attentive = np.exp(self.attentive.log_likelihood(trials))
-        mixed = (1 - self.p_lapse) * attentive + self.p_lapse * self._guess(trials)
-        return np.where(self._has_response(trials), np.log(mixed), 0.0)
-
-    def gradient(
-        self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
-    ) -> tuple[float, NDArray[np.float64]]:
-        weights = weights * self._has_response(trials)
-        attentive, guess = np.exp(self.attentive.log_likelihood(trials)), self._guess(trials)
-        mixed = (1 - self.p_lapse) * attentive + self.p_lapse * guess
-        partials = {"p_lapse": weights @ ((guess - attentive) / mixed)}
-        if others := [name for name in names if name != "p_lapse"]:
-            # For the other parameters, weight each trial by the probability that it was no lapse.
-            attended = weights * (1 - self.p_lapse) * attentive / mixed
-            partials |= zip(
-                others, self.attentive.gradient(trials, others, attended)[1], strict=True
-            )
-        return float(weights @ np.log(mixed)), np.array([partials[name] for name in names])
-
-    def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
-        if not is_of_choices(self) or ("choice" in self.requires and not is_timed(self)):
-            return super().sample(trials, rng)
-        choices, times = self.attentive.sample(trials, rng)
-        lapsed = rng.random(len(trials)) < self.p_lapse
-        guesses = rng.integers(self._n_choices(trials), size=len(trials))
-        if self.fitted_to != "choice":
-            times = np.where(lapsed, rng.uniform(0, self._deadline(), len(trials)), times)
-        return Responses(np.where(lapsed, guesses, choices), times)
-
-    def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
-        return self.attentive.latents(trials)
-
-    def quantities(self) -> Mapping[str, float]:
-        return self.attentive.quantities()
-
-    def _has_response(self, trials: Trials) -> NDArray[np.bool_]:
-        answered = is_answered(trials.columns)
-        if not is_timed(self):
-            return answered
-        return answered & np.isfinite(trials["response_time"])
-
-    def _n_choices(self, trials: Trials) -> int:
-        return len(trials.choices) or self.attentive.predict(trials).shape[1]
-
-    def _guess(self, trials: Trials) -> float | NDArray[np.float64]:
-        """Return a guess's probability, or its density in time."""
-        if not is_of_choices(self):
-            kinds = predicted_kinds(self, trials).items()
-            chances = [np.where(k.is_answered(trials[name]), k.chance, 1) for name, k in kinds]
-            return np.prod(chances, axis=0)
-        return 1 / self._n_choices(trials) / (1 if self.fitted_to == "choice" else self._deadline())
-
-    def _deadline(self) -> float:
-        if self.deadline_s is None:
-            raise YokedError(f"The lapses of '{self.name}' need a deadline: call for_task(task).")
-        return self.deadline_s

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from yoked.core.guards import is_built_in, overrides
 from yoked.core.joint import draw_responses
 from yoked.core.model import Predictor, is_of_choices, is_timed, predicted_responses
-from yoked.core.observer import Lapsing, Observer, Probabilities
+from yoked.core.observer import Observer, Probabilities
 from yoked.core.outcomes import Earnings, blank_outcome, to_answer
 from yoked.core.predictions import choose, draw_choices
 from yoked.core.schedule import draw_schedule
@@ -101,7 +101,7 @@ def yoke_observer(
     """Give an observer a person's session, with no outcome that does not fit its history."""
     unanswered = to_answer(task, session)
     observer = model.checked(task, session if any(outcomes) or task.responses else unanswered)
-    inner = observer.attentive if isinstance(observer, Lapsing) else observer
+    inner = observer.unwrapped
     has_own_sampler = overrides(inner, "sample")
     responses = [*task.all_responses, *task.time_columns.values()]
     given = [*predicted_responses(observer), *(["response_time"] if is_timed(observer) else [])]
@@ -207,7 +207,7 @@ def _scheduled_columns(task: Task) -> tuple[set[str], set[str]]:
 
 def _read_by(observer: Observer, session: Trials, names: Collection[str]) -> list[str]:
     """Return the columns that an observer reads, whether or not it declares them."""
-    is_users = not is_built_in(observer.attentive if isinstance(observer, Lapsing) else observer)
+    is_users = not is_built_in(observer.unwrapped)
 
     def matters(name: str) -> bool:
         if name not in session:

@@ -317,7 +317,7 @@ class _ObserverChecks:
         require(is_close.all(), "sample gives choices in other shares than predict.")
 
     def gradient(self) -> None:
-        if not overrides(self.observer, "gradient"):
+        if not any(overrides(self.observer, name) for name in ("gradient", "trial_gradient")):
             return
         trials = self._answered()
         arguments = (trials, list(self.observer.parameters()), np.linspace(0, 2, len(trials)))
