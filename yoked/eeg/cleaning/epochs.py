@@ -63,7 +63,7 @@ def cut_epochs(
     trials
         Becomes the metadata. A reason in its column `rejected` leaves that trial out.
     span_s, reject_uv
-        The epoch, and the largest peak-to-peak range that any channel may have in it.
+        The epoch, and the largest peak-to-peak range that any EEG channel may have in it.
 
     Returns
     -------
@@ -84,10 +84,11 @@ def cut_epochs(
     require_at_most(math.prod(shape), "samples in its epochs", "Check the events, and epoch_s.")
     data = np.empty(shape)
     kept: list[int] = []
+    is_judged = np.array(raw.get_channel_types()) != "eog"
     for row in candidates:
         chunk = raw.get_data(start=int(starts[row]), stop=int(stops[row]))
         data[len(kept)] = chunk = convolve(chunk, _delay_taps(centres[row] % 1)[::-1])
-        ranges_uv = np.ptp(chunk, axis=1) * 1e6
+        ranges_uv = np.ptp(chunk, axis=1) * 1e6 * is_judged
         if ranges_uv.max() > reject_uv:
             reasons[row] = f"over {reject_uv:g} µV at {raw.ch_names[ranges_uv.argmax()]}"
         elif ranges_uv.max() < _FLAT_UV:

@@ -9,6 +9,7 @@ from mne.io.constants import FIFF
 
 from yoked.eeg.arrays import Array
 from yoked.eeg.cleaning.bad_channels import FEWEST_CHANNELS, find_bad_channels
+from yoked.eeg.cleaning.component_facts import component_facts
 from yoked.eeg.cleaning.components import Components, fit_components
 from yoked.eeg.io.channels import (
     channel_names,
@@ -47,6 +48,8 @@ class Cleaning:
     ica: Components | None = None
     removed: dict[int, float] = field(default_factory=dict)
     """Each removed component's correlation with the eyes."""
+    component_arrays: dict[str, Array] = field(default_factory=dict)
+    """What the quality page shows of the ICA: ``component_NAME`` has a row for each component."""
 
     def apply(self, raw: mne.io.BaseRaw) -> mne.io.RawArray:
         """Return the cleaned EEG of what `filter_recording` gave."""
@@ -78,10 +81,17 @@ def fit_cleaning(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Clean
         matrix = matrix - matrix.mean(axis=0)
 
     ica, removed, method = None, {}, settings.eye_removal
+    facts: dict[str, Array] = {}
     if method in ("auto", "ica") and len(good) >= FEWEST_CHANNELS:
         ica = fit_components(matrix @ samples, good, n_components=settings.n_components)
-        sources = ica.unmixing @ matrix @ samples
-        removed = _eye_components(ica, sources, to_eyes @ samples, _pick(raw.info, good), settings)
+        to_sources = ica.unmixing @ matrix
+        sources, at_eyes = to_sources @ samples, to_eyes @ samples
+        correlations = np.corrcoef(sources, at_eyes)[: len(sources), len(sources) :]
+        closest = np.abs(correlations).max(axis=1, initial=0)
+        chosen = _eye_components(ica, sources, at_eyes, closest, _pick(raw.info, good), settings)
+        removed = {number: float(closest[number]) for number in chosen}
+        facts = component_facts(ica, raw, inputs, to_sources)
+        facts["eye_correlations"] = closest if eyes else np.full(len(sources), np.nan)
         ica = ica.without(tuple(removed))
         matrix = ica.removal() @ matrix
         done = f"ICA, {len(removed)} of {len(sources)} components removed"
@@ -104,7 +114,11 @@ def fit_cleaning(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Clean
     if settings.reference != "recorded" and len(good) > 1:
         with info._unlock():
             info["custom_ref_applied"] = FIFF.FIFFV_MNE_CUSTOM_REF_ON
-    return Cleaning(matrix, inputs, info, bad, done, ica, removed)
+    if ica is not None:
+        facts["patterns"] = np.full((len(ica.unmixing), len(info.ch_names)), np.nan)
+        facts["patterns"][:, np.isin(info.ch_names, good)] = ica.patterns.T
+    arrays = {f"component_{name}": values for name, values in facts.items()}
+    return Cleaning(matrix, inputs, info, bad, done, ica, removed, arrays)
 
 
 def _fitting_samples(raw: mne.io.BaseRaw, names: list[str], good: list[str]) -> Array:
@@ -118,15 +132,18 @@ def _fitting_samples(raw: mne.io.BaseRaw, names: list[str], good: list[str]) -> 
 
 
 def _eye_components(
-    ica: Components, sources: Array, eyes: Array, info: mne.Info, settings: RecordingSettings
-) -> dict[int, float]:
-    """Return the components to remove, each with its correlation with the eye channels."""
-    correlations = np.corrcoef(sources, eyes)[: len(sources), len(sources) :]
-    closest = np.abs(correlations).max(axis=1, initial=0)
+    ica: Components,
+    sources: Array,
+    eyes: Array,
+    closest: Array,
+    info: mne.Info,
+    settings: RecordingSettings,
+) -> list[int]:
+    """Return the components to remove. `closest` is each one's correlation with the eyes."""
     if settings.remove_components is not None:
         if max(settings.remove_components, default=0) >= len(sources):
             raise YokedError(f"remove_components counts from 0 to {len(sources) - 1} here.")
-        return {number: float(closest[number]) for number in sorted(settings.remove_components)}
+        return sorted(set(settings.remove_components))
     is_eyes = closest >= settings.eog_correlation
     # Rare blinks make for a low correlation, however much they harm the trials that they hit.
     for eye in eyes:
@@ -135,7 +152,7 @@ def _eye_components(
             is_eyes |= during_blinks > _BLINK_SDS * is_blink.sum()
     # Strong alpha shows at the forehead too, so following the eye channels is not enough.
     is_eyes &= ~(flat_positions(info)[np.abs(ica.patterns).argmax(axis=0), 1] < _FRONTAL)
-    return {int(number): float(closest[number]) for number in np.flatnonzero(is_eyes)}
+    return np.flatnonzero(is_eyes).tolist()
 
 
 def _interpolated(matrix: Array, info: mne.Info, good: list[str]) -> Array:

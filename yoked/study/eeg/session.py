@@ -9,6 +9,7 @@ import pandas as pd
 from yoked.eeg.session import RecordedSession, files_of
 from yoked.eeg.settings import DEFAULTS
 from yoked.lab.journal import read_journal
+from yoked.study.cohort import Cohort
 from yoked.study.designs import session_task
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.eeg.simulation import SIMULATED_MAINS_HZ, TIMES_FILE
@@ -17,6 +18,21 @@ from yoked.support.tsv import read_tsv
 
 _EQUIPMENT = ("scale", "rename", "montage", "eog_channels", "trigger_column", "screen_delay_s")
 """Settings that describe a lab's own equipment, which simulated recordings did not pass through."""
+
+
+def recorded_sessions(
+    cohort: Cohort, trials: pd.DataFrame | None = None
+) -> dict[tuple[str, int], RecordedSession]:
+    """Return the sessions that have EEG, by participant and number, as the items of jobs.
+
+    They hold paths and no samples. `trials` replaces the cohort's table, as to add columns.
+    """
+    trials = cohort.trials if trials is None else trials
+    return {
+        (folder.participant, folder.session): recorded_session(cohort.study, folder, trials)
+        for folder in cohort.session_folders
+        if session_recordings(folder)
+    }
 
 
 def recorded_session(study: Study, folder: SessionFolder, trials: pd.DataFrame) -> RecordedSession:
