@@ -82,6 +82,14 @@ class Step(Generic[Result]):
         """
         return None
 
+    def person_values(self, result: Result) -> Iterable[pd.DataFrame]:
+        """Offer what was measured of each person, to be tested against groups and covariates.
+
+        Each table has a column for each measure, and is indexed by `participant`. Further levels of
+        the index are factors within people, which give a mixed ANOVA.
+        """
+        return ()
+
     def omissions(self) -> Iterable[str]:
         """Name what the study asks for and could not be done, each with its reason."""
         return ()

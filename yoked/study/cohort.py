@@ -1,6 +1,6 @@
 """The participants that an analysis is about: a study's people, or else its simulated ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from yoked.core.variants import DESIGN_COLUMN
 from yoked.report.wording import counted
 from yoked.study.cache import CachedJobs
 from yoked.study.designs import Design, differing_fields, session_designs, stated
+from yoked.study.enrolment.covariates import covariates
 from yoked.study.exclusions import apply_exclusions
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.free_text import without_typed_reasons
@@ -156,6 +157,19 @@ class Cohort:
     def task_as_set(self) -> Task:
         """The study's task with the design in ``study.toml``, which later sessions will have."""
         return self._task_as_set or self.task
+
+    @property
+    def participants(self) -> pd.DataFrame:
+        """The columns of ``participants.tsv`` by participant, less consent, screening and notes."""
+        return covariates(self.study, self.trials, None, simulated=self.simulated)
+
+    def covariates(self, names: Iterable[str]) -> pd.DataFrame:
+        """Return some of the `participants` columns, as floats or labels; NaN where not known.
+
+        An unknown column is refused, and so is one that mixes numbers and words. A step that calls
+        this puts `covariates_input` among its `inputs`.
+        """
+        return covariates(self.study, self.trials, names, simulated=self.simulated)
 
     @property
     def who(self) -> str:

@@ -37,8 +37,8 @@ def refuse_rows(table: pd.DataFrame, name: str, wrong: pd.Series, rule: str) -> 
 
 def _locate(table: pd.DataFrame, position: int) -> str:
     """Name a row by its line in a user's file where that is known, else by its key."""
-    if table.index.name == "line":
-        return f"line {table.index[position]}"
+    if table.index.name in ("line", "participant"):
+        return f"{table.index.name} {shown(table.index[position])}"
     row = table.iloc[position]
     parts = [f"{name} {shown(row[name])}" for name in _NAMING_A_ROW if pd.notna(row.get(name))]
     return ", ".join(parts) or f"row {position + 1}"

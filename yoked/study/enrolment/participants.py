@@ -37,9 +37,14 @@ class InUse(YokedError):
     """Another process is running this participant."""
 
 
-def read_participants(study: Study) -> dict[str, Participant]:
+def participants_path(study: StudyFolder, *, simulated: bool = False) -> Path:
+    """Return the file's place. Simulated participants have one of their own, beside their data."""
+    return (study.data_folder(simulated=True) if simulated else study.root) / PARTICIPANTS_FILE
+
+
+def read_participants(study: Study, *, simulated: bool = False) -> dict[str, Participant]:
     """Return each enrolled participant's row by ID, however a spreadsheet saved the file."""
-    return _read(study)[1]
+    return _read(study, simulated=simulated)[1]
 
 
 def summary_rows(study: Study) -> list[str]:
@@ -47,9 +52,9 @@ def summary_rows(study: Study) -> list[str]:
     return [row["participant"] for row in _read(study)[2]]
 
 
-def participant_cells(study: StudyFolder) -> pd.DataFrame:
+def participant_cells(study: StudyFolder, *, simulated: bool = False) -> pd.DataFrame:
     """Return the file's cells by line number, with their values unchecked."""
-    path = study.root / PARTICIPANTS_FILE
+    path = participants_path(study, simulated=simulated)
     if not path.exists() or not read_text(path, max_mb=MAX_MB).strip():
         return pd.DataFrame(columns=["participant"], dtype="str")
     cells = unguarded(
@@ -60,27 +65,30 @@ def participant_cells(study: StudyFolder) -> pd.DataFrame:
     return cells
 
 
-def write_participants(study: StudyFolder, table: pd.DataFrame) -> None:
+def write_participants(study: StudyFolder, table: pd.DataFrame, *, simulated: bool = False) -> None:
     """Write the whole file. Hold the study's lock."""
     # Letters that may have been misread must not change case.
-    spellings = participant_cells(study).attrs.get("spellings", {})
+    spellings = participant_cells(study, simulated=simulated).attrs.get("spellings", {})
+    path = participants_path(study, simulated=simulated)
     try:
-        rewrite_text(study.root / PARTICIPANTS_FILE, tsv_text(table.rename(columns=spellings)))
+        rewrite_text(path, tsv_text(table.rename(columns=spellings)))
     except PermissionError as error:
-        raise YokedError(
-            f"Cannot update {study.root / PARTICIPANTS_FILE}. Close it in any spreadsheet."
-        ) from error
+        raise YokedError(f"Cannot update {path}. Close it in any spreadsheet.") from error
 
 
-def enrol(study: Study, participant: str, values: Mapping[str, str]) -> None:
+def enrol(
+    study: Study, participant: str, values: Mapping[str, str], *, simulated: bool = False
+) -> None:
     """Add a participant or fill in their row, keeping every other row and column."""
     with study.locked():
-        fill_in(study, {participant: values})
+        fill_in(study, {participant: values}, simulated=simulated)
 
 
-def fill_in(study: Study, people: Mapping[str, Mapping[str, str]]) -> None:
+def fill_in(
+    study: Study, people: Mapping[str, Mapping[str, str]], *, simulated: bool = False
+) -> None:
     """Do as `enrol` does, for several people at once. Hold the study's lock."""
-    columns, rows, summaries = _read(study)
+    columns, rows, summaries = _read(study, simulated=simulated)
     filled = rows | {
         name: rows.get(name, {}) | dict(values) | {"participant": name}
         for name, values in people.items()
@@ -88,7 +96,7 @@ def fill_in(study: Study, people: Mapping[str, Mapping[str, str]]) -> None:
     if filled != rows:
         table = pd.DataFrame([*filled.values(), *summaries])
         columns = list(dict.fromkeys([*columns, *COLUMNS, *table]))
-        write_participants(study, table.reindex(columns=columns))
+        write_participants(study, table.reindex(columns=columns), simulated=simulated)
 
 
 def require_pseudonym(participant: str) -> None:
@@ -149,9 +157,12 @@ def lock_file(study: StudyFolder, participant: str) -> Path:
     return study.root / ".locks" / participant_folder_name(participant.casefold())
 
 
-def _read(study: Study) -> tuple[list[str], dict[str, Participant], list[Participant]]:
+def _read(
+    study: Study, *, simulated: bool = False
+) -> tuple[list[str], dict[str, Participant], list[Participant]]:
     """Return the file's columns, its people's rows by ID, and the rows that sum them up."""
-    path, cells = study.root / PARTICIPANTS_FILE, participant_cells(study)
+    path = participants_path(study, simulated=simulated)
+    cells = participant_cells(study, simulated=simulated)
     rows: dict[str, Participant] = {}
     summaries: list[Participant] = []
     cell_numbers = ["", *map(str, range(study.task.n_cells))]
