@@ -1,0 +1,1 @@
+"""How what was measured of each person differs between groups, and with covariates."""

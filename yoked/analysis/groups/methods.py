@@ -1,0 +1,81 @@
+"""The allocation and the tests between people, in words."""
+
+import json
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from yoked.analysis.groups.settings import GroupSettings
+from yoked.report.wording import counted, in_words
+
+if TYPE_CHECKING:
+    from yoked.analysis.groups.effects import GroupEffects
+
+_TESTS = {
+    "contrast": "Pairs of groups {were} compared by Welch's t test.",
+    "anova": "All groups {were} compared by Welch's one-way ANOVA.",
+    "mixed anova": (
+        "Groups {were} crossed with conditions in mixed ANOVAs of unweighted means. Each group "
+        "{kept} its own covariance, with Box's approximation to the degrees of freedom."
+    ),
+    "correlation": "Pearson's correlations with covariates {were} taken over everybody.",
+    "regression": (
+        "Effects {were} adjusted for one another by least squares, with HC2 standard errors and "
+        "Bell and McCaffrey's degrees of freedom."
+    ),
+}
+_PAST, _FUTURE = {"were": "were", "kept": "kept"}, {"were": "will be", "kept": "will keep"}
+
+
+def describe_effects(result: "GroupEffects", settings: GroupSettings, *, n_allocated: int) -> str:
+    """Say what was done. `n_allocated` counts those whose group yoked drew."""
+    people, table, texts = result.people, result.table, []
+    if people.group:
+        counts = people.table[people.group].value_counts(sort=False)
+        sizes = in_words(f"{level} (n = {n})" for level, n in counts.items())
+        texts.append(f"The groups, by '{people.group}', were {sizes}.")
+    if n_allocated:
+        texts.append(f"{counted(n_allocated, 'person was', 'people were')} {_allocation(settings)}")
+    if settings.covariates:
+        texts.append(f"The covariates were {in_words(settings.covariates)}.")
+    texts += _tests(set(table["test"]), _PAST)
+    families = table.dropna(subset="p_holm").groupby("planned")["measure"]
+    for is_planned, measures in reversed(list(families)):
+        tests = counted(len(measures), "planned test" if is_planned else "exploratory test")
+        named = f" (of {'; '.join(measures.unique())})" if is_planned else ""
+        texts.append(f"Holm's correction was applied within {tests}{named}.")
+    return " ".join(texts)
+
+
+def describe_plan(settings: GroupSettings) -> str:
+    """Say what will be done."""
+    texts, tests = [], set()
+    if settings.column:
+        levels = f": {in_words(settings.levels)}" if settings.levels else ""
+        texts.append(f"The groups will be those of '{settings.column}'{levels}.")
+        tests |= {"contrast", "mixed anova", *(["anova"] if len(settings.levels) > 2 else [])}
+    if settings.allocate:
+        texts.append(f"People will be {_allocation(settings)}")
+    for level, values in (settings.design or {}).items():
+        own = (f"{name} = {json.dumps(value, default=str)}" for name, value in values.items())
+        texts.append(f"The group '{level}' will have {in_words(own) or 'the usual design'}.")
+    if settings.covariates:
+        texts.append(f"The covariates will be {in_words(settings.covariates)}.")
+        tests |= {"correlation", *(["regression"] if len(settings.columns) > 1 else [])}
+    texts += _tests(tests, _FUTURE)
+    if settings.planned:
+        texts.append(
+            f"The planned measures are {'; '.join(settings.planned)}. Holm's correction will be "
+            "applied within their tests, and apart from those within all others, which explore."
+        )
+    else:
+        texts.append("All these tests explore, and Holm's correction will be applied over them.")
+    return " ".join(texts)
+
+
+def _tests(done: Collection[str], tense: dict[str, str]) -> list[str]:
+    return [text.format(**tense) for name, text in _TESTS.items() if name in done]
+
+
+def _allocation(settings: GroupSettings) -> str:
+    size = settings.n_per_block * len(settings.levels)
+    return f"allocated at random, in permuted blocks of {size} drawn from the study's seed."
