@@ -1,7 +1,7 @@
 """Commands for making, filling and analysing a study."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -17,11 +17,43 @@ from yoked.cli.app import (
     workers,
 )
 
+if TYPE_CHECKING:
+    from yoked.study.importing.trials import Imported
+
 _PREVIEWED_ROWS = 5
 
 
 def _repeatable(name: str, metavar: str, help_text: str) -> typer.models.OptionInfo:
     return typer.Option(name, metavar=metavar, help=f"{help_text} Repeatable.")
+
+
+MapOption = Annotated[
+    list[str] | None,
+    _repeatable("--map", "OURS=THEIRS", "Read a column from another name, or none."),
+]
+WhereOption = Annotated[
+    list[str] | None, _repeatable("--where", "COLUMN[!]=VALUE", "Take only these rows, or not.")
+]
+ValueOption = Annotated[
+    list[str] | None,
+    _repeatable("--value", "[COLUMN:]THEIRS=OURS", "Rename a choice, or a column's value."),
+]
+UnitOption = Annotated[
+    list[str] | None, _repeatable("--unit", "COLUMN=UNIT", "Such as ms or percent.")
+]
+NumberTrialsOption = Annotated[
+    bool, typer.Option("--number-trials", help="Number the trials through each session.")
+]
+SheetOption = Annotated[str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook.")]
+EncodingOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Such as windows-1252, if not UTF-8.")
+]
+ParticipantOption = Annotated[str | None, typer.Option(metavar="ID", help="Whose files.")]
+SessionOption = Annotated[int | None, typer.Option(metavar="N", min=0, help="Which session.")]
+SamplesOption = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A second table, with a row for each sample of a trial."),
+]
 
 
 @app.command()
@@ -40,16 +72,56 @@ def demo(
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The new study's folder.")],
-    task: Annotated[str, typer.Option(metavar="NAME", help="Such as flicker, tones, orientation.")],
+    task: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Such as flicker, tones, orientation.")
+    ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="By default a random one.")
     ] = None,
+    table: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="TABLE", help="Existing data, in place of a task."),
+    ] = None,
+    map_: MapOption = None,
+    where: WhereOption = None,
+    value: ValueOption = None,
+    unit: UnitOption = None,
+    number_trials: NumberTrialsOption = False,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
+    participant: ParticipantOption = None,
+    session: SessionOption = None,
+    samples: SamplesOption = None,
 ) -> None:
-    """Make a new study."""
-    from yoked.study.creation import init
+    """Make a new study: of a task, or from a table, which takes the options of import."""
+    from yoked.support.errors import YokedError
 
-    study = init(folder, task=task, seed=seed)
-    typer.echo(f"Made a study of {study.task.name}. Its design is in {folder / 'study.toml'}.")
+    options = _meanings(map_, where, value, unit) | {
+        "number_trials": number_trials,
+        "sheet": sheet,
+        "encoding": encoding,
+        "participant": participant,
+        "session": session,
+        "samples": samples,
+    }
+    settings_file = folder / "study.toml"
+    if task is not None and table is None:
+        from yoked.study.creation import init
+
+        if any(options.values()) or session is not None:
+            raise YokedError("Options that read a table go with --from, or with yoked import.")
+        study = init(folder, task=task, seed=seed)
+        typer.echo(f"Made a study of {study.task.name}. Its design is in {settings_file}.")
+    elif table is not None and task is None:
+        from yoked.study.from_table import import_as_study
+
+        _show(import_as_study(folder, table, seed, {}, {}, options)[1])
+        typer.echo(f"Made a study of {table.name}. To change how it is read, edit {settings_file}.")
+    else:
+        raise YokedError(
+            "Give either --task NAME for an experiment, or --from TABLE for existing data. To "
+            "analyse a table as one of the tasks, make its study and then use yoked import."
+        )
 
 
 @app.command("import")
@@ -59,57 +131,35 @@ def import_(
         typer.Argument(metavar="FILE...", help="Tables, workbooks, recordings or a BIDS folder."),
     ],
     study: StudyOption = HERE,
-    map_: Annotated[
-        list[str] | None,
-        _repeatable("--map", "OURS=THEIRS", "Read a column from another name, or none."),
-    ] = None,
-    where: Annotated[
-        list[str] | None, _repeatable("--where", "COLUMN[!]=VALUE", "Take only these rows, or not.")
-    ] = None,
-    value: Annotated[
-        list[str] | None,
-        _repeatable("--value", "[COLUMN:]THEIRS=OURS", "Rename a choice, or a column's value."),
-    ] = None,
-    unit: Annotated[
-        list[str] | None, _repeatable("--unit", "COLUMN=UNIT", "Such as ms or percent.")
-    ] = None,
+    map_: MapOption = None,
+    where: WhereOption = None,
+    value: ValueOption = None,
+    unit: UnitOption = None,
     keep: Annotated[
         list[str] | None, _repeatable("--keep", "COLUMN", "Store a further column.")
     ] = None,
-    number_trials: Annotated[
-        bool, typer.Option("--number-trials", help="Number the trials through each session.")
-    ] = False,
-    sheet: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Which sheet of a workbook.")
-    ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as windows-1252, if not UTF-8.")
-    ] = None,
-    participant: Annotated[str | None, typer.Option(metavar="ID", help="Whose files.")] = None,
-    session: Annotated[int | None, typer.Option(metavar="N", min=0, help="Which session.")] = None,
+    number_trials: NumberTrialsOption = False,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
+    participant: ParticipantOption = None,
+    session: SessionOption = None,
     events: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A recording's events, if kept apart.")
     ] = None,
+    samples: SamplesOption = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Correct stored sessions; the old are set aside.")
     ] = False,
     preview: Annotated[bool, typer.Option("--preview", help="Show, and store nothing.")] = False,
 ) -> None:
     """Add people's trial tables, EEG recordings or a BIDS data set."""
-    from yoked.core.table import is_answered
-    from yoked.report.wording import counted
     from yoked.study.folder import Study
     from yoked.study.importing.trials import import_files
 
-    # Names are stripped of spaces, but here a space is the name of a key.
-    value = [f"space{each[1:]}" if each.startswith(" =") else each for each in value or []]
     imported = import_files(
         Study.open(study),
         files,
-        map=pairs("--map", map_, "ours=theirs"),
-        where=pairs("--where", where, "column=value"),
-        values=pairs("--value", value, "theirs=ours"),
-        units=pairs("--unit", unit, "column=unit"),
+        **_meanings(map_, where, value, unit),
         keep=keep or (),
         number_trials=number_trials,
         sheet=sheet,
@@ -117,9 +167,30 @@ def import_(
         participant=participant,
         session=session,
         events=events,
+        samples=samples,
         replace=replace,
         preview=preview,
     )
+    _show(imported, replace=replace, preview=preview)
+
+
+def _meanings(
+    map_: list[str] | None, where: list[str] | None, value: list[str] | None, unit: list[str] | None
+) -> dict[str, Any]:
+    # Names are stripped of spaces, but here a space is the name of a key.
+    value = [f"space{each[1:]}" if each.startswith(" =") else each for each in value or []]
+    return {
+        "map": pairs("--map", map_, "ours=theirs"),
+        "where": pairs("--where", where, "column=value"),
+        "values": pairs("--value", value, "theirs=ours"),
+        "units": pairs("--unit", unit, "column=unit"),
+    }
+
+
+def _show(imported: "Imported", *, replace: bool = False, preview: bool = False) -> None:
+    from yoked.core.table import is_answered
+    from yoked.report.wording import counted
+
     for note in imported.notes:
         typer.echo(f"- {note}")
     if len(trials := imported.trials):

@@ -1,5 +1,7 @@
 """What an observer may need to know of a task's design, read off one drawn session."""
 
+import math
+
 from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.core.trials import Trials
@@ -18,12 +20,14 @@ def example_session(task: Task) -> Trials:
 
 
 def response_window_s(task: Task) -> float:
-    """Return the time allowed for the first response.
+    """Return the time allowed for the first response, which is infinite for a table that sets none.
 
     >>> from yoked.experiments import Flicker
     >>> response_window_s(Flicker())
     1.44
     """
+    if not task.has_display:
+        return getattr(task, "deadline_s", None) or math.inf
     events = task.timeline(next(example_session(task).take(slice(-1, None)).rows()))
     opens = [index for index, event in enumerate(events) if event.opens_response] or [0]
     closes = opens[1] if len(opens) > 1 else len(events)

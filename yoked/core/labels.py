@@ -17,6 +17,11 @@ def column_label(task: Task, column: str) -> str:
     axes = {axis.column: axis.label for axis in (task.prior, task.psychometric) if axis}
     if label := {"answer": "Right answer", **axes, **task.column_labels}.get(column):
         return label
+    return name_in_words(column)
+
+
+def name_in_words(column: str) -> str:
+    """Return a column's name as a label, with any unit that it ends in."""
     words = column.split("_")
     if len(words) > 1 and words[0] == "n":
         words[0] = "number of"

@@ -82,6 +82,8 @@ class Task(ABC):
     """The planned test of accuracy."""
     eeg_contrast: ClassVar[Contrast | None] = None
     """The planned test of EEG power; `contrast` if not given."""
+    eeg_measures: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """What EEG measures, in place of the standard four: tables like ``[eeg.measures.NAME]``."""
     further_contrasts: ClassVar[Mapping[str, Contrast]] = {}
     """More tests of accuracy and response time, by the name that the report gives them."""
     anovas: ClassVar[tuple[Mapping[str, tuple[Any, ...]], ...]] = ()
@@ -101,6 +103,8 @@ class Task(ABC):
     power_observers: ClassVar[tuple[str, str] | None] = None
     """For power analysis: an observer that shows the planned effect, and one that cannot."""
     background: ClassVar[Color] = (0.2, 0.2, 0.2)
+    has_display: ClassVar[bool] = True
+    """False for the task of an existing table, whose fields only say what its columns are."""
     p_repeated: float = 0.0
     """Share of the main trials that repeat an earlier one exactly. Make it a field to offer it."""
 
@@ -347,6 +351,15 @@ def verdict(trial: Trial, choice: str | None) -> Text:
     if choice is None:
         return Text("Too late")
     return Text("Correct" if choice == trial["answer"] else "Wrong")
+
+
+def require_display(task: Task, purpose: str) -> None:
+    """Refuse something that needs to know what a trial shows, where that is not known."""
+    if not task.has_display:
+        raise YokedError(
+            f"{purpose} needs a display, and a study that was made from a table has none. Make a "
+            "study of a task, with yoked init DIR --task NAME, and import the table there."
+        )
 
 
 def require_design(task: Task, rules: Mapping[str, object]) -> None:

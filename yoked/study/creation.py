@@ -44,8 +44,15 @@ def init(
         Settings that differ from the defaults, by table: ``networks={"n_units": 64}``.
     """
     root = Path(folder)
-    _refuse_a_study(root)
+    refuse_a_study(root)
     chosen = validate(look_up("task", task.lower(), Catalog(root).tasks), design or {}, "design")
+    return make_study(root, chosen, seed, tables)
+
+
+def make_study(
+    root: Path, chosen: Task, seed: int | None, tables: dict[str, Mapping[str, Any]]
+) -> Study:
+    """Write the files of a new study of this task, and open it."""
     values = {
         "format": FORMAT,
         "name": root.resolve().name,
@@ -56,7 +63,7 @@ def init(
     settings = validate(settings_type(), values | tables, "settings")
     root.mkdir(parents=True, exist_ok=True)
     with StudyFolder(root).locked():
-        _refuse_a_study(root)
+        refuse_a_study(root)
         _copy_template(root)
         make_home(root)
         # Written last: until it exists the folder is no study, and init can simply be run again.
@@ -70,7 +77,8 @@ def design_lines(task: Task) -> Iterator[str]:
         yield from _entry(field.name, getattr(task, field.name), field.metadata.get("description"))
 
 
-def _refuse_a_study(root: Path) -> None:
+def refuse_a_study(root: Path) -> None:
+    """Refuse a folder that is a study already."""
     if (root / SETTINGS_FILE).exists():
         raise YokedError(f"{root} is already a study. Choose another folder.")
 

@@ -26,9 +26,10 @@ class Design(NamedTuple):
 def session_task(study: Study, folder: SessionFolder) -> Task:
     """Return the study's task with the design that one session had.
 
-    A session that was stored without its design is taken to have had the study's.
+    A session that was stored without its design is taken to have had the study's. The design of
+    a task with no display only says how its columns are read, so today's holds for every session.
     """
-    if (stored := stored_design(folder)) is None:
+    if not study.task.has_display or (stored := stored_design(folder)) is None:
         return study.task
     # A field that the task gained later was at its default, whatever it is set to now.
     fields = dataclasses.fields(study.task)  # type: ignore[arg-type]

@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+import pandas as pd
 from filelock import FileLock
 
+from yoked.core.table_task import Table, example_people
 from yoked.core.task import Task
 from yoked.study.enrolment.withdrawn import Withdrawals
 from yoked.study.plugins.catalog import Catalog
@@ -17,6 +20,7 @@ from yoked.study.settings import FORMAT, StudySettings, settings_type
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, look_up
 from yoked.support.settings import read_toml, validate
+from yoked.support.tsv import read_tsv
 
 SETTINGS_FILE = "study.toml"
 PILOT_FILE = "pilot.txt"
@@ -148,9 +152,22 @@ class Study(StudyFolder):
         root = StudyFolder.at(root).root
         path = root / SETTINGS_FILE
         settings, catalog = read_settings(path), Catalog(root)
-        task_class = look_up("task", settings.task.lower(), catalog.tasks)
+        tasks: dict[str, type[Task]] = {Table.name: Table, **catalog.tasks}
+        task_class = look_up("task", settings.task.lower(), tasks)
         task = validate(task_class, settings.design, f"{path}, under [design]")
+        if isinstance(task, Table):
+            task = task.on(partial(_example_trials, StudyFolder(root.resolve()), task))
         return cls(root, settings, task, catalog)
+
+
+def _example_trials(study: StudyFolder, task: Table) -> pd.DataFrame:
+    """Read the trials of the people who stand for the design of a study that has no other."""
+    folders = study.session_folders(simulated=False)
+    chosen = example_people(sorted({folder.participant for folder in folders}))
+    tables = [read_tsv(path) for f in folders if f.participant in chosen for path in f.tables]
+    if not tables:
+        return pd.DataFrame()
+    return task.prepare(pd.concat(tables, ignore_index=True), any_range=True)
 
 
 def read_settings(path: Path) -> StudySettings:

@@ -151,7 +151,7 @@ def _refuse_withdrawn(study: Study, participants: Iterable[str]) -> None:
 
 def _label_columns(task: Task) -> list[str]:
     """List the task's columns of text, which stay text even where they look like numbers."""
-    columns = example_session(task).columns
+    columns = example_session(task).columns if task.has_display else {}
     blanks = {name: kind.missing for name, kind in task.responses.items()} | {**blank_outcome(task)}
     scheduled = [name for name, values in columns.items() if values.dtype.kind == "U"]
     return [*scheduled, *(name for name, blank in blanks.items() if blank == "")]

@@ -12,6 +12,7 @@ class Account:
 
     n_rows: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
+    rows_are: str = "trials"
     _counts: Counter[str] = field(default_factory=Counter)
     _files_by_note: dict[str, set[int]] = field(default_factory=dict)
     _n_files: int = 0
@@ -50,6 +51,6 @@ class Account:
         ]
         if self.n_rows:
             n_trials = self.n_rows - self.left_out.total()
-            lines.append(f"rows that are trials: {n_trials:,} of {self.n_rows:,}")
+            lines.append(f"rows that are {self.rows_are}: {n_trials:,} of {self.n_rows:,}")
         lines += [f"rows left out, {reason}: {n:,}" for reason, n in self.left_out.items()]
         return lines + [f"{what}: {n:,}" for what, n in self._counts.items()]

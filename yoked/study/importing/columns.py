@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
 import pandas as pd
 
+from yoked.core import table_reading
 from yoked.core.model import predicted_responses
 from yoked.core.outcomes import blank_outcome
 from yoked.core.ranges import Range
@@ -27,7 +28,6 @@ USUAL_NAMES = {
     "participant": ("participant_id", "subject", "subject_id"),
     "response_time": ("rt",),
 }
-NAMES_A_PARTICIPANT = r"subj|partic|^sub$|^observer$|^p?id$|^ppt|^worker|^prolific|^run_id$"
 _RESERVED_NUMBERS = {
     "response_time": False,
     "onset_s": False,
@@ -61,11 +61,36 @@ class Vocabulary:
     """Reports on a circle, with the columns that the task sets round it."""
     usual_names: dict[str, tuple[str, ...]]
     """What files often call a column."""
+    is_open: bool = False
+    """Whether every other column is kept too, and `--map` can give it any name."""
+
+    @classmethod
+    def of_table(cls, task: Task | None) -> "Vocabulary":
+        """Know only the responses: those of a task with no display, or else all that could be."""
+        labels = {"phase": PHASES, "excluded": ()}
+        numbers = dict.fromkeys(["session", "trial"], True) | {"response_time": False}
+        names = [*KEY, "block", "answer", *(() if task else table_reading.RESPONSES)]
+        usual, ranges, angles = dict(table_reading.USUAL_NAMES), {}, ()
+        if task:
+            if task.choices:
+                labels |= dict.fromkeys(["answer", "choice"], task.choices)
+            else:
+                del usual["choice"]
+                names.remove("answer")
+            numbers |= dict.fromkeys([*task.responses, *task.time_columns.values()], False)
+            numbers |= dict.fromkeys(task.sample_columns, False)
+            numbers |= {kind.target: False for kind in task.responses.values() if kind.target}
+            usual |= {c: (f"{r}_rt",) for r, c in task.time_columns.items() if c not in usual}
+            angles = _angles(task, pd.DataFrame())
+            ranges = dict.fromkeys(angles, Range(unit="deg")) | _limits(task)
+        known = tuple(dict.fromkeys([*names, *labels, *numbers]))
+        return cls(numbers, labels, known, (), (), {}, ranges, angles, usual, is_open=True)
 
     @classmethod
     def of(cls, study: Study) -> "Vocabulary":
         """Learn the columns from a schedule of the study's task, and from its observers."""
-        task = study.task
+        if not (task := study.task).has_display:
+            return cls.of_table(task)
         sessions = range(1, task.n_sessions + 1)
         drawn = pd.concat(draw_schedule(task, seed=0, participant="", session=s) for s in sessions)
         drawn = drawn.drop(columns=ANSWERED if not task.choices else [], errors="ignore")
@@ -115,6 +140,12 @@ class Vocabulary:
             usual_names=USUAL_NAMES | {c: (f"{name}_rt",) for c, name in further_times.items()},
         )
 
+    def expected(self, recipe: Recipe, further: Iterable[str] = ()) -> set[str]:
+        """Return the names by which a file's header is known."""
+        usual = [name for names in self.usual_names.values() for name in names]
+        names = [*self.names, *usual, *recipe.map.values(), *recipe.where, *further]
+        return {column_key(name) for name in names if name}
+
 
 def _limits(task: Task) -> dict[str, Range]:
     return {name: kind.limits for name, kind in task.responses.items() if kind.limits}
@@ -134,6 +165,8 @@ def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -
     ours_by_key = {column_key(name): name for name in vocabulary.names}
     mapped = {}
     for ours, theirs in recipe.map.items():
+        if vocabulary.is_open:
+            ours_by_key.setdefault(column_key(ours), column_key(ours))
         if column_key(ours) not in ours_by_key:
             error = unknown_name("column", ours, vocabulary.names)
             raise YokedError(f"--map takes ours=theirs. {error}")
@@ -147,6 +180,10 @@ def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -
     matches |= mapped
     keys = (key for key in map(column_key, recipe.keep) if key not in ours_by_key)
     kept = {key: their_name(cells, key) for key in keys}
+    if vocabulary.is_open:
+        read = {*matches, *matches.values()}
+        kept |= {name: name for name in cells if name not in read and name != ANSWERED}
+        kept |= {ours: theirs for ours, theirs in mapped.items() if theirs}
     if DESIGN_COLUMN in kept:
         raise YokedError(f"'{DESIGN_COLUMN}' is a name of yoked's own, so it cannot be kept.")
     # A column that is mapped to no name is not read.

@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 import pandas as pd
 
+from yoked.core.table_reading import NAMES_A_PARTICIPANT
 from yoked.study.importing.account import Account
-from yoked.study.importing.columns import NAMES_A_PARTICIPANT, refuse_unmapped
+from yoked.study.importing.columns import refuse_unmapped
 from yoked.support.columns import refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import shown
@@ -14,6 +16,12 @@ from yoked.support.names import shown
 # File names often hold a name or a date, and IDs reach reports and exports.
 _CODE = re.compile(r"((participant|subject|subj|sub|ppt|pp|id|[a-z])[-_]?\d|\d)\d{0,2}", re.I)
 _NAMES_A_SESSION = r"^(ses|sess|session|day|visit)_?(n|no|nr|num|number|id)?$"
+
+
+def names_somebody(columns: Iterable[str], file_stem: str) -> bool:
+    """Say whether a file with no column `participant` has anything that could be an ID."""
+    is_alike = any(re.search(NAMES_A_PARTICIPANT, name) for name in columns)
+    return is_alike or bool(_CODE.fullmatch(file_stem))
 
 
 def participants(

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from yoked.core.counts import COUNT, Counts, as_trials
 from yoked.core.outcomes import blank_outcome
 from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole
+from yoked.core.table_reading import refuse_unnamed_counts
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
 from yoked.study.importing.account import Account
@@ -17,7 +19,7 @@ from yoked.study.importing.selection import selected
 from yoked.study.importing.units import StatedUnits, converted, refuse_unstated_radians
 from yoked.support.columns import refuse_rows
 from yoked.support.errors import YokedError
-from yoked.support.names import column_key, did_you_mean, listed, plain, shown, unknown_name
+from yoked.support.names import column_key, did_you_mean, listed, plain, shown
 from yoked.support.readers import values
 
 _HOLDS_RESPONSES = r"^(resp|response|choi.*|report.*|rating|key|.*\.keys|.*\.resp)$"
@@ -47,6 +49,8 @@ class Interpretation:
         self.task = self.study.task
         self.first = next(iter(self.task.all_responses))
         self.declined = {column_key(ours) for ours, theirs in self.recipe.map.items() if not theirs}
+        self.counts = Counts.among(self.matches) if self.first == "choice" else None
+        self.is_counted = bool(self.counts or self.recipe.map.get(COUNT))
 
     def trials(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Return the file's trials, checked and numbered."""
@@ -75,6 +79,11 @@ class Interpretation:
         for name, kind in self.task.responses.items():
             if name in table:
                 table[name] = kind.checked(table, name)
+        if self.is_counted:
+            return self._prepared(self._from_counts(table), unread)
+        if self.vocabulary.is_open:
+            refuse_unnamed_counts(table)
+            unread = table.drop(columns=list(self.vocabulary.names), errors="ignore")
         is_numbered_anew = self.recipe.number_trials or "trial" in self.declined
         if "trial" not in table and not is_numbered_anew and not programs.program_of(cells):
             refuse_unmapped("trial", _NUMBERS_A_TRIAL, unread.columns, "--number-trials")
@@ -83,11 +92,27 @@ class Interpretation:
             table = self.bids.with_design(table, self.task)
         return self._prepared(table, unread)
 
+    def _from_counts(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.counts:
+            if unknown := set(self.counts.choices).difference(self.task.choices):
+                raise YokedError(
+                    f"These counts are of '{shown(min(unknown))}', but the study's choices are "
+                    f"{listed(self.task.choices)}. Name each count's column, as in "
+                    f"--map n_{self.task.choices[-1]}=COLUMN."
+                )
+            table = self.counts.by_choice(table)
+        trials = as_trials(table)
+        self.account.rows_are = "counts"
+        self.account.count("trials made from counts, whose order is not known", len(trials))
+        return trials.assign(**{order.IS_RENUMBERED: False})
+
     def _columns(self, cells: pd.DataFrame) -> pd.DataFrame:
         """Return the columns that are read, under our names."""
         matches = self.matches
         unread = [name for name in cells if name not in matches.values()]
         raw = pd.DataFrame({ours: column_of(cells, theirs) for ours, theirs in matches.items()})
+        if self.counts:
+            raw["choice"] = self.task.choices[0]  # until the counts are turned into trials
         if self.first not in raw:
             likely = (name for name in unread if re.search(_HOLDS_RESPONSES, name))
             guess = next(likely, "THEIR_COLUMN")
@@ -110,15 +135,7 @@ class Interpretation:
             table[name] = values.list_item(raw[name], 0)
             n_lists = raw[name].str.match(r"\[\s*[^\s,]+[\s,]+[^\s,\]]").sum()
             self.account.count(f"lists under {name}, of which the first item is taken", n_lists)
-        renames: dict[str, dict[str, str]] = {}
-        for given, ours in self.recipe.values.items():
-            column, colon, theirs = given.partition(":")
-            if colon and theirs and column_key(column) not in table:
-                if column_key(column) in self.declined:
-                    continue
-                raise unknown_name("column", column, table.columns)
-            for name in [column_key(column)] if colon and theirs else [self.first, "answer"]:
-                renames.setdefault(name, {})[theirs or given] = ours
+        renames = self.recipe.renames(table.columns, self.first)
         for name in table:
             names = renames.get(name, {})
             column = values.renamed(table[name], names)
@@ -145,7 +162,7 @@ class Interpretation:
             is_spelled_out = (has_answer & ~self._is_press(table["answer"])).any()
             if not describing and (self.task.withheld is None or is_spelled_out):
                 describing, filled = ["answer"], has_answer.to_frame()
-        answered, theirs = table[self.first].notna(), self.matches[self.first]
+        answered, theirs = table[self.first].notna(), self.matches.get(self.first, "")
         table = screens.without_screens(table, cells, filled, answered, theirs, self.account)
         if table[self.first].isna().all():
             raise YokedError(
@@ -157,6 +174,8 @@ class Interpretation:
         return table
 
     def _identified(self, table: pd.DataFrame, unread: pd.DataFrame) -> pd.DataFrame:
+        if self.vocabulary.is_open:  # all is read, and some of it may say who or when
+            unread = table.drop(columns=list(self.vocabulary.names), errors="ignore")
         ids = identity.participants(table, unread, self.participant, self.file_stem, self.account)
         gone = [each for each in ids.unique() if self.study.has_withdrawn(each)]
         table = table.assign(participant=ids)

@@ -2,13 +2,14 @@
 
 import hashlib
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 
 from yoked.support.files import write_text
-from yoked.support.names import column_key, shown
+from yoked.support.names import column_key, shown, unknown_name
 from yoked.support.settings import Settings, read_toml, validate
 
 RECIPES_FILE = "import.toml"
@@ -24,6 +25,26 @@ class Recipe(Settings):
     keep: tuple[str, ...] = ()
     number_trials: bool = False
 
+    @classmethod
+    def of(
+        cls,
+        map: Mapping[Any, Any] | None = None,
+        where: Mapping[Any, Any] | None = None,
+        values: Mapping[Any, Any] | None = None,
+        units: Mapping[Any, Any] | None = None,
+        keep: Sequence[str] = (),
+        number_trials: bool = False,
+    ) -> "Recipe":
+        """Take the options as Python gives them."""
+        return cls(
+            map=_as_text(map),
+            where=_as_text(where),
+            values={"space" if k == " " else k: v for k, v in _as_text(values).items()},
+            units=_as_text(units),
+            keep=(keep,) if isinstance(keep, str) else tuple(keep),
+            number_trials=number_trials,
+        )
+
     def as_options(self) -> list[str]:
         """Return the recipe as it would be typed, an option an item."""
         pairs = {"map": self.map, "where": self.where, "value": self.values, "unit": self.units}
@@ -31,6 +52,20 @@ class Recipe(Settings):
         given += [("keep", column) for column in self.keep]
         options = [f"--{name} {shlex.quote(shown(value))}" for name, value in given]
         return [*options, "--number-trials"] if self.number_trials else options
+
+    def renames(self, columns: Collection[str], first: str) -> dict[str, dict[str, str]]:
+        """Return `values` by column. One that names none is for the `first` response and answer."""
+        declined = {column_key(ours) for ours, theirs in self.map.items() if not theirs}
+        renames: dict[str, dict[str, str]] = {}
+        for given, ours in self.values.items():
+            column, colon, theirs = given.partition(":")
+            if colon and theirs and column_key(column) not in columns:
+                if column_key(column) in declined:
+                    continue
+                raise unknown_name("column", column, columns)
+            for name in [column_key(column)] if colon and theirs else [first, "answer"]:
+                renames.setdefault(name, {})[theirs or given] = ours
+        return renames
 
 
 class Recipes:
@@ -78,6 +113,10 @@ class Recipes:
     def _stored(self) -> dict[str, Recipe]:
         tables = read_toml(self._path) if self._path.exists() else {}
         return {key: validate(Recipe, each, str(self._path)) for key, each in tables.items()}
+
+
+def _as_text(pairs: Mapping[Any, Any] | None) -> dict[str, str]:
+    return {str(key): "" if value is None else str(value) for key, value in (pairs or {}).items()}
 
 
 def _key(columns: Iterable[str]) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from yoked.core.table_reading import NAMES_A_PARTICIPANT
 from yoked.study.importing.account import Account
-from yoked.study.importing.columns import NAMES_A_PARTICIPANT, column_of, their_name
+from yoked.study.importing.columns import column_of, their_name
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, listed, plain, shown, unknown_name
 from yoked.support.readers.values import in_ascii

@@ -20,6 +20,7 @@ from yoked.study.importing.columns import Vocabulary, match_columns
 from yoked.study.importing.interpret import Interpretation
 from yoked.study.importing.order import joined
 from yoked.study.importing.recipe import Recipe, Recipes
+from yoked.study.importing.samples import read_samples, sample_names, with_samples
 from yoked.study.importing.selection import worth_remembering
 from yoked.study.store import add_trials, refuse_case_clashes
 from yoked.support.errors import YokedError
@@ -63,6 +64,7 @@ def import_files(
     participant: str | None = None,
     session: int | None = None,
     events: str | os.PathLike[str] | None = None,
+    samples: str | os.PathLike[str] | None = None,
     replace: bool = False,
     preview: bool = False,
 ) -> Imported:
@@ -91,21 +93,18 @@ def import_files(
         For files that leave these open.
     events
         A separate file that holds a recording's events.
+    samples
+        A second table, with a row for each sample of each trial of one file.
     replace
         Replace sessions or recordings that are already stored. The old ones are set aside.
     preview
         Change nothing.
     """
-    given = Recipe(
-        map=_as_text(map),
-        where=_as_text(where),
-        values={"space" if k == " " else k: v for k, v in _as_text(values).items()},
-        units=_as_text(units),
-        keep=(keep,) if isinstance(keep, str) else tuple(keep),
-        number_trials=number_trials,
-    )
-    reading = _Reading(study, given, sheet, encoding, participant, session)
+    given = Recipe.of(map, where, values, units, keep, number_trials)
+    reading = _Reading(study, given, sheet, encoding, participant, session, samples)
     paths = [Path(files)] if isinstance(files, str | os.PathLike) else [Path(f) for f in files]
+    if samples is not None and (len(paths) > 1 or paths[0].is_dir() or is_recording_file(paths[0])):
+        raise YokedError("--samples goes with one table of trials. Import each pair by itself.")
     for path in track(paths, total=len(paths), label="Reading"):
         reading.add(path)
     if events is not None and len(reading.recordings) != 1:
@@ -147,6 +146,7 @@ class _Reading:
     encoding: str | None
     participant: str | None
     session: int | None
+    samples: str | os.PathLike[str] | None
     tables: list[tuple[str, pd.DataFrame]] = field(default_factory=list)
     """Each with its file's name."""
     recordings: dict[tuple[str | None, int | None], list[Path]] = field(default_factory=dict)
@@ -157,10 +157,8 @@ class _Reading:
 
     def __post_init__(self) -> None:
         self.vocabulary, self.recipes = Vocabulary.of(self.study), Recipes(self.study.root)
-        usual = [name for names in self.vocabulary.usual_names.values() for name in names]
-        mapped = [*self.given.map.values(), *self.given.where, *self.recipes.their_columns]
         self.known = {column_key(name) for name in self.vocabulary.names}
-        self.expected = self.known | {column_key(name) for name in [*usual, *mapped] if name}
+        self.expected = self.vocabulary.expected(self.given, self.recipes.their_columns)
 
     def add(self, path: Path) -> None:
         if not path.exists():
@@ -209,10 +207,15 @@ class _Reading:
         self.account.open_file(read)
         cells = unguarded(read)
         cells.attrs = {}
-        recipe = self.recipes.completed(given, cells.columns)
+        recipe = self.recipes.completed(given, columns := cells.columns)
         if earlier := [each for each in recipe.as_options() if each not in given.as_options()]:
             self.account.note("earlier options are used again", f"they are {' '.join(earlier)}")
         try:
+            if self.samples is not None:
+                samples = read_samples(Path(self.samples), self.expected, self.encoding)
+                wanted = sample_names(self.study.task, self.vocabulary.derived)
+                names = match_columns(cells, self.vocabulary, recipe)
+                cells, _ = with_samples(cells, samples, names, wanted, self.account)
             matches = match_columns(cells, self.vocabulary, recipe)
             table = Interpretation(
                 self.study,
@@ -235,7 +238,7 @@ class _Reading:
                 message += " The file is not UTF-8: if its letters look wrong, give --encoding."
             raise YokedError(message) from error
         where = worth_remembering(cells, recipe.where, matches)
-        self.recipes.remember(recipe.model_copy(update={"where": where}), cells.columns)
+        self.recipes.remember(recipe.model_copy(update={"where": where}), columns)
         if not table.empty:
             self.tables.append((path.name, table))
         return table
@@ -247,10 +250,6 @@ class _Reading:
         _refuse_excess(table)
         refuse_case_clashes(table["participant"].unique())
         return self.study.task.prepare(table)
-
-
-def _as_text(pairs: Mapping[Any, Any] | None) -> dict[str, str]:
-    return {str(key): "" if value is None else str(value) for key, value in (pairs or {}).items()}
 
 
 def _refuse_excess(table: pd.DataFrame) -> None:

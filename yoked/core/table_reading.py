@@ -1,0 +1,273 @@
+"""Reading off a table what its columns are, so that it can be analysed without a task."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from yoked.core.contracts.analyses import MOST_LEVELS
+from yoked.core.counts import COUNT, Counts, as_trials
+from yoked.core.order import FROM_COUNTS
+from yoked.core.table import ANSWERED, KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS, is_whole
+from yoked.core.table_task import Table, example_people
+from yoked.core.task import Task
+from yoked.support.columns import as_numbers
+from yoked.support.errors import YokedError
+from yoked.support.names import column_key, listed, plain, shown, unknown_name
+
+SCALES = ("confidence", "rating", "report")
+RESPONSES = ("choice", *SCALES, "report_deg")
+"""The columns that hold responses, by the names that say their kind."""
+USUAL_NAMES = {
+    "participant": ("participant_id", "subject", "subject_id", "subj_idx", "subj", "subjid"),
+    "choice": ("response", "resp"),
+    "response_time": ("rt",),
+}
+NAMES_A_PARTICIPANT = r"subj|partic|^sub$|^observer$|^p?id$|^ppt|^worker|^prolific|^run_id$"
+MOST_CHOICES = 50
+_MOST_RATINGS = 20
+_OUTCOME = re.compile(
+    r"(^|[_.])(rewards?|rewarded|outcome|feedback|points|payoff|won|score|hit|error|acc|accuracy"
+    r"|corr|correct|iscorrect)$|^(response|resp|rt|choice|chosen|chose)([_.]|$)|[_.](rt|keys)$"
+)
+_NO_CONDITIONS = (*KEY, "block", "run", *RESPONSE_COLUMNS, *RESERVED_COLUMNS, FROM_COUNTS, ANSWERED)
+_PLAINLY_MILLISECONDS = 20
+
+
+def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any) -> Table:
+    """Return the task of a table whose columns have our names. `design` overrides what is found."""
+    found: dict[str, Any] = {"ratings": {}, "reports": {}, "angles": {}}
+    if counts:
+        found["choices"] = counts.choices
+    elif "choice" in table and "choices" not in design:
+        found["choices"] = _choices(table)
+    for name in table.columns.intersection(list(SCALES)):
+        if (values := as_numbers(table, name).dropna()).nunique() < 2:
+            raise YokedError(f"Column '{name}' never varies. Leave it out by --map {name}=")
+        if name != "report" and is_whole(values).all() and values.between(1, _MOST_RATINGS).all():
+            found["ratings"][name] = int(values.max())
+        else:
+            found["reports"][name] = (float(values.min()), float(values.max()))
+    if "report_deg" in table:
+        found["angles"]["report_deg"] = _period(table)
+    times = [f"{name}_time" for name in RESPONSES]
+    ours = [*_NO_CONDITIONS, *RESPONSES, *times, COUNT, *(counts.columns if counts else ())]
+    others = [name for name in table if name not in ours]
+    outcomes = [name for name in others if _OUTCOME.search(name) or _is_accuracy(table, name)]
+    others = [name for name in others if name not in outcomes]
+    samples = design.get("sample_columns", ())
+    levels = _levels_within_people(table, [name for name in others if name not in samples])
+    found["outcomes"] = tuple(outcomes)
+    found["conditions"] = tuple(
+        name for name, n in levels.items() if n > 1 and table[name].nunique() <= MOST_LEVELS
+    )
+    numeric = {name: n for name, n in levels.items() if table[name].dtype.kind in "if" and n > 2}
+    if len(design.get("choices", found.get("choices", ()))) == 2:
+        if "evidence" in numeric:
+            found["axis"] = "evidence"
+        elif len(numeric) == 1 and (counts or COUNT in table or FROM_COUNTS in table):
+            [found["axis"]] = numeric
+    return Table(**found | design)
+
+
+def task_of(
+    table: pd.DataFrame, map: Mapping[str, str] | None = None, **design: Any
+) -> tuple[Table, pd.DataFrame]:
+    """Return a task for a plain table, and the table as a trial table of it.
+
+    Only the responses are needed: `choice`, `confidence`, `rating`, `report` or `report_deg`, or
+    counts such as ``n_yes`` and ``n``. With no `trial`, the rows are taken to be in running order.
+
+    Parameters
+    ----------
+    table
+        A row for each trial, or for each count. Times are in seconds.
+    map
+        Our column's name to theirs: ``{"choice": "key", "evidence": "coherence"}``.
+    **design
+        Fields of `Table`, where they are not to be read off the table: ``axis="speed"``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"subj_idx": 7, "response": [1, 0, 1], "rt": [0.6, 0.9, 0.5]})
+    >>> task, trials = task_of(table)
+    >>> task.choices, trials["trial"].tolist()
+    (('0', '1'), [1, 2, 3])
+    """
+    if not isinstance(table, pd.DataFrame):
+        raise YokedError(f"Trials must be a pandas DataFrame, not {type(table).__name__}.")
+    if table.empty:
+        raise YokedError("The trial table has no rows.")
+    if unknown := [name for name in design if name not in Table.__dataclass_fields__]:
+        raise unknown_name("field of a table's task", unknown[0], vars(Table(("a", "b"))))
+    try:
+        trials = _with_our_names(table.reset_index(drop=True), map or {})
+        for name in trials.columns.intersection(["choice", "answer"]):
+            trials[name] = _as_labels(trials[name])
+        counts = None if set(RESPONSES) & set(trials) else Counts.among(trials.columns)
+        require_responses(trials.columns, counts)
+        if "choices" in design:
+            design["choices"] = tuple(_as_labels(pd.Series(design["choices"])))
+        task = describe(trials, counts=counts, **design)
+        if counts or COUNT in (map or {}):
+            trials = as_trials(counts.by_choice(trials) if counts else trials)
+        elif COUNT not in (map or {}):
+            refuse_unnamed_counts(trials)
+    except YokedError as error:
+        in_python = re.sub(r"--map (\w+)=(\w*)", r'map={"\1": "\2"}', str(error))
+        raise YokedError(in_python) from None
+    if "trial" not in trials:
+        trials["trial"] = trials.groupby(list(trials.filter(KEY)), dropna=False).cumcount() + 1
+    trials = task.prepare(trials)
+    task.require_own_columns(list(trials))
+    _refuse_other_units(trials)
+    kept = trials[trials["participant"].isin(example_people(trials["participant"].unique()))]
+    return task.on(lambda: kept), trials
+
+
+def with_task(
+    task: Any, models: Any, trials: Any, map: Mapping[str, str] | None = None
+) -> tuple[Task, Any, pd.DataFrame]:
+    """Complete the arguments of a call that may be ``(models, table)``, or have None for a task."""
+    if not isinstance(task, Task) and task is not None and (models is None or trials is None):
+        task, models, trials = None, task, models if trials is None else trials
+    if models is None or trials is None:
+        raise YokedError("Give the models and a table of trials, after the task if there is one.")
+    if task is None:
+        task, trials = task_of(trials, map)
+    elif not isinstance(task, Task):
+        raise YokedError(f"The task must be one such as Flicker(), or None, not {shown(task)}.")
+    elif map:
+        raise YokedError("map goes with a table that has no task. Rename the columns instead.")
+    return task, models, trials
+
+
+def require_responses(columns: Collection[str], counts: Counts | None) -> None:
+    """Refuse a table in which no column is known to hold the responses."""
+    if not counts and not set(RESPONSES) & set(columns):
+        raise YokedError(
+            "No column is known to hold the responses. Name it: --map choice=COLUMN for labels, "
+            "--map rating=COLUMN, --map report=COLUMN for a number, or --map report_deg=COLUMN "
+            "for an angle. For counts, give --map n_yes=COLUMN and --map n=COLUMN. The table "
+            f"has: {listed(columns)}."
+        )
+
+
+def refuse_unnamed_counts(table: pd.DataFrame) -> None:
+    """Refuse to take for trials the rows of a table that seems to count each choice."""
+    if "choice" not in table or {"trial", "response_time", FROM_COUNTS} & set(table):
+        return
+    for name in table.columns.intersection([COUNT, "counts", "n", "n_trials", "freq"]):
+        if not table.drop(columns=name).duplicated().any():
+            raise YokedError(
+                f"Column '{name}' may say how many trials each row stands for. If so, add "
+                f"--map count={name}. If not, give it another name, as in --map level={name}."
+            )
+
+
+def _with_our_names(table: pd.DataFrame, given: Mapping[str, str]) -> pd.DataFrame:
+    """Rename the columns that yoked reads. Others keep their names, which formulas use."""
+    table = table.rename(columns=str)
+    if not table.columns.is_unique:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise YokedError(f"Two columns are called '{shown(twice)}'. Rename one of them.")
+    for theirs in filter(None, given.values()):
+        if theirs not in table:
+            raise unknown_name("column", theirs, table.columns)
+    free = {column_key(name): name for name in table if name not in given.values()}
+    matches = {ours: free[ours] for ours in (*_NO_CONDITIONS, *RESPONSES) if ours in free}
+    for ours, usual in USUAL_NAMES.items():
+        if ours not in matches and len(present := [free[x] for x in usual if x in free]) == 1:
+            matches[ours] = present[0]
+    read = matches | dict(given)
+    replaced = [*read.values(), *(name for key, name in free.items() if key in read)]
+    table = table.drop(columns=replaced, errors="ignore").assign(
+        **{ours: table[theirs] for ours, theirs in read.items() if theirs}
+    )
+    if "participant" not in table:
+        alike = [name for name in table if re.search(NAMES_A_PARTICIPANT, column_key(name))]
+        if alike and "participant" not in given:
+            raise YokedError(
+                f"There is no column 'participant'. If '{shown(alike[0])}' is it, add --map "
+                f"participant={shown(alike[0])}. If this is one person, add --map participant="
+            )
+        table["participant"] = "1"
+    return table
+
+
+def _as_labels(values: pd.Series) -> pd.Series:
+    """Spell 1.0 as 1, since a single miss turns a column of whole numbers into floats."""
+    labels = {value: label_of(str(value)) for value in values.dropna().unique()}
+    return values.astype(object).map({k: v for k, v in labels.items() if v}).astype("str")
+
+
+def label_of(cell: str) -> str:
+    """Return a choice's label, in which a whole number has no decimals."""
+    return plain(cell) if re.fullmatch(r"-?\d+[.,]0+", cell.strip()) else cell.strip()
+
+
+def _choices(table: pd.DataFrame) -> tuple[str, ...]:
+    """Numbers go by size and words by the alphabet, so that the order of the rows has no say."""
+    given = [table["choice"].dropna().astype("str").map(label_of)]
+    if "answer" in table:
+        answers = table["answer"].dropna().astype("str").map(label_of)
+        if set(map(plain, answers.unique())) & set(map(plain, given[0].unique())):
+            given.append(answers)
+    spellings = pd.concat(given).value_counts().sort_index().sort_values(kind="stable")
+    labels = {plain(label): label for label in spellings.index}
+    if len(labels) > MOST_CHOICES:
+        raise YokedError(
+            f"The choices take {len(labels):,} values, past the limit of {MOST_CHOICES}. If they "
+            "are numbers on a scale, name their column by --map report=COLUMN, or by "
+            "--map report_deg=COLUMN for angles."
+        )
+    if len(labels) < 2:
+        raise YokedError(
+            f"Two different choices are needed, and there is {listed(labels.values()) or 'none'}. "
+            "If an empty cell is a choice, as in go/no-go, fill it in."
+        )
+    keys = pd.Series(sorted(labels))
+    if (numbers := pd.to_numeric(keys, errors="coerce")).notna().all():
+        keys = keys[numbers.sort_values().index]
+    return tuple(labels[key] for key in keys)
+
+
+def _period(table: pd.DataFrame) -> float:
+    """Return 180 where many reports fill half the circle and none lies beyond it."""
+    reports = as_numbers(table, "report_deg").dropna()
+    low, high = reports.min(), reports.max()
+    is_half = (low >= 0 and high <= 180) or (low >= -90 and high <= 90)
+    return 180.0 if is_half and len(reports) >= 50 and high - low > 160 else 360.0
+
+
+def _is_accuracy(table: pd.DataFrame, name: str) -> bool:
+    """Say whether a column only tells right choices from wrong ones, whatever its name."""
+    if not {"choice", "answer"} <= set(table) or table[name].nunique() != 2:
+        return False
+    known = table.dropna(subset=["choice", "answer"])
+    by_verdict = known[name].groupby(known["choice"] == known["answer"]).nunique()
+    return by_verdict.tolist() == [1, 1]
+
+
+def _levels_within_people(table: pd.DataFrame, names: list[str]) -> dict[str, int]:
+    """Return the most values that each column takes for one person."""
+    people = table["participant"] if "participant" in table else np.zeros(len(table))
+    return {name: int(table[name].groupby(people).nunique().max()) for name in names}
+
+
+def _refuse_other_units(trials: pd.DataFrame) -> None:
+    if "response_time" not in trials:
+        return
+    times = trials["response_time"]
+    if (median := times.groupby(trials["participant"]).median().max()) > _PLAINLY_MILLISECONDS:
+        raise YokedError(
+            f"A participant's median response time is {median:g}, and times must be in seconds. "
+            "If these are milliseconds, divide them by 1000."
+        )
+    if (times <= 0).any():
+        raise YokedError(
+            f"{(times <= 0).sum():,} response times are 0 or less. If their sign gives the choice, "
+            "put that in a column of its own. If they stand for no response, make them NaN."
+        )
