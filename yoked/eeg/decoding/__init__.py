@@ -1,0 +1,1 @@
+"""Decoding a column of the trial table from the EEG, at each time."""
