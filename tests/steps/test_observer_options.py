@@ -20,7 +20,8 @@ def test_options_reach_the_observer_the_methods_and_the_plan(tmp_path):
     path.write_text(path.read_text() + options)
     study = yk.Study.open(study.root)
     (curve,) = study_observers(study)
-    assert curve.options() == {"axis": "stimulus_deg", "of_accuracy": False, "falling": True}
+    shape = {"of_accuracy": False, "falling": True, "chance": None, "distribution": "normal"}
+    assert curve.options() == {"axis": "stimulus_deg", **shape}
     assert "falling = true" in describe_observers([curve], study.settings.fit, share_sessions=True)
     assert "fit.options.psychometric.falling" in [each[0] for each in deviations(study, plan)]
 

@@ -16,6 +16,7 @@ from .observers.priors import LearnedPrior as LearnedPrior
 from .observers.psychometric import Psychometric as Psychometric
 from .observers.q_learning import QLearning as QLearning
 from .observers.q_learning import TwoRateQLearning as TwoRateQLearning
+from .observers.regression import LogisticRegression as LogisticRegression
 from .observers.relevance import LearningProbabilistic as LearningProbabilistic
 from .observers.relevance import Probabilistic as Probabilistic
 from .observers.relevance import RandomChoice as RandomChoice

@@ -23,9 +23,13 @@ def after_a_run_of_b(evidence, choice, times):
     return Trials(columns, ("A", "B"))
 
 
-@pytest.mark.parametrize(("boundary", "evidence"), [(0.6, 0.0), (1.5, 2.0), (3.0, -6.0)])
-def test_density_predictions_and_walks_agree(boundary, evidence):
+@pytest.mark.parametrize(
+    ("boundary", "evidence", "others"),
+    [(0.6, 0.0, {}), (1.5, 2.0, {}), (3.0, -6.0, {}), (1.8, 3.0, {"start": 0.3, "drift_sd": 2})],
+)
+def test_density_predictions_and_walks_agree(boundary, evidence, others):
     observer = Diffusion(boundary=boundary, alpha=0.3, w=0.6, p_lapse=0.05, deadline_s=1.2)
+    observer = observer.with_values(others)
     times = np.linspace(0, 1.2, 20_001)
     choices, drawn = observer.sample(
         after_a_run_of_b(evidence, "", times), np.random.default_rng(1)
@@ -86,3 +90,39 @@ def test_times_must_be_there_and_within_the_deadline():
         fit(TASK, Diffusion(), trials.drop(columns="response_time"))
     with pytest.raises(YokedError, match="has a response time"):
         fit(TASK, Diffusion(), trials.assign(response_time=np.nan))
+
+
+def series(time, rate, start, boundary):
+    """The density at the lower bound, by the large-time series with very many terms."""
+    k = np.arange(1, 400)
+    terms = k * np.exp(-((k * np.pi / boundary) ** 2) * time / 2) * np.sin(k * np.pi * start)
+    drift = np.exp(-rate * boundary * start - rate**2 * time / 2)
+    return np.pi / boundary**2 * drift * terms.sum()
+
+
+@pytest.mark.parametrize("time", [0.08, 0.5, 3])
+def test_a_varying_drift_averages_the_series_and_lapses_add_a_flat_density(time):
+    observer = Diffusion(-0.7, 1.6, 0.2, 0, 0, 0.05, start=0.35, drift_sd=1.3, evidence="none")
+    trials = Trials({"choice": np.array([*"AB"]), "response_time": np.full(2, time + 0.2)}, "AB")
+    nodes, weights = np.polynomial.hermite_e.hermegauss(80)
+    rates = -0.7 + 1.3 * nodes
+    densities = np.array([series(time, rates, 0.35, 1.6), series(time, -rates, 0.65, 1.6)])
+    expected = 0.95 * densities @ weights / weights.sum() + 0.05 * 0.1
+    assert np.exp(observer.log_likelihood(trials)) == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("deadline_s", [1.44, np.inf])
+def test_each_trials_gradient_is_that_of_its_own_likelihood(deadline_s):
+    session = Trials.from_table(simulate(TASK, Diffusion(), seed=1, n_trials=60), TASK.choices)
+    observer, rng = Diffusion(deadline_s=deadline_s), np.random.default_rng(0)
+    declared = {name: observer.parameters()[name] for name in observer.per_trial}
+    values = {name: rng.uniform(*each.plausible, len(session)) for name, each in declared.items()}
+    _, found = observer.with_trial_values(values).trial_gradient(
+        session, list(values), np.ones(len(session))
+    )
+    for name, row in zip(values, found, strict=True):
+        up, down = (
+            observer.with_trial_values(values | {name: values[name] + step}).log_likelihood(session)
+            for step in (1e-6, -1e-6)
+        )
+        assert row == pytest.approx((up - down) / 2e-6, rel=1e-4, abs=1e-5)

@@ -98,10 +98,10 @@ def test_ranges_that_a_user_chose_are_kept_even_if_they_are_the_defaults():
         assert assumed.for_task(task).parameters()["sigma"].plausible == (2, 16)
     (curve,) = assuming([Psychometric()], {"spread": (2, 16)})
     assert curve.for_task(task).parameters()["spread"].plausible == (2, 16)
-    wide = Diffusion().redeclaring("boundary", bounds=(0.2, 20))
-    assert wide.with_values({"boundary": 15}).for_task(task).boundary == 15
-    with pytest.raises(YokedError, match=r"from 0\.2 to 20"):
-        wide.with_values({"boundary": 25})
+    wide = Diffusion().redeclaring("boundary", bounds=(0.2, 2000))
+    assert wide.with_values({"boundary": 1500}).for_task(task).boundary == 1500
+    with pytest.raises(YokedError, match=r"from 0\.2 to 2000"):
+        wide.with_values({"boundary": 2500})
 
 
 def test_evidence_of_the_wrong_sign_is_named():

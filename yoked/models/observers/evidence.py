@@ -60,6 +60,23 @@ class EvidenceScale(NamedTuple):
         )
 
 
+def suited(
+    observer: Kind, name: str, bounds: tuple[float, float], plausible: tuple[float, float]
+) -> Kind:
+    """Give a parameter these ranges, except any that a user chose. The bounds keep its value."""
+    declared = observer.parameters()[name]
+    if "plausible" in declared.chosen:
+        plausible = declared.plausible
+    if "bounds" in declared.chosen:
+        bounds = declared.bounds
+    else:
+        ends = (*bounds, *plausible, getattr(observer, name))
+        bounds = (min(ends), max(ends))
+    low, high = np.clip(plausible, *bounds).tolist()
+    plausible = (low, high) if low < high else bounds
+    return observer.redeclaring(name, bounds=bounds, plausible=plausible, chosen=declared.chosen)
+
+
 def reversed_evidence(session: Trials) -> str:
     """Name the fault if the second choice plainly grows rarer as the evidence for it grows."""
     z = trend_z(session, "evidence", session.choice_index, session.scored)

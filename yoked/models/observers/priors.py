@@ -37,13 +37,15 @@ def learning_rate() -> Any:
     )
 
 
-def learned_belief(trials: Trials, alpha: float, w: float) -> NDArray[np.float64]:
+def learned_belief(
+    trials: Trials, alpha: float, w: float | NDArray[np.float64]
+) -> NDArray[np.float64]:
     """Return P(second choice): a running average of the answers, pulled towards one half.
 
     >>> learned_belief(Trials({"answer": np.array(["B", "B", "A"])}, ("A", "B")), 0.2, 1)
     array([0.5 , 0.6 , 0.68])
     """
-    if alpha * w == 0:
+    if not (alpha and np.any(w)):
         return np.full(len(trials), 0.5)
     belief = 0.5 + 0.5 * w * alpha * earlier_answers(trials, 1 - alpha)
     return np.clip(belief, LEAST_BELIEF, 1 - LEAST_BELIEF)
@@ -63,6 +65,7 @@ class _Criterion(Observer):
 
     requires: ClassVar[tuple[str, ...]] = (*STIMULUS, "answer")
     remedies = REMEDIES
+    per_trial: ClassVar[tuple[str, ...]] = ("sigma",)
     sigma: float = parameter(
         6.0,
         bounds=(1 / ANY_SIZE, ANY_SIZE),
@@ -155,6 +158,7 @@ class LearnedPrior(_Criterion):
 class ConservativePrior(_Criterion):
     """Keeps a running average of the right answers, but its prior stays nearer to one half."""
 
+    per_trial = ("sigma", "w")
     alpha: float = learning_rate()
     w: float = parameter(
         0.6, bounds=(0, 1), plausible=(0.3, 0.9), description="weight of the learned prior"

@@ -54,14 +54,14 @@ class _ValueLearner(Observer):
         """Return the value of each choice before each trial."""
         from yoked.models.observers import q_learning_kernel
 
-        learning = map(float, (*self._rates, self.q_start))
+        rates = (np.full(len(trials), rate, float) for rate in self._rates)
         return q_learning_kernel.values(
-            trials.choice_index, _rewards(trials), len(trials.choices), *learning
+            trials.choice_index, _rewards(trials), len(trials.choices), *rates, float(self.q_start)
         )
 
     def predict(self, trials: Trials) -> Probabilities:
         values = self.values(trials)
-        odds = np.exp(self.beta * (values - values.max(axis=1, keepdims=True)))
+        odds = np.exp(np.reshape(self.beta, (-1, 1)) * (values - values.max(axis=1, keepdims=True)))
         return odds / odds.sum(axis=1, keepdims=True)
 
     def gradient(
@@ -91,15 +91,18 @@ class _ValueLearner(Observer):
         earnings = earnings_of(task, trials)
         if list(earnings.blanks) != ["reward"] or not is_built_in(self):
             return super().draw(task, trials, rng)
-        q, (positive, negative) = [self.q_start] * len(task.choices), self._rates
+        q = [self.q_start] * len(task.choices)
+        beta, positive, negative = (
+            np.full(len(trials), each).tolist() for each in (self.beta, *self._rates)
+        )
         choices, rewards = np.empty(len(trials), np.intp), np.empty(len(trials))
         for row, uniform in enumerate(rng.random(len(trials)).tolist()):
             top = max(q)
-            *edges, total = itertools.accumulate(math.exp(self.beta * (x - top)) for x in q)
+            *edges, total = itertools.accumulate(math.exp(beta[row] * (x - top)) for x in q)
             choices[row] = chosen = bisect(edges, uniform * total)
             rewards[row] = earnings.of_choice(row, task.choices[chosen])["reward"]
             if not math.isnan(error := rewards.item(row) - q[chosen]):
-                q[chosen] += (positive if error > 0 else negative) * error
+                q[chosen] += (positive if error > 0 else negative)[row] * error
         return Responses(choices, np.full(len(trials), np.nan), {"reward": rewards})
 
     def latents(self, trials: Trials) -> Mapping[str, NDArray[np.float64]]:
@@ -127,6 +130,7 @@ class QLearning(_ValueLearner):
     """
 
     name = "q-learning"
+    per_trial = ("alpha", "beta")
     alpha: float = _rate("learning rate")
 
     @property
@@ -139,6 +143,7 @@ class TwoRateQLearning(_ValueLearner):
     """Learns at one rate from rewards that beat its expectation, and at another from the rest."""
 
     name = "two-rate-q-learning"
+    per_trial = ("alpha_positive", "alpha_negative", "beta")
     alpha_positive: float = _rate("learning rate for positive prediction errors")
     alpha_negative: float = _rate("learning rate for negative prediction errors")
 

@@ -14,17 +14,17 @@ def values(
     choices: NDArray[np.intp],
     rewards: NDArray[np.float64],
     n_choices: int,
-    alpha_positive: float,
-    alpha_negative: float,
+    alpha_positive: NDArray[np.float64],
+    alpha_negative: NDArray[np.float64],
     q_start: float,
 ) -> NDArray[np.float64]:
-    """Return each choice's value before each trial."""
+    """Return each choice's value before each trial, given the learning rates after each."""
     q, before = np.full(n_choices, q_start), np.empty((len(choices), n_choices))
     for t, choice in enumerate(choices):
         before[t] = q
         if choice != NO_CHOICE and not math.isnan(rewards[t]):
             error = rewards[t] - q[choice]
-            q[choice] += (alpha_positive if error > 0 else alpha_negative) * error
+            q[choice] += (alpha_positive[t] if error > 0 else alpha_negative[t]) * error
     return before
 
 
