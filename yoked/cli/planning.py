@@ -70,6 +70,15 @@ def power(
     eeg: Annotated[
         bool, typer.Option("--eeg", help="Plan the EEG contrast: --set alpha.effect_db=-0.5.")
     ] = False,
+    groups: Annotated[
+        bool, typer.Option("--groups", help="Plan a difference between two groups.")
+    ] = False,
+    versus: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="As --set, for the second group. It implies --groups."
+        ),
+    ] = None,
     participants: Annotated[
         list[str] | None,
         typer.Option(metavar="N,N...", help="Sizes of study.  [default: ten, from 4 to 50]"),
@@ -92,6 +101,7 @@ def power(
     cluster: ClusterOption = None,
 ) -> None:
     """Estimate power and false-positive rate over numbers of participants and trials."""
+    from yoked.steps.group_power import group_power_study
     from yoked.steps.power import eeg_power_study, power_study
     from yoked.study.folder import Study
 
@@ -99,6 +109,8 @@ def power(
         raise YokedError(
             "--eeg simulates EEG power, not choices, so it takes no --model or --null."
         )
+    if (groups or versus) and (eeg or null):
+        raise YokedError("A difference between groups is planned without --eeg and --null.")
     opened = Study.open(study)
     options: dict[str, Any] = {
         "assumptions": _assumptions(assume),
@@ -108,23 +120,18 @@ def power(
         "n_virtual": virtual,
         "jobs": workers(jobs, cluster, study),
     }
-    if eeg:
+    if groups or versus:
+        _show(group_power_study(opened, model=model, versus=_assumptions(versus), **options))
+    elif eeg:
         _show(eeg_power_study(opened, **options))
     else:
         _show(power_study(opened, model=model, null=null, **options))
 
 
 def _assumptions(given: list[str] | None) -> "Assumptions":
-    found: dict[str, float | tuple[float, float]] = {}
-    for name, text in pairs("--set", given).items():
-        low, colon, high = text.partition(":")
-        try:
-            found[name] = (float(low), float(high)) if colon else float(low)
-        except ValueError as error:
-            raise YokedError(
-                f"--set {name} takes a number, or a range such as 0.1:0.3, not '{text}'."
-            ) from error
-    return found
+    from yoked.analysis.planning.assumptions import assumed
+
+    return {name: assumed(name, text) for name, text in pairs("--set", given).items()}
 
 
 def _counts(option: str, given: list[str] | None) -> list[int] | None:

@@ -7,6 +7,8 @@ from yoked.steps.step import Step
 from yoked.study.folder import Study
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from yoked.analysis.behaviour import statistics
     from yoked.report.page import Section
 
@@ -36,6 +38,11 @@ class Behaviour(Step["statistics.Behaviour"]):
         from yoked.analysis.behaviour.methods import measures_taken, tests_done
 
         return {"Measures": measures_taken(result), "Tests": tests_done(self.cohort.task, result)}
+
+    def person_values(self, result: "statistics.Behaviour") -> Iterator["pd.DataFrame"]:
+        from yoked.analysis.groups.values import behaviour_values
+
+        return behaviour_values(result)
 
     def omissions(self) -> list[str]:
         from yoked.analysis.behaviour.methods import omissions

@@ -9,6 +9,8 @@ from yoked.steps.eeg import Eeg
 from yoked.steps.exclusions import Exclusions
 from yoked.steps.field_potential import FieldPotential
 from yoked.steps.fit import Fit
+from yoked.steps.group_power import GroupPower
+from yoked.steps.groups import Groups
 from yoked.steps.hierarchical import Hierarchical
 from yoked.steps.methods import Methods
 from yoked.steps.not_done import NotDone
@@ -44,6 +46,7 @@ STEPS: tuple[type[Step], ...] = (
     Train,
     OwnNetworks,
     Eeg,
+    Groups,
     Twins,
     OwnTwins,
     Circuit,
@@ -55,6 +58,7 @@ STEPS: tuple[type[Step], ...] = (
     Recover,
     Power,
     EegPower,
+    GroupPower,
     Preview,
     Replicate,
 )

@@ -9,6 +9,7 @@ import pandas as pd
 
 from yoked.report.wording import counted, first_of
 from yoked.steps.step import Step
+from yoked.study.enrolment.allocation import is_as_set
 from yoked.study.folder import PILOT_FILE, Study
 from yoked.study.known_steps import known_steps
 from yoked.study.plans import MERGED_PILOT_NOTE, FrozenPlan, content_hash, frozen_plan
@@ -57,7 +58,8 @@ class Plan(Step[FrozenPlan]):
         cohort = self.cohort
         tasks = [cohort.task_as_set]
         if not cohort.pilots and not cohort.simulated:
-            tasks += [task for task, _ in cohort.designs if task is not cohort.task_as_set]
+            as_set = replace(self.study, task=cohort.task_as_set)
+            tasks += [task for task, _ in cohort.designs if not is_as_set(as_set, task)]
         studies = [replace(self.study, task=task) for task in tasks]
         unique = {repr(each): each for study in studies for each in deviations(study, plan)}
         return list(unique.values())

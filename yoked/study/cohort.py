@@ -1,6 +1,6 @@
 """The participants that an analysis is about: a study's people, or else its simulated ones."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -15,6 +15,7 @@ from yoked.core.variants import DESIGN_COLUMN
 from yoked.report.wording import counted
 from yoked.study.cache import CachedJobs
 from yoked.study.designs import Design, differing_fields, session_designs, stated
+from yoked.study.enrolment.allocation import is_as_set
 from yoked.study.enrolment.covariates import covariates
 from yoked.study.exclusions import apply_exclusions
 from yoked.study.folder import SessionFolder, Study
@@ -107,7 +108,7 @@ class Cohort:
         designs = session_designs(self.study, analysed) or every
         if len(every) == 1:
             trials = trials.drop(columns=DESIGN_COLUMN, errors="ignore")
-        notes = list(_design_notes(self.task, designs, [f for f in doubtful if f in folders]))
+        notes = list(_design_notes(self.study, designs, [f for f in doubtful if f in folders]))
         for note in notes:
             console.print(note)
         return replace(
@@ -163,13 +164,13 @@ class Cohort:
         """The columns of ``participants.tsv`` by participant, less consent, screening and notes."""
         return covariates(self.study, self.trials, None, simulated=self.simulated)
 
-    def covariates(self, names: Iterable[str]) -> pd.DataFrame:
+    def covariates(self, names: Iterable[str], *, labels: Collection[str] = ()) -> pd.DataFrame:
         """Return some of the `participants` columns, as floats or labels; NaN where not known.
 
-        An unknown column is refused, and so is one that mixes numbers and words. A step that calls
-        this puts `covariates_input` among its `inputs`.
+        An unknown column is refused, and so is one that mixes numbers and words, unless it is among
+        the `labels`. A step that calls this puts `covariates_input` among its `inputs`.
         """
-        return covariates(self.study, self.trials, names, simulated=self.simulated)
+        return covariates(self.study, self.trials, names, labels=labels, simulated=self.simulated)
 
     @property
     def who(self) -> str:
@@ -224,10 +225,12 @@ def _require_same_choices(designs: Sequence[Design]) -> None:
 
 
 def _design_notes(
-    as_set: Task, designs: Sequence[Design], doubtful: Sequence[SessionFolder]
+    study: Study, designs: Sequence[Design], doubtful: Sequence[SessionFolder]
 ) -> Iterator[str]:
+    as_set = study.task
     for task, sessions in designs:
-        if names := differing_fields([as_set, task]):
+        if not is_as_set(study, task):
+            names = differing_fields([as_set, task])
             note = (
                 f"study.toml now has {stated(as_set, names)}, which does not apply to "
                 f"{_counted(sessions)} that had {stated(task, names)}."

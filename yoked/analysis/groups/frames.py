@@ -61,11 +61,15 @@ def compare_groups(
     measures, within = _names(measures), _names(within)
     values = _keyed(values, participant, [*measures, *within], "values")
     table = _cells(values, measures, within)
-    described = values if participants is None else _keyed(participants, participant, [], "participants")
+    described = (
+        values if participants is None else _keyed(participants, participant, [], "participants")
+    )
     columns = _by_person(described, settings.columns).reindex(table.index.unique("participant"))
     people = People.of(columns, group, settings.levels)
     if len(lacking := people.table.index[people.table.isna().any(axis=1)]):
-        message = f"Left out where their group or covariate is not known: {listed(lacking, most=5)}."
+        message = (
+            f"Left out where their group or covariate is not known: {listed(lacking, most=5)}."
+        )
         warnings.warn(message, YokedWarning, stacklevel=2)
     result = group_effects([table, _means(table)] if within else [table], people)
     if result.untested:
@@ -95,7 +99,9 @@ def _require(table: pd.DataFrame, names: list[str]) -> None:
 
 
 def _cells(values: pd.DataFrame, measures: list[str], within: list[str]) -> pd.DataFrame:
-    cells = values.assign(**{name: as_labels(values[name]) for name in within}).dropna(subset=within)
+    cells = values.assign(**{name: as_labels(values[name]) for name in within}).dropna(
+        subset=within
+    )
     table = cells.assign(**{name: as_numbers(cells, name) for name in measures})
     table = table.set_index(["participant", *within])[measures]
     if empty := [name for name in measures if table[name].isna().all()]:

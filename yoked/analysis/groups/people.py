@@ -15,6 +15,10 @@ MOST_GROUPS = 12
 FEWEST_TO_CORRELATE = 4
 
 
+class TooFew(YokedError):
+    """More people could put this right."""
+
+
 @dataclass(frozen=True)
 class People:
     """Who is in which group, and their covariates."""
@@ -39,14 +43,15 @@ class People:
             elif values.nunique() < 2:
                 raise YokedError(f"'{shown(name)}' is the same for everybody, so it has no effect.")
             elif values.count() < FEWEST_TO_CORRELATE:
-                raise YokedError(
+                raise TooFew(
                     f"'{shown(name)}' is known for {values.count()} people, and a correlation "
                     f"needs {FEWEST_TO_CORRELATE}."
                 )
             table[name] = values
         people = cls(table, group)
         if people.are_adjusted and (problem := unidentified(people.predictors())):
-            raise YokedError(f"The effects of {in_words(map(shown, table))} {problem}.")
+            kind = TooFew if problem.startswith("need") else YokedError
+            raise kind(f"The effects of {in_words(map(shown, table))} {problem}.")
         return people
 
     @property
@@ -98,15 +103,16 @@ def _as_groups(labels: pd.Series, levels: Sequence[str]) -> pd.Series:
     name, found = shown(labels.name), sorted(labels.dropna().unique())
     if levels:
         spelled = {plain(level): level for level in levels}
+        if other := next((label for label in found if plain(label) not in spelled), None):
+            whose = listed(labels.index[labels == other], most=5)
+            raise YokedError(
+                f"'{name}' is '{shown(other)}' for {whose}, and the levels are {listed(levels)}."
+                f"{did_you_mean(other, levels)} Correct the levels or the cells, or empty a cell "
+                "to leave that person out of the comparison."
+            )
         for level in levels:
             if plain(level) not in map(plain, found):
-                raise YokedError(f"Nobody is in this group. {unknown_name('level', level, found)}")
-        if others := [label for label in found if plain(label) not in spelled]:
-            raise YokedError(
-                f"'{name}' is '{shown(others[0])}' for {listed(labels.index[labels == others[0]], most=5)}, "
-                f"which is not among the levels ({listed(levels)}).{did_you_mean(others[0], levels)} "
-                "Correct it, or empty the cell to leave them out of the comparison."
-            )
+                raise TooFew(f"Nobody is in this group. {unknown_name('level', level, found)}")
         labels, found = labels.map(lambda x: spelled[plain(x)], na_action="ignore"), list(levels)
     if len(found) < 2:
         raise YokedError(f"'{name}' is '{shown(found[0])}' for everybody, so no groups differ.")
@@ -118,7 +124,7 @@ def _as_groups(labels: pd.Series, levels: Sequence[str]) -> pd.Series:
     for level in found:
         if len(members := labels.index[labels == level]) == 1:
             hint = did_you_mean(level, [each for each in found if each != level])
-            raise YokedError(
+            raise TooFew(
                 f"'{name}' is '{shown(level)}' for {shown(members[0])} alone, and a group of one "
                 f"cannot be tested.{hint} Correct it, or empty the cell to leave that person out."
             )

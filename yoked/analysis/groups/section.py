@@ -120,9 +120,9 @@ def _readable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Measure": table["measure"],
-            "Test": table["test"].str.replace("anova", "ANOVA").mask(
-                table["planned"], lambda tests: tests + " (planned)"
-            ),
+            "Test": table["test"]
+            .str.replace("anova", "ANOVA")
+            .mask(table["planned"], lambda tests: tests + " (planned)"),
             "Effect": table["effect"],
             "n": table["n"],
             "Estimate": ranged_rows(table[["estimate", "low", "high"]]),

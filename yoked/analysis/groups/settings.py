@@ -42,7 +42,9 @@ class GroupSettings(Settings):
     @classmethod
     def _as_texts(cls, given: Any) -> Any:
         items = given if isinstance(given, list | tuple) else [given]
-        return [str(each).strip() if isinstance(each, str | int | float) else each for each in items]
+        return [
+            str(each).strip() if isinstance(each, str | int | float) else each for each in items
+        ]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -56,7 +58,9 @@ class GroupSettings(Settings):
         if (self.allocate or self.design) and not levels:
             raise ValueError('name the groups, as in levels = ["drug", "placebo"].')
         if blank := [level for level in self.levels if is_blank(level)]:
-            raise ValueError(f"'{shown(blank[0])}' reads as an empty cell, so it cannot be a level.")
+            raise ValueError(
+                f"'{shown(blank[0])}' reads as an empty cell, so it cannot be a level."
+            )
         if unknown := [level for level in self.design or () if plain(level) not in levels]:
             raise ValueError(str(unknown_name("level", unknown[0], self.levels)))
         if len(set(map(column_key, self.columns))) < len(self.columns):

@@ -23,12 +23,18 @@ def behaviour_values(result: "Behaviour") -> Iterator[pd.DataFrame]:
         levels = [cells["level"].astype("str")]
         if len(factors) > 1:
             later = cells["by"].str.split(", ")
-            levels += [cells["by"]] if len(factors) == 2 else [later.str[i] for i in range(len(factors) - 1)]
-        index = pd.MultiIndex.from_arrays([cells["participant"], *levels], names=["participant", *factors])
+            levels += (
+                [cells["by"]]
+                if len(factors) == 2
+                else [later.str[i] for i in range(len(factors) - 1)]
+            )
+        index = pd.MultiIndex.from_arrays(
+            [cells["participant"], *levels], names=["participant", *factors]
+        )
         yield from _if_within(pd.DataFrame({measure: cells["value"].to_numpy()}, index))
 
 
-def fitted_values(fits: "Fits", kinds: pd.Series | None) -> Iterator[pd.DataFrame]:
+def fitted_values(fits: "Fits", kinds: pd.Series | None = None) -> Iterator[pd.DataFrame]:
     """Yield each observer's estimates, averaged over sessions, and by the `kinds` of session."""
     from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 

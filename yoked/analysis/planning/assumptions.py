@@ -12,6 +12,22 @@ Assumptions = Mapping[str, float | tuple[float, float]]
 """For a parameter, one value for everybody, or a range to draw from."""
 
 
+def assumed(name: str, given: float | str) -> float | tuple[float, float]:
+    """Read what ``--set`` gives a parameter.
+
+    >>> assumed("alpha", "0.1"), assumed("alpha", "0.1:0.3")
+    (0.1, (0.1, 0.3))
+    """
+    low, colon, high = str(given).partition(":")
+    try:
+        return (float(low), float(high)) if colon else float(low)
+    except ValueError:
+        raise YokedError(
+            f"{name} must be a number with a decimal point, or a range such as 0.1:0.3, not "
+            f"'{given}'."
+        ) from None
+
+
 def assuming(observers: Sequence[Observer], assumptions: Assumptions) -> list[Observer]:
     """Apply each assumption to every observer that has its parameter."""
     known = dict.fromkeys(name for observer in observers for name in observer.parameters())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from yoked.lab.journal import REHEARSAL, read_header, read_journal
 from yoked.lab.needs import Needs
+from yoked.study.enrolment.allocation import members
 from yoked.study.enrolment.copies import id_ending
 from yoked.study.enrolment.participants import InUse, claimed, emptiest_cell, read_participants
 from yoked.study.folder import SessionFolder, Study
@@ -109,8 +110,8 @@ def unfinished_session(
     return found[0]
 
 
-def cell_of(study: Study, participant: str, *, rehearsal: bool) -> int:
-    """Return the counterbalancing cell that a participant has, or is to get."""
+def cell_of(study: Study, participant: str, *, rehearsal: bool, group: str | None = None) -> int:
+    """Return the counterbalancing cell that a participant has, or is to get within their group."""
     for folder in _sessions(study, participant, rehearsal=rehearsal):
         if folder.journal.exists():
             return int(read_header(folder.journal)["cell"])
@@ -118,7 +119,8 @@ def cell_of(study: Study, participant: str, *, rehearsal: bool) -> int:
         folders = study.session_folders(simulated=True)
         return len({f.participant for f in folders if f.journal.exists()}) % study.task.n_cells
     rows = read_participants(study)
-    return int(rows.get(participant, {}).get("cell") or emptiest_cell(study, rows))
+    peers = rows if group is None else members(study, rows, group)
+    return int(rows.get(participant, {}).get("cell") or emptiest_cell(study, peers))
 
 
 def admit(

@@ -1,14 +1,21 @@
 """Who is in which group, and the design that each group has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from yoked.core.task import Task
 from yoked.core.variants import variant
 from yoked.lab.journal import read_header
+from yoked.study.designs import differing_fields
 from yoked.study.enrolment.covariates import people_cells
-from yoked.study.enrolment.participants import Participant, participants_path, read_participants
+from yoked.study.enrolment.participants import (
+    Participant,
+    fill_in,
+    participants_path,
+    read_participants,
+)
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, plain, shown, spelled_as, unknown_name
@@ -24,13 +31,21 @@ def for_group(study: Study, level: str | None) -> Study:
     if level is None:
         return study
     where = f"{study.root / SETTINGS_FILE}, under [groups.design.{shown(level)}]"
-    return replace(study, task=variant(study.task, study.settings.groups.design_of(level), where))
+    task = variant(study.task, study.settings.groups.design_of(level), where)
+    if (task.choices, task.n_cells) != (study.task.choices, study.task.n_cells):
+        raise YokedError(f"{where}: every group needs the same choices and counterbalancing cells.")
+    return replace(study, task=task)
 
 
 def group_studies(study: Study) -> list[Study]:
     """Return the study as each group has it, or else the study alone."""
     groups = study.settings.groups
     return [for_group(study, level) for level in groups.levels] if groups.design else [study]
+
+
+def is_as_set(study: Study, task: Task) -> bool:
+    """Say whether ``study.toml`` gives this design, to everybody or to a group."""
+    return any(not differing_fields([each.task, task]) for each in (study, *group_studies(study)))
 
 
 def known_level(study: Study, given: str) -> str:
@@ -73,6 +88,14 @@ def group_of(study: Study, participant: str, *, rehearsal: bool) -> tuple[str | 
     counts = [len(members(study, rows, level)) for level in settings.levels]
     rng = derive_rng(study.settings.seed, participant, "group")
     return settings.levels[next_group(counts, settings.n_per_block, rng)], True
+
+
+def record_simulated_group(study: Study, participants: Iterable[str], level: str | None) -> None:
+    """Give new simulated participants their group, or none, whoever had their IDs before."""
+    if level is not None or participants_path(study, simulated=True).exists():
+        cells = {column_key(study.settings.groups.column or "group"): level or ""}
+        with study.locked():
+            fill_in(study, dict.fromkeys(participants, cells), simulated=True)
 
 
 def next_group(counts: list[int], n_per_block: int, rng: np.random.Generator) -> int:
@@ -121,7 +144,8 @@ def require_group_as_run(
     """
     levels = set(map(plain, study.settings.groups.levels))
     if typed and plain(had) in levels and plain(typed) != plain(had):
+        path = participants_path(study, simulated=simulated)
         raise YokedError(
-            f"{participant} was tested in the group '{shown(had)}', but "
-            f"{participants_path(study, simulated=simulated)} now has '{shown(typed)}'. Put it back."
+            f"{participant} was tested in the group '{shown(had)}', but {path} now has "
+            f"'{shown(typed)}'. Put it back, or empty the cell to leave them out of the comparison."
         )

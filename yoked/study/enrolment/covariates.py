@@ -51,7 +51,12 @@ def people_cells(
 
 
 def covariates(
-    study: Study, trials: pd.DataFrame, names: Iterable[str] | None, *, simulated: bool
+    study: Study,
+    trials: pd.DataFrame,
+    names: Iterable[str] | None,
+    *,
+    labels: Collection[str] = (),
+    simulated: bool,
 ) -> pd.DataFrame:
     """Return the named columns, or all but the `PRIVATE` ones, for each participant of `trials`.
 
@@ -79,7 +84,7 @@ def covariates(
                 )
             column = column.fillna(in_trials)
         try:
-            table[name] = typed(column.rename(name))
+            table[name] = as_labels(column) if name in labels else typed(column.rename(name))
         except YokedError as error:
             raise YokedError(f"{path}: {error}") from error
     return table

@@ -40,11 +40,13 @@ from yoked.study.enrolment.admission import (
     next_session,
     unfinished_session,
 )
+from yoked.study.enrolment.allocation import DRAWN_FIELD, GROUP_FIELD, for_group, group_of
 from yoked.study.enrolment.participants import FILLED_IN, enrol, require_pseudonym
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.files import write_text
+from yoked.support.names import column_key, plain, shown
 from yoked.support.progress import console
 
 
@@ -130,15 +132,26 @@ def run(
         raise YokedError(problem)
 
     with claim_participant(study, participant, rehearsal=rehearsal) as participant:
+        if resume:
+            group, was_drawn = started.get(GROUP_FIELD), False
+        else:
+            group, was_drawn = group_of(study, participant, rehearsal=rehearsal)
+        study = for_group(study, group)
+        if autopilot:
+            observer = _observer(study, autopilot)
         if not resume:
             folder = next_session(study, participant, session, rehearsal=rehearsal)
         elif read_journal(folder.journal).finished:
             raise YokedError(f"Another 'yoked run' has just finished {participant}'s session.")
-        cell = started["cell"] if resume else cell_of(study, participant, rehearsal=rehearsal)
+        cell = (
+            started["cell"]
+            if resume
+            else cell_of(study, participant, rehearsal=rehearsal, group=group)
+        )
         plan = plan_session(study, participant, folder.session, cell, n_trials=n_trials, rig=rig)
         earlier = started if resume else None
         if not resume and not rehearsal:
-            earlier = _last_header(study)
+            earlier = _last_header(study, group)
         known = earlier["design"] if earlier else None
         stimuli = _checked_stimuli(plan, read_journal(folder.journal) if resume else None)
         design = describe_design(study.task, plan.settings, study.settings.seed, began_with=known)
@@ -168,6 +181,7 @@ def run(
             "participant": participant,
             "session": folder.session,
             "cell": cell,
+            **({} if group is None else {GROUP_FIELD: group, DRAWN_FIELD: was_drawn}),
             "source": REHEARSAL if rehearsal else HUMAN,
             "autopilot": autopilot,
             "fast": fast,
@@ -235,12 +249,17 @@ def _run_claimed(
 
     def begin() -> Journal:
         nonlocal has_begun
-        if not rehearsal:
-            values = {name: str(header[name]) for name in FILLED_IN if header[name] is not None}
-            enrol(study, folder.participant, values)
+        values = {name: str(header[name]) for name in FILLED_IN if header[name] is not None}
+        if (group := header.get(GROUP_FIELD)) and not resume:
+            values[column_key(study.settings.groups.column)] = group
+        if group or not rehearsal:
+            enrol(study, folder.participant, values, simulated=rehearsal)
         if not resume:
             create_journal(folder.journal, header)
-        console.print(f"Starting session {folder.session} of {folder.participant}.")
+        whose = (
+            f"{folder.participant}, in the group {shown(group)}" if group else folder.participant
+        )
+        console.print(f"Starting session {folder.session} of {whose}.", markup=False)
         journal, has_begun = read_journal(folder.journal), True
         return journal
 
@@ -290,10 +309,14 @@ def _require_same_session(folder: SessionFolder, started: Record, design: Record
         )
 
 
-def _last_header(study: Study) -> Record | None:
+def _last_header(study: Study, group: str | None) -> Record | None:
     pilots = study.pilots
     folders = [f for f in study.session_folders(simulated=False) if f.participant not in pilots]
     headers = [read_header(folder.journal) for folder in folders if folder.journal.exists()]
+    if study.settings.groups.design:
+        headers = [
+            each for each in headers if plain(each.get(GROUP_FIELD, "")) == plain(group or "")
+        ]
     return max(headers, key=lambda header: header["at"], default=None)
 
 
