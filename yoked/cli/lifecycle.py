@@ -57,6 +57,10 @@ def freeze(study: StudyOption = HERE) -> None:
 
     plan, draft = freeze(Study.open(study))
     typer.echo(f"Frozen at {plan.frozen_at}, with hash {plan.hash}")
+    if plan.n_seen:
+        typer.echo(
+            "The table's data stays in the analysis, and the report says that it came first."
+        )
     if plan.n_pilots:
         typer.echo(
             f"Those who took part before it ({plan.n_pilots}) are pilots, and are kept apart."

@@ -13,6 +13,8 @@ _examples: dict[tuple[type, str], Trials] = {}
 def example_session(task: Task) -> Trials:
     """Return a session of this design, always the same one."""
     key = (type(task), repr(task))
+    if not task.has_display and not getattr(task, "has_trials", True):
+        return Trials({}, task.choices, task.responses)
     if key not in _examples:
         schedule = draw_schedule(task, seed=0, participant="example")
         _examples[key] = task.as_trials(schedule)

@@ -28,6 +28,7 @@ USUAL_NAMES = {
 NAMES_A_PARTICIPANT = r"subj|partic|^sub$|^observer$|^p?id$|^ppt|^worker|^prolific|^run_id$"
 MOST_CHOICES = 50
 _MOST_RATINGS = 20
+_LONGEST_LABEL = 30
 _OUTCOME = re.compile(
     r"(^|[_.])(rewards?|rewarded|outcome|feedback|points|payoff|won|score|hit|error|acc|accuracy"
     r"|corr|correct|iscorrect)$|^(response|resp|rt|choice|chosen|chose)([_.]|$)|[_.](rt|keys)$"
@@ -60,9 +61,7 @@ def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any
     samples = design.get("sample_columns", ())
     levels = _levels_within_people(table, [name for name in others if name not in samples])
     found["outcomes"] = tuple(outcomes)
-    found["conditions"] = tuple(
-        name for name, n in levels.items() if n > 1 and table[name].nunique() <= MOST_LEVELS
-    )
+    found["conditions"] = tuple(x for x, n in levels.items() if n > 1 and _has_levels(table, x))
     numeric = {name: n for name, n in levels.items() if table[name].dtype.kind in "if" and n > 2}
     if len(design.get("choices", found.get("choices", ()))) == 2:
         if "evidence" in numeric:
@@ -113,7 +112,7 @@ def task_of(
         task = describe(trials, counts=counts, **design)
         if counts or COUNT in (map or {}):
             trials = as_trials(counts.by_choice(trials) if counts else trials)
-        elif COUNT not in (map or {}):
+        else:
             refuse_unnamed_counts(trials)
     except YokedError as error:
         in_python = re.sub(r"--map (\w+)=(\w*)", r'map={"\1": "\2"}', str(error))
@@ -249,6 +248,20 @@ def _is_accuracy(table: pd.DataFrame, name: str) -> bool:
     known = table.dropna(subset=["choice", "answer"])
     by_verdict = known[name].groupby(known["choice"] == known["answer"]).nunique()
     return by_verdict.tolist() == [1, 1]
+
+
+def _has_levels(table: pd.DataFrame, name: str) -> bool:
+    """Tell a few levels that people share from many numbers, and from comments or dates."""
+    values = table[name].dropna()
+    if values.nunique() > min(MOST_LEVELS, len(values) / 2):
+        return False
+    if pd.api.types.is_numeric_dtype(values):
+        return True
+    people = table.get("participant", pd.Series(1, table.index))
+    n_users = people.groupby(values.astype("str"), observed=True).nunique()
+    is_shared = n_users.min() >= min(people.nunique(), 2)
+    is_dated = n_users.index.str.contains(r"\d[-/.:]\d+[-/.:]\d").any()
+    return bool(is_shared and not is_dated and n_users.index.str.len().max() <= _LONGEST_LABEL)
 
 
 def _levels_within_people(table: pd.DataFrame, names: list[str]) -> dict[str, int]:

@@ -16,7 +16,7 @@ from yoked.core.responses.discrete import Rating
 from yoked.core.responses.kind import Response
 from yoked.core.responses.reports import Circular, Continuous
 from yoked.core.table import ANSWERED, KEY, require_columns
-from yoked.core.task import Axis, Task, require_design, require_display
+from yoked.core.task import Axis, Contrast, Task, require_design, require_display
 from yoked.core.trials import Trial
 from yoked.support.errors import YokedError
 
@@ -52,6 +52,9 @@ class Table(Task):
     sample_columns: tuple[str, ...] = setting((), "A trial's samples of evidence, in order.")  # type: ignore[misc]
     outcomes: tuple[str, ...] = setting(
         (), "Columns that follow from the responses, such as reward. No model can earn its own."
+    )
+    planned: tuple[str, str | float, str | float] | None = setting(
+        None, 'The planned test, of one level minus another: ["side", "left", "right"].'
     )
     deadline_s: float | None = setting(None, "The time that was allowed to respond, if limited.")
 
@@ -90,6 +93,20 @@ class Table(Task):
         return Axis(self.axis, name_in_words(self.axis)) if self.axis else None
 
     @property
+    def contrast(self) -> Contrast | None:  # type: ignore[override]
+        return Contrast(*self.planned) if self.planned else None  # type: ignore[arg-type]
+
+    @property
+    def has_trials(self) -> bool:
+        """Whether it has anybody's trials to make a schedule of."""
+        return bool(self._people)
+
+    @property
+    def has_answers(self) -> bool:
+        """Whether its trials say which choice was right."""
+        return "answer" in self._columns
+
+    @property
     def observers(self) -> tuple[str, ...]:  # type: ignore[override]
         """Those that the columns plainly call for, and guessing to set them against."""
         columns, is_binary = self._columns, len(self.choices) == 2
@@ -117,7 +134,10 @@ class Table(Task):
             raise YokedError("There are no trials to simulate on. Import a table first.")
         given = [*self.all_responses, *self.time_columns.values(), ANSWERED, *self.outcomes]
         trials = self._people[cell][session - 1]
-        return trials.drop(columns=[*KEY, *_LAB_COLUMNS, *given], errors="ignore")
+        # Text that the design does not name may be a comment or a name, and is not to be copied.
+        named = ["answer", "phase", *self.conditions, *(self.planned or ())[:1]]
+        text = trials.select_dtypes("str").columns.difference(named)
+        return trials.drop(columns=[*KEY, *_LAB_COLUMNS, *given, *text], errors="ignore")
 
     def timeline(self, trial: Trial) -> Sequence[Event]:
         require_display(self, "Timing a trial's events")
@@ -134,6 +154,7 @@ class Table(Task):
         for name in ("conditions", "sample_columns", "outcomes"):
             require_columns(columns, getattr(self, name), f"{name} under [design]")
         require_columns(columns, filter(None, [self.axis]), "axis under [design]")
+        require_columns(columns, (self.planned or ())[:1], "planned under [design]")
 
     def __repr__(self) -> str:
         # Results are remembered by a task's repr, so it has to tell two tables apart.

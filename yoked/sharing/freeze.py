@@ -25,7 +25,8 @@ def freeze(study: Study) -> tuple[FrozenPlan, Path]:
     """Fix the design, models, exclusions and tests, and draft a pre-registration.
 
     Everybody who has taken part so far becomes a pilot. A plan can be frozen anew until somebody
-    else takes part; earlier ones are kept.
+    else takes part; earlier ones are kept. In a study of an existing table nobody becomes a pilot,
+    and the plan says that the data came first.
 
     Returns
     -------
@@ -43,18 +44,20 @@ def freeze(study: Study) -> tuple[FrozenPlan, Path]:
                 "since, so it cannot be frozen again. The report lists what has changed."
             )
         content = plan_content(study)
+        pilots = people if study.task.has_display else people & study.pilots
         plan = FrozenPlan(
             content=content,
             hash=content_hash(content),
             frozen_at=datetime.now(UTC).isoformat(timespec="seconds"),
             yoked_version=version("yoked"),
-            n_pilots=len(people),
+            n_pilots=len(pilots),
+            n_seen=len(people - pilots),
             n_withdrawn=study.n_withdrawn,
         )
         folder, number = study.root / PLANS_FOLDER, last + 1
         draft = folder / f"preregistration-{number}.md"
         write_text(draft, draft_preregistration(study, plan))
-        for person in people:
+        for person in pilots:
             write_text(study.participant_folder(person, simulated=False) / PILOT_FILE, _PILOT_NOTE)
         write_text(folder / f"plan-{number}.json", json.dumps(asdict(plan), indent=2) + "\n")
     set_aside_stale_results(study)
@@ -69,6 +72,12 @@ def draft_preregistration(study: Study, plan: FrozenPlan) -> str:
     if plan.n_pilots:
         pilots = counted(plan.n_pilots, "person", "people")
         existing = f"{pilots} took part as pilots, and will not enter the planned analysis."
+    if plan.n_seen:
+        seen = counted(plan.n_seen, "person", "people")
+        existing = (
+            f"The data of {seen} was already in the study, and will be analysed. (To be written: "
+            "what of it you had looked at.)"
+        )
     paragraphs = {
         "Plan": f"Frozen at {plan.frozen_at}. Its SHA-256 hash is {plan.hash}.",
         "Hypotheses": "(To be written: what you expect, and in which direction.)",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from yoked.analysis.comparison.settings import CompareSettings
 from yoked.core.model import TwinSource
+from yoked.core.order import NO_ORDER, is_from_counts
 from yoked.steps.fit import Fit
 from yoked.steps.own_twins import OwnTwins
 from yoked.steps.step import Step
@@ -55,6 +56,10 @@ class Compare(Step["Comparison"]):
         from yoked.analysis.comparison.section import methods
 
         return {"Comparison with models": methods(result, self.settings.n_repeats)}
+
+    def omissions(self) -> Iterator[str]:
+        if self.result and is_from_counts(self.cohort.trials):
+            yield f"The pull of earlier trials was not measured, since {NO_ORDER}."
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:

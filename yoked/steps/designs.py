@@ -8,15 +8,17 @@ import pandas as pd
 
 from yoked.core.design import example_session, response_window_s
 from yoked.core.labels import summary_of
+from yoked.core.order import is_from_counts
 from yoked.core.outcomes import as_ended
+from yoked.core.table_task import Table
 from yoked.core.task import Task
 from yoked.lab.design import describe_design
 from yoked.report.wording import counted, first_of, in_words, span
 from yoked.steps.step import Step
 from yoked.steps.train import why_no_networks
-from yoked.study.designs import Design, differing_fields, run_by_other_code, stated
+from yoked.study.designs import Design, differing_fields, plain_design, run_by_other_code, stated
 from yoked.study.folder import Study
-from yoked.study.plans import content_hash
+from yoked.study.plans import content_hash, frozen_plan
 
 if TYPE_CHECKING:
     from yoked.report.page import Section
@@ -31,6 +33,8 @@ class Designs(Step[Sequence[Design]]):
     name = "designs"
 
     def run(self) -> Sequence[Design]:
+        if isinstance(task := self.cohort.task, Table) and not self.cohort.simulated:
+            task.require_own_columns(list(self.cohort.trials))
         return self.cohort.designs or [Design(self.cohort.task, self.cohort.session_folders)]
 
     def sections(self, result: Sequence[Design]) -> Iterator["Section"]:
@@ -49,9 +53,18 @@ class Designs(Step[Sequence[Design]]):
             for task, sessions in result
         ]
         table = pd.DataFrame(rows, columns=["Design", "Sessions", "Participant/session"])
-        yield Section("Designs", [TableBlock(table, "The designs that sessions had.")], findings)
+        block = TableBlock(table, "The designs that sessions had.")
+        yield Section("Designs", [block] if self.cohort.task.has_display else [], findings)
 
     def methods(self, result: Sequence[Design]) -> dict[str, str]:
+        if not self.cohort.task.has_display:
+            origin = "Trials were imported from a table."
+            if self.cohort.simulated:
+                origin = "Virtual participants answered the trials of people in an imported table."
+            text = f"{origin} {_describe_task(self.cohort.task)}"
+            if is_from_counts(self.cohort.trials):
+                text += " The table counted responses, so the order of trials was not known."
+            return {"Task": text}
         varied, texts = differing_fields(design.task for design in result), []
         for number, design in enumerate(result, 1):
             if varied:
@@ -68,25 +81,36 @@ class Designs(Step[Sequence[Design]]):
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
         settings = study.settings
         fields = {name.split(".")[1] for name in planned if name.startswith("design.")}
+        code = {
+            path.name: content_hash(path.read_bytes().decode("latin-1").splitlines())
+            for path in sorted(study.root.glob("*.py"))
+            if path in study.catalog.files or f"code.{path.name}" in planned
+        }
+        common = {"task": study.task.name, "seed": settings.seed, "code": code}
+        if not study.task.has_display:
+            return common | {"design": plain_design(study.task)}
         design = describe_design(
             study.task, settings.session, settings.seed, began_with=fields if planned else None
         )
         files = {"stimulus_files": design["files"]} if "files" in design else {}
-        return files | {
-            "task": study.task.name,
-            "seed": settings.seed,
-            "design": design["design"] | {"trials_and_events": design["probe_hash"]},
-            "session": design["settings"],
-            "code": {
-                path.name: content_hash(path.read_bytes().decode("latin-1").splitlines())
-                for path in sorted(study.root.glob("*.py"))
-                if path in study.catalog.files or f"code.{path.name}" in planned
-            },
-        }
+        return (
+            files
+            | common
+            | {
+                "design": design["design"] | {"trials_and_events": design["probe_hash"]},
+                "session": design["settings"],
+            }
+        )
 
     def _notices(self, designs: Sequence[Design]) -> Iterator[tuple[str, str]]:
         """Yield each sentence with its caution."""
         yield from ((note, "") for note in self.cohort.design_notes)
+        if (plan := frozen_plan(self.study)) and plan.n_seen and not self.cohort.simulated:
+            yield (
+                f"The data of {counted(plan.n_seen, 'person', 'people')} was already in the study "
+                "when its plan was frozen.",
+                "So the plan does not show that the analysis was chosen before the data was seen.",
+            )
         if len(designs) > 1:
             varied = differing_fields(design.task for design in designs)
             listed = "; ".join(
@@ -134,6 +158,10 @@ class Designs(Step[Sequence[Design]]):
 def _describe_task(task: Task) -> str:
     from yoked.analysis.behaviour.kinds import describe_responses
 
+    choices = f"The choices were {in_words(task.choices)}." if task.choices else ""
+    responses = f"{choices} {describe_responses(task)}".strip()
+    if not task.has_display:
+        return f"{responses} (To be written: the stimuli and timing, which a table does not hold.)"
     session = example_session(task)
     trials = list(session.take(session["phase"] == "main").rows())
     durations_ms: dict[str, list[float]] = {}
@@ -150,8 +178,6 @@ def _describe_task(task: Task) -> str:
     )
     phases = pd.Series(session["phase"]).value_counts(sort=False)
     design = (f"{name} = {value}" for name, value in dataclasses.asdict(task).items())  # type: ignore[call-overload]
-    choices = f"The choices were {in_words(task.choices)}." if task.choices else ""
-    responses = f"{choices} {describe_responses(task)}".strip()
     return (
         f"The task was '{task.name}'. {summary_of(task)} {responses} "
         f"The design had {counted(task.n_sessions, 'session')}, the "

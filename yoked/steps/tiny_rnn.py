@@ -24,9 +24,9 @@ class TinyRnn(Step["TinyRnnFit"]):
     is_benchmark = True
 
     def run(self) -> "TinyRnnFit | None":
-        from yoked.analysis.tiny_rnn.fitting import cross_validate, why_not
+        from yoked.analysis.tiny_rnn.fitting import cross_validate
 
-        if not _is_wanted(self.study) or why_not(self.cohort.task, self.cohort.trials):
+        if not _is_wanted(self.study) or self._why_not():
             return None
         self.announce("Fitting tiny-rnn")
         cohort, n_folds = self.cohort, self.study.settings.fit.n_folds
@@ -49,17 +49,20 @@ class TinyRnn(Step["TinyRnnFit"]):
         return {_HEADING: f"{fitting} {describe_inputs(result.seen)}"}
 
     def omissions(self) -> Iterator[str]:
+        if _is_wanted(self.study) and (reason := self._why_not()):
+            yield reason
+
+    def _why_not(self) -> str | None:
         from yoked.analysis.tiny_rnn.fitting import why_not
 
-        if _is_wanted(self.study) and (reason := why_not(self.cohort.task, self.cohort.trials)):
-            yield reason
+        return why_not(self.cohort.task, self.cohort.trials, self.settings)
 
     @classmethod
     def preregistration(cls, study: Study) -> dict[str, str]:
         from yoked.analysis.tiny_rnn.methods import describe_network
 
         settings, n_folds = study.settings.tiny_rnn, study.settings.fit.n_folds
-        if not _is_wanted(study):
+        if not _is_wanted(study) or (not study.task.has_display and settings.columns is None):
             return {}
         return {_HEADING: describe_network(settings, n_folds, tense="will be")}
 

@@ -91,8 +91,9 @@ def import_as_study(
     if not is_named and options.get("participant") is None:
         options = {**options, "participant": "1"}
         notes.append("no column names a participant, so these are the trials of one, called 1")
+    tables = {"networks": {"n_networks": 0}, **settings}
     with _undone_on_failure(root):
-        imported = import_files(make_study(root, task, seed, dict(settings)), path, **options)
+        imported = import_files(make_study(root, task, seed, tables), path, **options)
         task.require_own_columns(list(imported.trials))
         study = Study.open(root)
     return study, replace(imported, notes=[*notes, *imported.notes, *_reading(task)])

@@ -23,6 +23,8 @@ class FrozenPlan:
     yoked_version: str
     n_pilots: int
     n_withdrawn: int
+    n_seen: int = 0
+    """How many people's data was there already and stays in the analysis, as a table's does."""
 
 
 def frozen_plan(study: StudyFolder) -> FrozenPlan | None:

@@ -403,11 +403,15 @@ def describe_responses(task: Task) -> str:
 
 def has_right_answers(task: Task, trials: pd.DataFrame) -> bool:
     """Say whether accuracy means anything. A task with a contrast or a prior promises answers."""
-    return bool(task.choices and (_has(trials, "answer") or task.contrast or task.prior))
+    is_promised = task.has_display and (task.contrast or task.prior)
+    return bool(task.choices and (_has(trials, "answer") or is_promised))
 
 
 def planned_measure(task: Task) -> Measure | None:
     """Return what a task's `contrast` tests: accuracy, or else the first response's measure."""
+    if task.choices and not getattr(task, "has_answers", True):
+        choice = task.all_responses["choice"]
+        return next(_Preference(task, "choice", choice, pd.DataFrame()).measures(), None)
     if task.choices:
         accuracy = mean_of(lambda trials: trials["accuracy"])
         return Measure("accuracy", "accuracy", "%", "choice", accuracy, _SMALLEST_SHARE)

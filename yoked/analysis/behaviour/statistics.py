@@ -34,6 +34,7 @@ from yoked.core.table import (
     require_columns,
     require_one_record_a_session,
 )
+from yoked.core.table_reading import with_task
 from yoked.core.task import Task
 from yoked.stats.group_tests import (
     AnovaEffect,
@@ -113,7 +114,13 @@ class _Scores:
         return table.assign(**further).reset_index()
 
 
-def analyze_behaviour(task: Task, trials: pd.DataFrame, *, seed: int = 0) -> Behaviour:
+def analyze_behaviour(
+    task: Task | pd.DataFrame | None,
+    trials: pd.DataFrame | None = None,
+    *,
+    seed: int = 0,
+    map: Mapping[str, str] | None = None,
+) -> Behaviour:
     """Measure each participant's responses and outcomes, and test them across participants.
 
     Choices have accuracy, response times, d', criterion and bias; reports have errors, ratings
@@ -123,11 +130,13 @@ def analyze_behaviour(task: Task, trials: pd.DataFrame, *, seed: int = 0) -> Beh
     Parameters
     ----------
     task
-        Declares the contrasts, conditions and ANOVAs.
+        Declares the contrasts, conditions and ANOVAs. Leave it out for a plain table.
     trials
         A trial table, of people or of one model.
     seed
         Fixes the balanced subsamples.
+    map
+        For a plain table, our columns' names to its own, as in `task_of`.
 
     Examples
     --------
@@ -139,6 +148,9 @@ def analyze_behaviour(task: Task, trials: pd.DataFrame, *, seed: int = 0) -> Beh
     >>> planned["comparison"], bool(planned["low"] > 0)
     ('likely minus rare', True)
     """
+    if isinstance(task, pd.DataFrame):
+        task, trials = None, task
+    task, _, trials = with_task(task, (), trials, map)
     table = task.prepare(trials)
     require_columns(table.columns, list(task.all_responses)[:1], "The analysis of behaviour")
     require_one_record_a_session(table)

@@ -27,6 +27,7 @@ from yoked.core.table import (
     require_columns,
     require_one_record_a_session,
 )
+from yoked.core.table_reading import with_task
 from yoked.core.task import Task
 from yoked.stats.group_tests import paired_test
 from yoked.stats.intervals import mean_interval
@@ -136,12 +137,19 @@ class Comparison:
         return panels.figure([*strips, *panels.effect_and_agreement()], legend=panels.colors)
 
 
-def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) -> Comparison:
+def compare(
+    task: Task | pd.DataFrame | None,
+    trials: pd.DataFrame,
+    twins: pd.DataFrame | TwinRuns | None = None,
+    *,
+    map: Mapping[str, str] | None = None,
+) -> Comparison:
     """Set people beside the twins that `replay` gave them.
 
     Only the trials that count for the person count for a twin. Each measure is worked out for each
     participant, pooling sessions and a model's instances, and then averaged across participants.
     A twin's choice probabilities, where it has them, are used in place of its choices.
+    For a plain table, leave out the task, and give the `map` that `replay` had.
 
     Examples
     --------
@@ -154,6 +162,9 @@ def compare(task: Task, trials: pd.DataFrame, twins: pd.DataFrame | TwinRuns) ->
     >>> bool(effect["simulated"] > 0.1 > effect["fixed-criterion"])
     True
     """
+    if isinstance(task, pd.DataFrame):
+        task, trials, twins = None, task, trials
+    task, twins, trials = with_task(task, twins, trials, map)
     people = task.prepare(trials)
     require_columns(people.columns, list(task.all_responses)[:1], "A comparison")
     require_one_record_a_session(people)

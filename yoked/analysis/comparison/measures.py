@@ -11,6 +11,7 @@ from yoked.analysis.behaviour.measure import ALL
 from yoked.analysis.comparison.answers import Answers
 from yoked.analysis.comparison.weights import N_LAGS, earlier_rows, history_weights, kernel_weights
 from yoked.analysis.simulation.outcomes import own_columns
+from yoked.core.order import is_from_counts
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
 from yoked.core.trials import NO_CHOICE
@@ -110,7 +111,8 @@ class TrialMeasures:
             for x in range(len(self._task.choices)):
                 yield self._means("confusion", self._by_answer, rows, shares[rows, x]).assign(x=x)
         yield from self._response_times(answers)
-        yield from self._history(answers)
+        if not is_from_counts(self._table):
+            yield from self._history(answers)
         yield from self._kernels(shares)
 
     def _response_times(self, answers: Answers) -> Iterator[pd.DataFrame]:
@@ -222,6 +224,8 @@ class TrialMeasures:
     def _controls(self, rows: Indices) -> Floats:
         """Return regressors for what these trials showed."""
         cells = [self._answer[rows], self._curves.cell_of_trial[rows], self._stimulus_bins[rows]]
+        if not self._task.has_display:  # its conditions are all that is known of the stimulus
+            cells += [by.cell_of_trial[rows] for by in self.groupings[1:]]
         return np.hstack([self._stimuli[rows], *map(_indicators, cells)])
 
     def _by_person(self, measure: str, cells: pd.DataFrame, values: Floats) -> pd.DataFrame:

@@ -95,6 +95,11 @@ def power(
 
 def require_contrast(task: Task) -> Measure:
     """Return what a task's contrasts measure, or refuse one that has no test to plan for."""
+    if not named_contrasts(task) and not task.has_display:
+        raise YokedError(
+            "There is no test to plan for. Name one under [design] in study.toml, as in "
+            'planned = ["COLUMN", "ONE LEVEL", "ANOTHER"].'
+        )
     if not named_contrasts(task):
         raise YokedError(f"'{task.name}' declares no contrast, so it has no test to plan for.")
     if (measure := planned_measure(task)) is None:
@@ -121,8 +126,9 @@ class Responder:
             require_columns(runs[0][0].columns, [column], f"A contrast of '{task.name}'")
             return np.array([np.concatenate([each[column] for each in run]) for run in runs])
 
+        is_accuracy = require_contrast(task).name == "accuracy"
         included = np.concatenate([is_included(session.columns) for session in sessions])
-        measure = _accuracy(task, read) if task.choices else _first_response(task, read)
+        measure = _accuracy(task, read) if is_accuracy else _first_response(task, read)
 
         def mean(column: str, level: str) -> NDArray[np.float64]:
             return measure(included & (read(column) == level))
@@ -142,8 +148,10 @@ def _accuracy(task: Task, read: Reader) -> ByRun:
 
 
 def _first_response(task: Task, read: Reader) -> ByRun:
-    measure, (name, kind) = require_contrast(task), next(iter(task.responses.items()))
-    columns = {each: read(each) for each in (name, kind.target or name)}
+    measure, (name, kind) = require_contrast(task), next(iter(task.all_responses.items()))
+    # A choice comes here only where it has no right answer.
+    target = None if task.choices else kind.target
+    columns = {each: read(each) for each in (name, target or name)}
 
     def by_run(cell: NDArray[np.bool_]) -> NDArray[np.float64]:
         trials = pd.DataFrame({each: values[cell] for each, values in columns.items()})

@@ -3,7 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.simulation.participants import virtual_id, virtual_schedule
+from yoked.analysis.simulation.participants import (
+    require_own_outcomes,
+    virtual_id,
+    virtual_schedule,
+)
 from yoked.core.guards import overrides
 from yoked.core.model import Model
 from yoked.core.outcomes import blank_outcome, to_answer
@@ -36,6 +40,7 @@ def is_adaptive(task: Task) -> bool:
 
 def answered(task: Task, model: Model, session: Trials, rng: np.random.Generator) -> Trials:
     """Let a model do a planned session, earning its own outcomes and adaptive trials."""
+    require_own_outcomes(task, model)
     if not is_adaptive(task):
         return session.with_responses(model.respond(task, session, rng))
     given = [*task.all_responses, *task.time_columns.values(), *blank_outcome(task)]

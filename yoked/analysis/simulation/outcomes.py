@@ -22,6 +22,7 @@ from yoked.core.outcomes import Earnings, blank_outcome, to_answer
 from yoked.core.predictions import choose, draw_choices
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import ANSWERED, KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS, is_blank
+from yoked.core.table_task import Table
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials, to_table
 from yoked.support.errors import YokedError
@@ -111,7 +112,11 @@ def yoke_observer(
         reads_responses |= _differs(observer, session, _with_other_responses(task, session))
 
     unexplained = list(outcomes.unexplained)
-    if not reads_responses:  # then nothing suggests that the task's own columns are outcomes
+    if isinstance(task, Table):
+        # Only a user's own learner may take for an outcome a column that is not listed as one.
+        if is_built_in(inner) or not reads_responses:
+            unexplained = [name for name in unexplained if name in task.outcomes]
+    elif not reads_responses:  # then nothing suggests that the task's own columns are outcomes
         axes = [axis.column for axis in (task.psychometric, task.prior) if axis]
         stimuli = unexplained if is_built_in(inner) else [*task.stimulus_columns, *axes]
         unexplained = [x for x in unexplained if x not in stimuli or x in blank_outcome(task)]
@@ -196,6 +201,8 @@ class _Earning:
 
 def _scheduled_columns(task: Task) -> tuple[set[str], set[str]]:
     """Return the columns of a drawn session: those that vary, and those that do not."""
+    if not task.has_display:  # its schedule is somebody's trials, which says nothing of causes
+        return set(), set()
     if (version := (type(task), repr(task))) not in _scheduled:
         try:
             varies = draw_schedule(task, seed=0, participant="check").nunique() > 1

@@ -12,6 +12,7 @@ from yoked.core.model import Model
 from yoked.core.responding import simulate_session
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import in_reading_order
+from yoked.core.table_task import Table
 from yoked.core.task import Task
 from yoked.core.trials import Trials, to_table
 from yoked.support.errors import YokedError
@@ -63,6 +64,8 @@ def simulate(
     models = as_models(model, (Model,))
     n_participants = len(models) if n_participants is None else n_participants
     require_participants(n_participants)
+    for each in models:
+        require_own_outcomes(task, each)
     items = [
         (task, models[index % len(models)], first_number + index, session, seed, n_trials)
         for index in range(n_participants)
@@ -94,6 +97,17 @@ def virtual_schedule(
     return draw_schedule(
         task, seed=seed, participant=participant, session=session, cell=cell, n_trials=n_trials
     )
+
+
+def require_own_outcomes(task: Task, model: Model | None) -> None:
+    """Refuse to simulate a model that reads what its responses earn, where no rule gives that."""
+    outcomes = task.outcomes if isinstance(task, Table) else ()
+    if model and (read := [name for name in getattr(model, "requires", ()) if name in outcomes]):
+        raise YokedError(
+            f"'{model.name}' learns from '{read[0]}', and the table does not say what other "
+            "responses would have earned, so it can be fitted but not simulated. Import the table "
+            "into a study of a task that has that rule, such as: yoked init DIR --task bandit"
+        )
 
 
 def as_models(given: object, kinds: tuple[type, ...]) -> list[Any]:

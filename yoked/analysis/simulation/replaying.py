@@ -24,6 +24,7 @@ from yoked.core.model import Model, Twin, TwinSource, twins_of
 from yoked.core.observer import Observer
 from yoked.core.outcomes import blank_outcome, to_answer
 from yoked.core.table import ANSWERED, in_reading_order, require_one_record_a_session
+from yoked.core.table_reading import with_task
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.support.errors import YokedError
@@ -51,6 +52,7 @@ class TwinRun(NamedTuple):
     """Its further responses, their times and its outcomes, as far as it has them."""
 
 
+Models = Model | TwinSource | Sequence[Model | TwinSource]
 TwinRuns = dict[str, list[TwinRun]]
 """By model. It holds what the table of `replay` does, in a fraction of the memory."""
 
@@ -61,10 +63,11 @@ def probability_columns(task: Task) -> list[str]:
 
 
 def replay(
-    task: Task,
-    models: Model | TwinSource | Sequence[Model | TwinSource],
-    trials: pd.DataFrame,
+    task: Task | Models | None,
+    models: Models | pd.DataFrame,
+    trials: pd.DataFrame | None = None,
     *,
+    map: Mapping[str, str] | None = None,
     seed: int = 0,
     n_repeats: int = 1,
     jobs: JobMap | int = 1,
@@ -74,11 +77,13 @@ def replay(
     Parameters
     ----------
     task
-        The experiment.
+        The experiment. Leave it out for a plain table.
     models
         Fits (each session gets its own fitted observers), trained networks, or plain observers.
     trials
         The people's trial table.
+    map
+        For a plain table, our columns' names to its own, as in `task_of`.
     seed
         Fixes the models' noise.
     n_repeats
@@ -104,8 +109,11 @@ def replay(
     >>> twins["stimulus_deg"].equals(trials["stimulus_deg"])
     True
     """
+    task, sources_of_twins, trials = with_task(task, models, trials, map)
     table = task.prepare(trials)
-    by_model = twin_responses(task, models, table, seed=seed, n_repeats=n_repeats, jobs=jobs)
+    by_model = twin_responses(
+        task, sources_of_twins, table, seed=seed, n_repeats=n_repeats, jobs=jobs
+    )
     sources = [name for name, own in by_model.items() for _ in own]
     runs = list(chain(*by_model.values()))
     run_of_trial = np.repeat(np.arange(len(runs)), [len(run.rows) for run in runs])
@@ -178,7 +186,7 @@ class _Replay(NamedTuple):
 
 def twin_responses(
     task: Task,
-    models: Model | TwinSource | Sequence[Model | TwinSource],
+    models: Models,
     table: pd.DataFrame,
     *,
     seed: int,

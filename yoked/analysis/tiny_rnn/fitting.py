@@ -11,6 +11,7 @@ from yoked.analysis.tiny_rnn.job import FoldJob
 from yoked.analysis.tiny_rnn.settings import TinyRnnSettings
 from yoked.core.folds import NO_FOLD, session_folds
 from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.order import NO_ORDER, is_from_counts
 from yoked.core.table import KEY, is_scored, require_columns, require_one_record_a_session
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
@@ -84,15 +85,22 @@ def fit_tiny_rnn(
     if task.choices:
         require_columns(table.columns, ("choice",), NAME)
     require_one_record_a_session(table)
-    if reason := why_not(task, table):
+    if reason := why_not(task, table, settings):
         raise YokedError(reason)
     return cross_validate(task, table, settings, n_folds, seed, job_map(jobs))
 
 
-def why_not(task: Task, table: pd.DataFrame) -> str | None:
+def why_not(task: Task, table: pd.DataFrame, settings: TinyRnnSettings) -> str | None:
     """Say why the benchmark cannot be fitted to these trials, if it cannot."""
     if not task.choices:
         return f"The flexible benchmark, {NAME}, predicts choices, and '{task.name}' has none."
+    if is_from_counts(table):
+        return f"The flexible benchmark, {NAME}, reads earlier trials, but {NO_ORDER}."
+    if not task.has_display and settings.columns is None:
+        return (
+            f"The flexible benchmark, {NAME}, was not fitted. A table does not say what a person "
+            "knew before choosing, so list that as columns (under [tiny_rnn] in study.toml)."
+        )
     if (n_trials := int(is_scored(table).sum())) >= FEWEST_TRIALS:
         return None
     return (

@@ -46,7 +46,8 @@ def network_inputs(
     """
     if outcomes is None:
         # Somebody who is told what a choice paid is not usually told which was the best.
-        outcomes = [name for name in blank_outcome(task) or ["answer"] if name in table]
+        usual = [*blank_outcome(task)] if task.has_display else [*table.filter(["reward"])]
+        outcomes = [name for name in usual or ["answer"] if name in table]
     require_columns(table.columns, outcomes, "tiny-rnn")
     responses = {*RESPONSE_COLUMNS, *task.responses, *task.time_columns.values()}
     known_later = {*responses, *blank_outcome(task), *outcomes}

@@ -282,7 +282,7 @@ class _ObserverChecks:
             varied &= varied.cumsum() == varied.sum()
         predicted = self.observer.predict(trials)[varied]
         # A model may know of the deadline, or let responses come after it.
-        limits = (response_window_s(self.task), _LONGEST_RESPONSE_S)
+        limits = {min(response_window_s(self.task), _LONGEST_RESPONSE_S), _LONGEST_RESPONSE_S}
         masses = (self._masses(trials, varied, limit) for limit in limits)
         is_same = any(np.allclose(each, predicted, atol=0.02) for each in masses)
         require(is_same, "The likelihood, summed over time, is not predict's probability.")

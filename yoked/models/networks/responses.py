@@ -42,6 +42,8 @@ def first_response(task: Task) -> tuple[str, Response]:
 
 def why_untrainable(task: Task) -> str:
     """Say why no network can learn a task; empty if one can."""
+    if not task.has_display:
+        return "Networks need stimuli, and a study that was made from a table has none."
     if type(task).encode is Task.encode:
         return f"Networks cannot do '{task.name}' until it has an encode method."
     name, kind = first_response(task)

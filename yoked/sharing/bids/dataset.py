@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from yoked.core.order import FROM_COUNTS
 from yoked.core.outcomes import blank_outcome
 from yoked.core.responses.kind import Response
 from yoked.core.task import Task
@@ -50,6 +51,7 @@ TRIAL_COLUMNS = {
     "run": "1, and one more each time that the session was resumed.",
     "dropped_frames": "Screen refreshes that were missed during the trial.",
     "stimulus_seed": "Seed from which the stimulus can be drawn again.",
+    FROM_COUNTS: "1 where the trial was made from a count, so that its number means nothing.",
     "repeat_of": "The earlier trial whose stimulus this one repeats.",
 }
 
@@ -81,8 +83,9 @@ def column_descriptions(task: Task, columns: pd.Index) -> dict[str, Any]:
         name: f"{name}, an outcome of the trial's responses; n/a where there was no response."
         for name in blank_outcome(task)
     }
+    origin = f"the {task.name} task defines it" if task.has_display else "the imported table had it"
     described: dict[str, dict[str, Any]] = {
-        name: {"Description": known.get(name, f"{name}, as the {task.name} task defines it.")}
+        name: {"Description": known.get(name, f"{name}, as {origin}.")}
         for name in columns.difference(["onset", "duration", "response_time"], sort=False)
     }
     further = {name: {"Units": r.unit} for name, r in task.column_ranges.items() if r.unit}

@@ -82,7 +82,9 @@ def _write_data_set(root: Path, study: Study, trials: pd.DataFrame, *, simulated
             from yoked.sharing.bids.eeg import write_recording
 
             write_recording(out / "eeg", prefix, study, folder, rows)
-    sidecar = {"TaskName": label(task.name), "Instructions": task.instructions}
+    sidecar = {"TaskName": label(task.name)}
+    if task.has_display:
+        sidecar["Instructions"] = task.instructions
     sidecar |= column_descriptions(task, stored.columns)
     write_json(root / f"task-{label(task.name)}_beh.json", sidecar)
     describe(root, study, labels, simulated=simulated)

@@ -120,7 +120,7 @@ class Vocabulary:
         ours = (*KEY, "block", *RESPONSE_COLUMNS, *RESERVED_COLUMNS, *_RESERVED_NUMBERS)
         required = {
             each.name: (
-                *each.requires,
+                *each.unwrapped.requires,
                 *(r for r in predicted_responses(each) if r in task.responses),
             )
             for each in study_observers(study)

@@ -12,6 +12,7 @@ from yoked.core.table import HUMAN
 from yoked.core.variants import DESIGN_COLUMN
 from yoked.eeg.io.formats import is_recording_file
 from yoked.study.eeg.recordings import Attached, attach_recordings
+from yoked.study.enrolment.covariates import record_constant_columns
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.importing.account import Account
@@ -24,7 +25,7 @@ from yoked.study.importing.samples import read_samples, sample_names, with_sampl
 from yoked.study.importing.selection import worth_remembering
 from yoked.study.store import add_trials, refuse_case_clashes
 from yoked.support.errors import YokedError
-from yoked.support.names import column_key, shown
+from yoked.support.names import column_key, listed, shown
 from yoked.support.progress import track
 from yoked.support.readers.cells import read_cells, refuse_doubtful_letters
 from yoked.support.sidecars import is_made_by_yoked
@@ -115,6 +116,8 @@ def import_files(
         mark_pilots(study, reading.pilots)
         with study.locked():
             reading.recipes.save()
+        if names := record_constant_columns(study, trials):
+            reading.data_set_notes.append(f"also in participants.tsv: {listed(names)}")
         if n_added or replace or reading.pilots:
             set_aside_stale_results(study)
     offered = [] if preview else reading.recordings.items()

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from yoked.core.contracts.observers import check_observer
+from yoked.core.contracts.promises import Outcome
 from yoked.core.contracts.sessions import probe_schedules
 from yoked.core.contracts.tasks import ANALYSES
 from yoked.core.guards import is_built_in, rendering
@@ -16,9 +18,11 @@ from yoked.lab.plan import Plan
 from yoked.lab.scenes.stills import write_stills
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
+from yoked.study.observers import study_observers
 from yoked.study.own_networks import networks_to_train, untrained_modules
 from yoked.study.plugins.contracts import check_study
 from yoked.study.sessions.running import plan_session
+from yoked.study.store import load_trials
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing_folder
 
@@ -35,7 +39,8 @@ def check(
     With `confirm`, which asks the operator a yes-or-no question, it also has keys pressed and has
     the tone and the codes confirmed. With `no_rig`, it stops after the task and observers.
     """
-    promises = check_study(study)
+    has_display = study.task.has_display
+    promises = check_study(study) if has_display else _check_on_the_table(study)
     # A design may do without a test that one of yoked's own tasks declares, and cannot remove it.
     untested = [
         each
@@ -49,18 +54,30 @@ def check(
         yield Finding("fail", "Definitions", f"Broken promise: {promise}. {problem}")
     if not broken:
         who = "Task, observers and networks" if networks_to_train(study) else "Task and observers"
+        who = who if has_display else "The observers"
         yield Finding("pass", "Definitions", f"{who} keep all {len(promises)} promises.")
     for sentence in untrained_modules(study):
         yield Finding("warn", "Networks", sentence)
     for each in untested:
         yield Finding("warn", "Tests", f"A test cannot be run. {each.problem}")
-    if not no_rig:
+    if not no_rig and not has_display:
+        yield Finding("warn", "Rig", "Not tested: a study made from a table has no display.")
+    elif not no_rig:
         try:
             yield from check_rig(_whole_design(study, rig), study.root, confirm)
         except Exception:
             if not broken:  # otherwise its cause has just been told
                 raise
             yield Finding("fail", "Rig", "It cannot be tested until the above is corrected.")
+
+
+def _check_on_the_table(study: Study) -> list[Outcome]:
+    """With no display, there are only observers to check, and the people's trials to do it on."""
+    if (table := load_trials(study)).empty:
+        raise YokedError("There are no trials to check the observers on. Import a table first.")
+    task, trials = study.task, study.task.as_trials(table)
+    suited = [each.for_data(task, trials) for each in study_observers(study)]
+    return [outcome for each in suited for outcome in check_observer(each, task, trials)]
 
 
 def _whole_design(study: Study, rig: str | os.PathLike[str] | None) -> Plan:

@@ -44,6 +44,8 @@ def overview(study: Study, sessions: pd.DataFrame) -> str:
     people = sessions[sessions["kind"].isin(["person", "imported"])]
     if people.empty:
         return "No person has been tested yet."
+    if not study.task.has_display:
+        return f"People whose trials were imported: {people['participant'].nunique()}."
     n_finished = (people["state"] == "finished").groupby(people["participant"]).sum()
     n_complete = (n_finished >= study.task.n_sessions).sum()
     lines = [f"People who have finished every session: {n_complete} of {len(n_finished)}."]
