@@ -16,8 +16,8 @@ from yoked.eeg.cleaning.epochs import (
     group_rows,
     region_uv,
 )
-from yoked.eeg.cleaning.filtering import check_units, filter_recording, without_drift
-from yoked.eeg.cleaning.spatial import Cleaning, fit_cleaning
+from yoked.eeg.cleaning.recording import clean_recording
+from yoked.eeg.cleaning.spatial import Cleaning
 from yoked.eeg.io.channels import channel_names, flat_positions, region
 from yoked.eeg.measures.evoked import evoked_potentials
 from yoked.eeg.measures.power import band_power, condition_maps, region_maps
@@ -112,12 +112,8 @@ def _clean(
         "rate_hz": rate_hz,
         "n_channels": len(eeg),
     }
-    filtered = filter_recording(raw, settings)
-    high_passed = without_drift(filtered)
-    result.quality["median_sd_uv"] = check_units(high_passed, scale=settings.scale)
-    cleaning = fit_cleaning(high_passed, settings)
-    del high_passed
-    cleaned, reference = cleaning.apply(filtered), settings.reference
+    cleaned, filtered, cleaning, result.quality["median_sd_uv"] = clean_recording(raw, settings)
+    reference = settings.reference
     result.quality |= {
         "reference": reference if isinstance(reference, str) else " ".join(reference),
         "bad_channels": cleaning.bad_channels,
@@ -134,11 +130,7 @@ def _clean(
         "spectrum_after": typical_spectrum(cleaned),
     }
     if (ica := cleaning.ica) is not None:
-        patterns = np.full((len(cleaning.removed), len(cleaned.ch_names)), np.nan)
-        fitted = np.isin(cleaned.ch_names, ica.channels)
-        patterns[:, fitted] = ica.patterns.T[list(ica.removed)]
-        result.arrays |= {
-            "removed_patterns": patterns,
+        result.arrays |= cleaning.component_arrays | {
             "ica_channels": np.array(ica.channels),
             "ica_unmixing": ica.unmixing,
             "ica_removed": np.array(ica.removed, int),

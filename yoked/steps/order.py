@@ -3,9 +3,11 @@
 from yoked.steps.behaviour import Behaviour
 from yoked.steps.circuit import Circuit
 from yoked.steps.compare import Compare
+from yoked.steps.decoding import Decoding
 from yoked.steps.designs import Designs
 from yoked.steps.dissect import Dissect
 from yoked.steps.eeg import Eeg
+from yoked.steps.epochs import Epochs
 from yoked.steps.exclusions import Exclusions
 from yoked.steps.field_potential import FieldPotential
 from yoked.steps.fit import Fit
@@ -47,6 +49,7 @@ STEPS: tuple[type[Step], ...] = (
     OwnNetworks,
     Eeg,
     Groups,
+    Decoding,
     Twins,
     OwnTwins,
     Circuit,
@@ -59,6 +62,7 @@ STEPS: tuple[type[Step], ...] = (
     Power,
     EegPower,
     GroupPower,
+    Epochs,
     Preview,
     Replicate,
 )

@@ -1,5 +1,7 @@
 """How good the recordings were: a summary for the report, and a page for each participant."""
 
+import json
+import shlex
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from yoked.core.jobs import JobMap, Record
+from yoked.eeg.cleaning.component_figure import component_figure
 from yoked.eeg.group.result import EegResult
 from yoked.eeg.measures.wavelets import SPECTRUM_HZ, decibels
 from yoked.eeg.report.figures import draw_scalp
@@ -25,10 +28,9 @@ from yoked.report.page import (
     write_page,
 )
 from yoked.report.style import GUIDE, PALETTE, PEOPLE, styled_figure
-from yoked.report.wording import counted
+from yoked.report.wording import counted, in_words
 
-_DRAWN = ("positions", "spectrum_before", "spectrum_after", "removed_patterns")
-_MOST_PATTERNS = 3
+_DRAWN = ("positions", "spectrum_before", "spectrum_after", "component_")
 _MOST_CAUTIONS = 5
 """The table has every problem."""
 _HEADINGS = {
@@ -93,7 +95,7 @@ def participant_pages(result: EegResult, *, simulated: bool, jobs: JobMap) -> di
     """Return each participant's page as HTML. Each is one job, so a cache spares the unchanged."""
     records: dict[str, list[Record]] = {}
     for participant, _, each in result.sessions:
-        record = {k: v for k, v in each.to_record().items() if k in ("result", *_DRAWN)}
+        record = {k: v for k, v in each.to_record().items() if k.startswith(("result", *_DRAWN))}
         records.setdefault(participant, []).append(record)
     items = [(participant, simulated, own) for participant, own in records.items()]
     pages = jobs(_render_page, items, label="Drawing EEG quality")
@@ -101,11 +103,16 @@ def participant_pages(result: EegResult, *, simulated: bool, jobs: JobMap) -> di
 
 
 def write_quality_page(
-    path: Path, title: str, results: Sequence[RecordingResult], *, simulated: bool
+    path: Path,
+    title: str,
+    results: Sequence[RecordingResult],
+    *,
+    simulated: bool,
+    in_study: bool = False,
 ) -> Path:
     """Write one page about some recordings."""
     provenance = "Made by yoked's simulator." if simulated else "Measured from the recordings."
-    sections = [_recording_section(number, each) for number, each in enumerate(results)]
+    sections = [_recording_section(number, each, in_study) for number, each in enumerate(results)]
     return write_page(
         path, title=title, provenance=provenance, simulated=simulated, sections=sections
     )
@@ -116,17 +123,21 @@ def _render_page(item: tuple[str, bool, list[Record]]) -> Record:
     results = [RecordingResult.from_record(record) for record in records]
     with tempfile.TemporaryDirectory() as scratch:
         title = f"EEG quality of {participant}"
-        page = write_quality_page(Path(scratch) / "page.html", title, results, simulated=simulated)
+        page = Path(scratch) / "page.html"
+        write_quality_page(page, title, results, simulated=simulated, in_study=True)
         return {"html": page.read_text(encoding="utf-8")}
 
 
-def _recording_section(number: int, result: RecordingResult) -> Section:
+def _recording_section(number: int, result: RecordingResult, in_study: bool) -> Section:
     blocks: list[Block] = [Caution(text) for text in (result.problem, *result.notes) if text]
     if result.problem is None:
         blocks.append(_quality_figure(number, result))
         counts = result.conditions.filter(["factor", "condition", "n_trials", "n_lost", "lost"])
         names = ["Column", "Level", "Kept", "Lost", "Why"][: len(counts.columns)]
         blocks.append(TableBlock(counts.set_axis(names, axis="columns"), "Trials by condition."))
+        if "component_patterns" in result.arrays:
+            blocks.append(component_figure(f"eeg-components-{number}", result))
+            blocks += _override(result, in_study)
     facts = {
         k: v for k, v in result.summary().items() if k not in ("recording", "problem", "notes")
     }
@@ -144,12 +155,30 @@ def _recording_section(number: int, result: RecordingResult) -> Section:
     return Section(f"Recording {result.name}", blocks, [Finding(finding, priority=priority)])
 
 
+def _override(result: RecordingResult, in_study: bool) -> list[Block]:
+    """Say which components were removed, and give the setting that chooses others."""
+    removed = [int(number) for number in result.quality["removed_components"]]
+    key, setting = json.dumps(result.name, ensure_ascii=False), f"remove_components = {removed}"
+    if in_study:
+        where, lines = "At the end of study.toml", [f"[eeg.overrides.{key}]", setting]
+    else:
+        option = shlex.quote(f"overrides={{ {key} = {{ {setting} }} }}")
+        where, lines = "Added to the command", [f"--set {option}"]
+    text = (
+        f"Removed: {in_words(removed) or 'no component'}. To choose others, list all that should "
+        "go, as below, and run 'yoked eeg' again. The numbers hold only while the recording, its "
+        "filter, its bad channels and n_components stay the same."
+    )
+    caption = "The present choice, as a setting. If the recording has an override, add to that."
+    return [text, TableBlock(pd.DataFrame({where: lines}), caption)]
+
+
 def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:
     trials, arrays = result.trials, result.arrays
     with styled_figure(height=4.4) as figure:
         # Fixed margins draw in half the time, and there is one of these for every recording.
         figure.set_layout_engine("none")
-        top = figure.add_gridspec(1, 6, left=0.09, right=0.99, bottom=0.61, top=0.93, wspace=0.05)
+        top = figure.add_gridspec(1, 3, left=0.09, right=0.99, bottom=0.61, top=0.93, wspace=0.05)
         bottom = figure.add_gridspec(1, 2, left=0.09, right=0.98, bottom=0.1, top=0.42, wspace=0.25)
         axes = figure.add_subplot(top[:2])
         for name, color in (("before", GUIDE), ("after", PEOPLE)):
@@ -161,15 +190,6 @@ def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:
             axes = figure.add_subplot(top[2])
             draw_scalp(axes, positions, None, 1, is_bad)
             axes.set_title("Bad channels")
-            removed = zip(
-                result.quality["removed_components"],
-                arrays.get("removed_patterns", ()),
-                strict=True,
-            )
-            for place, (component, pattern) in enumerate(list(removed)[:_MOST_PATTERNS], 3):
-                axes, limit = figure.add_subplot(top[place]), np.nanmax(np.abs(pattern))
-                draw_scalp(axes, positions, pattern, limit, np.zeros_like(is_bad))
-                axes.set_title(f"Removed: {component}")
         has_times = "residual_s" in trials and trials["residual_s"].notna().any()
         _draw_trial_power(figure.add_subplot(bottom[0] if has_times else bottom[:]), trials)
         if has_times:
@@ -177,8 +197,8 @@ def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:
             axes.plot(trials["trial"], 1000 * trials["residual_s"], ".", color=PEOPLE, markersize=3)
             axes.set(title="Trigger against log", xlabel="Trial", ylabel="Residual (ms)")
     caption = (
-        "Top: the mean spectrum of all channels before and after cleaning; bad channels (rings); "
-        "and the scalp patterns of removed components (up to three; nose up, sign arbitrary). "
+        "Top: the mean spectrum of all channels before and after cleaning, and the bad channels "
+        "(rings; nose up). "
         "Bottom: each trial's power, with a tick below for each rejected one, and, where trials "
         "have logged times, each trigger's distance from the fitted clock."
     )
