@@ -34,7 +34,7 @@ _OUTCOME = re.compile(
     r"|corr|correct|iscorrect)$|^(response|resp|rt|choice|chosen|chose)([_.]|$)|[_.](rt|keys)$"
 )
 _NO_CONDITIONS = (*KEY, "block", "run", *RESPONSE_COLUMNS, *RESERVED_COLUMNS, FROM_COUNTS, ANSWERED)
-_PLAINLY_MILLISECONDS = 20
+_PLAINLY_MILLISECONDS = 100
 
 
 def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any) -> Table:

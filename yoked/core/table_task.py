@@ -114,6 +114,7 @@ class Table(Task):
         suited = {
             "psychometric": self.axis and (is_binary or "answer" in columns),
             "diffusion": is_binary and "response_time" in columns and "reward" not in columns,
+            "logistic-regression": is_binary and is_ordered,
             "q-learning": self.choices and is_ordered and "reward" in columns,
             "mixture": "report_deg" in self.angles and "target_deg" in columns,
             "guessing": True,

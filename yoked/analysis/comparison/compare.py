@@ -180,7 +180,7 @@ def compare(
     for source, runs in twins.items() if isinstance(twins, dict) else _runs(task, people, twins):
         answers = Answers.of_runs(runs, len(people))
         parts = [*measures.of_twins(answers), *further.of_twins(runs, answers)]
-        if not sum(map(len, parts)):
+        if all(part.empty for part in parts):
             raise YokedError(f"The '{source}' twins gave no response on any trial that counts.")
         measured[source] = pd.concat(parts)
         if borrowed := max((run.borrowed for run in runs), key=len):
