@@ -44,6 +44,8 @@ from .core.stimuli.patterns import Noise as Noise
 from .core.stimuli.shapes import Shape as Shape
 from .core.stimuli.sounds import Sound as Sound
 from .core.stimuli.sounds import SoundFile as SoundFile
+from .core.table_reading import task_of as task_of
+from .core.table_task import Table as Table
 from .core.task import Axis as Axis
 from .core.task import Contrast as Contrast
 from .core.task import Task as Task
@@ -63,6 +65,7 @@ from .study.cohort import Cohort as Cohort
 from .study.creation import init as init
 from .study.folder import Study as Study
 from .study.freshness import stale_results as stale_results
+from .study.from_table import init_from as init_from
 from .study.importing.trials import import_files as import_files
 from .study.sessions.rig_tools import check as check
 from .study.sessions.rig_tools import preview as preview

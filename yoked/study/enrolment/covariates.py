@@ -114,7 +114,9 @@ def record_constant_columns(study: Study, trials: pd.DataFrame) -> list[str]:
     """
     task, simulated = study.task, bool((trials.get("source", pd.Series(HUMAN)) != HUMAN).any())
     own = {*KEY, *RESPONSE_COLUMNS, *RESERVED_COLUMNS, DESIGN_COLUMN, *COLUMNS, *task.responses}
-    own |= {*example_session(task).columns, *blank_outcome(task)}
+    own |= {"from_counts", *blank_outcome(task)}
+    if task.has_display:  # a table's example trials are some of its own, with all their columns
+        own.update(example_session(task).columns)
     people = list(trials["participant"].unique())
     if len(people) == len(trials):  # with one row each, every column is constant
         return []

@@ -14,6 +14,7 @@ from yoked.core.guards import rendering
 from yoked.core.observer import Observer
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import HUMAN
+from yoked.core.task import require_display
 from yoked.lab.checks import disk_problem
 from yoked.lab.design import STIMULI_FIELD, describe_design, design_changes, schedule_hash
 from yoked.lab.devices.stage import description_problem
@@ -110,6 +111,7 @@ def run(
     confirm
         Asks the operator a yes-or-no question, for what the arguments leave open.
     """
+    require_display(study.task, "Running a session")
     rehearsal = rehearsal or autopilot is not None
     if participant is not None:
         require_pseudonym(participant)
@@ -211,6 +213,7 @@ def plan_session(
     rig: str | os.PathLike[str] | None = None,
 ) -> Plan:
     """Draw a session's trials, and read the rig and the wording that go with them."""
+    require_display(study.task, "Showing a trial")
     task, seed = study.task, study.settings.seed
     if not 1 <= session <= task.n_sessions:
         raise YokedError(f"Sessions of '{task.name}' are numbered from 1 to {task.n_sessions}.")
