@@ -46,7 +46,7 @@ def plot_effects(result: GroupEffects) -> tuple[Figure, pd.DataFrame]:
         )
     ]
     source = pd.DataFrame(drawn, columns=["measure", "participant", "condition", "value"])
-    return figure, source.join(people.table, on="participant", rsuffix="_of_person")
+    return figure, source.join(people.table, on="participant", suffixes=("", "_of_person"))
 
 
 def _draw_groups(axes: Axes, values: pd.Series, people: People) -> None:

@@ -12,6 +12,7 @@ from yoked.core.variants import DESIGN_COLUMN
 from yoked.study.enrolment.participants import (
     COLUMNS,
     fill_in,
+    participant_cells,
     participants_path,
     read_participants,
     without_zeros,
@@ -32,7 +33,8 @@ def people_cells(
 ) -> pd.DataFrame:
     """Return these people's cells as text, in those of the named columns that the file has."""
     rows, people = read_participants(study, simulated=simulated), list(people)
-    columns = [name for name in next(iter(rows.values()), {}) if name != "participant"]
+    header = next(iter(rows.values()), None) or participant_cells(study, simulated=simulated)
+    columns = [name for name in header if name != "participant"]
     columns = [c for c in columns if (c not in PRIVATE if names is None else c in names)]
     table = pd.DataFrame(index=pd.Index(people, name="participant"))
     listed_as = _listed_as(study, rows, people, simulated=simulated)
