@@ -45,6 +45,9 @@ def test_slow_responses_change_only_the_scale_of_the_estimates():
     names = ["drift", "boundary", "non_decision_s"]
     assert slow[names].tolist() == pytest.approx(quick[names] * [1 / 5, 5, 25], rel=0.005)
     assert slow["warnings"] == ""
+    suited = fitted(Diffusion(), table).observers["diffusion"]
+    again = fitted(suited, table.assign(response_time=table["response_time"] + 9))
+    assert (suited.lapse_window, again.observers["diffusion"].lapse_window) == (5, 20)
 
 
 def test_the_drift_follows_a_named_column_in_any_unit_or_else_the_right_answer():
@@ -121,6 +124,11 @@ def test_right_answers_fitted_with_no_floor_get_a_warning_that_names_it():
     table = shares(levels, 0.5 + stats.norm.cdf(levels, 5, 1.5) / 2)
     (warning,) = fitted(Psychometric(axis="level"), table).warnings
     assert "psychometric.chance" in warning
+    named = table.assign(choice=np.where(table["choice"], "correct", "a miss"))
+    with pytest.raises(yk.YokedError, match="share that guessing gets right"):
+        fitted(Psychometric(axis="level"), named)
+    row = row_of(Psychometric(axis="level", chance=0.5), named)
+    assert row["threshold"] == pytest.approx(5, abs=0.05)
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(0, 1), (5000, 300)])

@@ -165,6 +165,19 @@ class Curve(Observer):
 
     def check_fits(self, task: Task, trials: Trials) -> None:
         super().check_fits(task, trials)
+        labels = [choice.lower() for choice in task.choices]
+        if "correct" in labels and not self._is_of_accuracy:
+            if labels[0] == "correct":
+                raise YokedError(
+                    f"'{self.name}' is the curve of the second choice, which should be "
+                    f"'{task.choices[0]}'. Give the design's choices in the other order."
+                )
+            if self.chance is None:
+                raise YokedError(
+                    f"A curve of correct answers needs the share that guessing gets right. Set "
+                    f"{self.name}.chance, to 0.5 for two alternatives, under [fit.options] in "
+                    f"study.toml, or give chance to {type(self).__name__} in Python."
+                )
         levels = self._levels(trials, "the trials")
         if "choice" in trials and (gaps := ~np.isfinite(levels) & trials.scored).any():
             raise YokedError(

@@ -91,6 +91,8 @@ class Diffusion(Observer):
     """Guesses come at any time up to this. By default it is the deadline, if there is one."""
     _needs_evidence: bool = field(default=True, repr=False)
     """False once the task is known to have none of its own."""
+    _found_window_s: float = field(default=0, repr=False)
+    """The window that earlier data called for, which slower responses may widen again."""
     _is_learning_settled: bool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -179,8 +181,10 @@ class Diffusion(Observer):
         if not self._needs_evidence and not (EVIDENCE in trials and ANSWER in trials):
             observer = observer._without_learning()
         times = setup.scored_times(trials)
-        if self.lapse_window_s is None and self.deadline == math.inf and len(times):
-            observer = observer._replace(lapse_window_s=setup.lapse_window_s(times))
+        is_open = self.lapse_window_s in (None, self._found_window_s)
+        if is_open and self.deadline == math.inf and len(times):
+            window_s = max(setup.lapse_window_s(times), self._found_window_s)
+            observer = observer._replace(lapse_window_s=window_s, _found_window_s=window_s)
         return observer._with_ranges(column, task, trials)
 
     def diagnose(self, session: Trials) -> str:
