@@ -5,6 +5,7 @@ import inspect
 from yoked.core.task import Task
 
 _UNITS = {"s": "s", "ms": "ms", "hz": "Hz", "deg": "degrees", "db": "dB"}
+_LENGTHS = ("mm", "cm", "m", "deg", "px")
 
 
 def column_label(task: Task, column: str) -> str:
@@ -25,7 +26,9 @@ def name_in_words(column: str) -> str:
     words = column.split("_")
     if len(words) > 1 and words[0] == "n":
         words[0] = "number of"
-    if len(words) > 1 and words[-1] in _UNITS:
+    if len(words) > 2 and words[-1] == "s" and words[-2] in _LENGTHS:
+        words[-2:] = [f"({words[-2]}/s)"]
+    elif len(words) > 1 and words[-1] in _UNITS:
         words[-1] = f"({_UNITS[words[-1]]})"
     return capitalised(" ".join(words))
 

@@ -28,6 +28,7 @@ USUAL_NAMES = {
 NAMES_A_PARTICIPANT = r"subj|partic|^sub$|^observer$|^p?id$|^ppt|^worker|^prolific|^run_id$"
 MOST_CHOICES = 50
 _MOST_RATINGS = 20
+_PLAIN_CORRELATION = 0.3
 _LONGEST_LABEL = 30
 _OUTCOME = re.compile(
     r"(^|[_.])(rewards?|rewarded|outcome|feedback|points|payoff|won|score|hit|error|acc|accuracy"
@@ -68,6 +69,8 @@ def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any
             found["axis"] = "evidence"
         elif len(numeric) == 1 and (counts or COUNT in table or FROM_COUNTS in table):
             [found["axis"]] = numeric
+        elif numeric and "choice" in table:
+            found["axis"] = _plainest_axis(table, list(numeric))
     return Table(**found | design)
 
 
@@ -248,6 +251,16 @@ def _is_accuracy(table: pd.DataFrame, name: str) -> bool:
     known = table.dropna(subset=["choice", "answer"])
     by_verdict = known[name].groupby(known["choice"] == known["answer"]).nunique()
     return by_verdict.tolist() == [1, 1]
+
+
+def _plainest_axis(table: pd.DataFrame, names: list[str]) -> str:
+    """Return the column that two choices follow most closely, if they plainly follow any."""
+    answered = table[table["choice"].notna()]
+    chosen = answered["choice"].astype("str").map(plain)
+    with np.errstate(all="ignore"):  # a column may be constant on the answered trials
+        strengths = answered[names].rank().corrwith(chosen == chosen.iloc[0]).abs().fillna(0)
+    least = max(_PLAIN_CORRELATION, 4 / np.sqrt(len(answered)))
+    return str(strengths.idxmax()) if strengths.max() > least else ""
 
 
 def _has_levels(table: pd.DataFrame, name: str) -> bool:
