@@ -20,11 +20,13 @@ from numpy.typing import NDArray
 
 from yoked.lab.journal_fields import field_problem
 from yoked.support.errors import YokedError
-from yoked.support.files import write_text
+from yoked.support.files import patiently, sync, write_text
 
 FORMAT = 1
 REHEARSAL = "rehearsal"
 """The `source` of every trial that no participant did."""
+LOST_FOCUS = "lost focus"
+"""Why a trial is excluded whose response could have gone to another window."""
 MAX_MB = 250
 _MOST_LINE_BYTES = 10_000_000
 _SESSION_FIELDS = ("source", "participant", "session")
@@ -87,7 +89,7 @@ def journal_records(path: Path) -> Iterator[Record]:
 
 def read_header(path: Path) -> Record:
     """Return who did the session, and with which design, reading only the first line."""
-    with path.open("rb") as file:
+    with patiently(path.open, "rb") as file:
         header = _parse(file.readline(_MOST_LINE_BYTES))
     if header is None or header["type"] != "session" or not isinstance(header.get("format"), int):
         raise _damaged(path, 1, "it is not the header of a session")
@@ -108,7 +110,7 @@ def _records(path: Path, *, with_flips: bool) -> Iterator[Record]:
     yield (header := read_header(path))
     first_cut_line = None
     n_runs = n_trials = 0
-    with path.open("rb") as file:
+    with patiently(path.open, "rb") as file:
         file.readline()
         for number, line in enumerate(iter(partial(file.readline, _MOST_LINE_BYTES), b""), 2):
             if not line.strip():
@@ -205,15 +207,16 @@ class JournalWriter:
         line = _line({"type": kind, "run": self.run, "at": _now(), **fields}).encode()
         try:
             # Opened anew each time, so that a journal that was moved or unplugged is noticed.
-            with self.path.open("rb+") as file:
+            with patiently(self.path.open, "rb+") as file:
                 file.seek(-1, os.SEEK_END)
                 file.write(line if file.read(1) == b"\n" else b"\n" + line)
-                file.flush()
-                os.fsync(file.fileno())
+                sync(file)
         except OSError as error:
+            remedy = "Free some space on that disk, or reconnect it."
+            if isinstance(error, PermissionError):
+                remedy = "Close any program that holds it, and check that you may write to it."
             raise JournalFailure(
-                f"Cannot write to {self.path}: {error.strerror}. Free some space on that disk, "
-                "or reconnect it."
+                f"Cannot write to {self.path}: {error.strerror}. {remedy}"
             ) from error
 
 

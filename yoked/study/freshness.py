@@ -22,7 +22,7 @@ from yoked.study.folder import Study, StudyFolder
 from yoked.study.inputs import Fingerprints, Input, files_hash, fingerprints
 from yoked.study.known_steps import known_steps
 from yoked.support.errors import YokedWarning
-from yoked.support.files import remove, write_text
+from yoked.support.files import patiently, remove, write_text
 from yoked.support.progress import console
 
 RECORD_FILE = "made-from.json"
@@ -264,7 +264,7 @@ def _take_back(study: Study, now: Fingerprints) -> None:
 
 def _move(path: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    path.rename(target)
+    patiently(path.rename, target)
 
 
 def _drop_replaced(study: Study) -> None:

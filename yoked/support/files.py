@@ -4,19 +4,50 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import IO, Any, TypeVar
 
 import chardet
 
 from yoked.support.errors import YokedError
 from yoked.support.names import shown
 
+T = TypeVar("T")
+
+LOCK_WAIT_S = 5.0 if sys.platform == "win32" else 0.0
+"""Only on Windows does a program that has a file open keep others from it."""
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _MAX_REWRITTEN_MB = 10
 # In Shift JIS or GBK, a letter's second byte can read as a space, which cells are stripped of.
 _ENDS_IN_HALF_A_LETTER = re.compile(r'[^\0-\x7f]\xa0 *([\t\r\n,;|"]|$)')
+
+
+def patiently(action: Callable[..., T], *arguments: Any) -> T:
+    """Open, rename or delete something, waiting out a virus scanner's or sync client's lock."""
+    deadline = time.monotonic() + LOCK_WAIT_S
+    while True:
+        try:
+            return action(*arguments)
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.02)
+
+
+def sync(file: IO[bytes]) -> None:
+    """Return once what was written would survive a power cut."""
+    file.flush()
+    os.fsync(file.fileno())
+    if sys.platform == "darwin":  # where that leaves it in the drive's own cache
+        import fcntl
+
+        with suppress(OSError):  # network disks do not offer this
+            fcntl.fcntl(file, fcntl.F_FULLFSYNC)
 
 
 @contextmanager
@@ -26,9 +57,9 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = _scratch(path, path.suffix)
     try:
         yield scratch
-        with scratch.open("rb+") as written:
+        with patiently(scratch.open, "rb+") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        patiently(scratch.replace, path)
     except OSError as error:
         # A full disk names no file, and the scratch file's name would mean nothing to a user.
         if error.errno and (
@@ -52,8 +83,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
         new.mkdir(parents=True)
         yield new
         if path.exists():
-            path.rename(old)
-        new.rename(path)
+            patiently(path.rename, old)
+        patiently(new.rename, path)
     finally:
         for scratch in (new, old):
             shutil.rmtree(scratch, ignore_errors=True)
@@ -62,9 +93,9 @@ def replacing_folder(path: Path) -> Iterator[Path]:
 def remove(path: Path) -> None:
     """Delete a file, a link or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        patiently(shutil.rmtree, path)
     else:
-        path.unlink(missing_ok=True)
+        patiently(partial(path.unlink, missing_ok=True))
 
 
 def copy_file(source: Path, target: Path) -> None:

@@ -1,12 +1,11 @@
 """``yoked simulate``: virtual participants, stored apart from people with what they truly were."""
 
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 from filelock import FileLock
@@ -26,7 +25,7 @@ from yoked.study.observers import study_observers
 from yoked.study.own_networks import networks_to_train
 from yoked.study.store import add_trials, refuse_case_clashes
 from yoked.support.errors import YokedError, require_extra
-from yoked.support.files import remove, write_text
+from yoked.support.files import patiently, remove, write_text
 from yoked.support.names import spelled_as, unknown_name
 from yoked.support.seeds import derive_seed
 
@@ -100,11 +99,15 @@ def _adding_whole(study: Study) -> Iterator[Study]:
     """Yield an empty stand-in for the study, whose participants move in once they are complete."""
     for left_by_a_crash in study.root.glob(".simulating-*"):
         remove(left_by_a_crash)
-    with TemporaryDirectory(prefix=".simulating-", dir=study.root) as scratch:
-        yield (staged := replace(study, root=Path(scratch)))
+    # On Windows, what is made in a TemporaryDirectory stays unreadable to colleagues.
+    (scratch := study.root / f".simulating-{os.getpid()}").mkdir()
+    try:
+        yield (staged := replace(study, root=scratch))
         (home := study.data_folder(simulated=True)).mkdir(exist_ok=True)
         for folder in sorted(staged.data_folder(simulated=True).iterdir()):
-            folder.rename(home / folder.name)
+            patiently(folder.rename, home / folder.name)
+    finally:
+        remove(scratch)
 
 
 def _known_name(study: Study, model: str) -> str:

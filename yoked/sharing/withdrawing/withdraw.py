@@ -29,7 +29,7 @@ from yoked.study.freshness import results_locked
 from yoked.study.storage.records import fingerprints_in, is_record, is_replaced, owners, records_in
 from yoked.study.storage.strays import WITHDRAWING
 from yoked.support.errors import YokedError
-from yoked.support.files import remove
+from yoked.support.files import patiently, remove
 from yoked.support.names import listed, unknown_name
 
 
@@ -143,7 +143,7 @@ def _set_apart(study: StudyFolder, participant: str) -> Path:
     own = study.participant_folder(participant, simulated=False)
     apart = own.with_name(f".withdrawn-0-{own.name}")
     if _exists_as_spelled(own):
-        own.rename(apart)
+        patiently(own.rename, apart)
     else:
         apart.mkdir(parents=True)
     return apart
@@ -161,7 +161,7 @@ def _record_withdrawal(
     except YokedError:
         # Under this name it stops analysis until somebody has seen to it.
         damaged = study.root / WITHDRAWN_FILE
-        damaged.rename(_unused_path(damaged.with_stem(f"{damaged.stem} (damaged copy)")))
+        patiently(damaged.rename, _unused_path(damaged.with_stem(f"{damaged.stem} (damaged copy)")))
         withdrawals = Withdrawals.read(study.root)
     entry = entry or withdrawals.of(participant) or Withdrawal.today()
     withdrawals.put(entry.adding(spellings, fingerprints))
@@ -188,7 +188,7 @@ def _remove_rows(study: StudyFolder, spellings: set[str], participant: str) -> l
 def _keep_others(folder: Path, participant: str) -> list[Path]:
     """Move out what lies in a person's folder but may be somebody else's."""
     others = others_within(folder, participant)
-    return [path.rename(_unused_path(folder.with_name(path.name))) for path in others]
+    return [patiently(path.rename, _unused_path(folder.with_name(path.name))) for path in others]
 
 
 def _unused_path(path: Path) -> Path:

@@ -23,6 +23,7 @@ from yoked.eeg.settings import RecordingSettings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.support.errors import YokedError, require_extra
+from yoked.support.files import patiently, sync
 from yoked.support.names import unknown_name
 from yoked.support.tsv import write_tsv
 
@@ -231,7 +232,7 @@ def _stage(
             parents=True, exist_ok=True
         )
         with Path(shutil.copyfile(file, target)).open("rb+") as written:
-            os.fsync(written.fileno())
+            sync(written)
     copy_sidecars(source, scratch_dir)
     if events:
         write_tsv(table, stored_events(copy))
@@ -300,11 +301,11 @@ def _store(
             if len(earlier) == len(copies) and all(map(_same_files, earlier, copies.values())):
                 continue
             (kept := _next_folder(folder.path / "replaced", "")).mkdir(parents=True)
-            eeg.rename(kept / "eeg")
+            patiently(eeg.rename, kept / "eeg")
         eeg.mkdir(exist_ok=True)
         for path, copy in copies.items():
             if not any(_same_samples(copy, part) for part in session_recordings(folder)):
-                copy.parent.rename(_next_folder(eeg, "part-"))
+                patiently(copy.parent.rename, _next_folder(eeg, "part-"))
                 new.add(path)
     return new
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from yoked.study.folder import DESIGN_FILE, SessionFolder
-from yoked.support.files import copy_file, remove, replacing_folder
+from yoked.support.files import copy_file, patiently, remove, replacing_folder
 
 REPLACED_FOLDER = "replaced"
 _NEW = "new"
@@ -41,7 +41,7 @@ def finish_replacing(folder: SessionFolder) -> None:
         path.unlink()
     for path in _own_files(new):
         copy_file(path, folder.path / path.name)
-    remove(new.path.rename(new.path.with_name(f".{_NEW}.partial")))
+    remove(patiently(new.path.rename, new.path.with_name(f".{_NEW}.partial")))
 
 
 def next_kept(folder: SessionFolder) -> Path:
