@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -148,6 +149,7 @@ class Booth(Clock):
     """
 
     size_px, name, notice_s = (1920, 1080), "simulated headphones", 0.15
+    hides_vsync, is_focused, accepts_warning = False, True, True
 
     def __init__(self):
         self.time, self.refresh_hz, self.vsync = 0.0, 100.0, True
@@ -178,6 +180,8 @@ class Booth(Clock):
         self.shown.append((self.time, scene))
         if scene and isinstance(scene[0], Label) and scene[0].height == self.size_px[1] / 34:
             self.words.append(scene[0].text)
+            if "seizure" in scene[0].text and self.accepts_warning:
+                self.press(re.findall(r"Press (\w+)", scene[0].text)[-1].lower(), after=0.2)
             self.on_words(scene[0].text)
         self.on_flip(scene)
 
@@ -188,6 +192,9 @@ class Booth(Clock):
         due = [press for press in self._keys if press.time <= self.time]
         self._keys = [press for press in self._keys if press.time > self.time]
         return due
+
+    def has_focus(self):
+        return self.is_focused
 
     def load(self, samples):
         self._samples = samples

@@ -31,7 +31,7 @@ def rehearsal(study, environment, pictures=None, **options):
         for line in process.stdout:
             said = json.loads(line.removeprefix(_TAG)) if line.startswith(_TAG) else {}
             if "words" in said:
-                xdotool(environment, "key", "space")
+                xdotool(environment, "key", "x" if "seizure" in said["words"] else "space")
             elif said:
                 yield said
 

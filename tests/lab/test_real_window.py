@@ -176,6 +176,7 @@ def test_real_keys_answer_and_abort_while_a_serial_port_gets_the_codes(
                 meanwhile()
 
     def go_on():
+        tap("x", desktop)
         tap("space", desktop)
         time.sleep(0.1)
 
@@ -195,7 +196,8 @@ def test_real_keys_answer_and_abort_while_a_serial_port_gets_the_codes(
         tap("Escape", desktop)
         assert session.wait() == 1
         assert "abort key" in session.stderr.read()
-    codes += unread + trigger_box.codes()
+    on_opening, *codes = codes + unread + trigger_box.codes()
+    assert on_opening == 0
 
     assert min(where(screenshot, RED).sum(), where(screenshot, BLUE).sum()) > 10_000
     journal = only_journal(study)
@@ -331,7 +333,7 @@ def test_check_names_each_failure_with_its_fix(make_study, desktop, yoked_comman
     assert "PASS  Disk" in done.stdout
     assert "PASS  Definitions" in done.stdout
     assert "Turn on vsync" in " ".join(done.stdout.split())
-    assert trigger_box.codes()[::2] == [1, 2, 4, 8, 16, 32, 64, 128]
+    assert trigger_box.codes() == [0, 1, 0, 2, 0, 4, 0, 8, 0, 16, 0, 32, 0, 64, 0, 128, 0]
 
 
 LSL_RECORDER = """

@@ -166,7 +166,8 @@ def test_codes_never_run_into_one_another(make_study, booth, trigger_box):
         booth, *[("f", after) for after in (0.001, 0.015, 0.23, 0.3, 0.565, 0.575, 0.585, 0.589)]
     )
     records = read_journal(run(study, **ADMITTED).folder.journal).of_type("trial")
-    wires = trigger_box.codes()
+    on_opening, *wires = trigger_box.codes()
+    assert on_opening == 0
     codes, times = np.array([pair for record in records for pair in record["codes"]]).T
     assert wires[::2] == codes.tolist()
     assert set(wires[1::2]) == {0}

@@ -58,7 +58,8 @@ def test_an_oddball_keeps_its_interval_and_every_press(oddball, booth, trigger_b
     assert np.diff(trials["onset_s"]) == pytest.approx(0.5, abs=1e-5)
     assert trials["response_time"].tolist() == pytest.approx(times, abs=1e-5)
     assert [when for when, _ in booth.played[-200:]] == pytest.approx(trials["onset_s"])
-    wires = trigger_box.codes()
+    on_opening, *wires = trigger_box.codes()
+    assert on_opening == 0
     assert set(wires[1::2]) == {0}
     assert wires.count(100) == 200
     assert [x for x in wires if x in (21, 22)] == (21 + (trials["answer"] == "go")).tolist()

@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 
 from yoked.lab.devices.clocks import Clock
+from yoked.lab.devices.inputs import Inputs
 from yoked.lab.devices.keyboard import Keyboard
 from yoked.lab.devices.speaker import Speaker
 from yoked.lab.devices.stage import open_window
@@ -25,12 +26,12 @@ def show_patches(plan: Plan) -> None:
         closing(open_window(plan.rig, plan.wording, (0.0, 0.0, 0.0))) as window,
         closing(Keyboard(clock, keys)) as keyboard,
     ):
-        height = window.size_px[1]
+        height, inputs = window.size_px[1], Inputs(window, keyboard, [])
         for name, levels in _patches(plan.rig.luminance.levels or LEVELS):
             words = f"{name}. Next: {keys[0].upper()}. Stop: {keys[1].upper()}."
             caption = Label(words, -0.45j * height, height / 40, (0.5, 0.5, 0.5))
             drawing = window.prepare((Picture(levels, 0j, (height / 2, height / 2)), caption))
-            while not (pressed := {press.key for press in keyboard.presses()} & set(keys)):
+            while not (pressed := {press.key for press in inputs.presses()} & set(keys)):
                 window.draw(drawing)
                 window.flip()
                 clock.sleep_until(clock.now() + 0.05)

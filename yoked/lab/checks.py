@@ -1,6 +1,5 @@
 """Testing a rig before anybody sits in it: disk, triggers, sound, screen and keys."""
 
-import os
 import shutil
 import tempfile
 import time
@@ -12,24 +11,24 @@ from pathlib import Path
 import numpy as np
 
 from yoked.lab.devices.clocks import Clock
-from yoked.lab.devices.keyboard import Keyboard
 from yoked.lab.devices.ports import TriggerLine
-from yoked.lab.devices.refresh import mains_problem, measure_refresh, screen_problem
+from yoked.lab.devices.refresh import VSYNC_UNKNOWN, mains_problem, measure_refresh, screen_problem
 from yoked.lab.devices.speaker import Speaker
 from yoked.lab.devices.stage import description_problem, open_window, size_problem
 from yoked.lab.findings import Finding, judged
+from yoked.lab.input_checks import check_inputs
 from yoked.lab.plan import Plan
 from yoked.lab.scenes.contrast import calibration_problem, contrast_problem, describe_contrast
 from yoked.lab.scenes.layers import make_canvas
 from yoked.lab.scenes.loudness import REFERENCE_HZ
 from yoked.lab.scenes.luminance import describe_match
 from yoked.support.errors import YokedError
+from yoked.support.files import sync
 
 FREE_MB_NEEDED = 50
 TEST_CODES = (1, 2, 4, 8, 16, 32, 64, 128)
 """One for each wire, so that a recording shows a dead one."""
 _SLOW_SYNC_S = 0.2
-_KEY_WAIT_S = 20
 
 Confirm = Callable[[str], bool]
 """Asks the operator a question. Without one, what only a person can tell is left unproven."""
@@ -68,7 +67,7 @@ def _disk(folder: Path) -> Iterator[Finding]:
             for _ in range(10):
                 start = time.perf_counter()
                 file.write(bytes(4096))
-                os.fsync(file.fileno())
+                sync(file)
                 seconds.append(time.perf_counter() - start)
     except OSError as error:
         remedy = "Move the study to a local disk that you may write to."
@@ -148,30 +147,16 @@ def _screen_and_keys(plan: Plan, *, attended: bool) -> Iterator[Finding]:
             across, up = (2 * reach for reach in canvas.reach_deg)
             spans = f"{window.size_px[0]} x {window.size_px[1]} pixels span {across:.1f} x {up:.1f}"
             yield judged("Geometry", size_problem(canvas, needs), f"{spans} degrees.")
-        refresh = measure_refresh(window.flip, clock)
+        refresh = measure_refresh(window.flip, clock, hides_vsync=window.hides_vsync)
         problem = screen_problem(refresh, rig.screen.refresh_hz, needs)
-        passed = f"{refresh.hz:.2f} Hz with vsync (SD {refresh.sd_ms:.2f} ms), which fits the task."
-        yield judged("Screen", problem, passed)
-        try:
-            keyboard = Keyboard(clock, plan.keys)
-        except YokedError as error:
-            yield Finding("fail", "Keys", str(error))
-            return
-        with closing(keyboard):
-            if not attended:
-                yield Finding("warn", "Keys", "Found, but not pressed. Run this on a terminal.")
-                return
-            missing, deadline = list(plan.keys), clock.now() + _KEY_WAIT_S
-            while missing and clock.now() < deadline:
-                prompt = "Tap each of these keys:\n\n" + "   ".join(missing).upper()
-                window.draw(window.prepare(canvas.message(prompt, plan.task.background)))
-                window.flip()
-                clock.sleep_until(clock.now() + 0.1)
-                pressed = {press.key for press in keyboard.presses()}
-                missing = [key for key in missing if key not in pressed]
-    remedy = "Keys are named by their place on a US keyboard. Try another keyboard or other keys."
-    problem = f"No press of {', '.join(missing)} was seen. {remedy}" if missing else None
-    yield judged("Keys", problem, f"Saw {', '.join(plan.keys)}.")
+        if refresh.vsync is None and not problem:
+            yield Finding(
+                "unknown", "Screen", f"{refresh.hz:.2f} Hz fits the task. {VSYNC_UNKNOWN}"
+            )
+        else:
+            steady = f"{refresh.hz:.2f} Hz with vsync (SD {refresh.sd_ms:.2f} ms)"
+            yield judged("Screen", problem, f"{steady}, which fits the task.")
+        yield from check_inputs(plan, window, canvas, clock, attended=attended)
 
 
 def _confirmed(

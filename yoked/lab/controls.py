@@ -10,12 +10,36 @@ from yoked.core.responses.controls import Control, Keys
 from yoked.core.stimuli.kind import WHITE, Color, Stimulus
 from yoked.core.task import Task
 from yoked.core.trials import Trial
+from yoked.lab.keys import response_keys
+from yoked.support.errors import YokedError
+from yoked.support.names import unknown_name
 
 
-def controls_of(task: Task, key_map: Mapping[str, str]) -> dict[str, Control]:
-    """Return each response's control. `key_map` has the choice's keys, as counterbalanced."""
+def controls_of(
+    task: Task, key_map: Mapping[str, str], new_keys: Mapping[str, str] | None = None
+) -> dict[str, Control]:
+    """Return each response's control.
+
+    `key_map` has the choice's keys, as counterbalanced. `new_keys` replaces any of the task's keys.
+    """
     controls = {name: kind.control for name, kind in task.all_responses.items()}
-    return controls | {"choice": Keys(key_map)} if key_map else controls
+    if key_map:
+        controls["choice"] = Keys(key_map)
+    return _with_new_keys(controls, new_keys) if new_keys else controls
+
+
+def _with_new_keys(controls: dict[str, Control], new: Mapping[str, str]) -> dict[str, Control]:
+    where, own = "keys under [session] in study.toml", response_keys(controls)
+    if unknown := [key for key in new if key not in own]:
+        raise YokedError(f"{where}: {unknown_name('key of the task', unknown[0], own)}")
+    changed = dict(controls)
+    for name, control in controls.items():
+        values = {new.get(key, key): value for key, value in control.keys.items()}
+        if len(values) < len(control.keys):
+            raise YokedError(f"{where} gives two values of {name} one key. Give each its own.")
+        if values:
+            changed[name] = Keys(values)
+    return changed
 
 
 def opened_by(task: Task, event: Event) -> str | None:

@@ -1,11 +1,12 @@
-"""Pass, warn or fail: the lines of a rig check and of the sheet that closes a session."""
+"""Pass, unknown, warn or fail: the lines of a rig check and of the sheet that closes a session."""
 
 import textwrap
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-Verdict = Literal["pass", "warn", "fail"]
-_BEST_FIRST: tuple[Verdict, ...] = ("pass", "warn", "fail")
+Verdict = Literal["pass", "unknown", "warn", "fail"]
+"""What the system cannot tell us is unknown."""
+_BEST_FIRST: tuple[Verdict, ...] = ("pass", "unknown", "warn", "fail")
 
 
 class Finding(NamedTuple):
@@ -16,7 +17,7 @@ class Finding(NamedTuple):
     detail: str
 
     def __str__(self) -> str:
-        opening = f"{self.verdict.upper():<5} {self.name:<13} "
+        opening = f"{self.verdict.upper():<5} {self.name} ".ljust(20)
         return textwrap.fill(
             self.detail or "As it should be.",
             100,

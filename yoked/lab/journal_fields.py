@@ -113,7 +113,7 @@ class _Event(TypedDict):
 class _Sound(TypedDict):
     onset_s: Number
     started_s: Number | None
-    n_underruns: Count
+    n_underruns: Count | None
 
 
 class _Trial(TypedDict):

@@ -1,6 +1,5 @@
 """What a session is to do, worked out before any device is opened."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -14,12 +13,12 @@ from yoked.core.responses.controls import Control
 from yoked.core.task import Task, possible_choices, rests_of
 from yoked.core.trials import Trial
 from yoked.lab.controls import controls_of
+from yoked.lab.keys import response_keys, with_session_keys
 from yoked.lab.needs import Needs, needs_of
 from yoked.lab.rig import Rig
 from yoked.lab.scenes.loudness import Mixer
 from yoked.lab.settings import SessionSettings
 from yoked.lab.wording import Wording
-from yoked.support.errors import YokedError
 
 
 @dataclass(frozen=True)
@@ -28,27 +27,39 @@ class Plan:
 
     task: Task
     schedule: pd.DataFrame
-    key_map: dict[str, str]
+    task_key_map: dict[str, str]
+    """The choice that each of the task's own keys stands for, in this cell."""
     settings: SessionSettings
     rig: Rig
     wording: Wording
 
     def __post_init__(self) -> None:
-        require_distinct_keys(self._response_keys, self.settings)
+        settings = with_session_keys(self.settings, response_keys(self.controls))
+        object.__setattr__(self, "settings", settings)
 
     @cached_property
     def controls(self) -> dict[str, Control]:
         """How each response is given."""
-        return controls_of(self.task, self.key_map)
+        return controls_of(self.task, self.task_key_map, self.settings.keys)
+
+    @property
+    def key_map(self) -> dict[str, str]:
+        """The choice that each key stands for, once the settings have replaced any."""
+        return dict(self.controls["choice"].keys) if self.task_key_map else {}
 
     @property
     def keys(self) -> list[str]:
         """The task's keys and the operator's. The continue key may double as a response."""
-        return _all_keys(self._response_keys, self.settings)
+        settings = self.settings
+        keys = [settings.continue_key, settings.abort_key, settings.pause_key]
+        if self.needs.flashes:
+            keys.append(settings.warning_key)
+        return list(dict.fromkeys([*response_keys(self.controls), *keys]))
 
     @property
-    def _response_keys(self) -> list[str]:
-        return [key for control in self.controls.values() for key in control.keys]
+    def is_typed(self) -> bool:
+        """Whether some response needs a keyboard."""
+        return not self.rig.button_keys.issuperset(response_keys(self.controls))
 
     @cached_property
     def hints(self) -> list[str]:
@@ -106,17 +117,3 @@ class Plan:
         elif self.needs.has_sound:
             mixer.level_dbfs = min(mixer.level_dbfs, self.headroom_db)
         return mixer
-
-
-def require_distinct_keys(response_keys: Iterable[str], settings: SessionSettings) -> None:
-    """Refuse a key that both answers and stops or pauses the session."""
-    if len(set(keys := _all_keys(response_keys, settings))) < len(keys):
-        raise YokedError(
-            f"One key has two jobs among {', '.join(keys)}. Change abort_key, pause_key "
-            "or continue_key under [session] in study.toml."
-        )
-
-
-def _all_keys(response_keys: Iterable[str], settings: SessionSettings) -> list[str]:
-    responses = dict.fromkeys([*response_keys, settings.continue_key])
-    return [*responses, settings.abort_key, settings.pause_key]

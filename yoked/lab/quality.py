@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from yoked.core.table import HUMAN
+from yoked.lab.devices.outputs import WASAPI
+from yoked.lab.devices.refresh import VSYNC_UNKNOWN
 from yoked.lab.findings import Finding, Verdict, judged
-from yoked.lab.journal import Journal, Record, response_columns
+from yoked.lab.journal import LOST_FOCUS, Journal, Record, response_columns
 
 DROPPED_LIMITS = (0.01, 0.1)
 """Shares of trials above which the sheet warns, and fails."""
 UNUSABLE_LIMITS = (0.05, 0.2)
 SOUND_LAG_LIMIT_S = 0.005
 _FEWEST_TO_JUDGE = 40
+_MOST_MISSED_AT_END = 10
 _CHECK_KEYS = "Check the keys, and that the instructions were understood."
 
 
@@ -136,7 +139,11 @@ def _timing(journal: Journal, facts: Record) -> Iterator[Finding]:
         return
     rates = " and ".join(f"{hz:.2f}" for hz in facts["shown_rates_hz"])
     updates = f"; stimuli updated at {rates} Hz" if rates else ""
-    yield Finding("pass", "Timing", f"The screen ran at {facts['refresh_hz']:.2f} Hz{updates}.")
+    ran = f"The screen ran at {facts['refresh_hz']:.2f} Hz{updates}."
+    if any(run["timing"].get("vsync", True) is None for run in journal.runs):
+        yield Finding("unknown", "Timing", f"{ran} {VSYNC_UNKNOWN}")
+    else:
+        yield Finding("pass", "Timing", ran)
     yield _share(
         "Frames",
         (facts["n_trials_with_dropped_frames"], facts["n_trials"], "trials dropped a frame"),
@@ -150,15 +157,31 @@ def _timing(journal: Journal, facts: Record) -> Iterator[Finding]:
         what = f"sounds began over {1000 * SOUND_LAG_LIMIT_S:g} ms off their frame, says the driver"
         remedy = "Try exclusive and a shorter buffer_s, and measure with a microphone."
         yield _share("Sound onsets", (n_off, len(lags), what), (DROPPED_LIMITS[0], 1), remedy)
-        broken = (sum(sound["n_underruns"] > 0 for sound in sounds), len(sounds), "sounds had gaps")
-        yield _share("Sound gaps", broken, DROPPED_LIMITS, "Close other programs; raise buffer_s.")
+        yield _sound_gaps(journal, [sound["n_underruns"] for sound in sounds])
+
+
+def _sound_gaps(journal: Journal, counts: list[int | None]) -> Finding:
+    broken = (sum(map(bool, counts)), len(counts), "sounds had gaps")
+    finding = _share("Sound gaps", broken, DROPPED_LIMITS, "Close other programs; raise buffer_s.")
+    # Older journals hold 0 where the driver could not tell.
+    devices = [str((run["calibration"]["sound"] or {}).get("device")) for run in journal.runs]
+    if finding.verdict == "pass" and (None in counts or any(WASAPI in x for x in devices)):
+        detail = "Windows' sound driver never reports gaps. Listen, or record with a microphone."
+        return Finding("unknown", "Sound gaps", detail)
+    return finding
 
 
 def _responses(journal: Journal, facts: Record) -> Iterator[Finding]:
     if not (n_main := facts["n_main"]):
         return
     unanswered = (facts["n_unanswered"], n_main, "main trials went unanswered")
-    yield _share("Responses", unanswered, UNUSABLE_LIMITS, _CHECK_KEYS)
+    if journal.header.get("withheld") is None:
+        yield _share("Responses", unanswered, UNUSABLE_LIMITS, _CHECK_KEYS)
+    else:
+        yield _go_responses(journal)
+    if n_deaf := sum(row["excluded"] == LOST_FOCUS for row in journal.rows):
+        what = "trials are excluded, since another window had the keyboard"
+        yield _share("Focus", (n_deaf, len(journal.rows), what), (0, 1), "Leave it in front.")
     early = (facts["n_anticipations"], n_main, "were answered too early to count")
     yield _share("Anticipations", early, UNUSABLE_LIMITS, "Ask for answers after the stimulus.")
     if not (scored := _scored(journal)):
@@ -175,6 +198,22 @@ def _responses(journal: Journal, facts: Record) -> Iterator[Finding]:
         yield Finding("fail", "Accuracy", f"{accuracy}, no better than guessing. {_CHECK_KEYS}")
     else:
         yield Finding("pass", "Accuracy", f"{accuracy}, better than guessing.")
+
+
+def _go_responses(journal: Journal) -> Finding:
+    """No press is an answer in a go/no-go task, so a dead key leaves no trial unanswered."""
+    withheld = journal.header["withheld"]
+    main = [row for row in journal.rows if row["phase"] == "main"]
+    pressed = [place for place, row in enumerate(main) if row["choice"] != withheld]
+    since = main[pressed[-1] + 1 :] if pressed else main
+    n_missed = sum(row.get("answer") not in (withheld, None) for row in since)
+    counted = f"{len(pressed)} of {len(main)} main trials got a press"
+    if not pressed:
+        return Finding("fail" if n_missed else "unknown", "Responses", f"{counted}. {_CHECK_KEYS}")
+    if n_missed >= _MOST_MISSED_AT_END:
+        silence = f"but none of the last {len(since)}, which held {n_missed} targets"
+        return Finding("fail", "Responses", f"{counted}, {silence}. {_CHECK_KEYS}")
+    return Finding("pass", "Responses", f"{counted}.")
 
 
 def _accuracy(journal: Journal, scored: list[Record]) -> tuple[str, float]:

@@ -1,4 +1,4 @@
-"""What ``rig.toml`` holds: one booth's screen, sound, triggers and calibration."""
+"""What ``rig.toml`` holds: one booth's screen, sound, triggers, buttons and calibration."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -6,10 +6,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from yoked.lab.settings import Key
 from yoked.support.settings import Settings, read_toml, validate
 
 RIG_FILE = "rig.toml"
 Positive = Annotated[float, Field(gt=0)]
+ButtonKeys = dict[Annotated[int, Field(ge=0, le=255)], Annotated[Key, Field(min_length=1)]]
+"""The key that each button stands for, by the button's number."""
+_BUTTONS_EXAMPLE = """buttons, such as { 1 = "f", 2 = "j" }. 'yoked check' shows their numbers."""
 
 
 class ScreenSettings(Settings):
@@ -97,6 +101,34 @@ class TriggerSettings(Settings):
         return self
 
 
+class ButtonBoxSettings(Settings):
+    """The ``[button_box]`` table."""
+
+    port: str = Field("", coerce_numbers_to_str=True)
+    baud: int = Field(115_200, gt=0)
+    protocol: Literal["bytes", "bits", "xid"] = "bytes"
+    buttons: ButtonKeys = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if bool(self.port) != bool(self.buttons):
+            raise ValueError(f"a box needs both a port and {_BUTTONS_EXAMPLE}")
+        return self
+
+
+class GamepadSettings(Settings):
+    """The ``[gamepad]`` table."""
+
+    name: str = ""
+    buttons: ButtonKeys = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.name and not self.buttons:
+            raise ValueError(f"a gamepad needs {_BUTTONS_EXAMPLE}")
+        return self
+
+
 class Rig(Settings):
     """The whole of ``rig.toml``. The template's copy explains each setting."""
 
@@ -106,6 +138,19 @@ class Rig(Settings):
     luminance: LuminanceSettings = Field(default_factory=LuminanceSettings)
     sound: SoundSettings = Field(default_factory=SoundSettings)
     triggers: TriggerSettings = Field(default_factory=TriggerSettings)
+    button_box: ButtonBoxSettings = Field(default_factory=ButtonBoxSettings)
+    gamepad: GamepadSettings = Field(default_factory=GamepadSettings)
+
+    @property
+    def button_keys(self) -> set[str]:
+        """The keys that buttons stand for."""
+        return {*self.button_box.buttons.values(), *self.gamepad.buttons.values()}
+
+    @model_validator(mode="after")
+    def _own_ports(self) -> Self:
+        if self.triggers.kind == "serial" and self.triggers.port == self.button_box.port:
+            raise ValueError("[button_box] and [triggers] each need a port of their own.")
+        return self
 
 
 def read_rig(path: Path) -> Rig:

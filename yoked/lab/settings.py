@@ -2,11 +2,14 @@
 
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, StringConstraints, field_validator
 
 from yoked.support.settings import Settings
 
-Key = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+Key = Annotated[
+    str, StringConstraints(strip_whitespace=True, to_lower=True), Field(coerce_numbers_to_str=True)
+]
+_KEYS_EXAMPLE = '{ f = "left", j = "right" }'
 
 
 class SessionSettings(Settings):
@@ -36,6 +39,26 @@ class SessionSettings(Settings):
     headphone_check: bool = Field(
         True, description="Start a session that has sound with a test that needs headphones."
     )
+    keys: dict[Key, Annotated[Key, Field(min_length=1)]] = Field(
+        {},
+        description=f"Keys to press in place of the task's own, as in {_KEYS_EXAMPLE}.",
+    )
     abort_key: Key = Field("escape", description="Blanks the screen and stops the session at once.")
-    pause_key: Key = Field("p", description="Pauses the session when the trial has ended.")
+    pause_key: Key = Field(
+        "",
+        description="Pauses the session when the trial has ended. If empty, P or, where that lies "
+        "next to a response key, another letter.",
+    )
+    warning_key: Key = Field(
+        "",
+        description="Accepts the seizure warning, and does nothing else. If empty, X or another "
+        "free letter.",
+    )
     continue_key: Key = Field("space", description="Leaves instructions, breaks and pauses.")
+
+    @field_validator("keys", mode="before")
+    @classmethod
+    def _paired(cls, keys: object) -> object:
+        if not isinstance(keys, dict):
+            raise ValueError(f"give each of the task's keys its new one, as in {_KEYS_EXAMPLE}.")
+        return keys

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from yoked.lab.journal import LOST_FOCUS
 from yoked.report.wording import counted
 from yoked.steps.sessions import Sessions
 from yoked.steps.step import Step
@@ -72,6 +73,9 @@ class Exclusions(Step[pd.DataFrame]):
         reasons = trials.get("excluded", pd.Series())
         if n_marked := int(reasons.eq(MARKED_IN_THE_DATA).sum()):
             text += f" The imported data marked {counted(n_marked, 'trial')} as excluded."
+        if n_unheard := int(reasons.eq(LOST_FOCUS).sum()):
+            unheard = counted(n_unheard, "trial was", "trials were")
+            text += f" {unheard} excluded because another window had the keyboard."
         return {"Exclusions": text}
 
     def omissions(self) -> Iterator[str]:

@@ -10,11 +10,12 @@ from yoked.core.outcomes import blank_outcome
 from yoked.core.table import KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN
+from yoked.lab.journal import LOST_FOCUS
 from yoked.support.names import listed
 from yoked.support.progress import console
 
 MARKED_IN_THE_DATA = "marked in the imported data"
-_GIVEN_BY_THE_LAB = "anticipation"
+_GIVEN_BY_THE_LAB = ("anticipation", LOST_FOCUS)
 _OWN_COLUMNS = (*KEY, *RESPONSE_COLUMNS, *RESERVED_COLUMNS)
 
 
@@ -23,7 +24,7 @@ def without_typed_reasons(trials: pd.DataFrame, reason: str = MARKED_IN_THE_DATA
     if "excluded" not in trials:
         return trials
     reasons = trials["excluded"]
-    is_typed = reasons.notna() & (reasons != _GIVEN_BY_THE_LAB)
+    is_typed = reasons.notna() & ~reasons.isin(_GIVEN_BY_THE_LAB)
     return trials.assign(excluded=reasons.mask(is_typed, reason))
 
 

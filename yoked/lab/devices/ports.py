@@ -42,6 +42,7 @@ class SerialPort(Port):
         from serial import Serial
 
         self._serial = Serial(settings.port, settings.baud, write_timeout=0.1, exclusive=True)
+        self.write(0)  # a box can start with every wire high, which would hide the first code
 
     def write(self, code: int) -> None:
         self._serial.write(bytes([code]))
@@ -121,6 +122,8 @@ class TriggerLine:
         if settings.kind != "none":
             try:
                 self._port = PORTS[settings.kind](settings)
+                if self._port.pulsed:  # it has just gone to 0, which the amplifier must see
+                    time.sleep(settings.pulse_s)
             except YokedError:
                 raise
             except Exception as error:  # each driver has its own kinds

@@ -13,6 +13,10 @@ from yoked.lab.scenes.layers import n_frames
 RATE_TOLERANCE = 0.005
 """Screens run a little off their nominal rate, as 59.94 Hz does."""
 DURATION_TOLERANCE = 0.05
+VSYNC_UNKNOWN = (
+    "macOS paces the flips itself, so software cannot tell whether each was shown on its refresh. "
+    "Measure it with a photodiode."
+)
 _COMMON_RATES_HZ = (60, 75, 85, 100, 120, 144, 165, 200, 240, 300, 360, 480)
 
 
@@ -22,10 +26,13 @@ class Refresh:
 
     hz: float
     sd_ms: float
-    vsync: bool
+    vsync: bool | None
+    """None if flips are steady for a reason that says nothing of vsync."""
 
 
-def measure_refresh(flip: Callable[[], object], clock: Clock) -> Refresh:
+def measure_refresh(
+    flip: Callable[[], object], clock: Clock, *, hides_vsync: bool = False
+) -> Refresh:
     """Time 120 flips, stalling before half of them.
 
     A free-running screen can look steady too. Only one that waits for the refresh keeps its
@@ -46,12 +53,14 @@ def measure_refresh(flip: Callable[[], object], clock: Clock) -> Refresh:
     usual = batches[np.abs(batches / free - 1) < 0.2]
     if abs(stalled / free - 1) > 0.05 or usual.size < 0.8 * batches.size:
         return Refresh(float(1 / free), float(1000 * batches[::2].std()), vsync=False)
-    return Refresh(float(1 / usual.mean()), float(1000 * usual.std()), vsync=True)
+    return Refresh(
+        float(1 / usual.mean()), float(1000 * usual.std()), None if hides_vsync else True
+    )
 
 
 def screen_problem(refresh: Refresh, declared_hz: float | None, needs: Needs) -> str | None:
     """Say why a screen cannot show a task in time, and what to do; None if it can."""
-    if not refresh.vsync:
+    if refresh.vsync is False:
         return (
             f"The screen has no steady vertical sync: flips came at about {refresh.hz:.0f} Hz and "
             "did not keep to a refresh. Turn on vsync in the graphics driver, turn off variable "

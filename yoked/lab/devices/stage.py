@@ -1,14 +1,16 @@
 """The rig, opened and measured: everything that a presenter needs to show a frame."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from yoked.core.events import Event
 from yoked.core.stimuli.kind import Color
+from yoked.lab.devices.buttons import ButtonBox, Buttons, Gamepad
 from yoked.lab.devices.clocks import Clock, FakeClock
+from yoked.lab.devices.inputs import Inputs
 from yoked.lab.devices.keyboard import Keyboard, Press
 from yoked.lab.devices.mouse import Mouse
 from yoked.lab.devices.ports import TriggerLine
@@ -31,7 +33,7 @@ from yoked.support.errors import YokedError, YokedWarning
 
 @dataclass
 class Stage:
-    """The open devices. A rehearsal may lack the window, the keyboard or the speaker."""
+    """The open devices. A rehearsal may lack the window, the inputs or the speaker."""
 
     clock: Clock
     canvas: Canvas
@@ -42,7 +44,7 @@ class Stage:
     timing_valid: bool = False
     """Whether the screen's own refresh times the frames. If not, the clock does."""
     window: Window | None = None
-    keyboard: Keyboard | None = None
+    inputs: Inputs | None = None
     speaker: Speaker | None = None
     mouse: Mouse | None = None
     _due: float = field(default=0.0, init=False)
@@ -82,9 +84,14 @@ class Stage:
         if self.window:
             self.window.attend()
 
-    def presses(self) -> list[Press]:
-        """Return the key presses since the last call."""
-        return self.keyboard.presses() if self.keyboard else []
+    @property
+    def has_focus(self) -> bool:
+        """Whether the keyboards counted when they were last read."""
+        return self.inputs is None or self.inputs.has_focus
+
+    def presses(self, from_anywhere: Collection[str] = ()) -> list[Press]:
+        """Return the presses since the last call. Of typing in other windows, only these keys."""
+        return self.inputs.presses(from_anywhere) if self.inputs else []
 
     def describe_timing(self, needs: Needs) -> dict[str, Any]:
         """Return what a journal records of the screen."""
@@ -131,7 +138,7 @@ def open_stage(
     if problem := contrast_problem(rig, needs):
         raise YokedError(problem)
     clock = FakeClock() if fast else Clock()
-    window = keyboard = speaker = refresh = None
+    window = inputs = speaker = refresh = None
     with ExitStack() as opened:
         # Before the window covers the terminal, since a marker stream waits for its recorder.
         line = opened.enter_context(closing(TriggerLine(rig.triggers)))
@@ -142,12 +149,19 @@ def open_stage(
                 refuse(str(error), "is silent")
         if has_display() or not fast:
             window = opened.enter_context(closing(open_window(rig, wording, background)))
-            keyboard = opened.enter_context(closing(Keyboard(clock, keys)))
+            buttons = []
+            for open_buttons in () if fast else button_devices(rig, clock).values():
+                try:
+                    buttons.append(opened.enter_context(closing(open_buttons())))
+                except YokedError as error:
+                    refuse(str(error), "goes without it")
+            keyboard = opened.enter_context(closing(open_keyboard(rig, clock, keys)))
+            inputs = Inputs(window, keyboard, buttons)
         canvas = make_canvas(rig, needs, wording, window.size_px if window else REHEARSAL_SIZE_PX)
         rate_hz, timing_valid = pacing_rate(needs), False
         if window and not fast:
             refuse(size_problem(canvas, needs), "shows them wrongly")
-            refresh = measure_refresh(window.flip, clock)
+            refresh = measure_refresh(window.flip, clock, hides_vsync=window.hides_vsync)
             problem = screen_problem(refresh, rig.screen.refresh_hz, needs)
             refuse(problem, f"keeps {rate_hz:.4g} Hz by the clock, so its timing proves nothing")
             if timing_valid := problem is None:
@@ -155,13 +169,28 @@ def open_stage(
         if window and not timing_valid:
             window.ignore_refresh()
         mouse = Mouse(window, canvas, clock) if window and uses_mouse else None
-        devices = (window, keyboard, speaker, mouse)
+        devices = (window, inputs, speaker, mouse)
         yield Stage(clock, canvas, line, rate_hz, refresh, timing_valid, *devices)
 
 
 def open_window(rig: Rig, wording: Wording, background: Color) -> Window:
     """Open the rig's screen, or a small window on it while its geometry is not known."""
     return Window(background, wording, screen=rig.screen.number, full=not rig.screen.missing)
+
+
+def open_keyboard(rig: Rig, clock: Clock, keys: Iterable[str]) -> Keyboard:
+    """Open the keyboards, which must have each of these keys that no button stands for."""
+    return Keyboard(clock, [key for key in keys if key not in rig.button_keys])
+
+
+def button_devices(rig: Rig, clock: Clock) -> dict[str, Callable[[], Buttons]]:
+    """Return what opens each of the rig's devices with buttons, by name. A window must be open."""
+    devices: dict[str, Callable[[], Buttons]] = {}
+    if rig.button_box.buttons:
+        devices[ButtonBox.name] = lambda: ButtonBox(rig.button_box, clock)
+    if rig.gamepad.buttons:
+        devices[Gamepad.name] = lambda: Gamepad(rig.gamepad, clock)
+    return devices
 
 
 def description_problem(rig: Rig) -> str | None:

@@ -4,6 +4,7 @@ import functools
 import os
 import platform
 import sys
+import time
 from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 import PIL.Image
 
 from yoked.core.stimuli.kind import Color
+from yoked.lab.devices import desktop
 from yoked.lab.devices.shader import FieldShader
 from yoked.lab.scenes.layers import Label, Layer, Picture, Quads, Scene
 from yoked.lab.scenes.luminance import to_levels
@@ -23,6 +25,8 @@ Drawing = tuple[Callable[[], object], ...]
 """A scene that is ready to draw: one call for each layer."""
 
 REHEARSAL_SIZE_PX = (700, 700)
+_STAY_AWAKE_S = 10
+_DISPLAY_LINK = "refreshEventHandlerMacOS"
 
 
 def has_display() -> bool:
@@ -44,6 +48,7 @@ def load_psychopy() -> None:
     """Import PsychoPy without its changes to the search paths and its chatter."""
     require_drivers("psychopy", "psychtoolbox")
     os.environ.setdefault("PSYCHOPYNOPACKAGES", "1")
+    desktop.claim_real_pixels()
     from psychopy import logging
 
     logging.console.setLevel(logging.ERROR)
@@ -63,8 +68,7 @@ class Window:
             import pyglet
             from psychopy import visual
 
-            n_screens = len(pyglet.canvas.get_display().get_screens())
-            if screen >= n_screens:
+            if screen >= (n_screens := desktop.n_screens()):
                 raise LookupError(f"the screens here are numbered 0 to {n_screens - 1}")
             self.psychopy = visual.Window(
                 REHEARSAL_SIZE_PX,
@@ -91,6 +95,18 @@ class Window:
         self._pixels_a_point = width / self.psychopy.clientSize[0]
         self._shader = FieldShader(self._gl, self.size_px)
         self._label = functools.lru_cache(256)(self._label)  # type: ignore[method-assign]
+        self._display_link = getattr(self.psychopy.backend, _DISPLAY_LINK, None)
+        self._woken_at = 0.0
+        self.psychopy.winHandle.activate()
+
+    @property
+    def hides_vsync(self) -> bool:
+        """Whether flips keep step with or without vsync, as PsychoPy makes them from macOS 14."""
+        return self._display_link is not None
+
+    def has_focus(self) -> bool:
+        """Say whether typing goes to this window."""
+        return desktop.has_focus(self.psychopy.winHandle)
 
     def prepare(self, scene: Scene) -> Drawing:
         """Do everything for a scene but draw it."""
@@ -103,19 +119,27 @@ class Window:
 
     def flip(self) -> None:
         """Show what was drawn. This returns when the refresh has begun."""
+        self._stay_awake()
         self.psychopy.flip()
 
     def attend(self) -> None:
         """Answer the window system, which takes a silent window for a hung one."""
-        self.psychopy.backend.dispatchEvents()
+        self._stay_awake()
+        self.psychopy.winHandle.dispatch_events()
 
     def ignore_refresh(self) -> None:
         """Let flips come at any time, for a rehearsal that keeps time by the clock."""
         self.psychopy.winHandle.set_vsync(False)
+        vars(self.psychopy.backend).pop(_DISPLAY_LINK, None)  # a flip waits for it if it is there
 
     def close(self) -> None:
         """Give the screen back."""
         self.psychopy.close()
+
+    def _stay_awake(self) -> None:
+        if time.monotonic() > self._woken_at + _STAY_AWAKE_S:
+            self._woken_at = time.monotonic()
+            desktop.stay_awake(self.psychopy.winHandle)
 
     def _prepared(self, layer: Layer) -> Callable[[], object]:
         if isinstance(layer, Quads):

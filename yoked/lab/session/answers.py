@@ -10,6 +10,7 @@ from yoked.core.responses.controls import Action, Control
 from yoked.core.task import Task, response_code
 from yoked.core.trials import Trial
 from yoked.lab.controls import opened_by
+from yoked.lab.journal import LOST_FOCUS
 
 Timed = tuple[Action, float]
 """A key press or a click, and when it came."""
@@ -47,6 +48,7 @@ class Answers:
         self._anticipation_s, self._script = anticipation_s, None if script is None else {**script}
         self._opened: dict[str, float] = {}
         self._began = self._locked = self._closed = math.inf
+        self._was_deaf = False
 
     @property
     def is_given(self) -> bool:
@@ -84,9 +86,16 @@ class Answers:
             self.given[name] = Answer(values[name], time - self._opened[name])
             yield response_code(self.task, name, values[name])
 
+    def note_lost_focus(self) -> None:
+        """Note that the keyboard does not count at the moment, so a response may go unheard."""
+        is_open = self._began < math.inf and self._closed == math.inf
+        self._was_deaf |= is_open and len(self.given) < len(self.controls)
+
     def finished(self) -> dict[str, Any]:
         """Return the trial with its responses, their times, and what they have earned."""
         excluded = "anticipation" if self._is_anticipation() else None
+        if self._was_deaf:
+            excluded = LOST_FOCUS
         return {**with_answers(self.task, self.trial, self.given), "excluded": excluded}
 
     def _scripted(self, now: float) -> Iterator[Timed]:

@@ -1,6 +1,7 @@
 """Flips, and what happens on each: a trigger code goes out, and the keys and mouse are read."""
 
 from collections import deque
+from typing import NamedTuple
 
 from yoked.lab.controls import ink
 from yoked.lab.devices.stage import Stage
@@ -15,11 +16,22 @@ class Aborted(YokedError):
     """The abort key was pressed."""
 
 
+class Focus(NamedTuple):
+    """What a session has at stake when another window takes the keyboard."""
+
+    notice: str = ""
+    """What to show until the focus is back. With none, the session goes on without it."""
+    is_typed: bool = False
+    """Whether responses would be lost."""
+    flashes: bool = False
+    """Whether the abort key must still stop a trial, for safety's sake."""
+
+
 class Frames:
     """Shows frames and logs them. Between trials, `resting` stays up until `rest_until`."""
 
-    def __init__(self, stage: Stage, settings: SessionSettings) -> None:
-        self.stage, self.settings = stage, settings
+    def __init__(self, stage: Stage, settings: SessionSettings, focus: Focus) -> None:
+        self.stage, self.settings, self.focus = stage, settings, focus
         self.blank = self.resting = stage.prepare(stage.canvas.patch(lit=False))
         self.rest_until = 0.0
         self.log = TrialLog()
@@ -33,6 +45,10 @@ class Frames:
     def is_clear(self) -> bool:
         """Whether no code is waiting, and the next flip could carry one."""
         return not self._unsent and self.stage.line.is_free(in_frames=1)
+
+    @property
+    def _is_in_trial(self) -> bool:
+        return bool(self.listening or self.log.events)
 
     def flip(
         self,
@@ -59,15 +75,22 @@ class Frames:
 
     def listen(self, now: float, *, n_left: int = 0) -> None:
         """Take responses. A response's code waits until it cannot run into an event's."""
-        actions, line = self.poll(), self.stage.line
+        actions, line = (
+            self.poll(may_flash=self.focus.flashes and self._is_in_trial),
+            self.stage.line,
+        )
         for answers in self.listening:
+            if self.focus.is_typed and not self.stage.has_focus:
+                answers.note_lost_focus()
             self._unsent.extend(answers.take(actions, now))
         if self._unsent and line.is_free() and n_left >= line.n_frames_a_code:
             self._send(self._unsent.popleft())
 
-    def poll(self) -> list[Timed]:
+    def poll(self, *, may_flash: bool = False) -> list[Timed]:
         """Return the presses and clicks since the last call, and heed the operator's keys."""
-        presses = self.stage.presses()
+        presses = self.stage.presses([self.settings.abort_key] if may_flash else [])
+        if self.focus.notice and not self.stage.has_focus:
+            self.pause_wanted = True
         for press in presses:
             if press.key == self.settings.abort_key:
                 self.stage.show(self.blank)

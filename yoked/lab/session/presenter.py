@@ -18,7 +18,7 @@ from yoked.lab.devices.window import Drawing
 from yoked.lab.scenes.layers import n_frames
 from yoked.lab.scenes.loudness import Mixer
 from yoked.lab.session.answers import Answers, Script
-from yoked.lab.session.frames import Frames
+from yoked.lab.session.frames import Focus, Frames
 from yoked.lab.session.trial_log import TrialLog
 from yoked.lab.settings import SessionSettings
 from yoked.support.errors import YokedError
@@ -60,10 +60,12 @@ class Presenter:
         key_map: Mapping[str, str],
         settings: SessionSettings,
         mixer: Mixer,
+        focus: Focus | None = None,
     ) -> None:
         self.stage, self.task, self.settings, self.mixer = stage, task, settings, mixer
-        self._controls = controls_of(task, key_map)
-        self._frames = Frames(stage, settings)
+        self._controls = controls_of(task, key_map, settings.keys)
+        self._frames = Frames(stage, settings, focus or Focus())
+        self._words = ""
         self._open: _Unsaved | None = None
         self._closed: list[_Unsaved] = []
         self._due: float | None = None
@@ -139,7 +141,8 @@ class Presenter:
         """Let the last trial's time run out, then put up a screen of words."""
         self._end_stream()
         self._frames.rest()
-        self.stage.show(self.stage.prepare(self.stage.canvas.message(text, self.task.background)))
+        self._words = text
+        self._show_words(text)
         self._frames.rest_until, self._due, self._sounding = 0.0, None, None
         self._frames.poll()  # a key pressed before the words appeared does not answer them
 
@@ -151,6 +154,8 @@ class Presenter:
             clock.sleep_until(min(clock.now() + _POLL_S, deadline))
             self.stage.attend()
             pressed = next((str(key) for key, _ in self._frames.poll() if key in keys), None)
+            if self._frames.focus.notice and not self.stage.has_focus:
+                self._wait_for_focus()
         self._frames.pause_wanted = False
         return pressed
 
@@ -158,6 +163,18 @@ class Presenter:
         """Clear the words away, and leave a moment before the next trial."""
         frames = self._frames
         frames.resting, frames.rest_until = frames.blank, self.stage.show(frames.blank) + SETTLE_S
+
+    def _show_words(self, text: str) -> None:
+        self.stage.show(self.stage.prepare(self.stage.canvas.message(text, self.task.background)))
+
+    def _wait_for_focus(self) -> None:
+        stage = self.stage
+        self._show_words(self._frames.focus.notice)
+        while not stage.has_focus:
+            stage.clock.sleep_until(stage.clock.now() + _POLL_S)
+            stage.attend()
+            self._frames.poll()
+        self._show_words(self._words)
 
     def _give_feedback(
         self, unsaved: _Unsaved, last: PreparedEvent, ending: list[PreparedEvent]

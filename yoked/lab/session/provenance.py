@@ -32,7 +32,7 @@ def describe_run(plan: Plan, stage: Stage, mixer: Mixer) -> dict[str, Any]:
             versions[package] = version(package)
     needs, now = plan.needs, stage.clock.now()
     zeros = {"unix": time.time() - now}
-    if stage.keyboard and stage.refresh:
+    if stage.inputs and stage.refresh:
         zeros["psychtoolbox"] = stage.clock.device_offset()
     sound = mixer.describe() | {"device": stage.speaker and stage.speaker.name}
     return {
@@ -47,4 +47,5 @@ def describe_run(plan: Plan, stage: Stage, mixer: Mixer) -> dict[str, Any]:
             "sound": sound if needs.has_sound else None,
         },
         "triggers": plan.rig.triggers.kind,
+        "keys": {name: control.keys for name, control in plan.controls.items()},
     }

@@ -20,7 +20,7 @@ from yoked.lab.plan import Plan
 from yoked.lab.session import listening
 from yoked.lab.session.answers import Script, with_answers
 from yoked.lab.session.autopilot import script_of
-from yoked.lab.session.frames import Aborted
+from yoked.lab.session.frames import Aborted, Focus
 from yoked.lab.session.presenter import Presenter
 from yoked.lab.session.provenance import describe_run
 from yoked.lab.session.trial_log import TrialLog
@@ -65,10 +65,17 @@ def present_session(
         journal = claim()
         writer = JournalWriter(path, len(journal.runs) + 1)
         writer.append("run", **describe_run(plan, stage, mixer), fast=fast, notes=notes)
-        presenter = Presenter(stage, plan.task, plan.key_map, plan.settings, mixer)
+        focus = _focus(plan, is_attended=not fast and autopilot is None)
+        presenter = Presenter(stage, plan.task, plan.task_key_map, plan.settings, mixer, focus)
         routine = _Routine(plan, presenter, journal, writer, autopilot, unattended=fast)
         with _ending_recorded(writer), _manual_garbage_collection():
             routine.run()
+
+
+def _focus(plan: Plan, *, is_attended: bool) -> Focus:
+    is_typed, flashes = is_attended and plan.is_typed, plan.needs.flashes
+    must_wait = is_typed or (is_attended and flashes)
+    return Focus(plan.wording.fill("lost_focus") if must_wait else "", is_typed, flashes)
 
 
 class _Routine:
@@ -95,7 +102,7 @@ class _Routine:
 
     def run(self) -> None:
         if self.plan.needs.flashes:
-            self.show_and_wait("flicker_warning")
+            self.warn_of_flicker()
         if self.plan.needs.has_sound:
             self.set_up_sound()
         self.show_and_wait("instructions")
@@ -155,28 +162,40 @@ class _Routine:
         # A progress bar would redraw from a thread of its own, in mid-trial.
         console.print(f"Trial {first['trial']} of {len(self.plan.trials)}: {name}")
 
+    def warn_of_flicker(self) -> None:
+        """Wait for a key that does nothing else, so that no habit can dismiss the warning."""
+        key = self.plan.settings.warning_key
+        shown = {"continue_key": self.plan.wording.translate(key).upper()}
+        text = self.text("flicker_warning", **shown)
+        if text == self.text("flicker_warning"):  # a study's own words, which name no key
+            text += "\n\n" + self.text("go_on", **shown)
+        self.presenter.say(text)
+        self.wait_to_continue(key)
+
     def show(self, screen: str, **values: object) -> None:
+        self.presenter.say(self.text(screen, **values))
+
+    def text(self, screen: str, **values: object) -> str:
         plan, wording, n_done = self.plan, self.plan.wording, len(self.done)
         controls = plan.settings.model_dump(include={"abort_key", "pause_key", "continue_key"})
-        text = wording.fill(
+        return wording.fill(
             screen,
-            **{name: wording.translate(key).upper() for name, key in controls.items()},
+            **{name: wording.translate(key).upper() for name, key in controls.items()} | values,
             keys="\n".join(plan.hints),
             instructions=wording.translate(plan.task.instructions),
             n_done=n_done,
             n_total=len(plan.trials),
             percent_done=100 * n_done // len(plan.trials),
-            **values,
         )
-        self.presenter.say(text)
 
     def show_and_wait(self, screen: str, **values: object) -> None:
         """Show a screen until the participant goes on; an autopilot does so by itself."""
         self.show(screen, **values)
-        self.wait_to_continue(after_s=_AUTOPILOT_READS_S if self.unattended else np.inf)
+        self.wait_to_continue(self.plan.settings.continue_key)
 
-    def wait_to_continue(self, *, after_s: float = np.inf) -> None:
-        self.presenter.wait([self.plan.settings.continue_key], seconds=after_s)
+    def wait_to_continue(self, key: str, *, is_pause: bool = False) -> None:
+        goes_on = self.unattended and not is_pause
+        self.presenter.wait([key], seconds=_AUTOPILOT_READS_S if goes_on else np.inf)
         self.presenter.settle()
 
     def log_event(self, kind: str) -> None:
@@ -186,7 +205,7 @@ class _Routine:
     def pause(self) -> None:
         self.show("pause")
         self.log_event("pause")
-        self.wait_to_continue()
+        self.wait_to_continue(self.plan.settings.continue_key, is_pause=True)
 
     def take_break(self) -> None:
         main = self.plan.schedule["phase"] == "main"

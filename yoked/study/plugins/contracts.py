@@ -7,7 +7,8 @@ from yoked.core.contracts.promises import Outcome, outcomes, short_session
 from yoked.core.contracts.tasks import check_task
 from yoked.core.model import is_timed
 from yoked.core.observer import Observer
-from yoked.lab.plan import require_distinct_keys
+from yoked.lab.controls import controls_of
+from yoked.lab.keys import response_keys, with_session_keys
 from yoked.lab.wording import WORDING_FILE, read_wording
 from yoked.study.folder import Study
 from yoked.study.observers import study_observers
@@ -22,8 +23,10 @@ def check_study(study: Study) -> list[Outcome]:
 
     def can_start() -> None:
         read_wording(study.root / WORDING_FILE)
+        settings = study.settings.session
         for cell in range(task.n_cells):
-            require_distinct_keys(task.key_map(cell), study.settings.session)
+            controls = controls_of(task, task.key_map(cell), settings.keys)
+            with_session_keys(settings, response_keys(controls))
 
     found = check_task(task) + outcomes(task.name, {"a session can start": can_start})
     observers: list[Observer] = []
