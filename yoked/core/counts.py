@@ -16,6 +16,8 @@ from yoked.support.seeds import derive_rng
 
 COUNT = "count"
 """Beside `choice`, the column that says how many trials a row stands for."""
+SECOND_WORDS = ("correct", "high", "higher", "faster", "longer", "larger", "more", "go", "old")
+"""Choices that come last, against the alphabet, since they are what people count."""
 MOST_TRIALS = 5_000_000
 _TOTAL = re.compile(r"n|n_?(trials?|total|tot|obs)|total|trials")
 _PART = re.compile(r"n_(.+)|n(yes|no|correct|left|right)")
@@ -38,7 +40,9 @@ class Counts(NamedTuple):
         parts = {match[1] or match[2]: match[0] for match in found if match}
         if len(totals) > 1 or len(parts) + len(totals) < 2:
             return None
-        return cls(dict(sorted(parts.items())), *totals)
+        return cls(
+            {x: parts[x] for x in sorted(parts, key=lambda x: (x in SECOND_WORDS, x))}, *totals
+        )
 
     @property
     def choices(self) -> tuple[str, ...]:

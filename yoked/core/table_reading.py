@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.contracts.analyses import MOST_LEVELS
-from yoked.core.counts import COUNT, Counts, as_trials
+from yoked.core.counts import COUNT, SECOND_WORDS, Counts, as_trials
 from yoked.core.order import FROM_COUNTS
 from yoked.core.table import ANSWERED, KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS, is_whole
-from yoked.core.table_task import Table, example_people
+from yoked.core.table_task import MEAN_SAMPLE, Table, example_people
 from yoked.core.task import Task
 from yoked.support.columns import as_numbers
 from yoked.support.errors import YokedError
@@ -51,7 +51,7 @@ def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any
         if name != "report" and is_whole(values).all() and values.between(1, _MOST_RATINGS).all():
             found["ratings"][name] = int(values.max())
         else:
-            found["reports"][name] = (float(values.min()), float(values.max()))
+            found["reports"][name] = _round_ends(values.min(), values.max())
     if "report_deg" in table:
         found["angles"]["report_deg"] = _period(table)
     times = [f"{name}_time" for name in RESPONSES]
@@ -67,6 +67,8 @@ def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any
     if len(design.get("choices", found.get("choices", ()))) == 2:
         if "evidence" in numeric:
             found["axis"] = "evidence"
+        elif samples:
+            found["axis"] = MEAN_SAMPLE
         elif len(numeric) == 1 and (counts or COUNT in table or FROM_COUNTS in table):
             [found["axis"]] = numeric
         elif numeric and "choice" in table:
@@ -211,7 +213,7 @@ def label_of(cell: str) -> str:
 
 
 def _choices(table: pd.DataFrame) -> tuple[str, ...]:
-    """Numbers go by size and words by the alphabet, so that the order of the rows has no say."""
+    """Order numbers by size and words by the alphabet, so that the rows' order has no say."""
     given = [table["choice"].dropna().astype("str").map(label_of)]
     if "answer" in table:
         answers = table["answer"].dropna().astype("str").map(label_of)
@@ -230,10 +232,18 @@ def _choices(table: pd.DataFrame) -> tuple[str, ...]:
             f"Two different choices are needed, and there is {listed(labels.values()) or 'none'}. "
             "If an empty cell is a choice, as in go/no-go, fill it in."
         )
-    keys = pd.Series(sorted(labels))
+    keys = pd.Series(sorted(labels, key=lambda label: (label in SECOND_WORDS, label)))
     if (numbers := pd.to_numeric(keys, errors="coerce")).notna().all():
         keys = keys[numbers.sort_values().index]
     return tuple(labels[key] for key in keys)
+
+
+def _round_ends(low: float, high: float) -> tuple[float, float]:
+    """Widen the range of some reports to round numbers, which a scale's ends usually are."""
+    step = 10.0 ** np.floor(np.log10((high - low) / 2))
+    return float(f"{np.floor(low / step) * step:.12g}"), float(
+        f"{np.ceil(high / step) * step:.12g}"
+    )
 
 
 def _period(table: pd.DataFrame) -> float:
@@ -292,8 +302,8 @@ def _refuse_other_units(trials: pd.DataFrame) -> None:
             f"A participant's median response time is {median:g}, and times must be in seconds. "
             "If these are milliseconds, divide them by 1000."
         )
-    if (times <= 0).any():
+    if (times < 0).any():
         raise YokedError(
-            f"{(times <= 0).sum():,} response times are 0 or less. If their sign gives the choice, "
+            f"{(times < 0).sum():,} response times are negative. If their sign gives the choice, "
             "put that in a column of its own. If they stand for no response, make them NaN."
         )

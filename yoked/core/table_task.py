@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,18 +11,27 @@ import pandas as pd
 from yoked.core.declarations import setting
 from yoked.core.events import Event
 from yoked.core.labels import name_in_words
-from yoked.core.order import is_from_counts
+from yoked.core.order import FROM_COUNTS
 from yoked.core.responses.discrete import Rating
 from yoked.core.responses.kind import Response
 from yoked.core.responses.reports import Circular, Continuous
 from yoked.core.table import ANSWERED, KEY, require_columns
 from yoked.core.task import Axis, Contrast, Task, require_design, require_display
 from yoked.core.trials import Trial
+from yoked.support.columns import as_numbers
 from yoked.support.errors import YokedError
 
 N_EXAMPLE_PEOPLE = 20
 """How many people's trials a `Table` carries, for virtual participants to take in turn."""
+MEAN_SAMPLE = "mean_sample"
 _LAB_COLUMNS = ("excluded", "onset_s", "dropped_frames", "stimulus_seed")
+
+
+class _Examples(NamedTuple):
+    people: list[list[pd.DataFrame]]
+    """The sessions of each who did the usual number of them."""
+    columns: tuple[str, ...]
+    fingerprint: str
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,12 @@ class Table(Task):
         vars(copy)["_read"] = trials
         return copy
 
+    def as_planned(self) -> Self:
+        """Return a copy with the same columns and no trials, so that no range follows the data."""
+        copy = replace(self)
+        vars(copy)["_kept"] = self._examples._replace(people=[], fingerprint="")
+        return copy
+
     @property
     def responses(self) -> Mapping[str, Response]:  # type: ignore[override]
         def target(name: str) -> str | None:
@@ -110,7 +125,7 @@ class Table(Task):
     def observers(self) -> tuple[str, ...]:  # type: ignore[override]
         """Those that the columns plainly call for, and guessing to set them against."""
         columns, is_binary = self._columns, len(self.choices) == 2
-        is_ordered = not any(is_from_counts(own[0]) for own in self._people)
+        is_ordered = FROM_COUNTS not in columns
         suited = {
             "psychometric": self.axis and (is_binary or "answer" in columns),
             "diffusion": is_binary and "response_time" in columns and "reward" not in columns,
@@ -144,6 +159,10 @@ class Table(Task):
         require_display(self, "Timing a trial's events")
         return []
 
+    def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
+        samples = [as_numbers(table, name) for name in self.sample_columns if name in table]
+        return {MEAN_SAMPLE: pd.concat(samples, axis="columns").mean(axis=1)} if samples else {}
+
     def prepare(self, table: pd.DataFrame, *, any_range: bool = False) -> pd.DataFrame:
         table = super().prepare(table, any_range=any_range)
         # A column of labels is read as numbers from a session in which they all look like one.
@@ -163,7 +182,7 @@ class Table(Task):
             name: getattr(self, name) for name in self.__dataclass_fields__ if name in vars(self)
         }
         values = ", ".join(f"{name}={value!r}" for name, value in design.items() if value)
-        return f"Table({values}, trials={self._examples[1]!r})"
+        return f"Table({values}, trials={self._examples.fingerprint!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         """Send workers the trials themselves, since they may not see the study's folder."""
@@ -172,19 +191,18 @@ class Table(Task):
 
     @property
     def _people(self) -> list[list[pd.DataFrame]]:
-        return self._examples[0]
+        return self._examples.people
 
     @property
-    def _columns(self) -> set[str]:
-        return {name for own in self._people for trials in own for name in trials}
+    def _columns(self) -> tuple[str, ...]:
+        return self._examples.columns
 
     @property
-    def _examples(self) -> tuple[list[list[pd.DataFrame]], str]:
-        """The sessions of people who did the usual number of them, and their fingerprint."""
+    def _examples(self) -> _Examples:
         state = vars(self)
         if "_kept" not in state:
             if "_read" not in state or (table := state["_read"]()).empty:
-                return [], ""
+                return _Examples([], (), "")
             people = [
                 [rows.dropna(axis="columns", how="all") for _, rows in own.groupby("session")]
                 for _, own in table.groupby(["source", "instance", "participant"])
@@ -192,7 +210,9 @@ class Table(Task):
             usual = pd.Series(map(len, people)).mode().iloc[-1]
             content = pd.util.hash_pandas_object(table, index=False).to_numpy().tobytes()
             fingerprint = hashlib.sha256(repr(list(table)).encode() + content).hexdigest()[:12]
-            state["_kept"] = [own for own in people if len(own) == usual], fingerprint
+            people = [own for own in people if len(own) == usual]
+            columns = tuple(table.columns[table.notna().any()])
+            state["_kept"] = _Examples(people, columns, fingerprint)
         return state["_kept"]
 
 

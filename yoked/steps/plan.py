@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from yoked.core.table_task import Table
 from yoked.report.wording import counted, first_of
 from yoked.steps.step import Step
 from yoked.study.enrolment.allocation import is_as_set
@@ -79,6 +80,8 @@ def plan_content(study: Study, planned: Mapping[str, Any] | None = None) -> dict
     Given an earlier plan's content, they leave out the fields that the task and observers have
     gained since, as long as those are fixed at their defaults.
     """
+    if isinstance(study.task, Table):  # or more trials, by moving a range, would be a deviation
+        study = replace(study, task=study.task.as_planned())
     content: dict[str, Any] = {}
     for step in known_steps():
         content.update(_flattened(json.loads(json.dumps(step.plan(study, planned or {})))))

@@ -39,9 +39,10 @@ class Report(Step[Reported]):
         from yoked.report.page import Finding, Priority, write_page
 
         cohort, sections = self.cohort, self.all_sections()
+        subject = f"the {cohort.task.name} task" if cohort.task.has_display else "an imported table"
         path = write_page(
             cohort.results / "report.html",
-            title=f"{self.study.settings.name}: the {cohort.task.name} task",
+            title=f"{self.study.settings.name}: {subject}",
             provenance=_provenance(cohort),
             simulated=cohort.simulated,
             sections=sections,

@@ -229,6 +229,9 @@ class Interpretation:
         self.account.count("simulated trials, by their source", is_model.sum())
         if (~is_model & (table["source"] != HUMAN)).any():
             self.account.note("a source that names no model is stored as human")
+            if self.vocabulary.is_open:
+                self.account.note("the file's own source is kept as source_in_file")
+                table = table.assign(source_in_file=table["source"])
         return table.assign(source=table["source"].where(is_model, HUMAN))
 
     def _with_misses_marked(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -252,6 +255,9 @@ class Interpretation:
         count("response times left out, on trials with no response", is_unpressed.sum())
         table["response_time"] = times = table["response_time"].mask(is_unpressed)
         is_impossible = (times <= 0) & ~_is_excluded(table) & (table.get("phase") != "practice")
+        if self.vocabulary.is_open:  # nothing says that people could not answer ahead of time
+            count("response times of 0, which are kept", (is_impossible & (times == 0)).sum())
+            is_impossible &= times < 0
         if is_impossible.any() and "response_time" not in self.task.column_ranges:
             rule = (
                 "a response takes some time. If this stands for no time, add "

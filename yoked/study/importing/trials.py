@@ -182,6 +182,8 @@ class _Reading:
         self.data_set_notes += passed_over(root, sessions)
         for session in track(sessions, total=len(sessions), label="Reading"):
             cells = session.cells(self.expected)
+            if self.vocabulary.is_open and (cells["task"] == self.study.task.name).all():
+                cells = cells.drop(columns="task")  # it came from the files' names
             # Our own export holds only what a study stored, so all of it is wanted.
             extra = (
                 unguarded(cells).columns.difference([*self.known, "task", DESIGN_COLUMN])
@@ -235,6 +237,8 @@ class _Reading:
             refuse_doubtful_letters(read, table)
         except YokedError as error:
             message = f"{path}: {error}"
+            if self.vocabulary.is_open and "it must be" in message and self.study.people:
+                message += " The labels and ranges of responses are under [design] in study.toml."
             if earlier:
                 message += f" Used again from import.toml: {' '.join(earlier)}"
             if read.attrs.get("is_encoding_assumed") and "--encoding" not in message:
