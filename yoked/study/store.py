@@ -32,7 +32,7 @@ from yoked.study.storage.corrections import (
 )
 from yoked.study.storage.strays import require_no_strays
 from yoked.support.errors import YokedError
-from yoked.support.files import remove
+from yoked.support.files import patiently, remove
 from yoked.support.progress import console
 from yoked.support.tsv import read_tsv, write_tsv
 
@@ -303,7 +303,7 @@ def _resolve_duplicates(
             continue
         (kept := next_kept(folder)).parent.mkdir(exist_ok=True)
         finish_replacing(other)
-        other.path.rename(kept)
+        patiently(other.path.rename, kept)
         if all(path.name == PILOT_FILE for path in other.path.parent.iterdir()):
             remove(other.path.parent)
         console.print(

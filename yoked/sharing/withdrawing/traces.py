@@ -8,12 +8,15 @@ from contextlib import suppress
 
 from tomlkit.exceptions import TOMLKitError
 
+from yoked.core.table_task import Table
 from yoked.sharing.bids.dataset import remove_subject
 from yoked.study.folder import SETTINGS_FILE, StudyFolder
 from yoked.study.importing.recipe import RECIPES_FILE
 from yoked.support.editing import editing, table_in
 from yoked.support.errors import YokedError
 from yoked.support.files import remove
+from yoked.support.progress import console
+from yoked.support.settings import read_toml
 from yoked.support.sidecars import DESCRIPTION_FILE, is_made_by_yoked
 
 PERSONAL_TABLES = (("exclusions", "participants"), ("eeg", "overrides"))
@@ -29,15 +32,30 @@ def remove_scratch(study: StudyFolder) -> None:
 
 
 def remove_derived(study: StudyFolder, participant: str) -> None:
-    """Delete the person's part of exports within the study, and the output of replications."""
-    for description in list(study.root.rglob(DESCRIPTION_FILE)):
+    """Delete the person's part of exports within the study, and the output of replications.
+
+    In a study of a table, virtual participants hold copies of people's trials, so they go too.
+    """
+    is_copied = _simulates_on_people(study)
+    if is_copied and (simulated := study.data_folder(simulated=True)).exists():
+        remove(simulated)
+        console.print("The virtual participants were deleted too, as they had people's trials.")
+    for description in sorted(study.root.rglob(DESCRIPTION_FILE), reverse=True):
         with suppress(YokedError):
             if is_made_by_yoked(description.parent):
                 remove_subject(description.parent, participant)
+                if is_copied:
+                    remove(description.parent / "derivatives" / "simulated")
     for claims in list(study.root.rglob("claims.tsv")):
         if (claims.parent / "report.html").exists():
             for name in ("figures", "report.html", "claims.tsv"):
                 remove(claims.parent / name)
+
+
+def _simulates_on_people(study: StudyFolder) -> bool:
+    with suppress(YokedError):
+        return str(read_toml(study.root / SETTINGS_FILE).get("task")).lower() == Table.name
+    return False
 
 
 def remove_from_settings(study: StudyFolder, participant: str) -> None:
