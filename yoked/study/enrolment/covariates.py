@@ -26,6 +26,7 @@ from yoked.support.progress import console
 PRIVATE = ("consent_version", "screening", "notes")
 """Columns that are read only where they are named."""
 _LONGEST_LABEL = 30
+_BY_IMPORT = " To take it from an imported table, run: yoked import FILE --keep {} --replace"
 
 
 def people_cells(
@@ -75,7 +76,8 @@ def covariates(
     for name, key in keys.items():
         if key not in cells and key not in trials:
             known = people_cells(study, people, None, simulated=simulated)
-            raise YokedError(f"{path}: {unknown_name('column', name, known)}")
+            remedy = "" if simulated else _BY_IMPORT.format(shown(name))
+            raise YokedError(f"{path}: {unknown_name('column', name, known)}{remedy}")
         column = cells.get(key, pd.Series(index=cells.index, dtype="str"))
         if key in trials:
             in_trials = _by_person(trials, key)
