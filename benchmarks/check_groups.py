@@ -69,7 +69,10 @@ def bandit_studies(first: pd.DataFrame, second: pd.DataFrame, n_studies: int) ->
     """Draw groups of 12 and 30 from pools of learners who were simulated and fitted."""
     rng, people, counts = np.random.default_rng(2), people_of((12, 30)), Counter[str]()
     for _ in range(n_studies):
-        drawn = [pool.sample(n, replace=True, random_state=rng) for pool, n in ((first, 12), (second, 30))]
+        drawn = [
+            pool.sample(n, replace=True, random_state=rng)
+            for pool, n in ((first, 12), (second, 30))
+        ]
         count(group_effects([pd.concat(drawn).set_axis(people.table.index)], people).table, counts)
     return counts
 

@@ -15,7 +15,9 @@ A, B, C = RNG.normal(0, 3, 6), RNG.normal(1, 1, 15), RNG.normal(2, 2, 9)
 def test_welch_is_scipys_in_any_unit():
     theirs = stats.ttest_ind(A, B, equal_var=False)
     ours = between.welch_test(A, B)
-    assert ours[1:] == pytest.approx((*theirs.confidence_interval(), theirs[0], theirs.df, theirs[1]))
+    assert ours[1:] == pytest.approx(
+        (*theirs.confidence_interval(), theirs[0], theirs.df, theirs[1])
+    )
     assert between.welch_test(A * 1e-14, B * 1e-14).t == pytest.approx(ours.t)
     assert between.welch_anova([A, B]) == pytest.approx((ours.t**2, 1, ours.df, ours.p))
 
@@ -43,7 +45,9 @@ def test_a_balanced_mixed_anova_has_the_textbook_f():
     error = np.sum((centred - means[:, None]) ** 2) / (3 * 6 * 3)
     tests = between.mixed_anova(list(cells), "g", ["c"])
     assert tests["c"].f == pytest.approx(21 * np.sum(means.mean(axis=0) ** 2) / 3 / error)
-    assert tests["g x c"].f == pytest.approx(7 * np.sum((means - means.mean(axis=0)) ** 2) / 6 / error)
+    assert tests["g x c"].f == pytest.approx(
+        7 * np.sum((means - means.mean(axis=0)) ** 2) / 6 / error
+    )
 
 
 def test_groups_with_one_covariance_get_the_greenhouse_geisser_correction():
@@ -63,7 +67,9 @@ def test_regression_has_hc2_errors_and_bell_and_mccaffreys_df():
     y, x = np.r_[A, B], np.column_stack([np.arange(21) < 6, np.sin(np.arange(21))])
     design = np.column_stack([np.ones(21), x])
     ours = between.regression(x, y)
-    assert [each.t for each in ours] == pytest.approx(OLS(y, design).fit(cov_type="HC2").tvalues[1:])
+    assert [each.t for each in ours] == pytest.approx(
+        OLS(y, design).fit(cov_type="HC2").tvalues[1:]
+    )
     residual_maker = np.eye(21) - design @ np.linalg.pinv(design)
     g = residual_maker * np.linalg.pinv(design)[1] / np.sqrt(np.diag(residual_maker))
     eigenvalues = np.linalg.eigvalsh(g.T @ g)

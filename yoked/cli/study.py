@@ -217,7 +217,10 @@ def simulate(
     study: StudyOption = HERE,
     set_: Annotated[
         list[str] | None,
-        _repeatable("--set", "NAME=VALUE", "Give everybody this value; others vary."),
+        _repeatable("--set", "NAME=VALUE", "Give everybody this value, or a range: 0.1:0.3."),
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="LEVEL", help="Put them in this group, with its design.")
     ] = None,
     eeg: Annotated[bool, typer.Option("--eeg", help="Simulate their EEG too.")] = False,
     trials: Annotated[
@@ -238,6 +241,7 @@ def simulate(
         model,
         n_participants=participants,
         values=pairs("--set", set_),
+        group=group,
         eeg=eeg,
         n_trials=trials,
         seed=seed,

@@ -10,6 +10,7 @@ from dataclasses import replace
 import pandas as pd
 from filelock import FileLock
 
+from yoked.analysis.planning.assumptions import assumed, assuming
 from yoked.analysis.simulation.participants import simulate, virtual_id
 from yoked.analysis.simulation.population import draw_observers, require_participants
 from yoked.core.jobs import JobMap, job_map
@@ -19,6 +20,7 @@ from yoked.steps.own_networks import train_own
 from yoked.steps.train import train_study, why_no_networks
 from yoked.study.cache import uncached
 from yoked.study.eeg.simulation import simulate_recordings
+from yoked.study.enrolment.allocation import for_group, known_level, record_simulated_group
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.observers import study_observers
@@ -38,6 +40,7 @@ def add_virtual_participants(
     *,
     n_participants: int,
     values: Mapping[str, float | str] | None = None,
+    group: str | None = None,
     eeg: bool = False,
     n_trials: int | None = None,
     seed: int | None = None,
@@ -52,7 +55,10 @@ def add_virtual_participants(
     n_participants
         How many to add.
     values
-        Parameters that everybody shares. Other free ones are drawn from their plausible ranges.
+        Parameters that everybody shares, or ranges such as ``"0.1:0.3"`` to draw them from. Other
+        free ones are drawn from their plausible ranges.
+    group
+        Their group, which goes in ``simulated/participants.tsv``. They get that group's design.
     eeg
         Simulate a recording of each session too.
     n_trials
@@ -67,6 +73,9 @@ def add_virtual_participants(
         require_extra("eeg", "mne")
     seed = derive_seed(study.settings.seed if seed is None else seed, "simulate")
     model = _known_name(study, model)
+    if group is not None:
+        group = known_level(study, group)
+    as_set, study = study, for_group(study, group)
     # Held from choosing the numbers to storing them, so that two runs at once take different ones.
     with FileLock(study.root / ".simulating.lock"):
         first = _next_number(study)
@@ -90,7 +99,8 @@ def add_virtual_participants(
                 write_text(folder / TRUTH_FILE, _truth(models[index % len(models)], seed))
             if eeg:
                 simulate_recordings(staged, trials, seed=seed, jobs=jobs)
-    set_aside_stale_results(study)
+        record_simulated_group(study, names, group)
+    set_aside_stale_results(as_set)
     return trials
 
 
@@ -128,8 +138,10 @@ def _models(
     jobs: JobMap | int,
 ) -> Sequence[Model]:
     if name in study.catalog.observers:
-        numbers = {key: _number(key, value) for key, value in values.items()}
-        observer = study_observers(study, [name])[0].with_values(numbers)
+        given = {key: assumed(key, value) for key, value in values.items()}
+        numbers = {key: value for key, value in given.items() if not isinstance(value, tuple)}
+        ranges = {key: value for key, value in given.items() if key not in numbers}
+        observer = assuming(study_observers(study, [name]), ranges)[0].with_values(numbers)
         return draw_observers(
             observer, n_participants, seed=seed, keep=numbers, first_number=first_number
         )
@@ -140,13 +152,6 @@ def _models(
     if (networks := train_study(study, jobs)) is None:
         raise YokedError(why_no_networks(study))
     return networks
-
-
-def _number(name: str, value: float | str) -> float:
-    try:
-        return float(value)
-    except ValueError:
-        raise YokedError(f"{name} must be a number with a decimal point, not '{value}'.") from None
 
 
 def _next_number(study: Study) -> int:

@@ -36,7 +36,9 @@ def test_typed_columns_give_the_result_of_clean_ones():
     people = typed.astype({"participant": "str"}).iloc[::-1]
     options = {"group": "group", "covariates": "age"}
     clean = yk.compare_groups(TABLE, "raised", **options).table
-    found = yk.compare_groups(TABLE[["participant", "raised"]], "raised", participants=people, **options)
+    found = yk.compare_groups(
+        TABLE[["participant", "raised"]], "raised", participants=people, **options
+    )
     pd.testing.assert_frame_equal(found.table, clean)
     assert clean["test"].tolist() == ["contrast", "correlation", "regression", "regression"]
     welch = stats.ttest_ind(TABLE["raised"][:8], TABLE["raised"][8:], equal_var=False)
@@ -71,10 +73,14 @@ def test_what_cannot_be_tested_is_refused_with_its_cause(table, options, message
 
 def test_conditions_give_a_mixed_anova_whatever_the_order_of_rows():
     long = TABLE.melt(["participant", "group"], ["noise", "raised"], var_name="cue")
-    result = yk.compare_groups(long.sample(frac=1, random_state=1), "value", group="group", within="cue")
+    result = yk.compare_groups(
+        long.sample(frac=1, random_state=1), "value", group="group", within="cue"
+    )
     gain = TABLE["raised"] - TABLE["noise"]
     p = result.table.set_index("effect")["p"]
-    assert p["group x cue"] == pytest.approx(stats.ttest_ind(gain[:8], gain[8:], equal_var=False)[1])
+    assert p["group x cue"] == pytest.approx(
+        stats.ttest_ind(gain[:8], gain[8:], equal_var=False)[1]
+    )
     assert p["group"] == pytest.approx(p["control minus patient"])
     assert len(result.plot().axes) == 2
 

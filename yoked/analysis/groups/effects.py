@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.groups.people import FEWEST_TO_CORRELATE, People, unidentified
+from yoked.analysis.groups.people import (
+    FEWEST_TO_CORRELATE,
+    People,
+    by_group,
+    complete_cells,
+    unidentified,
+)
 from yoked.stats import between
 from yoked.stats.group_tests import holm
 from yoked.stats.intervals import mean_interval
@@ -39,11 +45,16 @@ class GroupEffects:
     untested: dict[str, str]
     """Measures that lack some or all of their tests, each with the reason."""
 
+    @property
+    def tested(self) -> dict[str, pd.Series]:
+        """The `values` that have a test."""
+        return {name: self.values[name] for name in self.table["measure"].unique()}
+
     def plot(self) -> "Figure":
         """Draw the first few measures by group, and against each covariate."""
         from yoked.analysis.groups.figures import plot_effects
 
-        return plot_effects(self)[0]
+        return plot_effects(self.tested, self.people)[0]
 
     def __repr__(self) -> str:
         return repr(self.table)
@@ -73,20 +84,6 @@ def group_effects(
     table["planned"] = table["measure"].map(plain).isin(wanted) & is_between
     table["p_holm"] = table["p"].where(is_between).groupby(table["planned"]).transform(holm)
     return GroupEffects(table, _means(values, people), values, people, untested)
-
-
-def complete_cells(values: pd.Series) -> tuple[pd.DataFrame, list[int]]:
-    """Return a row for each person who has every cell, and the factors' numbers of levels."""
-    factors = list(values.index.names[1:])
-    levels = [values.index.unique(name) for name in factors]
-    cells = pd.MultiIndex.from_product(levels) if len(levels) > 1 else levels[0]
-    return values.unstack(factors).reindex(columns=cells).dropna(), list(map(len, levels))
-
-
-def by_group(values: Any, people: People) -> dict[str, Any]:
-    """Split a series or a table that is indexed by participant."""
-    groups = people.table[people.group].reindex(values.index)
-    return {level: values[groups == level] for level in people.levels}
 
 
 def _measures(tables: Iterable[pd.DataFrame]) -> Iterator[tuple[str, pd.Series]]:

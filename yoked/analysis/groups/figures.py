@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from yoked.analysis.groups.effects import GroupEffects, by_group, complete_cells
-from yoked.analysis.groups.people import People
+from yoked.analysis.groups.people import People, by_group, complete_cells
 from yoked.report import drawing
 from yoked.report.style import PEOPLE, colors_for, styled_figure
 
@@ -17,19 +16,19 @@ _N_COLUMNS = 3
 _PANEL_INCHES = 2.4
 
 
-def plot_effects(result: GroupEffects) -> tuple[Figure, pd.DataFrame]:
+def plot_effects(measures: dict[str, pd.Series], people: People) -> tuple[Figure, pd.DataFrame]:
     """Draw the first measures, whatever their p values, and return the values that are drawn."""
-    people, panels = result.people, []
-    for measure in result.table["measure"].unique():
-        if people.group or result.values[measure].index.nlevels > 1:
+    panels = []
+    for measure in measures:
+        if people.group or measures[measure].index.nlevels > 1:
             panels.append((measure, ""))
-        if result.values[measure].index.nlevels == 1:
+        if measures[measure].index.nlevels == 1:
             panels += [(measure, name) for name in people.table if name != people.group]
     panels = panels[:_MOST_PANELS]
     n_columns, n_rows = min(len(panels), _N_COLUMNS), math.ceil(len(panels) / _N_COLUMNS)
     with styled_figure(max(3, _PANEL_INCHES * n_columns), 0.3 + 2.2 * n_rows) as figure:
         for place, (measure, covariate) in enumerate(panels, 1):
-            axes, values = figure.add_subplot(n_rows, n_columns, place), result.values[measure]
+            axes, values = figure.add_subplot(n_rows, n_columns, place), measures[measure]
             if values.index.nlevels > 1:
                 _draw_cells(axes, values, people)
             elif covariate in people.numeric:
@@ -42,7 +41,7 @@ def plot_effects(result: GroupEffects) -> tuple[Figure, pd.DataFrame]:
         (measure, key[0], ", ".join(map(str, key[1:])), value)
         for measure in dict(panels)
         for key, value in zip(
-            result.values[measure].index.to_frame().to_numpy(), result.values[measure], strict=True
+            measures[measure].index.to_frame().to_numpy(), measures[measure], strict=True
         )
     ]
     source = pd.DataFrame(drawn, columns=["measure", "participant", "condition", "value"])

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from yoked.analysis.groups.effects import GroupEffects, complete_cells, group_effects
-from yoked.analysis.groups.people import People
+from yoked.analysis.groups.effects import GroupEffects, group_effects
+from yoked.analysis.groups.people import People, complete_cells
 from yoked.analysis.groups.settings import GroupSettings
 from yoked.support.columns import as_numbers, refuse_rows
 from yoked.support.covariates import as_labels

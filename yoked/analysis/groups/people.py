@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,6 +81,20 @@ class People:
             prefix = "" if name == self.group else f"{name}: "
             columns |= {f"{prefix}{level} minus {last}": values == level for level in others}
         return pd.DataFrame(columns).astype(float)
+
+
+def complete_cells(values: pd.Series) -> tuple[pd.DataFrame, list[int]]:
+    """Return a row for each person who has every cell, and the factors' numbers of levels."""
+    factors = list(values.index.names[1:])
+    levels = [values.index.unique(name) for name in factors]
+    cells = pd.MultiIndex.from_product(levels) if len(levels) > 1 else levels[0]
+    return values.unstack(factors).reindex(columns=cells).dropna(), list(map(len, levels))
+
+
+def by_group(values: Any, people: People) -> dict[str, Any]:
+    """Split a series or a table that is indexed by participant."""
+    groups = people.table[people.group].reindex(values.index)
+    return {level: values[groups == level] for level in people.levels}
 
 
 def unidentified(predictors: pd.DataFrame) -> str | None:

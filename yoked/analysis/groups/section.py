@@ -19,7 +19,7 @@ _MOST_SENTENCES = 5
 def section(result: GroupEffects, who: str, *, is_allocated: bool) -> Section:
     """Present the tests, with a sentence for each planned one and each that survives correction."""
     table, people = result.table, result.people
-    figure, source = plot_effects(result)
+    figure, source = plot_effects(result.tested, people)
     caption = (
         "The first measures of the table. A dot is one participant; diamonds and joined points "
         "are groups' means, with 95% intervals. A black line is the least-squares fit to everybody."
