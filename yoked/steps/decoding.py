@@ -13,6 +13,8 @@ from yoked.study.eeg.session import recorded_sessions
 from yoked.study.folder import Study
 from yoked.study.inputs import Input
 from yoked.support.errors import YokedError, require_extra
+from yoked.support.files import replacing_folder
+from yoked.support.tsv import write_tsv
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +98,9 @@ def decode_cohort(cohort: Cohort) -> "DecodingResult":
             n_permutations=eeg.n_permutations,
             seed=cohort.seed("decoding"),
         )
-        result.write(cohort.results / FOLDER)
+        with replacing_folder(cohort.results / FOLDER) as new:
+            for name, table in result.tables.items():
+                write_tsv(table, new / f"{name}.tsv")
     return replace(result, omissions=[*refused, *result.omissions])
 
 

@@ -82,7 +82,9 @@ def _draw_maps(axes: Axes, centres: Array, positions: Array, patterns: Array) ->
     angles = np.linspace(0, math.tau, 49)
     head = 0.5 * np.column_stack([np.sin(angles), np.cos(angles)])
     head[[0, -1], 1] = 0.57  # the nose
-    axes.add_collection(LineCollection(list(centres[:, None] + head), colors=PEOPLE, linewidths=0.7))
+    axes.add_collection(
+        LineCollection(list(centres[:, None] + head), colors=PEOPLE, linewidths=0.7)
+    )
 
 
 def _draw_curves(axes: Axes, corners: Array, spectra: Array, traces: Array) -> None:

@@ -60,7 +60,9 @@ def decode(
         )
         for block in np.unique(folds.block[is_held_out]):
             rows = np.flatnonzero(folds.block == block)
-            comparisons = _pairs(values[rows], design.shape[1]) if is_classes else _fit(values[rows])
+            comparisons = (
+                _pairs(values[rows], design.shape[1]) if is_classes else _fit(values[rows])
+            )
             tested = data[:, rows]
             for trained, each in enumerate(weights if generalisation else [weights]):
                 outputs = tested @ each

@@ -13,7 +13,7 @@ from yoked.eeg.decoding.targets import Target, require_decodable
 from yoked.eeg.folds import block_folds
 from yoked.eeg.session import RecordedSession
 from yoked.eeg.settings import EegSettings
-from yoked.eeg.single_trials import require_window, single_trials
+from yoked.eeg.single_trials import SingleTrials, require_window, single_trials
 from yoked.support.errors import YokedError
 
 if TYPE_CHECKING:
@@ -46,12 +46,20 @@ class DecodingPlan:
             )
         return cls(targets, settings, window_s, eeg.erp_baseline_s)
 
+    def single_trials(self, epochs: "mne.BaseEpochs") -> SingleTrials:
+        """Return what the decoders see of some epochs."""
+        rate_hz = self.settings.rate_hz
+        return single_trials(
+            epochs, window_s=self.window_s, rate_hz=rate_hz, baseline_s=self.baseline_s
+        )
+
     def decode(self, epochs: "mne.BaseEpochs") -> Record:
+        """Decode every target in some epochs."""
+        return self.decode_trials(self.single_trials(epochs))
+
+    def decode_trials(self, every: SingleTrials) -> Record:
         """Return `times_s`, and for target N its `facts_N`, `scores_N` and `generalisation_N`."""
         settings = self.settings
-        every = single_trials(
-            epochs, window_s=self.window_s, rate_hz=settings.rate_hz, baseline_s=self.baseline_s
-        )
         record: Record = {"times_s": every.times_s}
         for number, target in enumerate(self.targets):
             values: np.ndarray = target.values(every.trials)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,9 +11,7 @@ from yoked.eeg.courses import Course
 from yoked.eeg.decoding.recording import DecodingPlan
 from yoked.eeg.decoding.targets import Target
 from yoked.report.wording import first_of
-from yoked.support.files import replacing_folder
 from yoked.support.seeds import derive_seed
-from yoked.support.tsv import write_tsv
 
 FOLDER = "decoding"
 _FACTS = ["n_trials", "n_without_value", "n_folds", "held_out", "problem"]
@@ -60,12 +57,6 @@ class DecodingResult:
         joined = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
         return {"peaks": self.peaks, "sessions": self.sessions, **joined}
 
-    def write(self, folder: Path) -> None:
-        """Write the tables as a folder, in place of any earlier one."""
-        with replacing_folder(folder) as new:
-            for name, table in self.tables.items():
-                write_tsv(table, new / f"{name}.tsv")
-
 
 def pool_decoding(
     records: Mapping[tuple[str, int], Record], plan: DecodingPlan, *, n_permutations: int, seed: int
@@ -93,7 +84,9 @@ def pool_decoding(
                 n_permutations=n_permutations,
                 seed=derive_seed(seed, target.column, name),
             )
-            for name in (["scores", "generalisation"] if plan.settings.generalisation else ["scores"])
+            for name in (
+                ["scores", "generalisation"] if plan.settings.generalisation else ["scores"]
+            )
         }
         columns.append(
             DecodedColumn(target, list(people), courses["scores"], courses.get("generalisation"))
