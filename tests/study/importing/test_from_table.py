@@ -1,0 +1,221 @@
+"""Studies and fits of tables that have no task."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import yoked as yk
+from yoked.models import Guessing, LogisticRegression, Psychometric, QLearning
+from yoked.steps.compare import Compare
+from yoked.steps.designs import Designs
+from yoked.steps.plan import deviations
+from yoked.steps.step import Analysis
+from yoked.steps.tiny_rnn import TinyRnn
+
+QUICK = {"n_folds": 0, "interval": None, "warn": False}
+COUNTS = pd.DataFrame({"level": [1, 2, 3, 4], "n_yes": [2, 7, 14, 19], "n": 20})
+
+
+def trials(n_people=2, n_trials=40, seed=0):
+    """As HDDM has them."""
+    rng, n = np.random.default_rng(seed), n_people * n_trials
+    strength = rng.normal(size=n).round(3)
+    return pd.DataFrame(
+        {
+            "subj_idx": np.repeat(np.arange(n_people) + seed * n_people, n_trials),
+            "strength": strength,
+            "side": np.resize(["near", "far"], n),
+            "response": (2 * strength + rng.normal(size=n) > 0).astype(float),
+            "rt": rng.uniform(0.3, 1.2, n).round(3),
+        }
+    )
+
+
+@pytest.fixture
+def made(tmp_path):
+    def make(table, name="study", **options):
+        table.to_csv(path := tmp_path / f"{name}.csv", index=False)
+        return yk.init_from(tmp_path / name, path, seed=1, **options)
+
+    return make
+
+
+def test_a_file_and_a_dataframe_are_read_alike(made):
+    table = trials().assign(age=lambda t: 20 + t["subj_idx"], points=lambda t: t["response"])
+    study = made(table.assign(rt=1000 * table["rt"]))
+    task, direct = yk.task_of(table)
+    assert study.task == task
+    assert (task.choices, task.conditions) == (("0", "1"), ("side",))
+    assert (task.axis, task.outcomes) == ("strength", ("points",))
+    pd.testing.assert_frame_equal(yk.load_trials(study), direct, check_like=True, check_dtype=False)
+    assert yk.Cohort(study).covariates(["age"])["age"].tolist() == [20, 21]
+
+
+@pytest.mark.parametrize(
+    ("given", "choices"),
+    [
+        ([1, -1], ("-1", "1")),
+        ([10, 2], ("2", "10")),
+        ([True, False], ("False", "True")),
+        (["correct", "error"], ("error", "correct")),
+    ],
+)
+def test_choices_take_an_order_that_the_rows_do_not_decide(given, choices):
+    for labels in (given, given[::-1]):
+        assert yk.task_of(pd.DataFrame({"choice": labels}))[0].choices == choices
+
+
+def test_ratings_and_reports_need_no_choice(made):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"angle": rng.uniform(0, 180, 90), "sure": np.resize([1, 2, 4], 90)})
+    task = made(table, map={"report_deg": "angle", "confidence": "sure"}).task
+    assert (task.choices, task.angles, task.ratings) == ((), {"report_deg": 180}, {"confidence": 4})
+
+
+def test_fits_twins_and_behaviour_take_a_plain_table():
+    table, names = trials().rename(columns={"response": "key"}), {"choice": "key"}
+    fits = yk.fit(Psychometric(), table, map=names, **QUICK)
+    again = yk.fit(None, Psychometric(), table, map=names, **QUICK)
+    task, prepared = yk.task_of(table, names)
+    pd.testing.assert_frame_equal(fits.table, again.table)
+    pd.testing.assert_frame_equal(fits.table, yk.fit(task, Psychometric(), prepared, **QUICK).table)
+    overview = yk.compare(table, yk.replay(fits, table, map=names), map=names).overview()
+    assert "accuracy" not in overview
+    assert overview.loc["human", "p_choice_1"] == pytest.approx(table["key"].mean())
+    assert "accuracy" not in yk.analyze_behaviour(table, map=names).participants
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t.rename(columns={"response": "key"}), 'map={"choice": "COLUMN"}'),
+        (lambda t: t.rename(columns={"subj_idx": "ID"}), 'map={"participant": "ID"}'),
+        (lambda t: t.assign(rt=1000 * t["rt"]), "must be in seconds"),
+        (lambda t: t.assign(rt=t["rt"] * (2 * t["response"] - 1)), "are negative"),
+        (lambda t: t.assign(response=t["strength"]), 'map={"report": "COLUMN"}'),
+        (lambda t: t[["side", "response"]].value_counts().reset_index(), '"count": "count"'),
+    ],
+)
+def test_a_doubtful_dataframe_is_refused(change, message):
+    with pytest.raises(yk.YokedError) as raised:
+        yk.task_of(change(trials()))
+    assert message in str(raised.value)
+
+
+def test_a_failed_init_leaves_the_folder_as_it_was(tmp_path):
+    (home := tmp_path / "mine" / "data").mkdir(parents=True)
+    trials().assign(rt=-1).to_csv(path := home / "trials.csv", index=False)
+    before = set(tmp_path.rglob("*"))
+    for folder in (home.parent, tmp_path / "new" / "study"):
+        with pytest.raises(yk.YokedError, match="takes some time"):
+            yk.init_from(folder, path)
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_counts_become_the_same_trials_in_any_form(made):
+    stored = yk.load_trials(made(COUNTS))
+    assert stored["choice"].eq("yes").groupby(stored["level"]).agg(
+        ["sum", "size"]
+    ).to_numpy().tolist() == (COUNTS[["n_yes", "n"]].to_numpy().tolist())
+    both = COUNTS.assign(n_no=COUNTS["n"] - COUNTS["n_yes"]).drop(columns="n")[::-1]
+    pd.testing.assert_frame_equal(yk.load_trials(made(both, "both")), stored)
+    with pytest.raises(yk.YokedError, match="line 5.*cannot be less than n_yes"):
+        made(COUNTS.assign(n=15), "too-few")
+
+
+@dataclass(frozen=True)
+class Tiring(yk.Observer):
+    """Declares no history, and has none at its default."""
+
+    fatigue: float = yk.parameter(0.0, bounds=(0, 1))
+
+    def predict(self, trials):
+        p = 0.5 + 0.4 * self.fatigue * trials["trial"] / (trials["trial"] + 50)
+        return np.column_stack([1 - p, p])
+
+
+@pytest.mark.parametrize("observer", [LogisticRegression(), Tiring()])
+def test_no_observer_reads_the_order_of_counts(observer):
+    with pytest.raises(yk.YokedError, match="made from counts"):
+        yk.fit(observer, COUNTS, **QUICK)
+
+
+def test_a_study_of_counts_names_what_needs_an_order(made):
+    analysis = Analysis(yk.Cohort(made(COUNTS)))
+    assert "history" not in set(analysis[Compare].table["measure"])
+    for step in (Compare, TinyRnn):
+        assert "have no order" in " ".join(step(analysis).omissions())
+    text = Designs(analysis).methods(analysis[Designs])["Task"]
+    assert "order of trials was not known" in text
+    assert " ms" not in text
+
+
+def test_samples_join_their_trials_by_key(made, tmp_path):
+    table = pd.DataFrame({"subject": ["a", "a", "b"], "trial": [1, 2, 1], "choice": [0, 1, 1]})
+    rows = [("b", 1, 2, 6), ("a", 2, 1, 3), ("a", 1, 2, 2), ("a", 1, 1, 1), ("a", 2, 2, 4)]
+    samples = pd.DataFrame(rows, columns=["subject", "trial", "sample", "tilt"])
+    samples.to_csv(path := tmp_path / "samples.csv", index=False)
+    study = made(table, samples=path)
+    assert study.task.sample_columns == ("tilt_1", "tilt_2")
+    stored = yk.load_trials(study)[["tilt_1", "tilt_2", "mean_sample"]]
+    np.testing.assert_array_equal(stored, [[1, 2, 1.5], [3, 4, 3.5], [np.nan, 6, 6]])
+    with pytest.raises(yk.YokedError, match="Line 2 of the samples belongs to no trial"):
+        made(table[:2], "short", samples=path)
+
+
+def test_samples_take_the_names_of_a_task_that_has_some(tmp_path):
+    study = yk.init(tmp_path / "study", task="tones", seed=1)
+    drawn = yk.draw_schedule(study.task, seed=1, participant="p1", n_trials=12)
+    tones, key = list(study.task.stimulus_columns), ["participant", "trial"]
+    drawn.drop(columns=[*tones, *study.task.derive(drawn)]).assign(choice="low").to_csv(
+        tmp_path / "trials.csv", index=False
+    )
+    long = drawn.melt(key, tones, value_name="hertz").drop(columns="variable")
+    long.to_csv(tmp_path / "tones.csv", index=False)
+    read = yk.import_files(study, tmp_path / "trials.csv", samples=tmp_path / "tones.csv").trials
+    np.testing.assert_allclose(read[tones], drawn[tones])
+
+
+def test_virtual_participants_answer_peoples_own_trials():
+    table = trials().assign(reward=1, comment="Ann was tired")
+    task, people = yk.task_of(table, planned=("side", "near", "far"))
+    virtual = yk.simulate(task, Psychometric(), n_participants=2)
+    assert virtual["strength"].tolist() == people["strength"].tolist()
+    assert not {"reward", "comment"} & set(virtual)
+    power = yk.power(task, Psychometric(), n_participants=4, n_trials=40, n_virtual=8).table
+    assert power["power"].between(0, 1).all()
+    with pytest.raises(yk.YokedError, match="fitted but not simulated"):
+        yk.simulate(task, QLearning())
+    twins = yk.replay(task, [QLearning(), Guessing()], people)
+    assert twins.groupby("source")["one_step_ahead"].count().to_dict() == {
+        "guessing": 0,
+        "q-learning": len(people),
+    }
+
+
+def test_the_life_of_a_study(made, tmp_path):
+    study = made(trials(seed=1).assign(name=lambda t: "Ann Lee " + t["subj_idx"].astype(str)))
+    for refused in (yk.preview, lambda s: yk.run(s, participant="p9")):
+        with pytest.raises(yk.YokedError, match="needs a display"):
+            refused(study)
+    plan, draft = yk.freeze(study)
+    assert (plan.n_seen, study.pilots) == (2, set())
+    assert "already in the study" in draft.read_text()
+
+    trials().to_csv(tmp_path / "more.csv", index=False)
+    assert yk.import_files(study, tmp_path / "more.csv").n_added == 80
+    study = yk.Study.open(study.root)
+    assert not deviations(study, plan)
+
+    out = yk.export_bids(study, tmp_path / "bids")
+    assert not any("Ann Lee" in path.read_text() for path in out.rglob("*.tsv"))
+    yk.add_virtual_participants(study, "guessing", n_participants=1)
+    yk.withdraw(study, "0")
+    assert yk.status(study)["participant"].tolist() == ["1", "2", "3"]
+
+
+def test_an_export_imports_again(made, tmp_path):
+    study = made(COUNTS)
+    assert yk.import_files(study, yk.export_bids(study, tmp_path / "bids")).n_added == 0
