@@ -35,7 +35,6 @@ _OUTCOME = re.compile(
     r"|corr|correct|iscorrect)$|^(response|resp|rt|choice|chosen|chose)([_.]|$)|[_.](rt|keys)$"
 )
 _NO_CONDITIONS = (*KEY, "block", "run", *RESPONSE_COLUMNS, *RESERVED_COLUMNS, FROM_COUNTS, ANSWERED)
-_PLAINLY_MILLISECONDS = 100
 
 
 def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any) -> Table:
@@ -126,7 +125,6 @@ def task_of(
         trials["trial"] = trials.groupby(list(trials.filter(KEY)), dropna=False).cumcount() + 1
     trials = task.prepare(trials)
     task.require_own_columns(list(trials))
-    _refuse_other_units(trials)
     kept = trials[trials["participant"].isin(example_people(trials["participant"].unique()))]
     return task.on(lambda: kept), trials
 
@@ -291,19 +289,3 @@ def _levels_within_people(table: pd.DataFrame, names: list[str]) -> dict[str, in
     """Return the most values that each column takes for one person."""
     people = table["participant"] if "participant" in table else np.zeros(len(table))
     return {name: int(table[name].groupby(people).nunique().max()) for name in names}
-
-
-def _refuse_other_units(trials: pd.DataFrame) -> None:
-    if "response_time" not in trials:
-        return
-    times = trials["response_time"]
-    if (median := times.groupby(trials["participant"]).median().max()) > _PLAINLY_MILLISECONDS:
-        raise YokedError(
-            f"A participant's median response time is {median:g}, and times must be in seconds. "
-            "If these are milliseconds, divide them by 1000."
-        )
-    if (times < 0).any():
-        raise YokedError(
-            f"{(times < 0).sum():,} response times are negative. If their sign gives the choice, "
-            "put that in a column of its own. If they stand for no response, make them NaN."
-        )

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from yoked.core.declarations import setting
 from yoked.core.events import Event
 from yoked.core.labels import name_in_words
 from yoked.core.order import FROM_COUNTS
+from yoked.core.ranges import Range
 from yoked.core.responses.discrete import Rating
 from yoked.core.responses.kind import Response
 from yoked.core.responses.reports import Circular, Continuous
@@ -20,10 +21,12 @@ from yoked.core.task import Axis, Contrast, Task, require_design, require_displa
 from yoked.core.trials import Trial
 from yoked.support.columns import as_numbers
 from yoked.support.errors import YokedError
+from yoked.support.names import shown
 
 N_EXAMPLE_PEOPLE = 20
 """How many people's trials a `Table` carries, for virtual participants to take in turn."""
 MEAN_SAMPLE = "mean_sample"
+_MEDIAN_TIMES_S = (0.01, 100)
 _LAB_COLUMNS = ("excluded", "onset_s", "dropped_frames", "stimulus_seed")
 
 
@@ -68,6 +71,8 @@ class Table(Task):
     deadline_s: float | None = setting(None, "The time that was allowed to respond, if limited.")
 
     has_display = False
+    # Nothing says that people could not answer ahead of time, so a time of 0 is let through.
+    column_ranges: ClassVar = {"response_time": Range(0, unit="s")}
 
     def __post_init__(self) -> None:
         further = [*self.ratings, *self.reports, *self.angles]
@@ -84,12 +89,6 @@ class Table(Task):
         """Return a copy whose schedule is that of some people's trials, read when first needed."""
         copy = replace(self)
         vars(copy)["_read"] = trials
-        return copy
-
-    def as_planned(self) -> Self:
-        """Return a copy with the same columns and no trials, so that no range follows the data."""
-        copy = replace(self)
-        vars(copy)["_kept"] = self._examples._replace(people=[], fingerprint="")
         return copy
 
     @property
@@ -165,6 +164,8 @@ class Table(Task):
 
     def prepare(self, table: pd.DataFrame, *, any_range: bool = False) -> pd.DataFrame:
         table = super().prepare(table, any_range=any_range)
+        if "response_time" in table and not any_range:
+            _require_seconds(table)
         # A column of labels is read as numbers from a session in which they all look like one.
         mixed = table.columns[table.dtypes == "object"]
         return table.astype(dict.fromkeys(mixed, "str")) if len(mixed) else table
@@ -214,6 +215,15 @@ class Table(Task):
             columns = tuple(table.columns[table.notna().any()])
             state["_kept"] = _Examples(people, columns, fingerprint)
         return state["_kept"]
+
+
+def _require_seconds(table: pd.DataFrame) -> None:
+    medians = table["response_time"].groupby(table["participant"]).median().dropna()
+    if len(unusual := medians[~medians.between(*_MEDIAN_TIMES_S)]):
+        raise YokedError(
+            f"The median response time of participant {shown(unusual.index[0])} is "
+            f"{unusual.iloc[0]:g}, and times must be in seconds. Divide milliseconds by 1000, once."
+        )
 
 
 def example_people(participants: Sequence[str]) -> list[str]:

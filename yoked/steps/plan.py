@@ -1,13 +1,13 @@
 """What a frozen plan holds, and how a study deviates from it."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from yoked.core.table_task import Table
 from yoked.report.wording import counted, first_of
 from yoked.steps.step import Step
 from yoked.study.enrolment.allocation import is_as_set
@@ -18,6 +18,8 @@ from yoked.study.settings import FORMAT, settings_type
 
 if TYPE_CHECKING:
     from yoked.report.page import Block, Section
+
+_RANGE = re.compile(r"observers\..*\.(bounds|plausible|value)")
 
 
 class Plan(Step[FrozenPlan]):
@@ -80,11 +82,12 @@ def plan_content(study: Study, planned: Mapping[str, Any] | None = None) -> dict
     Given an earlier plan's content, they leave out the fields that the task and observers have
     gained since, as long as those are fixed at their defaults.
     """
-    if isinstance(study.task, Table):  # or more trials, by moving a range, would be a deviation
-        study = replace(study, task=study.task.as_planned())
     content: dict[str, Any] = {}
     for step in known_steps():
         content.update(_flattened(json.loads(json.dumps(step.plan(study, planned or {})))))
+    if not study.task.has_display:
+        # Its observers take their ranges from the trials, and more trials are no deviation.
+        content = {name: value for name, value in content.items() if not _RANGE.fullmatch(name)}
     return {name: value for name, value in content.items() if not name.endswith(".description")}
 
 

@@ -50,7 +50,7 @@ def test_a_file_and_a_dataframe_are_read_alike(made):
     assert (task.choices, task.conditions) == (("0", "1"), ("side",))
     assert (task.axis, task.outcomes) == ("strength", ("points",))
     pd.testing.assert_frame_equal(yk.load_trials(study), direct, check_like=True, check_dtype=False)
-    assert yk.Cohort(study).covariates(["age"])["age"].tolist() == [20, 21]
+    assert yk.Cohort.load(study).covariates(["age"])["age"].tolist() == [20, 21]
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_fits_twins_and_behaviour_take_a_plain_table():
         (lambda t: t.rename(columns={"response": "key"}), 'map={"choice": "COLUMN"}'),
         (lambda t: t.rename(columns={"subj_idx": "ID"}), 'map={"participant": "ID"}'),
         (lambda t: t.assign(rt=1000 * t["rt"]), "must be in seconds"),
-        (lambda t: t.assign(rt=t["rt"] * (2 * t["response"] - 1)), "are negative"),
+        (lambda t: t.assign(rt=t["rt"] * (2 * t["response"] - 1)), "response_time"),
         (lambda t: t.assign(response=t["strength"]), 'map={"report": "COLUMN"}'),
         (lambda t: t[["side", "response"]].value_counts().reset_index(), '"count": "count"'),
     ],
@@ -102,6 +102,16 @@ def test_a_doubtful_dataframe_is_refused(change, message):
     with pytest.raises(yk.YokedError) as raised:
         yk.task_of(change(trials()))
     assert message in str(raised.value)
+
+
+def test_a_stray_cell_does_not_turn_numbers_into_labels(made):
+    table = trials().astype({"strength": str})
+    table.loc[5, "strength"] = "lost"
+    with pytest.raises(yk.YokedError, match="'strength' is 'lost' at line 7"):
+        made(table)
+    stored = yk.load_trials(made(table, values={"strength:lost": ""}))
+    assert stored["strength"].isna().tolist() == [row == 5 for row in range(80)]
+    assert yk.load_trials(made(table, "text", keep=["strength"]))["strength"][5] == "lost"
 
 
 def test_a_failed_init_leaves_the_folder_as_it_was(tmp_path):
@@ -121,7 +131,7 @@ def test_counts_become_the_same_trials_in_any_form(made):
     ).to_numpy().tolist() == (COUNTS[["n_yes", "n"]].to_numpy().tolist())
     both = COUNTS.assign(n_no=COUNTS["n"] - COUNTS["n_yes"]).drop(columns="n")[::-1]
     pd.testing.assert_frame_equal(yk.load_trials(made(both, "both")), stored)
-    with pytest.raises(yk.YokedError, match="line 5.*cannot be less than n_yes"):
+    with pytest.raises(yk.YokedError, match=r"line 5.*cannot be less than n_yes"):
         made(COUNTS.assign(n=15), "too-few")
 
 
@@ -143,7 +153,7 @@ def test_no_observer_reads_the_order_of_counts(observer):
 
 
 def test_a_study_of_counts_names_what_needs_an_order(made):
-    analysis = Analysis(yk.Cohort(made(COUNTS)))
+    analysis = Analysis(yk.Cohort.load(made(COUNTS)))
     assert "history" not in set(analysis[Compare].table["measure"])
     for step in (Compare, TinyRnn):
         assert "have no order" in " ".join(step(analysis).omissions())

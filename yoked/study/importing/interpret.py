@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.counts import COUNT, Counts, as_trials
 from yoked.core.outcomes import blank_outcome
 from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole
@@ -201,6 +202,13 @@ class Interpretation:
                     ) from error
                 if name in numeric:
                     raise YokedError(f"{error} {_how_to_decline(name)}.") from error
+                is_kept_as_text = name in map(column_key, self.recipe.keep)
+                if self.vocabulary.is_open and not is_kept_as_text and _is_numeric(table[name]):
+                    raise YokedError(
+                        f"{error} Others in it are, so correct that cell, or add --value "
+                        f"{shown(name)}:THEIRS= for no value. If it holds labels, add --keep "
+                        f"{shown(name)}."
+                    ) from error
         for name in numeric:
             is_count = self.vocabulary.numbers[name] and is_whole(table[name]).all()
             table[name] = table[name].astype(int if is_count else float)
@@ -366,6 +374,14 @@ class Interpretation:
 
     def _labels(self, name: str) -> tuple[str, ...]:
         return self.vocabulary.labels.get(name, ())
+
+
+def _is_numeric(cells: pd.Series) -> bool:
+    """Tell numbers with a stray cell, which a formula would take for labels, from 1, 2, catch."""
+    distinct = pd.Series(cells.dropna().unique())
+    is_number = values.sortable(distinct).notna()
+    is_spoilt = distinct[~is_number].str.contains(r"\d|^#").all()
+    return bool(is_number.mean() >= 0.5 and (is_spoilt or is_number.sum() > MOST_LEVELS))
 
 
 def _is_excluded(table: pd.DataFrame) -> pd.Series:

@@ -34,11 +34,10 @@ def read_samples(path: Path, expected: Collection[str], encoding: str | None) ->
 
 def sample_names(task: Task, derived: Collection[str]) -> Sequence[str]:
     """Return the task's columns of samples or, if it derives those, the ones that it reads."""
-    if set(task.sample_columns) & set(derived):
-        return (
-            task.stimulus_columns if len(task.stimulus_columns) == len(task.sample_columns) else ()
-        )
-    return task.sample_columns
+    if set(task.sample_columns).isdisjoint(derived):
+        return task.sample_columns
+    numbered = [name for name in task.stimulus_columns if re.search(r"_\d+(_|$)", name)]
+    return numbered if len(numbered) == len(task.sample_columns) else ()
 
 
 def with_samples(
