@@ -2,7 +2,6 @@
 
 import mne
 import numpy as np
-from scipy.signal import get_window
 
 from yoked.eeg.arrays import Array
 from yoked.eeg.cleaning.components import Components
@@ -26,9 +25,9 @@ def component_facts(
     starts = np.unique(np.linspace(0, raw.n_times - n_trace, _N_WINDOWS).astype(int))
     picks = [raw.ch_names.index(name) for name in inputs]
     sources = np.stack([to_sources @ raw.get_data(picks, at, at + n_trace) for at in starts], 1)
-    power = np.abs(np.fft.rfft(sources[..., :width] * get_window("hann", width))) ** 2
+    power = np.abs(np.fft.rfft(sources[..., :width] * np.hanning(width))) ** 2
     hz = np.fft.rfftfreq(width, 1 / rate_hz)
-    shown = SPECTRUM_HZ <= min(raw.info["lowpass"], hz[-1])
+    shown = np.less_equal(SPECTRUM_HZ, min(raw.info["lowpass"], hz[-1]))
     spectra = np.array([np.interp(SPECTRUM_HZ, hz, each) for each in power.mean(axis=1)])
     # The very strongest is often a one-off movement, which says little of the component.
     strong = np.argsort(sources.var(axis=2), axis=1)[:, int(0.9 * len(starts))]

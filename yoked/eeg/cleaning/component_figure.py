@@ -49,7 +49,7 @@ def component_figure(name: str, result: RecordingResult) -> FigureBlock:
         figure.set_layout_engine("none")
         axes = figure.add_axes((0, 0, 1, 1), frame_on=False, xticks=[], yticks=[])
         if np.isfinite(positions := arrays["positions"]).all():
-            _draw_maps(axes, corners + (0.5, 1.1), positions, arrays["component_patterns"])
+            _draw_maps(axes, np.add(corners, (0.5, 1.1)), positions, arrays["component_patterns"])
         _draw_curves(axes, corners, arrays["component_spectra"], arrays["component_traces"])
         for (x, y), row in zip(corners, table.to_dict("records"), strict=True):
             eyes = "" if np.isnan(r := row["eye_correlation"]) else f", eyes {r:.2f}"

@@ -126,7 +126,7 @@ def _require_variation(values: np.ndarray, folds: Folds, min_trials: int) -> Non
     is_scored = varies[folds.block].to_numpy()
     if len(np.unique(folds.fold[is_scored])) < 2 or is_scored.sum() < min_trials:
         raise YokedError(
-            f"It is confounded with {_plural(folds)}: it seldom or never varies within one, {_DRIFT}"
+            f"It is confounded with {_plural(folds)}: it hardly varies within one, {_DRIFT}"
         )
 
 
