@@ -347,3 +347,23 @@ def test_what_a_session_needs_follows_from_its_timeline(make_study, booth):
     assert journal.trials["choice"].tolist() == ["go", "stop"]
     assert [when for when, _ in booth.played[-2:]] == pytest.approx(journal.trials["onset_s"] + 0.7)
     assert any("Press nothing for stop" in words for words in booth.words)
+
+
+@dataclass(frozen=True)
+class Cued(yk.Task):
+    choices, keys = ("left", "right"), ("f", "j")
+    triggers = {"cue": 1}  # noqa: RUF012
+
+    def schedule(self, rng, *, session, cell):
+        return pd.DataFrame({"answer": ["left", "right"]})
+
+    def timeline(self, trial):
+        cue = yk.Event("cue", 0.5, (yk.Text("<"),), trigger=1, locks_eeg=True)
+        return [cue, yk.Event("target", 1, (yk.Text("T"),), opens_response=True)]
+
+
+def test_a_cue_that_eeg_locks_to_gives_an_early_press_no_head_start(make_study, booth):
+    answer(booth, ("f", 0.53), ("f", 0.7))
+    outcome = run(dataclasses.replace(make_study(rig=PATCHED), task=Cued()), **ADMITTED)
+    rows = read_journal(outcome.folder.journal).rows
+    assert [row["excluded"] for row in rows] == ["anticipation", None]

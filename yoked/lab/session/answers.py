@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from yoked.core.events import Event
 from yoked.core.outcomes import as_finished
 from yoked.core.responses.controls import Action, Control
+from yoked.core.stimuli.marks import FIXATION, Text
 from yoked.core.task import Task, response_code
 from yoked.core.trials import Trial
 from yoked.lab.controls import opened_by
@@ -47,7 +48,7 @@ class Answers:
         """Those of the task's own keys and controls. Other keys could be anybody's typing."""
         self._anticipation_s, self._script = anticipation_s, None if script is None else {**script}
         self._opened: dict[str, float] = {}
-        self._began = self._locked = self._closed = math.inf
+        self._began = self._shown = self._closed = math.inf
         self._was_deaf = False
 
     @property
@@ -63,8 +64,8 @@ class Answers:
     def begin(self, event: Event, now: float) -> None:
         """Note an event's onset."""
         self._began = min(self._began, now)
-        if event.locks_eeg:
-            self._locked = min(self._locked, now)
+        if not self._opened and _shows_a_stimulus(event):
+            self._shown = now
         if (name := opened_by(self.task, event)) and name not in self._opened:
             self._opened[name], self.current = now, name
 
@@ -115,8 +116,16 @@ class Answers:
         if (first := next(iter(self.controls))) not in self.given:
             return False
         # Where the window opens only after the stimulus, a quick answer is no guess.
-        head_start = max(self._opened[first] - self._locked, 0)
+        head_start = max(self._opened[first] - self._shown, 0)
         return self.given[first].seconds + head_start < self._anticipation_s
+
+
+def _shows_a_stimulus(event: Event) -> bool:
+    """Say whether an event has anything to judge: more than the cross, or a question."""
+    return any(
+        each != FIXATION and not (isinstance(each, Text) and each.text.endswith("?"))
+        for each in event.stimuli
+    )
 
 
 def with_answers(task: Task, trial: Trial, given: Script) -> dict[str, Any]:
