@@ -103,6 +103,7 @@ def desktop(need, started, headless):
         "-screen",
         "0",
         "1000x720x24",
+        *["-screen", "1", "800x720x24"],
     ]
     with started(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         yield headless | {"DISPLAY": f":{server.stdout.readline().strip()}"}

@@ -288,6 +288,38 @@ print("".join(key for key, at in presses if before < at < after + 0.25))
     assert done.stdout.split()[-1:] == ["fj" * 15], done.stderr
 
 
+def test_a_window_on_a_second_x_screen_hears_only_its_own_keys(desktop):
+    script = """
+import subprocess, time
+from yoked.lab.devices.clocks import Clock
+from yoked.lab.devices.inputs import Inputs
+from yoked.lab.devices.keyboard import Keyboard
+from yoked.lab.devices.window import Window
+from yoked.lab.scenes.layers import Label
+from yoked.lab.wording import Wording
+window = Window((0, 0, 0), Wording(), screen=1, full=True)
+inputs = Inputs(window, Keyboard(Clock(), []), [])
+window.draw(window.prepare((Label("Words", 0j, 40, (1, 1, 1)),)))
+assert window.psychopy.getMovieFrame(buffer="back").getbbox()
+import pyglet
+other, heard = pyglet.window.Window(50, 50, screen=window.psychopy.winHandle.screen), ""
+for key, focused in zip("fpj", (window.psychopy.winHandle, other, window.psychopy.winHandle)):
+    focused.activate()
+    focused.dispatch_events()
+    time.sleep(0.2)
+    inputs.presses()
+    subprocess.run(["xdotool", "key", key], check=True)
+    time.sleep(0.3)
+    window.attend()
+    heard += "".join(press.key for press in inputs.presses())
+print(window.size_px[0], heard)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=desktop, capture_output=True, text=True
+    )
+    assert done.stdout.split()[-2:] == ["800", "fj"], done.stderr
+
+
 def test_recorded_tones_have_their_pitch_spacing_and_level(
     make_study, studio, started, yoked_command
 ):

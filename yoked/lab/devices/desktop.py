@@ -16,15 +16,18 @@ def claim_real_pixels() -> None:
         ctypes.windll.user32.SetThreadDpiAwarenessContext(_PER_MONITOR_CONTEXT)
 
 
-def n_screens() -> int:
-    """Count the screens that PsychoPy can open a window on."""
+def prepare_screen(screen: int) -> None:
+    """Let the next window open on this screen, or raise if there is none with that number."""
     import pyglet
 
     display = pyglet.canvas.get_display()
-    n_monitors = len(display.get_screens())
-    if sys.platform == "linux":  # a monitor is either part of one X screen, or one of its own
-        return max(n_monitors, _xlib().XScreenCount(display._display))
-    return n_monitors
+    # On Linux, a monitor is either part of the first X screen or an X screen of its own.
+    n_x_screens = _xlib().XScreenCount(display._display) if sys.platform == "linux" else 1
+    if screen >= (n_screens := max(len(display.get_screens()), n_x_screens)):
+        raise LookupError(f"the screens here are numbered 0 to {n_screens - 1}")
+    if 0 < screen < n_x_screens:
+        # Otherwise pyglet asks to share its hidden window's context, which is on the first.
+        pyglet.gl.current_context = None
 
 
 def has_focus(window: Any) -> bool:

@@ -68,8 +68,7 @@ class Window:
             import pyglet
             from psychopy import visual
 
-            if screen >= (n_screens := desktop.n_screens()):
-                raise LookupError(f"the screens here are numbered 0 to {n_screens - 1}")
+            desktop.prepare_screen(screen)
             self.psychopy = visual.Window(
                 REHEARSAL_SIZE_PX,
                 screen=screen,
