@@ -65,7 +65,9 @@ def test_a_typed_file_reaches_the_tests_and_only_its_used_columns_outdate_them(t
 
 
 def test_an_import_fills_in_shared_labels_and_keeps_what_was_typed(tmp_path, trials):
-    table = trials.assign(site=trials["participant"].map(SITES), remark="by " + trials["participant"])
+    table = trials.assign(
+        site=trials["participant"].map(SITES), remark="by " + trials["participant"]
+    )
     rows = read_participants(imported(tmp_path, table, "participant\tsite\n1\teast\n"))
     assert [row["site"] for row in rows.values()] == ["east", *list(SITES.values())[1:]]
     assert "remark" not in rows["1"]
@@ -81,7 +83,9 @@ def test_simulated_groups_have_their_parameters_and_their_design(tmp_path):
     cohort = yk.Cohort.load(study)
     assert cohort.participants["arm"].tolist() == ["slow", "slow", "fast", "fast"]
     assert cohort.trials.groupby("participant").size().tolist() == [10, 10, 12, 12]
-    truths = [pd.read_json(p)["parameters"]["alpha"] for p in sorted(tmp_path.glob("*/*/sim*.json"))]
+    truths = [
+        pd.read_json(p)["parameters"]["alpha"] for p in sorted(tmp_path.glob("*/*/sim*.json"))
+    ]
     assert 0.1 < min(truths[:2]) < max(truths[:2]) < 0.2 < 0.8 < min(truths[2:])
     assert not read_participants(study)
     with pytest.raises(yk.YokedError, match="Unknown level 'slwo'"):

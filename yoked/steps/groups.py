@@ -47,7 +47,7 @@ class Groups(Step["GroupEffects"]):
             if type(step).person_values is not Step.person_values and step.result is not None
             for table in step.person_values(step.result)
         ]
-        result = group_effects(tables, people, self.settings.planned)
+        result = group_effects(tables, people, self.settings.planned, self.settings.planned_columns)
         for name, table in {"tests": result.table, "means": result.means}.items():
             if len(table):
                 self.write(f"groups/{name}.tsv", table.assign(simulated=self.cohort.simulated))

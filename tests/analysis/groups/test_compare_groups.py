@@ -89,14 +89,22 @@ def test_only_what_survives_correction_is_claimed():
     table = TABLE.set_index("participant")
     people = People.of(table[["group"]], "group", ())
     noise = pd.DataFrame(np.random.default_rng(3).normal(size=(20, 60)), table.index)
-    result = group_effects([noise, table[["raised", "noise"]]], people, ["Raised", "noise"])
+    result = group_effects([noise, table[["raised", "noise"]]], people, ["Raised", "noise"], ["group"])
     assert result.table["p"][2:].min() < 0.05
     raised, unchanged = (each.text for each in section._planned(result))
-    assert raised.startswith("Planned: raised differed between groups: control minus patient was -")
+    assert raised.startswith("Planned: raised differed by group: control minus patient was -")
     assert "after correction for 2 tests" in raised
     assert unchanged.startswith("Planned: noise did not clearly differ")
     (explored,) = section._exploratory(result, False)
     assert explored.text.startswith("No effect of group was clear in 60 exploratory tests")
+
+
+def test_covariates_adjust_the_planned_test_and_do_not_dilute_it():
+    table = TABLE.set_index("participant")
+    people = People.of(table[["group", "age"]], "group", ())
+    tests = group_effects([table[["raised"]]], people, ["raised"], ["group"]).table
+    (row,) = tests[tests["planned"]].itertuples()
+    assert (row.test, row.effect, row.p_holm) == ("regression", "control minus patient", row.p)
 
 
 def test_eeg_measures_are_offered_as_means_differences_and_cells():

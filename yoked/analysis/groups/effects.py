@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _COLUMNS = (
-    *("measure", "test", "effect", "n", "estimate", "low", "high", "hedges_g"),
+    *("measure", "test", "column", "effect", "n", "estimate", "low", "high", "hedges_g"),
     *("t", "f", "df_effect", "df", "p"),
 )
 Row = dict[str, Any]
@@ -36,7 +36,7 @@ class GroupEffects:
 
     table: pd.DataFrame
     """A row for each `measure`, `test` and `effect`. `p_holm` is corrected within the planned
-    tests, or within all others; effects within people have none."""
+    tests, or within all others. Effects within people have none, and no `column`."""
     means: pd.DataFrame
     """Each group's mean of each measure, with its SD and 95% limits."""
     values: dict[str, pd.Series]
@@ -64,9 +64,16 @@ class GroupEffects:
 
 
 def group_effects(
-    tables: Iterable[pd.DataFrame], people: People, planned: Sequence[str] = ()
+    tables: Iterable[pd.DataFrame],
+    people: People,
+    planned: Sequence[str] = (),
+    planned_columns: Sequence[str] = (),
 ) -> GroupEffects:
-    """Test each column of tables that are indexed by participant, and by any factors within."""
+    """Test each column of tables that are indexed by participant, and by any factors within.
+
+    The planned tests are the effects of `planned_columns` on the `planned` measures: adjusted ones
+    where there is a regression, and interactions in a mixed ANOVA.
+    """
     wanted = set(map(plain, planned))
     values = dict(sorted(_measures(tables), key=lambda pair: plain(pair[0]) not in wanted))
     rows: list[Row] = []
@@ -77,11 +84,16 @@ def group_effects(
             if isinstance(found, str):
                 untested[measure] = found
             else:
-                rows.append({"measure": measure, "is_between": True} | found)
-    table = pd.DataFrame(rows, columns=[*_COLUMNS, "is_between"])
-    table = table.astype(dict.fromkeys(_COLUMNS[4:], float))
-    is_between = table.pop("is_between").astype(bool)
-    table["planned"] = table["measure"].map(plain).isin(wanted) & is_between
+                rows.append({"measure": measure, "column": people.group} | found)
+    table = pd.DataFrame(rows, columns=list(_COLUMNS))
+    table = table.astype(dict.fromkeys(_COLUMNS[5:], float))
+    is_between = table["column"].notna()
+    is_foremost = table["test"].isin(
+        ["regression"] if people.are_adjusted else ["contrast", "correlation"]
+    )
+    is_foremost |= (table["test"] == "mixed anova") & (table["effect"] != table["column"])
+    is_asked = table["measure"].map(plain).isin(wanted) & table["column"].isin(planned_columns)
+    table["planned"] = is_asked & is_foremost
     table["p_holm"] = table["p"].where(is_between).groupby(table["planned"]).transform(holm)
     return GroupEffects(table, _means(values, people), values, people, untested)
 
@@ -104,14 +116,20 @@ def _of_people(values: pd.Series, people: People) -> Iterator[Row | str]:
             yield f"fewer than {FEWEST_TO_CORRELATE} people have both it and '{name}'"
         else:
             found = between.correlation_test(x, y)
-            yield {"test": "correlation", "effect": name, "n": len(x)} | found._asdict()
+            yield {
+                "test": "correlation",
+                "column": name,
+                "effect": name,
+                "n": len(x),
+            } | found._asdict()
     if people.are_adjusted:
         predictors, y = people.predictors().align(values, join="inner", axis=0)
         if problem := unidentified(predictors):
             yield f"the effects in its regression {problem}"
             return
         for name, found in zip(predictors, between.regression(predictors, y), strict=True):
-            yield {"test": "regression", "effect": name, "n": len(y)} | found._asdict()
+            row = {"test": "regression", "column": people.column_of(name), "effect": name}
+            yield row | {"n": len(y)} | found._asdict()
 
 
 def _contrasts(groups: dict[str, pd.Series], column: str) -> Iterator[Row | str]:
@@ -142,7 +160,7 @@ def _of_cells(values: pd.Series, people: People) -> Iterator[Row | str]:
         for effect, test in tests.items():
             is_between = people.group in (effect, effect.partition(" x ")[0])
             row = _anova_row("mixed anova", effect, sum(map(len, arrays)), test)
-            yield row | {"is_between": is_between}
+            yield row if is_between else row | {"column": None}
 
 
 def _anova_row(test: str, effect: str, n: int, found: between.FTest) -> Row:

@@ -39,10 +39,13 @@ def describe_effects(result: "GroupEffects", settings: GroupSettings, *, n_alloc
         texts.append(f"The covariates were {in_words(settings.covariates)}.")
     texts += _tests(set(table["test"]), _PAST)
     families = table.dropna(subset="p_holm").groupby("planned")["measure"]
+    corrected = []
     for is_planned, measures in reversed(list(families)):
         tests = counted(len(measures), "planned test" if is_planned else "exploratory test")
         named = f" (of {'; '.join(measures.unique())})" if is_planned else ""
-        texts.append(f"Holm's correction was applied within {tests}{named}.")
+        corrected.append(f"within {tests}{named}")
+    if corrected:
+        texts.append(f"Holm's correction was applied {', and '.join(corrected)}.")
     return " ".join(texts)
 
 
@@ -63,9 +66,12 @@ def describe_plan(settings: GroupSettings) -> str:
         tests |= {"correlation", *(["regression"] if len(settings.columns) > 1 else [])}
     texts += _tests(tests, _FUTURE)
     if settings.planned:
+        adjusted = ", adjusted by regression," if len(settings.columns) > 1 else ""
         texts.append(
-            f"The planned measures are {'; '.join(settings.planned)}. Holm's correction will be "
-            "applied within their tests, and apart from those within all others, which explore."
+            f"The planned tests are the effects of {in_words(settings.planned_columns)}{adjusted} "
+            f"on: {'; '.join(settings.planned)}. For a measure by condition, that is the "
+            "interaction. Holm's correction will be applied within these, and separately within "
+            "all other tests, which explore."
         )
     else:
         texts.append("All these tests explore, and Holm's correction will be applied over them.")

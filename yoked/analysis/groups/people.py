@@ -70,6 +70,13 @@ class People:
         """Whether a regression says more than the contrasts or the correlation do."""
         return self.table.shape[1] > 1 or not (self.group or self.numeric)
 
+    def column_of(self, predictor: str) -> str:
+        """Return the column that one of the `predictors` comes from."""
+        own = (
+            name for name in self.table if predictor == name or predictor.startswith(f"{name}: ")
+        )
+        return str(next(own, self.group))
+
     def predictors(self) -> pd.DataFrame:
         """Return a regression's columns, for those who have them all. Last levels are baselines."""
         table, columns = self.table.dropna(), {}

@@ -31,7 +31,8 @@ def section(result: GroupEffects, who: str, *, is_allocated: bool) -> Section:
             "Estimates with uncorrected 95% intervals, in each measure's own unit; accuracy is a "
             "proportion. A contrast is a difference of means, a correlation is r, and a regression "
             "gives each effect with the others held constant. Holm's correction is within the "
-            "planned tests, or within all the others. A measure that does not vary has no test.",
+            "planned tests, or within all the others. A mixed ANOVA takes those who have every "
+            "condition. A measure that does not vary has no test.",
         ),
     ]
     if len(means := result.means):
@@ -92,13 +93,13 @@ def _sentence(row: dict[Any, Any], people: People, n_tests: int) -> str:
         claim = f"{direction if is_clear else 'did not clearly change'} with {effect}"
         value = f"r = {value}" if row["test"] == "correlation" else f"slope {value}"
     elif row["test"] in ("contrast", "regression"):
-        claim = f"{'differed' if is_clear else 'did not clearly differ'} between groups"
-        value = f"{effect} was {value}"
+        claim = f"{'differed' if is_clear else 'did not clearly differ'} by {row['column']}"
+        value = f"{effect.removeprefix(row['column'] + ': ')} was {value}"
     else:
         kind = "interaction of" if " x " in effect else "effect of"
         claim = f"showed {'an' if is_clear else 'no clear'} {kind} {effect}"
     if row["test"] == "regression" and people.table.shape[1] > 1:
-        claim += f", in a regression on {in_words(people.table)}"
+        claim += f", adjusted for {in_words(people.table.columns.drop(row['column']))}"
     parts = [value, _statistic(row), p_value(row["p"])]
     if n_tests > 1:
         parts.append(f"and {p_value(row['p_holm'])} after correction for {n_tests} tests")

@@ -28,6 +28,10 @@ class GroupSettings(Settings):
         description='The measures that the hypothesis is about: ["accuracy", "q-learning.alpha"]. '
         "All others are tested too, as exploratory.",
     )
+    planned_column: str | None = Field(
+        None,
+        description="The covariate that the hypothesis is about, if it is not about the groups.",
+    )
     allocate: bool = Field(
         False, description="Whether yoked run draws a group for each new person, in balance."
     )
@@ -65,7 +69,16 @@ class GroupSettings(Settings):
             raise ValueError(str(unknown_name("level", unknown[0], self.levels)))
         if len(set(map(column_key, self.columns))) < len(self.columns):
             raise ValueError("name each column once, either as the groups or as a covariate.")
+        keys = list(map(column_key, self.columns))
+        if self.planned_column and column_key(self.planned_column) not in keys:
+            raise ValueError(str(unknown_name("covariate", self.planned_column, self.covariates)))
         return self
+
+    @property
+    def planned_columns(self) -> list[str]:
+        """The columns whose effects are planned: by default the groups, or else every covariate."""
+        wanted = column_key(self.planned_column or self.column or "")
+        return [name for name in self.columns if wanted in ("", column_key(name))]
 
     @property
     def columns(self) -> list[str]:
