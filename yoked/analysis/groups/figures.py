@@ -33,8 +33,10 @@ def plot_effects(measures: dict[str, pd.Series], people: People) -> tuple[Figure
                 _draw_cells(axes, values, people)
             elif covariate in people.numeric:
                 _draw_scatter(axes, values, people, covariate)
+            elif covariate:  # colours are for the groups alone
+                _draw_groups(axes, values, People(people.table, covariate), {})
             else:
-                _draw_groups(axes, values, People(people.table, covariate) if covariate else people)
+                _draw_groups(axes, values, people, colors_for(people.levels))
             axes.set_title(drawing.fitted(measure, _PANEL_INCHES - 0.4))
         drawing.add_legend(figure, drawing.legend_entries(figure.axes))
     drawn = [
@@ -48,10 +50,9 @@ def plot_effects(measures: dict[str, pd.Series], people: People) -> tuple[Figure
     return figure, source.join(people.table, on="participant", suffixes=("", "_of_person"))
 
 
-def _draw_groups(axes: Axes, values: pd.Series, people: People) -> None:
-    colors = colors_for(people.levels)
+def _draw_groups(axes: Axes, values: pd.Series, people: People, colors: dict[str, str]) -> None:
     for place, (level, own) in enumerate(by_group(values, people).items()):
-        drawing.draw_sample(axes, place, own, colors[level])
+        drawing.draw_sample(axes, place, own, colors.get(level, PEOPLE))
     drawing.label_columns(axes, people.levels, inches=_PANEL_INCHES - 0.5)
     axes.set_xlabel(drawing.fitted(str(people.group), _PANEL_INCHES))
 

@@ -93,7 +93,7 @@ class People:
 def complete_cells(values: pd.Series) -> tuple[pd.DataFrame, list[int]]:
     """Return a row for each person who has every cell, and the factors' numbers of levels."""
     factors = list(values.index.names[1:])
-    levels = [values.index.unique(name) for name in factors]
+    levels = [_in_order(values.index.unique(name)) for name in factors]
     cells = pd.MultiIndex.from_product(levels) if len(levels) > 1 else levels[0]
     return values.unstack(factors).reindex(columns=cells).dropna(), list(map(len, levels))
 
@@ -119,6 +119,12 @@ def unidentified(predictors: pd.DataFrame) -> str | None:
                 "Leave a covariate out"
             )
     return None
+
+
+def _in_order(levels: pd.Index) -> pd.Index:
+    """Sort levels that are numbers, and leave words as they came."""
+    numbers = pd.to_numeric(levels, errors="coerce")
+    return levels if numbers.isna().any() else levels[numbers.argsort()]
 
 
 def _as_groups(labels: pd.Series, levels: Sequence[str]) -> pd.Series:
