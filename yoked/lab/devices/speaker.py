@@ -67,6 +67,12 @@ class Speaker:
         with self._explained():
             self._playing.stop(block_until_stopped=0)
             self._voices.rotate()
+            # Filling waits for a voice to stop, which on a dead device it never does.
+            deadline = self._clock.now() + 2 * self.notice_s
+            while self._voices[0].status["State"]:
+                if self._clock.now() > deadline:
+                    raise TimeoutError("it has stopped taking samples")
+                self._clock.sleep_until(self._clock.now() + 0.002)
             self._voices[0].fill_buffer(stereo)
 
     def start(self, when: float) -> None:
