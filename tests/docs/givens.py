@@ -42,6 +42,25 @@ def norton_table():
     renamed.to_csv("norton2019_changing_priors.csv", index=False)
 
 
+def plain_tables():
+    rng, n = np.random.default_rng(1), 60
+    stim = np.resize(["LL", "WL", "WW"], 2 * n)
+    columns = {
+        "participant": np.repeat([0, 1], n),
+        "stim": stim,
+        "rt": 0.4 + rng.gamma(3, 0.25, 2 * n),
+        "response": rng.binomial(1, 0.7, 2 * n),
+        "theta": rng.normal(size=2 * n),
+        "dbs": np.resize([0, 1], 2 * n),
+        "conf": np.where(stim == "WL", "LC", "HC"),
+    }
+    pd.DataFrame(columns).to_csv("cavanagh2011_theta.csv", index=False)
+    levels = {"participant": [1, 2], "vibration_hz": [0, 32], "speed_cm_s": [1, 6, 11, 16]}
+    counts = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    counts = counts.assign(n_faster=rng.binomial(20, counts["speed_cm_s"] / 17), n=20)
+    counts.to_csv("dallmann2015_counts.csv", index=False)
+
+
 def connectomes():
     rng = np.random.default_rng(1)
     np.savetxt("fc.csv", np.corrcoef(rng.normal(size=(12, 30))), delimiter=",")
@@ -95,7 +114,7 @@ GIVENS = {
     "dissection.md": [connectomes],
     "eeg.md": [recordings],
     "fitting.md": [partial(study, "tones", observer="probabilistic")],
-    "importing.md": [norton_table],
+    "importing.md": [norton_table, plain_tables],
     "journal.md": [journal],
     "moving-bump.md": [moving_activity],
     "planning.md": [partial(study, "orientation")],

@@ -178,7 +178,7 @@ def test_samples_join_their_trials_by_key(made, tmp_path):
 def test_samples_take_the_names_of_a_task_that_has_some(tmp_path):
     study = yk.init(tmp_path / "study", task="tones", seed=1)
     drawn = yk.draw_schedule(study.task, seed=1, participant="p1", n_trials=12)
-    tones, key = list(study.task.stimulus_columns), ["participant", "trial"]
+    tones, key = ["tone_1_hz", "tone_2_hz", "tone_3_hz"], ["participant", "trial"]
     drawn.drop(columns=[*tones, *study.task.derive(drawn)]).assign(choice="low").to_csv(
         tmp_path / "trials.csv", index=False
     )

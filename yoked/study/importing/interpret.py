@@ -263,10 +263,11 @@ class Interpretation:
         count("response times left out, on trials with no response", is_unpressed.sum())
         table["response_time"] = times = table["response_time"].mask(is_unpressed)
         is_impossible = (times <= 0) & ~_is_excluded(table) & (table.get("phase") != "practice")
+        has_own_range = "response_time" in self.task.column_ranges and not self.vocabulary.is_open
         if self.vocabulary.is_open:  # nothing says that people could not answer ahead of time
             count("response times of 0, which are kept", (is_impossible & (times == 0)).sum())
             is_impossible &= times < 0
-        if is_impossible.any() and "response_time" not in self.task.column_ranges:
+        if is_impossible.any() and not has_own_range:
             rule = (
                 "a response takes some time. If this stands for no time, add "
                 f"--value response_time:{times[is_impossible].iloc[0]:g}= with nothing after it. "
