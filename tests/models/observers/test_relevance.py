@@ -40,6 +40,38 @@ def brute_force(listener, table, n_draws=200_000):
     return shares
 
 
+@pytest.mark.parametrize(
+    "listener",
+    [
+        Probabilistic(p_low=0.6),
+        Probabilistic(sigma_sensory=0.03, sigma=0.02, p_distractor=0.05, p_low=0.3),
+        Probabilistic(sigma_sensory=1.5, p_distractor=0, p_low=0.99),
+        Signal(sigma_sensory=0.05),
+    ],
+)
+def test_a_matching_listener_answers_high_as_often_as_it_is_likely(listener):
+    listener = listener.with_options(decision_rule="matching")
+    table = tones([336, 379, 2906], [90, 500, 520], [3000, 3000, 2000], [501, 501, 501])
+    noise = np.random.default_rng(0).normal(0, listener.sigma_sensory, (50_000, 1, 3))
+    heard, sd = np.log10(table.to_numpy()) + noise, np.hypot(listener.sigma, listener.sigma_sensory)
+    share = getattr(listener, "p_distractor", 0)
+    low, high = (
+        (share / 1.56112 + (1 - share) * norm.pdf(heard, mean, sd)).prod(axis=2) * prior
+        for mean, prior in ((2.55, listener.p_low), (2.85, 1 - listener.p_low))
+    )
+    expected = (high / (low + high)).mean(axis=0)
+    assert listener.predict(table)[:, 1] == pytest.approx(expected, abs=0.004)
+
+
+def test_a_matching_listener_draws_what_it_predicts(session):
+    listener, rng = LearningProbabilistic(decision_rule="matching"), np.random.default_rng(0)
+    drawn = np.mean([listener.sample(session, rng).choice_index for _ in range(400)], axis=0)
+    assert drawn == pytest.approx(listener.predict(session)[:, 1], abs=0.1)
+    assert np.abs(drawn - LearningProbabilistic().predict(session)[:, 1]).max() > 0.15
+    with pytest.raises(YokedError, match="Did you mean 'matching'"):
+        Probabilistic(decision_rule="match")
+
+
 def test_golden_values(real_data):
     golden = pd.read_csv(real_data / "tones" / "golden.csv")
     for row in golden.to_dict("records"):

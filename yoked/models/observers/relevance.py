@@ -1,13 +1,13 @@
 """Listeners who judge three tones, and differ in whether they allow for distractors.
 
 They are the strategies of Sheth, Collina, Kording, Cohen and Geffen. Frequencies are in log10 Hz.
-Each tone is heard with noise of its own, and the listener gives the likelier category.
+Each tone is heard with noise of its own, and by default the listener gives the likelier category.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,8 +18,11 @@ from yoked.core.observer import Observer, Probabilities
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
 from yoked.models.observers import evidence_sum
+from yoked.models.observers.evidence_matching import mean_posterior
 from yoked.models.observers.history import earlier_answers, expectations
+from yoked.support.names import unknown_name
 
+DecisionRule = Literal["likelier", "matching"]
 TONES = ("tone_1_hz", "tone_2_hz", "tone_3_hz")
 LOG_HZ = "log10 Hz"
 DISTRACTOR_SPAN = 1.56112
@@ -91,6 +94,13 @@ class _Listener(Observer):
     sigma_sensory: float = parameter(
         0.2, bounds=(0.02, 2), plausible=(0.1, 0.35), unit=LOG_HZ, description="sensory noise"
     )
+    decision_rule: DecisionRule = field(default="likelier", kw_only=True)
+    """Give the 'likelier' category, or each as often as it is likely, by probability 'matching'."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.decision_rule not in get_args(DecisionRule):
+            raise unknown_name("decision_rule", str(self.decision_rule), get_args(DecisionRule))
 
     @property
     def _percept_sd(self) -> float:
@@ -157,7 +167,10 @@ class _Listener(Observer):
 
     def sample(self, trials: Trials, rng: np.random.Generator) -> Responses:
         heard = rng.normal(_log_tones(trials), self.sigma_sensory)
-        is_high = self.evidence(heard).sum(axis=1) > logit(self.belief_in_low(trials))
+        criterion = logit(self.belief_in_low(trials))
+        if self.decision_rule == "matching":
+            criterion = rng.logistic(criterion)
+        is_high = self.evidence(heard).sum(axis=1) > criterion
         return Responses(is_high.astype(np.intp), np.full(len(trials), np.nan))
 
     def for_task(self, task: Task) -> Self:
@@ -180,11 +193,22 @@ class _Listener(Observer):
         means = (self.mu_low, self.mu_high)
         return [np.subtract(percepts, mean) / self._percept_sd for mean in means]
 
+    @property
+    def _gain(self) -> float:
+        """How steeply evidence rises with the percept, where there are no distractors."""
+        return abs(self.mu_high - self.mu_low) / self._percept_sd**2
+
+    def _predict_matching(self, trials: Trials) -> Probabilities:
+        tones, criteria = _log_tones(trials), logit(self.belief_in_low(trials))
+        p_high = mean_posterior(
+            self.evidence, tones, criteria, noise=self.sigma_sensory, gain=self._gain
+        )
+        return np.column_stack([1 - p_high, p_high])
+
     def _predict_without_distractors(self, trials: Trials) -> Probabilities:
         """With no distractors, evidence is linear in the percept, so its sum is normal."""
-        gain = abs(self.mu_high - self.mu_low) / self._percept_sd**2
         mean = self.evidence(_log_tones(trials)).sum(axis=1) - logit(self.belief_in_low(trials))
-        z = mean / max(gain * self.sigma_sensory * math.sqrt(3), 1e-12)
+        z = mean / max(self._gain * self.sigma_sensory * math.sqrt(3), 1e-12)
         return np.column_stack([ndtr(-z), ndtr(z)])
 
 
@@ -195,6 +219,8 @@ class Signal(_Listener):
     p_low: float = _prior_of_low()
 
     def predict(self, trials: Trials) -> Probabilities:
+        if self.decision_rule == "matching":
+            return self._predict_matching(trials)
         return self._predict_without_distractors(trials)
 
 
@@ -214,6 +240,8 @@ class Probabilistic(_Listener):
     p_low: float = _prior_of_low()
 
     def predict(self, trials: Trials) -> Probabilities:
+        if self.decision_rule == "matching":
+            return self._predict_matching(trials)
         if self.p_distractor == 0:
             return self._predict_without_distractors(trials)
         p_low = evidence_sum.p_below(self._hearing, self._criterion(trials), trials, TONES)
@@ -222,7 +250,7 @@ class Probabilistic(_Listener):
     def gradient(
         self, trials: Trials, names: Sequence[str], weights: NDArray[np.float64]
     ) -> tuple[float, NDArray[np.float64]]:
-        if self.p_distractor == 0:
+        if self.p_distractor == 0 or self.decision_rule == "matching":
             return super().gradient(trials, names, weights)
         hearing, criterion = self._hearing, self._criterion(trials)
         total, d, d_criterion = evidence_sum.score(hearing, criterion, trials, TONES, weights)
@@ -261,6 +289,10 @@ class LearningProbabilistic(Probabilistic):
     """A probabilistic listener whose long-term prior is swayed by the last few right answers."""
 
     requires = (*TONES, "answer")
+    momentary = (
+        *("mu_low", "mu_high", "sigma", "sigma_sensory"),
+        *("p_distractor", "p_low", "previous_weight"),
+    )
     previous_weight: float = parameter(
         0.05,
         bounds=(-0.5, 0.5),
