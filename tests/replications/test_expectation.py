@@ -8,8 +8,8 @@ from yoked.models import ConservativePrior
 from yoked.replications import replicate
 from yoked.replications.claims import Request
 from yoked.replications.papers.expectation import flicker
+from yoked.replications.papers.expectation.flicker_networks import BiasedFlicker
 from yoked.replications.papers.expectation.measurements import ideal_observer, in_environments
-from yoked.replications.papers.expectation.verdicts import directed
 from yoked.study.creation import init
 from yoked.study.store import add_trials
 
@@ -19,15 +19,22 @@ pytestmark = pytest.mark.usefixtures("legible_figures")
 def test_the_quick_run_gives_every_claim_a_verdict(tmp_path):
     claims = replicate("expectation", tmp_path, quick=True).set_index("claim")
     is_human = claims.index.str.match("People|Parietal|Frontal")
-    assert (len(claims), is_human.sum()) == (27, 6)
+    assert (len(claims), is_human.sum()) == (52, 6)
     assert ((claims["verdict"] == "not testable") == is_human).all()
     measured = claims[~is_human]
     assert measured["measured"].between(measured["low"], measured["high"]).all()
+    assert measured["control_measured"].notna().all()
+    six = claims.loc["Each network has six clusters"]
+    assert (six["verdict"], six["control"], six["control_passes"]) == (
+        "inconclusive",
+        "untrained",
+        True,
+    )
     assert (
         claims.loc["Cluster 1's excitation is stronger within than across, at 0.7", "measured"] > 2
     )
     page = (tmp_path / "report.html").read_text()
-    assert page.count("<img") == 5
+    assert page.count("<img") == 6
     assert "They are not people." in page
 
 
@@ -43,13 +50,12 @@ def test_the_ideal_observer_is_that_of_the_task_s_own_input():
     assert in_environments(np.array([1, 0])) == pytest.approx([80, 100 / 6, 4])
 
 
-def test_a_claim_holds_only_if_its_whole_interval_is_on_the_claimed_side():
-    def verdict(values, sign=1):
-        return directed("", "", np.array(values), "", sign=sign).verdict
-
-    assert verdict([4, 5, 6]) == verdict([-4, -5, -6], -1) == "reproduced"
-    assert verdict([0, 1, 9]) == verdict([-4, -5, -6]) == verdict([4, 5, 6], -1) == "not reproduced"
-    assert verdict([4, np.nan]) == "not testable"
+def test_biased_training_favours_horizontal_in_what_the_networks_see():
+    task, rng = BiasedFlicker(), np.random.default_rng(0)
+    table = task.training_schedule(rng)
+    is_horizontal = table["answer"] == "horizontal"
+    assert is_horizontal.mean() == pytest.approx(0.7, abs=0.03)
+    assert ((table["target_deg"] == 0) == is_horizontal).all()
 
 
 def test_effects_planted_in_a_study_s_people_come_back_as_their_claims(tmp_path):

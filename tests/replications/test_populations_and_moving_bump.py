@@ -12,7 +12,9 @@ def test_the_quick_populations_run_measures_every_claim_that_needs_no_imaging(tm
     assert (len(claims), len(measured)) == (17, 16)
     assert measured["measured"].between(measured["low"], measured["high"]).all()
     assert claims.loc["The networks learn the task", "measured"] > 0.9
-    assert claims.loc["An output lesion spares the other side", "verdict"] == "reproduced"
+    assert claims.loc["The networks learn the task", "control_measured"] < 0.5
+    assert claims.loc["An output lesion spares the other side", "measured"] >= 0
+    assert measured["control_measured"].notna().all()
     assert (tmp_path / "report.html").read_text().count("<img") == 8
 
 
@@ -20,6 +22,8 @@ def test_the_quick_moving_bump_run_puts_the_decoders_in_order(tmp_path):
     claims = replicate("moving-bump", tmp_path, quick=True).set_index("claim")
     assert claims["measured"].between(claims["low"], claims["high"]).all()
     assert (claims.loc[claims.index.str.contains("beats"), "measured"] < 1).all()
+    assert claims.loc["The network beats ML on single steps", "control_measured"] > 0.9
+    assert claims.loc["The network is close to ML+v, causal", "verdict"] == "not comparable"
     assert (tmp_path / "report.html").read_text().count("<img") == 2
 
 

@@ -32,8 +32,10 @@ def test_simulated_listeners_cannot_vouch_for_people(tmp_path):
     assert len(about_people) == 13
     assert set(about_people["verdict"]) == {"not testable"}
     assert claims["measured"].notna().all()
-    assert claim(claims, "Signal is").verdict == "reproduced"
-    assert claim(claims, "Random Choice is").verdict == "not reproduced"
+    special = claims[claims["published"] == "a special case"].set_index("claim")["verdict"]
+    fails = special.index.str.match("Random Choice.*likelier")
+    assert special[fails].tolist() == ["not reproduced"]
+    assert special[~fails].tolist() == ["reproduced"] * 3
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("(simulated)") == 4
 
 
@@ -56,7 +58,7 @@ def test_a_study_is_tested_even_if_it_does_not_state_its_sessions(tmp_path):
     claims = replicated_on(trials, tmp_path)
     long_term = claim(claims, "Long-term")
     assert (long_term.verdict, long_term.measured) == ("reproduced", pytest.approx(0.2, abs=0.06))
-    assert claim(claims, "Short-term").verdict == "not reproduced"
+    assert claim(claims, "Short-term").verdict == "inconclusive"
     assert (
         claim(claims, "People fit the Probabilistic strategy better than S").verdict == "reproduced"
     )
@@ -69,8 +71,11 @@ def test_what_a_study_lacks_is_not_testable(tmp_path, kind):
     claims = replicated_on(trials.drop(columns="n_distractors"), tmp_path)
     assert claim(claims, "Long-term").verdict == "not testable"
     assert claim(claims, "Accuracy is lower").verdict == "not testable"
-    tested = claim(claims, "People fit the Probabilistic strategy better than R").verdict
-    assert tested == ("reproduced" if kind == "unbiased" else "not testable")
+    tested = claim(claims, "People fit the Probabilistic strategy better than R")
+    if kind == "unbiased":  # two of two is too few to show a majority
+        assert (tested.measured, tested.verdict) == (1, "inconclusive")
+    else:
+        assert tested.verdict == "not testable"
 
 
 def test_a_study_of_another_task_is_refused(tmp_path):

@@ -8,10 +8,9 @@ from typing import Literal
 
 from yoked.core.jobs import JobMap
 from yoked.report.page import Section
-from yoked.stats.intervals import Interval
 from yoked.study.folder import Study
 
-Verdict = Literal["reproduced", "not reproduced", "not testable"]
+Verdict = Literal["reproduced", "not reproduced", "inconclusive", "not comparable", "not testable"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Claim:
-    """One claim of a paper, with the measured value and its 95% interval or its range."""
+    """One claim of a paper: a row of ``claims.tsv``. `verdicts.judged` makes most of them."""
 
     claim: str
     published: str
@@ -35,8 +34,16 @@ class Claim:
     measured: float = math.nan
     low: float = math.nan
     high: float = math.nan
+    rule: str = ""
+    """Where the value must lie."""
+    control: str = ""
+    """What was measured in the same way, although the claim should not hold of it."""
+    control_measured: float = math.nan
+    control_low: float = math.nan
+    control_high: float = math.nan
+    control_passes: bool | None = None
     note: str = ""
-    """What was measured, in which unit, and how the verdict follows."""
+    """What was measured, and in which unit."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +55,3 @@ class Replication:
     simulated: bool
     claims: Sequence[Claim]
     sections: Sequence[Section]
-
-
-def judged(claim: str, published: str, value: Interval, holds: bool, note: str) -> Claim:
-    """Return a claim that could be tested, with the value on which its verdict rests."""
-    verdict: Verdict = "reproduced" if holds else "not reproduced"
-    return Claim(claim, published, verdict, value.mean, value.low, value.high, note)

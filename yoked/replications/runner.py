@@ -21,7 +21,7 @@ from yoked.study.freshness import updating
 from yoked.support.names import look_up
 from yoked.support.tsv import write_tsv
 
-_COLUMNS = ["claim", "published", "measured", "low", "high", "verdict", "note"]
+_FIRST_COLUMNS = ["claim", "published", "measured", "low", "high", "verdict", "note"]
 _QUICK = "This quick run is too small for its verdicts to count."
 
 
@@ -56,7 +56,8 @@ def replicate(
     cached = CachedJobs((opened.results if opened else out) / "cache", job_map(jobs))
     with updating(opened) if opened else nullcontext():
         result: Replication = paper.measure(Request(out, quick, opened, seed, cached))
-    claims = pd.DataFrame([asdict(claim) for claim in result.claims], columns=_COLUMNS)
+    claims = pd.DataFrame([asdict(claim) for claim in result.claims])
+    claims = claims[[*_FIRST_COLUMNS, *claims.columns.drop(_FIRST_COLUMNS)]]
     (out / "report.html").unlink(missing_ok=True)  # never beside another run's claims
     write_tsv(claims, out / "claims.tsv")
     write_page(
@@ -82,13 +83,22 @@ def _claims_section(claims: pd.DataFrame, *, quick: bool) -> Section:
         for verdict, rows in groups.items()
     ]
     limits = (
-        "The last column says what was measured, in which unit, and how the verdict follows. "
-        "Brackets hold a 95% interval, unless it says otherwise."
+        "Brackets hold a 95% interval, unless the last column says otherwise. A claim is "
+        "reproduced if its whole interval meets the rule and its control falls short, and not "
+        "reproduced if none of the interval meets the rule. Otherwise it is inconclusive. One "
+        "that is not comparable has a value that cannot be set against the paper's."
     )
     return Section("Claims", [limits, *tables], findings)
 
 
 def _for_readers(claims: pd.DataFrame) -> pd.DataFrame:
     measured = ranged_rows(claims[["measured", "low", "high"]])
-    table = claims[["claim", "published"]].assign(measured=measured, how=claims["note"])
-    return table.rename(columns=str.capitalize)
+    values = ranged_rows(claims[["control_measured", "control_low", "control_high"]])
+    controls = [
+        f"{name}: {value or 'no value'}" if name else ""
+        for name, value in zip(claims["control"], values, strict=True)
+    ]
+    table = claims[["claim", "published"]].assign(
+        measured=measured, rule=claims["rule"], control=controls, how=claims["note"]
+    )
+    return table.loc[:, (table != "").any()].rename(columns=str.capitalize)

@@ -77,7 +77,7 @@ def test_a_degenerate_network_gives_reasons_and_no_nan(tmp_path, dynamics, test,
     assert said in words
     assert "nan" not in words.replace("provenance", "").lower()
     collapse = result.summary.assign(n_streams=6)
-    for claim in claims.claims(Results(result, collapse, None)):
+    for claim in claims.claims(Results(result, result, collapse, collapse, None)):
         assert np.isfinite(claim.measured) != (claim.verdict == "not testable")
 
 

@@ -12,7 +12,8 @@ def measure(request: Request) -> Replication:
         title="Cued counting with low-rank modulation",
         provenance="Simulated networks counted objects in rendered scenes. The scenes and the "
         "network's size and training are ours, so its accuracies and the paper's are not of the "
-        "same pictures. Intervals are over test scenes, for one trained network of each kind.",
+        "same pictures. Every verdict rests on one seed: intervals are over test scenes, for "
+        "one trained network of each kind.",
         simulated=True,
         claims=claims.claims(results),
         sections=pages.sections(results),

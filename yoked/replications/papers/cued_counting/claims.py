@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from statsmodels.formula.api import ols
 
-from yoked.experiments.counting import HELD_OUT_MARGIN_DEG
-from yoked.replications.claims import Claim, judged
+from yoked.replications.claims import Claim
+from yoked.replications.papers.cued_counting.dynamics import Trajectories
 from yoked.replications.papers.cued_counting.measurements import (
     COLOUR,
     COMMONEST,
@@ -17,10 +18,13 @@ from yoked.replications.papers.cued_counting.measurements import (
     MODULATED,
     NEW_COLOURS,
     SHAPE,
+    SHUFFLED,
     SIX_COLOURS,
     UNMODULATED,
+    UNTRAINED,
     Results,
 )
+from yoked.replications.verdicts import above, below, judged
 from yoked.stats.intervals import Interval
 
 PUBLISHED = {
@@ -30,8 +34,7 @@ PUBLISHED = {
     (COLOUR, UNMODULATED): 73,
     (NEW_COLOURS, UNMODULATED): 46,
 }
-_NEAR_CHANCE = 40
-_AHEAD = "Points ahead of it on the same scenes. The interval must lie above 0."
+_EASIER = "Our scenes are easier than the paper's."
 
 
 def claims(results: Results) -> list[Claim]:
@@ -41,74 +44,119 @@ def claims(results: Results) -> list[Claim]:
 
 def _accuracies(results: Results) -> Iterator[Claim]:
     for test in MAIN_TESTS:
-        value, target = results.accuracy(test, MODULATED), PUBLISHED[test, MODULATED]
-        note = "Percent correct on new scenes. It must reach the paper's."
-        claim = f"The network counts by {test.lower()}"
-        yield judged(claim, f"{target}%", value, value.mean >= target, note)
-    value, target = results.accuracy(NEW_COLOURS, MODULATED), PUBLISHED[NEW_COLOURS, UNMODULATED]
-    yield judged(
-        "It counts by colours that were never a cue",
-        f"above the baseline's {target}%",
-        value,
-        value.low > target,
-        "Percent correct for blue and green. Training turned the other six colours' hues, but "
-        f"kept every cue {HELD_OUT_MARGIN_DEG} degrees of hue from these. The interval must lie "
-        "above the figure.",
+        yield judged(
+            f"The network counts by {test.lower()}",
+            f"{PUBLISHED[test, MODULATED]}%",
+            None,
+            results.accuracy(test, MODULATED),
+            {SHUFFLED: results.accuracy(test, SHUFFLED)},
+            f"Percent correct on new scenes. {_EASIER}",
+        )
+    yield _beats(
+        results, "It counts by colours that were never a cue", "generalises", NEW_COLOURS, COMMONEST
     )
-    value = results.accuracy(COLOUR, COMMONEST)
-    note = "Percent correct for always answering 0, which the design sets. It must be near 30."
-    yield judged("Chance is about 30%", "30%", value, value.low < 32 and value.high > 28, note)
+    yield judged(
+        "Chance is about 30%",
+        "30%",
+        None,
+        results.accuracy(COLOUR, COMMONEST),
+        {UNTRAINED: results.accuracy(COLOUR, UNTRAINED)},
+        "Percent correct for always answering 0, which our design sets to the paper's figure.",
+    )
+
+
+def _beats(results: Results, claim: str, published: str, test: str, rival: str) -> Claim:
+    # With two new colours, half of the shuffled cues are right, so they are no control there.
+    controls = (UNTRAINED,) if test == NEW_COLOURS else (UNTRAINED, SHUFFLED)
+    return judged(
+        claim,
+        published,
+        above(0),
+        results.advantage(test, MODULATED, rival),
+        {name: results.advantage(test, name, rival) for name in controls},
+        f"Points ahead of '{rival}' on the same scenes.",
+    )
 
 
 def _baselines(results: Results) -> Iterator[Claim]:
     for test, published in ((COLOUR, "89% against 73%"), (NEW_COLOURS, "46% without")):
-        value = results.advantage(test, UNMODULATED)
         claim = f"It beats the unmodulated network on {test.lower()}"
-        yield judged(claim, published, value, value.low > 0, _AHEAD)
-    seen, new = (results.accuracy(test, UNMODULATED) for test in (SIX_COLOURS, NEW_COLOURS))
+        yield _beats(results, claim, published, test, UNMODULATED)
+
+    def fall(model: str) -> NDArray[np.float64]:
+        return 100 * (results.correct(SIX_COLOURS, model) - results.correct(NEW_COLOURS, model))
+
     yield judged(
         "Without modulation, accuracy falls on new colours",
         "from 73% to 46%",
-        new,
-        new.high < seen.low,
-        f"Percent correct, against {seen.mean:.1f} on the six trained colours. The two intervals "
-        "must not overlap.",
+        above(0),
+        fall(UNMODULATED),
+        {UNTRAINED: fall(UNTRAINED)},
+        "Points on the six trained colours less on blue and green.",
     )
     for test in (SHAPE, CONJUNCTION):
-        value = results.accuracy(test, UNMODULATED)
-        note = f"Percent correct. The interval must lie below {_NEAR_CHANCE}, a limit that is ours."
         claim = f"Without modulation, {test.lower()} is not learnt"
-        yield judged(claim, "failed to learn", value, value.high < _NEAR_CHANCE, note)
+        yield _nearer_chance(results, claim, "failed to learn", test, UNMODULATED)
     for test in (*MAIN_TESTS, NEW_COLOURS):
-        value = results.advantage(test, FEEDFORWARD)
         claim = f"It beats a plain convolutional network on {test.lower()}"
-        yield judged(claim, "no number", value, value.low > 0, _AHEAD)
+        yield _beats(results, claim, "no number", test, FEEDFORWARD)
     note = "The paper's figure, from 30 of its own scenes. No language model was run here."
     yield Claim("GPT-4 does poorly", "36%", "not testable", note=note)
 
 
+def _nearer_chance(results: Results, claim: str, published: str, test: str, model: str) -> Claim:
+    midpoint = (results.correct(test, COMMONEST) + results.correct(test, MODULATED)) / 2
+    return judged(
+        claim,
+        published,
+        below(0),
+        100 * (results.correct(test, model) - midpoint),
+        {MODULATED: 100 * (results.correct(test, MODULATED) - midpoint)},
+        f"Points of '{model}' above the midpoint of chance and the modulated network.",
+    )
+
+
 def _dynamics(results: Results) -> Iterator[Claim]:
-    by_step = results.trajectories.explained.set_index(["step", "sample"])
-    first, last = by_step.loc[1], by_step.loc[by_step.index.max()[0]]
-    how = "of the first three components' variance. The bootstrap interval must lie above 0."
-    rise = _bootstrap_interval(last["count"] - first["count"])
-    lead = _bootstrap_interval(last["count"] - last["cue"])
-    note = f"From the first step to the last, the rise in the count's share {how}"
-    yield judged("The count emerges in the top area", "a figure", rise, rise.low > 0, note)
-    note = f"The count's share minus the cue's, {how}"
-    claim = "The last state reflects the count more than the cue"
-    yield judged(claim, "a figure", lead, lead.low > 0, note)
-    value = results.accuracy(COLOUR, "all gains removed")
-    note = f"Percent correct on colour with every gain at 1. It must lie below {_NEAR_CHANCE}."
-    yield judged("The gains carry the cue", "by design", value, value.high < _NEAR_CHANCE, note)
-    slope = entropy_slope(results.rows(CONJUNCTION, MODULATED))
+    rise, lead = _shares(results.trajectories)
+    untrained_rise, untrained_lead = _shares(results.untrained_trajectories)
+    how = "of the first three components' variance, with a bootstrap interval."
+    yield judged(
+        "The count emerges in the top area",
+        "a figure",
+        above(0),
+        rise,
+        {UNTRAINED: untrained_rise},
+        f"From the first step to the last, the rise in the count's share {how}",
+    )
+    yield judged(
+        "The last state reflects the count more than the cue",
+        "a figure",
+        above(0),
+        lead,
+        {UNTRAINED: untrained_lead},
+        f"The count's share minus the cue's, {how}",
+    )
+    yield _nearer_chance(
+        results, "The gains carry the cue", "by design", COLOUR, "all gains removed"
+    )
     yield judged(
         "Entropy, a stand-in for response time, rises with distractors",
         "not in the paper",
-        slope,
-        slope.low > 0,
-        "Nats for each further distractor, at a fixed count, with conjunction cues. The interval "
-        "must lie above 0. No person's response times were compared.",
+        above(0),
+        entropy_slope(results.rows(CONJUNCTION, MODULATED)),
+        {name: entropy_slope(results.rows(CONJUNCTION, name)) for name in (UNTRAINED, SHUFFLED)},
+        "Nats for each further distractor, at a fixed count, with conjunction cues. No person's "
+        "response times were compared.",
+    )
+
+
+def _shares(paths: Trajectories) -> tuple[Interval, Interval]:
+    """Return the rise in the count's share of variance, and its last lead over the cue's."""
+    by_step = paths.explained.set_index(["step", "sample"])
+    first, last = by_step.loc[1], by_step.loc[by_step.index.max()[0]]
+    return (
+        _bootstrap_interval(last["count"] - first["count"]),
+        _bootstrap_interval(last["count"] - last["cue"]),
     )
 
 

@@ -27,12 +27,12 @@ TASKS = {
     COLOUR: Counting(cues=("color",)),
     SHAPE: Counting(cues=("shape",)),
     CONJUNCTION: Counting(cues=("conjunction",)),
-    SIX_COLOURS: Counting(cues=("color",), held_out_colors=("blue", "green"), hue_jitter_deg=180),
+    SIX_COLOURS: Counting(cues=("color",), held_out_colors=("blue", "green")),
 }
 TESTS = (*TASKS, NEW_COLOURS)
 
 MODULATED, UNMODULATED, FEEDFORWARD = VARIANTS = ("modulated", "unmodulated", "feedforward")
-SHUFFLED, COMMONEST = "shuffled cues", "commonest answer"
+SHUFFLED, COMMONEST, UNTRAINED = "shuffled cues", "commonest answer", "untrained"
 MODELS = (*VARIANTS, SHUFFLED, COMMONEST)
 LESIONS = {"top gain removed": (2,), "top two removed": (1, 2), "all gains removed": (0, 1, 2)}
 
@@ -56,6 +56,7 @@ class Results:
     answers: pd.DataFrame
     """A row for each test, model and scene."""
     trajectories: Trajectories
+    untrained_trajectories: Trajectories
 
     def rows(self, test: str, model: str) -> pd.DataFrame:
         """Return one model's answers in one test, in the order of its scenes."""
@@ -72,9 +73,9 @@ class Results:
         low, high = proportion_confint(correct.sum(), len(correct), method="wilson")
         return Interval(100 * correct.mean(), 100 * low, 100 * high, len(correct))
 
-    def advantage(self, test: str, other: str) -> Interval:
-        """Return how many points the modulated network is ahead, paired by scene."""
-        return mean_interval(100 * (self.correct(test, MODULATED) - self.correct(test, other)))
+    def advantage(self, test: str, model: str, other: str) -> Interval:
+        """Return how many points one model is ahead of another, paired by scene."""
+        return mean_interval(100 * (self.correct(test, model) - self.correct(test, other)))
 
 
 class _Evaluation(NamedTuple):
@@ -90,14 +91,15 @@ def run(request: Request) -> Results:
     """Train, and test once."""
     tasks, recipe_of, five_steps, n_scenes = TASKS, RECIPES, FIVE_STEPS, 4000
     if request.quick:
-        brief, n_scenes = FeedbackNetwork(n_updates=100, batch_size=4, n_steps=1), 100
+        brief, n_scenes = FeedbackNetwork(n_updates=100, batch_size=4, n_steps=1), 50
         tasks = {name: replace(task, network_px=16) for name, task in tasks.items()}
         recipe_of, five_steps = dict.fromkeys(tasks, brief), replace(brief, n_steps=2)
     keys = [(name, variant) for name in tasks for variant in VARIANTS]
     recipes = [(tasks[name], replace(recipe_of[name], variant=v)) for name, v in keys]  # type: ignore[arg-type]
     seed = derive_seed(request.seed, "training")
-    [five_step_network], *trained = train_together(
-        [(tasks[COLOUR], five_steps), *recipes], 1, seed, request.jobs
+    further = (five_steps, *(replace(x, n_updates=0) for x in (five_steps, recipe_of[COLOUR])))
+    [five_step_network], [five_step_untrained], [untrained], *trained = train_together(
+        [*((tasks[COLOUR], each) for each in further), *recipes], 1, seed, request.jobs
     )
     networks = {key: only for key, [only] in zip(keys, trained, strict=True)}
 
@@ -110,6 +112,7 @@ def run(request: Request) -> Results:
         case = _Evaluation(tasks[name], networks[name, MODULATED], scenes[test], request.seed)
         evaluations |= {(test, v): case._replace(network=networks[name, v]) for v in VARIANTS}
         evaluations[test, SHUFFLED] = case._replace(shuffle_cues=True)
+        evaluations[test, UNTRAINED] = case._replace(network=untrained)
         if test in MAIN_TESTS:
             evaluations |= {
                 (test, label): case._replace(lesioned=a) for label, a in LESIONS.items()
@@ -122,8 +125,11 @@ def run(request: Request) -> Results:
         for (test, model), record in given.items()
     )
     rng = derive_rng(request.seed, "course")
-    trajectories = top_area_trajectories(tasks[COLOUR], five_step_network, scenes[COLOUR], rng)
-    return Results(tasks, networks, scenes, answers, trajectories)
+    paths, untrained_paths = (
+        top_area_trajectories(tasks[COLOUR], network, scenes[COLOUR], rng)
+        for network in (five_step_network, five_step_untrained)
+    )
+    return Results(tasks, networks, scenes, answers, paths, untrained_paths)
 
 
 def _evaluate(case: _Evaluation) -> Record:

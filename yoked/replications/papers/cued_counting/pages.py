@@ -54,8 +54,8 @@ def _models(results: Results) -> str:
         f"pictures at once. Each learnt one kind of cue from fresh scenes ({', '.join(seen)}), "
         "by a recipe that was chosen for the modulated network. With shuffled cues, that "
         "network gets another scene's cue. Six colours are the cues of a further network's "
-        "training, and new colours are blue and green, which were never its cue. With only those "
-        "two, half of the shuffled cues are still right."
+        "training, and new colours are blue and green, which were never its cue. No hue was "
+        "jittered. With only those two, half of the shuffled cues are still right."
     )
 
 

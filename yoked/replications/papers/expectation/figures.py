@@ -12,7 +12,8 @@ from yoked.analysis.dissection.circuit import (
 )
 from yoked.analysis.dissection.circuit_figures import draw_indices, draw_outgoing, draw_schematic
 from yoked.analysis.networks.figures import draw_learning
-from yoked.replications.papers.expectation.flicker import CONTEXTS, TARGETS, accuracy
+from yoked.replications.papers.expectation.flicker import TARGETS, accuracy
+from yoked.replications.papers.expectation.flicker_networks import CONTEXTS, NetworkTrials
 from yoked.replications.papers.expectation.measurements import (
     P_GO,
     Results,
@@ -20,7 +21,7 @@ from yoked.replications.papers.expectation.measurements import (
     in_environments,
 )
 from yoked.replications.papers.expectation.recipe import STRONG, WEAK
-from yoked.report.drawing import draw_means
+from yoked.report.drawing import add_legend, draw_means, legend_entries
 from yoked.report.page import FigureBlock
 from yoked.report.style import GUIDE, NETWORK, PALETTE, PEOPLE, styled_figure
 from yoked.stats.intervals import mean_interval
@@ -54,10 +55,37 @@ def side_by_side(
         f"The paper's second figure, with a middle panel that it does not have. {_EVIDENCE} across "
         "participants or networks. The upper grey line is the ideal observer at 0.7, the lower at "
         "0.6. Those offsets are what the stimulus adds to its channel, in SDs of the noise. "
+        "The middle panel is at the default prior_rate, which the next figure varies. "
         "The right panel has a scale of its own. For networks and observers, 50 Hz is easier "
         "because it gives them more samples of evidence, which is our assumption."
     )
     return FigureBlock("accuracy-by-context", figure, caption, pd.concat(source))
+
+
+def flicker_sweep(groups: NetworkTrials) -> FigureBlock:
+    """Draw accuracy by context at each rate of the prior, when frozen, and in both controls."""
+    panels = {f"prior_rate {rate:g}": trials for rate, trials in groups.tracking.items()} | {
+        "Control: no prior": groups.without_prior,
+        "Frozen, biased": groups.frozen,
+        "Control: frozen, unbiased": groups.frozen_unbiased,
+    }
+    source = []
+    with styled_figure(7.8, 4.6) as figure:
+        *drawn, unused = figure.subplots(2, 4, sharey=True).flat
+        unused.set_visible(False)
+        for axes, (title, trials) in zip(drawn, panels.items(), strict=True):
+            source += _draw_accuracy(axes, trials, title, NETWORK, "context", CONTEXTS)
+            axes.set_title(title, size="medium")
+            axes.tick_params(axis="x", labelrotation=25)
+        figure.supylabel("Accuracy (%)", size="medium")
+        add_legend(figure, legend_entries(drawn))
+    caption = (
+        "Networks on the flicker task. In the first five panels the same networks track a prior, "
+        "which moves by prior_rate towards each answer. The frozen ones follow the paper's logic: "
+        "they trained with horizontal as the likely target and track nothing, so their expected "
+        f"context is any block that favours horizontal. {_EVIDENCE} across networks."
+    )
+    return FigureBlock("flicker-sweep", figure, caption, pd.concat(source))
 
 
 def by_target(people: pd.DataFrame, networks: pd.DataFrame, *, who: str) -> FigureBlock:
@@ -83,14 +111,22 @@ def _draw_flicker(
     drawn = []
     panels[1].sharey(panels[0])
     for axes, (name, trials, color) in zip(panels, sides, strict=True):
-        cells, rates = accuracy(trials, column, levels), trials["flicker_hz"]
-        for speed, rate in (("slow", rates.min()), ("fast", rates.max())):
-            _draw_means(axes, cells[speed].to_numpy(), color, speed == "fast", f"{rate:.0f} Hz")
-            drawn.append(cells[speed].assign(who=name, evidence=rate))
-        axes.set_xticks(range(len(levels)), levels)
-        axes.set(title=f"{name}: flicker", xlabel=column.capitalize(), xlim=(-0.4, 2.4))
+        drawn += _draw_accuracy(axes, trials, name, color, column, levels)
+        axes.set(title=f"{name}: flicker", xlabel=column.capitalize())
         _legend_below(axes)
     panels[0].set_ylabel("Accuracy (%)")
+    return drawn
+
+
+def _draw_accuracy(
+    axes: Axes, trials: pd.DataFrame, who: str, color: str, column: str, levels: tuple[str, ...]
+) -> list[pd.DataFrame]:
+    cells, rates, drawn = accuracy(trials, column, levels), trials["flicker_hz"], []
+    for speed, rate in (("slow", rates.min()), ("fast", rates.max())):
+        _draw_means(axes, cells[speed].to_numpy(), color, speed == "fast", f"{rate:.0f} Hz")
+        drawn.append(cells[speed].assign(who=who, evidence=rate))
+    axes.set_xticks(range(len(levels)), levels)
+    axes.set_xlim(-0.4, 2.4)
     return drawn
 
 
@@ -145,7 +181,7 @@ def circuit(results: Results) -> FigureBlock:
 def controls(results: Results) -> FigureBlock:
     """Draw weights within against across, trained and in both controls."""
     groups = {
-        "un-\ntrained": (results.untrained, 0),
+        "un-\ntrained": (results.untrained[STRONG], 0),
         f"offset\n{WEAK}": (results.trained[WEAK], 0),
         f"offset\n{STRONG}": (results.trained[STRONG], 0),
         "40%\ngo": (results.two_frequent, 0),

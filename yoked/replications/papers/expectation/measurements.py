@@ -21,12 +21,7 @@ from yoked.models.networks.rate.family import RateNetwork
 from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.models.networks.training import train
 from yoked.replications.claims import Request
-from yoked.replications.papers.expectation.recipe import (
-    OFFSETS,
-    PAPER_NETWORK,
-    STRONG,
-    TWO_FREQUENT,
-)
+from yoked.replications.papers.expectation.recipe import OFFSETS, PAPER_NETWORK, TWO_FREQUENT
 from yoked.stats.permutation import Array
 from yoked.support.errors import YokedWarning
 from yoked.support.seeds import derive_rng, derive_seed
@@ -64,7 +59,7 @@ class Results:
     """All the groups. A network has the same starting weights in each."""
 
     trained: dict[float, Group]
-    untrained: Group
+    untrained: dict[float, Group]
     two_frequent: Group
 
 
@@ -88,7 +83,7 @@ def ideal_observer(task: SixStimuli, *, n_trials: int = 100_000) -> Array:
 
 def run(request: Request) -> Results:
     """Train and measure 15 networks at each offset, and the controls."""
-    n_networks, n_controls = (3, 3) if request.quick else (15, 8)
+    n_networks, n_controls = (2, 2) if request.quick else (15, 8)
     network = PAPER_NETWORK
     if request.quick:
         network = replace(network, min_updates=2000, max_updates=2000)
@@ -100,13 +95,12 @@ def run(request: Request) -> Results:
         items = [(task, network, seed) for network in networks]
         return Group(task, networks, request.jobs(_examine, items, label="Testing networks"))
 
-    return Results(
-        {offset: group(SixStimuli(offset=offset), network, n_networks) for offset in OFFSETS},
-        group(
-            SixStimuli(offset=STRONG), replace(network, min_updates=0, max_updates=0), n_networks
-        ),
-        group(TWO_FREQUENT, replace(network, max_updates=network.min_updates), n_controls),
+    trained, untrained = (
+        {offset: group(SixStimuli(offset=offset), kind, n_networks) for offset in OFFSETS}
+        for kind in (network, replace(network, min_updates=0, max_updates=0))
     )
+    fixed_length = replace(network, max_updates=network.min_updates)
+    return Results(trained, untrained, group(TWO_FREQUENT, fixed_length, n_controls))
 
 
 def _examine(item: tuple[SixStimuli, TrainedRecurrentNetwork, int]) -> Record:

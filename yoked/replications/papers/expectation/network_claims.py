@@ -1,168 +1,181 @@
-"""The paper's claims about its networks."""
+"""The paper's claims about its networks. Each is measured in the untrained networks too."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
-from yoked.analysis.dissection.circuit import (
-    KINDS,
-    kruskal_dunn,
-    log_ratios,
-    within_and_across,
-    within_index,
-)
+from yoked.analysis.dissection.circuit import KINDS, log_ratios, within_and_across, within_index
 from yoked.experiments.six_stimuli import N_STIMULI
-from yoked.replications.claims import Claim, judged
-from yoked.replications.papers.expectation.measurements import (
-    Group,
-    Results,
-    ideal_observer,
-    in_environments,
-)
-from yoked.replications.papers.expectation.recipe import STRONG, WEAK
-from yoked.replications.papers.expectation.verdicts import directed
-from yoked.report.wording import p_value, with_interval
-from yoked.stats.intervals import mean_interval
+from yoked.replications.claims import Claim
+from yoked.replications.papers.expectation.measurements import P_GO, Group, Results
+from yoked.replications.papers.expectation.recipe import OFFSETS, STRONG, WEAK
+from yoked.replications.verdicts import Rule, above, at_least, below, judged, ratio_interval
+from yoked.stats.intervals import Interval
 from yoked.stats.permutation import Array
 
-_SIGNS = {"excitation": (1, "stronger"), "inhibition": (-1, "weaker")}
+Groups = dict[float, Group]
+
+# The paper leaves these two choices open, so its claims are judged under each.
+_SCORINGS = {"strict": "", "midpoint": ", with midpoint scoring"}
+_WINDOWS = {"wiring": "", "late_wiring": ", clustering to the trial's end"}
+_DIRECTIONS = {"excitation": (above, "stronger"), "inhibition": (below, "weaker")}
 
 
-def claims(results: Results) -> list[Claim]:
-    """Return the claims about behaviour, then those about the circuit."""
-    return [*_behaviour(results), *_clusters(results), *_wiring(results), *_causes(results)]
+def claims(results: Results) -> Iterator[Claim]:
+    """Yield the claims about behaviour, then those about the circuit."""
+    for scoring in _SCORINGS:
+        yield from _behaviour(results, scoring)
+    yield from _clusters(results)
+    for window in _WINDOWS:
+        yield from _wiring(results, window)
+    yield from _causes(results)
 
 
-def _gap(group: Group, scoring: str = "strict", offset: float | None = None) -> Array:
-    """Return each network's accuracy in the expected environment less that in the unexpected."""
-    expected, _, unexpected = group.accuracy(scoring, offset).T
-    return expected - unexpected
+def _against_untrained(
+    results: Results,
+    claim: str,
+    published: str,
+    rule: Rule,
+    measure: Callable[[Groups], Array | Interval],
+    note: str,
+) -> Claim:
+    controls = {"untrained": measure(results.untrained)}
+    return judged(claim, published, rule, measure(results.trained), controls, note)
 
 
-def _midpoint(values: Array) -> str:
-    return f"Midpoint scoring gives {with_interval(mean_interval(values), '', signed=True)}."
+def _behaviour(results: Results, scoring: str) -> Iterator[Claim]:
+    judge, variant = partial(_against_untrained, results), _SCORINGS[scoring]
 
+    def gap(group: Group, offset: float | None = None) -> Array:
+        expected, _, unexpected = group.accuracy(scoring, offset).T
+        return expected - unexpected
 
-def _behaviour(results: Results) -> Iterator[Claim]:
-    weak, strong = results.trained[WEAK], results.trained[STRONG]
-    for offset, group in results.trained.items():
-        ideal = in_environments(ideal_observer(group.task))
-        yield directed(
-            f"Networks do best when expected, then neutral, then unexpected, at {offset}",
+    yield judge(
+        f"Networks learn more than to answer go{variant}",
+        "high accuracy",
+        above(100 * P_GO["expected"]),
+        lambda groups: np.mean([g.accuracy(scoring)[:, 0] for g in groups.values()], axis=0),
+        "Percent correct in the expected environment, averaged over each seed's two networks. "
+        "The limit is what always answering go scores.",
+    )
+    for offset in OFFSETS:
+        yield judged(
+            f"Networks do best when expected, then neutral, then unexpected, at {offset}{variant}",
             "in that order",
-            _gap(group),
-            "Expected minus unexpected, in points; neutral always lies between. "
-            f"{_midpoint(_gap(group, 'midpoint'))} The ideal observer's gap is "
-            f"{ideal[0] - ideal[2]:.1f}, and always answering go gives 76.",
+            above(0),
+            gap(results.trained[offset]),
+            {
+                "untrained": gap(results.untrained[offset]),
+                "trained with go at 40%": gap(results.two_frequent, offset),
+            },
+            "The gap: expected minus unexpected, in points; neutral always lies between. With "
+            "frozen weights, any bias towards go gives this order.",
         )
-    yield directed(
-        "Networks are more accurate with stronger evidence",
+    yield judge(
+        f"Networks are more accurate with stronger evidence{variant}",
         "as people are",
-        (strong.accuracy() - weak.accuracy()).mean(axis=1),
+        above(0),
+        lambda groups: (groups[STRONG].accuracy(scoring) - groups[WEAK].accuracy(scoring)).mean(1),
         "Trained and tested at 0.7 minus at 0.6, in points, over the three environments.",
     )
-    yield directed(
-        "The effect of expectation is larger at 0.6, between networks",
+    yield judge(
+        f"The effect of expectation is larger at 0.6, between networks{variant}",
         "larger",
-        _gap(weak) - _gap(strong),
+        above(0),
+        lambda groups: gap(groups[WEAK]) - gap(groups[STRONG]),
         "The gap of networks trained at 0.6 minus that of networks trained at 0.7, in points, "
-        f"paired by seed. {_midpoint(_gap(weak, 'midpoint') - _gap(strong, 'midpoint'))}",
+        "paired by seed.",
     )
-
-    def within(scoring: str) -> Array:
-        gaps = [_gap(g, scoring, WEAK) - _gap(g, scoring, STRONG) for g in (weak, strong)]
-        return np.mean(gaps, axis=0)
-
-    yield directed(
-        "The effect of expectation is larger at 0.6, within a network",
+    yield judge(
+        f"The effect of expectation is larger at 0.6, within a network{variant}",
         "larger, within people",
-        within("strict"),
+        above(0),
+        lambda groups: np.mean([gap(g, WEAK) - gap(g, STRONG) for g in groups.values()], axis=0),
         "The same network's gap tested at 0.6 minus tested at 0.7, in points, averaged over each "
-        f"seed's two networks. {_midpoint(within('midpoint'))}",
+        "seed's two networks.",
     )
 
 
 def _clusters(results: Results) -> Iterator[Claim]:
-    sizes = np.concatenate([group["sizes"] for group in results.trained.values()])
-    counts, untrained = (sizes > 0).sum(axis=1), results.untrained["sizes"]
-    yield judged(
+    judge = partial(_against_untrained, results)
+    yield judge(
         "Each network has six clusters",
         "6",
-        mean_interval(counts),
-        bool((counts == N_STIMULI).all()),
-        f"So have {(untrained > 0).all(axis=1).sum()} of {len(untrained)} untrained networks, so "
-        f"it says nothing of learning. Cluster 1 has {untrained[:, 0].mean():.0f} units untrained "
-        f"and {sizes[:, 0].mean():.0f} trained.",
+        at_least(N_STIMULI),
+        lambda groups: np.concatenate([(g["sizes"] > 0).sum(axis=1) for g in groups.values()]),
+        "The stimuli that some unit prefers.",
     )
-    yield directed(
+    yield judge(
         "Cluster 1 is more active at baseline",
         "more active",
-        np.mean([group["baseline_excess"] for group in results.trained.values()], axis=0),
+        above(0),
+        lambda groups: np.mean([g["baseline_excess"] for g in groups.values()], axis=0),
         "Its mean rate (0 to 1) before the stimulus minus that of the other units, averaged over "
         "each seed's two networks.",
     )
 
 
-def _wiring(results: Results) -> Iterator[Claim]:
+def _wiring(results: Results, window: str) -> Iterator[Claim]:
+    judge, variant = partial(_against_untrained, results), _WINDOWS[window]
+
+    def ratio(index: int, offset: float, groups: Groups) -> Interval:
+        return ratio_interval(log_ratios(groups[offset][window])[:, index, 0])
+
+    def accentuation(index: int, groups: Groups) -> Array:
+        weak, strong = (np.subtract(*within_and_across(groups[x][window])) for x in OFFSETS)
+        return (weak - strong)[:, index, 0]
+
     for index, kind in enumerate(KINDS):
-        sign, word = _SIGNS[kind]
-        untrained = np.exp(mean_interval(log_ratios(results.untrained["wiring"])[:, index, 0]).mean)
-        for offset, group in results.trained.items():
-            test = kruskal_dunn(group["wiring"][:, index, 0])
-            yield directed(
-                f"Cluster 1's {kind} is {word} within than across, at {offset}",
+        side, word = _DIRECTIONS[kind]
+        for offset in OFFSETS:
+            yield judge(
+                f"Cluster 1's {kind} is {word} within than across, at {offset}{variant}",
                 word,
-                log_ratios(group["wiring"])[:, index, 0],
-                f"Within over across; {untrained:.2f} untrained. Kruskal-Wallis H = {test.h:.1f}, "
-                f"{p_value(test.p)}; the weakest of Dunn's five tests against within has "
-                f"{p_value(test.p_pairs[0, 1:].max())}.",
-                sign=sign,
-                logs=True,
+                side(1),
+                partial(ratio, index, offset),
+                "Mean weight within over across.",
             )
-        usual, late = (_accentuation(results, name)[:, index] for name in ("wiring", "late_wiring"))
-        mean, low, high, _ = mean_interval(late)
-        yield directed(
-            f"That difference in {kind} is accentuated at 0.6",
+        yield judge(
+            f"That difference in {kind} is accentuated at 0.6{variant}",
             "accentuated",
-            usual,
-            "Mean weight within minus across, at 0.6 minus at 0.7, paired by seed. Clustering on "
-            f"everything after stimulus onset gives {mean:+.4f} ({low:+.4f} to {high:+.4f}).",
-            sign=sign,
+            side(0),
+            partial(accentuation, index),
+            "Mean weight within minus across, at 0.6 minus at 0.7, paired by seed.",
         )
-
-
-def _accentuation(results: Results, name: str) -> Array:
-    weak, strong = (
-        np.subtract(*within_and_across(results.trained[x][name])) for x in (WEAK, STRONG)
-    )
-    return (weak - strong)[..., 0]
 
 
 def _causes(results: Results) -> Iterator[Claim]:
-    control = results.two_frequent
+    control, untrained = results.two_frequent, results.untrained[STRONG]
+
+    def past_midpoint(group: Group, index: int) -> Array:
+        indices = within_index(group["wiring"])[:, index]
+        rare = np.ma.masked_invalid(indices[:, 2:]).mean(axis=1).filled(np.nan)
+        return indices[:, 1] - (indices[:, 0] + rare) / 2
+
     for index, kind in enumerate(KINDS):
-        indices = within_index(control["wiring"])[:, index]
-        go, frequent, rare = indices[:, 0], indices[:, 1], mean_interval(indices[:, 2:].T).mean
-        means = [mean_interval(each).mean for each in (go, frequent, rare)]
-        yield directed(
+        side, _ = _DIRECTIONS[kind]
+        yield judged(
             f"The pattern of {kind} comes from a stimulus being frequent",
             "from the bias",
-            frequent - (go + rare) / 2,
-            "With stimuli 1 (go) and 2 (no-go) both at 40%, (within - across) / (within + across) "
-            "is {:+.2f} for cluster 1, {:+.2f} for cluster 2 and {:+.2f} for the rare ones. If "
-            "frequency were the cause, cluster 2 would lie nearer cluster 1: the value is its "
-            "distance from the midpoint of the other two. Cluster 1 minus cluster 2 is {:+.2f} "
-            "({:+.2f} to {:+.2f}).".format(*means, *mean_interval(go - frequent)[:3]),
-            sign=_SIGNS[kind][0],
+            side(0),
+            past_midpoint(control, index),
+            {"untrained": past_midpoint(untrained, index)},
+            "Stimuli 1 (go) and 2 (no-go) both come on 40% of trials. If frequency were the "
+            "cause, cluster 2 would lie nearer cluster 1 than the rare ones, in (within - across) "
+            "/ (within + across). The value is its distance from their midpoint.",
         )
-    biases = [
-        -np.diff(group.rates_correct("midpoint"))[: len(control.records), 0]
-        for group in (results.trained[STRONG], control)
-    ]
-    yield directed(
+
+    def bias(group: Group) -> Array:
+        hits, rejections = group.rates_correct("midpoint")[: len(control.records)].T
+        return 100 * (hits - rejections)
+
+    yield judged(
         "The networks' bias towards go comes from its probability",
         "from the bias",
-        100 * (biases[0] - biases[1]),
-        "Hits minus correct rejections, in points with midpoint scoring, after training with go "
-        "at 80% minus at 40%, paired by seed.",
+        above(0),
+        bias(results.trained[STRONG]) - bias(control),
+        {"untrained": bias(untrained) - bias(control)},
+        "Hits minus correct rejections, in points with midpoint scoring, less that after training "
+        "with go at 40%, paired by seed.",
     )

@@ -5,6 +5,7 @@ import pandas as pd
 
 from yoked.analysis.dissection.circuit import KINDS, kruskal_dunn
 from yoked.replications.papers.expectation import figures
+from yoked.replications.papers.expectation.flicker_networks import NETWORK, NetworkTrials
 from yoked.replications.papers.expectation.measurements import (
     P_GO,
     SCORINGS,
@@ -21,17 +22,18 @@ _SCORING = (
     "Strict scoring, from the published code for this model, wants a go trial's output above 0.7 "
     "at some time after the stimulus, and a no-go trial's within 0.3 of zero throughout. Midpoint "
     "scoring is ours: go if the mean output is above 0.5. The paper does not say which it used. "
-    "The verdicts use strict scoring. With frozen weights, accuracy in an environment is a "
+    "Claims are judged under both. With frozen weights, accuracy in an environment is a "
     "weighted sum of the hit and correct-rejection rates, so the order of the three only says "
     "that hits are the commoner; always answering go has it too."
 )
 
 
 def sections(
-    results: Results, people: Cohort | None, reference: pd.DataFrame, networks: pd.DataFrame
+    results: Results, people: Cohort | None, reference: pd.DataFrame, groups: NetworkTrials
 ) -> list[Section]:
     """Return the sections that follow the table of claims."""
     who = "Simulated observers" if people is None else "People"
+    networks = groups.tracking[NETWORK.prior_rate]
     training: list[Block] = [figures.training(results)]
     for offset, group in results.trained.items():
         if group.networks.caution:
@@ -39,6 +41,7 @@ def sections(
     training.append(TableBlock(_training_table(results), "How training ended."))
     behaviour: list[Block] = [
         figures.side_by_side(results, reference, networks, who=who),
+        figures.flicker_sweep(groups),
         figures.by_target(reference, networks, who=who),
         _SCORING,
         TableBlock(

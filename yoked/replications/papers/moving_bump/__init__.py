@@ -13,6 +13,6 @@ def measure(request: Request) -> Replication:
         provenance=f"{results.n_repeats} repeats of 20 simulated trials of 100 steps. The paper "
         "gives a design and no numbers, so every equation and value here is ours.",
         simulated=True,
-        claims=claims.claims(results),
+        claims=list(claims.claims(results)),
         sections=pages.sections(results),
     )

@@ -1,6 +1,7 @@
 """The paper's claims, each judged by a 95% interval over the repeats."""
 
-import numpy as np
+from collections.abc import Callable, Iterator
+
 import pandas as pd
 
 from yoked.analysis.ring.result import (
@@ -12,70 +13,70 @@ from yoked.analysis.ring.result import (
     STATIC,
     WHOLE_PATH,
 )
-from yoked.replications.claims import Claim, judged
+from yoked.replications.claims import Claim
 from yoked.replications.papers.moving_bump.measurements import SWEEPS, Results
-from yoked.stats.intervals import mean_interval
+from yoked.replications.verdicts import below, judged
+
+_Measure = Callable[[pd.DataFrame], pd.Series]
+_ORDER = {
+    "The network beats the population vector": (NETWORK, POPULATION_VECTOR, "lower error"),
+    "The network beats the static ring": (NETWORK, STATIC, "lower error"),
+    "The network beats ML on single steps": (NETWORK, ML, "lower error"),
+    "Causal ML+v beats the network": (CAUSAL, NETWORK, "ML+v is the best possible"),
+    "Whole-path ML+v beats causal ML+v": (WHOLE_PATH, CAUSAL, "not in the paper"),
+    "An adapting gain beats a constant one": (ADAPTING, NETWORK, "not in the paper"),
+}
+_KNOBS = {"speed_deg": "speed", "noise_sd": "level of noise", "gain": "gain"}
 
 
-def claims(results: Results) -> list[Claim]:
-    """Judge the order of the decoders, and how near to optimal the networks come."""
-    errors, bounds = results.usual(), results.usual("bound_deg")
+def claims(results: Results) -> Iterator[Claim]:
+    """Judge the order of the decoders, and how near to optimal the network comes."""
+    errors, no_signal = results.usual(), results.shuffled["positions"]
+    controls = {"steps shuffled": results.shuffled["steps"], "positions shuffled": no_signal}
 
-    def ratio(claim: str, published: str, first: str, second: str, limit: float = 1) -> Claim:
-        what = f"RMS error of '{first}' over that of '{second}'."
-        return _below(claim, published, errors[first] / errors[second], limit, what)
+    def in_controls(measure: _Measure) -> dict[str, pd.Series]:
+        return {name: measure(each) for name, each in controls.items()}
 
-    at_speeds = [results.at("speed_deg", speed) for speed in SWEEPS["speed_deg"]]
-    return [
-        ratio("The network beats the population vector", "lower error", NETWORK, POPULATION_VECTOR),
-        ratio("The network beats the static ring", "lower error", NETWORK, STATIC),
-        ratio("The network beats ML on single steps", "lower error", NETWORK, ML),
-        ratio("ML beats the population vector", "no number", ML, POPULATION_VECTOR),
-        ratio("Causal ML+v beats the network", "ML+v is the best possible", CAUSAL, NETWORK),
-        ratio("Whole-path ML+v beats causal ML+v", "not in the paper", WHOLE_PATH, CAUSAL),
-        _below(
-            "The network's error is small",
-            "no number",
-            errors[NETWORK],
-            2.1,
-            "RMS error in degrees.",
-        ),
-        ratio("The network is close to the causal optimum", "close to optimal", NETWORK, CAUSAL, 2),
-        ratio(
-            "The network is close to the whole-path optimum, which sees the future",
-            "close to optimal",
-            NETWORK,
-            WHOLE_PATH,
-            2,
-        ),
-        ratio(
-            "An adapting gain brings it within 1.2 times the causal optimum",
-            "not in the paper",
-            ADAPTING,
-            CAUSAL,
-            1.2,
-        ),
-        _below(
-            "The network beats ML at every speed that it can follow",
-            "not in the paper",
-            pd.concat([each[NETWORK] / each[ML] for each in at_speeds], axis=1).max(axis=1),
-            1,
-            "The highest ratio of their errors in the sweep of speed.",
-        ),
-        _below(
-            "Causal ML+v is near its Cramer-Rao bound",
-            "optimal",
-            errors[CAUSAL] / bounds[CAUSAL],
-            1.2,
-            "Its RMS error over the bound.",
-        ),
-    ]
-
-
-def _below(claim: str, published: str, values: pd.Series, limit: float, what: str) -> Claim:
-    value = mean_interval(values)
-    note = (
-        f"{what} The interval must lie below {limit:g}, a limit that is ours. "
-        f"{np.sum(values < limit)} of {len(values)} repeats do."
+    for claim, (first, second, published) in _ORDER.items():
+        ratio, note = _ratio(first, second), f"RMS error of '{first}' over that of '{second}'."
+        yield judged(claim, published, below(1), ratio(errors), in_controls(ratio), note)
+    ratio = _ratio(ML, POPULATION_VECTOR)
+    yield judged(
+        "ML beats the population vector",
+        "no number",
+        below(1),
+        ratio(errors),
+        {"positions shuffled": ratio(no_signal)},  # neither of the two uses the order of steps
+        "The ratio of their RMS errors.",
     )
-    return judged(claim, published, value, value.high < limit, note)
+    yield judged(
+        "The network is nearer to whole-path ML+v than to ML",
+        "close to optimal",
+        below(0),
+        _past_midpoint(errors),
+        in_controls(_past_midpoint),
+        "Its RMS error less the mean of theirs, in degrees.",
+    )
+    for optimum in (CAUSAL, WHOLE_PATH):
+        ratio = _ratio(NETWORK, optimum)
+        note = "The ratio of their RMS errors. The paper's text gives no number for close."
+        claim = f"The network is close to {optimum}"
+        yield judged(claim, "close to optimal", None, ratio(errors), in_controls(ratio), note)
+    for sweep, knob in _KNOBS.items():
+        ratio = _ratio(NETWORK, ML)
+        yield judged(
+            f"The network beats ML at every {knob} in the sweep",
+            "not in the paper",
+            below(1),
+            pd.concat([ratio(results.at(sweep, x)) for x in SWEEPS[sweep]], axis=1).max(axis=1),
+            in_controls(ratio),
+            "The highest ratio of their RMS errors.",
+        )
+
+
+def _ratio(first: str, second: str) -> _Measure:
+    return lambda errors: errors[first] / errors[second]
+
+
+def _past_midpoint(errors: pd.DataFrame) -> pd.Series:
+    return errors[NETWORK] - (errors[ML] + errors[WHOLE_PATH]) / 2

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from yoked.core.jobs import Record
 from yoked.models.double_ring import DoubleRing
 from yoked.replications.claims import Request
 from yoked.stimuli.hill import Hill
-from yoked.support.seeds import derive_seed
+from yoked.support.seeds import derive_rng, derive_seed
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,19 @@ class Condition:
     gain: float = DoubleRing.gain
     told_share: float = 1.0
     """The speed that the decoders are told, over the true one."""
+    shuffled: Literal["steps", "positions"] | None = None
+    """For a control: the stimulus jumps about, or its positions do not match the activity."""
 
     def decoding(self, seed: int) -> Decoding:
         """Simulate 20 trials of 100 steps, and decode them."""
         hill, told = Hill(noise_sd=self.noise_sd), self.told_share * self.speed_deg
         activity, positions = hill.moving(self.speed_deg, seed=seed)
+        if self.shuffled:
+            order = derive_rng(seed, "shuffle").permutation(activity.shape[1])
+            if self.shuffled == "steps":
+                activity, positions = activity[:, order], positions[:, order]
+            else:
+                positions = np.roll(positions, 1, axis=0)
         return decode(activity, told, positions_deg=positions, hill=hill, ring=_ring(self.gain))
 
 
@@ -56,6 +65,8 @@ class Results:
     """The first repeat."""
     sweeps: pd.DataFrame
     """A row for each sweep, value, repeat and decoder."""
+    shuffled: dict[str, pd.DataFrame]
+    """The errors in each control, of shape (repeats, decoders)."""
 
     def at(self, sweep: str, value: float, column: str = "error_deg") -> pd.DataFrame:
         """Return one condition's errors, of shape (repeats, decoders)."""
@@ -69,7 +80,7 @@ class Results:
 
 def run(request: Request) -> Results:
     """Measure every condition, with the same noise in each."""
-    seeds = [derive_seed(request.seed, "hills", n) for n in range(3 if request.quick else 10)]
+    seeds = [derive_seed(request.seed, "hills", n) for n in range(2 if request.quick else 10)]
     points = [(sweep, value) for sweep, values in SWEEPS.items() for value in values]
     items = [(replace(USUAL, **{sweep: value}), seeds) for sweep, value in points]
     records = request.jobs(_measure, items, label="Decoding")
@@ -77,7 +88,16 @@ def run(request: Request) -> Results:
         pd.DataFrame(record).assign(sweep=sweep, value=value)
         for (sweep, value), record in zip(points, records, strict=True)
     ]
-    return Results(len(seeds), USUAL.decoding(seeds[0]), pd.concat(tables, ignore_index=True))
+    controls = [Condition(shuffled="steps"), Condition(shuffled="positions")]
+    records = request.jobs(_measure, [(each, seeds) for each in controls], label="Controls")
+    shuffled = {
+        str(each.shuffled): pd.DataFrame(record).pivot(
+            index="repeat", columns="decoder", values="error_deg"
+        )
+        for each, record in zip(controls, records, strict=True)
+    }
+    sweeps = pd.concat(tables, ignore_index=True)
+    return Results(len(seeds), USUAL.decoding(seeds[0]), sweeps, shuffled)
 
 
 def _measure(item: tuple[Condition, list[int]]) -> Record:

@@ -13,7 +13,7 @@ def measure(request: Request) -> Replication:
         title="Boundaries between neural populations",
         provenance=f"{len(results.dissection.records)} simulated networks did the two-stream task, "
         "and others did it with more streams. The paper names its analyses and gives no numbers, "
-        "so their definitions and every limit in a verdict are ours.",
+        "so their definitions are ours. Untrained networks are the control.",
         simulated=True,
         claims=claims.claims(results),
         sections=pages.sections(results),

@@ -1,179 +1,247 @@
-"""The paper's claims. It gives few numbers, so the rule behind each verdict is ours."""
+"""The paper's claims. Each rule is one of its numbers, a sign, a majority or a midpoint."""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import get_args
 
 import numpy as np
 import pandas as pd
-from statsmodels.stats.proportion import proportion_confint
+from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from yoked.core.design import example_session
 from yoked.experiments import Tones
 from yoked.models import Probabilistic, RandomChoice, Signal
-from yoked.replications.claims import Claim, judged
+from yoked.models.observers.relevance import DecisionRule
+from yoked.replications.claims import Claim
 from yoked.replications.papers.relevance.listeners import Listeners
-from yoked.replications.papers.relevance.measurements import Measures
+from yoked.replications.papers.relevance.measurements import STRATEGIES, Measures
+from yoked.replications.verdicts import Rule, above, at_least, below, between, judged
 from yoked.stats.group_tests import correlation
 from yoked.stats.intervals import Interval, mean_interval
+from yoked.support.seeds import derive_rng
 
-NEARLY_ALL = 0.9
 _NOTHING = Interval(math.nan, math.nan, math.nan, 0)
-_NEARLY_ALL = f"; at least {NEARLY_ALL} reproduces it."
+_HALF = 0.5
+_INTEGRATION_ERROR = 0.01
+_SHUFFLED = "choices shuffled"
+_RULE_WORDS = {"likelier": "giving the likelier answer", "matching": "matching probabilities"}
 
 
-def every_claim(listeners: Listeners, measures: Measures) -> Iterator[Claim]:
+def every_claim(
+    listeners: Listeners, measures: Measures, shuffled: Measures, seed: int
+) -> Iterator[Claim]:
     """Yield the claims about the model, then about the analysis, then about people."""
-    yield from _about_the_model(listeners.task)
-    yield from _implied_by_the_model(measures.unbiased)
+    rng = derive_rng(seed, "controls")
+    yield from _about_the_metric()
+    yield from _special_cases(listeners.task)
+    yield from _implied_by_the_model(listeners.task, measures, shuffled, rng)
     if listeners.guessers is not None:
-        yield from _about_the_analysis(measures, listeners.guessers)
-    for claim, why_not in _about_people(measures):
+        yield from _about_the_analysis(measures, shuffled, listeners.guessers, rng)
+    people = measures.attentive.groupby("participant").mean(numeric_only=True)
+    for claim, why_not in (*_about_people(measures, shuffled), *_about_expectations(people, rng)):
         if listeners.simulated:
             claim = replace(claim, verdict="not testable", note=f"{why_not} {claim.note}")
         yield claim
     yield from _about_the_sample(measures)
 
 
-def _about_the_model(task: Tones) -> Iterator[Claim]:
-    signal_only, discounting = Signal(), Probabilistic(sigma_sensory=0.1)
-    yield _claim(
+def _about_the_metric() -> Iterator[Claim]:
+    noises = np.linspace(*Probabilistic.parameters()["sigma_sensory"].plausible, 6)
+    heeding, discounting = (
+        _span([kind(sigma_sensory=noise).relevance_metric() for noise in noises])
+        for kind in (Signal, Probabilistic)
+    )
+    sweep = f"median and range over sensory noises of {noises[0]:g} to {noises[-1]:g}."
+    yield judged(
         "The relevance metric is near 1 if every tone is taken for a signal",
         "about 1",
-        _exactly(signal_only.relevance_metric()),
-        lambda metric: metric.mean > 0.9,
-        "The Signal observer's metric; above 0.9 reproduces it.",
+        above(_HALF),
+        heeding,
+        {"true beliefs": discounting},
+        f"The Signal observer's metric: its {sweep}",
     )
-    yield _claim(
+    yield judged(
         "The relevance metric is near 0 if distractors are disregarded",
         "about 0",
-        _exactly(discounting.relevance_metric()),
-        lambda metric: metric.mean < 0.1,
-        "The metric of a listener with true beliefs and a sensory noise of 0.1; below 0.1 "
-        "reproduces it. It rises with noise, even where the beliefs stay true.",
+        below(_HALF),
+        discounting,
+        {"Signal": heeding},
+        f"The metric of a listener with true beliefs: its {sweep}",
     )
-    trials = example_session(task)
-    limits = {
-        "Signal is the Probabilistic strategy with no distractors": (Signal(p_low=0.7), 1e-12),
-        "Random Choice is the Probabilistic strategy with only distractors": (
-            RandomChoice(p_low=0.7),
-            0.99,
-        ),
-    }
-    for text, (special, p_distractor) in limits.items():
-        general = Probabilistic(p_distractor=p_distractor, p_low=0.7)
-        yield _claim(
-            text,
-            "a special case",
-            _exactly(np.abs(general.predict(trials) - special.predict(trials)).mean()),
-            lambda gap: gap.mean < 0.01,
-            f"The mean gap in P(high) at p_distractor = {p_distractor:g} and p_low = 0.7; below "
-            "0.01 reproduces it. yoked's listener always gives the likelier category, so with "
-            "no evidence it follows its prior every time, where Random Choice only matches it."
-            if p_distractor > 0.5
-            else "The mean gap in P(high) as p_distractor nears 0; below 0.01 reproduces it.",
+
+
+def _special_cases(task: Tones) -> Iterator[Claim]:
+    trials, priors = example_session(task), (0.3, 0.4, 0.6, 0.7)
+
+    def gaps(special: Signal | RandomChoice, general: Probabilistic) -> Interval:
+        first, second = (
+            np.array([each.with_values({"p_low": p}).predict(trials) for p in priors])
+            for each in (special, general)
         )
+        return _span(np.abs(first - second).mean(axis=(1, 2)).tolist())
+
+    for rule in get_args(DecisionRule):
+        usual = Probabilistic(decision_rule=rule)
+        limits: dict[str, tuple[Signal | RandomChoice, float]] = {
+            "Signal is the Probabilistic strategy with no": (Signal(decision_rule=rule), 1e-12),
+            "Random Choice is the Probabilistic strategy with only": (RandomChoice(), 0.99),
+        }
+        for opening, (special, p_distractor) in limits.items():
+            yield judged(
+                f"{opening} distractors, {_RULE_WORDS[rule]}",
+                "a special case",
+                below(_INTEGRATION_ERROR),
+                gaps(special, replace(usual, p_distractor=p_distractor)),
+                {f"p_distractor {usual.p_distractor:g}": gaps(special, usual)},
+                f"The mean gap in P(high) at p_distractor = {p_distractor:g}: its median and range "
+                f"over p_low of {priors[0]} to {priors[-1]}. The claim is a gap of 0, and the "
+                "limit is the error of yoked's integration.",
+            )
 
 
-def _implied_by_the_model(unbiased: pd.DataFrame) -> Iterator[Claim]:
-    yield _claim(
+def _implied_by_the_model(
+    task: Tones, measures: Measures, shuffled: Measures, rng: np.random.Generator
+) -> Iterator[Claim]:
+    unbiased = measures.unbiased
+    yield _against_shuffled(
+        measures,
+        shuffled,
         "Accuracy is lower with two distractors than with one",
         "61-75% against 57-89%",
-        mean_interval(100 * (unbiased["accuracy_2"] - unbiased["accuracy_1"])),
-        lambda difference: difference.high < 0,
-        "Two minus one, in percentage points; an interval below 0 reproduces it.",
+        below(0),
+        lambda rows: mean_interval(100 * (rows["accuracy_2"] - rows["accuracy_1"])),
+        "Two minus one, in percentage points.",
     )
-    yield _correlation(
+    metric, accuracy = unbiased["relevance_metric"], unbiased["accuracy"]
+    from_noise_alone = unbiased["sigma_sensory"].map(
+        lambda noise: Probabilistic(sigma_sensory=noise).for_task(task).relevance_metric(),
+        na_action="ignore",
+    )
+    yield judged(
         "The relevance metric falls as accuracy rises",
         "negative",
-        unbiased["relevance_metric"],
-        unbiased["accuracy"],
-        " Both follow sensory noise, so this sign needs no difference in how distractors are "
-        "treated.",
+        below(0),
+        _spearman(metric, accuracy),
+        {
+            "listeners shuffled": _spearman(_shuffled(metric, rng), accuracy),
+            "all with the same beliefs": _spearman(from_noise_alone, accuracy),
+        },
+        "Spearman's correlation over listeners. With the same beliefs, only their fitted sensory "
+        "noise differs.",
     )
 
 
-def _about_the_analysis(measures: Measures, guessers: tuple[str, ...]) -> Iterator[Claim]:
-    unbiased, best = measures.unbiased, measures.biased.groupby("participant")["best"].first()
-    yield _claim(
-        "BIC picks the Probabilistic strategy for listeners who use it while learning",
-        "56 of 56",
-        _share(unbiased["probabilistic"] < unbiased[["signal", "random-choice"]].min(axis=1)),
-        lambda share: share.mean >= NEARLY_ALL,
-        f"The share of simulated listeners, in the unbiased session{_NEARLY_ALL} Their prior "
-        "moves from trial to trial, which none of the three strategies allows for.",
-    )
-    yield _claim(
+def _about_the_analysis(
+    measures: Measures, shuffled: Measures, guessers: tuple[str, ...], rng: np.random.Generator
+) -> Iterator[Claim]:
+    published_low, _ = proportion_confint(56, 56, method="wilson")
+    for who, rule in (("most", above(_HALF)), ("all", at_least(published_low))):
+        yield _against_shuffled(
+            measures,
+            shuffled,
+            f"BIC picks the Probabilistic strategy for {who} who use it while learning",
+            "56 of 56",
+            rule,
+            lambda rows: _share(_best(rows) == "probabilistic"),
+            "The share of simulated listeners, in the unbiased session. Their prior moves from "
+            "trial to trial, which none of the three strategies allows for. 56 of 56 has a 95% "
+            f"interval from {published_low:.3f}.",
+        )
+    is_picked = measures.biased.groupby("participant")["best"].first() == "random-choice"
+    is_guesser = is_picked.index.isin(guessers)
+
+    def lead(picked: pd.Series) -> Interval:
+        hits, false = picked[is_guesser], picked[~is_guesser]
+        counts = (hits.sum(), len(hits), false.sum(), len(false))
+        low, high = confint_proportions_2indep(*counts, method="newcomb")
+        return Interval(hits.mean() - false.mean(), low, high, len(picked))
+
+    yield judged(
         "BIC tells random choosers from the rest in the biased sessions",
         "2 of 48 singled out",
-        _share(best == np.where(best.index.isin(guessers), "random-choice", "probabilistic")),
-        lambda share: share.mean >= NEARLY_ALL and (best[list(guessers)] == "random-choice").all(),
-        f"The share given their true strategy; at least {NEARLY_ALL}, with both planted random "
-        "choosers found, reproduces it.",
+        above(0),
+        lead(is_picked),
+        {"listeners shuffled": lead(_shuffled(is_picked, rng))},
+        "The share taken for random choosers, among those who are less among those who are not.",
     )
 
 
-def _about_people(measures: Measures) -> Iterator[tuple[Claim, str]]:
+def _about_people(measures: Measures, shuffled: Measures) -> Iterator[tuple[Claim, str]]:
     """Yield each claim with the reason why simulated listeners cannot test it."""
-    unbiased, best = measures.unbiased, measures.biased.groupby("participant")["best"].first()
+    judge = partial(_against_shuffled, measures, shuffled)
+
+    def share_beating(rival: str, rows: pd.DataFrame) -> Interval:
+        return _share(rows["probabilistic"] < rows[rival])
+
+    def percent(column: str, rows: pd.DataFrame) -> Interval:
+        return mean_interval(100 * rows[column])
+
     given = "Simulated listeners are given their strategy."
     for name, rival in {"Signal": "signal", "Random Choice": "random-choice"}.items():
-        claim = _claim(
-            f"People fit the Probabilistic strategy better than {name}",
-            "56 of 56",
-            _share(unbiased["probabilistic"] < unbiased[rival]),
-            lambda share: share.mean >= NEARLY_ALL,
-            f"The share with a lower BIC in the unbiased session{_NEARLY_ALL}",
+        text = f"People fit the Probabilistic strategy better than {name}"
+        note = "The share with a lower BIC in the unbiased session."
+        yield judge(text, "56 of 56", above(_HALF), partial(share_beating, rival), note), given
+    best = measures.biased.groupby("participant")["best"].first()
+    for text, strategy, n_published, rule in (
+        ("Most people keep the Probabilistic strategy", "probabilistic", 46, above(_HALF)),
+        ("A few people choose at random", "random-choice", 2, between(0, _HALF)),
+    ):
+        claim = judged(
+            f"{text} in biased sessions",
+            f"{n_published} of 48",
+            rule,
+            _share(best == strategy),
+            {_SHUFFLED: _share(_best(shuffled.unbiased) == strategy)},
+            "The share with that lowest summed BIC. The control is of the unbiased session.",
         )
         yield claim, given
-    for text, strategy, n_published in (
-        ("Most people keep the Probabilistic strategy in biased sessions", "probabilistic", 46),
-        ("A few people choose at random in biased sessions", "random-choice", 2),
-    ):
-        share = _share(best == strategy)
-        low, high = proportion_confint(n_published, 48, method="wilson")
-        note = (
-            "The share with that lowest summed BIC; a share within the published one's 95% "
-            f"interval, {low:.2f} to {high:.2f}, reproduces it."
-        )
-        yield _claim(text, f"{n_published} of 48", share, _within(low, high), note), given
     for count, words, low, high in ((1, "one distractor", 57, 89), (2, "two distractors", 61, 75)):
-        accuracy = 100 * unbiased[f"accuracy_{count}"]
-        claim = _claim(
+        claim = judge(
             f"People's accuracy with {words} lies between {low}% and {high}%",
             f"{low}-{high}%",
-            mean_interval(accuracy),
-            _within(low, high),
-            f"Mean accuracy in %, of listeners who range from {accuracy.min():.0f} to "
-            f"{accuracy.max():.0f}; a mean in the published range reproduces it.",
+            between(low, high),
+            partial(percent, f"accuracy_{count}"),
+            "Mean accuracy in %.",
         )
         yield claim, "Simulated accuracy follows from the noise that we chose."
-    yield from _about_expectations(
-        measures.attentive.groupby("participant").mean(numeric_only=True)
-    )
 
 
-def _about_expectations(people: pd.DataFrame) -> Iterator[tuple[Claim, str]]:
-    biases = {"Internalized bias": "internalized_bias", "Model-free bias": "model_free_bias"}
-    for name, bias in biases.items():
-        for text, sign, other in (
-            (f"{name} rises with the relevance metric", "positive", "relevance_metric"),
-            (f"{name} falls as accuracy rises", "negative", "accuracy"),
+def _about_expectations(
+    people: pd.DataFrame, rng: np.random.Generator
+) -> Iterator[tuple[Claim, str]]:
+    biases = {
+        "Internalized bias": ("internalized_bias", ""),
+        "Model-free bias": ("model_free_bias", " The same prior sways a noisy listener more."),
+    }
+    for name, (bias, remark) in biases.items():
+        for text, sign, rule, other in (
+            (f"{name} rises with the relevance metric", "positive", above(0), "relevance_metric"),
+            (f"{name} falls as accuracy rises", "negative", below(0), "accuracy"),
         ):
-            claim = _correlation(text, sign, people[bias], people[other])
+            claim = judged(
+                text,
+                sign,
+                rule,
+                _spearman(people[bias], people[other]),
+                {"listeners shuffled": _spearman(_shuffled(people[bias], rng), people[other])},
+                f"Spearman's correlation over listeners.{remark}",
+            )
             yield claim, "Simulated priors are drawn independently of noise and relevance."
     histories = {
         "Short-term": ("previous_weight", "the previous trial's category"),
         "Long-term": ("long_term_shift", "the session's commoner category"),
     }
     for term, (column, category) in histories.items():
-        claim = _claim(
+        signs = rng.permutation(np.resize([1, -1], len(people)))
+        claim = judged(
             f"{term} history pulls people's choices towards the commoner category",
             "positive",
-            mean_interval(people[column]),
-            lambda shift: shift.low > 0,
-            f"The learning observer's shift of prior towards {category}; an interval above 0 "
-            "reproduces it.",
+            above(0),
+            people[column],
+            {"categories shuffled": signs * people[column]},
+            f"The learning observer's shift of prior towards {category}.",
         )
         yield claim, "Simulated listeners are made to learn."
 
@@ -199,37 +267,41 @@ def _about_the_sample(measures: Measures) -> Iterator[Claim]:
     )
 
 
-def _claim(
-    text: str, published: str, found: Interval, holds: Callable[[Interval], bool], note: str
+def _against_shuffled(
+    measures: Measures,
+    shuffled: Measures,
+    claim: str,
+    published: str,
+    rule: Rule,
+    measure: Callable[[pd.DataFrame], Interval],
+    note: str,
 ) -> Claim:
-    if math.isnan(found.low):
-        note = "Too few listeners have the sessions or the columns that this needs."
-        return Claim(text, published, "not testable", note=note)
-    return judged(text, published, found, holds(found), note)
+    """Judge a measure of the unbiased session."""
+    controls = {_SHUFFLED: measure(shuffled.unbiased)}
+    return judged(claim, published, rule, measure(measures.unbiased), controls, note)
 
 
-def _correlation(text: str, sign: str, x: pd.Series, y: pd.Series, remark: str = "") -> Claim:
+def _best(sessions: pd.DataFrame) -> pd.Series:
+    return sessions[STRATEGIES].dropna(how="all").idxmin(axis=1)
+
+
+def _shuffled(values: pd.Series, rng: np.random.Generator) -> pd.Series:
+    return pd.Series(values.to_numpy()[rng.permutation(len(values))], values.index)
+
+
+def _spearman(x: pd.Series, y: pd.Series) -> Interval:
     pairs = pd.DataFrame({"x": x, "y": y}).dropna().rank()
-    return _claim(
-        text,
-        sign,
-        correlation(pairs["x"], pairs["y"]),
-        lambda rho: rho.low > 0 if sign == "positive" else rho.high < 0,
-        f"Spearman's correlation over {len(pairs)} listeners; a wholly {sign} interval "
-        f"reproduces it.{remark}",
-    )
+    return correlation(pairs["x"], pairs["y"])
 
 
 def _share(holds: pd.Series) -> Interval:
     if len(holds) < 2:
         return _NOTHING
-    limits = proportion_confint(holds.sum(), len(holds), method="wilson")
-    return Interval(holds.mean(), limits[0], limits[1], len(holds))
+    low, high = proportion_confint(holds.sum(), len(holds), method="wilson")
+    # At 0 and at 1, rounding can leave the limit a hair short of the share itself.
+    return Interval(holds.mean(), min(low, holds.mean()), max(high, holds.mean()), len(holds))
 
 
-def _exactly(value: float) -> Interval:
-    return Interval(value, value, value, 1)
-
-
-def _within(low: float, high: float) -> Callable[[Interval], bool]:
-    return lambda found: bool(low <= found.mean <= high)
+def _span(values: list[float]) -> Interval:
+    """Stand the range over a sweep in for an interval, so that a verdict holds throughout it."""
+    return Interval(np.median(values), min(values), max(values), len(values))

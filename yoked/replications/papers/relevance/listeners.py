@@ -1,6 +1,6 @@
 """The listeners whom the claims are measured on: a simulated cohort, or a study's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -57,6 +57,16 @@ def simulated(task: Tones, n_listeners: int, n_returning: int, seed: int) -> Lis
             answered = trials.with_responses(model.respond(task, trials, rng))
             sessions.append(answered.with_columns(source=np.full(len(trials), "simulated")))
     return Listeners(task, to_table(sessions), True, tuple(sorted(set(guessers))))
+
+
+def with_shuffled_choices(listeners: Listeners, seed: int) -> Listeners:
+    """Return the control: the unbiased sessions, in which choices are dealt to trials at random."""
+    trials = listeners.trials[is_scored(listeners.trials)]
+    if (is_unbiased := trials["session_type"] == "unbiased").any():
+        trials = trials[is_unbiased]
+    shuffle = derive_rng(seed, "shuffled choices").permutation
+    choices = trials.groupby(["participant", "session"])["choice"].transform(shuffle)
+    return replace(listeners, trials=trials.assign(choice=choices))
 
 
 def of_study(study: Study, *, n_most: int | None) -> Listeners:
