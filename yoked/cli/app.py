@@ -78,6 +78,8 @@ def pairs(option: str, given: list[str] | None, form: str = "name=value") -> dic
     found: dict[str, str] = {}
     for text in given or []:
         name, equals, value = (part.strip() for part in text.partition("="))
+        if name.count("[") > name.count("]") and "]" in value:  # as in drift[stim=LL]=0.5
+            name, equals, value = (part.strip() for part in text.rpartition("="))
         if not name or not equals:
             raise YokedError(f"{option} takes {form}, not '{text}'.")
         if found.setdefault(name, value) != value:

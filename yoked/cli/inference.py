@@ -34,8 +34,9 @@ def fit(
     cluster: ClusterOption = None,
 ) -> None:
     """Fit observers to each participant, and rank them."""
+    from yoked.analysis.fitting.coefficient_section import findings, readable
     from yoked.analysis.fitting.ranking import verdicts
-    from yoked.steps.fit import FITS_FILE, RANKING_FILE, fit_study
+    from yoked.steps.fit import COEFFICIENTS_FILE, FITS_FILE, RANKING_FILE, TESTS_FILE, fit_study
     from yoked.support.tsv import read_tsv
 
     if hierarchical:
@@ -49,6 +50,14 @@ def fit(
     for sentence, caution in verdicts(ranking, cohort.who):
         typer.echo(f"{sentence} {caution}")
     typer.echo(f"Wrote {cohort.results / FITS_FILE} and {RANKING_FILE}")
+    if fits.has_formulas:
+        tests = fits.coefficient_tests()
+        for name, rows in readable(tests).groupby("Observer", sort=False):
+            typer.echo(f"\nThe coefficients of '{name}', across the {cohort.who}:")
+            _show(rows.drop(columns=["Observer", "Kind"]), "{:g}", [])
+        for finding in findings(tests):
+            typer.echo(finding)
+        typer.echo(f"Wrote {cohort.results / COEFFICIENTS_FILE} and {TESTS_FILE}")
     if hierarchical:
         _fit_hierarchical(cohort, model, jobs)
 

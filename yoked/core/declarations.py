@@ -21,6 +21,8 @@ class Parameter:
     """Whether the user has fixed its value, which nothing may then replace."""
     chosen: tuple[str, ...] = ()
     """Which of `bounds` and `plausible` the user has set, so that no design rescales them."""
+    predictors: tuple[str, ...] = ()
+    """The columns that its formula reads, if it has one."""
 
 
 def parameter(

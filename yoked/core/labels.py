@@ -61,6 +61,7 @@ def shortened(text: str, n_letters: int = 24) -> str:
 
 def summary_of(documented: object) -> str:
     """Return the opening paragraph of a task's or a model's docstring."""
+    documented = getattr(documented, "unwrapped", documented)  # not that of lapses or formulas
     text = inspect.cleandoc(type(documented).__doc__ or "").partition("\n\n")[0]
     # A dataclass with no docstring is given its signature as one.
     return "" if text.startswith(f"{type(documented).__name__}(") else " ".join(text.split())

@@ -66,7 +66,8 @@ class Lapsing(Observer):
 
     def with_trial_values(self, values: Mapping[str, Any]) -> Self:
         others = {name: value for name, value in values.items() if name != "p_lapse"}
-        copy = self._replace(attentive=self.attentive.with_trial_values(others))
+        copy = self._replace()
+        vars(copy)["attentive"] = self.attentive.with_trial_values(others)
         vars(copy)["p_lapse"] = values.get("p_lapse", self.p_lapse)
         return copy
 

@@ -17,6 +17,7 @@ from yoked.core.declarations import Parameter
 from yoked.core.guards import guard_methods, overrides
 from yoked.core.joint import draw_responses, log_likelihoods, predicted_kinds, predictions
 from yoked.core.model import is_of_choices, predicted_responses
+from yoked.core.order import require_order
 from yoked.core.outcomes import Earnings, blank_outcome, to_answer, with_outcomes
 from yoked.core.predictions import draw_choices, numeric_gradient
 from yoked.core.responses.kind import SMALLEST_PROBABILITY
@@ -94,8 +95,11 @@ class Observer(ABC):
 
     def __post_init__(self) -> None:
         for name, declared in self.parameters().items():
+            value = getattr(self, name)
+            if isinstance(value, float) and declared.bounds[0] <= value <= declared.bounds[1]:
+                continue  # a fit makes thousands of copies
             ends = (*declared.bounds, *type(self).parameters().get(name, declared).bounds)
-            value, low, high = getattr(self, name), min(ends), max(ends)
+            low, high = min(ends), max(ends)
             if not isinstance(value, int | float | np.number) or not low <= value <= high:
                 raise YokedError(
                     f"{name} of '{self.name}' must be a number from {low:g} to {high:g}, "
@@ -168,6 +172,17 @@ class Observer(ABC):
         if "p_lapse" in self.parameters():
             return self.freeing("p_lapse")
         return _built_on_observers("lapsing").Lapsing.of(self)
+
+    def varying(self, **formulas: str) -> "Observer":
+        """Return an observer in which these parameters follow formulas of the trials' columns.
+
+        Its fits estimate the formulas' coefficients, which have names such as ``drift[stim=LL]``.
+
+        >>> from yoked.models import Diffusion
+        >>> Diffusion().varying(drift="0 + stim", boundary="theta:conf").predictors
+        ('stim', 'theta', 'conf')
+        """
+        return _built_on_observers("formulas.varying").Varying.of(self, formulas)
 
     @property
     def unwrapped(self) -> "Observer":
@@ -306,6 +321,7 @@ class Observer(ABC):
         observer = observer.for_data(task, trials)
         observer.check_fits(task, trials)
         require_promises(observer.unwrapped, task, trials)
+        require_order(observer, trials)
         return observer
 
 

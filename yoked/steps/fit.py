@@ -1,5 +1,6 @@
 """``yoked fit``: fitting a study's observers, as its ``[fit]`` table asks."""
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,6 +9,8 @@ import pandas as pd
 
 from yoked.analysis.fitting.settings import FitSettings
 from yoked.core.declarations import Parameter
+from yoked.core.formulas.varying import Varying, set_up
+from yoked.core.guards import overrides
 from yoked.core.observer import Observer
 from yoked.core.table import SESSION_KEY
 from yoked.steps.step import Step
@@ -16,6 +19,7 @@ from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.inputs import Input
 from yoked.study.observers import PLANNED_SHARING, shares_sessions, study_observers
 from yoked.study.plans import frozen_plan
+from yoked.study.predictors import TRIAL, predictors_input, with_predictors
 from yoked.support.errors import YokedError
 from yoked.support.stored_fields import is_default, stored_fields
 from yoked.support.tsv import read_tsv, write_tsv
@@ -26,6 +30,9 @@ if TYPE_CHECKING:
 
 FITS_FILE = "fits.tsv"
 RANKING_FILE = "ranking.tsv"
+COEFFICIENTS_FILE = "coefficients.tsv"
+TESTS_FILE = "coefficient_tests.tsv"
+PREDICTORS = "the people's columns or the EEG that formulas read"
 SHARING = "whether sessions share their parameters"
 # Stored plans hold these. Never add to them: a later field enters where it is set.
 _PARAMETER_FIELDS = ("bounds", "plausible", "unit", "free", "shared", "given")
@@ -38,8 +45,8 @@ class Fit(Step["Fits"]):
 
     name = command = "fit"
     settings_type = FitSettings
-    rests_on = (Input.OWN_OBSERVERS, SHARING)
-    writes = (FITS_FILE, RANKING_FILE)
+    rests_on = (Input.OWN_OBSERVERS, SHARING, PREDICTORS)
+    writes = (FITS_FILE, RANKING_FILE, COEFFICIENTS_FILE, TESTS_FILE)
 
     def run(self) -> "Fits | None":
         if not study_observers(self.study):
@@ -48,6 +55,7 @@ class Fit(Step["Fits"]):
         return fit_study(self.cohort)
 
     def sections(self, result: "Fits") -> Iterator["Section"]:
+        from yoked.analysis.fitting import coefficient_section
         from yoked.analysis.fitting.parameter_summary import session_kinds
         from yoked.analysis.fitting.section import section
 
@@ -56,6 +64,8 @@ class Fit(Step["Fits"]):
         plans_summed_bic = plan is not None and PLANNED_SHARING not in plan.content
         kinds = session_kinds(self.cohort.task, self.cohort.trials)
         yield section(result, self.cohort.who, kinds=kinds, plans_summed_bic=plans_summed_bic)
+        if result.has_formulas:
+            yield coefficient_section.section(result, self.cohort.who)
 
     def methods(self, result: "Fits") -> dict[str, str]:
         from yoked.analysis.fitting.methods import describe_fits
@@ -65,12 +75,22 @@ class Fit(Step["Fits"]):
     def scores(self) -> pd.DataFrame | None:
         return self.result.scores() if self.result else None
 
+    def person_values(self, result: "Fits") -> Iterator[pd.DataFrame]:
+        from yoked.analysis.fitting.parameter_summary import session_kinds
+        from yoked.analysis.groups.values import fitted_values
+
+        return fitted_values(result, session_kinds(self.cohort.task, self.cohort.trials))
+
     def omissions(self) -> Iterator[str]:
         if fits := self.result:
             fitted = set(fits.table["model"])
             if unfitted := [name for name in fits.observers if name not in fitted]:
                 yield f"Not fitted, for want of response times: {', '.join(unfitted)}."
             yield from (f"Not fitted: {cause}" for cause in _unsuited(self.cohort).values())
+            for name, observer in fits.observers.items():
+                reads_eeg = fits.joined is not None and set(fits.joined) & set(observer.requires)
+                if reads_eeg and overrides(observer.unwrapped, "latents"):
+                    yield f"EEG is not regressed on '{name}', whose formulas read the EEG."
 
     @classmethod
     def preregistration(cls, study: Study) -> dict[str, str]:
@@ -92,7 +112,8 @@ class Fit(Step["Fits"]):
 
     @classmethod
     def inputs(cls, study: Study) -> dict[str, Any]:
-        return {**super().inputs(study), SHARING: shares_sessions(study)}
+        own = {SHARING: shares_sessions(study), PREDICTORS: predictors_input(study)}
+        return {**super().inputs(study), **own}
 
 
 def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> "Fits":
@@ -111,6 +132,10 @@ def fit_study(cohort: Cohort, *, models: Sequence[str] | None = None) -> "Fits":
         ranked = table[table["model"].isin(rivals)]
         ranking = fits.ranking() if len(ranked) == len(fits.table) else rank(ranked)
         write_tsv(ranking, cohort.results / RANKING_FILE)
+        if fits.has_formulas:
+            tables = {COEFFICIENTS_FILE: fits.coefficients(), TESTS_FILE: fits.coefficient_tests()}
+            for name, new in tables.items():
+                write_tsv(_with_stored_rows(new, cohort.results / name), cohort.results / name)
     return fits
 
 
@@ -135,6 +160,8 @@ def _unsuited(cohort: Cohort) -> dict[str, str]:
         return {}
     trials, causes = cohort.task.as_trials(cohort.trials), {}
     for observer in usual:
+        if isinstance(observer, Varying):  # it was asked for, so whatever stops it is an error
+            continue
         if lacking := [name for name in observer.requires if name not in trials]:
             causes[observer.name] = f"'{observer.name}' needs a column '{lacking[0]}'."
             continue
@@ -150,6 +177,17 @@ def fit_cohort(cohort: Cohort, observers: Sequence[Observer]) -> "Fits":
 
     Sessions of different designs are fitted apart if an observer depends on the design.
     """
+    extended = with_predictors(cohort)
+    fits = _fit_by_design(extended, observers)
+    if added := [name for name in extended.trials if name not in (*cohort.trials, "excluded")]:
+        # Twins face the people's own table, so they take these columns with them.
+        return dataclasses.replace(
+            fits, joined=extended.trials.set_index(TRIAL)[added].sort_index()
+        )
+    return fits
+
+
+def _fit_by_design(cohort: Cohort, observers: Sequence[Observer]) -> "Fits":
     from yoked.analysis.fitting.by_design import design_dependent, join_fits
 
     if len(parts := cohort.by_design()) == 1:
@@ -166,7 +204,11 @@ def fit_cohort(cohort: Cohort, observers: Sequence[Observer]) -> "Fits":
             f"those had designs that differ in what '{dependent[0]}' assumes. Remove shared "
             "under [fit], or fit these observers one at a time with --model."
         )
-    return join_fits([_fit(part, own) for part, own in zip(parts, by_design, strict=True)])
+    # Levels and scaling are those of everybody's trials, whatever design they had.
+    every, fitted = cohort.task.as_trials(cohort.task.prepare(cohort.trials)), []
+    for part, own in zip(parts, by_design, strict=True):
+        fitted.append(_fit(part, [set_up(each, part.task, every, by_person=True) for each in own]))
+    return join_fits(fitted)
 
 
 def _fit(cohort: Cohort, observers: Sequence[Observer]) -> "Fits":
@@ -196,7 +238,7 @@ def _with_stored_rows(new: pd.DataFrame, path: Path) -> pd.DataFrame:
     table = pd.concat([kept, new])
     order = {model: n for n, model in enumerate(dict.fromkeys([*old["model"], *new["model"]]))}
     by_model = table.sort_values("model", key=lambda models: models.map(order))
-    return by_model.sort_values(list(SESSION_KEY), kind="stable")
+    return by_model.sort_values([name for name in SESSION_KEY if name in table], kind="stable")
 
 
 def _parameters(observer: Observer, planned: Mapping[str, Any]) -> dict[str, Any]:
@@ -206,8 +248,15 @@ def _parameters(observer: Observer, planned: Mapping[str, Any]) -> dict[str, Any
     return {
         name: _declaration(declared, planned, prefix + name) | {"value": getattr(observer, name)}
         for name, declared in declarations.items()
-        if not in_plan or name in in_plan or declared.free or not is_default(observer, name)
+        if not in_plan or name in in_plan or declared.free or not _is_default(observer, name)
     }
+
+
+def _is_default(observer: Observer, name: str) -> bool:
+    owners = (observer, getattr(observer, "plain", observer), observer.unwrapped)
+    return any(
+        is_default(x, name) for x in owners if name in getattr(x, "__dataclass_fields__", ())
+    )
 
 
 def _declaration(declared: Parameter, planned: Mapping[str, Any], key: str) -> dict[str, Any]:

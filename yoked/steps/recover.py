@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from yoked.analysis.planning.assumptions import Assumptions, assuming
+from yoked.core.formulas.varying import set_up
 from yoked.core.jobs import JobMap
 from yoked.steps.fit import SHARING
 from yoked.steps.power import Written, observers_to_simulate, write_planning_page
@@ -36,9 +37,11 @@ def recover_study(
     from yoked.analysis.planning.recovery import recover
     from yoked.analysis.planning.recovery_section import model_table, sections
 
+    observers = observers_to_simulate(study, models)
+    observers = [set_up(each, study.task, by_person=True) for each in observers]
     recovery = recover(
         study.task,
-        assuming(observers_to_simulate(study, models), assumptions or {}),
+        assuming(observers, assumptions or {}),
         n_starts=study.settings.fit.n_starts,
         share_sessions=shares_sessions(study),
         seed=derive_seed(study.settings.seed, "recover"),

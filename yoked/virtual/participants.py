@@ -13,6 +13,7 @@ from filelock import FileLock
 from yoked.analysis.planning.assumptions import assumed, assuming
 from yoked.analysis.simulation.participants import simulate, virtual_id
 from yoked.analysis.simulation.population import draw_observers, require_participants
+from yoked.core.formulas.varying import set_up
 from yoked.core.jobs import JobMap, job_map
 from yoked.core.model import Model
 from yoked.core.observer import Observer
@@ -23,7 +24,7 @@ from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.enrolment.allocation import for_group, known_level, record_simulated_group
 from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
-from yoked.study.observers import study_observers
+from yoked.study.observers import observer_names, study_observers
 from yoked.study.own_networks import networks_to_train
 from yoked.study.store import add_trials, refuse_case_clashes
 from yoked.support.errors import YokedError, require_extra
@@ -121,7 +122,7 @@ def _adding_whole(study: Study) -> Iterator[Study]:
 
 
 def _known_name(study: Study, model: str) -> str:
-    known = [*study.catalog.observers, study.settings.networks.network.name]
+    known = [*observer_names(study), study.settings.networks.network.name]
     known += [each.name for each in networks_to_train(study)]
     if (name := spelled_as(known, model)) not in known:
         raise unknown_name("model", model, known)
@@ -137,11 +138,12 @@ def _models(
     first_number: int,
     jobs: JobMap | int,
 ) -> Sequence[Model]:
-    if name in study.catalog.observers:
+    if name in observer_names(study):
         given = {key: assumed(key, value) for key, value in values.items()}
         numbers = {key: value for key, value in given.items() if not isinstance(value, tuple)}
         ranges = {key: value for key, value in given.items() if key not in numbers}
-        observer = assuming(study_observers(study, [name]), ranges)[0].with_values(numbers)
+        observer = set_up(study_observers(study, [name])[0], study.task)
+        observer = assuming([observer], ranges)[0].with_values(numbers)
         return draw_observers(
             observer, n_participants, seed=seed, keep=numbers, first_number=first_number
         )

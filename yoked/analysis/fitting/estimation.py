@@ -9,6 +9,7 @@ import numpy as np
 from yoked.analysis.fitting import uncertainty
 from yoked.analysis.fitting.likelihood import SAME_OPTIMUM, Floats, Likelihood, counted_trials
 from yoked.core.folds import session_folds
+from yoked.core.formulas.varying import Varying
 from yoked.core.jobs import Record
 from yoked.core.observer import Observer
 from yoked.core.responses.kind import SMALLEST_PROBABILITY
@@ -85,6 +86,9 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
             for name, (lower, upper) in zip(likelihood.names, limits.T[entries], strict=True):
                 row |= {f"{name}_lower": lower, f"{name}_upper": upper}
         problems = list(_problems(likelihood, values, cov, limits, entries))
+        if isinstance(observer, Varying):
+            held = observer.on_bounds(likelihood.sessions[index])
+            problems += [f"on a bound: {name}" for name in held]
         if not starts_agree:
             problems.append("starts disagree")
         if (counted <= np.log(SMALLEST_PROBABILITY) + 1e-6).any():

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from yoked.analysis.fitting.likelihood import free_parameters
-from yoked.analysis.fitting.ranking import responses_in_words
+from yoked.analysis.fitting.ranking import PERSON, responses_in_words
 from yoked.core.declarations import Parameter
 from yoked.core.labels import capitalised, shortened
 from yoked.core.observer import Observer
@@ -77,6 +77,26 @@ def plot_parameters(
                 min(right, max(rows[name].max(), high) + reach),
             )
         add_legend(figure, legend_entries(panels.values()) if by_session else {})
+    return figure
+
+
+def plot_coefficients(table: pd.DataFrame, observers: Mapping[str, Observer]) -> Figure:
+    """Draw one observer's rows of `Fits.coefficients`. Values and effects get panels apart."""
+    color = model_colors(observers)[table["model"].iloc[0]]
+    groups = list(table.groupby(["parameter", "kind"], sort=False))
+    heights = [rows["term"].nunique() for _, rows in groups]
+    with styled_figure(height=0.65 * len(groups) + 0.32 * sum(heights)) as figure:
+        panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
+        for axes, ((parameter, kind), rows) in zip(panels, groups, strict=True):
+            terms = rows["term"].unique()
+            by_person = rows.pivot_table("estimate", PERSON, "term")
+            for place, term in enumerate(terms):
+                draw_sample(axes, place, by_person[term], color, sideways=True)
+            if kind == "effect":
+                draw_reference(axes, x=0)
+            label_rows(axes, terms)
+            axes.set_yticks(range(len(terms)), [shortened(term, 44) for term in terms])
+            axes.set_xlabel(f"Effect on {parameter}" if kind == "effect" else str(parameter))
     return figure
 
 

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from yoked.analysis.fitting.coefficients import coefficient_table, coefficient_tests
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 from yoked.analysis.fitting.ranking import PERSON, bic_by_participant, rank
+from yoked.core.formulas.varying import Varying
 from yoked.core.model import Twin
 from yoked.core.observer import Observer
 from yoked.core.table import SESSION_KEY
 from yoked.core.task import Task
 from yoked.core.trials import SessionKey, Trials
-from yoked.report.wording import first_of
+from yoked.report.wording import counted, first_of
 from yoked.support.errors import YokedError
 from yoked.support.names import look_up
 
@@ -70,6 +72,12 @@ class Fits:
     """All but the wholly excluded, even those with nothing to score."""
     interval: float | None
     """The level of the ``_lower`` and ``_upper`` columns."""
+    covariates: pd.DataFrame | None = field(default=None, repr=False, kw_only=True)
+    """By person, the formulas' predictors that are constant within everybody."""
+    left_out: Mapping[str, int] = field(default_factory=dict, repr=False, kw_only=True)
+    """By participant, the answered trials that were not scored for want of a predictor."""
+    joined: pd.DataFrame | None = field(default=None, repr=False, kw_only=True)
+    """By participant, session and trial, predictors that the people's own table lacks."""
 
     def observer(self, participant: str, session: int, model: str) -> Observer:
         """Return one session's fitted observer."""
@@ -129,10 +137,44 @@ class Fits:
         totals["warnings"] = fits["warnings"].transform(_joined_warnings)
         return rows.assign(**totals)[fits.cumcount() == 0].drop(columns="session")
 
+    def coefficients(self) -> pd.DataFrame:
+        """Return the formulas' estimates, with a row for each fit and coefficient.
+
+        What follows from the parameters, such as a jnd, has a row for each combination of levels.
+        """
+        return coefficient_table(self._with_formulas())
+
+    def coefficient_tests(self) -> pd.DataFrame:
+        """Test the coefficients across people, by t tests with 95% limits.
+
+        The `kind` of a row is a parameter's `value` or an `effect` on it, the `difference` between
+        two coefficients, or the regression of one on what differs `between` people. `p_holm` is
+        corrected for all the tests of its `parameter`.
+        """
+        return coefficient_tests(self._with_formulas(), self.covariates)
+
+    @property
+    def has_formulas(self) -> bool:
+        """Whether any observer with a formula was fitted."""
+        return any(isinstance(self.observers[x], Varying) for x in self.table["model"].unique())
+
+    def _with_formulas(self) -> list[tuple[Varying, pd.DataFrame]]:
+        if not self.has_formulas:
+            raise YokedError("No fitted observer has a formula. Give one with observer.varying.")
+        varying = [each for each in self.observers.values() if isinstance(each, Varying)]
+        return [(each, rows) for each in varying if len(rows := self.estimates(each.name))]
+
     @cached_property
     def warnings(self) -> list[str]:
         """What deserves a look, each with the fits concerned and a remedy."""
         messages, missing = [], {}
+        if self.left_out:
+            by_person = [f"{n:,} of {who}" for who, n in self.left_out.items()]
+            messages.append(
+                f"For want of a predictor's value, no observer was fitted to "
+                f"{counted(sum(self.left_out.values()), 'answered trial')} "
+                f"({first_of(by_person, 3)}). Those that learn still saw them."
+            )
         for model, observer in self.observers.items():
             keys = self.table.loc[self.table["model"] == model, list(SESSION_KEY)].to_numpy(object)
             unfitted = set(self.sessions) - set(map(SessionKey._make, keys))
@@ -177,6 +219,14 @@ class Fits:
         model = model or self.ranking()["model"][0]
         return plot_parameters(self.estimates(model), self.observers[model], self.observers)
 
+    def plot_coefficients(self, model: str | None = None) -> "Figure":
+        """Draw each person's coefficients, with their means; by default, of the first with any."""
+        from yoked.analysis.fitting.figures import plot_coefficients
+
+        tables = dict(iter(self.coefficients().groupby("model", sort=False)))
+        table = look_up("model with a formula", model or str(next(iter(tables))), tables)
+        return plot_coefficients(table, self.observers)
+
     @cached_property
     def _ranking(self) -> pd.DataFrame:
         return rank(self.table)
@@ -190,6 +240,11 @@ class Fits:
 
     def _fitted(self, row: Mapping[str, Any]) -> Observer:
         observer = self.observers[row["model"]]
+        added = () if self.joined is None else self.joined.columns
+        read = [name for name in added if name in observer.requires]
+        if self.joined is not None and read and isinstance(observer, Varying):
+            own = self.joined.loc[(row["participant"], row["session"]), read]
+            observer = observer.carrying(Trials.from_table(own.reset_index()))
         return observer.with_values({name: row[name] for name in free_parameters(observer)})
 
 

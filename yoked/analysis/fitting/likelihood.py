@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import OptimizeResult, minimize
 
 from yoked.core.declarations import Parameter
+from yoked.core.formulas.varying import Varying
 from yoked.core.model import is_timed
 from yoked.core.observer import Observer
 from yoked.core.trials import Trials
@@ -125,6 +126,9 @@ class Likelihood:
             strict=True,
         ):
             own_total, own_gradient = observer.gradient(session, self.names, counted)
+            if isinstance(observer, Varying):
+                penalty, slopes = observer.penalty(session, self.names, counted)
+                own_total, own_gradient = own_total - penalty, own_gradient - slopes
             total += own_total
             gradient[entries] += own_gradient
         return total, gradient

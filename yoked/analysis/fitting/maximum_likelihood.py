@@ -2,11 +2,12 @@
 
 import itertools
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
 import pandas as pd
 
+from yoked.analysis.fitting import predictors
 from yoked.analysis.fitting.estimation import FitOptions, fit_participant
 from yoked.analysis.fitting.fits import SUMMED_COLUMNS, Fits
 from yoked.analysis.fitting.likelihood import free_parameters
@@ -15,6 +16,7 @@ from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import is_timed, predicted_responses
 from yoked.core.observer import Observer
 from yoked.core.table import KEY, RESPONSE_COLUMNS, SESSION_KEY, is_included, require_columns
+from yoked.core.table_reading import with_task
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.support.errors import YokedError, YokedWarning
@@ -24,10 +26,11 @@ _LAST_COLUMNS = ("source", "instance", "warnings")
 
 
 def fit(
-    task: Task,
-    observers: Observer | Sequence[Observer],
-    trials: pd.DataFrame,
+    task: Task | Observer | Sequence[Observer] | None,
+    observers: Observer | Sequence[Observer] | pd.DataFrame | None = None,
+    trials: pd.DataFrame | None = None,
     *,
+    map: Mapping[str, str] | None = None,
     seed: int = 0,
     n_starts: int = 3,
     interval: float | None = 0.95,
@@ -44,12 +47,14 @@ def fit(
     Parameters
     ----------
     task
-        The experiment.
+        The experiment. For data with no task, leave it out: ``fit(observers, table)``.
     observers
-        One or several. Choose what is estimated with their `freeing`, `fixing`, `sharing` and
-        `with_lapses`.
+        One or several. Choose what is estimated with their `freeing`, `fixing`, `sharing`,
+        `varying` and `with_lapses`.
     trials
         A trial table.
+    map
+        With no task, the table's names for yoked's columns, as in ``{"choice": "response"}``.
     seed
         With the participant and session, it fixes the starting points and the folds.
     n_starts
@@ -82,21 +87,29 @@ def fit(
         raise YokedError(f"interval must be a level such as 0.95, or None, not {interval}.")
     if n_folds < 0 or n_folds == 1:
         raise YokedError(f"n_folds must be 0 or at least 2, not {n_folds}.")
-    candidates, people = prepare_fits(task, observers, trials)
+    task, given, trials = with_task(task, observers, trials, map)
+    candidates, people = prepare_fits(task, given, trials)
     if any(len(sessions) > 1 for sessions in people):
         candidates = across_sessions(task, candidates, share_sessions)
+    predictors.require_identifiable(candidates, people)
+    covariates = predictors.person_covariates(candidates, people)
     options = FitOptions(seed, n_starts, interval, n_folds)
     items = [(candidates, sessions, options) for sessions in people]
     records = job_map(jobs)(fit_participant, items, label="Fitting")
     if not (rows := [row for record in records for row in record["rows"]]):
-        are_timed = all(map(is_timed, candidates))
+        are_timed = all(is_timed(each) for each in candidates)
         needs = "a response time" if are_timed else "a response"
         raise YokedError(
             f"There is nothing to fit: no included trial of the main phase has {needs}."
         )
     keys = [session.key for own in people for session in own if not _is_excluded(session)]
     fits = Fits(
-        _as_table(rows, candidates), {each.name: each for each in candidates}, keys, interval
+        _as_table(rows, candidates),
+        {each.name: each for each in candidates},
+        keys,
+        interval,
+        covariates=covariates,
+        left_out=predictors.count_left_out(people),
     )
     for message in fits.warnings if warn else ():
         warnings.warn(message, YokedWarning, stacklevel=2)
@@ -121,9 +134,9 @@ def prepare_fits(
     if all(observer.requires or observer.choices for observer in candidates):
         # Drop the text columns that no observer reads, which take most of a large table's memory.
         read = {*KEY, *RESPONSE_COLUMNS, *task.responses, "phase", "excluded", *keep}
-        read.update(*(observer.requires for observer in candidates))
+        read.update(*(each.requires for each in candidates), predictors.named_by(candidates))
         table = table[[name for name in table if name in read or table[name].dtype != "str"]]
-    every = task.as_trials(table)
+    every = task.as_trials(predictors.without_missing(table, predictors.named_by(candidates)))
     candidates = [observer.checked(task, every) for observer in candidates]
     sessions = [every.take(slice(rows[0], rows[-1] + 1)) for rows in every.session_rows()]
     people = itertools.groupby(sessions, lambda session: session.key[:3])

@@ -6,10 +6,20 @@ from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 from yoked.analysis.fitting.ranking import PERSON, WINNING_EXCEEDANCE, responses_in_words
 from yoked.analysis.fitting.settings import FitSettings
+from yoked.core.formulas.varying import Varying
 from yoked.core.labels import summary_of
 from yoked.core.model import is_of_choices
 from yoked.core.observer import Observer
 from yoked.report.wording import counted, in_words, span
+
+_FORMULAS = (
+    " A parameter with a formula is linear in its terms, and held within its bounds on each trial. "
+    "Levels and scaling are those of the whole cohort. A trial that lacks a predictor is scored by "
+    "no observer. Coefficients, and differences between those that differ in one level, are tested "
+    "across participants by two-sided t tests. Terms that are constant within everybody enter a "
+    "regression of the participants' coefficients, with HC2 standard errors. The tests of each "
+    "parameter are corrected together by Holm's method."
+)
 
 
 def describe_fits(fits: Fits, settings: FitSettings) -> str:
@@ -21,6 +31,8 @@ def describe_fits(fits: Fits, settings: FitSettings) -> str:
     text = describe_observers(fitted, settings, share_sessions=is_shared)
     if any(fits.estimates(name).duplicated(PERSON).any() for name in pooled):
         text += " Sessions of different designs were fitted apart."
+    if n_left_out := sum(fits.left_out.values()):
+        text += f" For want of a predictor, {counted(n_left_out, 'trial')} went unscored."
     for name, n in counts[counts < n_sessions].items():
         text += f" Only {n} of {n_sessions} sessions had responses to which to fit '{name}'."
     return text
@@ -40,6 +52,8 @@ def describe_observers(
             "participant's log evidence. A winner needed a protected exceedance probability "
             f"(Rigoux et al., 2014) of {WINNING_EXCEEDANCE}."
         )
+    if any(isinstance(each, Varying) for each in observers):
+        compared += _FORMULAS
     described = " ".join(_describe(each, share_sessions) for each in observers)
     unit = "all of a participant's sessions together" if share_sessions else "each session"
     return (
@@ -50,11 +64,19 @@ def describe_observers(
 
 def _describe(observer: Observer, share_sessions: bool) -> str:
     free, fixed = [], []
-    for name, each in observer.parameters().items():
+    declared, formulas = dict(observer.parameters()), {}
+    if isinstance(observer, Varying):
+        formulas, held_fixed = (
+            dict(observer.formulas),
+            {n: p for n, p in declared.items() if not p.free},
+        )
+        declared = {**observer.plain.parameters(), **held_fixed}
+    for name, each in declared.items():
         if each.free:
             bounds = f"{span(each.bounds)} {each.unit}".strip()
             shared = ", one value for all sessions" if each.shared and not share_sessions else ""
-            free.append(f"{name} ({bounds}{shared})")
+            formula = f" ~ {formulas[name]}" if name in formulas else ""
+            free.append(f"{name}{formula} ({bounds}{shared})")
         else:
             fixed.append(f"{name} = {getattr(observer, name):g}")
     for name, value in observer.options().items():

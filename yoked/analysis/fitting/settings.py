@@ -33,6 +33,12 @@ class FitSettings(Settings):
         description="Observers' fields that are not parameters, as in "
         "{ psychometric.of_accuracy = true }.",
     )
+    formulas: dict[str, str | dict[str, str]] | None = Field(
+        None,
+        description='Parameters that vary with columns: { drift = "0 + stim" }, or for one '
+        'observer { diffusion.drift = "stim" }. To rank a variant beside the plain observer, name '
+        'it: { by-stim = { observer = "diffusion", drift = "stim" } }.',
+    )
     lapses: bool = Field(False, description="Give every observer a fitted share of guesses.")
     n_starts: int = Field(3, ge=1, le=1000, description="Fewest starting points for each fit.")
     interval: float = Field(0.95, gt=0, lt=1, description="Level of the parameters' intervals.")

@@ -138,6 +138,7 @@ def held_out_log_likelihood(likelihood: Likelihood, folds: Sequence[np.ndarray])
     for fold in np.setdiff1d(np.concatenate(folds), [NO_FOLD]):
         training = [weights * (each != fold) for weights, each in counted]
         values = likelihood.values(likelihood.optimise(start, weights=training, tolerance=0.03)[0])
+        values = _with_some_lapses(likelihood, values, training)
         for index, observer in enumerate(likelihood.observers(values)):
             session, (weights, each) = likelihood.sessions[index], counted[index]
             whole = choices = observer.log_likelihood(session)
@@ -145,6 +146,19 @@ def held_out_log_likelihood(likelihood: Likelihood, folds: Sequence[np.ndarray])
                 choices = observer.first_log_likelihood(session)
             totals[index] += (weights * (each == fold)) @ whole, (each == fold) @ choices
     return totals
+
+
+def _with_some_lapses(likelihood: Likelihood, values: Floats, weights: Sequence[Floats]) -> Floats:
+    """Raise a fitted lapse rate to that of one lapse in the next trial, by Laplace's rule.
+
+    Folds with no lapse give a rate of 0, at which one held-out lapse outweighs all other trials.
+    """
+    n_trials = np.zeros(len(values))
+    for entries, own in zip(likelihood.entries, weights, strict=True):
+        n_trials[entries] += own.sum()
+    is_lapse = np.array([name == "p_lapse" for name in likelihood.names], bool)
+    least = np.minimum(1 / (n_trials + 2), likelihood.bounds[1])
+    return np.where(is_lapse[likelihood.parameter_of], np.maximum(values, least), values)
 
 
 def _joint_jacobian(likelihood: Likelihood, jacobians: Sequence[Floats]) -> Floats:

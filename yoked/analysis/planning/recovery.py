@@ -12,10 +12,16 @@ from statsmodels.stats.proportion import proportion_confint
 from yoked.analysis.fitting.estimation import FitOptions, fit_participant
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 from yoked.analysis.fitting.maximum_likelihood import across_sessions, prepare_fits
+from yoked.analysis.fitting.predictors import require_identifiable
 from yoked.analysis.fitting.ranking import TIED_BIC
 from yoked.analysis.planning import recovery_figures
 from yoked.analysis.planning.sessions import answered, n_main_trials, planned_sessions, shortened
-from yoked.analysis.simulation.population import draw_observers, require_participants
+from yoked.analysis.simulation.population import (
+    draw_observers,
+    require_observers,
+    require_participants,
+)
+from yoked.core.formulas.varying import set_up
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.observer import Observer
 from yoked.core.task import Task
@@ -128,9 +134,11 @@ def recover(
             f"The number of trials must be from 1 to the design's {n_design:,}, not {n_trials}. "
             "For more, lengthen the design."
         )
-    candidates, _ = prepare_fits(task, observers, to_table(example))
+    observers = [set_up(each, task, by_person=True) for each in require_observers(observers)]
+    candidates, people = prepare_fits(task, observers, to_table(example))
     if len(example) > 1:
         candidates = across_sessions(task, candidates, share_sessions)
+    require_identifiable(candidates, people)
     options = FitOptions(seed, n_starts, LEVEL, n_folds=0)
     items = []
     for observer in candidates:

@@ -18,6 +18,7 @@ from yoked.analysis.simulation.outcomes import (
     yoke_observer,
 )
 from yoked.analysis.simulation.participants import as_models
+from yoked.core.formulas.varying import set_up
 from yoked.core.guards import overrides
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model, Twin, TwinSource, twins_of
@@ -208,7 +209,7 @@ def twin_responses(
     offers = [
         twins_of(source, task, [session for _, session in sessions])
         if isinstance(source, TwinSource)
-        else [[Twin(source)]] * len(sessions)
+        else [[Twin(set_up(source, task, every))]] * len(sessions)
         for source in sources
     ]
     session_rows, items = [], []

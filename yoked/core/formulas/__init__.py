@@ -1,0 +1,1 @@
+"""Parameters that vary with the columns of a trial table."""
