@@ -119,6 +119,7 @@ def _relation(predictor: NDArray[Any], signs: Floats) -> float:
     _, level = np.unique(predictor, return_inverse=True)
     if not level.any() or not np.ptp(signs):
         return 0.0
+    scores = level.astype(float)
     if predictor.dtype.kind == "U":
-        level = (np.bincount(level, signs) / np.bincount(level))[level]
-    return abs(float(np.corrcoef(level, signs)[0, 1])) if np.ptp(level) else 0.0
+        scores = (np.bincount(level, signs) / np.bincount(level))[level]
+    return abs(float(np.corrcoef(scores, signs)[0, 1])) if np.ptp(scores) else 0.0
