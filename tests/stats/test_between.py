@@ -53,7 +53,7 @@ def test_a_balanced_mixed_anova_has_the_textbook_f():
 def test_groups_with_one_covariance_get_the_greenhouse_geisser_correction():
     cells = np.random.default_rng(2).normal(size=(8, 4)) * [1, 1, 2, 5]
     (alone,) = repeated_measures_anova(cells, ["c"])
-    test = between.mixed_anova([cells, cells + [0, 1, 0, 3]], "g", ["c"])["g x c"]
+    test = between.mixed_anova([cells, cells + np.arange(4)], "g", ["c"])["g x c"]
     assert (test.df_effect, test.df_error) == pytest.approx((alone.df_effect, 2 * alone.df_error))
 
 

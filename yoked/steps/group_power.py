@@ -48,7 +48,7 @@ def group_power_study(
     `assumptions` hold for both groups, except where `versus` gives the second its own.
     """
     from yoked.analysis.groups.power import group_power
-    from yoked.report.page import FigureBlock, Section, TableBlock
+    from yoked.report.page import Block, FigureBlock, Section, TableBlock
 
     settings, versus = study.settings.groups, versus or {}
     levels = list(settings.levels[:2]) or ["the first group", "the second"]
@@ -81,7 +81,7 @@ def group_power_study(
         f"The share of simulated studies in which Welch's test gave p < {result.alpha:g}, with the "
         "groups as assumed (top) and shifted to one mean (bottom). Bands are 95% intervals."
     )
-    blocks = [
+    blocks: list[Block] = [
         FigureBlock("group-power", result.plot(told[:3]), caption, table, opens=True),
         TableBlock(assumed, "What was assumed. Each person draws evenly from a range."),
     ]

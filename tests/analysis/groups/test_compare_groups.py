@@ -89,7 +89,9 @@ def test_only_what_survives_correction_is_claimed():
     table = TABLE.set_index("participant")
     people = People.of(table[["group"]], "group", ())
     noise = pd.DataFrame(np.random.default_rng(3).normal(size=(20, 60)), table.index)
-    result = group_effects([noise, table[["raised", "noise"]]], people, ["Raised", "noise"], ["group"])
+    result = group_effects(
+        [noise, table[["raised", "noise"]]], people, ["Raised", "noise"], ["group"]
+    )
     assert result.table["p"][2:].min() < 0.05
     raised, unchanged = (each.text for each in section._planned(result))
     assert raised.startswith("Planned: raised differed by group: control minus patient was -")

@@ -1,6 +1,7 @@
 """Each person's values by group, and against covariates."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,7 +60,7 @@ def _draw_groups(axes: Axes, values: pd.Series, people: People, colors: dict[str
 
 def _draw_scatter(axes: Axes, values: pd.Series, people: People, covariate: str) -> None:
     x, y = people.table[covariate].dropna().align(values, join="inner")
-    style = {"alpha": drawing.opacity(len(y)), "markeredgewidth": 0}
+    style: dict[str, Any] = {"alpha": drawing.opacity(len(y)), "markeredgewidth": 0}
     rest, colors = y, colors_for(people.levels)
     for level, own in by_group(y, people).items() if people.group else ():
         axes.plot(x[own.index], own, ".", color=colors[level], **style)

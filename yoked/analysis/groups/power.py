@@ -99,7 +99,7 @@ def group_power(
     """
     options = {"n_participants": n_participants, "n_trials": n_trials, "n_virtual": n_virtual}
     grid = Grid.of(alpha=alpha, **options)
-    tasks = list(task) if isinstance(task, list | tuple) else [task, task]
+    tasks = list(task) if isinstance(task, Sequence) else [task, task]
     observers = require_observers([first, second])
     if len(tasks) != 2 or not all(isinstance(each, Task) for each in tasks):
         raise YokedError("Give a task such as Bandit(), or a list of one for each group.")
