@@ -20,7 +20,7 @@ from tests.eeg.simulated_studies import (
     spreads,
 )
 from yoked.eeg import NO_ARTEFACTS, Artefacts
-from yoked.eeg.settings import BANDS
+from yoked.eeg.settings import DEFAULTS
 
 
 def main(seed=2):
@@ -43,7 +43,7 @@ def main(seed=2):
     print(tests.droplevel(1)[["measure", "n_participants", "mean", "low", "high", "p"]].to_string())
     found = results["effects, all artefacts"]
     print(found.clusters.groupby(["band", "map"]).head(1).drop(columns="extent").to_string())
-    for band in BANDS:
+    for band in DEFAULTS.bands:
         drawn = power_model_spreads(found.trials, band).quantile([0.5, 0.025, 0.975]).T
         drawn.columns = ["PowerModel", "2.5%", "97.5%"]
         print(f"\n{band}\n{drawn.assign(pipeline=spreads(found.trials, f'{band}_db')).round(2)}")

@@ -1,5 +1,6 @@
 """The report's sentences on EEG, from made-up measures of power."""
 
+from dataclasses import MISSING, fields
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,8 +10,8 @@ import pytest
 from yoked.core.task import Contrast
 from yoked.eeg.group.pooling import SessionResult, contrast_tests, within_person_tests
 from yoked.eeg.group.result import EegResult
+from yoked.eeg.report.findings import planned_findings
 from yoked.eeg.report.quality import quality_section
-from yoked.eeg.report.section import planned_findings
 from yoked.report.page import Priority
 
 CONTRAST = Contrast("expectation", "likely", "rare")
@@ -22,7 +23,7 @@ def result_of(problems=(None,), n_sessions=1, **tables):
         SessionResult(f"p{k}", 1, SimpleNamespace(problem=problem, notes=[]))
         for k, problem in enumerate(problems)
     ]
-    empty = dict.fromkeys(EegResult.__dataclass_fields__, pd.DataFrame())
+    empty = {each.name: pd.DataFrame() for each in fields(EegResult) if each.default is MISSING}
     quality = pd.DataFrame({"session": range(n_sessions)})
     return EegResult(
         **empty | {"sessions": sessions, "contrast": CONTRAST, "quality": quality} | tables

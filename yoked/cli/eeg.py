@@ -37,7 +37,7 @@ def eeg(
         typer.Option(
             metavar="CODE",
             help="A trigger number or an annotation's text, as a condition. Repeatable. With none, "
-            "the files are resting data.",
+            "the files are resting data. The second is subtracted from the first.",
         ),
     ] = None,
     events_file: Annotated[
@@ -61,7 +61,7 @@ def eeg(
     jobs: JobsOption = None,
     cluster: ClusterOption = None,
 ) -> None:
-    """Measure parietal alpha and frontal theta, in a study or in bare recordings."""
+    """Measure band power and potentials, in a study or in bare recordings."""
     require_extra("eeg", "mne")
     if not files:
         if out or event or events_file or mains or changes:
@@ -72,7 +72,7 @@ def eeg(
         return _in_study(study, simulated, jobs, cluster)
     if out is None:
         raise YokedError("Say where the tables go, with --out DIR.")
-    values = {name: _toml_value(text) for name, text in pairs("--set", changes).items()}
+    values = _nested(pairs("--set", changes))
     values |= {} if mains is None else {"mains_hz": mains}
     # Starting a worker costs as much as analysing a few hundred megabytes does.
     is_small = len(files) <= 4 and sum(f.stat().st_size for f in files if f.is_file()) < 5e7
@@ -108,8 +108,12 @@ def _in_files(
 
                 made_up = any(each.quality.get("simulated") for each in recordings)
                 write_quality_page(out / QUALITY_PAGE, "EEG quality", recordings, simulated=made_up)
-        _show(results.conditions.iloc[:, :5])
-        typer.echo(f"Wrote trials.tsv, conditions.tsv and quality.tsv in {out}")
+        _show(results.conditions[["recording", "condition", "n_trials", *results.planned]])
+        tables = "trials.tsv, conditions.tsv and quality.tsv"
+        if len(sizes := results.differences.sizes):
+            _show(sizes[sizes["measure"].isin(results.planned)].dropna(axis=1, how="all"))
+            tables = f"differences.tsv, {tables}"
+        typer.echo(f"Wrote {tables} in {out}")
     else:
         typer.echo(f"Nothing was written. Any tables in {out} are from an earlier run.", err=True)
     _report_problems(recordings)
@@ -122,9 +126,27 @@ def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | Non
     result = update_eeg(cohort)
     if len(result.tests):
         planned = result.tests[result.tests["planned"]]
-        _show(planned[["measure", "contrast", "n_participants", "mean", "low", "high", "p"]])
+        shown = ["measure", "contrast", "n_participants", "mean", "low", "high", "p"]
+        _show(planned.filter([*shown, "all_trials_mean", "all_trials_p"]))
+        if result.is_of_correct_trials:
+            typer.echo("The planned contrast is of correct trials.")
     typer.echo(f"Wrote the tables and quality pages in {cohort.results / 'eeg'}")
     _report_problems([each.result for each in result.sessions])
+
+
+def _nested(changes: dict[str, str]) -> dict[str, Any]:
+    """Turn ``measures.p3.channels`` into a table within a table, as ``study.toml`` would."""
+    values: dict[str, Any] = {}
+    for name, text in changes.items():
+        *tables, last = name.split(".", 2)
+        table = values
+        for each in tables:
+            if not isinstance(table := table.setdefault(each, {}), dict):
+                raise YokedError(f"--set {name} contradicts an earlier --set.")
+        if last in table:
+            raise YokedError(f"--set {name} contradicts an earlier --set.")
+        table[last] = _toml_value(text)
+    return values
 
 
 def _toml_value(text: str) -> Any:

@@ -6,25 +6,39 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock
 
 from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.task import Contrast
 from yoked.eeg.io.formats import is_simulated, recordings_among
 from yoked.eeg.result import ARRAY_FILES, RecordingResult
-from yoked.eeg.settings import BANDS, DEFAULTS, EegSettings
+from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.support.errors import YokedError
 from yoked.support.names import unknown_name
 from yoked.support.tsv import write_tsv
 
+if TYPE_CHECKING:
+    from yoked.eeg.group.differences import Differences
+    from yoked.eeg.io.triggers import Triggers
+
+POOLED = "(all pooled)"
 QUALITY_PAGE = "quality.html"
-_TABLES = ("conditions.tsv", "trials.tsv", "quality.tsv", "ssvep.tsv")
+_TABLES = (
+    "conditions.tsv",
+    "trials.tsv",
+    "quality.tsv",
+    "ssvep.tsv",
+    "differences.tsv",
+    "waves.tsv",
+)
 _LONGEST_STEM = 200
-_FIRST_COLUMNS = ["recording", "condition", "n_trials", *(f"{band}_db" for band in BANDS)]
 
 
 @dataclass(frozen=True)
@@ -32,11 +46,34 @@ class FileResults:
     """The results of several recordings, those that failed included."""
 
     recordings: list[RecordingResult]
+    settings: EegSettings = DEFAULTS
+    contrast: Contrast | None = None
+    """The first event minus the second."""
 
     @property
     def conditions(self) -> pd.DataFrame:
         """A row for each recording and condition."""
-        return self._joined("conditions", _FIRST_COLUMNS)
+        return self._joined("conditions", ["recording", "condition", "n_trials", *self.planned])
+
+    @property
+    def planned(self) -> list[str]:
+        """The columns of the measures that matter most."""
+        return [each.column for each in self.settings.measured.values() if each.planned]
+
+    @cached_property
+    def differences(self) -> "Differences":
+        """The contrast in each recording, and in the trials of all of them, as of one person."""
+        from yoked.eeg.group.differences import Differences, differences
+        from yoked.eeg.group.pooling import SessionResult
+
+        measures = list(self.settings.measured.values())
+        runs = [SessionResult(r.name, 1, r) for r in self.recordings if r.problem is None]
+        if not runs or not (self.contrast or any(each.side_column for each in measures)):
+            return Differences(pd.DataFrame(), pd.DataFrame())
+        if len(runs) > 1:
+            runs += [each._replace(participant=POOLED) for each in runs]
+        tables = differences(runs, self.contrast, measures)
+        return Differences(*(each.rename(columns={"participant": "recording"}) for each in tables))
 
     @property
     def trials(self) -> pd.DataFrame:
@@ -60,6 +97,9 @@ class FileResults:
                 each.write_arrays(folder / "recordings", stem)
             if len(ssvep := self._joined("ssvep", ["recording", "condition"])):
                 write_tsv(ssvep, folder / "ssvep.tsv")
+            for name, table in zip(("differences", "waves"), self.differences, strict=True):
+                if len(table):
+                    write_tsv(table, folder / f"{name}.tsv")
             for name in ("quality", "trials", "conditions"):
                 write_tsv(getattr(self, name), folder / f"{name}.tsv")
 
@@ -87,11 +127,12 @@ def analyze_files(
         The recordings. Each is named by its file's stem, or by more where stems repeat.
     events
         Trigger numbers or annotations' texts, each a condition. Power is then in dB against the
-        pooled baseline. With none, a recording is resting data, in dB re 1 µV²/Hz.
+        pooled baseline. With none, a recording is resting data, in dB re 1 µV²/Hz. The
+        second is subtracted from the first in `differences`.
     events_files
         A file of events for each recording, in the same order, in place of its own triggers.
     settings
-        Its `overrides` go by the recordings' names.
+        Its `overrides` go by the recordings' names. Any new `measures` replace the standard four.
     jobs
         A number of local processes, or a job map.
     """
@@ -104,6 +145,7 @@ def analyze_files(
             f"Give one events file for each recording, in the same order: there are {len(sources)} "
             f"for {len(files)}."
         )
+    settings = settings.for_files()
     wanted, names = list(dict.fromkeys(map(str, events))), _names(files)
     for name in settings.overrides or {}:
         if name.removesuffix("/1") not in names:
@@ -113,7 +155,8 @@ def analyze_files(
         for name, path, source in zip_longest(names, files, sources)
     ]
     records = job_map(jobs)(_analyze_file, items, label="Analysing EEG")
-    return FileResults([RecordingResult.from_record(record) for record in records])
+    contrast = Contrast("condition", *wanted[:2]) if len(wanted) > 1 else None
+    return FileResults([RecordingResult.from_record(each) for each in records], settings, contrast)
 
 
 def require_no_foreign_tables(folder: Path) -> None:
@@ -122,7 +165,7 @@ def require_no_foreign_tables(folder: Path) -> None:
         raise YokedError(f"The results need a folder, and {folder} is a file.")
     for name in _TABLES:
         with suppress(FileNotFoundError), (folder / name).open("rb") as table:
-            if not re.match(rb"recording\t(condition|trial|problem)\t", table.read(20)):
+            if not re.match(rb"recording\t(condition|trial|problem|measure)\t", table.read(20)):
                 raise YokedError(
                     f"{folder / name} is not as yoked wrote it, and would be replaced. Choose "
                     "another folder, or move that file."
@@ -154,6 +197,14 @@ def _file_stems(names: list[str]) -> list[str]:
     ]
 
 
+def event_trials(
+    triggers: "Triggers", events: Sequence[str], settings: EegSettings
+) -> pd.DataFrame:
+    """Return a bare recording's trials: their `condition`, `time_s`, `sample` and `rejected`."""
+    found = triggers.select(events)
+    return found.assign(time_s=found["time_s"] + (settings.screen_delay_s or 0), rejected=None)
+
+
 def _analyze_file(item: tuple[str, Path, Path | None, list[str], EegSettings]) -> Record:
     from yoked.eeg import pipeline
     from yoked.eeg.io.reading import read_recording
@@ -176,10 +227,7 @@ def _analyze_file(item: tuple[str, Path, Path | None, list[str], EegSettings]) -
         if not events:
             pipeline.add_rest(result, raw, settings)
         else:
-            found = triggers.select(events)
-            trials = found.assign(
-                time_s=found["time_s"] + (settings.screen_delay_s or 0), rejected=None
-            )
+            trials = event_trials(triggers, events, settings)
             pipeline.add_trials(result, raw, trials, settings, by=["condition"])
             result.trials = pd.concat(
                 [trials[["condition", "time_s", "sample"]], result.trials], axis=1

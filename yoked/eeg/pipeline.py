@@ -1,7 +1,6 @@
 """The analysis of one recording, from its opened file to its tables and maps."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import mne
 import numpy as np
@@ -19,8 +18,10 @@ from yoked.eeg.cleaning.epochs import (
 from yoked.eeg.cleaning.recording import clean_recording
 from yoked.eeg.cleaning.spatial import Cleaning
 from yoked.eeg.io.channels import channel_names, flat_positions, region
+from yoked.eeg.measures.definitions import RESPONSE, Measure, is_response
 from yoked.eeg.measures.evoked import evoked_potentials
 from yoked.eeg.measures.power import band_power, condition_maps, region_maps
+from yoked.eeg.measures.regions import channels_of
 from yoked.eeg.measures.resting import periodograms, resting_power, typical_spectrum
 from yoked.eeg.measures.ssvep import flicker_epochs, measure_ssvep, whole_cycles_s
 from yoked.eeg.measures.wavelets import SPECTRUM_HZ
@@ -33,11 +34,16 @@ FEWEST_TRIALS = 30
 
 
 def add_rest(result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings) -> None:
-    """Clean a recording that has no events, and add its alpha and theta to a result."""
+    """Clean a recording that has no events, and add its band power to a result."""
+    if not settings.bands or settings.bands != settings.mapped_bands:
+        raise YokedError("Potentials and lateralised measures need events. Name them with --event.")
+    for name, potential in settings.potentials.items():
+        if potential.planned:
+            note(f"{name} is a potential, and is not measured at rest. It needs an --event.")
     if settings.eye_removal == "auto":
         # A minute or two is little for an ICA, and would clean open and closed eyes differently.
         settings = settings.model_copy(update={"eye_removal": "none"})
-    cleaned, _ = _clean(result, raw, settings)
+    cleaned, _ = _clean(result, raw, settings, [*settings.bands.values()])
     measures = resting_power(cleaned, settings)
     result.trials, result.conditions = measures.trials.assign(condition="rest"), measures.conditions
     _store_courses(result, measures.courses)
@@ -51,47 +57,48 @@ def add_trials(
     settings: EegSettings,
     *,
     by: Sequence[str],
+    mapped: str | None = None,
 ) -> None:
     """Clean a recording, and add every measure of its trials to a result.
 
     Parameters
     ----------
     trials
-        Has `time_s` (the target's time in the recording), the columns `by`, and `rejected` (why a
-        trial is left out beforehand). Optional, in seconds from the target: `response_s`,
-        `flicker_s` and `flicker_end_s`. With `block`, maps are kept for each block too, and
-        `dropped_frames` keeps a trial out of the SSVEP.
+        Has `time_s` (the event's time in the recording), the columns `by`, and `rejected` (why a
+        trial is left out beforehand). Optional, in seconds from the event: `response_s`,
+        `flicker_s`, `flicker_end_s`, and the `lock_column` of each measure. With `block`, maps are
+        kept for each block too, and `dropped_frames` keeps a trial out of the SSVEP.
     by
-        The factors. Whole-head maps are made for the first.
+        The factors.
+    mapped
+        The factor that whole-head maps are made for; by default the first.
     """
-    cleaned, cleaning = _clean(result, raw, settings)
+    if any(each.side_column for each in settings.measured.values()):
+        trials, by = trials.assign(trials="all"), [*dict.fromkeys([*by, "trials"])]
+    cleaned, cleaning = _clean(result, raw, settings, [*settings.measured.values()])
     trials, limit = trials.reset_index(drop=True), settings.reject_uv
     epochs = cut_epochs(
         cleaned, trials["time_s"], trials=trials, span_s=settings.epoch_s, reject_uv=limit
     )
     is_planned = trials["rejected"].isna().to_numpy()
     trials["rejected"] = [reasons[0] if reasons else None for reasons in epochs.drop_log]
-    at_response = None
-    if "response_s" in trials:
-        with suppress(NoEpochsError):
-            times_s, span_s = trials["time_s"] + trials["response_s"], settings.response_epoch_s
-            at_response = cut_epochs(
-                cleaned, times_s, trials=trials, span_s=span_s, reject_uv=limit
-            )
+    locked = _cut_at_locks(cleaned, trials, settings)
     del cleaned
 
     measures = [
-        step(epochs, by=by, at_response=at_response, settings=settings)
+        step(epochs, by=by, settings=settings, locked=locked)
         for step in (band_power, evoked_potentials)
     ]
-    counts = _count_trials(trials[is_planned], by, at_response)
+    counts = _count_trials(trials[is_planned], by, locked.get(RESPONSE))
     result.trials = pd.concat([trials[["rejected"]], *(each.trials for each in measures)], axis=1)
     result.conditions = counts.assign(
         **{k: v for each in measures for k, v in each.conditions.items()}
     )
     for courses in (*(each.courses for each in measures), _spectra(epochs, by, settings)):
         _store_courses(result, courses)
-    _store_maps(result, epochs, by[0], settings)
+    if settings.mapped_bands:
+        has_trials = mapped and epochs.metadata[mapped].notna().any()
+        _store_maps(result, epochs, str(mapped) if has_trials else by[0], settings)
     if settings.ssvep_hz:
         _add_ssvep(result, raw, cleaning, trials, by, settings)
     result.conditions = result.conditions.reset_index()
@@ -103,8 +110,32 @@ def add_trials(
     }
 
 
+def lock_column(locked_to: str) -> str:
+    """Name the column of trials that holds the time of a measure's event or response."""
+    return "response_s" if locked_to == RESPONSE else f"at {locked_to}"
+
+
+def _cut_at_locks(
+    cleaned: mne.io.BaseRaw, trials: pd.DataFrame, settings: EegSettings
+) -> dict[str | None, mne.BaseEpochs]:
+    """Cut the kept trials again: at the response, and at whatever else a measure locks to."""
+    wanted = {each.locked_to: name for name, each in settings.measured.items() if each.locked_to}
+    locked: dict[str | None, mne.BaseEpochs] = {}
+    for lock in dict.fromkeys([RESPONSE, *wanted]):
+        times_s = trials["time_s"] + trials.get(lock_column(lock), np.nan)
+        span_s = settings.response_epoch_s if is_response(lock) else settings.epoch_s
+        try:
+            locked[lock] = cut_epochs(
+                cleaned, times_s, trials=trials, span_s=span_s, reject_uv=settings.reject_uv
+            )
+        except NoEpochsError:
+            if lock in wanted:
+                note(f"{wanted[lock]} is not measured: no clean trial has a time for '{lock}'.")
+    return locked
+
+
 def _clean(
-    result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings
+    result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings, measures: list[Measure]
 ) -> tuple[mne.io.BaseRaw, Cleaning]:
     eeg, rate_hz = channel_names(raw, "eeg"), raw.info["sfreq"]
     result.quality |= {
@@ -120,10 +151,10 @@ def _clean(
         "eye_removal": cleaning.eye_removal,
         "removed_components": {str(k): round(r, 2) for k, r in cleaning.removed.items()},
         "channels": cleaned.ch_names,
-        "regions": _check_regions(cleaning, settings),
+        "regions": _check_regions(cleaning, measures, settings),
     }
-    for name, band in settings.bands.items():
-        result.quality[f"{name}_channels"] = region(cleaned.ch_names, band.channels)[0]
+    for each in measures:
+        result.quality[f"{each.name}_channels"] = channels_of(each, cleaned.ch_names)[0]
     result.arrays |= {
         "positions": flat_positions(cleaned.info),
         "spectrum_before": typical_spectrum(filtered),
@@ -138,30 +169,34 @@ def _clean(
     return cleaned, cleaning
 
 
-def _check_regions(cleaning: Cleaning, settings: EegSettings) -> dict[str, str]:
-    """Return each region's channels in words, and raise if nothing that is wanted can be had."""
-    wanted = {name: band.channels for name, band in settings.bands.items()}
-    wanted |= {"ssvep": settings.ssvep_channels} if settings.ssvep_hz else {}
-    optional = {"vn": settings.vn_channels, "cpp": settings.cpp_channels}
-    described, empty = {}, []
-    for name, channels in (wanted | optional).items():
-        present, missing = region(cleaning.info.ch_names, channels)
+def _check_regions(
+    cleaning: Cleaning, measures: list[Measure], settings: EegSettings
+) -> dict[str, str]:
+    """Return each region's channels in words, and raise if nothing that is planned can be had."""
+    cap = cleaning.info.ch_names
+    regions = {each.name: channels_of(each, cap) for each in measures}
+    needed = [each.name for each in measures if each.planned] or list(regions)
+    if settings.ssvep_hz:
+        regions["ssvep"] = region(cap, settings.ssvep_channels)
+        needed.append("ssvep")
+    described, empty = {}, {}
+    for name, (present, missing) in regions.items():
         interpolated = [channel for channel in present if channel in cleaning.bad_channels]
         remarks = {"interpolated": interpolated, "missing": missing}
         said = ", ".join(f"{' '.join(names)} {what}" for what, names in remarks.items() if names)
         listed = " ".join(present) or "none"
         described[name] = f"{listed} ({said})" if said else listed
-        if name in wanted and not present:
-            empty.append(f"It has none of the {name} region's channels ({' '.join(missing)}).")
-        elif name in wanted and said:
+        if not present:
+            empty[name] = f"It has none of the {name} region's channels ({' '.join(missing)})."
+        elif name in needed and said:
             note(f"In the {name} region: {said}.")
     if empty:
-        advice = (
-            f"Choose others, as in alpha_channels, from: {' '.join(cleaning.info.ch_names[:70])}."
-        )
-        if len(empty) == len(wanted):
-            raise YokedError(" ".join([*empty, advice]))
-        note(" ".join([*empty, advice]))
+        first = next(iter(empty))
+        setting = "ssvep_channels" if first == "ssvep" else f"measures.{first}.channels"
+        advice = f"Choose others, as in {setting}, from: {' '.join(cap[:70])}."
+        if empty.keys() >= set(needed):
+            raise YokedError(" ".join([*empty.values(), advice]))
+        note(" ".join([*empty.values(), advice]))
     return described
 
 
@@ -185,17 +220,17 @@ def _count_trials(
         if n_lost > MOST_LOST * (n_kept + n_lost):
             note(f"'{condition}' lost {n_lost} of its {n_kept + n_lost} trials: {why}.")
     if few := [f"{name} ({n})" for name, n in first["n_trials"].items() if n < FEWEST_TRIALS]:
-        note(f"Under {FEWEST_TRIALS} trials make for noisy power: {', '.join(few)}.")
+        note(f"Under {FEWEST_TRIALS} trials make for noisy measures: {', '.join(few)}.")
     return counts
 
 
 def _spectra(
     epochs: mne.BaseEpochs, by: Sequence[str], settings: EegSettings
 ) -> dict[str, pd.DataFrame]:
-    """Return each region's spectrum from the target to the end of the epoch."""
+    """Return each region's spectrum from the event to the end of the epoch."""
     index, members = group_epochs(epochs, by)
     spectra = {}
-    for name, band in settings.bands.items():
+    for name, band in settings.mapped_bands.items():
         if (data := region_uv(epochs, band.channels)) is not None:
             bins_hz, density = periodograms(
                 data[..., epochs.times >= min(0, epochs.tmax - 1)], epochs.info["sfreq"]
@@ -217,6 +252,7 @@ def _store_maps(
 ) -> None:
     maps = condition_maps(epochs, by=factor, settings=settings)
     result.arrays |= {
+        "mapped_factor": np.array(factor),
         "map_channels": np.array(epochs.ch_names),
         "map_power": maps.power,
         "map_baseline": maps.baseline,
@@ -231,7 +267,7 @@ def _store_maps(
     cells = levels[:, None] & blocks
     level, block = np.nonzero(cells.any(axis=-1))
     result.arrays["block_cells"] = np.column_stack([level, block, cells[level, block].sum(axis=1)])
-    for name, band in settings.bands.items():
+    for name, band in settings.mapped_bands.items():
         if (power := region_maps(epochs, band, cells[level, block], settings)) is not None:
             result.arrays[f"{name}_block_maps"] = power
 

@@ -8,12 +8,20 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.contracts.analyses import MOST_LEVELS
+from yoked.core.design import example_session
 from yoked.core.jobs import Record
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task, response_times
 from yoked.core.trials import Trials, to_table
-from yoked.eeg.alignment.timing import TrialTiming, eeg_contrast, trial_timing
+from yoked.eeg.alignment.timing import (
+    TrialTiming,
+    among_correct,
+    eeg_contrast,
+    lock_times,
+    trial_timing,
+)
 from yoked.eeg.io.formats import recording_files
+from yoked.eeg.measures.definitions import RESPONSE, is_response
 from yoked.eeg.result import RecordingResult, note
 from yoked.eeg.settings import EegSettings
 from yoked.support.errors import YokedError
@@ -26,6 +34,7 @@ UNREADABLE = (
     "'yoked analyze' or 'yoked eeg' shows it."
 )
 _MOST_RATES = 8
+_TRIGGER_REACH_S = 0.1
 _NO_TIMING = TrialTiming(None, 0.0, np.nan, np.nan, np.nan, ())
 
 
@@ -128,6 +137,16 @@ def factors(task: Task, trials: pd.DataFrame) -> list[str]:
     return [name for name in names if name in trials and 0 < trials[name].nunique() <= MOST_LEVELS]
 
 
+def plans_correct_trials(task: Task, settings: EegSettings) -> bool:
+    """Say whether a design's planned contrast will leave out errors, before there are trials."""
+    if settings.planned_trials != "correct" or not task.choices:
+        return False
+    try:
+        return "answer" in example_session(task)
+    except YokedError:  # a task that is only a table draws no session
+        return True
+
+
 def analyze_session(session: RecordedSession) -> Record:
     """Align and measure one session. Whatever goes wrong becomes the result's `problem`."""
     result = RecordingResult(session.name)
@@ -163,7 +182,8 @@ def _neutral_names(parts: list[Path]) -> dict[str, str]:
 def overlap_note(onsets_s: pd.Series, settings: EegSettings) -> str | None:
     """Say so where trials come so fast, as in a stream, that a baseline is of the trial before."""
     interval_s = onsets_s.diff().median()
-    if not interval_s < max(settings.alpha_s[1], settings.theta_s[1]) - settings.baseline_s[0]:
+    spans_s = (band.window_s[1] - band.baseline_s[0] for band in settings.mapped_bands.values())
+    if not interval_s < max(spans_s, default=0):
         return None
     return (
         f"Trials come every {interval_s:.2g} s, so the power baseline begins before the previous "
@@ -172,38 +192,86 @@ def overlap_note(onsets_s: pd.Series, settings: EegSettings) -> str | None:
     )
 
 
+def place_trials(
+    session: RecordedSession, raw: "mne.io.BaseRaw"
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Return the session's whole table placed in its recording, and the alignment's fit.
+
+    It gains the columns of `RecordedSession.align`, the event's `time_s` in the recording,
+    `response_s` from there, and in `rejected` any reason to leave a trial out beforehand.
+    """
+    _, table, fit = session.align(raw)
+    reasons = pd.Series("not in the recording", table.index, "str")
+    reasons = reasons.where(table["trigger"] == "outside")
+    if "excluded" in table:
+        reasons = ("excluded: " + table["excluded"].astype("str")).fillna(reasons)
+    if "phase" in table:
+        reasons = table["phase"].where(table["phase"] != "main", reasons)
+    # The stimulus follows its trigger by the screen's delay. A response does not.
+    delay_s = session.settings.screen_delay_s or 0.0
+    return table.assign(
+        time_s=table["sample"] / raw.info["sfreq"] + delay_s,
+        response_s=table["opens_s"] + table.get("response_time", np.nan) - delay_s,
+        rejected=reasons,
+    ), fit
+
+
 def _measure(session: RecordedSession, result: RecordingResult) -> None:
-    from yoked.eeg.pipeline import add_trials
+    from yoked.eeg.pipeline import add_trials, lock_column
 
     try:
         raw = session.read()
     except YokedError as error:
         raise YokedError(UNREADABLE) from error
-    raw, table, result.quality = session.align(raw)
+    table, result.quality = place_trials(session, raw)
     result.trials = placed = table[["trial", "trigger", "sample", "residual_s"]]
     is_outside, included = table["trigger"] == "outside", is_included(table)
     was_timed = table["onset_s"].notna() if result.quality["drift_ppm"] is not None else True
     if n_outside := (is_outside & included & was_timed).sum():
         note(f"{n_outside} of {included.sum()} trials lie outside the recording.")
-    reasons = pd.Series("not in the recording", table.index, "str").where(is_outside)
-    if "excluded" in table:
-        reasons = ("excluded: " + table["excluded"].astype("str")).fillna(reasons)
-    if "phase" in table:
-        reasons = table["phase"].where(table["phase"] != "main", reasons)
 
-    # The stimulus follows its trigger by the screen's delay. A response does not.
-    delay_s = session.settings.screen_delay_s or 0.0
-    by = factors(session.task, table[reasons.isna()])
-    trials = table.filter([*by, "block", "dropped_frames", "flicker_s", "flicker_end_s"]).assign(
-        time_s=table["sample"] / raw.info["sfreq"] + delay_s,
-        response_s=table["opens_s"] + table.get("response_time", np.nan) - delay_s,
-        rejected=reasons,
-        trials="all",
-    )
-    settings = session.settings.model_copy(update={"ssvep_hz": session.rates_hz(table)})
+    settings = session.settings.for_task(session.task)
+    settings = settings.model_copy(update={"ssvep_hz": session.rates_hz(table)})
+    measures, is_wanted = settings.measured.values(), table["rejected"].isna()
+    by, mapped = factors(session.task, table[is_wanted]) or ["trials"], None
+    sides = [each.side_column for each in measures if each.side_column]
+    own = ["block", "dropped_frames", "flicker_s", "flicker_end_s", "time_s", "response_s"]
+    trials = table.filter([*dict.fromkeys([*by, *sides, *own, "rejected"])]).assign(trials="all")
+    correct = among_correct(session.task, table[is_wanted])
+    if correct and settings.planned_trials == "correct" and f"{by[0]}_correct" == correct[0].column:
+        mapped = correct[0].column
+        trials[mapped], by = correct[1], [*by, mapped]
+    for lock in {each.locked_to for each in measures if each.locked_to} - {RESPONSE}:
+        trials[lock_column(lock)] = _lock_s(session, raw, table, lock)
     if trials["flicker_s"].isna().all():
         trials = trials.drop(columns=["flicker_s", "flicker_end_s"])
     if overlap := overlap_note(trials["time_s"], settings):
         note(overlap)
-    add_trials(result, raw, trials, settings, by=by or ["trials"])
+    add_trials(result, raw, trials, settings, by=by, mapped=mapped)
     result.trials = pd.concat([placed, result.trials], axis=1)
+
+
+def _lock_s(
+    session: RecordedSession, raw: "mne.io.BaseRaw", table: pd.DataFrame, locked_to: str
+) -> pd.Series:
+    """Time another event or a response, from `time_s`. An event's own trigger has the last word."""
+    from yoked.eeg.io.triggers import as_code, find_triggers
+
+    planned = lock_times(session.task, list(session.trials.rows()), locked_to).set_axis(table.index)
+    if is_response(locked_to):
+        return planned["time_s"] - (session.settings.screen_delay_s or 0.0)
+    if planned["code"].isna().all() or session.settings.trigger_column:
+        note(f"'{locked_to}' has no trigger of its own, so its time is that of the design.")
+        return planned["time_s"]
+    triggers = find_triggers(raw, bits=session.settings.trigger_bits).table
+    found_s = pd.Series(np.nan, table.index)
+    for code, rows in planned.groupby("code"):
+        sent_s = triggers.loc[triggers["code"] == as_code(code), "time_s"].to_numpy()
+        for row, start_s in (table["sample"][rows.index] / raw.info["sfreq"]).items():
+            errors_s = np.abs(sent_s - start_s - rows["time_s"][row])
+            if (errors_s < _TRIGGER_REACH_S).any():
+                found_s[row] = sent_s[errors_s.argmin()] - start_s
+    is_due = planned["time_s"].notna() & table["sample"].notna() & table["rejected"].isna()
+    if n_lost := (is_due & found_s.isna()).sum():
+        note(f"{n_lost} of {is_due.sum()} trials lack the trigger of '{locked_to}'.")
+    return found_s

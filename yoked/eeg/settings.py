@@ -1,37 +1,37 @@
 """How a study's recordings are analysed. Every default is our choice, not a paper's."""
 
 import math
-from typing import Annotated, Any, Literal, NamedTuple, Self
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
+from yoked.core.task import Task
+from yoked.eeg.alignment.timing import locked_event
+from yoked.eeg.measures.definitions import (
+    RESPONSE,
+    BandPower,
+    Measure,
+    MeasureSettings,
+    Names,
+    Potential,
+    Span,
+    is_response,
+)
 from yoked.support.errors import YokedError
 from yoked.support.settings import Settings, validate
 
-BANDS = ("alpha", "theta")
 REACH_PER_CYCLE = 5 / math.tau
 """A wavelet is cut off at five SDs, which is this many seconds for each cycle per hertz."""
-
-
-def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
-    if pair[0] >= pair[1]:
-        raise YokedError(f"give the lower limit first, not {list(pair)}.")
-    return pair
-
-
-_Limit = Annotated[float, Field(ge=-10_000, le=10_000)]
-Span = Annotated[tuple[_Limit, _Limit], AfterValidator(_ascending)]
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
-]
-
-
-class Band(NamedTuple):
-    """Where, when and at which frequencies a rhythm is measured."""
-
-    hz: tuple[float, float]
-    window_s: tuple[float, float]
-    channels: Names
+_SHORTEST_WINDOW_S = 0.02
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
+_TAKEN = re.compile(
+    r"(map|mapped|ica|ssvep|spectrum|removed|component)(_.*)?"
+    r"|trials|lost|responses|positions|block_cells|result|bad|n"
+)
+"""Names that a recording's result has other uses for."""
 
 
 class RecordingSettings(Settings):
@@ -106,19 +106,19 @@ class EegSettings(RecordingSettings):
     reference: Literal["average", "recorded"] | tuple[str, ...] = Field(
         "average", description='"average" of the good channels, "recorded", or a list of channels.'
     )
-    epoch_s: Span = Field((-1.0, 2.0), description="The stretch cut around each target.")
+    epoch_s: Span = Field((-1.0, 2.0), description="The stretch cut around each event.")
     baseline_s: Span = Field((-0.5, -0.25), description="Power baseline, pooled over all trials.")
     frequencies_hz: Span = Field((4.0, 30.0), description="Range of the maps, in 1 Hz steps.")
     cycles_per_hz: float = Field(
         0.5, ge=0.1, description="Wavelet cycles per hertz: 0.5 gives SDs of 80 ms and 2 Hz."
     )
     alpha_hz: Span = Field((8.0, 12.0), description="The alpha band.")
-    alpha_s: Span = Field((0.3, 1.0), description="Its window after the target.")
+    alpha_s: Span = Field((0.3, 1.0), description="Its window after the event.")
     alpha_channels: Names = Field(
         ("P1", "Pz", "P2", "POz"), description="Its region. A cap without P1 and P2 uses P3 Pz P4."
     )
     theta_hz: Span = Field((4.0, 7.0), description="The theta band.")
-    theta_s: Span = Field((0.25, 0.625), description="Its window after the target.")
+    theta_s: Span = Field((0.25, 0.625), description="Its window after the event.")
     theta_channels: Names = Field(("Fz", "FCz", "FC1", "FC2"), description="Its region.")
     response_s: Span = Field((-0.3, 0.1), description="Window of both bands around the response.")
     ssvep_hz: tuple[Annotated[float, Field(gt=0)], ...] = Field(
@@ -132,6 +132,16 @@ class EegSettings(RecordingSettings):
     cpp_s: Span = Field((0.2, 0.75), description="Window of the centro-parietal positivity.")
     cpp_slope_s: Span = Field((-0.35, -0.05), description="Window of its slope, at the response.")
     cpp_channels: Names = Field(("CPz", "Pz"), description="Its region.")
+    measures: dict[str, dict[str, Any] | Literal[False]] | None = Field(
+        None,
+        description="Measures of your own, in tables such as [eeg.measures.p3] with channels, "
+        "window_s and, for power, band_hz. Under [eeg.measures], vn = false drops one.",
+    )
+    planned_trials: Literal["all", "correct"] = Field(
+        "all",
+        description='Trials in the planned contrast: "correct", since errors have EEG of their '
+        'own and are commoner on rare trials, or "all". If it is left out, "all".',
+    )
     n_permutations: int = Field(
         1000, ge=1000, le=100_000, description="Permutations in each cluster or block test."
     )
@@ -142,12 +152,33 @@ class EegSettings(RecordingSettings):
     )
 
     @property
-    def bands(self) -> dict[str, Band]:
-        """Alpha and theta."""
-        return {
-            "alpha": Band(self.alpha_hz, self.alpha_s, self.alpha_channels),
-            "theta": Band(self.theta_hz, self.theta_s, self.theta_channels),
-        }
+    def measured(self) -> dict[str, Measure]:
+        """Every measure, by name: the standard four, changed or joined by those of `measures`."""
+        found = self._standard()
+        for name, table in (self.measures or {}).items():
+            if table is False:
+                found.pop(name, None)
+                continue
+            try:
+                found[name] = self._measure(name, _given(name, table), found.get(name))
+            except YokedError as error:
+                raise YokedError(f"measures.{name}: {error}") from error
+        return found
+
+    @property
+    def bands(self) -> dict[str, BandPower]:
+        """The measures of power."""
+        return {name: each for name, each in self.measured.items() if isinstance(each, BandPower)}
+
+    @property
+    def mapped_bands(self) -> dict[str, BandPower]:
+        """Those that count from the task's own event, and have no sides."""
+        return {name: band for name, band in self.bands.items() if band.is_mapped}
+
+    @property
+    def potentials(self) -> dict[str, Potential]:
+        """The measures of voltage."""
+        return {name: each for name, each in self.measured.items() if isinstance(each, Potential)}
 
     @property
     def reach_s(self) -> float:
@@ -157,9 +188,36 @@ class EegSettings(RecordingSettings):
     @property
     def response_epoch_s(self) -> tuple[float, float]:
         """The stretch cut around each response: its windows, and room for a time course."""
-        first = min(self.response_s[0], self.cpp_slope_s[0], -0.5)
-        last = max(self.response_s[1], self.cpp_slope_s[1], 0.25)
+        measures = self.measured.values()
+        windows = [each.window_s for each in measures if is_response(each.locked_to)]
+        windows += [each.response_s for each in measures if each.response_s]
+        first = min(-0.5, *(each[0] for each in windows), 0)
+        last = max(0.25, *(each[1] for each in windows), 0)
         return first - self.reach_s - 0.001, last + self.reach_s + 0.001
+
+    def for_task(self, task: Task) -> Self:
+        """Return the settings with a task's own measures, having checked all that are measured."""
+        settings = self._declaring(task.eeg_measures)
+        if any(table and "locked_to" in table for table in (settings.measures or {}).values()):
+            usual = locked_event(task)
+            tables = {
+                name: table and {k: v for k, v in table.items() if (k, v) != ("locked_to", usual)}
+                for name, table in (settings.measures or {}).items()
+            }
+            settings = settings.model_copy(update={"measures": tables})
+        return settings._checked()
+
+    def for_files(self) -> Self:
+        """Return checked settings for bare files, where new measures replace the standard ones."""
+        named = {name: table for name, table in (self.measures or {}).items() if table is not False}
+        settings = self._declaring(named if named.keys() - self._standard().keys() else {})
+        for each in settings.measured.values():
+            if each.locked_to:
+                raise YokedError(
+                    f"measures.{each.name}: bare files are locked to each --event, so leave out "
+                    "locked_to."
+                )
+        return settings._checked()
 
     def for_session(self, participant: str, session: int) -> Self:
         """Return the settings with a participant's overrides applied, then the session's."""
@@ -171,34 +229,140 @@ class EegSettings(RecordingSettings):
         given = validate(RecordingSettings, (self.overrides or {}).get(key, {}), f"overrides.{key}")
         return {name: getattr(given, name) for name in given.model_fields_set}
 
+    def _standard(self) -> dict[str, Measure]:
+        """Return the measures that have settings of their own, such as `alpha_hz`."""
+        bands = [
+            BandPower(
+                name=name,
+                label=name,
+                channels=getattr(self, f"{name}_channels"),
+                window_s=getattr(self, f"{name}_s"),
+                band_hz=getattr(self, f"{name}_hz"),
+                baseline_s=self.baseline_s,
+                response_s=self.response_s,
+            )
+            for name in ("alpha", "theta")
+        ]
+        potentials = [
+            Potential(
+                name=name,
+                label=label,
+                channels=getattr(self, f"{name}_channels"),
+                window_s=getattr(self, f"{name}_s"),
+                baseline_s=self.erp_baseline_s,
+                response_s=slope_s,
+                planned=False,
+                step_s=1 / 128,
+            )
+            for name, label, slope_s in (
+                ("vn", "visual negativity", None),
+                ("cpp", "centro-parietal positivity", self.cpp_slope_s),
+            )
+        ]
+        return {each.name: each for each in (*bands, *potentials)}
+
+    def _is_changed(self, name: str) -> bool:
+        """Say whether a standard measure's own settings were changed, which shows it is wanted."""
+        own = (each for each in type(self).model_fields if each.startswith(f"{name}_"))
+        return any(getattr(self, each) != getattr(DEFAULTS, each) for each in own)
+
+    def _measure(self, name: str, given: dict[str, Any], measure: Measure | None) -> Measure:
+        if measure is None:
+            if missing := [each for each in ("channels", "window_s") if each not in given]:
+                raise YokedError(f"{missing[0]} is missing.")
+            needed = {"name": name, "label": name} | {k: given[k] for k in ("channels", "window_s")}
+            if "band_hz" in given:
+                measure = BandPower(**needed, band_hz=given["band_hz"], baseline_s=self.baseline_s)
+            else:
+                measure = Potential(**needed, baseline_s=self.erp_baseline_s)
+        if "slope_s" in given and isinstance(measure, Potential):
+            if given.keys() & {"locked_to", "side_column"}:
+                raise YokedError("slope_s cannot go with locked_to or side_column.")
+            given["response_s"] = given.pop("slope_s")
+        return measure.changed(given)
+
+    def _declaring(self, declared: Mapping[str, Mapping[str, Any]]) -> Self:
+        """Put declared measures in place of the standard ones. `measures` has the last word."""
+        tables: dict[str, Any] = {name: _given(name, table) for name, table in declared.items()}
+        for name, table in (self.measures or {}).items():
+            if table is False and name not in tables | self._standard():
+                raise YokedError(f"measures.{name} is false, and there is no such measure to drop.")
+            tables[name] = table is not False and tables.get(name, {}) | _given(name, table)
+        if declared:
+            unused = (name for name in self._standard() if not self._is_changed(name))
+            tables |= {name: False for name in unused if name not in tables}
+        return self.model_copy(update={"measures": tables or None})
+
+    def _checked(self) -> Self:
+        if not (measures := self.measured.values()):
+            raise YokedError("Every EEG measure is dropped. Keep one, or add one of your own.")
+        names = [q.column for each in measures for q in each.quantities]
+        names += [course.name for each in measures for course in each.courses]
+        if repeated := [name for name, n in Counter(names).items() if n > 1]:
+            raise YokedError(f"Two EEG measures would both give {repeated[0]}. Rename one.")
+        for each in measures:
+            self._check_windows(each)
+        return self
+
+    def _check_windows(self, measure: Measure) -> None:
+        (start, end), (lowest, highest) = self.epoch_s, self.frequencies_hz
+        name, margin = measure.name, 0.0
+        names = {field: f"measures.{name}.{field}" for field in ("band_hz", "window_s")}
+        if name in self._standard() and name not in (self.measures or {}):
+            names = {"band_hz": f"{name}_hz", "window_s": f"{name}_s"}
+        names["baseline_s"] = f"The baseline of {name}"
+        if isinstance(measure, BandPower):
+            margin = self.reach_s
+            if not self.filter_hz[0] < lowest < highest <= self.filter_hz[1]:
+                raise YokedError("frequencies_hz must lie inside filter_hz.")
+            if measure.band_hz[0] < lowest or measure.band_hz[1] > highest:
+                raise YokedError(f"{names['band_hz']} must lie inside frequencies_hz.")
+        names["response_s"] = f"The window of {name} at the {RESPONSE}"
+        for field in ("window_s", "baseline_s", "response_s"):
+            if (window := getattr(measure, field)) is None:
+                continue
+            first, last = window
+            shortest = 2 * _SHORTEST_WINDOW_S if margin else _SHORTEST_WINDOW_S
+            if last - first < shortest - 1e-9:
+                raise YokedError(f"{names[field]} must last at least {shortest:g} s.")
+            if max(-first, last) > 30:
+                raise YokedError(f"{names[field]} is in seconds, and must lie within 30 of them.")
+            # Epochs at a response are cut to fit its windows.
+            if field == "response_s" or (field == "window_s" and is_response(measure.locked_to)):
+                continue
+            if first - margin < start or last + margin > end:
+                why = f" Wavelets from {lowest:g} Hz up reach {margin:.2f} s each way."
+                raise YokedError(
+                    f"{names[field]} needs epoch_s to run from "
+                    f"{min(start, first - margin - 0.005):.2f} to "
+                    f"{max(end, last + margin + 0.005):.2f} s.{why if margin else ''}"
+                )
+
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         for key in self.overrides or {}:
             self._override(key)
-        (start, end), (lowest, highest) = self.epoch_s, self.frequencies_hz
-        if not 0.001 <= self.filter_hz[0] < lowest < highest <= self.filter_hz[1]:
-            raise YokedError(
-                "frequencies_hz must lie inside filter_hz, which must start at 0.001 or above."
-            )
+        if self.filter_hz[0] < 0.001:
+            raise YokedError("filter_hz must start at 0.001 or above.")
         if not self.reference:
             raise YokedError("reference names no channel.")
-        for name, band in self.bands.items():
-            if band.hz[0] < lowest or band.hz[1] > highest:
-                raise YokedError(f"{name}_hz must lie inside frequencies_hz.")
-        margins = dict.fromkeys(("baseline_s", "alpha_s", "theta_s"), self.reach_s)
-        for name, margin in (margins | {"erp_baseline_s": 0, "vn_s": 0, "cpp_s": 0}).items():
-            first, last = getattr(self, name)
-            if first - margin < start or last + margin > end:
-                why = f" Wavelets from {lowest:g} Hz up reach {margin:.2f} s each way."
-                raise YokedError(
-                    f"{name} needs epoch_s to run from {min(start, first - margin - 0.005):.2f} "
-                    f"to {max(end, last + margin + 0.005):.2f} s.{why if margin else ''}"
-                )
-        for name in (*margins, "response_s", "erp_baseline_s", "vn_s", "cpp_s", "cpp_slope_s"):
-            first, last = getattr(self, name)
-            if last - first < 0.04:
-                raise YokedError(f"{name} must last at least 0.04 s.")
+        for name, table in (self.measures or {}).items():
+            _given(name, table or {})
+        # Whether the rest are measured at all depends on the task, so `for_task` checks them.
+        for name, measure in self._standard().items():
+            if self._is_changed(name) and name not in (self.measures or {}):
+                self._check_windows(measure)
         return self
+
+
+def _given(name: str, table: Mapping[str, Any]) -> dict[str, Any]:
+    """Check a measure's name and table, and return the values that it sets."""
+    if not _NAME.fullmatch(name) or _TAKEN.fullmatch(name):
+        raise YokedError(
+            f"A measure cannot be called '{name[:50]}'. Choose another name, of letters, digits "
+            "and _, that begins with a letter."
+        )
+    return validate(MeasureSettings, table, f"measures.{name}").model_dump(exclude_none=True)
 
 
 DEFAULTS = EegSettings.model_construct()

@@ -40,6 +40,22 @@ class Oddball(yk.Task):
     column_ranges: ClassVar = {"tone_hz": yk.Range(20, 20_000, "Hz")}
     conditions = ("tone",)
     eeg_contrast = yk.Contrast("tone", "deviant", "standard")
+    eeg_measures: ClassVar = {
+        "mmn": {
+            "label": "mismatch negativity",
+            "channels": ("Fz", "FCz"),
+            "window_s": (0.125, 0.225),
+            "peak": "negative",
+            "effect": -2.0,
+        },
+        "p3": {
+            "label": "P3",
+            "channels": ("Pz",),
+            "window_s": (0.3, 0.6),
+            "peak": "positive",
+            "effect": 6.0,
+        },
+    }
     triggers: ClassVar = {"standard": 21, "deviant": 22}
     observers = ("guessing",)
 

@@ -2,16 +2,16 @@
 
 import shutil
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from yoked.core.model import TwinSource
 from yoked.core.observer import Observer
-from yoked.eeg.alignment.timing import eeg_contrast
+from yoked.eeg.alignment.timing import eeg_contrast, locked_event
 from yoked.eeg.report.methods import describe_analysis, describe_settings
 from yoked.eeg.result import RecordingResult
-from yoked.eeg.session import UNREADABLE, RecordedSession, analyze_session
+from yoked.eeg.session import UNREADABLE, RecordedSession, analyze_session, plans_correct_trials
 from yoked.eeg.settings import EegSettings
 from yoked.steps.fit import Fit
 from yoked.steps.step import Step
@@ -28,6 +28,8 @@ from yoked.support.progress import console
 from yoked.support.tsv import write_tsv
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from yoked.eeg.group.result import EegResult
     from yoked.report.page import Section
 
@@ -65,14 +67,36 @@ class Eeg(Step["EegResult"]):
     def methods(self, result: "EegResult") -> Mapping[str, str]:
         return {"EEG": describe_analysis(self.settings, result)}
 
+    def omissions(self) -> Iterator[str]:
+        result = self.result
+        for each in result.unmeasured if result and result.measured else ():
+            yield (
+                f"The EEG measure '{each.name}' was not measured in any recording. The notes in "
+                "eeg/quality.tsv say why."
+            )
+
+    def person_values(self, result: "EegResult") -> Iterator["pd.DataFrame"]:
+        from yoked.analysis.groups.values import eeg_values
+
+        return eeg_values(result.participants, result.contrast)
+
     @classmethod
     def preregistration(cls, study: Study) -> Mapping[str, str]:
-        text = describe_settings(study.settings.eeg, eeg_contrast(study.task), has_clusters=True)
+        task, settings = study.task, study.settings.eeg.for_task(study.task)
+        text = describe_settings(
+            settings,
+            list(settings.measured.values()),
+            eeg_contrast(task),
+            event=locked_event(task),
+            is_of_correct_trials=plans_correct_trials(task, settings),
+            tests_sides=True,
+            has_clusters=bool(settings.mapped_bands),
+        )
         return {"EEG, if it is recorded": text}
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> Mapping[str, Any]:
-        settings, contrast = study.settings.eeg, eeg_contrast(study.task)
+        settings, contrast = study.settings.eeg.for_task(study.task), eeg_contrast(study.task)
         # Overrides are only counted, so that a withdrawal leaves no trace in a plan.
         table = settings.model_dump(mode="json") | {"overrides": len(settings.overrides or ())}
         return {"eeg": table, "tests.eeg": f"{contrast.column}: {contrast}" if contrast else None}
@@ -120,6 +144,7 @@ def analyze_eeg(cohort: Cohort, *, fits: TwinSource | None = None) -> "EegResult
         from yoked.eeg.group.result import analyze_group
 
         _check_overrides(study)
+        settings = study.settings.eeg.for_task(cohort.task)
         items = [recorded_session(study, each, cohort.trials) for each in recorded]
         records = cohort.jobs(analyze_session, items, label="Analysing EEG")
         sessions = [
@@ -131,7 +156,7 @@ def analyze_eeg(cohort: Cohort, *, fits: TwinSource | None = None) -> "EegResult
             without_foreign_text(cohort.task, cohort.trials),
             sessions,
             all_sessions=[(each.participant, each.session) for each in cohort.session_folders],
-            settings=study.settings.eeg,
+            settings=settings,
             seed=cohort.seed("eeg"),
             fits=fits,
         )

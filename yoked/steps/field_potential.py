@@ -32,7 +32,7 @@ class FieldPotential(Step["FieldPower | str"]):
             cohort.task,
             twins,
             scored_sessions(cohort),
-            self.study.settings.eeg,
+            self.study.settings.eeg.for_task(self.cohort.task),
             seed=cohort.seed("field potential"),
             jobs=cohort.jobs,
         )
@@ -53,6 +53,6 @@ class FieldPotential(Step["FieldPower | str"]):
         yield field_section(
             result,
             None if eeg is None else eeg.participants,
-            self.study.settings.eeg,
+            self.study.settings.eeg.for_task(self.cohort.task),
             eeg_name="simulated EEG" if self.cohort.simulated else "EEG",
         )

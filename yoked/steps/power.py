@@ -39,6 +39,7 @@ class EegPower(Step[None]):
 
     name = "eeg-power"
     command = "power --eeg"
+    rests_on = ("[eeg]",)
     writes = ("eeg-power",)
     needs_trials = False
 
@@ -95,8 +96,9 @@ def eeg_power_study(
     from yoked.analysis.planning.power_section import assumed_of_eeg
 
     values, seed = single_values(assumptions or {}), derive_seed(study.settings.seed, "eeg power")
-    result = eeg_power(study.task, values, seed=seed, jobs=cached_jobs(study, jobs), **options)
-    assumed = assumed_of_eeg(study.task, values)
+    task, settings, jobs = study.task, study.settings.eeg, cached_jobs(study, jobs)
+    result = eeg_power(task, values, settings=settings, seed=seed, jobs=jobs, **options)
+    assumed = assumed_of_eeg(task, settings, values)
     return _write(study, "eeg-power", "EEG power analysis", result, assumed)
 
 

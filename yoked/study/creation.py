@@ -60,6 +60,8 @@ def make_study(
         "seed": secrets.randbelow(10**9) if seed is None else seed,
     }
     tables["networks"] = {"model": chosen.network, **tables.get("networks", {})}
+    # Its default is "all", so that a study which began without this setting keeps its plan.
+    tables["eeg"] = {"planned_trials": "correct", **tables.get("eeg", {})}
     settings = validate(settings_type(), values | tables, "settings")
     root.mkdir(parents=True, exist_ok=True)
     with StudyFolder(root).locked():

@@ -157,6 +157,10 @@ class Study(StudyFolder):
         task = validate(task_class, settings.design, f"{path}, under [design]")
         if isinstance(task, Table):
             task = task.on(partial(_example_trials, StudyFolder(root.resolve()), task))
+        try:
+            settings.eeg.for_task(task)  # which measures must fit the epoch depends on the task
+        except YokedError as error:
+            raise YokedError(f"{path}, under [eeg]: {error}") from error
         return cls(root, settings, task, catalog)
 
 

@@ -1,4 +1,4 @@
-"""Alpha and theta of the twins' field potential, measured as the EEG's are. It is exploratory."""
+"""Band power of the twins' field potential, measured as the EEG's are. It is exploratory."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from yoked.core.task import Contrast, Task
 from yoked.core.trials import Trials
 from yoked.eeg.alignment.timing import eeg_contrast
 from yoked.eeg.measures.wavelets import array_band_power, decibels, time_grid
-from yoked.eeg.settings import BANDS, EegSettings
+from yoked.eeg.settings import EegSettings
 from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.support.seeds import derive_rng
 
@@ -52,7 +52,7 @@ def field_power(
     sentence, if the networks' steps are too long for the bands or they cannot see the contrast.
     """
     contrast = eeg_contrast(task)
-    if contrast is None:
+    if contrast is None or not settings.mapped_bands:
         return None
     sessions = [session for session in sessions if any(_levels(session, contrast).values())]
     twins: list[list[Any]] = [
@@ -62,7 +62,7 @@ def field_power(
     if not (networks := [network for own in twins for network in own]):
         return None
     dt = networks[0].network.dt
-    if max(band.hz[1] for band in settings.bands.values()) >= 0.5 / dt:
+    if max(band.band_hz[1] for band in settings.mapped_bands.values()) >= 0.5 / dt:
         return f"Steps of {dt:g} s are too coarse for the bands. Lower dt."
     # The weights are frozen here, so only a tracked prior carries history.
     expects = any(each.expectation == "tracked" and each.prior_gain for each in networks)
@@ -97,12 +97,14 @@ def band_effects(power: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
     return differences.dropna().rename("difference_db").reset_index()
 
 
-def eeg_windows(participants: pd.DataFrame | None, contrast: Contrast) -> pd.DataFrame:
+def eeg_windows(
+    participants: pd.DataFrame | None, contrast: Contrast, bands: Sequence[str]
+) -> pd.DataFrame:
     """Return the EEG's power as `FieldPower.windows` gives the networks'; empty with no EEG."""
-    names = ["participant", "factor", "condition", *(f"{band}_db" for band in BANDS)]
+    names = ["participant", "factor", "condition", *(f"{band}_db" for band in bands)]
     table = (pd.DataFrame() if participants is None else participants).reindex(columns=names)
     table = table[table.pop("factor") == contrast.column]
-    table.columns = ["participant", "level", *BANDS]
+    table.columns = ["participant", "level", *bands]
     long = table.melt(["participant", "level"], var_name="band", value_name="power_db")
     return long.assign(source="EEG")
 
@@ -115,9 +117,13 @@ def _levels(session: Trials, contrast: Contrast) -> dict[str, list[int]]:
     }
 
 
+def _first_s(settings: EegSettings) -> float:
+    return min(min(*band.baseline_s, *band.window_s) for band in settings.mapped_bands.values())
+
+
 def _course_s(settings: EegSettings) -> np.ndarray:
-    end_s = max(band.window_s[1] for band in settings.bands.values())
-    return time_grid((settings.baseline_s[0], end_s), _COURSE_STEP_S)
+    end_s = max(band.window_s[1] for band in settings.mapped_bands.values())
+    return time_grid((_first_s(settings), end_s), _COURSE_STEP_S)
 
 
 def _trials_to_measure(session: Trials, contrast: Contrast, rng: np.random.Generator) -> np.ndarray:
@@ -137,7 +143,7 @@ def _session_power(
     rows = []
     for twin in map(replace, twins):  # a copy, whose kernel is let go afterwards
         rng, dt = derive_rng(seed, who.participant, who.session, twin.number), twin.dynamics.dt
-        n_before = math.ceil((SETTLING_S + settings.reach_s - settings.baseline_s[0]) / dt)
+        n_before = math.ceil((SETTLING_S + settings.reach_s - _first_s(settings)) / dt)
         n_after = math.ceil((course_s[-1] + _COURSE_STEP_S + settings.reach_s) / dt)
         epochs = twin.encode(task, unanswered, rng, rows=taken).epoch(n_before, n_after)
         signal = field_potential(twin.dynamics, epochs, rng)
@@ -157,7 +163,7 @@ def _session_power(
                     "power": windows[band][trials].sum(),
                     "course": courses[band][trials].sum(axis=0).tolist(),
                 }
-                for band in BANDS
+                for band in windows
                 if trials
             ]
     return {"rows": rows}

@@ -87,16 +87,17 @@ def field_figure(
 ) -> FigureBlock:
     """Draw the twins' power over time, and their effects beside the EEG's."""
     colors = colors_for([contrast.level, contrast.versus])
-    with styled_figure(height=4.8) as figure:
-        rows = figure.subplots(2, 2, width_ratios=(3, 2.4))
-        for (course, effect), (name, band) in zip(rows, settings.bands.items(), strict=True):
+    bands = settings.mapped_bands
+    with styled_figure(height=2.4 * len(bands)) as figure:
+        rows = figure.subplots(len(bands), 2, width_ratios=(3, 2.4), squeeze=False)
+        for (course, effect), (name, band) in zip(rows, bands.items(), strict=True):
             course.axvspan(*band.window_s, color=GUIDE, alpha=0.12, linewidth=0)
             for level, lines in courses[courses["band"] == name].groupby("level"):
                 wide = lines.pivot(index="time_s", columns="source", values="power_db")
                 course.plot(wide, color=colors[str(level)], linewidth=0.5, alpha=0.5)
                 course.plot(wide.mean(axis=1), color=colors[str(level)], label=level)
             course.set(xlabel="Time from the stimulus (s)", ylabel="Power (dB)")
-            course.set_title(f"Networks' {name} ({band.hz[0]:g}-{band.hz[1]:g} Hz)")
+            course.set_title(f"Networks' {name} ({band.band_hz[0]:g}-{band.band_hz[1]:g} Hz)")
             _draw_effects(effect, effects[effects["band"] == name])
             effect.set_title(fitted(f"{name.capitalize()}: {contrast}", 2.8))
         add_legend(figure, legend_entries(rows[0, :1]))

@@ -169,7 +169,7 @@ def field_section(
     title = "Network field potential (exploratory)"
     contrast = power.contrast
     twins = band_effects(power.windows, contrast)
-    people = band_effects(eeg_windows(eeg, contrast), contrast)
+    people = band_effects(eeg_windows(eeg, contrast, list(settings.mapped_bands)), contrast)
     effects = pd.concat([people, twins] if len(people) else [twins]).astype({"source": str})
     sentences = []
     for band, rows in twins.groupby("band"):

@@ -14,8 +14,10 @@ from yoked.core.labels import capitalised
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.eeg.alignment.timing import eeg_contrast
+from yoked.eeg.measures.definitions import LATERAL
+from yoked.eeg.settings import EegSettings
 from yoked.report.page import Block, FigureBlock, Finding, Priority, Section, TableBlock
-from yoked.report.wording import with_interval
+from yoked.report.wording import in_words, with_interval
 from yoked.stats.intervals import Interval
 from yoked.stats.t_test_power import N_STUDIES
 
@@ -31,6 +33,12 @@ class Assumed(NamedTuple):
     planned: tuple[str, ...]
     """The contrasts that the findings are about."""
     decimals: int = 1
+    units: Mapping[str, str] | None = None
+    """Each contrast's unit, where they may differ."""
+
+    def unit_of(self, contrast: object) -> str:
+        """Return one contrast's unit."""
+        return (self.units or {}).get(str(contrast), self.unit)
 
 
 def assumed_of_behaviour(task: Task, observers: Sequence[Observer]) -> Assumed:
@@ -54,17 +62,23 @@ def assumed_of_behaviour(task: Task, observers: Sequence[Observer]) -> Assumed:
     return Assumed(text, ranges_table(observers), unit, measure.scale, (PLANNED,), measure.decimals)
 
 
-def assumed_of_eeg(task: Task, changes: Mapping[str, float]) -> Assumed:
-    """Describe the simulated EEG power, with these changes to its usual values."""
-    recorded = Recorded.assuming(changes)
+def assumed_of_eeg(task: Task, settings: EegSettings, changes: Mapping[str, float]) -> Assumed:
+    """Describe the simulated EEG measures, with these changes to their usual values."""
+    recorded = Recorded.assuming(task, settings, changes)
+    compared = (
+        f"{each.label} ({LATERAL if each.side_column else eeg_contrast(task)}, in {each.unit})"
+        for each in recorded.measures
+    )
     text = (
-        f"Each band's power is compared, {eeg_contrast(task)}, in simulated single trials. "
-        "With no effect, its mean is zero, but people still differ and power still wanders from "
-        "block to block. The default sizes are those of yoked's simulated recordings, not of "
-        "people: set your own from a pilot, or from the smallest effect that would matter."
+        f"Simulated single trials give {in_words(compared)}. With no effect, the mean is zero, "
+        "but people still differ and power still wanders from block to block. The default sizes "
+        "suit yoked's simulated recordings, and are not those of people: set your own from a "
+        "pilot, or from the smallest effect that would matter."
     )
     table = pd.DataFrame(recorded.assumptions().items(), columns=["Name", "Value"])
-    return Assumed(text, table, " dB", 1, tuple(recorded.bands))
+    units = {each.name: f" {each.unit}" for each in recorded.measures}
+    unit = " or".join(dict.fromkeys(units.values()))
+    return Assumed(text, table, unit, 1, tuple(units), units=units)
 
 
 def sections(result: Power, assumed: Assumed) -> list[Section]:
@@ -103,7 +117,7 @@ def _findings(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterato
     for name, rows in planned[planned["n_trials"] == n_trials].groupby("contrast", sort=False):
         enough = rows[rows["power"] >= USUAL_POWER]
         row = enough.iloc[0] if len(enough) else rows.iloc[-1]
-        effect = f"{assumed.scale * row['effect']:+.{assumed.decimals}f}{assumed.unit}"
+        effect = f"{assumed.scale * row['effect']:+.{assumed.decimals}f}{assumed.unit_of(name)}"
         reach = "reach a power of" if len(enough) else "reach a power of only"
         yield Finding(
             f"With {n_trials:,} trials each, the {name} contrast averages {effect}, and "
@@ -119,7 +133,7 @@ def _cautions(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterato
     inflated = planned[planned["false_positive_rate_low"] > 1.5 * result.grid.alpha]
     for name, rows in inflated.groupby("contrast", sort=False):
         row = rows.loc[rows["false_positive_rate"].idxmax()]
-        null = _estimate(row, "null_effect", assumed.unit, assumed.scale, signed=True)
+        null = _estimate(row, "null_effect", assumed.unit_of(name), assumed.scale, signed=True)
         yield (
             f"False positives in the {name} contrast reach {row['false_positive_rate']:.0%} "
             f"({row['n_participants']} participants, {row['n_trials']:,} trials), where "

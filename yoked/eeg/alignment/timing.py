@@ -1,15 +1,21 @@
 """What a task's timeline says about each trial's EEG: its code, its response and its flicker."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from yoked.core.design import example_session
 from yoked.core.events import Event, event_onsets
-from yoked.core.task import Contrast, Task
+from yoked.core.outcomes import as_finished
+from yoked.core.task import Contrast, Task, response_times
+from yoked.core.trials import Trial, recorded
 from yoked.eeg.arrays import Mask
+from yoked.eeg.measures.definitions import is_response
 from yoked.support.errors import YokedError
+from yoked.support.names import unknown_name
 
 
 class TrialTiming(NamedTuple):
@@ -51,14 +57,80 @@ def trial_timing(
     return TrialTiming(events[lock].trigger, onsets[0], opens, start, end, rates[first])
 
 
+def locked_event(task: Task) -> str:
+    """Name the event that a task locks EEG to."""
+    try:
+        trial = next(iter(example_session(task).take(np.array([-1])).rows()))
+        return next(event.name for event in task.timeline(trial) if event.locks_eeg)
+    except (YokedError, KeyError, StopIteration):  # as for a task that is only a table
+        return "event"
+
+
+def lock_times(task: Task, trials: Sequence[Trial], locked_to: str) -> pd.DataFrame:
+    """Time an event or a response on each trial, from the event that the task locks EEG to.
+
+    Returns `time_s`, which is NaN where it did not occur, and an event's trigger `code`.
+    """
+    rows, known = [], {}
+    response = locked_to.partition(":")[2] or next(iter(task.all_responses))
+    if is_response(locked_to) and response not in task.all_responses:
+        raise unknown_name("response in locked_to", response, task.all_responses)
+    for trial in (as_finished(task, each) for each in trials):
+        times = response_times(task, trial)
+        events = [*task.timeline(trial), *task.feedback(trial, recorded(trial, "choice", None))]
+        start_s = trial_timing(events, times).start_s
+        onsets = [start_s + onset for onset in event_onsets(events, times)]
+        known |= dict.fromkeys(event.name for event in events)
+        if is_response(locked_to):
+            opening = (
+                (True, response) if response == next(iter(task.all_responses)) else (response,)
+            )
+            found = (
+                (onset + times[response], None)
+                for onset, event in zip(onsets, events, strict=False)
+                if event.opens_response in opening
+            )
+        else:
+            pairs = zip(onsets, events, strict=False)
+            found = ((onset, event.trigger) for onset, event in pairs if event.name == locked_to)
+        rows.append(next(found, (np.nan, None)))
+    if not is_response(locked_to) and locked_to not in known:
+        raise unknown_name("event in locked_to", locked_to, [*known, "response"])
+    return pd.DataFrame(rows, columns=["time_s", "code"])
+
+
 def _rates_hz(event: Event) -> tuple[float, ...]:
     periods = {stimulus.update_s for stimulus in event.stimuli}
     return tuple(sorted(1 / period for period in periods if period))
 
 
 def eeg_contrast(task: Task) -> Contrast | None:
-    """Return the task's planned test of EEG power."""
+    """Return the task's planned test of EEG."""
     return task.eeg_contrast or task.contrast
+
+
+def is_correct(task: Task, trials: pd.DataFrame) -> pd.Series | None:
+    """Mark the trials whose choice was the right answer. None if they have no right answers."""
+    if not task.choices or not {"choice", "answer"} <= set(trials):
+        return None
+    if trials["answer"].isna().all():
+        return None
+    return trials["choice"].astype("str") == trials["answer"].astype("str")
+
+
+def among_correct(task: Task, trials: pd.DataFrame) -> tuple[Contrast, pd.Series] | None:
+    """Return the planned contrast among correct trials, and its column, which errors lack.
+
+    None if nothing is right or wrong, or a level holds only errors, as where errors are the point.
+    """
+    contrast, correct = eeg_contrast(task), is_correct(task, trials)
+    if contrast is None or correct is None or contrast.column not in trials:
+        return None
+    labels = trials[contrast.column]
+    has_correct = correct.groupby(labels.astype("str")).any()
+    if not has_correct.filter([str(contrast.level), str(contrast.versus)]).all():
+        return None
+    return replace(contrast, column=f"{contrast.column}_correct"), labels.where(correct)
 
 
 def is_surprising(task: Task, trials: pd.DataFrame) -> Mask:

@@ -14,7 +14,7 @@ from yoked.eeg.group.pooling import SessionResult, weighted_mean
 from yoked.eeg.group.statistics import is_within_blocks, relative_difference
 from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.result import RecordingResult
-from yoked.eeg.settings import BANDS, EegSettings
+from yoked.eeg.settings import EegSettings
 from yoked.stats.clusters import Clusters, cluster_test
 from yoked.support.seeds import derive_seed
 
@@ -49,8 +49,8 @@ def map_contrasts(
     seed: int,
 ) -> Iterator[MapContrast]:
     """Yield each band's maps. With one participant, the test permutes blocks."""
-    mapped = [each for each in sessions if each.result.conditions["factor"].iloc[0] == factor]
-    for band in BANDS:
+    mapped = [each for each in sessions if each.result.arrays.get("mapped_factor") == factor]
+    for band in settings.mapped_bands:
         if not (usable := [each for each in mapped if f"{band}_db" in each.result.conditions]):
             continue
         for kind, axes, read in _kinds_of_map(usable, band, settings):
@@ -122,7 +122,7 @@ def _region_maps(result: RecordingResult, band: str) -> Array:
 def _scalp_maps(
     result: RecordingResult, band: str, channels: list[str], settings: EegSettings
 ) -> Array:
-    (low, high), (start, end), _ = settings.bands[band]
+    (low, high), (start, end) = settings.bands[band].band_hz, settings.bands[band].window_s
     hz, times = result.arrays["map_frequencies_hz"], result.arrays["map_times_s"]
     in_band, in_window = (hz >= low) & (hz <= high), (times >= start) & (times <= end)
     power = result.arrays["map_power"][:, :, in_band][..., in_window].mean(axis=(2, 3))

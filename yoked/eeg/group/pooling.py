@@ -9,13 +9,14 @@ import pandas as pd
 from yoked.core.task import Contrast
 from yoked.eeg.arrays import Array
 from yoked.eeg.group.statistics import block_test
+from yoked.eeg.measures.definitions import LATERAL, Measure, Potential
 from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.result import RecordingResult
-from yoked.eeg.settings import BANDS
+from yoked.eeg.settings import DEFAULTS
 from yoked.stats.group_tests import paired_test
 from yoked.support.seeds import derive_seed
 
-PLANNED = tuple(f"{band}_db" for band in BANDS)
+STANDARD = tuple(DEFAULTS.measured.values())
 _CELL = ["participant", "factor", "condition"]
 
 
@@ -31,21 +32,42 @@ class SessionResult(NamedTuple):
         return self.participant, self.session
 
 
-def pool_sessions(conditions: pd.DataFrame) -> pd.DataFrame:
+def pool_sessions(sessions: Sequence[SessionResult], measures: Sequence[Measure]) -> pd.DataFrame:
     """Return a row for each participant and condition. Power is averaged before taking dB."""
-    pooled = conditions.groupby(_CELL, sort=False)[["n_trials", "n_lost"]].sum()
+    conditions = pd.concat(
+        [each.result.conditions.assign(participant=each.participant) for each in sessions],
+        ignore_index=True,
+    )
+    counts = {each.column: each.count for measure in measures for each in measure.quantities}
+    summed = dict.fromkeys(["n_trials", "n_lost", *(each.count for each in measures)])
+    pooled = conditions.groupby(_CELL, sort=False)[[k for k in summed if k in conditions]].sum()
     cells = [conditions[name] for name in _CELL]
     for name in conditions.filter(regex="_(db|uv|uv_per_s)$"):
         is_power, values = name.endswith("_db"), conditions[name].astype(float)
-        weights = conditions[_weight_column(name)].where(values.notna())
+        weights = conditions[counts.get(name, "n_trials")].where(values.notna())
         totals = (weights * (10 ** (values / 10) if is_power else values)).groupby(cells).sum()
         means = totals / weights.groupby(cells).sum()
         pooled[name] = decibels(means) if is_power else means
+    for each in measures:
+        if isinstance(each, Potential) and each.peak and each.column in pooled:
+            peaks_s = {
+                (who, factor, condition): each.find_peak(wave)[0]
+                for factor in conditions["factor"].unique()
+                for (condition, who), wave in pool_courses(
+                    sessions, each.name, factor, each.count
+                ).iterrows()
+            }
+            pooled[each.peak_column] = [peaks_s.get(cell, np.nan) for cell in pooled.index]
     return pooled.reset_index()
 
 
-def pool_courses(sessions: Sequence[SessionResult], name: str, factor: str) -> pd.DataFrame:
-    """Return a course or spectrum for each (condition, participant), with its axis as columns."""
+def pool_courses(
+    sessions: Sequence[SessionResult], name: str, factor: str, count: str = "n_trials"
+) -> pd.DataFrame:
+    """Return a course or spectrum for each (condition, participant), with its axis as columns.
+
+    Sessions are weighted by their column `count`.
+    """
     totals: dict[tuple[str, str], list[tuple[Array, float]]] = {}
     axis = None
     for participant, _, result in sessions:
@@ -56,62 +78,96 @@ def pool_courses(sessions: Sequence[SessionResult], name: str, factor: str) -> p
         for row in np.flatnonzero(table["factor"] == factor):
             if np.isfinite(course := result.arrays[name][row]).any():
                 course = np.interp(axis, own_axis, course, left=np.nan, right=np.nan)
-                weight = table[_weight_column(name)].iloc[row]
                 key = (table["condition"].iloc[row], participant)
-                totals.setdefault(key, []).append((course, weight))
+                totals.setdefault(key, []).append((course, table[count].iloc[row]))
     return pd.DataFrame({key: weighted_mean(parts)[0] for key, parts in totals.items()}, axis).T
 
 
-def paired_differences(participants: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
-    """Return each participant's difference between a contrast's conditions, in every measure."""
+def paired_differences(
+    participants: pd.DataFrame, contrast: Contrast, measures: Sequence[Measure] = STANDARD
+) -> pd.DataFrame:
+    """Return each participant's difference between a contrast's conditions, in every quantity."""
     of_factor = participants[participants["factor"] == contrast.column].set_index("participant")
-    measures = of_factor.filter(regex="(?<!_pooled)_(db|uv|uv_per_s)$")
-    conditions = of_factor["condition"]
-    return measures[conditions == contrast.level] - measures[conditions == contrast.versus]
+    names = [each.column for measure in measures for each in measure.quantities]
+    values, conditions = of_factor.loc[:, of_factor.columns.isin(names)], of_factor["condition"]
+    return values[conditions == contrast.level] - values[conditions == contrast.versus]
 
 
-def contrast_tests(participants: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
-    """Test every measure across participants. Alpha and theta are planned; the rest explore."""
-    differences = paired_differences(participants, contrast)
-    rows = [
-        {"measure": name, "contrast": str(contrast), "planned": name in PLANNED}
-        | paired_test(values)._asdict()
-        for name, values in differences.items()
-        if values.notna().any()
+def contrast_tests(
+    participants: pd.DataFrame,
+    contrast: Contrast | None,
+    measures: Sequence[Measure] = STANDARD,
+    *,
+    in_all_trials: Contrast | None = None,
+) -> pd.DataFrame:
+    """Test every quantity across participants.
+
+    A planned measure has one planned test: the contrast or, if it is lateralised, whether it
+    differs from zero over all trials. The rest explore. `in_all_trials` is the same contrast with
+    errors included, whose test is set beside each.
+    """
+    rows = []
+    if contrast:
+        planned = [each.column for each in measures if each.planned and not each.side_column]
+        beside = paired_differences(participants, in_all_trials or contrast, measures)
+        for name, values in paired_differences(participants, contrast, measures).items():
+            if values.isna().all():
+                continue
+            row = {"measure": name, "contrast": str(contrast), "planned": name in planned}
+            rows.append(row | paired_test(values)._asdict())
+            if in_all_trials:
+                test = paired_test(beside[name])
+                rows[-1] |= {
+                    f"all_trials_{k}": getattr(test, k) for k in ("mean", "low", "high", "p")
+                }
+    overall = participants[participants["factor"] == "trials"]
+    rows += [
+        {"measure": each.column, "contrast": LATERAL, "planned": each.planned}
+        | paired_test(overall[each.column])._asdict()
+        for each in measures
+        if each.side_column and each.column in overall
     ]
     table = pd.DataFrame(rows).rename(columns={"n": "n_participants"})
     return table.sort_values("planned", ascending=False, kind="stable") if rows else table
 
 
 def within_person_tests(
-    trials: pd.DataFrame, contrast: Contrast, *, n_permutations: int, seed: int
+    trials: pd.DataFrame,
+    contrast: Contrast,
+    measures: Sequence[Measure] = STANDARD,
+    *,
+    n_permutations: int,
+    seed: int,
 ) -> pd.DataFrame:
-    """Test alpha and theta in each participant, by permuting blocks."""
+    """Test the planned contrast in each participant, by permuting blocks."""
     if contrast.column not in trials or "block" not in trials:
         return pd.DataFrame()
     labels, rows = trials[contrast.column].astype("str"), []
     compared = trials.assign(is_level=labels == contrast.level)[
         labels.isin([contrast.level, contrast.versus])
     ]
+    planned = [each for each in measures if each.planned and not each.side_column]
     for participant, own in compared.groupby("participant"):
         blocks = own.groupby(["session", "block"], dropna=False).ngroup()
-        for measure in own.columns.intersection(PLANNED):
-            means = decibels((10 ** (own[measure] / 10)).groupby(own["is_level"]).mean())
+        for measure in (each for each in planned if each.column in own):
+            values = own[measure.column]
+            if measure.unit == "dB":
+                means = decibels((10 ** (values / 10)).groupby(own["is_level"]).mean())
+            else:
+                means = values.groupby(own["is_level"]).mean()
             if means.count() == 2:
                 test = block_test(
-                    own[measure],
+                    values,
                     blocks,
                     own["is_level"],
                     n_permutations=n_permutations,
                     seed=derive_seed(seed, participant),
                 )
-                found = {"participant": participant, "measure": measure, "contrast": str(contrast)}
-                rows.append(found | {"difference_db": means[True] - means[False]} | test._asdict())
+                row = {"participant": participant, "measure": measure.column}
+                row |= {"contrast": str(contrast)}
+                row[f"difference_{measure.suffix}"] = means[True] - means[False]
+                rows.append(row | test._asdict())
     return pd.DataFrame(rows)
-
-
-def _weight_column(measure: str) -> str:
-    return "n_responses" if "response" in measure or "slope" in measure else "n_trials"
 
 
 def weighted_mean(parts: list[tuple[Array, float]]) -> tuple[Array, float]:

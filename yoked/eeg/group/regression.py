@@ -1,5 +1,6 @@
 """Single-trial power regressed on what each person's fitted observers believed."""
 
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -9,17 +10,19 @@ from yoked.core.model import TwinSource
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.eeg.group.statistics import latent_slope
-from yoked.eeg.settings import BANDS
+from yoked.eeg.settings import DEFAULTS
 from yoked.stats.group_tests import holm, paired_test
 
 
-def latent_slopes(task: Task, trials: pd.DataFrame, fits: TwinSource) -> pd.DataFrame:
+def latent_slopes(
+    task: Task, trials: pd.DataFrame, fits: TwinSource, bands: Iterable[str] = tuple(DEFAULTS.bands)
+) -> pd.DataFrame:
     """Return each participant's slope, in dB for each SD, by model, latent quantity and band.
 
     `trials` holds whole sessions, since observers learn from every trial, joined to their power.
     The unique slope is on what the other observers' quantities of that name do not share.
     """
-    bands = [band for band in BANDS if f"{band}_db" in trials]
+    bands = [band for band in bands if f"{band}_db" in trials]
     rows = []
     for participant, own in trials.groupby("participant"):
         every = task.as_trials(own)

@@ -8,9 +8,11 @@ import pandas as pd
 
 from yoked.core.model import TwinSource
 from yoked.core.task import Contrast, Task
-from yoked.eeg.alignment.timing import eeg_contrast
+from yoked.eeg.alignment.timing import among_correct, eeg_contrast, locked_event
+from yoked.eeg.group.differences import Differences, differences
 from yoked.eeg.group.maps import MapContrast, map_contrasts
 from yoked.eeg.group.pooling import (
+    STANDARD,
     SessionResult,
     contrast_tests,
     pool_courses,
@@ -18,6 +20,7 @@ from yoked.eeg.group.pooling import (
     within_person_tests,
 )
 from yoked.eeg.group.regression import latent_slopes, slope_tests
+from yoked.eeg.measures.definitions import Measure
 from yoked.eeg.settings import EegSettings
 from yoked.report.wording import counted
 
@@ -31,6 +34,7 @@ class EegResult:
     sessions: list[SessionResult]
     """Every recording, those that failed included."""
     contrast: Contrast | None
+    """The planned one. Among correct trials, its column is the task's with ``_correct`` added."""
     factor: str | None
     """The column that figures go by: the contrast's, if the trials have it."""
     trials: pd.DataFrame
@@ -49,6 +53,15 @@ class EegResult:
     ssvep: pd.DataFrame
     quality: pd.DataFrame
     """A row for every session of the cohort, with or without a recording."""
+    differences: pd.DataFrame
+    """Each participant's effect in each measure, and the peak of its difference wave."""
+    waves: pd.DataFrame
+    """Those difference waves."""
+    measures: tuple[Measure, ...] = STANDARD
+    event: str = "target"
+    """The name of the event that the task locks EEG to."""
+    is_of_correct_trials: bool = False
+    """Whether the planned contrast, with its figures and maps, leaves out errors."""
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -85,10 +98,16 @@ class EegResult:
     def curves(self, name: str) -> pd.DataFrame:
         """Return a row for each (condition, participant), with times or frequencies as columns.
 
-        `name` is a band, with ``_induced``, ``_response`` or ``_spectrum`` if wanted, or ``vn``,
-        ``cpp``, ``cpp_response`` or ``ssvep_spectrum``. Power is not in dB.
+        `name` is a measure's, with ``_induced``, ``_response`` or ``_spectrum`` where it has
+        those, or is ``ssvep_spectrum``. Power is not in dB.
         """
-        return pool_courses(self.measured, name, str(self.factor))
+        counts = {each.name: each.count for measure in self.measures for each in measure.courses}
+        return pool_courses(self.measured, name, str(self.factor), counts.get(name, "n_trials"))
+
+    @property
+    def unmeasured(self) -> list[Measure]:
+        """The measures that no recording gave."""
+        return [each for each in self.measures if each.column not in self.participants]
 
     @property
     def clusters(self) -> pd.DataFrame:
@@ -125,24 +144,30 @@ def analyze_group(
     fits
         With these, single-trial power is regressed on the observers' latent quantities.
     """
-    contrast = eeg_contrast(task)
+    settings, contrast = settings.for_task(task), eeg_contrast(task)
+    measures = tuple(settings.measured.values())
     measured = [each for each in sessions if each.result.problem is None]
     trials, conditions = _joined_trials(task, trials, sessions), _stacked(measured, "conditions")
     participants = tests = within = slopes = regression = pd.DataFrame()
-    factor, maps = None, []
+    factor, maps, effects = None, [], Differences(pd.DataFrame(), pd.DataFrame())
     if measured:
-        participants = pool_sessions(conditions)
+        participants, in_all_trials = pool_sessions(measured, measures), None
         firsts = [each.result.conditions["factor"].iloc[0] for each in measured]
-        factor = contrast.column if contrast and contrast.column in firsts else firsts[0]
-        tested = contrast if contrast and contrast.column == factor else None
+        tested = contrast if contrast and contrast.column in firsts else None
+        correct = among_correct(task, trials[trials["rejected"].isna()])
+        if tested and correct and correct[0].column in set(participants["factor"]):
+            in_all_trials, tested = tested, correct[0]
+            contrast, trials[tested.column] = correct
+        factor = tested.column if tested else firsts[0]
         maps = list(map_contrasts(measured, factor, tested, settings, seed))
+        tests = contrast_tests(participants, tested, measures, in_all_trials=in_all_trials)
+        effects = differences(measured, tested, measures)
         if tested:
-            tests = contrast_tests(participants, tested)
             within = within_person_tests(
-                trials, tested, n_permutations=settings.n_permutations, seed=seed
+                trials, tested, measures, n_permutations=settings.n_permutations, seed=seed
             )
         if fits is not None:
-            slopes = latent_slopes(task, trials, fits)
+            slopes = latent_slopes(task, trials, fits, settings.bands)
             regression = slope_tests(slopes)
     summaries = {each.key: each.result.summary() for each in sessions}
     quality = pd.DataFrame(
@@ -164,6 +189,10 @@ def analyze_group(
         regression,
         ssvep,
         quality,
+        *effects,
+        measures,
+        locked_event(task),
+        contrast != eeg_contrast(task),
     )
 
 

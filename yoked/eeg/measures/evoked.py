@@ -1,4 +1,4 @@
-"""Two evoked potentials: the early visual negativity, and the centro-parietal positivity."""
+"""Evoked potentials: each trial's mean voltage in a window, and each condition's wave."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from yoked.eeg.arrays import Array
-from yoked.eeg.cleaning.epochs import Measures, group_epochs, group_means, region_uv
+from yoked.eeg.cleaning.epochs import Measures, group_epochs, group_means
+from yoked.eeg.measures.definitions import RESPONSE, Potential, is_response
+from yoked.eeg.measures.regions import Locked, epochs_of, own_count, sides_of, voltages
 from yoked.eeg.measures.wavelets import time_grid
 from yoked.eeg.settings import DEFAULTS, EegSettings
 
@@ -18,47 +20,78 @@ def evoked_potentials(
     by: Sequence[str] = (),
     at_response: mne.BaseEpochs | None = None,
     settings: EegSettings = DEFAULTS,
+    locked: Locked | None = None,
 ) -> Measures:
-    """Measure `vn_uv` and `cpp_uv` against each trial's own voltage baseline.
+    """Measure each potential, such as `vn_uv`, against each trial's own voltage baseline.
 
-    With the same trials locked to the response, it also gives `cpp_slope_uv_per_s`.
+    With the same trials locked to the response, it also gives slopes, as `cpp_slope_uv_per_s`.
+    `locked` holds them cut at any other `locked_to`.
     """
-    components = {
-        "vn": (settings.vn_channels, settings.vn_s),
-        "cpp": (settings.cpp_channels, settings.cpp_s),
-    }
+    locked = {None: epochs, **({RESPONSE: at_response} if at_response else {}), **(locked or {})}
     trials: dict[str, pd.Series] = {}
     conditions: dict[str, pd.Series] = {}
     courses = {}
 
     def keep(
-        locked: mne.BaseEpochs, column: str, values: Array, name: str, waves: Array, at_s: Array
-    ) -> None:
-        index, members = group_epochs(locked, by)
-        trials[column] = pd.Series(values, locked.selection)
-        conditions[column] = pd.Series(group_means(members, values), index)
-        courses[name] = pd.DataFrame(_at(locked, group_means(members, waves), at_s), index, at_s)
+        measure: Potential, cut: mne.BaseEpochs, column: str, values: Array, waves: Array
+    ) -> pd.DataFrame:
+        """Store single trials and their means, and return each condition's wave."""
+        index, members = group_epochs(cut, by)
+        trials[column] = pd.Series(values, cut.selection)
+        if measure.side_column:
+            sides = sides_of(measure, cut, by)
+            trials[column] = trials[column].where(sides.has_side)
+            means, mean_waves = sides.weights @ values, sides.weights @ waves
+        else:
+            means, mean_waves = group_means(members, values), group_means(members, waves)
+        conditions[column] = pd.Series(means, index)
+        return pd.DataFrame(mean_waves, index)
 
-    for name, (channels, window_s) in components.items():
-        if (data := region_uv(epochs, channels)) is None:
+    def shown(
+        cut: mne.BaseEpochs, waves: pd.DataFrame, span_s: tuple[float, float]
+    ) -> pd.DataFrame:
+        at_s = time_grid(span_s)
+        return pd.DataFrame(_at(cut, waves.to_numpy(), at_s), waves.index, at_s)
+
+    for name, measure in settings.potentials.items():
+        if (found := epochs_of(measure, locked)) is None:
             continue
-        waves = data.mean(axis=1)
-        baseline = _at(epochs, waves, time_grid(settings.erp_baseline_s)).mean(
-            axis=1, keepdims=True
-        )
-        amplitudes = _at(epochs, waves - baseline, time_grid(window_s)).mean(axis=1)
-        end_s = min(max(1.0, window_s[1]), settings.epoch_s[1])
-        shown = time_grid((settings.erp_baseline_s[0], end_s))
-        keep(epochs, f"{name}_uv", amplitudes, name, waves - baseline, shown)
-        if name == "cpp" and at_response is not None:
-            rows = np.searchsorted(epochs.selection, at_response.selection)
-            data = region_uv(at_response, channels)
-            assert data is not None
-            waves, rise = data.mean(axis=1) - baseline[rows], time_grid(settings.cpp_slope_s)
-            slopes = np.polyfit(rise, _at(at_response, waves, rise).T, 1)[0]
-            shown = time_grid((min(-0.6, rise[0]), 0.2))
-            keep(at_response, "cpp_slope_uv_per_s", slopes, "cpp_response", waves, shown)
+        (own, before), (start_s, end_s) = found, measure.window_s
+        baseline = _mean(before, _waves(measure, before), measure.baseline_s, measure.step_s)
+        waves = _waves(measure, own) - baseline[np.searchsorted(before.selection, own.selection)]
+        amplitudes = _mean(own, waves, measure.window_s, measure.step_s)[:, 0]
+        span_s = min(measure.baseline_s[0], start_s), min(max(1.0, end_s), settings.epoch_s[1])
+        if is_response(measure.locked_to):
+            span_s = min(-0.6, start_s - 0.1), max(0.2, end_s + 0.1)
+        courses[name] = shown(own, keep(measure, own, measure.column, amplitudes, waves), span_s)
+        conditions |= own_count(measure, own, by)
+        if measure.peak:
+            peaks_s = [measure.find_peak(wave)[0] for _, wave in courses[name].iterrows()]
+            conditions[measure.peak_column] = pd.Series(peaks_s, courses[name].index)
+        if measure.has_response_window and measure.response_s and (cut := locked.get(RESPONSE)):
+            rows = np.searchsorted(before.selection, cut.selection)
+            waves, rise = _waves(measure, cut) - baseline[rows], time_grid(measure.response_s)
+            slopes = np.polyfit(rise, _at(cut, waves, rise).T, 1)[0]
+            means = keep(measure, cut, measure.slope_column, slopes, waves)
+            courses[f"{name}_response"] = shown(
+                cut, means, (min(-0.6, rise[0]), max(0.2, rise[-1]))
+            )
     return Measures(pd.DataFrame(trials), pd.DataFrame(conditions), courses)
+
+
+def _waves(measure: Potential, epochs: mne.BaseEpochs) -> Array:
+    """Return (trials, times): the region's mean, or contralateral minus ipsilateral."""
+    data = voltages(measure, epochs)
+    if not measure.side_column:
+        return data.mean(axis=1)
+    halves = data[:, ::2].mean(axis=1), data[:, 1::2].mean(axis=1)
+    return np.subtract(*sides_of(measure, epochs, ()).contra_and_ipsi(*halves))
+
+
+def _mean(
+    epochs: mne.BaseEpochs, waves: Array, span_s: tuple[float, float], step_s: float
+) -> Array:
+    return _at(epochs, waves, time_grid(span_s, step_s)).mean(axis=1, keepdims=True)
 
 
 def _at(epochs: mne.BaseEpochs, waves: Array, at_s: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Alpha and theta of single trials and conditions, and whole-head time-frequency maps."""
+"""Band power of single trials and conditions, and whole-head time-frequency maps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,10 @@ import pandas as pd
 
 from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.cleaning.epochs import Measures, group_epochs, group_means, region_uv
+from yoked.eeg.measures.definitions import RESPONSE, BandPower
+from yoked.eeg.measures.regions import Locked, epochs_of, own_count, sides_of, voltages
 from yoked.eeg.measures.wavelets import MAP_STEP_S, Wavelets, decibels, frequencies, time_grid
-from yoked.eeg.settings import DEFAULTS, Band, EegSettings
+from yoked.eeg.settings import DEFAULTS, EegSettings
 
 
 class _Power(NamedTuple):
@@ -27,15 +29,16 @@ def band_power(
     by: Sequence[str] = (),
     at_response: mne.BaseEpochs | None = None,
     settings: EegSettings = DEFAULTS,
+    locked: Locked | None = None,
 ) -> Measures:
-    """Measure alpha and theta, total and induced, against the baseline pooled over all trials.
+    """Measure each band, total and induced, against the baseline pooled over all trials.
 
     Power is averaged over channels, frequencies, time and trials before it is turned into dB.
 
     Parameters
     ----------
     epochs
-        Locked to the target.
+        Locked to the task's event.
     by
         Columns of the metadata. A single trial's induced power has the evoked potential of its
         level of the first one removed.
@@ -43,6 +46,8 @@ def band_power(
         The same trials locked to the response, which adds the columns ``*_response*_db``.
     settings
         Bands, regions, windows and wavelets.
+    locked
+        The same trials cut at any other `locked_to`.
 
     Returns
     -------
@@ -52,6 +57,7 @@ def band_power(
     """
     trials: dict[str, pd.Series] = {}
     conditions: dict[str, pd.Series] = {}
+    counts: dict[str, pd.Series] = {}
     courses = {}
 
     def add_mean(
@@ -62,35 +68,73 @@ def band_power(
         trials[column] = pd.Series(power.trials[:, :n_times].mean(1) / base, locked.selection)
         conditions[column] = pd.Series(power.conditions[:, :n_times].mean(1) / base, index)
 
+    cuts = {None: epochs, **({RESPONSE: at_response} if at_response else {}), **(locked or {})}
     for name, band in settings.bands.items():
-        if region_uv(epochs[:1], band.channels) is None:
+        if (found := epochs_of(band, cuts)) is None:
             continue
-        baselines = _total_and_induced(epochs, by, band, time_grid(settings.baseline_s), settings)
+        own, before = found
+        if band.side_column:
+            powers = [_lateralised(before, by, band, time_grid(band.baseline_s), settings)]
+        else:
+            powers = [*_total_and_induced(before, by, band, time_grid(band.baseline_s), settings)]
         pooled = [
             float(np.nanmean(each.trials)) if np.isfinite(each.trials).any() else np.nan
-            for each in baselines
+            for each in powers
         ]
-        add_mean(f"{name}_baseline_db", epochs, baselines[0], pooled[0])
-        conditions[f"{name}_pooled_db"] = pd.Series(pooled[0], group_epochs(epochs, by)[0])
-        locks = {name: (epochs, band.window_s)}
-        if at_response is not None:
-            locks[f"{name}_response"] = (at_response, settings.response_s)
-        for stem, (locked, window_s) in locks.items():
-            window, course = time_grid(window_s), _map_times(locked, settings)
-            found = _total_and_induced(locked, by, band, np.append(window, course), settings)
-            index, n = group_epochs(locked, by)[0], len(window)
-            for measure, power, base in zip((stem, f"{stem}_induced"), found, pooled, strict=True):
-                add_mean(f"{measure}_db", locked, power, base, n)
-                courses[measure] = pd.DataFrame(power.conditions[:, n:] / base, index, course)
-    return Measures(decibels(pd.DataFrame(trials)), decibels(pd.DataFrame(conditions)), courses)
+        if band.side_column:
+            pooled = [1.0]
+        add_mean(f"{name}_baseline_db", before, powers[0], pooled[0])
+        if not band.side_column:
+            conditions[f"{name}_pooled_db"] = pd.Series(pooled[0], group_epochs(before, by)[0])
+        counts |= own_count(band, own, by)
+        for pair in (band.courses[:2], band.courses[2:]):  # total, then induced
+            if not pair or (cut := cuts.get(pair[0].locked_to)) is None:
+                continue
+            window, times_s = time_grid(pair[0].window_s), _map_times(cut, settings)
+            at_s, index, n = np.append(window, times_s), group_epochs(cut, by)[0], len(window)
+            if band.side_column:
+                powers = [_lateralised(cut, by, band, at_s, settings, before, n)]
+            else:
+                powers = [*_total_and_induced(cut, by, band, at_s, settings)]
+            for course, power, base in zip(pair, powers, pooled, strict=True):
+                add_mean(f"{course.name}_db", cut, power, base, n)
+                courses[course.name] = pd.DataFrame(power.conditions[:, n:] / base, index, times_s)
+    table = decibels(pd.DataFrame(conditions)).assign(**counts)
+    return Measures(decibels(pd.DataFrame(trials)), table, courses)
+
+
+def _lateralised(
+    epochs: mne.BaseEpochs,
+    by: Sequence[str],
+    band: BandPower,
+    at_s: Array,
+    settings: EegSettings,
+    before: mne.BaseEpochs | None = None,
+    n_window: int | None = None,
+) -> _Power:
+    """Return contralateral over ipsilateral power, with each hemisphere against its own baseline.
+
+    The first `n_window` times are averaged before the ratio is taken.
+    """
+
+    def hemispheres(cut: mne.BaseEpochs, times_s: Array) -> list[Array]:
+        data, wavelets = voltages(band, cut), _wavelets(cut, band.band_hz, settings)
+        return [wavelets.trial_power(data[:, first::2], times_s) for first in (0, 1)]
+
+    baselines = hemispheres(before or epochs, time_grid(band.baseline_s))
+    left, right = (p / b.mean() for p, b in zip(hemispheres(epochs, at_s), baselines, strict=True))
+    for power in (left, right):
+        power[:, :n_window] = power[:, :n_window].mean(axis=1, keepdims=True)
+    sides = sides_of(band, epochs, by)
+    contra, ipsi = sides.contra_and_ipsi(left, right)
+    ratios = np.where(sides.has_side[:, None], contra / ipsi, np.nan)
+    return _Power(ratios, (sides.weights @ contra) / (sides.weights @ ipsi))
 
 
 def _total_and_induced(
-    epochs: mne.BaseEpochs, by: Sequence[str], band: Band, at_s: Array, settings: EegSettings
+    epochs: mne.BaseEpochs, by: Sequence[str], band: BandPower, at_s: Array, settings: EegSettings
 ) -> tuple[_Power, _Power]:
-    data = region_uv(epochs, band.channels)
-    assert data is not None
-    wavelets = _wavelets(epochs, band.hz, settings)
+    data, wavelets = voltages(band, epochs), _wavelets(epochs, band.band_hz, settings)
     index, members = group_epochs(epochs, by)
     evoked, counts = group_means(members, data), members.sum(axis=1)
     # Subtracting the mean of n trials also removes 1/n of their noise, so that is restored.
@@ -151,7 +195,7 @@ def condition_maps(
 
 
 def region_maps(
-    epochs: mne.BaseEpochs, band: Band, members: Mask, settings: EegSettings = DEFAULTS
+    epochs: mne.BaseEpochs, band: BandPower, members: Mask, settings: EegSettings = DEFAULTS
 ) -> Array | None:
     """Return (groups, frequencies, times): a region's mean power in each group of epochs."""
     if (data := region_uv(epochs, band.channels)) is None:

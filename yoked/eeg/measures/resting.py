@@ -1,4 +1,4 @@
-"""Spectra, and the alpha and theta of a recording with no events."""
+"""Spectra, and the band power of a recording with no events."""
 
 import mne
 import numpy as np
@@ -41,7 +41,7 @@ def typical_spectrum(raw: mne.io.BaseRaw) -> Array:
 
 
 def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Measures:
-    """Measure alpha and theta in dB re 1 µV²/Hz, by Welch's method on 2 s windows.
+    """Measure each band in dB re 1 µV²/Hz, by Welch's method on 2 s windows.
 
     A window is rejected if its range is over three times that of the recording's median window.
     In the result, the windows stand for trials.
@@ -72,7 +72,7 @@ def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Meas
         windows = raw.get_data(channels)[:, starts[is_kept, None] + np.arange(width)] * 1e6
         bins_hz, density = periodograms(windows, rate_hz)
         density = density.mean(axis=0)
-        in_band = (bins_hz > band.hz[0] - 0.1) & (bins_hz < band.hz[1] + 0.1)
+        in_band = (bins_hz > band.band_hz[0] - 0.1) & (bins_hz < band.band_hz[1] + 0.1)
         trials.loc[is_kept, f"{name}_db"] = decibels(density[:, in_band].mean(axis=1))
         conditions[f"{name}_db"] = decibels(density[:, in_band].mean())
         conditions[f"{name}_peak_hz"] = _peak_hz(bins_hz, density, in_band)

@@ -110,7 +110,7 @@ def array_band_power(
     at_s: Array | None = None,
     settings: EegSettings = DEFAULTS,
 ) -> dict[str, Array]:
-    """Return each trial's alpha and theta power as a multiple of the pooled baseline.
+    """Return each trial's power in each band as a multiple of the pooled baseline.
 
     Average trials first, then take `decibels`. It needs no MNE, so it serves a network's field
     potential as it does a recording.
@@ -136,9 +136,9 @@ def array_band_power(
     array([6.])
     """
     relative = {}
-    for name, band in settings.bands.items():
-        wavelets = Wavelets(band.hz, rate_hz, start_s, settings.cycles_per_hz)
-        baseline = wavelets.trial_power(signal, time_grid(settings.baseline_s)).mean()
+    for name, band in settings.mapped_bands.items():
+        wavelets = Wavelets(band.band_hz, rate_hz, start_s, settings.cycles_per_hz)
+        baseline = wavelets.trial_power(signal, time_grid(band.baseline_s)).mean()
         if at_s is None:
             relative[name] = (
                 wavelets.trial_power(signal, time_grid(band.window_s)).mean(1) / baseline

@@ -1,67 +1,99 @@
-"""The report's section on evoked potentials, spectra and SSVEP."""
+"""The report's parts on evoked potentials, spectra and SSVEP."""
 
 from collections.abc import Iterator
 
-from yoked.core.labels import column_label
+import pandas as pd
+
 from yoked.core.task import Task
 from yoked.eeg.group.result import EegResult
+from yoked.eeg.measures.definitions import BandPower, Potential
 from yoked.eeg.measures.wavelets import decibels
-from yoked.eeg.report.figures import (
-    FROM_RESPONSE,
-    FROM_TARGET,
-    LINES,
-    Panel,
-    curves_figure,
-)
-from yoked.eeg.settings import EegSettings
+from yoked.eeg.report.figures import LINES, Panel, curves_figure, factor_words, time_label
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
+from yoked.report.wording import ranged
+from yoked.stats.intervals import mean_interval
 
 
-def evoked_section(task: Task, result: EegResult, settings: EegSettings) -> Section:
+def evoked_blocks(task: Task, result: EegResult) -> Iterator[Block]:
+    """Show each potential by condition, and the difference waves of those that are planned."""
+    potentials = [each for each in result.measures if isinstance(each, Potential)]
+    panels = [
+        Panel(
+            course.label,
+            curves,
+            time_label(course.locked_to, result.event),
+            "Contra minus ipsi (µV)" if each.side_column else "Voltage (µV)",
+            [course.window_s],
+        )
+        for each in potentials
+        for course in each.courses
+        if len(curves := result.curves(course.name))
+    ]
+    if panels:
+        figure, source = curves_figure(panels, result.levels, n_columns=min(3, len(panels)))
+        caption = (
+            f"Evoked potentials by {factor_words(task, result)}. {LINES} Grey marks the window of "
+            "each mean or slope."
+        )
+        yield FigureBlock("eeg-potentials", figure, caption, source)
+    if len(result.waves):
+        yield from _difference_waves(result, [each for each in potentials if each.planned])
+
+
+def _difference_waves(result: EegResult, potentials: list[Potential]) -> Iterator[Block]:
+    panels, rows, waves, sizes = [], [], result.waves, result.differences
+    for each in potentials:
+        if (own := waves[waves["measure"] == each.column]).empty:
+            continue
+        curves = own.pivot(
+            index=["contrast", "participant"], columns="time_s", values="difference_uv"
+        )
+        x_label = time_label(each.locked_to, result.event)
+        panels.append(Panel(each.title, curves, x_label, "Difference (µV)", [each.window_s]))
+        for contrast, peaks in sizes[sizes["measure"] == each.column].groupby("contrast"):
+            row = {"Measure": each.title, "Wave": contrast}
+            row["Participants with a peak"] = f"{peaks['peak_s'].count()} of {len(peaks)}"
+            if peaks["peak_s"].notna().any():
+                row["Latency (ms)"] = ranged(*mean_interval(1000 * peaks["peak_s"])[:3], decimals=0)
+            rows.append(row)
+    if not panels:
+        return
+    names = waves["contrast"].unique().tolist()
+    figure, source = curves_figure(panels, names, n_columns=min(3, len(panels)))
+    caption = f"Difference waves. {LINES} Grey marks the window that is measured."
+    yield FigureBlock("eeg-difference-waves", figure, caption, source)
+    caption = (
+        "The peak of each participant's difference wave within the window, as a mean with its 95% "
+        "interval. Noise has peaks too, so read a latency only where the wave differs from zero."
+    )
+    yield TableBlock(pd.DataFrame(rows), caption)
+
+
+def spectra_section(result: EegResult) -> Section:
     """Show what the recordings' channels allow; the section has no blocks if that is nothing."""
     blocks: list[Block] = []
-    waves = {
-        "vn": ("Visual negativity", FROM_TARGET, settings.vn_s),
-        "cpp": ("Centro-parietal positivity", FROM_TARGET, settings.cpp_s),
-        "cpp_response": ("Positivity at the response", FROM_RESPONSE, settings.cpp_slope_s),
-    }
     spectra = {
-        f"{name}_spectrum": (f"{name.capitalize()} region", [band.hz])
-        for name, band in settings.bands.items()
+        f"{each.name}_spectrum": (f"{each.title} region", [each.band_hz])
+        for each in result.measures
+        if isinstance(each, BandPower)
     }
     rates_hz = result.ssvep["rate_hz"].round(1).unique() if len(result.ssvep) else []
     spectra["ssvep_spectrum"] = ("SSVEP region", [(hz - 1, hz + 1) for hz in rates_hz])
-    rows = {
-        "potentials": [
-            Panel(title, curves, x_label, "Voltage (µV)", [window])
-            for name, (title, x_label, window) in waves.items()
-            if len(curves := result.curves(name))
-        ],
-        "spectra": [
-            Panel(
-                title, decibels(curves), "Frequency (Hz)", "dB re 1 µV²/Hz", shaded, has_zero=False
-            )
-            for name, (title, shaded) in spectra.items()
-            if len(curves := result.curves(name))
-        ],
-    }
-    factor = column_label(task, str(result.factor))
-    captions = {
-        "potentials": (
-            f"Evoked potentials by '{factor}'. {LINES} Grey marks the window of each mean or slope."
-        ),
-        "spectra": (
-            f"Spectra after the target, and during any flicker. {LINES} Grey marks each band and "
-            "flicker rate. Another narrow peak, at 50 or 60 Hz, is the mains."
-        ),
-    }
-    for name, panels in rows.items():
-        if panels:
-            figure, source = curves_figure(panels, result.levels, n_columns=len(panels))
-            blocks.append(FigureBlock(f"eeg-{name}", figure, captions[name], source))
+    panels = [
+        Panel(title, decibels(curves), "Frequency (Hz)", "dB re 1 µV²/Hz", shaded, has_zero=False)
+        for name, (title, shaded) in spectra.items()
+        if len(curves := result.curves(name))
+    ]
+    if panels:
+        figure, source = curves_figure(panels, result.levels, n_columns=min(3, len(panels)))
+        caption = (
+            f"Spectra after the {result.event}, and during any flicker. {LINES} Grey marks each "
+            "band and flicker rate. Another narrow peak, at 50 or 60 Hz, is the mains."
+        )
+        blocks.append(FigureBlock("eeg-spectra", figure, caption, source))
     if len(result.ssvep):
         blocks += _ssvep_blocks(result)
-    return Section("EEG: evoked responses and spectra", blocks)
+    return Section("EEG: spectra", blocks)
 
 
 def _ssvep_blocks(result: EegResult) -> Iterator[Block]:

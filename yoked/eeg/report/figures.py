@@ -12,14 +12,16 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Circle
 from scipy.interpolate import RBFInterpolator
 
-from yoked.core.labels import shortened
+from yoked.core.labels import column_label, shortened
+from yoked.core.task import Task
 from yoked.eeg.arrays import Array
 from yoked.eeg.group.maps import MapContrast
+from yoked.eeg.group.result import EegResult
+from yoked.eeg.measures.definitions import event_name
 from yoked.report.drawing import add_legend, draw_reference, draw_sample, fitted
 from yoked.report.style import GUIDE, PEOPLE, colors_for, styled_figure
 from yoked.stats.intervals import mean_interval
 
-FROM_TARGET, FROM_RESPONSE = "Time from target (s)", "Time from response (s)"
 LINES = "Lines are means over participants, and bands their 95% intervals."
 _DIVERGING = "RdBu_r"
 _SCALP_PIXELS = 48
@@ -35,6 +37,19 @@ class Panel(NamedTuple):
     y_label: str
     shaded: Sequence[tuple[float, float]] = ()
     has_zero: bool = True
+
+
+def factor_words(task: Task, result: EegResult) -> str:
+    """Say what the figures' lines are split by."""
+    if result.is_of_correct_trials:
+        column = str(result.factor).removesuffix("_correct")
+        return f"'{column_label(task, column)}', on correct trials"
+    return f"'{column_label(task, str(result.factor))}'"
+
+
+def time_label(locked_to: str | None, event: str) -> str:
+    """Label an axis of time by the event that it counts from."""
+    return f"Time from {shortened(event_name(locked_to, event), 20)} (s)"
 
 
 def curves_figure(
@@ -57,7 +72,8 @@ def curves_figure(
                 axes.fill_between(x, low, high, color=colors[name], alpha=0.12, linewidth=0)
                 drawn = {"x": x, "mean": mean, "low": low, "high": high, "n": n}
                 tables.append(pd.DataFrame({"panel": panel.title, "condition": name} | drawn))
-            axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label, xlim=x[[0, -1]])
+            axes.set_title(fitted(panel.title, 7 / n_columns))
+            axes.set(xlabel=panel.x_label, ylabel=panel.y_label, xlim=x[[0, -1]])
             axes.locator_params(nbins=5)
         add_legend(figure, lines)
     return figure, pd.concat(tables, ignore_index=True)
@@ -79,7 +95,7 @@ def differences_figure(
 
 
 def maps_figure(
-    maps: Sequence[MapContrast], conditions: Sequence[str], titles: Mapping[str, str]
+    maps: Sequence[MapContrast], conditions: Sequence[str], titles: Mapping[str, str], event: str
 ) -> tuple[Figure, pd.DataFrame]:
     """Draw a row a band: each condition's map, then the difference with its clusters."""
     rows = [
@@ -116,7 +132,7 @@ def maps_figure(
             line[0].set_ylabel(titles[each.band] + ("" if is_scalp else "\nFrequency (Hz)"))
         if not is_scalp:
             for axes in grid[-1]:
-                axes.set_xlabel(FROM_TARGET)
+                axes.set_xlabel(time_label(None, event))
         figure.colorbar(image, ax=grid, label="Power (dB)", shrink=0.8)
     return figure, pd.concat(tables, ignore_index=True)
 

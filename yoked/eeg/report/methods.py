@@ -1,8 +1,10 @@
 """The EEG paragraph of a paper's methods, or of a pre-registration."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from yoked.core.task import Contrast
+from yoked.eeg.measures.definitions import LATERAL, BandPower, Measure
 from yoked.eeg.settings import EegSettings
 from yoked.report.wording import counted, in_words, span
 
@@ -16,31 +18,64 @@ def describe_analysis(settings: EegSettings, result: "EegResult") -> str:
     analysed = f"{len(result.measured)} of {recordings} could be analysed."
     if not result.measured:
         return analysed
-    is_tested = "p" in result.tests and result.tests["p"].notna().any()
-    contrast = result.contrast if is_tested else None
+    tested = result.tests.dropna(subset="p")["contrast"].tolist() if len(result.tests) else []
     has_clusters = any(each.clusters is not None for each in result.maps)
-    return f"{analysed} {describe_settings(settings, contrast, has_clusters=has_clusters)}"
+    text = describe_settings(
+        settings,
+        [each for each in result.measures if each not in result.unmeasured],
+        result.contrast if str(result.contrast) in tested else None,
+        event=result.event,
+        is_of_correct_trials=result.is_of_correct_trials,
+        tests_sides=LATERAL in tested,
+        has_clusters=has_clusters,
+    )
+    return f"{analysed} {text}"
 
 
-def describe_settings(eeg: EegSettings, contrast: Contrast | None, *, has_clusters: bool) -> str:
+def describe_settings(
+    eeg: EegSettings,
+    measures: Sequence[Measure],
+    contrast: Contrast | None,
+    *,
+    event: str,
+    is_of_correct_trials: bool,
+    tests_sides: bool,
+    has_clusters: bool,
+) -> str:
     """Describe the analysis as it is set."""
     reference = eeg.reference if isinstance(eeg.reference, str) else in_words(eeg.reference)
     eyes = {"none": "not removed", "regression": "removed by regression"}.get(
         eeg.eye_removal,
         f"removed by ICA (up to {eeg.n_components} components; regression on small caps)",
     )
-    bands = (
-        f"{name} ({span(band.hz)} Hz, {span(band.window_s)} s) at {in_words(band.channels)}"
-        for name, band in eeg.bands.items()
-    )
-    test = f" Each band was compared, {contrast}, by a two-sided paired t test." if contrast else ""
-    clusters = f" Cluster tests used {eeg.n_permutations:,} permutations." if has_clusters else ""
-    return (
+    sentences = [
         f"Data were filtered at {span(eeg.filter_hz)} Hz (zero-phase FIR), with the {reference} "
         f"reference. Flat channels and those with a local outlier factor of "
         f"{eeg.outlier_threshold:g} or more were interpolated, and eye artefacts were {eyes}. "
-        f"Epochs of {span(eeg.epoch_s)} s were rejected above {eeg.reject_uv:g} µV peak to peak. "
-        f"Power came from Morlet wavelets of {eeg.cycles_per_hz:g} cycles per hertz, in dB against "
-        f"a baseline of {span(eeg.baseline_s)} s pooled over trials: {in_words(bands)}.{test}"
-        f"{clusters}"
-    )
+        f"Epochs of {span(eeg.epoch_s)} s around the {event} were rejected above "
+        f"{eeg.reject_uv:g} µV peak to peak.",
+        *(f"{each.title} was {each.describe(event)}." for each in measures),
+    ]
+    if bands := [each for each in measures if isinstance(each, BandPower)]:
+        baselines = in_words(dict.fromkeys(f"{span(band.baseline_s)} s" for band in bands))
+        sentences.append(
+            f"Power came from Morlet wavelets of {eeg.cycles_per_hz:g} cycles per hertz, in dB "
+            f"against a baseline of {baselines} pooled over trials."
+        )
+    compared = [each.label for each in measures if each.planned and not each.side_column]
+    if contrast and compared:
+        trials = (
+            "correct trials, with all trials beside it" if is_of_correct_trials else "all trials"
+        )
+        sentences.append(
+            f"The planned test of {in_words(compared)} was a two-sided paired t test, {contrast}, "
+            f"on {trials}."
+        )
+    if tests_sides and (sided := [e.label for e in measures if e.planned and e.side_column]):
+        sentences.append(
+            f"The planned test of {in_words(sided)} was a two-sided t test of {LATERAL} against "
+            "zero, on all trials."
+        )
+    if has_clusters:
+        sentences.append(f"Cluster tests used {eeg.n_permutations:,} permutations.")
+    return " ".join(sentences)

@@ -16,7 +16,6 @@ from yoked.eeg.group.result import EegResult
 from yoked.eeg.measures.wavelets import SPECTRUM_HZ, decibels
 from yoked.eeg.report.figures import draw_scalp
 from yoked.eeg.result import RecordingResult
-from yoked.eeg.settings import BANDS
 from yoked.report.page import (
     Block,
     Caution,
@@ -191,7 +190,11 @@ def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:
             draw_scalp(axes, positions, None, 1, is_bad)
             axes.set_title("Bad channels")
         has_times = "residual_s" in trials and trials["residual_s"].notna().any()
-        _draw_trial_power(figure.add_subplot(bottom[0] if has_times else bottom[:]), trials)
+        _draw_trial_measures(
+            figure.add_subplot(bottom[0] if has_times else bottom[:]),
+            trials,
+            list(result.quality.get("regions", ())),
+        )
         if has_times:
             axes = figure.add_subplot(bottom[1])
             axes.plot(trials["trial"], 1000 * trials["residual_s"], ".", color=PEOPLE, markersize=3)
@@ -205,17 +208,18 @@ def _quality_figure(number: int, result: RecordingResult) -> FigureBlock:
     return FigureBlock(f"eeg-quality-{number}", figure, caption, trials)
 
 
-def _draw_trial_power(axes: Axes, trials: pd.DataFrame) -> None:
-    for band, color in zip(BANDS, PALETTE, strict=False):
-        if f"{band}_db" in trials:
-            axes.plot(
-                trials["trial"], trials[f"{band}_db"], ".", color=color, markersize=3, label=band
-            )
+def _draw_trial_measures(axes: Axes, trials: pd.DataFrame, measures: list[str]) -> None:
+    # Power is shown where there is any, and otherwise the potentials.
+    shown = {f"{name}_db": name for name in measures if f"{name}_db" in trials}
+    label = "Power (dB)" if shown else "Voltage (µV)"
+    shown = shown or {f"{name}_uv": name for name in measures if f"{name}_uv" in trials}
+    for (column, name), color in zip(shown.items(), PALETTE, strict=False):
+        axes.plot(trials["trial"], trials[column], ".", color=color, markersize=3, label=name)
     was_recorded = trials.get("trigger", "") != "outside"
     rejected = trials["trial"][trials["rejected"].notna() & was_recorded]
     axes.plot(
         rejected, [0.03] * len(rejected), "|", color=PEOPLE, transform=axes.get_xaxis_transform()
     )
-    axes.set(xlabel="Trial", ylabel="Power (dB)")
+    axes.set(xlabel="Trial", ylabel=label)
     if len(axes.lines) > 1:
         axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=2)

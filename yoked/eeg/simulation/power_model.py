@@ -1,11 +1,15 @@
-"""Single-trial power drawn directly, with no recording: for power analysis and for null checks."""
+"""Single-trial measures drawn with no recording: for power analysis and for null checks."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from yoked.eeg.arrays import Array
+from yoked.eeg.arrays import Array, Mask
+from yoked.eeg.group.statistics import contrast_db
+
+EFFECT_SD = 0.33
+"""How a named measure's effect differs between people, as a share of its mean."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,10 @@ class PowerModel:
         shape = (10 / np.log(10) / self.trial_sd_db) ** 2 + 0.5
         return 10 ** (level_db / 10) * rng.gamma(shape, 1 / shape, len(block))
 
+    def difference(self, power: Array, is_level: Mask, is_versus: Mask) -> float:
+        """Return one person's effect, from what `draw` gave."""
+        return contrast_db(power, is_level, is_versus)
+
     def draw_maps(
         self, n_trials: NDArray[np.integer], shape: tuple[int, int], rng: np.random.Generator
     ) -> Array:
@@ -51,6 +59,29 @@ class PowerModel:
         power = (1 - spread + np.sqrt(spread) * (along_hz @ white @ along_s.T)) ** 3
         wander_db = rng.normal(0, self.block_sd_db, (len(n_trials), along_hz.shape[1])) @ along_hz.T
         return power * 10 ** (wander_db[:, :, None] / 10)
+
+
+@dataclass(frozen=True)
+class PotentialModel:
+    """One potential as the pipeline measures it. The fields are `PowerModel`'s, in µV."""
+
+    effect_uv: float
+    effect_sd_uv: float
+    block_sd_uv: float
+    trial_sd_uv: float
+
+    def draw(self, is_affected: ArrayLike, blocks: ArrayLike, rng: np.random.Generator) -> Array:
+        """Return one person's mean voltage on each trial."""
+        names, block = np.unique(blocks, return_inverse=True)
+        level = rng.normal(self.effect_uv, self.effect_sd_uv) * np.asarray(is_affected)
+        level = level + rng.normal(0, self.block_sd_uv, len(names))[block]
+        return rng.normal(level, self.trial_sd_uv)
+
+    def difference(self, voltages: Array, is_level: Mask, is_versus: Mask) -> float:
+        """Return one person's effect, from what `draw` gave."""
+        if not (is_level.any() and is_versus.any()):
+            return np.nan
+        return float(voltages[is_level].mean() - voltages[is_versus].mean())
 
 
 def _smoother(n_points: int, sd: float) -> Array:

@@ -119,6 +119,10 @@ def simulate_recording(
     add_source(data_uv, size * head.under("Oz"), visual)
     add_source(data_uv, size * head.under("CPz"), positivity)
     onsets_s = trials["onset_s"].to_numpy()
+    for effect in log.effects:
+        name = effect.measure.name
+        rngs = derive_rng(person_seed, name, "person's effect"), derive_rng(seed, name, "effect")
+        effect.add_to(data_uv, head, axis, onsets_s, *rngs)
     bad = artefacts.add_to(data_uv, head, axis, onsets_s[trials["is_surprising"]], seed)
 
     info = mne.create_info(

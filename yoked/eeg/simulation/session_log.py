@@ -11,7 +11,10 @@ from yoked.core.outcomes import as_finished
 from yoked.core.task import Task, response_code, response_times
 from yoked.core.trials import Trial, recorded
 from yoked.core.triggers import block_code, counter_code
-from yoked.eeg.alignment.timing import is_surprising, trial_timing
+from yoked.eeg.alignment.timing import is_surprising, lock_times, trial_timing
+from yoked.eeg.measures.definitions import Measure
+from yoked.eeg.settings import DEFAULTS, EegSettings
+from yoked.eeg.simulation.effects import Effect
 
 _BREAK_S = 3.0
 
@@ -24,20 +27,25 @@ class SessionLog(NamedTuple):
     triggers: pd.DataFrame
     """Has `time_s` and `code`."""
     end_s: float
+    effects: tuple[Effect, ...] = ()
+    """One for each measure that states an `effect`."""
 
 
-def log_session(task: Task, trials: pd.DataFrame, rng: np.random.Generator) -> SessionLog:
+def log_session(
+    task: Task, trials: pd.DataFrame, rng: np.random.Generator, settings: EegSettings = DEFAULTS
+) -> SessionLog:
     """Play a session's timelines one after another, with the triggers that the lab would send.
 
     A model with no clock gets response times drawn around 0.65 s, whatever the condition. The
-    trials of a stream follow one another with no gap.
+    trials of a stream follow one another with no gap. `settings` may add measures to the task's.
     """
     sent: list[tuple[float, int]] = []
-    rows, now_s, previous_block = [], 0.0, None
+    rows, finished, now_s, previous_block = [], [], 0.0, None
     for scheduled in trials.to_dict("records"):
         events = list(task.timeline(scheduled))
         trial = as_finished(task, scheduled | _times(task, scheduled, events, rng))
         times = response_times(task, trial)
+        finished.append(trial)
         block = trial.get("block", 1)
         if block != previous_block:
             previous_block = block
@@ -60,7 +68,22 @@ def log_session(task: Task, trials: pd.DataFrame, rng: np.random.Generator) -> S
         now_s += onsets[-1] + (0 if is_stream else 0.05)
     now_s = _rest(task.rest_before(None), now_s, sent)
     logged = pd.DataFrame(rows).assign(is_surprising=is_surprising(task, trials))
-    return SessionLog(logged, pd.DataFrame(sorted(sent), columns=["time_s", "code"]), now_s)
+    measures = settings.for_task(task).measured.values()
+    effects = tuple(_effect(task, each, trials, finished) for each in measures if each.effect)
+    triggers = pd.DataFrame(sorted(sent), columns=["time_s", "code"])
+    return SessionLog(logged, triggers, now_s, effects)
+
+
+def _effect(
+    task: Task, measure: Measure, trials: pd.DataFrame, finished: Sequence[Trial]
+) -> Effect:
+    """Place an effect on the surprising trials or, if it is lateralised, on all."""
+    delays_s = np.zeros(len(trials))
+    if measure.locked_to:
+        delays_s = lock_times(task, finished, measure.locked_to)["time_s"].to_numpy(float)
+    if measure.side_column:
+        return Effect(measure, delays_s, measure.is_left(trials).to_numpy())
+    return Effect(measure, np.where(is_surprising(task, trials), delays_s, np.nan), None)
 
 
 def _rest(events: Sequence[Event], now_s: float, sent: list[tuple[float, int]]) -> float:

@@ -10,6 +10,7 @@ import pandas as pd
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.table import is_included
 from yoked.core.task import Task
+from yoked.eeg.settings import EegSettings
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
@@ -36,6 +37,7 @@ class _Job:
     rate_hz: float
     brain: "Brain | None"
     artefacts: "Artefacts"
+    settings: EegSettings
 
 
 def simulate_recordings(
@@ -51,8 +53,9 @@ def simulate_recordings(
 ) -> list[Path]:
     """Give each simulated session a BrainVision recording, and return those that are new.
 
-    Alpha is lowered and theta raised on the surprising side of the task's planned contrast. That
-    is planted, so it tests the pipeline and is no evidence about people.
+    Alpha is lowered and theta raised on the surprising side of the task's planned contrast, and
+    any measure's `effect` is added. That is planted, so it tests the pipeline and is no evidence
+    about people.
 
     Parameters
     ----------
@@ -79,7 +82,9 @@ def simulate_recordings(
         if n_trials is not None and len(main := rows[is_included(rows)]):
             rows = main.iloc[np.unique(np.linspace(0, len(main) - 1, n_trials).round()).astype(int)]
         if not session_recordings(folder):
-            items.append(_Job(study.task, rows, folder, seed, rate_hz, brain, artefacts))
+            items.append(
+                _Job(study.task, rows, folder, seed, rate_hz, brain, artefacts, study.settings.eeg)
+            )
     job_map(jobs)(_record_session, items, label="Simulating EEG")
     if items:
         set_aside_stale_results(study)
@@ -91,7 +96,9 @@ def _record_session(job: _Job) -> Record:
     from yoked.eeg.simulation.session_log import log_session
 
     who = (job.folder.participant, job.folder.session)
-    log = log_session(job.task, job.trials, derive_rng(job.seed, *who, "response times"))
+    log = log_session(
+        job.task, job.trials, derive_rng(job.seed, *who, "response times"), job.settings
+    )
     recording = simulate_recording(
         log,
         seed=derive_seed(job.seed, *who, "eeg"),

@@ -1,0 +1,76 @@
+"""The report's sentences on the planned tests of EEG."""
+
+import numpy as np
+import pandas as pd
+
+from yoked.eeg.group.result import EegResult
+from yoked.eeg.measures.definitions import LATERAL, Measure
+from yoked.report.page import Finding, Priority
+from yoked.report.wording import p_value, with_interval
+from yoked.stats.intervals import Interval
+
+_NUMBERS = {2: "two", 3: "three", 4: "four"}
+
+
+def planned_findings(result: EegResult, who: str, simulated: bool) -> list[Finding]:
+    """Give the planned tests in a sentence for each comparison, or say that one was not done."""
+    findings, sides = [], result.contrast
+    planned = result.tests[result.tests["planned"]] if len(result.tests) else pd.DataFrame()
+    measures = {each.column: each for each in result.measures if each.planned}
+    openings = {}
+    if any(each.side_column for each in measures.values()):
+        openings[LATERAL] = "On the opposite side of the head against the same side"
+    if sides and not all(each.side_column for each in measures.values()):
+        kind = "correct " if result.is_of_correct_trials else ""
+        openings[str(sides)] = f"On {kind}{sides.level} trials against {kind}{sides.versus} ones"
+    for contrast, opening in openings.items():
+        tests = planned[planned["contrast"] == contrast] if len(planned) else planned
+        if tests.empty:
+            text = (
+                f"The planned EEG test, {contrast}, was not done: no participant has recorded "
+                "trials on both sides of the planned contrast."
+            )
+            findings.append(Finding(text, priority=Priority.NOTICE))
+            continue
+        claims = [_claim(result, measures[test["measure"]], test) for _, test in tests.iterrows()]
+        cautions = _cautions(result, tests, len(planned), who, simulated)
+        findings.append(Finding(f"{opening}, {', and '.join(claims)}.", cautions, Priority.EFFECT))
+    return findings
+
+
+def _claim(result: EegResult, measure: Measure, test: pd.Series) -> str:
+    interval = Interval(test["mean"], test["low"], test["high"], 0)
+    size, p = with_interval(interval, f" {measure.unit}", signed=True), test["p"]
+    if test["n_participants"] == 1:
+        own = (each for each in result.within.itertuples() if each.measure == measure.column)
+        if (within := next(own, None)) and within.smallest_p < 0.05:
+            p = within.p
+    if np.isnan(p):
+        return f"{measure.subject} had too little data for a test, at {size}"
+    direction = f"was {measure.directions[int(test['mean'] > 0)]}"
+    claim = direction if p < 0.05 else "did not clearly differ"
+    return f"{measure.subject} {claim}, at {size}, {p_value(p)}"
+
+
+def _cautions(
+    result: EegResult, tests: pd.DataFrame, n_tests: int, who: str, simulated: bool
+) -> str:
+    n = tests["n_participants"].max()
+    n_blocks = result.within["n_blocks"].max() if len(result.within) else "the"
+    cautions = [f"Over {n} {who}" if n > 1 else f"Over {n_blocks} blocks of one participant"]
+    if n_tests > 1:
+        cautions.append(f"p is not corrected for the {_NUMBERS.get(n_tests, n_tests)} tests")
+    same = result.tests[result.tests["contrast"].isin(tests["contrast"])]
+    baselines = tests["measure"].str.replace("_db$", "_baseline_db", regex=True)
+    is_baseline = same["measure"].isin(baselines) & ~same["planned"]
+    if (same.loc[is_baseline, "p"] < 0.05).any():
+        cautions.append(f"power already differed before the {result.event}")
+    if "all_trials_p" in tests:
+        both = tests[["p", "all_trials_p"]].dropna() < 0.05
+        if (both["p"] != both["all_trials_p"]).any():
+            cautions.append("with errors included, a verdict changes")
+    if simulated:
+        cautions.append("the simulator plants such effects")
+    if not result.is_complete:
+        cautions.append(f"{len(result.measured)} of {len(result.quality)} sessions have EEG")
+    return "; ".join(cautions) + "."
