@@ -89,7 +89,7 @@ def journal_records(path: Path) -> Iterator[Record]:
 
 def read_header(path: Path) -> Record:
     """Return who did the session, and with which design, reading only the first line."""
-    with patiently(path.open, "rb") as file:
+    with patiently(lambda: path.open("rb")) as file:
         header = _parse(file.readline(_MOST_LINE_BYTES))
     if header is None or header["type"] != "session" or not isinstance(header.get("format"), int):
         raise _damaged(path, 1, "it is not the header of a session")
@@ -110,7 +110,7 @@ def _records(path: Path, *, with_flips: bool) -> Iterator[Record]:
     yield (header := read_header(path))
     first_cut_line = None
     n_runs = n_trials = 0
-    with patiently(path.open, "rb") as file:
+    with patiently(lambda: path.open("rb")) as file:
         file.readline()
         for number, line in enumerate(iter(partial(file.readline, _MOST_LINE_BYTES), b""), 2):
             if not line.strip():
@@ -207,7 +207,7 @@ class JournalWriter:
         line = _line({"type": kind, "run": self.run, "at": _now(), **fields}).encode()
         try:
             # Opened anew each time, so that a journal that was moved or unplugged is noticed.
-            with patiently(self.path.open, "rb+") as file:
+            with patiently(lambda: self.path.open("rb+")) as file:
                 file.seek(-1, os.SEEK_END)
                 file.write(line if file.read(1) == b"\n" else b"\n" + line)
                 sync(file)
