@@ -58,6 +58,7 @@ from .sharing.bids.export import export_bids as export_bids
 from .sharing.freeze import freeze as freeze
 from .sharing.merging.merge import merge as merge
 from .sharing.withdrawing.withdraw import withdraw as withdraw
+from .steps.epochs import write_epochs as write_epochs
 from .steps.report import analyze as analyze
 from .stimuli.hill import Hill as Hill
 from .study.cluster.workers import DaskJobs as DaskJobs

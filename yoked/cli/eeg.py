@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from yoked.core.jobs import JobMap
+    from yoked.eeg.decoding.result import DecodingResult
     from yoked.eeg.result import RecordingResult
 
 
@@ -51,10 +52,17 @@ def eeg(
     mains: Annotated[int | None, typer.Option(metavar="HZ", help="Mains frequency.")] = None,
     changes: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Any [eeg] setting, for bare files."),
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Any [eeg] setting, for bare files. decoding.columns=condition decodes events.",
+        ),
     ] = None,
     report: Annotated[
         bool, typer.Option("--report", help="Also draw quality.html, for bare files.")
+    ] = False,
+    epochs: Annotated[
+        bool, typer.Option("--epochs", help="Also write the cleaned epochs, as FIF files.")
     ] = False,
     study: StudyOption = HERE,
     simulated: SimulatedOption = False,
@@ -69,7 +77,7 @@ def eeg(
                 "--out, --event, --events-file, --mains and --set go with files. In a study, "
                 "events follow from the task, and settings from [eeg] in study.toml."
             )
-        return _in_study(study, simulated, jobs, cluster)
+        return _in_study(study, simulated, jobs, cluster, epochs=epochs)
     if out is None:
         raise YokedError("Say where the tables go, with --out DIR.")
     values = _nested(pairs("--set", changes))
@@ -77,7 +85,9 @@ def eeg(
     # Starting a worker costs as much as analysing a few hundred megabytes does.
     is_small = len(files) <= 4 and sum(f.stat().st_size for f in files if f.is_file()) < 5e7
     job_map = workers(jobs or (1 if is_small else None), cluster)
-    return _in_files(files, out, event or [], events_file or [], values, job_map, report=report)
+    return _in_files(
+        files, out, event or [], events_file or [], values, job_map, report=report, epochs=epochs
+    )
 
 
 def _in_files(
@@ -89,38 +99,73 @@ def _in_files(
     jobs: "JobMap",
     *,
     report: bool,
+    epochs: bool,
 ) -> None:
+    from yoked.eeg.decoding.files import (
+        FileDecodingSettings,
+        decode_files,
+        plan_for_files,
+        write_decoding,
+    )
     from yoked.eeg.files import QUALITY_PAGE, analyze_files, require_no_foreign_tables, writing_to
     from yoked.eeg.settings import EegSettings
     from yoked.support.settings import validate
 
+    asked, decoding = values.pop("decoding", None), None
     settings = validate(EegSettings, values, "The options")
+    if asked is not None:
+        if not isinstance(asked, dict):
+            raise YokedError("To decode the events, give --set decoding.columns=condition.")
+        asked = {"columns": "condition"} | asked
+        decoding = validate(FileDecodingSettings, asked, "The options under decoding")
+        plan_for_files(events, decoding, settings)
+    if epochs and not events:
+        raise YokedError("Epochs are cut around events. Name one or more, each with --event.")
     require_no_foreign_tables(out)
-    results = analyze_files(
-        files, events=events, events_files=events_files, settings=settings, jobs=jobs
-    )
+    given: dict[str, Any] = {"events": events, "events_files": events_files, "settings": settings}
+    results, decoded = analyze_files(files, **given, jobs=jobs), None
     recordings = results.recordings
+    made_up = any(each.quality.get("simulated") for each in recordings)
     if any(each.problem is None for each in recordings):
         with writing_to(out):
             results.write(out)
             if report:
                 from yoked.eeg.report.quality import write_quality_page
 
-                made_up = any(each.quality.get("simulated") for each in recordings)
                 write_quality_page(out / QUALITY_PAGE, "EEG quality", recordings, simulated=made_up)
+            if epochs:
+                from yoked.eeg.epoch_files import write_file_epochs
+
+                write_file_epochs(files, out, **given, jobs=jobs)
+            if decoding:
+                decoded = decode_files(files, **given, decoding=decoding, jobs=jobs)
+                write_decoding(decoded, out, simulated=made_up)
         _show(results.conditions[["recording", "condition", "n_trials", *results.planned]])
         tables = "trials.tsv, conditions.tsv and quality.tsv"
         if len(sizes := results.differences.sizes):
             _show(sizes[sizes["measure"].isin(results.planned)].dropna(axis=1, how="all"))
             tables = f"differences.tsv, {tables}"
         typer.echo(f"Wrote {tables} in {out}")
+        if epochs:
+            typer.echo(f"Wrote the cleaned epochs in {out / 'recordings'}")
     else:
         typer.echo(f"Nothing was written. Any tables in {out} are from an earlier run.", err=True)
+    if decoded and decoding:
+        if decoding.files == "runs" and len(recordings) > 1:
+            typer.echo(
+                "The files were decoded as runs of one person. If each is a person's, add "
+                "--set decoding.files=people."
+            )
+        _show_decoding(decoded, "people", out)
     _report_problems(recordings)
 
 
-def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | None) -> None:
+def _in_study(
+    study: Path, simulated: bool, jobs: int | None, cluster: str | None, *, epochs: bool
+) -> None:
+    from yoked.steps.decoding import decode_cohort
     from yoked.steps.eeg import update_eeg
+    from yoked.steps.epochs import write_epochs
 
     cohort = open_cohort(study, simulated, jobs, cluster)
     result = update_eeg(cohort)
@@ -131,7 +176,23 @@ def _in_study(study: Path, simulated: bool, jobs: int | None, cluster: str | Non
         if result.is_of_correct_trials:
             typer.echo("The planned contrast is of correct trials.")
     typer.echo(f"Wrote the tables and quality pages in {cohort.results / 'eeg'}")
+    if epochs and (files := write_epochs(cohort)):
+        typer.echo(f"Wrote the cleaned epochs in {files[0].parent}")
+    if cohort.study.settings.decoding.columns:
+        _show_decoding(decode_cohort(cohort), cohort.who, cohort.results)
     _report_problems([each.result for each in result.sessions])
+
+
+def _show_decoding(result: "DecodingResult", who: str, results: Path) -> None:
+    from yoked.eeg.decoding.findings import verdict
+
+    if not result.columns:
+        raise YokedError("\n".join(result.omissions))
+    for each in result.columns:
+        typer.echo(" ".join(verdict(each, who)))
+    for omission in result.omissions:
+        typer.echo(f"Warning: {omission}", err=True)
+    typer.echo(f"Wrote the decoding in {results / 'decoding'}")
 
 
 def _nested(changes: dict[str, str]) -> dict[str, Any]:

@@ -9,6 +9,10 @@ from .cleaning.filtering import filter_recording as filter_recording
 from .cleaning.filtering import without_drift as without_drift
 from .cleaning.spatial import Cleaning as Cleaning
 from .cleaning.spatial import fit_cleaning as fit_cleaning
+from .decoding.files import FileDecodingSettings as FileDecodingSettings
+from .decoding.files import decode_files as decode_files
+from .decoding.result import DecodingResult as DecodingResult
+from .epoch_files import write_file_epochs as write_file_epochs
 from .files import FileResults as FileResults
 from .files import analyze_files as analyze_files
 from .group.maps import Clusters as Clusters

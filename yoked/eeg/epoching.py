@@ -6,14 +6,17 @@ import mne
 import pandas as pd
 
 from yoked.core.jobs import Record
-from yoked.core.table import is_included
 from yoked.eeg.cleaning.epochs import cut_epochs
 from yoked.eeg.cleaning.recording import clean_recording
+from yoked.eeg.files import RecordedFile, event_trials
 from yoked.eeg.io.channels import channel_names
+from yoked.eeg.io.reading import read_recording
+from yoked.eeg.io.triggers import find_triggers
 from yoked.eeg.result import RecordingResult
-from yoked.eeg.session import UNREADABLE, RecordedSession, _neutral_names
+from yoked.eeg.session import RecordedSession, attempt, place_trials
 from yoked.eeg.settings import EegSettings
-from yoked.support.errors import YokedError
+
+Work = Callable[[mne.BaseEpochs], Record]
 
 
 def cleaned_epochs(
@@ -37,40 +40,34 @@ def cleaned_epochs(
     )
 
 
-def session_epochs(session: RecordedSession, *, keep_eog: bool = False) -> mne.EpochsArray:
-    """Return a session's cleaned epochs, with its rows of the trial table as their metadata."""
-    try:
-        raw = session.read()
-    except YokedError as error:
-        raise YokedError(UNREADABLE) from error
-    raw, table, _ = session.align(raw)
-    reasons = pd.Series("not in the recording", table.index, "str")
-    reasons = reasons.where(table["trigger"] == "outside")
-    if "excluded" in table:
-        reasons = ("excluded: " + table["excluded"].astype("str")).fillna(reasons)
-    if "phase" in table:
-        reasons = table["phase"].where(table["phase"] != "main", reasons)
-    delay_s = session.settings.screen_delay_s or 0.0
-    table = table.assign(time_s=table["sample"] / raw.info["sfreq"] + delay_s, rejected=reasons)
-    trials = table[list(dict.fromkeys([*session.trials.columns, "time_s", "rejected"]))]
-    return cleaned_epochs(raw, trials, session.settings, keep_eog=keep_eog)
-
-
-def from_epochs(
-    session: RecordedSession, work: Callable[[mne.BaseEpochs], Record], *, keep_eog: bool = False
-) -> Record:
+def from_epochs(session: RecordedSession, work: Work, *, keep_eog: bool = False) -> Record:
     """Within a job, return what `work` makes of a session's epochs, which then leave memory.
 
-    If the session is left out or anything fails, the record has only `problem`, a sentence that
-    names the session and is fit to be stored.
+    Their metadata is the session's rows of the trial table. If the session is left out or anything
+    fails, the record has only `problem`, a sentence that names the session and is fit to be stored.
     """
-    result = RecordingResult(session.name)
-    if len(session.trials) and not is_included(session.trials.columns).any():
-        result.exclude("none of its trials is included.")
-    elif session.settings.exclude:
-        result.exclude("it is listed under [eeg.overrides] in study.toml.")
+    record: Record = {}
+
+    def run(raw: mne.io.BaseRaw, _: RecordingResult) -> None:
+        table, _fit = place_trials(session, raw)
+        trials = table[list(dict.fromkeys([*session.trials.columns, "time_s", "rejected"]))]
+        record.update(work(cleaned_epochs(raw, trials, session.settings, keep_eog=keep_eog)))
+
+    problem = attempt(session, run).problem
+    return {"problem": problem} if problem else record
+
+
+def from_file_epochs(file: RecordedFile, work: Work, *, keep_eog: bool = False) -> Record:
+    """As `from_epochs`, for a bare recording. Its trials have a `condition`."""
+    result, settings = RecordingResult(file.name), file.settings
+    if settings.exclude:
+        result.exclude(settings.exclude)
     else:
-        with result.capturing(session.name, quoting=False):
-            return work(session_epochs(session, keep_eog=keep_eog))
-        result.replace_words(_neutral_names(session.parts))
+        with result.capturing(str(file.path)):
+            raw = read_recording(file.path, settings, events_file=file.events_file)
+            triggers = find_triggers(raw, bits=settings.trigger_bits)
+            trials = event_trials(triggers, file.events, settings)
+            trials = trials.assign(trial=range(1, len(trials) + 1))
+            trials = trials[["trial", "condition", "time_s", "sample", "rejected"]]
+            return work(cleaned_epochs(raw, trials, settings, keep_eog=keep_eog))
     return {"problem": result.problem}

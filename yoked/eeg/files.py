@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from yoked.eeg.io.triggers import Triggers
 
 POOLED = "(all pooled)"
-QUALITY_PAGE = "quality.html"
+QUALITY_PAGE, DECODING_PAGE = "quality.html", "decoding/decoding.html"
+EPOCHS_ENDING = "-cleaned-epo.fif"
 _TABLES = (
     "conditions.tsv",
     "trials.tsv",
@@ -37,8 +38,23 @@ _TABLES = (
     "ssvep.tsv",
     "differences.tsv",
     "waves.tsv",
+    *(
+        f"decoding/{name}.tsv"
+        for name in ("peaks", "course", "participants", "clusters", "generalisation", "sessions")
+    ),
 )
+_OWN_HEADER = rb"(recording\t(condition|trial|problem|measure)|column)\t"
 _LONGEST_STEM = 200
+
+
+class RecordedFile(NamedTuple):
+    """All that a bare recording's results follow from."""
+
+    name: str
+    path: Path
+    events_file: Path | None
+    events: list[str]
+    settings: EegSettings
 
 
 @dataclass(frozen=True)
@@ -89,10 +105,13 @@ class FileResults:
         """Write the tables, maps and ICA solutions, in place of any earlier ones."""
         with writing_to(folder := Path(folder)):
             # All go before any comes, so that a crash never leaves two analyses mixed.
-            arrays = (folder.glob(f"recordings/*{ending}") for ending in ARRAY_FILES.values())
-            for earlier in chain((folder / name for name in (QUALITY_PAGE, *_TABLES)), *arrays):
+            # MNE numbers the parts of a file that is over 2 GB.
+            endings = (*ARRAY_FILES.values(), EPOCHS_ENDING.replace(".fif", "*.fif"))
+            arrays = (folder.glob(f"recordings/*{ending}") for ending in endings)
+            names = (QUALITY_PAGE, DECODING_PAGE, *_TABLES)
+            for earlier in chain((folder / name for name in names), *arrays):
                 earlier.unlink(missing_ok=True)
-            stems = _file_stems([each.name for each in self.recordings])
+            stems = file_stems([each.name for each in self.recordings])
             for each, stem in zip(self.recordings, stems, strict=True):
                 each.write_arrays(folder / "recordings", stem)
             if len(ssvep := self._joined("ssvep", ["recording", "condition"])):
@@ -136,6 +155,20 @@ def analyze_files(
     jobs
         A number of local processes, or a job map.
     """
+    items = recorded_files(paths, events, events_files, settings)
+    settings, wanted = settings.for_files(), items[0].events
+    records = job_map(jobs)(_analyze_file, items, label="Analysing EEG")
+    contrast = Contrast("condition", *wanted[:2]) if len(wanted) > 1 else None
+    return FileResults([RecordingResult.from_record(each) for each in records], settings, contrast)
+
+
+def recorded_files(
+    paths: Sequence[str | os.PathLike[str]],
+    events: Sequence[str | int],
+    events_files: Sequence[str | os.PathLike[str]],
+    settings: EegSettings,
+) -> list[RecordedFile]:
+    """Check the arguments of `analyze_files`, and return each recording as the item of a job."""
     files = recordings_among(map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths))
     if not files:
         raise YokedError("At least one recording is needed.")
@@ -150,13 +183,12 @@ def analyze_files(
     for name in settings.overrides or {}:
         if name.removesuffix("/1") not in names:
             raise YokedError(f"In overrides: {unknown_name('recording', name, names)}")
-    items = [
-        (name, path, Path(source) if source else None, wanted, settings.for_session(name, 1))
+    return [
+        RecordedFile(
+            name, path, Path(source) if source else None, wanted, settings.for_session(name, 1)
+        )
         for name, path, source in zip_longest(names, files, sources)
     ]
-    records = job_map(jobs)(_analyze_file, items, label="Analysing EEG")
-    contrast = Contrast("condition", *wanted[:2]) if len(wanted) > 1 else None
-    return FileResults([RecordingResult.from_record(each) for each in records], settings, contrast)
 
 
 def require_no_foreign_tables(folder: Path) -> None:
@@ -165,7 +197,7 @@ def require_no_foreign_tables(folder: Path) -> None:
         raise YokedError(f"The results need a folder, and {folder} is a file.")
     for name in _TABLES:
         with suppress(FileNotFoundError), (folder / name).open("rb") as table:
-            if not re.match(rb"recording\t(condition|trial|problem|measure)\t", table.read(20)):
+            if not re.match(_OWN_HEADER, table.read(20)):
                 raise YokedError(
                     f"{folder / name} is not as yoked wrote it, and would be replaced. Choose "
                     "another folder, or move that file."
@@ -187,7 +219,7 @@ def _names(files: list[Path]) -> list[str]:
     return [next((name for name in own if n_uses[name] == 1), own[-1]) for own in spellings]
 
 
-def _file_stems(names: list[str]) -> list[str]:
+def file_stems(names: list[str]) -> list[str]:
     """Make names fit for files, and distinct even where letter case is ignored."""
     stems = [re.sub(r"[/\\:]", "_", name).lstrip(".")[-_LONGEST_STEM:] for name in names]
     n_uses = Counter(stem.casefold() for stem in stems)
@@ -205,7 +237,7 @@ def event_trials(
     return found.assign(time_s=found["time_s"] + (settings.screen_delay_s or 0), rejected=None)
 
 
-def _analyze_file(item: tuple[str, Path, Path | None, list[str], EegSettings]) -> Record:
+def _analyze_file(item: RecordedFile) -> Record:
     from yoked.eeg import pipeline
     from yoked.eeg.io.reading import read_recording
     from yoked.eeg.io.triggers import find_triggers

@@ -1,6 +1,8 @@
 """One session's recording joined to its trials: aligned, and then measured as one job."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -149,6 +151,13 @@ def plans_correct_trials(task: Task, settings: EegSettings) -> bool:
 
 def analyze_session(session: RecordedSession) -> Record:
     """Align and measure one session. Whatever goes wrong becomes the result's `problem`."""
+    return attempt(session, partial(_measure, session)).to_record()
+
+
+def attempt(
+    session: RecordedSession, work: Callable[["mne.io.BaseRaw", RecordingResult], object]
+) -> RecordingResult:
+    """Work on a session's recording, unless it is left out. The result is fit to be stored."""
     result = RecordingResult(session.name)
     if len(session.trials) and not is_included(session.trials.columns).any():
         result.exclude("none of its trials is included.")
@@ -156,9 +165,13 @@ def analyze_session(session: RecordedSession) -> Record:
         result.exclude("it is listed under [eeg.overrides] in study.toml.")
     else:
         with result.capturing(session.name, quoting=False):
-            _measure(session, result)
+            try:
+                raw = session.read()
+            except YokedError as error:
+                raise YokedError(UNREADABLE) from error
+            work(raw, result)
         result.replace_words(_neutral_names(session.parts))
-    return result.to_record()
+    return result
 
 
 def files_of(part: Path) -> list[Path]:
@@ -216,13 +229,9 @@ def place_trials(
     ), fit
 
 
-def _measure(session: RecordedSession, result: RecordingResult) -> None:
+def _measure(session: RecordedSession, raw: "mne.io.BaseRaw", result: RecordingResult) -> None:
     from yoked.eeg.pipeline import add_trials, lock_column
 
-    try:
-        raw = session.read()
-    except YokedError as error:
-        raise YokedError(UNREADABLE) from error
     table, result.quality = place_trials(session, raw)
     result.trials = placed = table[["trial", "trigger", "sample", "residual_s"]]
     is_outside, included = table["trigger"] == "outside", is_included(table)

@@ -1,7 +1,6 @@
 """``yoked eeg --epochs``: a cohort's cleaned epochs, as a FIF file for each session."""
 
 import os
-import warnings
 from pathlib import Path
 
 from yoked.core.jobs import JobMap
@@ -12,7 +11,7 @@ from yoked.study.eeg.session import recorded_sessions
 from yoked.study.folder import Study, participant_folder_name
 from yoked.study.free_text import without_foreign_text
 from yoked.study.inputs import Input
-from yoked.support.errors import YokedError, YokedWarning, require_extra
+from yoked.support.errors import YokedError, require_extra
 from yoked.support.files import replacing_folder
 
 _FOLDER = "epochs"
@@ -43,7 +42,7 @@ def write_epochs(
         A number of local processes, or a job map. A cohort brings its own.
     """
     require_extra("eeg", "mne")
-    from yoked.eeg.epoch_files import ENDING, save_session_epochs
+    from yoked.eeg.epoch_files import ENDING, save_session_epochs, written
 
     cohort = study
     if not isinstance(cohort, Cohort):
@@ -58,6 +57,4 @@ def write_epochs(
             for (who, number), each in sessions.items()
         ]
         records = uncached(cohort.jobs)(save_session_epochs, items, label="Writing epochs")
-    for problem in (each["problem"] for each in records if "problem" in each):
-        warnings.warn(f"No epochs were written. {problem}", YokedWarning, stacklevel=2)
-    return [folder / each["file"] for each in records if "file" in each]
+    return written(records, folder)

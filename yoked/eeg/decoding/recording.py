@@ -38,6 +38,7 @@ class DecodingPlan:
         """Join the two tables of settings, and refuse a window that cannot be had."""
         window_s = settings.window_in(eeg.epoch_s)
         require_window(window_s, eeg.epoch_s, "decoding.window_s")
+        require_window(eeg.erp_baseline_s, eeg.epoch_s, "erp_baseline_s")
         n_times = round((window_s[1] - window_s[0]) * settings.rate_hz)
         if settings.generalisation and n_times > MOST_GENERALISED_TIMES:
             raise YokedError(

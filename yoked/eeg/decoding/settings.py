@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from yoked.core.labels import level_label
-from yoked.eeg.settings import Names, Span
+from yoked.eeg.measures.definitions import Names, Span
 from yoked.support.errors import YokedError
 from yoked.support.settings import Settings
 
