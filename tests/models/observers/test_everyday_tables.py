@@ -1,5 +1,7 @@
 """The diffusion model, psychometric functions and the regression, on tables with no task."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ from scipy import stats
 
 import yoked as yk
 from yoked.core.table_reading import task_of
+from yoked.experiments import Orientation
 from yoked.models import Diffusion, LogisticRegression, Psychometric, Weibull
 
 QUICK = {"interval": None, "n_folds": 0, "warn": False}
@@ -155,8 +158,48 @@ def test_the_regression_agrees_with_statsmodels(offset, unit):
 
 
 def test_the_regression_reads_its_own_simulated_choices_and_keeps_its_promises():
-    task = yk.experiments.Orientation(n_practice=0)
+    task = Orientation(n_practice=0)
     true = LogisticRegression(slope=0.1).for_task(task).with_values({"choice_1": 0.8})
     row = yk.fit(task, LogisticRegression(), yk.simulate(task, true, seed=1), **QUICK).table.iloc[0]
     assert row[["choice_1", "answer_1"]].tolist() == pytest.approx([0.8, 0], abs=0.25)
     assert not [each for each in yk.check_observer(true, task) if each.problem]
+
+
+def test_a_formula_gets_the_stimulus_sign_exactly_once():
+    rng = np.random.default_rng(3)
+    motion = rng.choice([-0.4, -0.1, 0.1, 0.4], 500)
+    table = walks(5 * motion).assign(motion=motion, size=abs(motion), answer=(motion > 0) * 1)
+    unsigned = row_of(Diffusion().varying(drift="0 + size"), table)["drift[size]"]
+    assert unsigned == pytest.approx(5, rel=0.15)
+    for name in ("motion", "evidence"):
+        renamed = table.rename(columns={"motion": name})
+        row = row_of(Diffusion().varying(drift=f"0 + {name}"), renamed)
+        assert row[f"drift[{name}]"] == pytest.approx(unsigned, rel=0.005)
+    cued = table.assign(cue=np.where((rng.random(500) < 0.75) == (motion > 0), "up", "down"))
+    with pytest.raises(yk.YokedError, match="goes partly with the sign of 'answer'"):
+        fitted(Diffusion().varying(drift="cue"), cued)
+
+
+def shared(name):
+    path = Path(__file__).resolve().parents[4] / "shared/data/behaviour" / f"{name}.csv"
+    if not path.is_file():
+        pytest.skip(f"There is no {path}.")
+    return pd.read_csv(path)
+
+
+def test_the_boundary_follows_theta_as_in_the_reference():
+    rows = "participant < 3 and dbs == 0"
+    observer = Diffusion().fixing(p_lapse=0.05).varying(drift="0 + stim", boundary="theta:conf")
+    ours = fitted(observer, shared("cavanagh2011_theta").query(rows)).table
+    theirs = shared("cavanagh2011_reference_theta").query(rows)
+    assert ours["log_likelihood"].tolist() == pytest.approx(theirs["loglik"].tolist(), abs=0.01)
+    slopes = ours["boundary[theta:conf=HC]"].tolist()
+    assert slopes == pytest.approx(theirs["b_HC"].tolist(), abs=0.005)
+
+
+def test_vibration_raises_the_tactile_jnd():
+    formulas = dict.fromkeys(["threshold", "spread"], "C(vibration_hz)")
+    observer = Psychometric().fixing(p_lapse=0).varying(**formulas)
+    jnds = fitted(observer, shared("dallmann2015_counts")).table.filter(like="jnd[")
+    assert jnds.mean().tolist() == pytest.approx([2.926, 3.619], abs=0.001)
+    assert stats.ttest_rel(*jnds.to_numpy().T).statistic == pytest.approx(-3.60, abs=0.01)

@@ -174,7 +174,7 @@ class Diffusion(Observer):
     def for_data(self, task: Task, trials: Trials) -> Self:
         """Settle what the drift multiplies, and suit the ranges to the evidence and the times."""
         column = self._column(trials)
-        predictors = getattr(self.parameters()["drift"], "predictors", ())
+        predictors = self.parameters()["drift"].predictors
         if not self.evidence and signed.gives_the_sign(self, predictors, column, trials):
             column = NONE
         observer = self._replace(evidence=column)
@@ -245,7 +245,7 @@ class Diffusion(Observer):
         for name in _LEARNING:
             declared, value = self.parameters()[name], getattr(self, name)
             is_set = declared.given or value != getattr(Diffusion, name)
-            if getattr(declared, "predictors", ()) or (is_set and value):
+            if declared.predictors or (is_set and value):
                 return settled
         still: dict[str, Any] = dict.fromkeys(_LEARNING, 0.0)
         return settled.with_values(still).redeclaring(*_LEARNING, free=False, shared=False)

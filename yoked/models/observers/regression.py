@@ -117,20 +117,23 @@ class LogisticRegression(Observer):
     def for_data(self, task: Task, trials: Trials) -> Self:
         column, declared = self._column(task, trials), self.parameters()
         if not self.evidence:
-            if signed.gives_the_sign(
-                self, getattr(declared["slope"], "predictors", ()), column, trials
-            ):
+            if signed.gives_the_sign(self, declared["slope"].predictors, column, trials):
                 raise YokedError(
                     f"slope of '{self.name}' already multiplies '{column}', so its formula must "
                     "not hold the stimulus too. Put such predictors in the formula of bias."
                 )
-            added = getattr(declared["bias"], "predictors", ())
+            added = declared["bias"].predictors
             if column in added or (
                 column == ANSWER and signed.gives_the_sign(self, added, column, trials)
             ):
                 column = NONE
         observer = self._replace(evidence=column)
         if column == NONE:
+            if declared["slope"].predictors:
+                raise YokedError(
+                    f"slope of '{self.name}' has a formula, but nothing to multiply. Name the "
+                    "stimulus's column in the option evidence, or give the formula to bias."
+                )
             observer = observer.with_values({"slope": 0.0})
             observer = observer.redeclaring("slope", free=False, shared=False)
         return observer._with_ranges(column, trials)
