@@ -81,7 +81,7 @@ class Train(Step[Networks]):
 
 def why_no_networks(study: Study) -> str:
     """Say why a study has no networks; empty if it has some."""
-    if study.settings.networks.n_networks == 0:
+    if study.settings.networks.n_networks == 0 and study.task.has_display:
         return "Networks are switched off: n_networks is 0 under [networks] in study.toml."
     return why_untrainable(study.task)
 

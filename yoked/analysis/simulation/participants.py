@@ -7,6 +7,7 @@ import pandas as pd
 
 from yoked.analysis.simulation.population import require_participants
 from yoked.core.contracts.tasks import require_drawable
+from yoked.core.formulas.varying import set_up
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.model import Model
 from yoked.core.responding import simulate_session
@@ -61,7 +62,7 @@ def simulate(
     >>> len(trials), trials["source"][0]
     (1640, 'learned-prior')
     """
-    models = as_models(model, (Model,))
+    models = [set_up(each, task) for each in as_models(model, (Model,))]
     n_participants = len(models) if n_participants is None else n_participants
     require_participants(n_participants)
     for each in models:

@@ -3,15 +3,18 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
-from yoked.core.contracts.observers import check_observer
-from yoked.core.contracts.promises import Outcome
+from yoked.core.contracts.promises import Outcome, outcomes
 from yoked.core.contracts.sessions import probe_schedules
 from yoked.core.contracts.tasks import ANALYSES
 from yoked.core.guards import is_built_in, rendering
+from yoked.core.observer import Observer
+from yoked.core.task import Task
+from yoked.core.trials import Trials
 from yoked.lab.checks import check_rig
 from yoked.lab.findings import Finding
 from yoked.lab.plan import Plan
@@ -54,8 +57,10 @@ def check(
         yield Finding("fail", "Definitions", f"Broken promise: {promise}. {problem}")
     if not broken:
         who = "Task, observers and networks" if networks_to_train(study) else "Task and observers"
-        who = who if has_display else "The observers"
-        yield Finding("pass", "Definitions", f"{who} keep all {len(promises)} promises.")
+        text = f"{who} keep all {len(promises)} promises."
+        yield Finding(
+            "pass", "Definitions", text if has_display else "The observers suit the table."
+        )
     for sentence in untrained_modules(study):
         yield Finding("warn", "Networks", sentence)
     for each in untested:
@@ -76,8 +81,14 @@ def _check_on_the_table(study: Study) -> list[Outcome]:
     if (table := load_trials(study)).empty:
         raise YokedError("There are no trials to check the observers on. Import a table first.")
     task, trials = study.task, study.task.as_trials(table)
-    suited = [each.for_data(task, trials) for each in study_observers(study)]
-    return [outcome for each in suited for outcome in check_observer(each, task, trials)]
+    found = []
+    for each in study_observers(study):
+        found += outcomes(each.name, {"it suits the trials": partial(_try_on, each, task, trials)})
+    return found
+
+
+def _try_on(observer: Observer, task: Task, trials: Trials) -> None:
+    observer.checked(task, trials)
 
 
 def _whole_design(study: Study, rig: str | os.PathLike[str] | None) -> Plan:
