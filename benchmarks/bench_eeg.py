@@ -1,13 +1,15 @@
 """From a BrainVision file to single-trial band power and whole-head maps, against plain MNE.
 
-Each contender runs in a new process, so its time includes its imports. yoked also works out induced
-power, evoked potentials and spectra, which the peers do not.
+Each contender runs in a new process, so its time includes its imports, except in the row that leaves
+them out of both sides. yoked also works out induced power, evoked potentials and spectra, which the
+peers do not.
 """
 
 import contextlib
 import re
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
 from benchmarks.measure import Row, in_own_process
@@ -39,6 +41,10 @@ def rows():
             ours[2],
         )
 
+        short = in_own_process(write_recording, Path(folder) / "short.vhdr", 24, 128)[0]
+        mine, theirs = (in_own_process(_warmed, f, short, path)[0] for f in (with_yoked, _tuned))
+        yield Row(f"{work}: no imports", f"tuned MNE, {theirs:.1f} s", theirs / mine, 2)
+
         _, seconds, peak_mb = in_own_process(_with_command, path)
         yield Row(f"{work}: yoked eeg", "tuned MNE", tuned[1] / seconds, 2, peak_mb=peak_mb)
 
@@ -46,6 +52,14 @@ def rows():
         result, seconds, peak_mb = in_own_process(with_yoked, path)
         done = f"{len(result['kept'])} trials in {seconds:.0f} s"
         yield Row("EEG, 2048 Hz, 1 hour: memory", "2000 MB", 2000 / peak_mb, 1, done, peak_mb)
+
+
+def _warmed(work, short, path):
+    """Time the work once a short file, at another rate, has made it load all that it imports."""
+    work(short)
+    start = time.process_time()
+    work(path)
+    return time.process_time() - start
 
 
 def _with_command(path):

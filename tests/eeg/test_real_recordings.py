@@ -176,3 +176,20 @@ def test_single_trials_of_a_real_recording_agree_with_plain_mne(eeg_data):
     baseline = tfr.data[..., (tfr.times >= -0.5) & (tfr.times <= -0.25)].mean()
     theirs = tfr.data[..., (tfr.times >= 0.3) & (tfr.times <= 1)].mean(axis=(1, 2, 3)) / baseline
     np.testing.assert_allclose(ours, 10 * np.log10(theirs), atol=0.01)
+
+
+def test_six_runs_of_an_oddball_give_its_difference_wave(eeg_data, yoked_command, tmp_path):
+    recipe = [
+        *("measures.p3.channels=TP9,TP10", "measures.p3.window_s=[0.3,0.4]", "filter_hz=[1,30]"),
+        *("epoch_s=[-0.1,0.8]", "erp_baseline_s=[-0.1,0]", "reference=recorded"),
+        *("eye_removal=none", "reject_uv=10000"),
+    ]
+    options = ["--event=target", "--event=standard", *(f"--set={each}" for each in recipe)]
+    runs = sorted((eeg_data / "oddball").glob("*.fif"))
+    yoked_command("eeg", *runs, "--out", tmp_path, "--jobs", 1, *options)
+    pooled = pd.read_table(tmp_path / "differences.tsv").iloc[-1]
+    assert (pooled["recording"], pooled["contrast"]) == ("(all pooled)", "target minus standard")
+    assert pooled["difference"] == pytest.approx(-2.348, abs=0.05)
+    assert pooled["peak_s"] == pytest.approx(0.324, abs=1 / 512)
+    counts = pd.read_table(tmp_path / "conditions.tsv").groupby("condition")["n_trials"].sum()
+    assert counts.to_dict() == {"standard": 975, "target": 185}
