@@ -12,7 +12,7 @@ import yoked as yk
 from yoked.eeg.measures.wavelets import time_grid
 from yoked.models import LearnedPrior
 from yoked.steps.decoding import Decoding
-from yoked.steps.eeg import update_eeg
+from yoked.steps.eeg import analyze_eeg, update_eeg
 from yoked.steps.epochs import write_epochs
 from yoked.steps.step import Analysis
 from yoked.study.cohort import Cohort
@@ -87,7 +87,7 @@ def test_a_study_decodes_what_it_can_and_names_the_rest(study):
     assert "'context' was not decoded. It is confounded with blocks" in left_out
     assert result.columns[1].target.classes == ("right", "wrong")
     (section,) = step.sections(result)
-    assert "With 1 participant no cluster" in str(section.findings[0])
+    assert "This is no test" in str(section.findings[0])
     methods = step.methods(result)["Decoding"]
     assert "answer (horizontal, vertical) and correct (right, wrong) were decoded" in methods
     assert "permutation" not in methods
@@ -103,7 +103,7 @@ def test_epochs_open_in_mne_give_our_potentials_and_go_with_a_withdrawal(study):
     assert epochs.get_channel_types() == ["eeg"] * 12 + ["eog"]
     assert np.ptp(epochs.get_data("eog")) > 200e-6
     assert NAME.encode() not in path.read_bytes()
-    measured = update_eeg(Cohort.load(study)).trials.dropna(subset="vn_uv")
+    measured = analyze_eeg(Cohort.load(study)).trials.dropna(subset="vn_uv")
     assert epochs.metadata["trial"].tolist() == measured["trial"].tolist()
     assert epochs.metadata["answer"].tolist() == measured["answer"].tolist()
     for answer, ours in measured.groupby("answer")["vn_uv"].mean().items():
@@ -122,5 +122,5 @@ def test_the_quality_pages_lines_override_the_components(study):
     lines = "\n".join(re.findall(r">(\[eeg\.overrides.*?|remove_components = .*?)</td>", page))
     with (study.root / "study.toml").open("a", encoding="utf-8") as file:
         file.write("\n" + lines.replace("[0]", "[0, 4]"))
-    after = update_eeg(Cohort.load(yk.Study.open(study.root))).sessions[0].result
+    after = analyze_eeg(Cohort.load(yk.Study.open(study.root))).sessions[0].result
     assert list(after.quality["removed_components"]) == ["0", "4"]

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
     from yoked.core.jobs import JobMap
     from yoked.eeg.decoding.result import DecodingResult
+    from yoked.eeg.files import FileResults
     from yoked.eeg.result import RecordingResult
 
 
@@ -101,24 +102,14 @@ def _in_files(
     report: bool,
     epochs: bool,
 ) -> None:
-    from yoked.eeg.decoding.files import (
-        FileDecodingSettings,
-        decode_files,
-        plan_for_files,
-        write_decoding,
-    )
+    from yoked.eeg.decoding.files import checked_decoding, decode_files, write_decoding
     from yoked.eeg.files import QUALITY_PAGE, analyze_files, require_no_foreign_tables, writing_to
     from yoked.eeg.settings import EegSettings
     from yoked.support.settings import validate
 
-    asked, decoding = values.pop("decoding", None), None
+    asked = values.pop("decoding", None)
     settings = validate(EegSettings, values, "The options")
-    if asked is not None:
-        if not isinstance(asked, dict):
-            raise YokedError("To decode the events, give --set decoding.columns=condition.")
-        asked = {"columns": "condition"} | asked
-        decoding = validate(FileDecodingSettings, asked, "The options under decoding")
-        plan_for_files(events, decoding, settings)
+    decoding = None if asked is None else checked_decoding(asked, events, settings)
     if epochs and not events:
         raise YokedError("Epochs are cut around events. Name one or more, each with --event.")
     require_no_foreign_tables(out)
@@ -126,38 +117,50 @@ def _in_files(
     results, decoded = analyze_files(files, **given, jobs=jobs), None
     recordings = results.recordings
     made_up = any(each.quality.get("simulated") for each in recordings)
-    if any(each.problem is None for each in recordings):
-        with writing_to(out):
-            results.write(out)
-            if report:
-                from yoked.eeg.report.quality import write_quality_page
-
-                write_quality_page(out / QUALITY_PAGE, "EEG quality", recordings, simulated=made_up)
-            if epochs:
-                from yoked.eeg.epoch_files import write_file_epochs
-
-                write_file_epochs(files, out, **given, jobs=jobs)
-            if decoding:
-                decoded = decode_files(files, **given, decoding=decoding, jobs=jobs)
-                write_decoding(decoded, out, simulated=made_up)
-        _show(results.conditions[["recording", "condition", "n_trials", *results.planned]])
-        tables = "trials.tsv, conditions.tsv and quality.tsv"
-        if len(sizes := results.differences.sizes):
-            _show(sizes[sizes["measure"].isin(results.planned)].dropna(axis=1, how="all"))
-            tables = f"differences.tsv, {tables}"
-        typer.echo(f"Wrote {tables} in {out}")
-        if epochs:
-            typer.echo(f"Wrote the cleaned epochs in {out / 'recordings'}")
-    else:
+    # A cap with none of the measures' channels can still be decoded, and cut into epochs.
+    unmeasured = [r for r in recordings if (epochs or decoding) and r.lacks_channels]
+    if not unmeasured and all(each.problem for each in recordings):
         typer.echo(f"Nothing was written. Any tables in {out} are from an earlier run.", err=True)
-    if decoded and decoding:
-        if decoding.files == "runs" and len(recordings) > 1:
-            typer.echo(
-                "The files were decoded as runs of one person. If each is a person's, add "
-                "--set decoding.files=people."
-            )
-        _show_decoding(decoded, "people", out)
-    _report_problems(recordings)
+        return _report_problems(recordings)
+    with writing_to(out):
+        results.write(out)
+        if report:
+            from yoked.eeg.report.quality import write_quality_page
+
+            write_quality_page(out / QUALITY_PAGE, "EEG quality", recordings, simulated=made_up)
+        _show_measures(results, out)
+        if epochs:
+            from yoked.eeg.epoch_files import write_file_epochs
+
+            _show_epochs(write_file_epochs(files, out, **given, jobs=jobs))
+        if decoding:
+            decoded = decode_files(files, **given, decoding=decoding, jobs=jobs)
+            write_decoding(decoded, out, simulated=made_up)
+            if decoding.files == "runs" and len(recordings) > 1:
+                typer.echo(
+                    "Decoding takes the files as runs of one person. If each is a person's, add "
+                    "--set decoding.files=people."
+                )
+            _show_decoding(decoded, "people", out)
+    for each in unmeasured:
+        typer.echo(f"Warning: nothing was measured in {each.problem}", err=True)
+    skipped = {each.name for each in unmeasured}
+    return _report_problems([each for each in recordings if each.name not in skipped], decoded)
+
+
+def _show_measures(results: "FileResults", out: Path) -> None:
+    if len(results.conditions):
+        _show(results.conditions[["recording", "condition", "n_trials", *results.planned]])
+    tables = "trials.tsv, conditions.tsv and quality.tsv"
+    if len(sizes := results.differences.sizes):
+        _show(sizes[sizes["measure"].isin(results.planned)].dropna(axis=1, how="all"))
+        tables = f"differences.tsv, {tables}"
+    typer.echo(f"Wrote {tables} in {out}")
+
+
+def _show_epochs(files: list[Path]) -> None:
+    if files:
+        typer.echo(f"Wrote the cleaned epochs in {files[0].parent}")
 
 
 def _in_study(
@@ -176,18 +179,18 @@ def _in_study(
         if result.is_of_correct_trials:
             typer.echo("The planned contrast is of correct trials.")
     typer.echo(f"Wrote the tables and quality pages in {cohort.results / 'eeg'}")
-    if epochs and (files := write_epochs(cohort)):
-        typer.echo(f"Wrote the cleaned epochs in {files[0].parent}")
-    if cohort.study.settings.decoding.columns:
-        _show_decoding(decode_cohort(cohort), cohort.who, cohort.results)
-    _report_problems([each.result for each in result.sessions])
+    if epochs:
+        _show_epochs(write_epochs(cohort))
+    if decoded := decode_cohort(cohort) if cohort.study.settings.decoding.columns else None:
+        _show_decoding(decoded, cohort.who, cohort.results)
+    _report_problems([each.result for each in result.sessions], decoded)
 
 
 def _show_decoding(result: "DecodingResult", who: str, results: Path) -> None:
     from yoked.eeg.decoding.findings import verdict
 
     if not result.columns:
-        raise YokedError("\n".join(result.omissions))
+        return
     for each in result.columns:
         typer.echo(" ".join(verdict(each, who)))
     for omission in result.omissions:
@@ -224,10 +227,14 @@ def _show(table: "pd.DataFrame") -> None:
     typer.echo(table.to_string(index=False, na_rep="", float_format=lambda x: f"{x:.3f}"))
 
 
-def _report_problems(results: "list[RecordingResult]") -> None:
+def _report_problems(
+    results: "list[RecordingResult]", decoded: "DecodingResult | None" = None
+) -> None:
     for each in results:
         for note in each.notes:
             typer.echo(f"Warning: {each.name}: {note}", err=True)
     if problems := [each.problem for each in results if each.problem and not each.is_excluded]:
         count = f"{len(problems)} of {len(results)} recordings could not be analysed."
         raise YokedError("\n".join(problems if len(results) == 1 else [count, *problems]))
+    if decoded and not decoded.columns:
+        raise YokedError("\n".join(decoded.omissions))

@@ -40,6 +40,11 @@ class RecordingResult:
         """Whether the settings left it out, which is no failure."""
         return (self.problem or "").startswith(_EXCLUDED)
 
+    @property
+    def lacks_channels(self) -> bool:
+        """Whether it was cleaned, and then had none of the channels that were to be measured."""
+        return "median_sd_uv" in self.quality and "regions" not in self.quality
+
     def exclude(self, reason: str) -> None:
         """Leave the recording out."""
         self.problem = f"{_EXCLUDED} {self.name}: {reason}"

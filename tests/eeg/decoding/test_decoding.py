@@ -113,7 +113,7 @@ def test_a_rare_class_leaves_out_one_session_until_the_classes_are_chosen(rng):
     assert result.columns[0].participants == ["p0", "p2"]
     assert "1 of 3 sessions (p1/1)" in result.omissions[0]
     assert "set classes.cue" in result.omissions[0]
-    assert "no cluster can reach" in verdict(result.columns[0], "people")[1]
+    assert "no test" in verdict(result.columns[0], "people")[1]
     chosen = decoded(people, classes=["A", "b"])
     assert not chosen.omissions
     assert chosen.sessions["n_without_value"][0] == (usual == "c").sum()

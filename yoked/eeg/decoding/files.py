@@ -20,6 +20,7 @@ from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.single_trials import SingleTrials
 from yoked.support.errors import YokedError
 from yoked.support.names import listed
+from yoked.support.settings import validate
 from yoked.support.tsv import write_tsv
 
 if TYPE_CHECKING:
@@ -36,10 +37,20 @@ class FileDecodingSettings(DecodingSettings):
     )
 
 
-def plan_for_files(
+def checked_decoding(
+    values: object, events: Sequence[str], settings: EegSettings
+) -> FileDecodingSettings:
+    """Check what ``--set`` gave under ``decoding``, before any file is read."""
+    if not isinstance(values, dict):
+        raise YokedError(f"To decode the events, give --set decoding.columns={_COLUMN}.")
+    decoding = validate(FileDecodingSettings, {"columns": _COLUMN} | values, "In decoding")
+    _plan(events, decoding, settings)
+    return decoding
+
+
+def _plan(
     events: Sequence[str | int], decoding: FileDecodingSettings, settings: EegSettings
 ) -> DecodingPlan:
-    """Check what is asked, before any file is read."""
     if set(decoding.columns) - {_COLUMN}:
         raise YokedError(
             f"Bare files have only their events to decode: set decoding.columns={_COLUMN}. For "
@@ -67,7 +78,7 @@ def decode_files(
     `decoding` has ``files="people"``.
     """
     decoding = decoding or FileDecodingSettings()
-    plan = plan_for_files(events, decoding, settings)
+    plan = _plan(events, decoding, settings)
     files = recorded_files(paths, events, events_files, settings)
     is_runs = decoding.files == "runs" and len(files) > 1
     items = [(each, plan) for each in files]

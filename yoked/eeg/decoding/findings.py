@@ -2,7 +2,7 @@
 
 from yoked.eeg.courses import ALPHA, Course
 from yoked.eeg.decoding.result import DecodedColumn
-from yoked.report.wording import counted, first_of, p_value
+from yoked.report.wording import first_of, p_value
 
 
 def verdict(each: DecodedColumn, who: str) -> tuple[str, str]:
@@ -12,7 +12,7 @@ def verdict(each: DecodedColumn, who: str) -> tuple[str, str]:
     if course.clusters is None or course.clusters.smallest_p >= ALPHA:
         return (
             f"Decoding of {name} peaked at {peak}, where chance is {course.chance:g}.",
-            f"With {counted(n, 'participant')} no cluster can reach p < 0.05, which takes 6. The "
+            f"This is no test, which takes 6 participants and not {n}. The "
             "highest of many scores lies above chance even with no effect.",
         )
     above, below = (clusters_in_words(course, sign) for sign in (1, -1))
