@@ -41,6 +41,13 @@ def test_with_only_responses_the_drift_is_signed_and_start_and_its_sd_can_be_fre
     assert (observer.evidence, observer.deadline) == ("none", np.inf)
 
 
+def test_diffusion_keeps_its_promises_with_no_answer_and_no_deadline():
+    task, table = task_of(walks(np.full(30, 0.8)))
+    trials = task.as_trials(table)
+    outcomes = yk.check_observer(Diffusion().checked(task, trials), task, trials)
+    assert not [each for each in outcomes if each.problem]
+
+
 def test_slow_responses_change_only_the_scale_of_the_estimates():
     table, observer = walks(np.full(300, 0.8), p_lapse=0), Diffusion().fixing(p_lapse=0)
     quick = row_of(observer, table)

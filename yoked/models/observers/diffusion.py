@@ -137,7 +137,8 @@ class Diffusion(Observer):
         if not {"start", *_LEARNING}.isdisjoint(names):
             d_log_odds = d_start * values[2] * (1 - values[2])
             gradient["start"] = d_log_odds / (self.start * (1 - self.start))
-        if "alpha" in names or "w" in names:
+            gradient |= dict.fromkeys(_LEARNING, np.zeros(len(trials)))
+        if ("alpha" in names or "w" in names) and ANSWER in trials:
             step = 1e-7 if self.alpha < 0.5 else -1e-7
             bias, moved = (learned_belief(trials, self.alpha + x, 1) - 0.5 for x in (0, step))
             d_belief = d_log_odds / (0.25 - (self.w * bias) ** 2)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from yoked.core.responses.kind import SMALLEST_PROBABILITY
 from yoked.core.trials import NO_CHOICE
+from yoked.models.observers.diffusion_setup import LATE_BY_A_FEW_FRAMES_S
 from yoked.support.compiling import kernel
 
 Floats = NDArray[np.float64]
@@ -173,8 +174,8 @@ def score(
     """Return each trial's weighted log-likelihood, given a response in time, and its gradient.
 
     The rows are the value, then its derivative by each row of `values`. `deadline` may be infinite,
-    and `guess` is the density of a lapse. Trials are taken in this `order`, so that identical ones
-    reuse their chance of being in time.
+    and `guess` is the density of a lapse, up to the time that uses up its mass. Trials are taken in
+    this `order`, so that identical ones reuse their chance of being in time.
     """
     scores = np.zeros((len(ROWS) + 1, len(times)))
     previous, ended = (np.nan, 0.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
@@ -189,7 +190,8 @@ def score(
         side = 1 - 2 * choices[t]
         own_start = 0.5 + side * (start - 0.5)
         passage = _density(side * rate, rate_sd**2, own_start, boundary, times[t] - delay)
-        density = (1 - p_lapse) * passage[0] + p_lapse * guess
+        own_guess = guess if times[t] <= 0.5 / guess + LATE_BY_A_FEW_FRAMES_S else 0.0
+        density = (1 - p_lapse) * passage[0] + p_lapse * own_guess
         in_time = (1 - p_lapse) * ended[0] + p_lapse
         if not density > SMALLEST_PROBABILITY * max(in_time, SMALLEST_PROBABILITY):
             scores[0, t] = weights[t] * math.log(SMALLEST_PROBABILITY)
@@ -204,7 +206,7 @@ def score(
         scores[3, t] = per_density * side * passage[3] - per_in_time * ended[3]
         scores[4, t] = per_density * passage[4] - per_in_time * ended[4]
         scores[5, t] = per_in_time * ended[5] - per_density * passage[5]
-        scores[6, t] = weights[t] * ((guess - passage[0]) / density - (1 - ended[0]) / in_time)
+        scores[6, t] = weights[t] * ((own_guess - passage[0]) / density - (1 - ended[0]) / in_time)
     return scores
 
 

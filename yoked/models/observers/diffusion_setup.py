@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 LAPSE_WINDOW_S = 5.0
 _MOST_RATE = 40
 _USUAL_MEDIAN_S, _USUAL_SLOWEST_S = 1.5, 3.0
-_LATE_BY_A_FEW_FRAMES_S = 0.1
+LATE_BY_A_FEW_FRAMES_S = 0.1
 
 
 def scored_times(trials: Trials) -> Floats:
@@ -54,13 +54,13 @@ def with_signed_drift(observer: Kind, column: str, trials: Trials) -> Kind:
 def require_in_time(observer: Observer, trials: Trials, deadline_s: float, window_s: float) -> None:
     """Refuse responses that come later than the model allows."""
     times = scored_times(trials)
-    if (late := times > deadline_s + _LATE_BY_A_FEW_FRAMES_S).any():
+    if (late := times > deadline_s + LATE_BY_A_FEW_FRAMES_S).any():
         raise YokedError(
             f"{late.sum()} response times, of up to {times.max():g} s, are past the "
             f"deadline of {deadline_s:g} s that '{observer.name}' assumes. Give times in "
             "seconds, and set the design's durations to those that people had."
         )
-    if (late := times > window_s + _LATE_BY_A_FEW_FRAMES_S).any():
+    if (late := times > window_s + LATE_BY_A_FEW_FRAMES_S).any():
         raise YokedError(
             f"{late.sum()} response times, of up to {times.max():g} s, are past the {window_s:g} s "
             f"within which '{observer.name}' guesses. Raise its option lapse_window_s, leave that "
