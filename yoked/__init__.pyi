@@ -8,6 +8,7 @@ from .analysis.fitting.maximum_likelihood import Fits as Fits
 from .analysis.fitting.maximum_likelihood import fit as fit
 from .analysis.groups.frames import compare_groups as compare_groups
 from .analysis.groups.power import group_power as group_power
+from .analysis.planning.coefficient_power import coefficient_power as coefficient_power
 from .analysis.planning.eeg_power import eeg_power as eeg_power
 from .analysis.planning.power import power as power
 from .analysis.planning.recovery import recover as recover

@@ -114,6 +114,7 @@ GIVENS = {
     "dissection.md": [connectomes],
     "eeg.md": [recordings],
     "fitting.md": [partial(study, "tones", observer="probabilistic")],
+    "formulas.md": [plain_tables],
     "importing.md": [norton_table, plain_tables],
     "journal.md": [journal],
     "moving-bump.md": [moving_activity],

@@ -79,6 +79,10 @@ def power(
             metavar="NAME=VALUE", help="As --set, for the second group. It implies --groups."
         ),
     ] = None,
+    coefficient: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Plan the test of a formula's coefficient, as --set."),
+    ] = None,
     participants: Annotated[
         list[str] | None,
         typer.Option(metavar="N,N...", help="Sizes of study.  [default: ten, from 4 to 50]"),
@@ -101,6 +105,7 @@ def power(
     cluster: ClusterOption = None,
 ) -> None:
     """Estimate power and false-positive rate over numbers of participants and trials."""
+    from yoked.steps.coefficient_power import coefficient_power_study
     from yoked.steps.group_power import group_power_study
     from yoked.steps.power import eeg_power_study, power_study
     from yoked.study.folder import Study
@@ -111,6 +116,8 @@ def power(
         )
     if (groups or versus) and (eeg or null):
         raise YokedError("A difference between groups is planned without --eeg and --null.")
+    if coefficient and (groups or versus or eeg or null):
+        raise YokedError("A coefficient is planned without --groups, --eeg and --null.")
     opened = Study.open(study)
     options: dict[str, Any] = {
         "assumptions": _assumptions(assume),
@@ -122,6 +129,8 @@ def power(
     }
     if groups or versus:
         _show(group_power_study(opened, model=model, versus=_assumptions(versus), **options))
+    elif coefficient:
+        _show(coefficient_power_study(opened, coefficient, model=model, **options))
     elif eeg:
         _show(eeg_power_study(opened, **options))
     else:

@@ -17,7 +17,7 @@ from yoked.support.errors import YokedError, require_extra
 from yoked.support.names import column_key, unknown_name
 
 TRIAL = ["participant", "session", "trial"]
-_EEG_ENDINGS = ("_db", "_uv")
+_EEG_ENDINGS = ("_db", "_uv", "_uv_per_s")
 
 
 def with_predictors(cohort: Cohort) -> Cohort:

@@ -47,6 +47,8 @@ def _fit(likelihood: Likelihood, options: FitOptions) -> Iterator[dict[str, Any]
     keys = [session.key for session in likelihood.sessions]
     rng = derive_rng(options.seed, keys[0].participant, keys[0].session, "starts")
     optima = likelihood.search(options.n_starts, rng)
+    if isinstance(likelihood.observer, Varying):  # its tests are of differences, which may be small
+        likelihood.optimise(likelihood.best.point, tolerance=0.0005)
     cov, limits = _uncertainty(likelihood, options.interval)
     values = likelihood.values(likelihood.best.point)
     starts_agree = likelihood.n_agreeing(optima) >= min(options.n_starts, 2)

@@ -19,6 +19,9 @@ SAME_OPTIMUM = 0.1
 """Starts that end within this much log-likelihood of each other agree."""
 _UNITS_IN_PLAUSIBLE_RANGE = 4
 _CANDIDATES_PER_START = 3
+_MOST_SPIKE_TRIALS = 3
+_SPIKE_LEAD = 1.92
+"""The lead in log-likelihood that is significant at 5% for one parameter."""
 
 
 class Optimum(NamedTuple):
@@ -173,9 +176,27 @@ class Likelihood:
         else:
             total = self.total(self.values(point))
         optimum = Optimum(self.point(self.values(point)), total)
-        if weights is None and total > self.best.log_likelihood:
+        if weights is None and self._is_best(optimum, is_free=fixed is None):
             self.best = optimum
         return optimum
+
+    def _is_best(self, optimum: Optimum, *, is_free: bool) -> bool:
+        """Compare with the best so far, but let a spike win only by a clear lead.
+
+        A formula can drive a parameter to its bound on the trial with the most extreme predictor,
+        where a density may be almost as high as it likes.
+        """
+        lead = optimum.log_likelihood - self.best.log_likelihood
+        if abs(lead) < _SPIKE_LEAD and isinstance(self.observer, Varying):
+            is_spike, was_spike = self._is_spike(optimum), self._is_spike(self.best)
+            if is_spike != was_spike and (is_spike or is_free):
+                return was_spike
+        return lead > 0
+
+    def _is_spike(self, optimum: Optimum) -> bool:
+        pairs = zip(self.observers(self.values(optimum.point)), self.sessions, strict=True)
+        held = [each.on_bounds(session) for each, session in pairs if isinstance(each, Varying)]
+        return 0 < sum(n for own in held for n in own.values()) <= _MOST_SPIKE_TRIALS
 
     def search(self, n_starts: int, rng: np.random.Generator) -> list[Optimum]:
         """Optimise from `n_starts` points, and from up to twice as many more until two agree."""

@@ -131,6 +131,7 @@ def prepare_fits(
     if any(map(is_timed, candidates)):
         needed.append("response_time")
     require_columns(table.columns, needed, "A fit")
+    require_columns(table.columns, predictors.named_by(candidates), "A formula")
     if all(observer.requires or observer.choices for observer in candidates):
         # Drop the text columns that no observer reads, which take most of a large table's memory.
         read = {*KEY, *RESPONSE_COLUMNS, *task.responses, "phase", "excluded", *keep}

@@ -14,6 +14,7 @@ from yoked.analysis.behaviour.scores import named_contrasts
 from yoked.analysis.planning.power_grid import Grid, Power, estimate_power
 from yoked.analysis.planning.sessions import answered, is_adaptive
 from yoked.analysis.simulation.population import draw_observers, require_observers
+from yoked.core.formulas.varying import set_up
 from yoked.core.jobs import JobMap
 from yoked.core.observer import Observer
 from yoked.core.outcomes import blank_outcome
@@ -164,7 +165,7 @@ def _first_response(task: Task, read: Reader) -> ByRun:
 def _pool(
     task: Task, given: Observer | Sequence[Observer], size: int, seed: int
 ) -> list[Responder]:
-    observers = [observer.for_task(task) for observer in require_observers(given)]
+    observers = [set_up(observer.for_task(task), task) for observer in require_observers(given)]
     if isinstance(given, Observer):
         observers = draw_observers(observers[0], size, seed=seed)
     return [Responder(observers[index % len(observers)]) for index in range(size)]

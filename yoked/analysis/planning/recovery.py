@@ -16,6 +16,7 @@ from yoked.analysis.fitting.predictors import require_identifiable
 from yoked.analysis.fitting.ranking import TIED_BIC
 from yoked.analysis.planning import recovery_figures
 from yoked.analysis.planning.sessions import answered, n_main_trials, planned_sessions, shortened
+from yoked.analysis.simulation.participants import require_own_outcomes
 from yoked.analysis.simulation.population import (
     draw_observers,
     require_observers,
@@ -135,6 +136,8 @@ def recover(
             "For more, lengthen the design."
         )
     observers = [set_up(each, task, by_person=True) for each in require_observers(observers)]
+    for each in observers:
+        require_own_outcomes(task, each)
     candidates, people = prepare_fits(task, observers, to_table(example))
     if len(example) > 1:
         candidates = across_sessions(task, candidates, share_sessions)

@@ -205,10 +205,11 @@ class Varying(Observer):
         pairs = zip(ranges, shares, strict=True)
         return self.with_values({name: low + x * (high - low) for (name, (low, high)), x in pairs})
 
-    def on_bounds(self, session: Trials) -> list[str]:
-        """Name the parameters that a bound holds back on some scored trial."""
+    def on_bounds(self, session: Trials) -> dict[str, int]:
+        """Count the scored trials on which a bound holds a parameter back, if there are any."""
         slopes = {each.parameter: each.bounded(sums)[1] for each, sums in self._sums(session)}
-        return [name for name, slope in slopes.items() if (session.scored & (slope < 1)).any()]
+        counts = {name: int((session.scored & (x < 1)).sum()) for name, x in slopes.items()}
+        return {name: n for name, n in counts.items() if n}
 
     def predict(self, trials: Trials) -> Any:
         values = self.values(trials)
