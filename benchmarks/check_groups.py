@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 
 import yoked as yk
-from yoked.analysis.groups.effects import group_effects
-from yoked.analysis.groups.people import People
 from yoked.analysis.groups.values import behaviour_values, fitted_values
 from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Bandit
 from yoked.models import QLearning
+from yoked.stats import between
 
 MOST_FALSE_POSITIVES = 0.07
 DESIGNS = {
@@ -29,16 +28,10 @@ DESIGNS = {
 MIXING = np.linalg.cholesky([[1, 0.9, 0.2], [0.9, 1, 0.3], [0.2, 0.3, 3]])
 
 
-def people_of(sizes: tuple[int, ...], **covariates: np.ndarray) -> People:
-    groups = np.repeat(list("abc")[: len(sizes)], sizes)
-    table = pd.DataFrame({"group": groups, **covariates}).rename_axis("participant")
-    return People.of(table, "group", ())
-
-
-def count(table: pd.DataFrame, counts: Counter[str]) -> None:
-    for row in table.dropna(subset="p_holm").itertuples():
-        counts[f"{row.measure}: {row.test}, {row.effect}"] += row.p < 0.05
-    counts["any, after Holm's correction"] += (table["p_holm"] < 0.05).any()
+def count(p_values: dict[str, float], counts: Counter[str]) -> None:
+    for name, p in p_values.items():
+        counts[name] += p < 0.05
+    counts["any, after Holm's correction"] += min(p_values.values()) * len(p_values) < 0.05
 
 
 def normal_studies(
@@ -47,13 +40,22 @@ def normal_studies(
     """The first group is `effect` of its SD higher, and twice that in the first condition."""
     rng, n, counts = np.random.default_rng(1), sum(sizes), Counter[str]()
     sd, shift = np.repeat(sds, sizes), effect * sds[0] * (np.arange(n) < sizes[0])
-    index = pd.MultiIndex.from_product([range(n), list("xyz")], names=["participant", "cue"])
+    ends, dummies = np.cumsum(sizes)[:-1], np.repeat(np.eye(len(sizes)), sizes, axis=0)[:, :-1]
     for _ in range(n_studies):
-        people = people_of(sizes, age=rng.normal(size=n))
-        scores = pd.DataFrame({"score": sd * rng.normal(size=n) + shift}, people.table.index)
+        age, scores = rng.normal(size=n), sd * rng.normal(size=n) + shift
         cells = sd[:, None] * rng.normal(size=(n, 3)) @ MIXING.T + np.outer(shift, [2, 1, 1])
-        tables = [scores, pd.DataFrame({"score": cells.ravel()}, index)]
-        count(group_effects(tables, people).table, counts)
+        groups = np.split(scores, ends)
+        mixed = between.mixed_anova(np.split(cells, ends), "group", ["cue"])
+        adjusted = between.regression(np.column_stack([dummies, age]), scores)
+        tests = {
+            "contrast": between.welch_test(groups[0], groups[-1]),
+            "one-way ANOVA": between.welch_anova(groups),
+            **{f"mixed ANOVA, {name}": test for name, test in mixed.items()},
+            "correlation": between.correlation_test(age, scores),
+            "regression, group": adjusted[0],
+            "regression, covariate": adjusted[-1],
+        }
+        count({name: test.p for name, test in tests.items()}, counts)
     return counts
 
 
@@ -67,13 +69,12 @@ def measured(n_participants: int, alpha: tuple[float, float], seed: int) -> pd.D
 
 def bandit_studies(first: pd.DataFrame, second: pd.DataFrame, n_studies: int) -> Counter[str]:
     """Draw groups of 12 and 30 from pools of learners who were simulated and fitted."""
-    rng, people, counts = np.random.default_rng(2), people_of((12, 30)), Counter[str]()
+    rng, counts = np.random.default_rng(2), Counter[str]()
     for _ in range(n_studies):
-        drawn = [
-            pool.sample(n, replace=True, random_state=rng)
-            for pool, n in ((first, 12), (second, 30))
-        ]
-        count(group_effects([pd.concat(drawn).set_axis(people.table.index)], people).table, counts)
+        a, b = rng.choice(first.to_numpy(), 12), rng.choice(second.to_numpy(), 30)
+        count(
+            {name: between.welch_test(a[:, i], b[:, i]).p for i, name in enumerate(first)}, counts
+        )
     return counts
 
 
@@ -85,18 +86,18 @@ def show(title: str, counts: Counter[str], n_studies: int) -> float:
 
 
 def main(n_studies: int = 1000) -> None:
-    slow, fast = measured(300, (0.1, 0.4), seed=1), measured(300, (0.3, 0.6), seed=2)
     rates = [
         show(f"No effect: {name}", normal_studies(*design, 0, n_studies), n_studies)
         for name, design in DESIGNS.items()
     ]
+    slow, fast = measured(150, (0.1, 0.4), seed=1), measured(150, (0.3, 0.6), seed=2)
     rates.append(show("No effect: bandit", bandit_studies(slow, slow, n_studies), n_studies))
     n_planted = n_studies // 10
     show("Planted: 1 SD", normal_studies(*DESIGNS["equal"], 1, n_planted), n_planted)
     planted = bandit_studies(slow, fast, n_planted)
     show("Planted: learning rates 0.2 apart", planted, n_planted)
     print(f"The highest false-positive rate was {max(rates):.1%}.")
-    is_found = planted["q-learning.alpha: contrast, a minus b"] > 0.8 * n_planted
+    is_found = planted["q-learning.alpha"] > 0.8 * n_planted
     if max(rates) > MOST_FALSE_POSITIVES or not is_found:
         sys.exit("FAILED")
 
