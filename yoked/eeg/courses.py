@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -80,7 +80,12 @@ def draw_courses(axes: "Axes", courses: Mapping[str, Course], colors: Mapping[st
         axes.plot(times_s, mean, color=color, linewidth=1.3, label=name)
         axes.fill_between(times_s, low, high, color=color, alpha=0.15, linewidth=0)
         heights = np.where(course.significant, 0.025 * (row + 1), np.nan)
-        bar = {"linewidth": 2.5, "marker": "s", "markersize": 2.5, "markeredgewidth": 0}
+        bar: dict[str, Any] = {
+            "linewidth": 2.5,
+            "marker": "s",
+            "markersize": 2.5,
+            "markeredgewidth": 0,
+        }
         axes.plot(times_s, heights, color=color, transform=axes.get_xaxis_transform(), **bar)
     first = next(iter(courses.values()))
     draw_reference(axes, x=0, y=first.chance)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from yoked.eeg.arrays import Array, Indices
+from yoked.eeg.arrays import Array
 from yoked.eeg.folds import Folds
 
 Shrinkage = Literal["auto"] | float
@@ -26,7 +26,7 @@ class Decoded(NamedTuple):
 
 def decode(
     uv: Array,
-    values: Indices | Array,
+    values: np.ndarray,
     folds: Folds,
     *,
     shrinkage: Shrinkage = "auto",

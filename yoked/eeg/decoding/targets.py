@@ -86,7 +86,7 @@ def require_decodable(
     counts = np.zeros((folds.block.max() + 1, len(target.classes)))
     np.add.at(counts, folds.block, members)
     for pair in map(list, combinations(range(len(target.classes)), 2)):
-        has_both = counts[:, pair].all(axis=1)
+        has_both = counts[:, pair].min(axis=1) > 0
         n_folds = len(np.unique(folds.fold[has_both[folds.block]]))
         if n_folds < 2 or counts[has_both][:, pair].sum(axis=0).min() < min_trials / 2:
             first, second = (shown(target.classes[each]) for each in pair)
