@@ -4,7 +4,10 @@ For each buffer length, clicks are scheduled as a trial's sound is: the least no
 the speaker asks for, while the last buffer still plays. The sink's samples are put on the
 scheduling clock by when they arrive at the recorder, so the driver's own account plays no part.
 
-Usage: python -m benchmarks.check_sound [N_SOUNDS]
+The first click comes WAIT_S (10) after the device opens, as a first trial comes after the
+instructions. With 0, it shows how PulseAudio's estimate of its delay wanders before it settles.
+
+Usage: python -m benchmarks.check_sound [N_SOUNDS [WAIT_S]]
 """
 
 import os
@@ -80,15 +83,21 @@ def heard_clicks(chunks):
     firsts = np.cumsum([0, *map(len, parts[:-1])]) // 8
     content = b"".join(parts)
     left = np.frombuffer(content[: len(content) // 8 * 8], np.float32)[::2]
-    # The sink makes a chunk as its first sample falls due. Delays only add, so take the quickest.
-    zero = np.quantile(np.array(arrivals) - firsts / RATE_HZ, 0.02)
-    return {round(left[at] * 1000): zero + at / RATE_HZ for at in np.flatnonzero(left > 5e-4)}
+    zeros = np.array(arrivals) - firsts / RATE_HZ
+
+    def time_of(sample):
+        # The sink makes a chunk as its first sample falls due, and delays only add, so the quickest
+        # chunks give its clock. That drifts, so only those nearby are used.
+        return np.quantile(zeros[np.abs(firsts - sample) < RATE_HZ], 0.02) + sample / RATE_HZ
+
+    return {round(left[at] * 1000): time_of(at) for at in np.flatnonzero(left > 5e-4)}
 
 
-def measure(buffer_s, n_sounds):
+def measure(buffer_s, n_sounds, wait_s):
     clock, rng, due, call_s, n_gaps = Clock(), np.random.default_rng(0), {}, [], 0
     settings = SoundSettings(buffer_s=buffer_s)
     with recording(clock) as chunks, closing(Speaker(settings, clock)) as speaker:
+        time.sleep(wait_s)
         for number in range(1, n_sounds + 1):
             samples = np.zeros(2 * RATE_HZ, np.float32)
             samples[0] = number / 1000
@@ -111,11 +120,11 @@ def measure(buffer_s, n_sounds):
     return bool(np.abs(late_ms).max() <= LIMIT_MS)
 
 
-def main(n_sounds=20):
+def main(n_sounds=20, wait_s=10):
     print(f"{n_sounds} sounds each; load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     print("buffer_s notice_s median_ms earliest latest n_off gaps longest_call_ms")
     with tempfile.TemporaryDirectory() as folder, sound_server(folder):
-        on_time = [measure(buffer_s, n_sounds) for buffer_s in BUFFERS_S]
+        on_time = [measure(buffer_s, n_sounds, wait_s) for buffer_s in BUFFERS_S]
     sys.exit(None if all(on_time) else f"Some onsets were over {LIMIT_MS} ms off.")
 
 
