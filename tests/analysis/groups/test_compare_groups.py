@@ -116,3 +116,5 @@ def test_eeg_measures_are_offered_as_means_differences_and_cells():
     assert means.to_dict("list") == {"mu_db": [2, 2]}
     assert differences.to_dict("list") == {"mu_db, on minus off": [2, 2]}
     assert cells.index.names == ["participant", "cue"]
+    table.loc[4] = ("a", "trials", "all", 18, 2.5)
+    assert next(eeg_values(table, None))["mu_db"].tolist() == [2.5, 2]

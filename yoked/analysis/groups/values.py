@@ -54,13 +54,17 @@ def eeg_values(participants: pd.DataFrame, contrast: "Contrast | None") -> Itera
     """Yield each measure averaged over conditions, its planned contrast, and its cells."""
     if participants.empty:
         return
-    factors = dict(list(participants.groupby("factor", sort=False)))
+    factors = {
+        factor: rows.set_index(["participant", "condition"])
+        .rename_axis(["participant", factor])
+        .filter(regex="(?<!_pooled)_(db|uv|uv_per_s|peak_s)$")
+        for factor, rows in participants.groupby("factor", sort=False)
+    }
     first = contrast.column if contrast and contrast.column in factors else next(iter(factors))
-    for factor, rows in factors.items():
-        cells = rows.set_index(["participant", "condition"]).rename_axis(["participant", factor])
-        cells = cells.filter(regex="(?<!_pooled)_(db|uv|uv_per_s)$")
-        if factor == first:
-            yield cells.groupby("participant").mean()
+    means = factors[first].groupby("participant").mean()
+    # Where all trials were measured together, as for a lateralised measure, that value stands.
+    yield factors["trials"].droplevel(1).combine_first(means) if "trials" in factors else means
+    for factor, cells in factors.items():
         conditions = cells.index.get_level_values(1)
         if contrast and factor == contrast.column:
             level, versus = (
