@@ -270,7 +270,10 @@ class EegSettings(RecordingSettings):
         if measure is None:
             if missing := [each for each in ("channels", "window_s") if each not in given]:
                 raise YokedError(f"{missing[0]} is missing.")
-            needed = {"name": name, "label": name} | {k: given[k] for k in ("channels", "window_s")}
+            needed: dict[str, Any] = {k: given[k] for k in ("channels", "window_s")} | {
+                "name": name,
+                "label": name,
+            }
             if "band_hz" in given:
                 measure = BandPower(**needed, band_hz=given["band_hz"], baseline_s=self.baseline_s)
             else:

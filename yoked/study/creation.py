@@ -63,6 +63,7 @@ def make_study(
     # Its default is "all", so that a study which began without this setting keeps its plan.
     tables["eeg"] = {"planned_trials": "correct", **tables.get("eeg", {})}
     settings = validate(settings_type(), values | tables, "settings")
+    settings.eeg.for_task(chosen)  # or the new study would refuse to open
     root.mkdir(parents=True, exist_ok=True)
     with StudyFolder(root).locked():
         refuse_a_study(root)

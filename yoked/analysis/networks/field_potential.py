@@ -16,7 +16,7 @@ from yoked.core.task import Contrast, Task
 from yoked.core.trials import Trials
 from yoked.eeg.alignment.timing import eeg_contrast
 from yoked.eeg.measures.wavelets import array_band_power, decibels, time_grid
-from yoked.eeg.settings import EegSettings
+from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.models.networks.recurrent.trained import TrainedRecurrentNetwork
 from yoked.support.seeds import derive_rng
 
@@ -98,7 +98,9 @@ def band_effects(power: pd.DataFrame, contrast: Contrast) -> pd.DataFrame:
 
 
 def eeg_windows(
-    participants: pd.DataFrame | None, contrast: Contrast, bands: Sequence[str]
+    participants: pd.DataFrame | None,
+    contrast: Contrast,
+    bands: Sequence[str] = tuple(DEFAULTS.bands),
 ) -> pd.DataFrame:
     """Return the EEG's power as `FieldPower.windows` gives the networks'; empty with no EEG."""
     names = ["participant", "factor", "condition", *(f"{band}_db" for band in bands)]

@@ -1,6 +1,6 @@
 """What a task's timeline says about each trial's EEG: its code, its response and its flicker."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -71,7 +71,9 @@ def lock_times(task: Task, trials: Sequence[Trial], locked_to: str) -> pd.DataFr
 
     Returns `time_s`, which is NaN where it did not occur, and an event's trigger `code`.
     """
-    rows, known = [], {}
+    rows = []
+    known: dict[str, None] = {}
+    found: Iterator[tuple[float, int | None]]
     response = locked_to.partition(":")[2] or next(iter(task.all_responses))
     if is_response(locked_to) and response not in task.all_responses:
         raise unknown_name("response in locked_to", response, task.all_responses)

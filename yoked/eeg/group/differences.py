@@ -50,12 +50,12 @@ def _compared(
     """Yield what is compared, with each participant's size of it and curve."""
     if measure.side_column:
         overall = participants[participants["factor"] == "trials"].set_index("participant")
-        curves = pool_courses(sessions, measure.name, "trials", measure.count)
+        curves = pool_courses(sessions, measure.name, "trials", measure.count_column)
         if len(curves):
             yield LATERAL, overall[measure.column], curves.droplevel(0)
     if contrast:
         sizes = paired_differences(participants, contrast, [measure])[measure.column]
         if sizes.notna().any():
-            curves = pool_courses(sessions, measure.name, contrast.column, measure.count)
+            curves = pool_courses(sessions, measure.name, contrast.column, measure.count_column)
             level, versus = (curves.xs(each) for each in (contrast.level, contrast.versus))
             yield str(contrast), sizes, level - versus

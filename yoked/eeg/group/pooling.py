@@ -38,8 +38,8 @@ def pool_sessions(sessions: Sequence[SessionResult], measures: Sequence[Measure]
         [each.result.conditions.assign(participant=each.participant) for each in sessions],
         ignore_index=True,
     )
-    counts = {each.column: each.count for measure in measures for each in measure.quantities}
-    summed = dict.fromkeys(["n_trials", "n_lost", *(each.count for each in measures)])
+    counts = {each.column: each.count_column for measure in measures for each in measure.quantities}
+    summed = dict.fromkeys(["n_trials", "n_lost", *(each.count_column for each in measures)])
     pooled = conditions.groupby(_CELL, sort=False)[[k for k in summed if k in conditions]].sum()
     cells = [conditions[name] for name in _CELL]
     for name in conditions.filter(regex="_(db|uv|uv_per_s)$"):
@@ -54,7 +54,7 @@ def pool_sessions(sessions: Sequence[SessionResult], measures: Sequence[Measure]
                 (who, factor, condition): each.find_peak(wave)[0]
                 for factor in conditions["factor"].unique()
                 for (condition, who), wave in pool_courses(
-                    sessions, each.name, factor, each.count
+                    sessions, each.name, factor, each.count_column
                 ).iterrows()
             }
             pooled[each.peak_column] = [peaks_s.get(cell, np.nan) for cell in pooled.index]

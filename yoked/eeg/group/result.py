@@ -101,7 +101,9 @@ class EegResult:
         `name` is a measure's, with ``_induced``, ``_response`` or ``_spectrum`` where it has
         those, or is ``ssvep_spectrum``. Power is not in dB.
         """
-        counts = {each.name: each.count for measure in self.measures for each in measure.courses}
+        counts = {
+            each.name: each.count_column for measure in self.measures for each in measure.courses
+        }
         return pool_courses(self.measured, name, str(self.factor), counts.get(name, "n_trials"))
 
     @property

@@ -55,7 +55,7 @@ class Quantity(NamedTuple):
     column: str
     label: str
     unit: str
-    count: str
+    count_column: str
     """The column that counts the trials in it."""
 
 
@@ -66,7 +66,7 @@ class Course(NamedTuple):
     label: str
     locked_to: str | None
     window_s: tuple[float, float]
-    count: str
+    count_column: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +112,7 @@ class Measure(ABC):
         return f"{self.name}_{self.suffix}"
 
     @property
-    def count(self) -> str:
+    def count_column(self) -> str:
         """The column that counts its trials."""
         return f"n_{self.name}" if self.locked_to or self.side_column else "n_trials"
 
@@ -129,7 +129,7 @@ class Measure(ABC):
     @property
     def has_response_window(self) -> bool:
         """Whether `response_s` is measured, which needs the usual event and no sides."""
-        return bool(self.response_s) and self.count == "n_trials"
+        return bool(self.response_s) and self.count_column == "n_trials"
 
     @property
     @abstractmethod
@@ -199,13 +199,16 @@ class BandPower(Measure):
 
     @property
     def quantities(self) -> list[Quantity]:
-        found = [Quantity(f"{c.name}_db", c.label, self.unit, c.count) for c in self.courses]
+        found = [Quantity(f"{c.name}_db", c.label, self.unit, c.count_column) for c in self.courses]
         baseline = f"{self.title} in the baseline"
-        return [*found, Quantity(f"{self.name}_baseline_db", baseline, self.unit, self.count)]
+        return [
+            *found,
+            Quantity(f"{self.name}_baseline_db", baseline, self.unit, self.count_column),
+        ]
 
     @property
     def courses(self) -> list[Course]:
-        totals = [Course(self.name, self.title, self.locked_to, self.window_s, self.count)]
+        totals = [Course(self.name, self.title, self.locked_to, self.window_s, self.count_column)]
         if self.side_column:
             return totals
         if self.has_response_window and self.response_s:
@@ -246,17 +249,19 @@ class Potential(Measure):
 
     @property
     def quantities(self) -> list[Quantity]:
-        found = [Quantity(self.column, self.title, self.unit, self.count)]
+        found = [Quantity(self.column, self.title, self.unit, self.count_column)]
         if self.has_response_window:
             label = f"{self.title}, slope at the response"
             found.append(Quantity(self.slope_column, label, "µV/s", "n_responses"))
         if self.peak:
-            found.append(Quantity(self.peak_column, f"{self.title}, peak latency", "s", self.count))
+            found.append(
+                Quantity(self.peak_column, f"{self.title}, peak latency", "s", self.count_column)
+            )
         return found
 
     @property
     def courses(self) -> list[Course]:
-        found = [Course(self.name, self.title, self.locked_to, self.window_s, self.count)]
+        found = [Course(self.name, self.title, self.locked_to, self.window_s, self.count_column)]
         if self.has_response_window and self.response_s:
             name, label = f"{self.name}_response", f"{self.title} at the response"
             found.append(Course(name, label, RESPONSE, self.response_s, "n_responses"))

@@ -66,9 +66,9 @@ def sides_of(measure: Measure, epochs: mne.BaseEpochs, by: Sequence[str]) -> Sid
 
 def own_count(measure: Measure, epochs: mne.BaseEpochs, by: Sequence[str]) -> dict[str, pd.Series]:
     """Count each condition's trials, for a measure that has fewer than the recording kept."""
-    if measure.count == "n_trials":
+    if measure.count_column == "n_trials":
         return {}
     index, members = group_epochs(epochs, by)
     if measure.side_column:
         members = members & sides_of(measure, epochs, by).has_side
-    return {measure.count: pd.Series(members.sum(axis=1), index)}
+    return {measure.count_column: pd.Series(members.sum(axis=1), index)}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from yoked.eeg.arrays import Array
+from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.measures.definitions import BandPower, Measure
 from yoked.eeg.simulation.head import Head
 from yoked.eeg.simulation.power_model import EFFECT_SD
@@ -36,6 +36,7 @@ class Effect(NamedTuple):
         """Add a source under the measure's channels, or one under each side's."""
         measure, times_s = self.measure, onsets_s + self.delays_s
         size = (measure.effect or 0.0) * person.normal(1, EFFECT_SD)
+        places: list[tuple[tuple[str, ...], tuple[str, ...], Mask]]
         places = [(measure.channels, (), np.isfinite(times_s))]
         if self.is_left is not None:
             left, right = measure.channels[::2], measure.channels[1::2]
