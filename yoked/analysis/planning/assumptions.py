@@ -23,7 +23,7 @@ def assumed(name: str, given: float | str) -> float | tuple[float, float]:
         return (float(low), float(high)) if colon else float(low)
     except ValueError:
         raise YokedError(
-            f"{name} must be a number with a decimal point, or a range such as 0.1:0.3, not "
+            f"{name} takes a number with a decimal point, or a range such as 0.1:0.3, not "
             f"'{given}'."
         ) from None
 
