@@ -70,7 +70,8 @@ class Vocabulary:
         labels = {"phase": PHASES, "excluded": ()}
         numbers = dict.fromkeys(["session", "trial"], True) | {"response_time": False}
         names = [*KEY, "block", "answer", *(() if task else table_reading.RESPONSES)]
-        usual, ranges, angles = dict(table_reading.USUAL_NAMES), {}, ()
+        usual, ranges = dict(table_reading.USUAL_NAMES), {}
+        angles = _angles(task, pd.DataFrame()) if task else ()
         if task:
             if task.choices:
                 labels |= dict.fromkeys(["answer", "choice"], task.choices)
@@ -81,7 +82,6 @@ class Vocabulary:
             numbers |= dict.fromkeys(task.sample_columns, False)
             numbers |= {kind.target: False for kind in task.responses.values() if kind.target}
             usual |= {c: (f"{r}_rt",) for r, c in task.time_columns.items() if c not in usual}
-            angles = _angles(task, pd.DataFrame())
             ranges = dict.fromkeys(angles, Range(unit="deg")) | _limits(task)
         known = tuple(dict.fromkeys([*names, *labels, *numbers]))
         return cls(numbers, labels, known, (), (), {}, ranges, angles, usual, is_open=True)
