@@ -14,8 +14,8 @@ import yoked as yk
 from yoked.core.formulas.varying import set_up
 from yoked.core.predictions import numeric_gradient
 from yoked.core.table_reading import task_of
-from yoked.experiments import Orientation
-from yoked.models import Diffusion, Psychometric
+from yoked.experiments import Bandit, Orientation
+from yoked.models import Diffusion, Psychometric, QLearning
 from yoked.support.errors import YokedError
 
 QUICK = {"interval": None, "n_folds": 0, "n_starts": 1, "warn": False}
@@ -216,6 +216,14 @@ def test_given_coefficients_are_simulated_and_found_again():
     assert 10 < test["low"] < 30 < test["high"]
     with pytest.raises(YokedError, match="Did you mean"):
         yk.simulate(task, observer.with_values({"threshold[center(p_b)]": 30}))
+
+
+def test_a_learner_is_simulated_on_its_own_outcomes():
+    task, rates = Bandit(), {"alpha[intercept]": 0.4, "alpha[scale(trial)]": 0}
+    varying = QLearning().varying(alpha="scale(trial)").with_values(rates)
+    trials = yk.simulate(task, varying, seed=1)
+    expected = QLearning(alpha=0.4).log_likelihood(trials)
+    np.testing.assert_allclose(set_up(varying, task).log_likelihood(trials), expected)
 
 
 def test_one_lapse_does_not_sink_a_held_out_score():

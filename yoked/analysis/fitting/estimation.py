@@ -112,7 +112,10 @@ def _uncertainty(likelihood: Likelihood, level: float | None) -> tuple[Floats, F
             likelihood.best = best
             return cov, limits
         # Profiling found a better optimum than any start did, so begin again from there.
-        likelihood.optimise(likelihood.best.point)
+        found, likelihood.best = likelihood.best, best
+        likelihood.optimise(found.point)
+        if likelihood.best is best:  # it led to a spike
+            return cov, limits
 
 
 def _problems(

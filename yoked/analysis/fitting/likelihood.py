@@ -195,8 +195,8 @@ class Likelihood:
 
     def _is_spike(self, optimum: Optimum) -> bool:
         pairs = zip(self.observers(self.values(optimum.point)), self.sessions, strict=True)
-        held = [each.on_bounds(session) for each, session in pairs if isinstance(each, Varying)]
-        return 0 < sum(n for own in held for n in own.values()) <= _MOST_SPIKE_TRIALS
+        near = [each.n_near_bounds(own) for each, own in pairs if isinstance(each, Varying)]
+        return any(0 < n <= _MOST_SPIKE_TRIALS for n in np.sum(near, axis=0))
 
     def search(self, n_starts: int, rng: np.random.Generator) -> list[Optimum]:
         """Optimise from `n_starts` points, and from up to twice as many more until two agree."""

@@ -16,7 +16,7 @@ from yoked.core.formulas.evaluation import Evaluation, merged
 from yoked.core.formulas.parsing import formula_columns
 from yoked.core.model import is_of_choices, is_timed
 from yoked.core.observer import Observer
-from yoked.core.outcomes import blank_outcome
+from yoked.core.outcomes import blank_outcome, to_answer
 from yoked.core.predictions import numeric_gradient
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import ANSWERED, require_columns
@@ -27,6 +27,8 @@ from yoked.support.names import shown, unknown_name
 
 AnyModel = TypeVar("AnyModel")
 _MOST_CELLS = 24
+_NEAR = 0.1
+"""In plausible ranges."""
 _N_EXAMPLE_PARTICIPANTS = (4, 24)
 _examples: dict[tuple[type, str], Trials] = {}
 
@@ -205,11 +207,18 @@ class Varying(Observer):
         pairs = zip(ranges, shares, strict=True)
         return self.with_values({name: low + x * (high - low) for (name, (low, high)), x in pairs})
 
-    def on_bounds(self, session: Trials) -> dict[str, int]:
-        """Count the scored trials on which a bound holds a parameter back, if there are any."""
+    def on_bounds(self, session: Trials) -> list[str]:
+        """Name the parameters that a bound holds back on some scored trial."""
         slopes = {each.parameter: each.bounded(sums)[1] for each, sums in self._sums(session)}
-        counts = {name: int((session.scored & (x < 1)).sum()) for name, x in slopes.items()}
-        return {name: n for name, n in counts.items() if n}
+        return [name for name, slope in slopes.items() if (session.scored & (slope < 1)).any()]
+
+    def n_near_bounds(self, session: Trials) -> list[int]:
+        """Count, for each formula, the scored trials on which it comes near a bound."""
+        counts = []
+        for each, sums in self._sums(session):
+            room = np.minimum(sums - each.declared.bounds[0], each.declared.bounds[1] - sums)
+            counts.append(int((session.scored & (room < _NEAR * each.width)).sum()))
+        return counts
 
     def predict(self, trials: Trials) -> Any:
         values = self.values(trials)
@@ -374,5 +383,5 @@ def _example_cohort(task: Task) -> Trials:
             for n in range(np.clip(task.n_cells, *_N_EXAMPLE_PARTICIPANTS))
             for s in range(1, task.n_sessions + 1)
         ]
-        _examples[key] = task.as_trials(pd.concat(schedules, ignore_index=True))
+        _examples[key] = to_answer(task, task.as_trials(pd.concat(schedules, ignore_index=True)))
     return _examples[key]
