@@ -123,7 +123,8 @@ def parameter_panels(
             fitted(capitalised(declared.description), 5.6 / n_columns, n_lines=3), size=9
         )
         label = f"{name} ({declared.unit})" if declared.unit else name
-        axes.set_xlabel(fitted(label, 6 / n_columns))
+        label = label.replace("[", " [").replace(":", ": ")  # so that a coefficient's can wrap
+        axes.set_xlabel(fitted(label, 6 / n_columns, n_lines=4 if "[" in name else 2))
         axes.locator_params(axis="x", nbins=4)
     return dict(zip(parameters, grid.flat, strict=False))
 
