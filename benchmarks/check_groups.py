@@ -91,7 +91,9 @@ def main(n_studies: int = 1000) -> None:
         for name, design in DESIGNS.items()
     ]
     slow, fast = measured(150, (0.1, 0.4), seed=1), measured(150, (0.3, 0.6), seed=2)
-    rates.append(show("No effect: bandit", bandit_studies(slow, slow, n_studies), n_studies))
+    # These are cheap, and a rate from 1,000 studies has a standard error of 0.7 points.
+    n_cheap = 20 * n_studies
+    rates.append(show("No effect: bandit", bandit_studies(slow, slow, n_cheap), n_cheap))
     n_planted = n_studies // 10
     show("Planted: 1 SD", normal_studies(*DESIGNS["equal"], 1, n_planted), n_planted)
     planted = bandit_studies(slow, fast, n_planted)
