@@ -43,7 +43,8 @@ def describe_decoding(
     sentences.append(
         f"Each session {was} cross-validated in up to {settings.n_folds} folds of whole blocks (or "
         f"five stretches of trials, if it had no blocks). Scores {were} taken within each held-out "
-        "block, and averaged over blocks and sessions by their numbers of trials."
+        f"block, and averaged over blocks and sessions by their numbers of trials. A session {was} "
+        "left out where the column followed the blocks or the order of trials."
     )
     if settings.generalisation:
         sentences.append(f"Each decoder {was} also tested at every other time.")
