@@ -1,10 +1,15 @@
 """What a person needs to judge each independent component."""
 
-import mne
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from yoked.eeg.arrays import Array
-from yoked.eeg.cleaning.components import Components
+
+if TYPE_CHECKING:
+    import mne
+
+    from yoked.eeg.cleaning.components import Components
 
 TRACE_S = 6.0
 SPECTRUM_HZ = np.arange(1.0, 40.5, 0.5)
@@ -13,7 +18,7 @@ _WINDOW_S = 2.0
 
 
 def component_facts(
-    ica: Components, raw: mne.io.BaseRaw, inputs: list[str], to_sources: Array
+    ica: "Components", raw: "mne.io.BaseRaw", inputs: list[str], to_sources: Array
 ) -> dict[str, Array]:
     """Return each component's spectrum and a stretch of its course.
 
