@@ -79,7 +79,7 @@ def _require_identifiable(observer: Varying, effects: Effects, people: People) -
     is_free = np.array([each.free for each in declared])
     is_joint = all(each.shared for each in declared if each.free)
     is_planned = not any(session.scored.any() for own in people for session in own)
-    matrices = {}
+    matrices: dict[tuple[object, str, bool], list[np.ndarray]] = {}
     for own in people:
         for session in own:
             rows = counted(session) if is_planned else session.scored

@@ -61,7 +61,8 @@ class Varying(Observer):
         if isinstance(plain, Varying):
             if plain.effects or plain.coefficients or plain.pending:
                 raise YokedError(f"Give '{name}' all its formulas before any coefficient or fit.")
-            plain, formulas = plain.plain, dict(plain.formulas) | dict(formulas)
+            formulas = dict(plain.formulas) | dict(formulas)
+            plain = plain.plain
         if not formulas:
             raise YokedError('varying needs a formula, as in varying(drift="0 + stim").')
         plain._require_parameters(formulas)
@@ -353,7 +354,7 @@ def set_up(
     if not isinstance(model, Varying) or model.effects:
         return model
     trials = _example_cohort(task) if trials is None else trials
-    return model.for_task(task).set_up(task, trials, by_person=by_person)  # type: ignore[return-value]
+    return model.for_task(task).set_up(task, trials, by_person=by_person)
 
 
 def cell_label(cell: Mapping[str, str]) -> str:
