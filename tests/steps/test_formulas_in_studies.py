@@ -13,6 +13,7 @@ from yoked.study.cohort import Cohort
 from yoked.study.enrolment.participants import participants_path
 from yoked.study.freshness import stale_results
 from yoked.study.observers import study_observers
+from yoked.study.plugins.contracts import check_study
 from yoked.support.errors import YokedError
 
 SLOPE = "threshold[center(p_a)]"
@@ -80,12 +81,13 @@ def test_mistakes_name_their_table(tmp_path, formulas, cause):
         study_observers(study_with(tmp_path, formulas))
 
 
-def test_a_plan_holds_the_formulas(tmp_path):
+def test_a_study_is_checked_and_planned_with_its_formulas(tmp_path):
     study = study_with(tmp_path, variant("center(p_a)"))
     plan = Fit.plan(study, {})
     assert plan["fit"]["formulas"] == variant("center(p_a)")
     assert "predictors" not in plan["observers"]["psychometric"]["threshold"]
     assert "Holm" in Fit.preregistration(study)["Observers"]
+    assert not [each for each in check_study(study) if each.problem]
 
 
 def test_power_finds_the_coefficient_that_was_assumed(tmp_path):

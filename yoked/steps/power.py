@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pandas as pd
 
 from yoked.analysis.planning.assumptions import Assumptions, assuming, single_values
+from yoked.core.formulas.varying import set_up
 from yoked.core.jobs import JobMap
 from yoked.core.observer import Observer
 from yoked.steps.step import Step
@@ -76,7 +77,7 @@ def power_study(
             f"{', '.join(each.name for each in observers_to_simulate(study, None))}."
         )
     chosen = [study_observers(study, [name])[0] for name in (model, null) if name]
-    observers = assuming(chosen, assumptions or {})
+    observers = assuming([set_up(each, study.task) for each in chosen], assumptions or {})
     result = power(
         study.task,
         observers[0],

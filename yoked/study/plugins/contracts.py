@@ -5,6 +5,7 @@ from functools import partial
 from yoked.core.contracts.observers import check_observer
 from yoked.core.contracts.promises import Outcome, outcomes, short_session
 from yoked.core.contracts.tasks import check_task
+from yoked.core.formulas.varying import Varying
 from yoked.core.model import is_timed
 from yoked.core.observer import Observer
 from yoked.lab.controls import controls_of
@@ -34,7 +35,9 @@ def check_study(study: Study) -> list[Outcome]:
         task.name, {"its observers can be set up": lambda: observers.extend(study_observers(study))}
     )
     for observer in observers:
-        found += _check_on_suitable_trials(study, observer)
+        # A formula's predictors may come with the people or their EEG, so the fit checks those.
+        plain = observer.plain.named(observer.name) if isinstance(observer, Varying) else observer
+        found += _check_on_suitable_trials(study, plain)
     for network in networks_to_train(study):
         found += outcomes(network.name, {"it can be trained": partial(_try, study, network)})
     return found

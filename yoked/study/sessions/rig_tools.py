@@ -11,6 +11,7 @@ import pandas as pd
 from yoked.core.contracts.promises import Outcome, outcomes
 from yoked.core.contracts.sessions import probe_schedules
 from yoked.core.contracts.tasks import ANALYSES
+from yoked.core.formulas.varying import Varying
 from yoked.core.guards import is_built_in, rendering
 from yoked.core.observer import Observer
 from yoked.core.task import Task
@@ -88,6 +89,8 @@ def _check_on_the_table(study: Study) -> list[Outcome]:
 
 
 def _try_on(observer: Observer, task: Task, trials: Trials) -> None:
+    if isinstance(observer, Varying) and not all(name in trials for name in observer.predictors):
+        observer = observer.plain  # the fit joins participants' columns, and checks the names
     observer.checked(task, trials)
 
 
