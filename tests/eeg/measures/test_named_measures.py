@@ -103,7 +103,7 @@ def test_lateralised_power_is_the_ratio_of_the_two_sides():
 
 
 def test_power_at_the_response_has_the_baseline_from_before_the_stimulus():
-    rhythm = np.tile(np.sin(2 * np.pi * 20 * TIMES), (2, 1))
+    rhythm = np.sin(2 * np.pi * 20 * TIMES + np.array([[0], [1]]))
     beta = {"channels": "PO7", "window_s": [-0.3, 0], "band_hz": [15, 25], "locked_to": "response"}
     at_stimulus, at_response = (epochs_of(size * rhythm, rhythm, n=[1, 2]) for size in (1, 2))
     settings = EegSettings(measures={"beta": beta})

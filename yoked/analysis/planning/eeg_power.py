@@ -1,7 +1,7 @@
 """The power of a task's planned EEG tests, from simulated single-trial measures."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -80,10 +80,8 @@ class Recorded:
 
     def without_effects(self) -> Self:
         """Return the same participant with a mean effect of zero."""
-        models = {
-            each.name: replace(self.models[each.name], **{f"effect_{each.suffix}": 0.0})
-            for each in self.measures
-        }
+        # Either kind of model has its mean effect first.
+        models = {name: type(each)(0.0, *astuple(each)[1:]) for name, each in self.models.items()}
         return replace(self, models=models)
 
     def differences(

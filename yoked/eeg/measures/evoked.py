@@ -9,7 +9,7 @@ import pandas as pd
 from yoked.eeg.arrays import Array
 from yoked.eeg.cleaning.epochs import Measures, group_epochs, group_means
 from yoked.eeg.measures.definitions import RESPONSE, Potential, is_response
-from yoked.eeg.measures.regions import Locked, epochs_of, own_count, sides_of, voltages
+from yoked.eeg.measures.regions import Locked, by_lock, epochs_of, own_count, sides_of, voltages
 from yoked.eeg.measures.wavelets import time_grid
 from yoked.eeg.settings import DEFAULTS, EegSettings
 
@@ -27,7 +27,7 @@ def evoked_potentials(
     With the same trials locked to the response, it also gives slopes, as `cpp_slope_uv_per_s`.
     `locked` holds them cut at any other `locked_to`.
     """
-    locked = {None: epochs, **({RESPONSE: at_response} if at_response else {}), **(locked or {})}
+    locked = by_lock(epochs, at_response, locked)
     trials: dict[str, pd.Series] = {}
     conditions: dict[str, pd.Series] = {}
     courses = {}
@@ -41,11 +41,10 @@ def evoked_potentials(
         if measure.side_column:
             sides = sides_of(measure, cut, by)
             trials[column] = trials[column].where(sides.has_side)
-            means, mean_waves = sides.weights @ values, sides.weights @ waves
-        else:
-            means, mean_waves = group_means(members, values), group_means(members, waves)
-        conditions[column] = pd.Series(means, index)
-        return pd.DataFrame(mean_waves, index)
+            conditions[column] = pd.Series(sides.weights @ values, index)
+            return pd.DataFrame(sides.weights @ waves, index)
+        conditions[column] = pd.Series(group_means(members, values), index)
+        return pd.DataFrame(group_means(members, waves), index)
 
     def shown(
         cut: mne.BaseEpochs, waves: pd.DataFrame, span_s: tuple[float, float]

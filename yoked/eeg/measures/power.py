@@ -10,8 +10,8 @@ import pandas as pd
 
 from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.cleaning.epochs import Measures, group_epochs, group_means, region_uv
-from yoked.eeg.measures.definitions import RESPONSE, BandPower
-from yoked.eeg.measures.regions import Locked, epochs_of, own_count, sides_of, voltages
+from yoked.eeg.measures.definitions import BandPower
+from yoked.eeg.measures.regions import Locked, by_lock, epochs_of, own_count, sides_of, voltages
 from yoked.eeg.measures.wavelets import MAP_STEP_S, Wavelets, decibels, frequencies, time_grid
 from yoked.eeg.settings import DEFAULTS, EegSettings
 
@@ -68,7 +68,7 @@ def band_power(
         trials[column] = pd.Series(power.trials[:, :n_times].mean(1) / base, locked.selection)
         conditions[column] = pd.Series(power.conditions[:, :n_times].mean(1) / base, index)
 
-    cuts = {None: epochs, **({RESPONSE: at_response} if at_response else {}), **(locked or {})}
+    cuts = by_lock(epochs, at_response, locked)
     for name, band in settings.bands.items():
         if (found := epochs_of(band, cuts)) is None:
             continue

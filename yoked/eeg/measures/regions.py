@@ -10,7 +10,7 @@ import pandas as pd
 from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.cleaning.epochs import group_epochs
 from yoked.eeg.io.channels import region
-from yoked.eeg.measures.definitions import Measure, is_response
+from yoked.eeg.measures.definitions import RESPONSE, Measure, is_response
 
 Locked = Mapping[str | None, mne.BaseEpochs]
 """Epochs of the same trials, by the `locked_to` that they were cut at."""
@@ -29,6 +29,16 @@ class Sides(NamedTuple):
         """Sort the two hemispheres' (trials, times) by the side of each trial."""
         is_left = self.is_left[:, None]
         return np.where(is_left, right, left), np.where(is_left, left, right)
+
+
+def by_lock(
+    epochs: mne.BaseEpochs, at_response: mne.BaseEpochs | None, others: Locked | None
+) -> Locked:
+    """Gather the epochs at the task's event, at the response, and at anything else."""
+    locked: dict[str | None, mne.BaseEpochs] = {None: epochs}
+    if at_response is not None:
+        locked[RESPONSE] = at_response
+    return {**locked, **(others or {})}
 
 
 def channels_of(measure: Measure, present: Sequence[str]) -> tuple[list[str], list[str]]:
