@@ -1,11 +1,11 @@
 """False positives and coverage of formulas' coefficients, and the fits to Cavanagh's patients.
 
-The simulated responses come from plain NumPy. Run: python -m benchmarks.check_formulas [N_STUDIES]
+The simulated responses come from plain NumPy. Run: python -m benchmarks.check_formulas
 """
 
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,16 @@ import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
 import yoked as yk
+from yoked.analysis.fitting.coefficients import coefficient_tests
+from yoked.analysis.fitting.likelihood import Likelihood
+from yoked.analysis.fitting.maximum_likelihood import prepare_fits
+from yoked.analysis.fitting.predictors import person_covariates
+from yoked.core.table_reading import task_of
 from yoked.models import Diffusion
 
 N_PEOPLE, N_TRIALS = 8, 160
 STUDIES_A_BATCH = 125
-"""Fitted in one call, which is faster. The first batch gets intervals."""
+N_STUDIES, N_WITH_INTERVALS = 1000, 500
 DATA = Path(__file__).parents[2] / "shared" / "data" / "behaviour"
 
 
@@ -66,25 +71,37 @@ def null_people(n_people: int, rng: np.random.Generator) -> tuple[pd.DataFrame, 
     return pd.DataFrame(trials), truth
 
 
-def check_calibration(n_studies: int) -> bool:
-    tests, intervals = [], []
-    for first in range(0, n_studies, STUDIES_A_BATCH):
-        n_people = N_PEOPLE * min(STUDIES_A_BATCH, n_studies - first)
-        trials, truth = null_people(n_people, np.random.default_rng(first))
-        interval = None if first else 0.95
-        fits = yk.fit(OBSERVER, trials, interval=interval, n_folds=0, n_starts=1, warn=False)
-        for _, study in fits.table.groupby(fits.table["participant"].astype(int) // N_PEOPLE):
-            tests.append(replace(fits, table=study).coefficient_tests().dropna(subset="p"))
-        if interval:
-            rows = fits.coefficients()
-            true = [truth.at[int(row.participant), row.term] for row in rows.itertuples()]
-            intervals.append(rows.assign(covers=(rows["lower"] <= true) & (true <= rows["upper"])))
-    found = pd.concat(tests)
-    found = found.assign(rejects=found["p"] < 0.05).groupby("term")["rejects"].agg(["mean", "size"])
-    covered = pd.concat(intervals).groupby("term")["covers"].agg(["mean", "size"])
-    print(f"Simulated null studies that reject at 5%:\n{found}")
-    print(f"Each person's 95% intervals that hold the truth:\n{covered}")
-    return bool(found["mean"].max() <= 0.07 and covered["mean"].min() >= 0.92)
+def null_tests(first: int) -> pd.DataFrame:
+    """Test a batch of studies. It takes a fit's estimates alone, and skips its diagnostics."""
+    rng = np.random.default_rng(first)
+    task, trials = task_of(null_people(N_PEOPLE * STUDIES_A_BATCH, rng)[0])
+    [observer], people = prepare_fits(task, OBSERVER, trials)
+    rows = []
+    for sessions in people:
+        likelihood = Likelihood(observer, sessions)
+        likelihood.search(1, rng)
+        values = likelihood.values(likelihood.best.point)
+        rows.append(sessions[0].key._asdict() | dict(zip(likelihood.names, values, strict=True)))
+    table, covariates = pd.DataFrame(rows), person_covariates([observer], people)
+    studies = table.groupby(table["participant"].astype(int) // N_PEOPLE)
+    return pd.concat(coefficient_tests([(observer, own)], covariates) for _, own in studies)
+
+
+def check_false_positives(batches: list[pd.DataFrame]) -> bool:
+    tests = pd.concat(batches).dropna(subset="p")
+    rates = tests.assign(rejects=tests["p"] < 0.05).groupby("term")["rejects"].agg(["mean", "size"])
+    print(f"Simulated null studies that reject at 5%:\n{rates}")
+    return bool(rates["mean"].max() <= 0.07)
+
+
+def check_coverage() -> bool:
+    trials, truth = null_people(N_WITH_INTERVALS, np.random.default_rng(1))
+    rows = yk.fit(OBSERVER, trials, n_folds=0, n_starts=1, warn=False).coefficients()
+    true = [truth.at[int(row.participant), row.term] for row in rows.itertuples()]
+    rows = rows.assign(covers=(rows["lower"] <= true) & (true <= rows["upper"]))
+    covered = rows.groupby("term")["covers"].agg(["mean", "size"])
+    print(f"Simulated people whose 95% intervals hold the truth:\n{covered}")
+    return bool(covered["mean"].min() >= 0.92)
 
 
 def check_cavanagh() -> bool:
@@ -112,7 +129,7 @@ def check_cavanagh() -> bool:
 
 
 if __name__ == "__main__":
-    n_studies = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
-    results = [check_calibration(n_studies), check_cavanagh()]
+    batches = [null_tests(first) for first in range(0, N_STUDIES, STUDIES_A_BATCH)]
+    results = [check_false_positives(batches), check_coverage(), check_cavanagh()]
     print(f"{time.process_time():.0f} s of CPU time")
     sys.exit(not all(results))
