@@ -1,3 +1,5 @@
+import gc
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +10,34 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# The tests already run side by side, so threads and default workers would only wait for each other.
+os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
+gc.set_threshold(50_000)  # with every library loaded, each full collection takes most of a second
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def blank_images():
+    """Figures are made, but become images only under `drawn_figures` and `legible_figures`."""
+    import numpy as np
+
+    def blank(job):
+        figure, formats = job
+        return {"inches": figure.get_size_inches()} | dict.fromkeys(formats, np.zeros(1, np.uint8))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("yoked.report.page.render", blank)
+        yield
+
+
+@pytest.fixture(scope="module")
+def drawn_figures(blank_images):
+    from yoked.report.rendering import render
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("yoked.report.page.render", render)
+        yield
 
 
 @pytest.fixture(scope="session")

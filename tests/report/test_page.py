@@ -20,6 +20,7 @@ from yoked.report.page import (
 from yoked.report.rendering import render
 from yoked.report.style import styled_figure
 
+pytestmark = pytest.mark.usefixtures("drawn_figures")
 MARKUP = '"><script src="https://example.org/x.js"></script>'
 
 

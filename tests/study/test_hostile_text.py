@@ -33,7 +33,7 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def study(home):
+def study(home, drawn_figures):
     root = home / "mes études [1]" / "_a_ & b"
     study = yk.init(root, task="tones", exclusions={"participants": {MARKUP: NOTE}}, **SETTINGS)
     trials = yk.simulate(study.task, Signal(), n_participants=len(IDS), n_trials=40)
