@@ -95,7 +95,7 @@ def commands(name: str, arguments: list[str]) -> list[list[str]]:
         pip_install("--no-deps", "--requirement", PEERS)  # a missing peer costs only its own row
         return [[PYTHON, "-m", "benchmarks", *arguments]]
     if name == "docs":
-        return [[PYTHON, "-m", "docs.reference"]]
+        return [[PYTHON, "-m", "docs.write_reference"]]
     return [[PYTHON, "-m", "yoked", name, *arguments]]
 
 

@@ -110,14 +110,14 @@ def recordings():
 
 
 GIVENS = {
-    "comparing.md": [partial(study, "orientation", observer="learned-prior")],
-    "dissection.md": [connectomes],
-    "eeg.md": [recordings],
-    "fitting.md": [partial(study, "tones", observer="probabilistic")],
-    "formulas.md": [plain_tables],
-    "importing.md": [norton_table, plain_tables],
-    "journal.md": [journal],
-    "moving-bump.md": [moving_activity],
-    "planning.md": [partial(study, "orientation")],
-    "sessions.md": [partial(study, "flicker")],
+    "reference/comparing.md": [partial(study, "orientation", observer="learned-prior")],
+    "reference/dissection.md": [connectomes],
+    "reference/eeg.md": [recordings],
+    "reference/fitting.md": [partial(study, "tones", observer="probabilistic")],
+    "reference/formulas.md": [plain_tables],
+    "reference/importing.md": [norton_table, plain_tables],
+    "reference/journal.md": [journal],
+    "reference/moving-bump.md": [moving_activity],
+    "reference/planning.md": [partial(study, "orientation")],
+    "reference/sessions.md": [partial(study, "flicker")],
 }

@@ -1,130 +1,29 @@
-"""Every code block of the manual. Those of a page run in order, in one folder and one namespace."""
+"""Every code block of the manual."""
 
-import importlib.util
-import os
-import re
-import shlex
-import sys
-import tomllib
-from pathlib import Path
-from types import ModuleType
-
-import matplotlib.pyplot as plt
 import pytest
-import typer.main
 
 from tests.docs.givens import GIVENS
-from tests.docs.manual import PAGES, ROOT, tokens
-from yoked.cli import app
-from yoked.lab.rig import Rig
-from yoked.study.plugins.catalog import Catalog
-from yoked.study.settings import settings_type
-from yoked.support.settings import validate
+from tests.docs.manual import PAGES, name_of
+from tests.docs.running import run_page
 
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-RUN_BY_THEIR_OWN_TESTS = {"demo", "replicate"}
-SMALLER = {"recover": ["--participants=4"], "power": ["--participants=6", "--virtual=24"]}
 # What the examples must leave behind, besides ending without an error.
 OUTCOMES = {
     "README.md": {"side-by-side.png": ""},
-    "tutorial.md": {
+    "guides/tutorial.md": {
         "tilt-study/results/report.html": "there is no deviation",
         "tilt-bids/sub-*/ses-1/beh/*_beh.tsv": "tilt_deg",
     },
-    "own-observer.md": {"listeners/results/fits.tsv": "last-tone"},
+    "reference/own-observer.md": {"listeners/results/fits.tsv": "last-tone"},
 }
 
 
 @pytest.mark.filterwarnings("ignore::yoked.YokedWarning")
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_examples_work_as_written(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DISPLAY", raising=False)
-    monkeypatch.setitem(sys.modules, "example", script := ModuleType("example"))
-    for supply in GIVENS.get(page.name, ()):
+    for supply in GIVENS.get(name_of(page), ()):
         supply()
-    for block in tokens(page, "fence", "code_block"):
-        if block.info == "sh":
-            for line in block.content.replace("\\\n", "").splitlines():
-                if words := shlex.split(line, comments=True):
-                    run_command(*words)
-        elif block.info == "python":
-            run_python(block.content, script, f"{page.name}, block at line {block.map[0] + 1}")
-        elif block.info == "toml":
-            check_settings(tomllib.loads(block.content))
-        else:
-            assert block.info == "text", f"The block at line {block.map[0] + 1} needs a language."
-    plt.close("all")
-    for pattern, words in OUTCOMES.get(page.name, {}).items():
+    run_page(page)
+    for pattern, words in OUTCOMES.get(name_of(page), {}).items():
         assert words.encode() in next(tmp_path.glob(pattern)).read_bytes()
-
-
-def run_python(code, script, where):
-    if code.startswith("# yoked/"):  # a file of the package, which tests/steps tries in a copy
-        return
-    if named := re.match(r"# (\w+\.py)\n", code):
-        Path(named[1]).write_text(code, "utf-8")
-    exec(compile(code, where, "exec"), vars(script))
-
-
-def run_command(*words):
-    match words:
-        case ["cd", folder]:
-            os.chdir(folder)
-        case ["python3", "run.py", "test" | "lint" | "docs"] | ["source", ".venv/bin/activate"]:
-            pass
-        case ["python3", "run.py", "bench", *names]:
-            assert all((ROOT / "benchmarks" / f"bench_{name}.py").exists() for name in names)
-        case ["python" | ".venv/bin/python", "-m", module, *_]:
-            assert importlib.util.find_spec(module)
-        case ["yoked", *arguments] | ["python3", "run.py", *arguments]:
-            run_yoked(*arguments)
-        case ["pip", "install", requirement]:
-            extras = re.search(r"\[(.*)\]", requirement)[1].split(",")
-            assert set(extras) <= set(PROJECT["optional-dependencies"])
-            assert set(re.findall(r"\d+\.\d+\.\d+", requirement)) <= {PROJECT["version"]}
-        case ["uv", "pip", "compile", *_]:
-            extras = re.findall(r"--extra (\S+)", " ".join(words))
-            assert set(extras) <= set(PROJECT["optional-dependencies"])
-        case ["dask", program, *arguments]:
-            command = pytest.importorskip(f"distributed.cli.dask_{program}").main
-            command.make_context(program, arguments)
-        case _:
-            pytest.fail(f"The tests cannot run: {shlex.join(words)}")
-
-
-def run_yoked(name, *arguments):
-    arguments = [str(path) for each in arguments for path in expanded(each)]
-    if name in RUN_BY_THEIR_OWN_TESTS or needs_equipment(name, set(arguments)):
-        parsed = typer.main.get_command(app).commands[name].make_context(name, arguments).params
-        if name == "replicate":
-            paper = parsed["name"].replace("-", "_")
-            assert importlib.util.find_spec(f"yoked.replications.papers.{paper}")
-    else:
-        smaller = SMALLER.get(name, []) if "--participants" not in arguments else []
-        assert not app([name, *arguments, *smaller], prog_name="yoked", standalone_mode=False)
-
-
-def needs_equipment(name, options):
-    """Say whether a command needs a person, a screen or a cluster."""
-    spares_the_rig = {"run": "--fast", "check": "--no-rig"}
-    if name in spares_the_rig:
-        return spares_the_rig[name] not in options
-    return bool(options & {"--watch", "--cluster"})
-
-
-def expanded(word):
-    return sorted(Path().glob(word)) if "*" in word else [word]
-
-
-def check_settings(values):
-    if "project" in values:
-        assert "yoked" in values["project"]["entry-points"]
-    elif set(values) <= set(Rig.model_fields):
-        validate(Rig, values, "rig.toml")
-    else:
-        required = {"format": 1, "name": "example", "task": "tones", "seed": 1}
-        design = validate(settings_type(), required | values, "study.toml").design
-        tasks = Catalog().tasks.values()
-        task = next(each for each in tasks if set(design) <= set(each.__dataclass_fields__))
-        validate(task, design, "design")

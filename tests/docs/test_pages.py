@@ -6,11 +6,11 @@ from urllib.parse import urlsplit
 import pytest
 import typer.main
 
-from docs import reference
-from tests.docs.manual import PAGES, ROOT, tokens
+from docs import write_reference
+from tests.docs.manual import PAGES, ROOT, name_of, tokens
 from yoked.cli import app
 
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
 
 
 def links(page):
@@ -56,5 +56,5 @@ def test_commands_in_the_prose_exist_with_their_options(page):
 
 
 def test_the_reference_pages_are_up_to_date():
-    for name, text in reference.pages().items():
-        assert (ROOT / "docs" / name).read_text("utf-8") == text, "Run: python3 run.py docs"
+    for name, text in write_reference.pages().items():
+        assert (write_reference.FOLDER / name).read_text("utf-8") == text, "Run: run.py docs"

@@ -27,7 +27,7 @@ def observer_template(task: Task) -> tuple[str, dict[str, Any]]:
             return f"observer_{template}", {"response": response, "kind": kind}
     raise YokedError(
         f"There is no starter observer for '{response}', which is a {type(kind).__name__}. Begin "
-        "from an example in docs/responses.md."
+        "from an example in docs/reference/responses.md."
     )
 
 

@@ -24,6 +24,7 @@ import yoked.replications
 from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import settings_type
 
+FOLDER = Path(__file__).with_name("reference")
 NOTICE = "<!-- Written from the code by `python3 run.py docs`. Do not edit. -->"
 SHARED_FROM_N_COMMANDS = 4
 PUBLIC_MODULES = (yoked, yoked.experiments, yoked.models, yoked.eeg, yoked.replications)
@@ -233,4 +234,4 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 if __name__ == "__main__":
     for file_name, text in pages().items():
-        Path(__file__).with_name(file_name).write_text(text, "utf-8", newline="\n")
+        (FOLDER / file_name).write_text(text, "utf-8", newline="\n")
