@@ -3,6 +3,7 @@
 The simulated responses come from plain NumPy. Run: python -m benchmarks.check_formulas
 """
 
+import gc
 import sys
 import time
 from dataclasses import dataclass
@@ -83,6 +84,7 @@ def null_tests(first: int) -> pd.DataFrame:
         values = likelihood.values(likelihood.best.point)
         rows.append(sessions[0].key._asdict() | dict(zip(likelihood.names, values, strict=True)))
     table, covariates = pd.DataFrame(rows), person_covariates([observer], people)
+    gc.freeze()  # Holm's correction in statsmodels collects garbage on every call
     studies = table.groupby(table["participant"].astype(int) // N_PEOPLE)
     return pd.concat(coefficient_tests([(observer, own)], covariates) for _, own in studies)
 
