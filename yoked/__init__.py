@@ -1,5 +1,5 @@
 """Define a task once; run it on people, Bayesian observers and recurrent networks."""
 
-import lazy_loader
+from yoked.support.public import attach
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = attach(__name__, __file__)

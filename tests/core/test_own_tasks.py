@@ -52,7 +52,7 @@ def problems(**declared):
         ({"anovas": ({"cue": (), "soa": ()},)}, "No trial has cue = 'none' and soa = 2"),
         ({"anovas": ({"soa": (), "group": ()},)}, "only within participants"),
         ({"anovas": ({"side": ()},)}, "'side'"),
-        ({"anovas": ({"jitter": ()},)}, "a factor can have 12"),
+        ({"anovas": ({"jitter": ()},)}, "a factor can have 20"),
         ({"anovas": {"cue": ()}}, "tuple of dicts"),
     ],
 )

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from yoked.eeg.io.formats import is_simulated
 from yoked.eeg.session import RecordedSession, factors
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.single_trials import require_window
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 
 ENDING = "-epo.fif"
 
@@ -85,7 +84,7 @@ def write_file_epochs(
 def written(records: list[Record], folder: Path) -> list[Path]:
     """Return the files that some jobs wrote, and warn of each recording that has none."""
     for problem in (each["problem"] for each in records if "problem" in each):
-        warnings.warn(f"A recording has no epochs. {problem}", YokedWarning, stacklevel=3)
+        warn_user(f"A recording has no epochs. {problem}")
     return [folder / each["file"] for each in records if "file" in each]
 
 

@@ -22,6 +22,7 @@ from yoked.eeg.result import ARRAY_FILES, RecordingResult
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.support.errors import YokedError
 from yoked.support.names import unknown_name
+from yoked.support.results import shows
 from yoked.support.tsv import write_tsv
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class RecordedFile(NamedTuple):
     settings: EegSettings
 
 
+@shows("quality", "conditions")
 @dataclass(frozen=True)
 class FileResults:
     """The results of several recordings, those that failed included."""

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.jobs import Record
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, YokedWarning, warn_user
 from yoked.support.files import replacing
 
 ARRAY_FILES = {"map_": "-maps.npz", "ica_": "-ica.npz"}
@@ -126,7 +126,7 @@ class RecordingResult:
 
 def note(message: str) -> None:
     """Warn of something that deserves a look. Under `capturing`, it becomes one of the notes."""
-    warnings.warn(message, YokedWarning, stacklevel=3)
+    warn_user(message)
 
 
 def _plain(values: pd.Series) -> list[Any]:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
 from yoked.core.jobs import Record
+from yoked.report.style import MISSING_GLYPH
 
 EDITABLE_FORMATS = ("svg", "pdf")
 _DPI = 150
@@ -23,8 +24,7 @@ def render(job: tuple[Figure, Sequence[str]]) -> Record:
     """Return a figure in each of the formats, and its width and height in `inches`."""
     figure, formats = job
     with mpl.rc_context(_EDITABLE_TEXT), warnings.catch_warnings():
-        # A letter that no installed font has is drawn as a box. The SVG and the table hold it.
-        warnings.filterwarnings("ignore", r"Glyph \d+ .*missing from font")
+        warnings.filterwarnings("ignore", MISSING_GLYPH)  # the SVG and the table hold the letter
         box = _lay_out(figure)
         files: Record = {"inches": box.size}
         for kind in formats:

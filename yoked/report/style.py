@@ -1,5 +1,7 @@
 """One visual style for every figure: colour-blind safe, with people always in black."""
 
+import io
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, cycle
@@ -12,12 +14,16 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.rcsetup import cycler
 
+from yoked.support.notebooks import ShownOnce
+
 PEOPLE = "#000000"
 GUIDE = "#8a8a8a"
 """Chance levels, zero lines and other references."""
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#999933")
 """Okabe and Ito's colours, with olive in place of their faint yellow."""
 NETWORK = PALETTE[3]
+MISSING_GLYPH = r"Glyph \d+ .*missing from font"
+"""The warning that a letter which no installed font has is drawn as a box."""
 
 _INSTALLED = set(get_font_names())
 # Fallback fonts of Linux, Windows and macOS, for scripts that matplotlib's own font lacks.
@@ -41,11 +47,22 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+class Plot(ShownOnce, Figure):
+    """A figure that a notebook can draw without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", MISSING_GLYPH)
+            self.savefig(buffer, format="png", dpi=120, bbox_inches="tight")
+        return buffer.getvalue()
+
+
 @contextmanager
 def styled_figure(width: float = 7.5, height: float = 3.2) -> Iterator[Figure]:
     """Yield a figure (size in inches) to draw on in yoked's style. It needs no screen."""
     with mpl.rc_context(_STYLE):
-        yield Figure(figsize=(width, height), layout="constrained")
+        yield Plot(figsize=(width, height), layout="constrained")
 
 
 def colors_for(names: Iterable[str]) -> dict[str, str]:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -11,12 +12,14 @@ from scipy.special import stdtrit
 
 from yoked.stats.permutation import relabellings, share_reaching, smallest_p
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 
 Array = NDArray[np.floating]
 
 _POINTS_AT_ONCE = 400_000
 
 
+@shows("smallest_p", "table")
 @dataclass(frozen=True)
 class Clusters:
     """A cluster test's result. A cluster shows that the maps differ, not where or from when."""
@@ -29,6 +32,13 @@ class Clusters:
     p: Array
     smallest_p: float
     """The least that so many participants or blocks can give."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row a cluster: its number of points, its `mass` and its `p`."""
+        sizes = np.bincount(self.labels[self.labels >= 0], minlength=len(self.p))
+        columns = {"n_points": sizes, "mass": self.masses, "p": self.p}
+        return pd.DataFrame(columns).rename_axis("cluster")
 
     @property
     def significant(self) -> NDArray[np.bool_]:

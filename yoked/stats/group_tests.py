@@ -11,10 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import linalg, optimize, special
 
 from yoked.stats.intervals import Interval, mean_interval
+from yoked.support.results import shows
 
 _NO_SPREAD = 1e-12
 
 
+@shows()
 class PairedTest(NamedTuple):
     """A mean difference across `n` participants, its 95% limits, and its two-sided t test."""
 

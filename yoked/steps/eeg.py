@@ -1,7 +1,6 @@
 """``yoked eeg``: a cohort's recordings, each analysed as one cached job, and then pooled."""
 
 import shutil
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +20,7 @@ from yoked.study.eeg.session import recorded_session
 from yoked.study.folder import Study, participant_folder_name
 from yoked.study.free_text import without_foreign_text
 from yoked.study.inputs import Input
-from yoked.support.errors import YokedError, YokedWarning, require_extra
+from yoked.support.errors import YokedError, require_extra, warn_user
 from yoked.support.files import remove, replacing_folder, write_text
 from yoked.support.names import unknown_name
 from yoked.support.progress import console
@@ -181,7 +180,7 @@ def fits_for_regression(cohort: Cohort) -> TwinSource | None:
         return fit_cohort(cohort, observers) if observers else None
     except YokedError as error:
         message = f"Power is not regressed on the observers, which cannot be fitted. {error}"
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        warn_user(message)
         return None
 
 

@@ -1,6 +1,5 @@
 """``yoked analyze``: the report, which holds every other step's sections."""
 
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,7 +13,7 @@ from yoked.study.folder import Study
 from yoked.study.freshness import leave_receipt, valid_receipt
 from yoked.study.inputs import Input
 from yoked.study.storage.strays import require_no_strays
-from yoked.support.errors import YokedWarning, noting_warnings
+from yoked.support.errors import noting_warnings, warn_user
 from yoked.support.progress import console
 
 if TYPE_CHECKING:
@@ -77,7 +76,7 @@ def current_report(study: Study, *, simulated: bool = False, pilots: bool = Fals
     for notice in receipt["notices"]:
         console.print(notice)
     for message in receipt["warnings"]:
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        warn_user(message)
     return study.results / receipt["report"]
 
 

@@ -25,9 +25,11 @@ from yoked.study.inputs import Fingerprints, fingerprints
 from yoked.study.store import load_trials, pin_designs
 from yoked.support.errors import YokedError
 from yoked.support.progress import console
+from yoked.support.results import shows
 from yoked.support.seeds import derive_seed
 
 
+@shows("who", "design_notes", "trials")
 @dataclass(frozen=True)
 class Cohort:
     """What every analysis step starts from. People and simulated participants never mix."""

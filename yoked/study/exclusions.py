@@ -1,7 +1,6 @@
 """Leaving out trials and participants by rules set beforehand. No row is ever dropped."""
 
 import operator
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +10,7 @@ from pydantic import Field, model_validator
 from yoked.core.table import is_answered, is_included, is_scored
 from yoked.core.task import Task
 from yoked.support.columns import as_numbers
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.names import unknown_name
 from yoked.support.settings import Settings
 
@@ -102,7 +101,7 @@ def apply_exclusions(
     if not simulated:
         for name, why in unsuited.items():
             message = f"exclusions.{name} was not applied: {why}. Remove the rule."
-            warnings.warn(message, YokedWarning, stacklevel=2)
+            warn_user(message)
     marked = trials if "excluded" in trials else trials.assign(excluded=pd.Series(dtype="str"))
     for rule, limit, values in _checks(_TRIAL_RULES, rules, trials, simulated):
         marked = _mark(marked, rule.breaks(values, limit), rule.reason.format(limit=limit))
@@ -172,11 +171,9 @@ def _checks(
         if _has(table, rule.column):
             yield rule, limit, as_numbers(table, rule.column)
         elif not simulated:
-            warnings.warn(
+            warn_user(
                 f"exclusions.{name} was not applied: these trials give no {rule.column}. Import "
-                "the column that it needs, or remove the rule.",
-                YokedWarning,
-                stacklevel=2,
+                "the column that it needs, or remove the rule."
             )
 
 
@@ -191,7 +188,7 @@ def _participant_reasons(
             reasons[participant] = ["listed in study.toml"]
         elif not simulated:
             unknown = unknown_name("participant", participant, measures.index)
-            warnings.warn(f"Under [exclusions]: {unknown}", YokedWarning, stacklevel=3)
+            warn_user(f"Under [exclusions]: {unknown}")
     for rule, limit, values in _checks(_PARTICIPANT_RULES, rules, measures, simulated):
         for participant, value in values[rule.breaks(values, limit)].items():
             reasons.setdefault(participant, []).append(rule.reason.format(value=value, limit=limit))

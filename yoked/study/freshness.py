@@ -9,7 +9,6 @@ to the files in ``results``, and until then the command has nothing to do.
 """
 
 import json
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,9 +20,10 @@ from yoked.report.wording import first_of
 from yoked.study.folder import Study, StudyFolder
 from yoked.study.inputs import Fingerprints, Input, files_hash, fingerprints
 from yoked.study.known_steps import known_steps
-from yoked.support.errors import YokedWarning
+from yoked.support.errors import warn_user
 from yoked.support.files import patiently, remove, write_text
 from yoked.support.progress import console
+from yoked.support.results import shows
 
 RECORD_FILE = "made-from.json"
 OUT_OF_DATE_FOLDER = "out-of-date"
@@ -42,6 +42,7 @@ class _Output(NamedTuple):
     is_costly: bool
 
 
+@shows()
 class Stale(NamedTuple):
     """A result that no longer follows from the study."""
 
@@ -68,11 +69,9 @@ def updating(study: Study, made_from: Fingerprints | None = None) -> Iterator[No
         yield
         _drop_replaced(study)
         if stale := _stale(study, fingerprints(study)):
-            warnings.warn(
+            warn_user(
                 f"The study's data changed meanwhile, so {_listed(stale, study.root)} may lack the "
-                "latest. Run the command again.",
-                YokedWarning,
-                stacklevel=3,
+                "latest. Run the command again."
             )
 
 

@@ -8,11 +8,13 @@ from typing import Any
 from yoked.study.folder import StudyFolder
 from yoked.support.errors import YokedError
 from yoked.support.files import read_text
+from yoked.support.results import shows
 
 MERGED_PILOT_NOTE = "A pilot: this person took part in another copy before the plan was frozen.\n"
 """Marks a pilot whom the plan could not count."""
 
 
+@shows("hash", "frozen_at", "yoked_version", "n_pilots", "n_withdrawn", "n_seen")
 @dataclass(frozen=True)
 class FrozenPlan:
     """What ``plans/plan-N.json`` holds."""

@@ -1,12 +1,11 @@
 """numba's compiler as every kernel uses it. Only kernels import this, since numba is heavy."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 from numba import njit
 
-from yoked.support.errors import YokedWarning
+from yoked.support.errors import warn_user
 
 Function = Callable[..., Any]
 
@@ -18,11 +17,9 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
         try:
             return njit(cache=True, **options)(function)
         except RuntimeError:  # as in a container with no writable home
-            warnings.warn(
+            warn_user(
                 "Neither yoked's folder nor your home can be written to, so every run compiles "
-                "its kernels again. Set NUMBA_CACHE_DIR to a folder of your own.",
-                YokedWarning,
-                stacklevel=1,
+                "its kernels again. Set NUMBA_CACHE_DIR to a folder of your own."
             )
             return njit(**options)(function)
 

@@ -8,14 +8,27 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import track as track_live
 
+from yoked.support.notebooks import kernel_shell
+
 T = TypeVar("T")
 
-console = Console(stderr=True, highlight=False, markup=False, soft_wrap=True)
+# A notebook's kernel claims to be a terminal, but shows rich's bars only through ipywidgets.
+console = Console(
+    stderr=True,
+    highlight=False,
+    markup=False,
+    soft_wrap=True,
+    force_jupyter=False,
+    force_terminal=False if kernel_shell() else None,
+)
 _SECONDS_BETWEEN_LINES = 5
 
 
 def track(items: Iterable[T], *, total: int, label: str) -> Iterator[T]:
     """Yield the items behind a progress bar or, in a log, a line every few seconds."""
+    if kernel_shell():
+        yield from _track_in_one_line(items, total, label)
+        return
     if console.is_terminal:
         yield from track_live(items, escape(label), total=total, console=console, transient=True)
         return
@@ -25,3 +38,17 @@ def track(items: Iterable[T], *, total: int, label: str) -> Iterator[T]:
             console.print(f"  {label}: {n_done} of {total}")
             last_line = time.monotonic()
         yield item
+
+
+def _track_in_one_line(items: Iterable[T], total: int, label: str) -> Iterator[T]:
+    """Count in a line that is written over, once the work has taken a second."""
+    last_line, is_shown = time.monotonic(), False
+    try:
+        for n_done, item in enumerate(items, 1):
+            if time.monotonic() - last_line > 1 or (is_shown and n_done == total):
+                print(f"\r{label}: {n_done} of {total}", end="", flush=True)
+                last_line, is_shown = time.monotonic(), True
+            yield item
+    finally:
+        if is_shown:
+            print()

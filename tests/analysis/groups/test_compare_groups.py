@@ -63,7 +63,7 @@ def test_codes_are_groups_and_levels_set_the_sign():
         (changed("age", r2="2o"), {"covariates": "age"}, "participant 2 has '2o'"),
         (TABLE.assign(age=[0] * 8 + [5] * 12), {"covariates": "age"}, "'age' follows from"),
         (pd.concat([TABLE, TABLE]), {}, "several rows"),
-        (TABLE.to_dict(), {}, "must be a DataFrame"),
+        (TABLE.to_dict(), {}, "cannot be a dict. Give a DataFrame"),
     ],
 )
 def test_what_cannot_be_tested_is_refused_with_its_cause(table, options, message):

@@ -67,7 +67,7 @@ def test_an_observer_that_reads_choices_reads_its_own_and_not_its_persons(trials
     ("model", "message"),
     [
         (Signal(), "chooses between low, high"),
-        (LearnedPrior, "cannot answer"),
+        (LearnedPrior, "cannot be the class LearnedPrior"),
         ([], "At least one"),
     ],
 )

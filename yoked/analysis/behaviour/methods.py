@@ -7,7 +7,7 @@ import pandas as pd
 from yoked.analysis.behaviour.kinds import planned_measure
 from yoked.analysis.behaviour.scores import PLANNED, is_condition, named_contrasts
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
-from yoked.core.contracts.analyses import MOST_LEVELS
+from yoked.core.contracts.analyses import MOST_DECLARED_LEVELS
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
 
@@ -116,7 +116,7 @@ def _why_no_anova(factors: list[str], scored: pd.DataFrame) -> str:
         if name not in scored:
             return f"the trials have no column '{name}'"
         if not is_condition(scored, name):
-            return f"'{name}' does not have from 2 to {MOST_LEVELS} levels in these trials"
+            return f"'{name}' does not have from 2 to {MOST_DECLARED_LEVELS} levels in these trials"
         if scored.groupby("participant")[name].nunique().max() < 2:
             return f"no participant has two levels of '{name}', and {_BETWEEN_GROUPS}"
     return "it needs two or more participants who have results in every cell, and who differ"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from yoked.core.contracts.analyses import MOST_LEVELS
+from yoked.core.contracts.analyses import MOST_DECLARED_LEVELS
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
 
@@ -40,7 +40,7 @@ def score_trials(task: Task, table: pd.DataFrame) -> pd.DataFrame:
 
 def is_condition(scored: pd.DataFrame, column: str) -> bool:
     """Say whether the table has this column, with a few different values in it."""
-    return column in scored and 1 < scored[column].nunique() <= MOST_LEVELS
+    return column in scored and 1 < scored[column].nunique() <= MOST_DECLARED_LEVELS
 
 
 def prior_strata(task: Task, scored: pd.DataFrame) -> list[str]:

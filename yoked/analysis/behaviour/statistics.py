@@ -26,7 +26,7 @@ from yoked.analysis.behaviour.scores import (
     prior_strata,
     score_trials,
 )
-from yoked.core.contracts.analyses import MOST_LEVELS
+from yoked.core.contracts.analyses import MOST_DECLARED_LEVELS
 from yoked.core.table import (
     ANSWERED,
     KEY,
@@ -44,8 +44,10 @@ from yoked.stats.group_tests import (
     repeated_measures_anova,
 )
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 
 
+@shows("contrasts", "anovas", "participants", "conditions")
 @dataclass(frozen=True)
 class Behaviour:
     """Tables of behavioural statistics. One that the trials cannot support has no rows."""
@@ -183,7 +185,7 @@ def _columns_read(task: Task) -> list[str]:
 
 
 def _has_few_levels(scored: pd.DataFrame, column: str) -> bool:
-    return column in scored and 0 < scored[column].nunique() <= MOST_LEVELS
+    return column in scored and 0 < scored[column].nunique() <= MOST_DECLARED_LEVELS
 
 
 def _conditions(scores: _Scores, measured: pd.Index) -> pd.DataFrame:

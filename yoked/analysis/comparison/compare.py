@@ -32,6 +32,7 @@ from yoked.core.task import Task
 from yoked.stats.group_tests import paired_test
 from yoked.stats.intervals import mean_interval
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 
 _TRIAL = ["participant", "session", "trial"]
 _CELL = ["measure", "condition", "level", "x"]
@@ -41,6 +42,7 @@ _SHARES = (
 )
 
 
+@shows("overview", "misfits")
 @dataclass(frozen=True)
 class Comparison:
     """The result of `compare`.

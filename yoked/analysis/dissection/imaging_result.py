@@ -11,9 +11,11 @@ from yoked.analysis.dissection.drawing import draw_matrix, draw_nothing
 from yoked.core.jobs import Record
 from yoked.report.style import GUIDE, PALETTE, styled_figure
 from yoked.stats.permutation import Outcome
+from yoked.support.results import shows
 from yoked.support.tsv import write_tsv
 
 
+@shows("modularity", "tests", "regions")
 @dataclass(frozen=True, repr=False)
 class ImagingCheck:
     """Modules of functional connectivity, against the similarity of structural inputs."""

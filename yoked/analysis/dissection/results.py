@@ -14,6 +14,7 @@ from yoked.analysis.dissection.similarity import NO_MODULE
 from yoked.core.jobs import Record
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing
+from yoked.support.results import shows
 from yoked.support.tsv import write_tsv
 
 _SUMMARY = (
@@ -24,6 +25,7 @@ _SUMMARY = (
 )
 
 
+@shows("verdicts", "summary")
 @dataclass(frozen=True, repr=False)
 class Dissection:
     """Networks taken apart. Tables number networks, units and modules from 1."""

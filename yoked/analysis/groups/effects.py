@@ -19,6 +19,7 @@ from yoked.stats import between
 from yoked.stats.group_tests import holm
 from yoked.stats.intervals import mean_interval
 from yoked.support.names import plain
+from yoked.support.results import shows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,6 +31,7 @@ _COLUMNS = (
 Row = dict[str, Any]
 
 
+@shows("table", "means", "untested")
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupEffects:
     """What `compare_groups` returns."""
@@ -58,9 +60,6 @@ class GroupEffects:
 
     def __repr__(self) -> str:
         return repr(self.table)
-
-    def _repr_html_(self) -> str:
-        return self.table.to_html(index=False, na_rep="")
 
 
 def group_effects(

@@ -1,6 +1,5 @@
 """`compare_groups`: the tests between people, on anybody's DataFrames."""
 
-import warnings
 from collections.abc import Sequence
 
 import pandas as pd
@@ -10,7 +9,7 @@ from yoked.analysis.groups.people import People, complete_cells
 from yoked.analysis.groups.settings import GroupSettings
 from yoked.support.columns import as_numbers, refuse_rows
 from yoked.support.covariates import as_labels
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.names import listed, shown, unknown_name
 from yoked.support.settings import validate
 
@@ -59,18 +58,16 @@ def compare_groups(
     if not settings.columns:
         raise YokedError("Name a column of groups with group=, or give covariates=.")
     measures, within = _names(measures), _names(within)
-    values = _keyed(values, participant, [*measures, *within], "values")
+    values = _keyed(values, participant, [*measures, *within])
     table = _cells(values, measures, within)
-    described = (
-        values if participants is None else _keyed(participants, participant, [], "participants")
-    )
+    described = values if participants is None else _keyed(participants, participant, [])
     columns = _by_person(described, settings.columns).reindex(table.index.unique("participant"))
     people = People.of(columns, group, settings.levels)
     if len(lacking := people.table.index[people.table.isna().any(axis=1)]):
         message = (
             f"Left out where their group or covariate is not known: {listed(lacking, most=5)}."
         )
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        warn_user(message)
     result = group_effects([table, _means(table)] if within else [table], people)
     if result.untested:
         measure, cause = next(iter(result.untested.items()))
@@ -82,10 +79,8 @@ def _names(given: Names) -> list[str]:
     return list(given) if isinstance(given, list | tuple | pd.Index) else [str(given)]
 
 
-def _keyed(table: pd.DataFrame, participant: str, needed: list[str], name: str) -> pd.DataFrame:
+def _keyed(table: pd.DataFrame, participant: str, needed: list[str]) -> pd.DataFrame:
     """Return a table with a column `participant` of text, so that 7 and '7' are one person."""
-    if not isinstance(table, pd.DataFrame):
-        raise YokedError(f"{name} must be a DataFrame, not {type(table).__name__}.")
     table = table.reset_index([each for each in table.index.names if each and each not in table])
     _require(table, [participant, *needed])
     refuse_rows(table, participant, table[participant].isna(), "every row must be somebody's")

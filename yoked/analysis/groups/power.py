@@ -22,6 +22,7 @@ from yoked.core.task import Task
 from yoked.core.trials import Trials, to_table
 from yoked.support.errors import YokedError
 from yoked.support.names import plain, unknown_name
+from yoked.support.results import shows
 from yoked.support.seeds import derive_rng, derive_seed
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ _N_BOOTSTRAPS = 100
 _N_STUDIES_PER_BOOTSTRAP = 400
 
 
+@shows("table")
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupPower:
     """What `group_power` returns. All of it is simulated."""
@@ -55,9 +57,6 @@ class GroupPower:
 
     def __repr__(self) -> str:
         return repr(self.table)
-
-    def _repr_html_(self) -> str:
-        return self.table.to_html(index=False)
 
 
 def group_power(

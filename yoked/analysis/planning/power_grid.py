@@ -21,6 +21,7 @@ from yoked.report.style import PALETTE
 from yoked.stats.intervals import mean_interval
 from yoked.stats.t_test_power import rejection_rates
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 from yoked.support.seeds import derive_rng, derive_seed
 from yoked.support.settings import Settings, validate
 
@@ -73,6 +74,7 @@ class VirtualParticipant(Protocol):
         """Return each contrast's value in several independent runs through these sessions."""
 
 
+@shows("table")
 @dataclass(frozen=True)
 class Power:
     """The result of a power analysis. All of it is simulated."""

@@ -14,6 +14,7 @@ from yoked.report.style import PALETTE, styled_figure
 from yoked.stats.intervals import mean_interval
 from yoked.stimuli.hill import Array, Hill, wrapped
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 from yoked.support.tsv import write_tsv
 
 POPULATION_VECTOR, STATIC, ML, NETWORK, ADAPTING, CAUSAL, WHOLE_PATH = DECODERS = (
@@ -30,6 +31,7 @@ _PATHS_SHOWN = (POPULATION_VECTOR, STATIC, NETWORK)
 _MOST_STEPS_SHOWN = 300
 
 
+@shows("caution", "errors", "table")
 @dataclass(frozen=True, repr=False)
 class Decoding:
     """Where each decoder puts the stimulus. Positions are degrees, of shape (trials, steps)."""

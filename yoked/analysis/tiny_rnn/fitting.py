@@ -16,6 +16,7 @@ from yoked.core.table import KEY, is_scored, require_columns, require_one_record
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 from yoked.support.seeds import derive_seed
 from yoked.support.settings import validate
 
@@ -24,6 +25,7 @@ FEWEST_TRIALS = 2000
 """With fewer, it falls too far short of the model that made the choices to be a benchmark."""
 
 
+@shows("scores")
 @dataclass(frozen=True)
 class TinyRnnFit:
     """What `fit_tiny_rnn` found."""

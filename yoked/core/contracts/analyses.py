@@ -13,7 +13,9 @@ from yoked.core.task import Contrast, Task
 from yoked.support.names import unknown_name
 
 MOST_LEVELS = 12
-"""A column with more values than this is a continuous quantity, not a condition."""
+"""A column with more values than this is not guessed to be a condition."""
+MOST_DECLARED_LEVELS = 20
+"""A column with more is a continuous quantity, even if a task calls it a condition."""
 _N_PEOPLE = 4
 _WITHIN_ONLY = (
     "yoked tests only within participants. Remove it, and compare groups yourself from "
@@ -100,9 +102,9 @@ def _check_anova(people: Sequence[pd.DataFrame], factors: Mapping[str, Sequence[
     for name, found in levels.items():
         n_values = len(_levels(people, name))
         require(
-            n_values <= MOST_LEVELS,
-            f"{name} has {n_values} values, and a factor can have {MOST_LEVELS}. Group them in a "
-            "column of their own.",
+            n_values <= MOST_DECLARED_LEVELS,
+            f"{name} has {n_values} values, and a factor can have {MOST_DECLARED_LEVELS}. Group "
+            "them in a column of their own.",
         )
         _require_within(people, name, found)
     grid = list(itertools.product(*levels.values()))

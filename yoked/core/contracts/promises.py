@@ -12,11 +12,13 @@ from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 
 N_SHORT_TRIALS = 60
 MOST_STANDARD_ERRORS = 5
 
 
+@shows()
 class Outcome(NamedTuple):
     """One promise, and what broke it, if anything did."""
 

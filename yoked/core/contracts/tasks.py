@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -26,7 +25,7 @@ from yoked.core.schedule import draw_schedule
 from yoked.core.task import Task
 from yoked.core.trials import Trial
 from yoked.core.triggers import RESPONSE_CODES, TASK_CODES
-from yoked.support.errors import YokedWarning
+from yoked.support.errors import warn_user
 
 _DECLARATIONS = "its declarations fit together"
 _SEEDED = "a seed fixes the schedule"
@@ -80,7 +79,7 @@ def require_presentable(
         require_all(f"The task '{task.name}'", {_TIMELINES: present})
         for promise, problem in outcomes(task.name, {ANALYSES: checks.all()[ANALYSES]}):
             if problem:
-                warnings.warn(f"Broken promise: {promise}. {problem}", YokedWarning, stacklevel=2)
+                warn_user(f"Broken promise: {promise}. {problem}")
     return found[-1]
 
 

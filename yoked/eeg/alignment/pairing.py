@@ -15,6 +15,7 @@ from yoked.eeg.alignment.time_matching import Events, Match, Repeat, match_times
 from yoked.eeg.arrays import Indices, Mask
 from yoked.eeg.result import note
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 
 if TYPE_CHECKING:
     from yoked.eeg.io.triggers import Triggers
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _OUT_OF_STEP = "The triggers fall out of step with the trials, as when an amplifier loses samples."
 
 
+@shows()
 @dataclass(frozen=True)
 class Alignment:
     """Where each trial lies in a recording."""

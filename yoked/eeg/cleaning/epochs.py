@@ -18,6 +18,7 @@ from yoked.eeg.io.channels import region
 from yoked.eeg.io.limits import require_at_most
 from yoked.eeg.settings import DEFAULTS
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 
 NO_ONSET = "no trigger"
 _HALF_TAPS = 12
@@ -29,6 +30,7 @@ class NoEpochsError(YokedError):
     """Every trial was rejected."""
 
 
+@shows("conditions", "trials")
 @dataclass(frozen=True)
 class Measures:
     """What a step measured."""

@@ -22,6 +22,7 @@ from yoked.eeg.io.reading import chunks
 from yoked.eeg.result import note
 from yoked.eeg.settings import DEFAULTS, EegSettings, RecordingSettings
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 
 _ICA_RATE_HZ = 64
 _MOST_ICA_SAMPLES = 80_000
@@ -33,6 +34,7 @@ _FRONTAL = 0.45
 """An eye component peaks at least this far forward, where the forehead is at 1."""
 
 
+@shows("eye_removal", "bad_channels", "removed")
 @dataclass(frozen=True)
 class Cleaning:
     """What cleaning does to a recording: ``cleaned = matrix @ recorded``."""

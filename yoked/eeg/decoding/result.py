@@ -11,6 +11,7 @@ from yoked.eeg.courses import Course
 from yoked.eeg.decoding.recording import DecodingPlan
 from yoked.eeg.decoding.targets import Target
 from yoked.report.wording import first_of
+from yoked.support.results import shows
 from yoked.support.seeds import derive_seed
 
 FOLDER = "decoding"
@@ -27,6 +28,7 @@ class DecodedColumn:
     generalisation: Course | None
 
 
+@shows("omissions", "peaks", "sessions")
 @dataclass(frozen=True)
 class DecodingResult:
     """The columns that were decoded, and what was left out."""

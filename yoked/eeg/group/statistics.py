@@ -14,11 +14,13 @@ from numpy.typing import ArrayLike, NDArray
 from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.measures.wavelets import decibels
 from yoked.stats.permutation import relabellings, smallest_p
+from yoked.support.results import shows
 
 _LEAST_OWN_SHARE = 0.05
 """A latent has no slope if the covariates leave less than this share of its SD."""
 
 
+@shows()
 class BlockTest(NamedTuple):
     """A two-sided permutation test, and the smallest p that so many blocks can give."""
 

@@ -19,6 +19,7 @@ from yoked.eeg.io.formats import SIMULATED_MARK
 from yoked.eeg.io.limits import require_at_most
 from yoked.eeg.result import note
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 
 _NUMBERED = re.compile(r"(?:Stimulus/|Event/)?S? *(\d{1,9})(?:\.0*|_on)?", re.IGNORECASE)
 _HALF = re.compile(r"(?:Stimulus/|Response/)?([SR]) *(\d{1,9})(?:_on)?", re.IGNORECASE)
@@ -34,6 +35,7 @@ _Row = tuple[int, str, str]
 """A trigger's sample, code and label."""
 
 
+@shows("counts", "table")
 @dataclass(frozen=True)
 class Triggers:
     """What a recording's triggers say."""

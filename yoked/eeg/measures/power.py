@@ -14,6 +14,7 @@ from yoked.eeg.measures.definitions import BandPower
 from yoked.eeg.measures.regions import Locked, by_lock, epochs_of, own_count, sides_of, voltages
 from yoked.eeg.measures.wavelets import MAP_STEP_S, Wavelets, decibels, frequencies, time_grid
 from yoked.eeg.settings import DEFAULTS, EegSettings
+from yoked.support.results import shows
 
 
 class _Power(NamedTuple):
@@ -151,6 +152,7 @@ def _total_and_induced(
     return _Power(total, means), induced
 
 
+@shows("table")
 @dataclass(frozen=True)
 class Maps:
     """Mean power in µV²/Hz, shaped (conditions, channels, frequencies, times)."""
@@ -163,6 +165,11 @@ class Maps:
     info: mne.Info
     frequencies_hz: Array
     times_s: Array
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row a condition, with its number of trials."""
+        return pd.DataFrame({"condition": self.conditions, "n_trials": self.n_trials})
 
     def tfr(self, condition: str) -> "mne.time_frequency.AverageTFRArray":
         """Return one condition as MNE's object, in dB against the pooled baseline."""

@@ -19,7 +19,7 @@ from yoked.sharing.bids.events import presentation, rest_events, trial_events
 from yoked.study.designs import session_task
 from yoked.study.eeg.session import recorded_session
 from yoked.study.folder import SessionFolder, Study
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.sidecars import MISSING, label
 from yoked.support.tsv import write_tsv
 
@@ -41,7 +41,7 @@ def write_recording(
     except YokedError as error:
         raw, placed = read_recording(session.parts, settings), trials.assign(sample=np.nan)
         message = f"Recording {session.name} is exported without trial events: {error}"
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        warn_user(message)
     rate_hz = raw.info["sfreq"]
     events = trial_events(task, placed, rate_hz, settings.screen_delay_s or 0)
     columns = column_descriptions(task, events.columns)

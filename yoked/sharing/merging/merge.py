@@ -21,8 +21,10 @@ from yoked.study.storage.strays import MERGING_FILE, require_no_strays
 from yoked.support.errors import YokedError
 from yoked.support.files import remove, write_text
 from yoked.support.names import listed
+from yoked.support.results import shows
 
 
+@shows()
 @dataclass(frozen=True)
 class Merged:
     """What a merge did."""

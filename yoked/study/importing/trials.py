@@ -28,6 +28,7 @@ from yoked.support.errors import YokedError
 from yoked.support.names import column_key, listed, shown
 from yoked.support.progress import track
 from yoked.support.readers.cells import read_cells, refuse_doubtful_letters
+from yoked.support.results import shows
 from yoked.support.sidecars import is_made_by_yoked
 from yoked.support.tsv import unguarded
 
@@ -36,6 +37,7 @@ MAX_PADDED_CHARACTERS = 250_000_000
 _SESSION = ["participant", "session"]
 
 
+@shows("n_rows", "n_added", "notes", "left_out", "recordings", "trials")
 @dataclass(frozen=True)
 class Imported:
     """What an import understood, and how much of it was new."""

@@ -5,7 +5,6 @@ import importlib.util
 import inspect
 import sys
 import traceback
-import warnings
 from collections.abc import Iterable
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.study.plugins.definitions import defines_a_plug_in
 from yoked.study.plugins.networks import ModuleClass, module_classes
-from yoked.support.errors import YokedError, YokedWarning, require_extra
+from yoked.support.errors import YokedError, require_extra, warn_user
 from yoked.support.names import look_up
 
 ENTRY_POINT_GROUP = "yoked"
@@ -145,10 +144,8 @@ def _warn_of_unfinished(module: ModuleType) -> None:
         is_base = bool(each.__subclasses__()) or each.__name__.startswith("_")
         if issubclass(each, Task | Observer) and inspect.isabstract(each) and not is_base:
             lacking = " and ".join(sorted(each.__abstractmethods__))
-            warnings.warn(
-                f"{module.__file__}: class {each.__name__} cannot be used, as it lacks {lacking}.",
-                YokedWarning,
-                stacklevel=2,
+            warn_user(
+                f"{module.__file__}: class {each.__name__} cannot be used, as it lacks {lacking}."
             )
 
 
@@ -175,11 +172,9 @@ def _run(path: Path) -> ModuleType:
     try:
         exec(compile(source, path, "exec"), vars(module))
     except _OpensAStudy as stop:
-        warnings.warn(
+        warn_user(
             f"{path} opens a study on line {_last_line(path, stop)}, so only what comes before is "
-            'used. Put its analysis last, under if __name__ == "__main__":',
-            YokedWarning,
-            stacklevel=2,
+            'used. Put its analysis last, under if __name__ == "__main__":'
         )
     except (Exception, SystemExit) as error:
         del sys.modules[name]

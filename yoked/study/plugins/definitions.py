@@ -11,7 +11,7 @@ from pathlib import Path
 
 from yoked.core.observer import Observer
 from yoked.core.task import Task
-from yoked.support.errors import YokedWarning
+from yoked.support.errors import warn_user
 
 _USUAL_NAMES = {"yk": "yoked", "Task": "yoked.Task", "Observer": "yoked.Observer"}
 """What these mean where an import is forgotten or broken."""
@@ -29,7 +29,7 @@ def defines_a_plug_in(path: Path, packages: Collection[str]) -> bool:
         content = path.read_bytes()
     except PermissionError:
         message = f"{path} may not be read, so any task or observer in it is left out."
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        warn_user(message)
         return False
     statements = parsed(content) or list(salvaged(content))
     origins = origins_of(statements, packages)

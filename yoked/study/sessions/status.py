@@ -1,7 +1,6 @@
 """A study's progress and quality, read without disturbing a session that is running."""
 
 import time
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,7 +18,7 @@ from yoked.study.enrolment.participants import (
 )
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.storage.strays import describe_strays
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.names import listed
 
 COLUMNS = (
@@ -105,7 +104,7 @@ def _row(study: Study, folder: SessionFolder, *, simulated: bool) -> dict[str, A
         try:
             journal = read_journal(folder.journal)
         except YokedError as error:
-            warnings.warn(str(error), YokedWarning, stacklevel=2)
+            warn_user(str(error))
             return who | {"kind": kind, "state": "damaged"}
         facts, state = summary(journal), _state(study, journal)
         is_known = facts["n_scored"] and has_accuracy(journal)

@@ -1,0 +1,198 @@
+"""Checking a call's arguments against the function's annotations."""
+
+import inspect
+import numbers
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from typing_extensions import get_protocol_members, is_protocol
+
+from yoked.support.errors import YokedError
+from yoked.support.names import shown, unknown_name
+
+_LISTS = (Sequence, Collection, Iterable, list, tuple)
+_WANTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "True or False",
+    "str": "text",
+    "Path": "a path",
+    "PathLike": "a path",
+    "Mapping": "a dict",
+    "dict": "a dict",
+    "Callable": "a function",
+    "type": "a class",
+    "ndarray": "an array",
+    "DataFrame": "a DataFrame (as from pd.read_csv)",
+    "Generator": "a random generator (as from np.random.default_rng)",
+    "BaseRaw": "a recording (as from yoked.eeg.read_recording)",
+    "BaseEpochs": "epochs (as from yoked.eeg.cut_epochs)",
+    "Task": "a task such as yoked.experiments.Bandit()",
+    "Observer": "an observer such as yoked.models.QLearning()",
+    "Predictor": "an observer such as yoked.models.QLearning()",
+    "Model": "a model such as yoked.models.QLearning()",
+    "TwinSource": "the result of fit or train",
+    "Family": "a network such as yoked.models.RateNetwork()",
+    "TrainedRecurrentNetwork": "a trained network with one pool of units",
+    "Study": "a study, or the path of its folder",
+    "StudyFolder": "a study",
+    "JobMap": "a job map",
+}
+
+
+class _MismatchError(Exception):
+    """Holds the value, or the item of it, that is of the wrong kind."""
+
+
+def checked_call(
+    name: str, signature: inspect.Signature, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> inspect.BoundArguments:
+    """Return a call's arguments as their annotations have them, or say what to give instead."""
+    parameters = signature.parameters
+    in_order = [x for x, each in parameters.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
+    usage = f"{name}({', '.join(x for x in in_order if x not in ('self', 'cls'))})"
+    unknown = [x for x in kwargs if x not in parameters]
+    if unknown and not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        raise unknown_name(f"argument of {name}", unknown[0], parameters)
+    try:
+        call = signature.bind_partial(*args, **kwargs)
+    except TypeError as error:
+        raise YokedError(f"{usage} got {error}. Give the others by name.") from None
+    for key, value in call.arguments.items():
+        parameter = parameters[key]
+        is_one = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        if not is_one or value is parameter.default:
+            continue
+        try:
+            call.arguments[key] = _as_kind(value, parameter.annotation)
+        except _MismatchError as mismatch:
+            [culprit] = mismatch.args
+            call_of = usage if key in in_order else name
+            verb = "be" if culprit is value else "hold"
+            problem = f"In {call_of}, {key} cannot {verb} {_given(culprit)}."
+            if inspect.isclass(culprit):
+                problem += f" It may only lack its brackets: {culprit.__name__}()."
+            raise YokedError(f"{problem} Give {_wanted(parameter.annotation)}.") from None
+    try:
+        return signature.bind(*call.args, **call.kwargs)
+    except TypeError as error:
+        raise YokedError(f"{usage} is {error}.") from None
+
+
+def _as_kind(value: Any, annotation: Any) -> Any:
+    """Return the value if it is of one of the annotation's kinds, or else made into one."""
+    kinds = _kinds(annotation)
+    if any(_is_kind(value, kind) for kind in kinds):
+        return value
+    culprit = value
+    for kind in kinds:
+        try:
+            return _converted(value, kind)
+        except _MismatchError as mismatch:
+            culprit = culprit if mismatch.args[0] is value else mismatch.args[0]
+    raise _MismatchError(culprit)
+
+
+def _kinds(annotation: Any) -> list[Any]:
+    """List a union's members, with the usual arrays for `ArrayLike`, which admits any text."""
+    kinds = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else [annotation]
+    if not set(get_args(ArrayLike)) <= set(kinds):
+        return list(kinds)
+    others = [kind for kind in kinds if kind not in get_args(ArrayLike)]
+    if os.PathLike[str] in others:
+        others.append(str)
+    return [np.ndarray, pd.Series, pd.DataFrame, list, tuple, float, *others]
+
+
+def _is_kind(value: Any, kind: Any) -> bool:
+    origin = get_origin(kind) or kind
+    if kind in (Any, object, inspect.Parameter.empty) or isinstance(kind, TypeVar):
+        return True
+    if isinstance(kind, str):  # a class that its module does not import
+        return kind in [each.__name__ for each in type(value).__mro__]
+    if origin is Literal:
+        return isinstance(value, str | int) and value in get_args(kind)
+    if origin in _LISTS and get_args(kind):
+        return False  # its items are checked as it is converted
+    if origin in (int, float):
+        return isinstance(value, int | origin) and not isinstance(value, bool)
+    if is_protocol(origin):
+        has_members = all(hasattr(value, name) for name in get_protocol_members(origin))
+        return has_members and not inspect.isclass(value)
+    return isinstance(value, origin)
+
+
+def _converted(value: Any, kind: Any) -> Any:
+    """Make the changes that lose nothing and that can mean only one thing."""
+    origin = get_origin(kind) or kind
+    if origin in _LISTS and get_args(kind):
+        return _as_list(value, kind)
+    if isinstance(value, np.generic) and _is_kind(value.item(), kind):
+        return value.item()
+    if origin is bool and isinstance(value, numbers.Integral) and value in (0, 1):
+        return bool(value)
+    if isinstance(value, str | os.PathLike):
+        if origin is Path:
+            return Path(value)
+        if hasattr(origin, "open"):  # a study
+            return origin.open(value)
+    elif origin is np.ndarray and isinstance(value, Collection) and not isinstance(value, Mapping):
+        with suppress(ValueError):  # rows of unequal length
+            return np.asarray(value)
+    raise _MismatchError(value)
+
+
+def _as_list(value: Any, kind: Any) -> Any:
+    """Check each item. One item alone, such as a column's name, stands for a list of it."""
+    origin, (item, *rest) = get_origin(kind), get_args(kind)
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping | pd.DataFrame)
+    given = list(value) if is_list and getattr(value, "ndim", 1) else [value]
+    if origin is tuple and rest != [...] and len(given) != 1 + len(rest):
+        raise _MismatchError(value)
+    items = [_as_kind(each, item) for each in given]
+    is_unchanged = is_list and all(new is old for new, old in zip(items, given, strict=True))
+    if is_unchanged and isinstance(value, Sequence):
+        return value
+    return tuple(items) if origin is tuple else items
+
+
+def _wanted(annotation: Any) -> str:
+    kinds = [kind for kind in _kinds(annotation) if kind is not NoneType]
+    if np.ndarray in kinds:
+        return "an array or a file" if str in kinds else "an array"
+    if any(get_origin(kind) is os.PathLike for kind in kinds):
+        kinds = [kind for kind in kinds if kind is not str]
+    *others, last = dict.fromkeys(_in_words(kind, kinds) for kind in kinds)
+    return f"{', '.join(others)}, or {last}" if others else last
+
+
+def _in_words(kind: Any, beside: Sequence[Any]) -> str:
+    origin, items = get_origin(kind) or kind, get_args(kind)
+    if origin is Literal:
+        return " or ".join(map(repr, items))
+    if origin is tuple and ... not in items:
+        return f"{len(items)} values in brackets, each {_wanted(items[0])}"
+    if origin in _LISTS:
+        is_said = all(each in beside or each is str for each in _kinds(items[0]))
+        is_said &= len(beside) > 1
+        return "a list of those" if is_said else f"a list in which each is {_wanted(items[0])}"
+    name = getattr(origin, "__name__", origin)
+    return _WANTED.get(name, f"an instance of {name}")
+
+
+def _given(value: Any) -> str:
+    if inspect.isclass(value):
+        return f"the class {value.__name__}"
+    if isinstance(value, str | os.PathLike):
+        return f"the {'text' if isinstance(value, str) else 'path'} '{shown(value)}'"
+    if value is None or isinstance(value, numbers.Number):
+        return shown(value)
+    name = type(value).__name__
+    return f"{'an' if name[0] in 'AEIOUaeiou' else 'a'} {name}"
