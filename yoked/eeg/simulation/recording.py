@@ -15,11 +15,13 @@ from yoked.eeg.simulation.head import Head, standard_head
 from yoked.eeg.simulation.session_log import SessionLog
 from yoked.eeg.simulation.signals import TimeAxis, add_source
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 from yoked.support.seeds import derive_rng
 
 _N_DIPOLES, _DIPOLES_AT_ONCE = 100, 20
 _BACKGROUND_UV, _SENSOR_UV = 10.0, 1.5
 _MARGIN_S = 4.0
+_WAVE_S = (0.2, 0.6)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Brain:
     cpp_uv: float = 6.0
 
 
+@shows("bad_channels", "onsets_s")
 @dataclass(frozen=True)
 class SimulatedRecording:
     """A recording, with the truth about it."""
@@ -86,6 +89,7 @@ def simulate_recording(
     rate_hz: float = 256,
     brain: Brain | None = None,
     artefacts: Artefacts | None = None,
+    sources_uv: Array | None = None,
 ) -> SimulatedRecording:
     """Simulate 64 channels and an EOG through one session.
 
@@ -101,6 +105,10 @@ def simulate_recording(
         At least 100.
     brain, artefacts
         By default, ``Brain()`` and ``Artefacts()``.
+    sources_uv
+        Shape (trials, sources), such as a multiple of ``model_features(...).whole``. Each source is
+        a dipole of the person's own, with a wave from 0.2 to 0.6 s that is this high on each trial
+        at its strongest channel.
     """
     if not 100 <= rate_hz <= 4096:
         raise YokedError(f"Simulated EEG needs a rate from 100 to 4096 Hz, not {rate_hz:g}.")
@@ -123,6 +131,8 @@ def simulate_recording(
         name = effect.measure.name
         rngs = derive_rng(person_seed, name, "person's effect"), derive_rng(seed, name, "effect")
         effect.add_to(data_uv, head, axis, onsets_s, *rngs)
+    if sources_uv is not None:
+        _add_waves(data_uv, head, axis, onsets_s, sources_uv, person_seed)
     bad = artefacts.add_to(data_uv, head, axis, onsets_s[trials["is_surprising"]], seed)
 
     info = mne.create_info(
@@ -133,6 +143,22 @@ def simulate_recording(
     times_s = _MARGIN_S + speed * triggers["time_s"]
     raw.set_annotations(mne.Annotations(times_s, 0, triggers["code"].astype("str").tolist()))
     return SimulatedRecording(raw, onsets_s, bad)
+
+
+def _add_waves(
+    data_uv: Array, head: Head, axis: TimeAxis, onsets_s: Array, sources_uv: Array, seed: int
+) -> None:
+    heights_uv = np.asarray(sources_uv, float)
+    if (
+        heights_uv.ndim != 2
+        or len(heights_uv) != len(onsets_s)
+        or not np.isfinite(heights_uv).all()
+    ):
+        raise YokedError(f"sources_uv needs a row of numbers for each of {len(onsets_s)} trials.")
+    for number, own_uv in enumerate(heights_uv.T):
+        pattern = head.random_patterns(1, derive_rng(seed, "source", number))[:, 0]
+        wave = axis.bumps(onsets_s + _WAVE_S[0], onsets_s + _WAVE_S[1], own_uv, np.inf)
+        add_source(data_uv, pattern / np.abs(pattern).max(), wave)
 
 
 def _background(head: Head, axis: TimeAxis, rng: np.random.Generator) -> Array:

@@ -15,10 +15,12 @@ from yoked.eeg.alignment.timing import is_surprising, lock_times, trial_timing
 from yoked.eeg.measures.definitions import Measure
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.simulation.effects import Effect
+from yoked.support.results import shows
 
 _BREAK_S = 3.0
 
 
+@shows("end_s", "trials", "triggers")
 class SessionLog(NamedTuple):
     """Times on the task's clock."""
 
