@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from statsmodels.stats.anova import AnovaRM
+from statsmodels.stats.multitest import multipletests
 
 from yoked.stats.group_tests import cohens_dz, holm, paired_test, repeated_measures_anova
 
@@ -38,6 +39,8 @@ def test_without_spread_there_is_no_test(values):
 def test_holm_steps_down_and_counts_only_the_tests_that_were_done():
     np.testing.assert_allclose(holm([0.04, np.nan, 0.01, 0.03]), [0.06, np.nan, 0.03, 0.06])
     assert np.isnan(holm([np.nan])).all()
+    p = np.random.default_rng(0).uniform(0, 0.3, 20).round(2)
+    np.testing.assert_allclose(holm(p), multipletests(p, method="holm")[1])
 
 
 def test_anova_matches_statsmodels(cells):

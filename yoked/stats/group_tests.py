@@ -77,11 +77,13 @@ def holm(p_values: ArrayLike) -> NDArray[np.float64]:
     >>> holm([0.01, float("nan"), 0.04]).tolist()
     [0.02, nan, 0.04]
     """
-    from statsmodels.stats.multitest import multipletests  # slow to import
-
+    # statsmodels collects garbage in each such call, which takes longer than a small analysis.
     corrected = np.array(p_values, float)
-    if (is_tested := ~np.isnan(corrected)).any():
-        corrected[is_tested] = multipletests(corrected[is_tested], method="holm")[1]
+    n_tested = np.count_nonzero(~np.isnan(corrected))
+    order = corrected.argsort()[:n_tested]
+    corrected[order] = np.maximum.accumulate(corrected[order] * np.arange(n_tested, 0, -1)).clip(
+        0, 1
+    )
     return corrected
 
 
