@@ -5,6 +5,7 @@ python3 run.py test [ARGS]    the tests; arguments go to pytest
 python3 run.py lint           ruff, mypy and the order of imports
 python3 run.py bench [NAME]   the benchmarks
 python3 run.py docs           writes the reference pages from the code
+python3 run.py pictures       draws the manual's pictures
 """
 
 from __future__ import annotations  # so that an old Python gets as far as the message for it
@@ -96,6 +97,8 @@ def commands(name: str, arguments: list[str]) -> list[list[str]]:
         return [[PYTHON, "-m", "benchmarks", *arguments]]
     if name == "docs":
         return [[PYTHON, "-m", "docs.write_reference"]]
+    if name == "pictures":
+        return [[PYTHON, "-m", "docs.draw_pictures", *arguments]]
     return [[PYTHON, "-m", "yoked", name, *arguments]]
 
 
@@ -112,7 +115,7 @@ def main() -> int:
         once(install_torch, TORCH.encode())
     if sys.platform == "linux" and name in ("test", "run", "check"):
         name_missing_packages(testing=name == "test")
-    folder = ROOT if name in ("test", "lint", "bench", "docs") else None
+    folder = ROOT if name in ("test", "lint", "bench", "docs", "pictures") else None
     for command in commands(name, arguments):
         if status := subprocess.call(command, cwd=folder):
             return status

@@ -21,6 +21,8 @@ import yoked.eeg
 import yoked.experiments
 import yoked.models
 import yoked.replications
+from docs.glossary import MEANINGS
+from yoked.report.terms import TERMS
 from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import settings_type
 
@@ -32,8 +34,19 @@ PUBLIC_MODULES = (yoked, yoked.experiments, yoked.models, yoked.eeg, yoked.repli
 
 def pages() -> dict[str, str]:
     """Return each page's text, by its file's name."""
-    written = {"commands.md": _commands(), "settings.md": _settings(), "api.md": _api()}
+    written = {
+        "commands.md": _commands(),
+        "settings.md": _settings(),
+        "api.md": _api(),
+        "glossary.md": _glossary(),
+    }
     return {name: "\n\n".join([NOTICE, *parts]) + "\n" for name, parts in written.items()}
+
+
+def _glossary() -> Iterator[str]:
+    meanings = MEANINGS | {term.name: term.meaning for term in TERMS}
+    yield "# Glossary"
+    yield from (f"**{name}.** {meanings[name]}" for name in sorted(meanings, key=str.casefold))
 
 
 def _commands() -> Iterator[str]:

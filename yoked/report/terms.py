@@ -12,7 +12,7 @@ class Term(NamedTuple):
     meaning: str
 
 
-_TERMS = (
+TERMS = (
     Term("AIC", "AIC", "Akaike's information criterion. Like BIC, with a lighter penalty."),
     Term(
         "ANOVA",
@@ -175,5 +175,5 @@ def terms_in(text: str) -> list[Term]:
     >>> [term.name for term in terms_in("Its twins lead by 4 BIC, as ARIADNE's do.")]
     ['BIC', 'Twin']
     """
-    used = (term for term in _TERMS if re.search(rf"(?<!\w)(?:{term.pattern})(?!\w)", text))
+    used = (term for term in TERMS if re.search(rf"(?<!\w)(?:{term.pattern})(?!\w)", text))
     return sorted(used, key=lambda term: term.name.casefold())
