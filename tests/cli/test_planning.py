@@ -49,14 +49,17 @@ def test_recover_takes_a_studys_own_observer_before_any_data(study):
 
 def test_power_is_the_same_from_the_cache_and_for_any_number_of_workers(study):
     table = study.results / "power" / "power.tsv"
-    said, first = run(study, "power", "--model", "repeater", *SMALL, jobs=2), table.read_text()
+    said, first = (
+        run(study, "power", "--model", "repeater", *SMALL, jobs=2),
+        table.read_text("utf-8"),
+    )
     cached = {path: path.stat().st_mtime_ns for path in (study.results / "cache").iterdir()}
     assert run(study, "power", "--model", "repeater", *SMALL) == said
     assert cached == {path: path.stat().st_mtime_ns for path in (study.results / "cache").iterdir()}
     for path in cached:
         path.unlink()
     run(study, "power", "--model", "repeater", *SMALL)
-    assert table.read_text() == first
+    assert table.read_text("utf-8") == first
     assert "With 300 trials each" in said
 
 

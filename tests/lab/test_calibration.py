@@ -99,7 +99,9 @@ def test_a_level_that_would_clip_is_refused_before_the_session(make_study):
 def test_preview_shows_the_calibrated_colours(make_study):
     study = make_study(n_bars=200)
     path = study.root / "rig.toml"
-    path.write_text(re.sub(r"(?m)^# (\w+ = )", r"\1", path.read_text()))  # the template's examples
+    path.write_text(
+        re.sub(r"(?m)^# (\w+ = )", r"\1", path.read_text("utf-8"))
+    )  # the template's examples
     files = preview(study)
     assert [file.stem for file in files[:2]] == ["1-noise", "2-target"]
     with PIL.Image.open(files[1]) as picture:

@@ -84,7 +84,9 @@ def test_new_keys_change_no_design_and_an_unfinished_session_resumes(make_study,
     answer(booth, ("f", 0.3), ("escape", 0.1))
     run(study, **ADMITTED)
     settings = study.root / "study.toml"
-    settings.write_text(settings.read_text().replace("keys = {}", 'keys = { F = "Left", j = 2 }'))
+    settings.write_text(
+        settings.read_text("utf-8").replace("keys = {}", 'keys = { F = "Left", j = 2 }')
+    )
     answer(booth, ("f", 0.2, "2", 0.3), ("left", 0.3))
     journal = read_journal(run(Study.open(study.root), resume=True).folder.journal)
     assert journal.trials["choice"].tolist() == ["horizontal", "vertical", "horizontal"]

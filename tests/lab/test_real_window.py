@@ -355,7 +355,7 @@ def test_a_screen_without_vsync_is_refused_and_nobody_is_enrolled(
     arguments = ("run", "--consented", "--screened", "--study", study.root)
     assert "no steady vertical sync" in yoked_command(*arguments, fails=True, env=desktop).stderr
     assert not study.data_folder(simulated=False).exists()
-    assert "p001" not in (study.root / "participants.tsv").read_text()
+    assert "p001" not in (study.root / "participants.tsv").read_text("utf-8")
 
 
 def test_check_names_each_failure_with_its_fix(make_study, desktop, yoked_command, trigger_box):

@@ -79,7 +79,7 @@ def test_a_whole_session_keeps_its_times_and_reaches_the_report(make_study, boot
     assert any("1 of 2 blocks (75% of the session)" in words for words in booth.words)
     assert records[12]["events"][0]["onset_s"] - records[11]["events"][-1]["onset_s"] > 10
     assert verdicts(outcome)["Frames"] == "pass"
-    assert "Luminance" in (outcome.folder.path / "sheet-run-1.txt").read_text()
+    assert "Luminance" in (outcome.folder.path / "sheet-run-1.txt").read_text("utf-8")
 
     (section,) = sections(Sessions, Cohort.load(study))
     figure = next(block for block in section.blocks if hasattr(block, "figure"))

@@ -79,7 +79,9 @@ def test_what_a_system_cannot_tell_is_unknown_on_the_sheet(make_study, booth):
     study = make_study("tones", rig=RIG, session={"headphone_check": False})
     outcome = run(study, n_trials=1, consented=True)
     assert verdicts(outcome)["Sound gaps"] == verdicts(outcome)["Timing"] == "unknown"
-    assert "UNKNOWN Sound gaps  Windows" in (outcome.folder.path / "sheet-run-1.txt").read_text()
+    assert "UNKNOWN Sound gaps  Windows" in (outcome.folder.path / "sheet-run-1.txt").read_text(
+        "utf-8"
+    )
 
 
 def test_a_brief_lock_is_waited_out_and_a_lasting_one_is_named(make_study, booth, monkeypatch):

@@ -81,7 +81,9 @@ def test_a_column_has_one_number_of_decimals_and_no_false_zero():
 def opened(tmp_path, sections):
     """The page's first screen, and the rest."""
     options = {"title": "t", "provenance": "p", "simulated": False, "sections": sections}
-    first, _, rest = write_page(tmp_path / "p.html", **options).read_text().partition("</header>")
+    first, _, rest = (
+        write_page(tmp_path / "p.html", **options).read_text("utf-8").partition("</header>")
+    )
     return first.partition("<header")[2], rest
 
 

@@ -62,7 +62,7 @@ def table(out, pattern):
 
 def fields(out, pattern):
     (path,) = out.rglob(pattern)
-    return json.loads(path.read_text())
+    return json.loads(path.read_text("utf-8"))
 
 
 def validator_errors(root):
@@ -71,12 +71,12 @@ def validator_errors(root):
         pytest.skip("bids-validator-deno is not installed")
     report = root.parent / "validation.json"
     subprocess.run([validator, root, "--format", "json", "-o", report], capture_output=True)
-    issues = json.loads(report.read_text())["issues"]["issues"]
+    issues = json.loads(report.read_text("utf-8"))["issues"]["issues"]
     return [issue for issue in issues if issue["severity"] == "error"]
 
 
 def with_design(study, **values):
-    settings = tomlkit.parse((path := study.root / "study.toml").read_text())
+    settings = tomlkit.parse((path := study.root / "study.toml").read_text("utf-8"))
     settings["design"].update(values)
     path.write_text(tomlkit.dumps(settings))
     return yk.Study.open(study.root)
@@ -98,7 +98,7 @@ def test_a_filtered_recording_with_a_bad_channel_is_exported_as_that(study, tmp_
     assert stated["PowerLineFrequency"] == 50
     band = stated["SoftwareFilters"]["PassBand"]
     assert (band["low_cutoff"], band["high_cutoff"]) == (1, 30)
-    assert "unfiltered" not in (out / "README").read_text()
+    assert "unfiltered" not in (out / "README").read_text("utf-8")
     channels = table(out, "*_channels.tsv").set_index("name")
     assert channels["type"].tolist() == ["EEG"] * 6 + ["EOG", "RESP"]
     assert channels["status"].to_dict() == dict.fromkeys(CHANNELS, "n/a") | {"C3": "bad"}

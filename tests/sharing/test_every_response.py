@@ -38,7 +38,7 @@ def test_trials_come_back_equal_and_their_responses_are_described(name, tmp_path
     out = yk.export_bids(study, tmp_path / "bids")
     yk.import_files(again, out)
     pd.testing.assert_frame_equal(load_trials(again), load_trials(study), check_like=True)
-    sidecar = json.loads(next(out.glob("task-*_beh.json")).read_text())
+    sidecar = json.loads(next(out.glob("task-*_beh.json")).read_text("utf-8"))
     for response in task.all_responses:
         assert {"Levels", "Maximum"} & set(sidecar[response])
     if name == "bandit":

@@ -37,7 +37,7 @@ def assert_valid(root):
         pytest.skip("bids-validator-deno is not installed")
     report = root.parent / "validation.json"
     subprocess.run([validator, root, "--format", "json", "-o", report], capture_output=True)
-    issues = json.loads(report.read_text())["issues"]["issues"]
+    issues = json.loads(report.read_text("utf-8"))["issues"]["issues"]
     assert [issue for issue in issues if issue["severity"] == "error"] == []
 
 
@@ -97,7 +97,7 @@ def test_a_behaviour_export_is_valid_and_imports_as_the_same_trials(study, tmp_p
 def test_an_eeg_export_is_valid_anonymous_and_gives_back_the_same_recording(recorded, tmp_path):
     out = yk.export_bids(recorded, tmp_path / "bids")
     assert_valid(out)
-    texts = [p.read_text() for p in out.rglob("*.*") if p.suffix != ".eeg"]
+    texts = [p.read_text("utf-8") for p in out.rglob("*.*") if p.suffix != ".eeg"]
     today = datetime.now().strftime("%Y-%m-%d")
     assert not [word for word in ("Ada", "Byron", "2026", today) for text in texts if word in text]
     yk.import_files(again := new_study(tmp_path / "again"), [out])
@@ -129,7 +129,9 @@ def test_a_foreign_data_set_is_read_from_its_events_run_by_run(tmp_path):
 
 def test_after_a_withdrawal_nothing_of_that_person_is_left(recorded):
     settings = recorded.root / "study.toml"
-    text = settings.read_text().replace("participants = {}", 'participants = { zq41 = "slept" }')
+    text = settings.read_text("utf-8").replace(
+        "participants = {}", 'participants = { zq41 = "slept" }'
+    )
     settings.write_text(text.replace("# overrides =", 'overrides."zq41/1".scale = 1.0'))
     study = yk.Study.open(recorded.root)
     yk.freeze(study)
@@ -151,7 +153,7 @@ def test_after_a_withdrawal_nothing_of_that_person_is_left(recorded):
         path for text in ("zq41", seed, "Byron", "slept") for path in holding(study.root, text)
     ] == []
     assert not study.results.exists()
-    assert (study.root / "withdrawals.tsv").read_text().split()[0::2] == ["date"]
+    assert (study.root / "withdrawals.tsv").read_text("utf-8").split()[0::2] == ["date"]
     assert set(yk.load_trials(yk.Study.open(study.root))["participant"]) == {"a1", "a_1"}
     assert_valid(study.root / "bids")
 
@@ -172,7 +174,9 @@ def test_withdrawal_finds_the_id_however_a_file_was_saved(study):
     table.to_excel(study.root / "book.xlsx")
     table.replace("zq41", "zq411").to_csv(study.root / "others.txt", encoding="utf-16")
     settings = study.root / "study.toml"
-    text = settings.read_text().replace("participants = {}", 'Participants = { zq41 = "slept" }')
+    text = settings.read_text("utf-8").replace(
+        "participants = {}", 'Participants = { zq41 = "slept" }'
+    )
     settings.write_text(text.replace("[exclusions]", "[Exclusions]"), "utf-16", newline="\r\n")
     out = yk.export_bids(study, study.root / "bids")
     subjects = pd.read_csv(out / "participants.tsv", sep="\t")

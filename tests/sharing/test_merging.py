@@ -215,7 +215,9 @@ def test_rows_and_decisions_travel_with_their_person(pair):
     enrol(second, "a1", {"age": "31", "hand": "left", "notes": "late", "screening": "failed"})
     imported(second, "a1")
     settings = second.root / "study.toml"
-    text = settings.read_text().replace("participants = {}", 'participants = { a1 = "slept" }')
+    text = settings.read_text("utf-8").replace(
+        "participants = {}", 'participants = { a1 = "slept" }'
+    )
     settings.write_text(text.replace("# overrides =", 'overrides."a1/1".scale = 2.0'))
     with pytest.raises(yk.YokedError, match="age '30' here and '31' there"):
         yk.merge(first, second.root)
@@ -256,7 +258,7 @@ def test_different_plans_tasks_and_designs_are_refused(pair, make_study):  # noq
         yk.freeze(study)
     yk.merge(first, second.root)
     path = second.plan_files[1]
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"hash": "another"}))
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"hash": "another"}))
     with pytest.raises(yk.YokedError, match="different plans"):
         yk.merge(first, second.root)
 

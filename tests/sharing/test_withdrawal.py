@@ -35,7 +35,7 @@ def test_copies_and_replaced_imports_go_and_the_raw_table_is_named(study):
     assert holding(study.root, "zq41") == [raw]
     for text in ("their samples", str(times["response_time"].iloc[0])):
         assert holding(study.root, text) == []
-    assert (people(study), 'part = "main"' in recipes.read_text()) == ({"a1"}, True)
+    assert (people(study), 'part = "main"' in recipes.read_text("utf-8")) == ({"a1"}, True)
 
 
 def test_their_trials_go_even_where_they_were_once_imported_as_anothers(study):
@@ -127,4 +127,4 @@ def test_nothing_else_that_is_wrong_stands_in_the_way(study, name, content):
 def test_a_log_of_dates_alone_still_counts(study):
     (log := study.root / "withdrawals.tsv").write_text("date\n2026-03-01\n")
     yk.withdraw(study, "zq41")
-    assert (study.n_withdrawn, log.read_text().split()[:2]) == (2, ["date", "2026-03-01"])
+    assert (study.n_withdrawn, log.read_text("utf-8").split()[:2]) == (2, ["date", "2026-03-01"])

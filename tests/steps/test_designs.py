@@ -25,7 +25,7 @@ QUICK = {"n_starts": 1, "n_folds": 0, "n_networks": 0}
 
 def edited(study, **values):
     path = study.root / "study.toml"
-    text = path.read_text()
+    text = path.read_text("utf-8")
     for name, value in values.items():
         text, n = re.subn(rf"(?m)^(# )?{name} =.*$", f"{name} = {value}", text, count=1)
         assert n, name

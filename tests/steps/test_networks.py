@@ -110,7 +110,7 @@ def test_the_report_shows_training_the_circuit_and_the_field_beside_the_eeg(tmp_
     found = sections(cohort)
     page = write_page(tmp_path / "r.html", title="", provenance="", simulated=True, sections=found)
     for text in ("exploratory", "+2.00 dB in the simulated EEG", "-1.50 dB in the simulated EEG"):
-        assert text in page.read_text()
+        assert text in page.read_text("utf-8")
     assert len(of_kind(found, FigureBlock)) == 3
     assert found[0].findings == []
     assert len(read_tsv(cohort.results / "networks" / "twins.tsv")) == 3

@@ -19,14 +19,14 @@ def add_person(study, name):
 
 def edited(study, old, new):
     path = study.root / "study.toml"
-    path.write_text(path.read_text().replace(old, new, 1))
+    path.write_text(path.read_text("utf-8").replace(old, new, 1))
     return yk.Study.open(study.root)
 
 
 def test_freezing_twice_changes_nothing_and_comments_are_no_deviation(study):
     plan, draft = yk.freeze(study)
-    assert plan.hash in draft.read_text()
-    assert "likely minus rare" in draft.read_text()
+    assert plan.hash in draft.read_text("utf-8")
+    assert "likely minus rare" in draft.read_text("utf-8")
     assert yk.freeze(edited(study, "# Heads the report.", "# Our title")) == (plan, draft)
     assert deviations(study, plan) == []
 
@@ -48,7 +48,7 @@ def test_later_changes_are_listed_and_cannot_be_frozen_away(study):
 def test_editing_the_plan_itself_is_a_deviation(study):
     yk.freeze(study)
     path = study.root / "plans" / "plan-1.json"
-    path.write_text(path.read_text().replace('"fit.n_starts": 3', '"fit.n_starts": 9'))
+    path.write_text(path.read_text("utf-8").replace('"fit.n_starts": 3', '"fit.n_starts": 9'))
     add_person(study := edited(study, "n_starts = 3", "n_starts = 9"), "p1")
     (section,) = sections(Plan, yk.Cohort.load(study))
     assert section.blocks[1].table["What"].tolist() == ["the plan's own file was edited: hash"]

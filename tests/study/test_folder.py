@@ -11,8 +11,8 @@ from yoked.study.settings import settings_type
 
 def edited(study, old, new):
     path = study.root / "study.toml"
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new, 1))
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new, 1))
     return study.root
 
 

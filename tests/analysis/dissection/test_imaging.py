@@ -24,7 +24,7 @@ def test_the_mouse_cortex_has_four_modules(real_data, tmp_path, yoked_command):
     files = ["--functional", folder / "fc.csv", "--regions", folder / "regions.txt"]
     done = yoked_command("dissect", *files, "--out", tmp_path)
     assert "Modules of [14, 12, 10, 10] regions, Q = 0.234" in done.stdout
-    assert "R_VISp" in (tmp_path / "report.html").read_text()
+    assert "R_VISp" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_shared_inputs_are_found_and_shared_outputs_are_not_mistaken_for_them():

@@ -73,7 +73,7 @@ def test_a_degenerate_network_gives_reasons_and_no_nan(tmp_path, dynamics, test,
     page = write_page(
         tmp_path / "r.html", title="", provenance="", simulated=True, sections=sections
     )
-    words = " ".join(part for part in page.read_text().split() if "base64" not in part)
+    words = " ".join(part for part in page.read_text("utf-8").split() if "base64" not in part)
     assert said in words
     assert "nan" not in words.replace("provenance", "").lower()
     collapse = result.summary.assign(n_streams=6)

@@ -75,7 +75,7 @@ def test_the_command_decodes_files(tmp_path, yoked_command):
     table = pd.read_csv(tmp_path / "out" / "positions.tsv", sep="\t")
     expected = yk.decode(ACTIVITY[0], 1.0).estimates["network"][0] % 360
     assert table["network"].to_numpy() == pytest.approx(expected, abs=1e-3)
-    assert "RMS error is" in (tmp_path / "out" / "report.html").read_text()
+    assert "RMS error is" in (tmp_path / "out" / "report.html").read_text("utf-8")
 
 
 def test_an_uneven_clock_is_not_taken_for_a_unit(tmp_path):

@@ -14,8 +14,8 @@ BRIEF = {"consented": True, "screened": True, "n_trials": 1}
 
 def edited(study, old, new):
     path = study.root / "study.toml"
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new))
     return Study.open(study.root)
 
 

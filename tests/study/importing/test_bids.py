@@ -107,8 +107,13 @@ def test_channels_mains_and_events_are_kept_with_the_recording(study, recorded, 
     assert triggers[["sample", "code"]].to_numpy().tolist() == [[200, "1"], [400, "2"], [600, "3"]]
     with pytest.warns(yk.YokedWarning, match="without trial events"):
         out = yk.export_bids(study, tmp_path / "out")
-    assert next(out.rglob("*_events.tsv")).read_text().split()[4:8] == ["2.0", "0", "trigger", "1"]
-    exported = json.loads(next(out.rglob("*_eeg.json")).read_text())
+    assert next(out.rglob("*_events.tsv")).read_text("utf-8").split()[4:8] == [
+        "2.0",
+        "0",
+        "trigger",
+        "1",
+    ]
+    exported = json.loads(next(out.rglob("*_eeg.json")).read_text("utf-8"))
     assert {name: exported[name] for name in stated} == stated | {"Manufacturer": "BioSemi"}
 
 

@@ -212,7 +212,7 @@ def test_the_life_of_a_study(made, tmp_path):
             refused(study)
     plan, draft = yk.freeze(study)
     assert (plan.n_seen, study.pilots) == (2, set())
-    assert "already in the study" in draft.read_text()
+    assert "already in the study" in draft.read_text("utf-8")
 
     trials().to_csv(tmp_path / "more.csv", index=False)
     assert yk.import_files(study, tmp_path / "more.csv").n_added == 80
@@ -220,7 +220,7 @@ def test_the_life_of_a_study(made, tmp_path):
     assert not deviations(study, plan)
 
     out = yk.export_bids(study, tmp_path / "bids")
-    assert not any("Ann Lee" in path.read_text() for path in out.rglob("*.tsv"))
+    assert not any("Ann Lee" in path.read_text("utf-8") for path in out.rglob("*.tsv"))
     yk.add_virtual_participants(study, "guessing", n_participants=1)
     yk.withdraw(study, "0")
     assert yk.status(study)["participant"].tolist() == ["1", "2", "3"]

@@ -41,7 +41,7 @@ def new_study(folder, **own):
 
 def edit(study, old, new):
     path = study.root / "my_gru.py"
-    path.write_text(path.read_text().replace(old, new))
+    path.write_text(path.read_text("utf-8").replace(old, new))
     return yk.Study.open(study.root)
 
 
@@ -77,7 +77,7 @@ def test_a_study_with_a_network_runs_and_freezes_without_loading_torch(tmp_path)
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert "'my-gru'" in (tmp_path / "plans/preregistration-1.md").read_text()
+    assert "'my-gru'" in (tmp_path / "plans/preregistration-1.md").read_text("utf-8")
 
 
 @needs_torch

@@ -188,7 +188,9 @@ def test_a_session_from_before_the_checks_resumes_with_a_warning(make, booth, mo
         earlier.setattr(running, "_checked_stimuli", lambda *_: {})
         folder = (outcome := run(study, **PERSON)).folder
     assert outcome.stopped_by
-    assert "stimuli_fingerprint" not in json.loads(folder.journal.read_text().splitlines()[0])
+    assert "stimuli_fingerprint" not in json.loads(
+        folder.journal.read_text("utf-8").splitlines()[0]
+    )
     booth.on_flip, booth._keys = (lambda scene: None), []
     with pytest.warns(YokedWarning, match="cut it short"):
         assert run(study, resume=True, **PERSON).stopped_by is None

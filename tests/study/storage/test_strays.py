@@ -101,11 +101,13 @@ def test_a_copy_of_a_plan_is_never_the_plan_in_force(make_study):  # noqa: F811
     yk.freeze(study)
     copy = put(study, "plans/plan-1 (conflicted copy).json", study.plan_files[1].read_bytes())
     settings = study.root / "study.toml"
-    settings.write_text(settings.read_text().replace("# min_accuracy =", "min_accuracy = 0.1"))
+    settings.write_text(
+        settings.read_text("utf-8").replace("# min_accuracy =", "min_accuracy = 0.1")
+    )
     second, draft = yk.freeze(study := yk.Study.open(study.root))
     assert (draft.name, frozen_plan(study)) == ("preregistration-2.md", second)
     assert deviations(study, second) == []
-    copy.write_text(json.dumps(json.loads(copy.read_text()) | {"hash": "of another plan"}))
+    copy.write_text(json.dumps(json.loads(copy.read_text("utf-8")) | {"hash": "of another plan"}))
     with pytest.raises(yk.YokedError, match=r"call it plan-3\.json"):
         yk.load_trials(study)
 
@@ -114,5 +116,5 @@ def test_a_row_of_totals_is_nobody_and_is_kept(study):
     path = put(study, "participants.tsv", b"participant\tcell\tage\na1\t1\t20\nTotal\t17\t20\n")
     enrol(study, "a2", {"cell": "0"})
     assert list(read_participants(study)) == ["a1", "a2"]
-    assert path.read_text().splitlines()[-1].startswith("Total\t17")
+    assert path.read_text("utf-8").splitlines()[-1].startswith("Total\t17")
     assert folder_notes(study) == ["In participants.tsv, these rows are not people: Total."]
