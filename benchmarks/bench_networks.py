@@ -5,17 +5,19 @@ forward, backward and Adam. An untrained network is the kernel's worst case, sin
 thins the connections. Compiling is not timed.
 """
 
+import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from benchmarks.measure import Failure, Row, each_of, median_seconds, peak_mb_of
+from benchmarks.measure import Failure, Row, each_of, median_seconds, peak_mb_of, run_python
 from yoked.core.task import Task
 from yoked.experiments import Flicker, SixStimuli
 from yoked.models.networks.adam import Batch, TrainingState
@@ -41,7 +43,7 @@ CASES = [
     Case("the same, halfway trained", SixStimuli(), PAPER_NETWORK, 60, 30, 2500, (20, 20, 6)),
     Case("50 units", SixStimuli(), replace(PAPER_NETWORK, n_units=50), 60, 30),
     Case("1,000 units", SixStimuli(), replace(PAPER_NETWORK, n_units=1000), 6, 3),
-    Case("flicker, 100 units, batch 32", Flicker(), RateNetwork(), 24, 4),
+    Case("flicker, 100 units, batch 32", Flicker(), RateNetwork(), 24, 4, 0, (8, None, None)),
 ]
 
 
@@ -50,15 +52,60 @@ def rows() -> Iterator[Row | Failure]:
     if not find_spec("nn4n"):
         yield Failure("training against nn4n", "nn4n is not installed")
     yield from each_of({case.work: partial(_rows, case) for case in CASES})
+    yield from each_of({"no shuffle": _without_shuffle, "ten times the networks": _scaling})
 
 
-def _rows(case: Case) -> Iterator[Row]:
-    work, task, network, n_updates, n_stacked, n_earlier, targets = case
+def _without_shuffle() -> Iterator[Row]:
+    """Compile for the plainest processor of this kind. The peer keeps all of this one's speed."""
+    with tempfile.TemporaryDirectory() as folder:
+        path, root = Path(folder, "rows.tsv"), Path(__file__).parent.parent
+        script = f"from benchmarks.bench_networks import write_ratios; write_ratios({str(path)!r})"
+        cost = run_python(root, "-c", script, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="")
+        lines = [line.split("\t") for line in path.read_text().splitlines()]
+    for (work, ratio, agreement), target in zip(lines, (8, None), strict=True):
+        measured = float(ratio), target, agreement, cost.peak_mb
+        yield Row(f"no shuffle: {work}", "plain torch autograd", *measured, peak_has_peers=True)
+
+
+def write_ratios(path: str) -> None:
+    """Time the first case and the last against plain autograd alone."""
+    torch.set_num_threads(1)
+    lines = []
+    for case in (CASES[0], CASES[-1]):
+        network, batch = case.network, _batch(case)
+        agreement = _agreement(network, batch)
+        contenders = {
+            "kernel": partial(_yoked, network, [batch], "kernel"),
+            "plain": partial(_plain_autograd, network, batch),
+        }
+        seconds = median_seconds(contenders, n_rounds=5)
+        lines.append(f"{case.work}\t{seconds['plain'] / seconds['kernel']}\t{agreement}")
+    Path(path).write_text("\n".join(lines))
+
+
+def _scaling() -> Iterator[Row]:
+    """The whole of `train`, with drawing trials and checking the stop rule."""
+    network = RateNetwork(min_updates=100, max_updates=100, stop_accuracy=0.0)
+    one, ten = (partial(train, Flicker(), network, n_networks=n) for n in (1, 10))
+    np.testing.assert_equal(one()[0].weights, ten()[0].weights)
+    seconds = median_seconds({"one": lambda: [one() for _ in range(10)], "ten": ten})
+    ratio, agreement = seconds["one"] / seconds["ten"], "the first has the same weights"
+    yield Row("ten flicker networks", "one, ten times", ratio, 1, agreement, peak_mb_of(ten))
+
+
+def _batch(case: Case) -> Batch:
+    _, task, network, n_updates, _, n_earlier, _ = case
     rng = np.random.default_rng(0)
     examples, _ = Pool.of(task, network, rng).draw(n_updates * network.batch_size, rng)
     fixed = {"min_updates": n_earlier, "max_updates": n_earlier}
     [start] = train(task, replace(network, stop_accuracy=0.0, stop_loss=None, **fixed))
-    batch = Batch(TrainingState(start.weights), examples, rng)
+    return Batch(TrainingState(start.weights), examples, rng)
+
+
+def _rows(case: Case) -> Iterator[Row]:
+    work, _, network, n_updates, n_stacked, _, targets = case
+    batch = _batch(case)
+    examples = batch.examples
     # Stacked, the same number of updates is shared out, so that the benchmark stays short.
     n_each = max(n_updates // n_stacked, 4)
     shared_out = [_first(batch, n_each * network.batch_size)] * n_stacked

@@ -2,6 +2,10 @@
 
 import hashlib
 import inspect
+import os
+import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -13,8 +17,14 @@ from yoked.core.encoding import Encoding
 from yoked.models import RateNetwork
 from yoked.models.networks.adam import ADAM_BETAS, Batch, TrainingState
 from yoked.models.networks.rate.dynamics import START_SD, draw_noise
-from yoked.models.networks.rate.kernel import equations as rate_kernel
-from yoked.models.networks.rate.kernel import lanes, normal_noise, sparse_product
+from yoked.models.networks.rate.kernel import (
+    circuit,
+    lanes,
+    many_trials,
+    normal_noise,
+    one_trial,
+    sparse_product,
+)
 from yoked.models.networks.rate.kernel.lanes import whole_lanes
 from yoked.models.networks.rate.kernel.normal_noise import fill_normal
 
@@ -58,13 +68,38 @@ def relative_error(found, expected):
         (200, 1, 200, "root", 0.2),
         (333, 3, 60, "squared", 0.02),
         (1000, 1, 40, "root", 0.2),
+        (3, 12, 1, "squared", 1.0),
+        (37, 75, 11, "root", 0.05),
     ],
 )
 def test_gradients_match_float64_autograd(n_units, batch_size, n_steps, loss, p_connection):
     network = RateNetwork(n_units=n_units, dt=0.005, loss=loss, p_connection=p_connection)
     batch = make_batch(network, batch_size, n_steps)
     [(after, outputs)] = network.learn([batch], batch_size=batch_size, rate=0.0)
+    assert_as_defined(network, batch, after, outputs)
 
+
+def test_they_match_on_a_processor_with_no_shuffle():
+    network = RateNetwork(n_units=48, dt=0.005)  # whole vectors anywhere, so the same noise
+    batch = make_batch(network, 3, 25)
+    script = """
+import pickle, sys
+from yoked.models.networks.rate.kernel.lanes import WINDOW
+network, batch = pickle.load(sys.stdin.buffer)
+pickle.dump((WINDOW, *network.learn([batch], batch_size=3, rate=0.0)[0]), sys.stdout.buffer)
+"""
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script],
+        input=pickle.dumps((network, batch)),
+        env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
+    )
+    window, after, outputs = pickle.loads(printed)
+    assert window == 1
+    assert_as_defined(network, batch, after, outputs)
+
+
+def assert_as_defined(network, batch, after, outputs):
+    batch_size, n_steps = outputs.shape[:2]
     module = network.torch_module([batch.state.weights]).double()
     inputs, targets, mask = as_tensors(batch.examples)
     expected = module(inputs[None], kernel_noise(network, batch_size, n_steps)[None])[0]
@@ -78,15 +113,16 @@ def test_gradients_match_float64_autograd(n_units, batch_size, n_steps, loss, p_
         assert relative_error(gradient, wanted) < 1e-4, name
 
 
-def test_a_run_of_updates_matches_torch_s_adam():
+@pytest.mark.parametrize("batch_size", [2, 40])
+def test_a_run_of_updates_matches_torch_s_adam(batch_size):
     network = RateNetwork(n_units=40)
-    batch = make_batch(network, 40, 20)
-    [(after, _)] = network.learn([batch], batch_size=2, rate=0.01)
+    batch = make_batch(network, 20 * batch_size, 20)
+    [(after, _)] = network.learn([batch], batch_size=batch_size, rate=0.01)
 
     module = network.torch_module([batch.state.weights]).double()
     adam = torch.optim.Adam(module.parameters(), 0.01)
-    parts = [*as_tensors(batch.examples), kernel_noise(network, 40, 20)]
-    for inputs, targets, mask, noise in zip(*(part.split(2) for part in parts), strict=True):
+    parts = [*as_tensors(batch.examples), kernel_noise(network, 20 * batch_size, 20)]
+    for inputs, targets, mask, noise in zip(*(x.split(batch_size) for x in parts), strict=True):
         adam.zero_grad()
         network.losses(module(inputs[None], noise[None])[0], targets, mask).mean().backward()
         adam.step()
@@ -154,8 +190,9 @@ def test_the_torch_module_makes_no_tensor_off_its_own_device():
 
 
 def test_an_edit_to_what_the_kernel_inlines_reaches_numba_s_cache():
-    source = "".join(map(inspect.getsource, (lanes, normal_noise, sparse_product)))
-    assert hashlib.sha256(source.encode()).hexdigest()[:12] == rate_kernel.INLINED_DIGEST
+    source = "".join(map(inspect.getsource, (circuit, lanes, normal_noise, sparse_product)))
+    digest = hashlib.sha256(source.encode()).hexdigest()[:12]
+    assert digest == one_trial.INLINED_DIGEST == many_trials.INLINED_DIGEST
 
 
 def test_the_noise_is_standard_normal_and_independent():

@@ -10,7 +10,8 @@ from scipy.special import expit
 
 from yoked.core.dynamics import Activity, LeakyForm, as_channels, cut_weights
 from yoked.core.encoding import FloatArray
-from yoked.models.networks.rate.kernel import equations as rate_kernel
+from yoked.models.networks.rate.kernel import one_trial
+from yoked.models.networks.rate.kernel.circuit import Circuit
 from yoked.models.networks.rate.kernel.lanes import aligned_zeros, whole_lanes
 from yoked.models.networks.rate.kernel.sparse_product import SparseMatrix
 
@@ -80,16 +81,16 @@ class RateDynamics:
             states[:] = state
         outputs = np.empty((n_trials, n_steps, len(self.output_bias)), np.float32)
         rates = np.empty((n_trials, n_steps if keep_rates else 0, n_units), np.float32)
-        trace = rate_kernel.Trace.blank(n_steps, len(circuit.leak))
-        rate_kernel.simulate(circuit, trace, inputs, keys, states, outputs, rates)
+        trace = one_trial.Trace.blank(circuit, n_steps)
+        one_trial.simulate(circuit, trace, inputs, keys, states, outputs, rates)
         return Activity(outputs, rates, states)
 
     @cached_property
-    def _circuit(self) -> rate_kernel.Circuit:
+    def _circuit(self) -> Circuit:
         rows, columns = self.recurrent_weights.nonzero()
         recurrent = SparseMatrix.of(rows, columns, whole_lanes(len(self.excitatory)))
         recurrent.values[recurrent.places] = self.recurrent_weights[rows, columns]
-        return rate_kernel.Circuit(
+        return Circuit(
             recurrent,
             padded(self.dt / self.time_constants_s),
             padded(self.input_weights.T),

@@ -1,18 +1,22 @@
 """Training a rate network with the compiled kernel: its arrays packed, and unpacked again."""
 
+from typing import Any
+
 import numpy as np
 
 from yoked.core.dynamics import as_channels
 from yoked.core.encoding import FloatArray
 from yoked.models.networks.adam import Batch, TrainingState, Weights
 from yoked.models.networks.rate.dynamics import draw_noise, padded
-from yoked.models.networks.rate.kernel import equations as rate_kernel
-from yoked.models.networks.rate.kernel.equations import Circuit, Parameters, Trace, Training
+from yoked.models.networks.rate.kernel import many_trials, one_trial
+from yoked.models.networks.rate.kernel.circuit import Circuit, Parameters, Training
 from yoked.models.networks.rate.kernel.lanes import aligned_zeros, whole_lanes
 from yoked.models.networks.rate.kernel.sparse_product import SparseMatrix
 
 _TRAINED = Parameters._fields[1:]
 _BY_UNIT = ("output_weights", "time_logits")
+_FEWEST_SIDE_BY_SIDE = 12
+"""A smaller batch leaves so many lanes empty that one trial at a time is faster."""
 
 
 def learn(
@@ -32,12 +36,15 @@ def learn(
     targets = as_channels(examples.targets, len(weights["output_bias"]))
     mask = as_channels(examples.mask, len(weights["output_bias"]))
     values, gradients = _pack(weights), _pack(weights)
+    gradients.flat[:] = 0
     momentum, variance = (
         _pack({name: state.moments_of(name)[order] for name in _TRAINED}) for order in range(2)
     )
     receivers, senders = weights["connections"]
+    kernel: Any = many_trials if batch_size >= _FEWEST_SIDE_BY_SIDE else one_trial
+    matrix_of = many_trials.SparseRows.of if kernel is many_trials else SparseMatrix.of
     circuit = Circuit(
-        recurrent=SparseMatrix.of(receivers, senders, width),
+        recurrent=matrix_of(receivers, senders, width),
         leak=aligned_zeros(width),
         input_weights=padded(weights["input_weights"].T),
         output_weights=values.output_weights,
@@ -50,7 +57,7 @@ def learn(
         momentum=momentum.flat,
         variance=variance.flat,
         signs=signs[senders],
-        transposed=SparseMatrix.of(senders, receivers, width),
+        transposed=matrix_of(senders, receivers, width),
         recurrent_gradients=aligned_zeros(len(circuit.recurrent.values)),
         errors=np.zeros(targets.shape[1:], np.float32),
         n_units=n_units,
@@ -58,10 +65,10 @@ def learn(
         root_loss=root_loss,
     )
     outputs = np.zeros_like(targets)
-    rate_kernel.learn(
+    kernel.learn(
         circuit,
         training,
-        Trace.blank(inputs.shape[1], width),
+        kernel.Trace.blank(circuit, inputs.shape[1]),
         (inputs, targets, mask),
         *draw_noise(rng, len(inputs), n_units),
         outputs,

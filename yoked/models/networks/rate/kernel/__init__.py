@@ -1,1 +1,1 @@
-"""The rate network's compiled kernel, which is tuned for x86."""
+"""The rate network's compiled kernel."""

@@ -1,10 +1,10 @@
-"""Short vectors that numba keeps in one register, for the loops that it cannot vectorise itself.
+"""Short vectors that numba keeps in registers, for the loops that it cannot vectorise itself.
 
 They are LLVM's portable vectors, so they compile for any processor. Nothing checks bounds.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,13 @@ from numpy.typing import NDArray
 from yoked.support.compiling import kernel
 
 _, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
-N_LANES = 16 if "+avx512f" in _FEATURES else 8
+_HAS_SHUFFLE = "+avx2" in _FEATURES
+N_LANES = 8 if _HAS_SHUFFLE and "+avx512f" not in _FEATURES else 16
+"""In a vector of units."""
+N_TRIALS = 32
+"""In a vector of trials. It fills several registers, whose sums need not wait for each other."""
+WINDOW = N_LANES if _HAS_SHUFFLE else 1
+"""From how many neighbouring numbers `pick` can choose at full speed."""
 _X86_SHUFFLE = {8: "llvm.x86.avx2.permps", 16: "llvm.x86.avx512.permvar.sf.512"}[N_LANES]
 
 # The kernels allocate nothing, so they do without reference counts, which halves compile time.
@@ -35,17 +41,25 @@ compiled = kernel(no_cfunc_wrapper=True, **_OPTIONS)
 inlined = register_jitable(forceinline=True, **_OPTIONS)
 """For the parts that only kernels call."""
 
-_FLOATS = ir.VectorType(ir.FloatType(), N_LANES)
-_BYTES = ir.VectorType(ir.IntType(8), N_LANES)
-_INDICES = ir.VectorType(ir.IntType(32), N_LANES)
+_INDEX = ir.IntType(32)
 
 
 class _Lanes(types.Type):
-    """The numba type of `N_LANES` single-precision numbers."""
+    """The numba type of a vector of single-precision numbers."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(f"lanes{count}")
+        self.count = count
 
 
-_lanes = _Lanes("lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+def _floats(count: int) -> Any:
+    return ir.VectorType(ir.FloatType(), count)
+
+
+_units, _trials = _Lanes(N_LANES), _Lanes(N_TRIALS)
+register_model(_Lanes)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _floats(kind.count))
+)
 
 
 def aligned_zeros(*shape: int) -> NDArray[np.float32]:
@@ -67,49 +81,80 @@ def _address(context: Any, builder: Any, kind: Any, where: Any, vector: Any) -> 
     return builder.bitcast(builder.gep(data, [start]), vector.as_pointer())
 
 
-@intrinsic
-def zeros(typing: Any) -> Any:
-    """Return a vector of zeros."""
-    return _lanes(), lambda *_: _FLOATS([0.0] * N_LANES)
+def _lanes_of(builder: Any, vector: Any, lanes: Sequence[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INDEX, len(lanes))(list(lanes)))
 
 
-@intrinsic
-def load(typing: Any, array: Any, start: Any) -> Any:
-    """Return ``array.flat[start : start + N_LANES]``."""
+def _repeated(builder: Any, number: Any, count: int) -> Any:
+    first = builder.insert_element(_floats(count)(ir.Undefined), number, _INDEX(0))
+    return _lanes_of(builder, first, [0] * count)
 
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, values, _FLOATS), align=4)
 
-    return _lanes(array, types.intp), emit
+def _sources(kind: _Lanes) -> tuple[Any, Any]:
+    """Return ``zeros()`` and ``load(array, start)``, which reads on from ``array.flat[start]``."""
+    floats = _floats(kind.count)
+
+    def zeros(typing: Any) -> Any:
+        return kind(), lambda *_: floats([0.0] * kind.count)
+
+    def load(typing: Any, array: Any, start: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            return builder.load(_address(context, builder, array, values, floats), align=4)
+
+        return kind(array, types.intp), emit
+
+    return intrinsic(zeros), intrinsic(load)
+
+
+zeros, load = _sources(_units)
+zero_trials, load_trials = _sources(_trials)
 
 
 @intrinsic
 def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
-    """Set ``array.flat[start : start + N_LANES]``."""
+    """Write a vector, from ``array.flat[start]`` on."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values[:2], _FLOATS), align=4)
+        address = _address(context, builder, array, values[:2], values[2].type)
+        builder.store(values[2], address, align=4)
 
     return types.void(array, types.intp, vector), emit
 
 
 @intrinsic
-def shuffle(typing: Any, vector: Any, picks: Any, start: Any) -> Any:
-    """Return ``vector[picks.flat[start : start + N_LANES]]``."""
+def pick(typing: Any, array: Any, start: Any, picks: Any, at: Any) -> Any:
+    """Return ``array.flat[start + picks[at : at + N_LANES]]``. Every pick is below `WINDOW`."""
+    floats, indices = _floats(N_LANES), ir.VectorType(_INDEX, N_LANES)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        chosen = builder.load(_address(context, builder, picks, values[1:], _BYTES), align=1)
-        chosen, result = builder.zext(chosen, _INDICES), _FLOATS(ir.Undefined)
-        if "+avx2" in _FEATURES:  # LLVM finds this instruction by itself only some of the time
-            signature = ir.FunctionType(_FLOATS, [_FLOATS, _INDICES])
-            instruction = cgutils.get_or_insert_function(builder.module, signature, _X86_SHUFFLE)
-            return builder.call(instruction, [values[0], chosen])
-        for lane in map(ir.IntType(32), range(N_LANES)):
-            value = builder.extract_element(values[0], builder.extract_element(chosen, lane))
-            result = builder.insert_element(result, value, lane)
-        return result
+        if not _HAS_SHUFFLE:
+            number = builder.load(_address(context, builder, array, values[:2], ir.FloatType()))
+            return _repeated(builder, number, N_LANES)
+        window = builder.load(_address(context, builder, array, values[:2], floats), align=4)
+        address = _address(
+            context, builder, picks, values[2:], ir.VectorType(ir.IntType(8), N_LANES)
+        )
+        chosen = builder.zext(builder.load(address, align=1), indices)
+        signature = ir.FunctionType(floats, [floats, indices])
+        shuffle = cgutils.get_or_insert_function(builder.module, signature, _X86_SHUFFLE)
+        return builder.call(shuffle, [window, chosen])
 
-    return _lanes(vector, picks, types.intp), emit
+    return _units(array, types.intp, picks, types.intp), emit
+
+
+@intrinsic
+def add_products(typing: Any, sums: Any, left: Any, right: Any) -> Any:
+    """Return a shorter vector whose `total` is that of `sums` and of ``left * right``."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        summed, *factors = values
+        for first in range(0, left.count, sums.count):
+            parts = (_lanes_of(builder, x, range(first, first + sums.count)) for x in factors)
+            product = builder.fmul(*parts, flags=["contract"])
+            summed = builder.fadd(summed, product, flags=["contract"])
+        return summed
+
+    return sums(sums, left, right), emit
 
 
 @intrinsic
@@ -117,8 +162,8 @@ def total(typing: Any, vector: Any) -> Any:
     """Return the sum of the lanes."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        signature = ir.FunctionType(ir.FloatType(), [ir.FloatType(), _FLOATS])
-        name = f"llvm.vector.reduce.fadd.v{N_LANES}f32"
+        signature = ir.FunctionType(ir.FloatType(), [ir.FloatType(), values[0].type])
+        name = f"llvm.vector.reduce.fadd.v{vector.count}f32"
         reduce = cgutils.get_or_insert_function(builder.module, signature, name)
         return builder.call(reduce, [ir.FloatType()(0.0), values[0]], fastmath=["reassoc"])
 
@@ -130,15 +175,14 @@ def _define(operation: Callable[..., Any], combine: Callable[[Any, Any, Any], An
 
     @type_callable(operation)
     def result_type(context: Any) -> Any:
-        return lambda left, right: _lanes if _lanes in (left, right) else None
+        return lambda left, right: next((x for x in (left, right) if isinstance(x, _Lanes)), None)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         def as_vector(value: Any, kind: Any) -> Any:
-            if kind == _lanes:
+            if isinstance(kind, _Lanes):
                 return value
             number = context.cast(builder, value, kind, types.float32)
-            first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, _INDICES([0] * N_LANES))
+            return _repeated(builder, number, signature.return_type.count)
 
         return combine(builder, *map(as_vector, values, signature.args))
 
@@ -164,3 +208,10 @@ def sigmoid(x: Any) -> Any:
     for _ in range(5):
         grown = grown * (grown + 2)
     return 1 / (grown + 2)
+
+
+@inlined
+def clear(array: NDArray[np.float32]) -> None:
+    """Set a flat array to zero."""
+    for i in range(len(array)):
+        array[i] = 0

@@ -8,6 +8,7 @@ normal. Nothing branches, so the loop runs on whole vectors.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yoked.core.encoding import FloatArray
 from yoked.models.networks.rate.kernel.lanes import compiled, inlined
@@ -21,13 +22,27 @@ def fill_normal(out: FloatArray, key: np.uint64) -> None:
     half = len(out) >> 1
     first, second = out[:half], out[half:]
     for place in range(half):
-        bits = _hash(key + u64(place) * u64(0x9E3779B97F4A7C15))
-        uniform = (f32(i32(bits >> u64(33))) + f32(0.5)) * f32(2.0**-31)
-        radius = np.sqrt(abs(f32(2) * _log(uniform)))
-        sine, cosine = _sine_and_cosine(f32(i32(bits)) * f32(np.pi * 2.0**-32))
-        # Doubling the angle takes it from half of the circle to all of it.
-        first[place] = radius * (cosine * cosine - sine * sine)
-        second[place] = radius * f32(2) * sine * cosine
+        first[place], second[place] = _normal_pair(key, place)
+
+
+@compiled
+def fill_normal_columns(out: FloatArray, keys: NDArray[np.uint64]) -> None:
+    """Do as `fill_normal` for a column of `out` with each key."""
+    half = len(out) >> 1
+    for place in range(half):
+        first, second = out[place], out[half + place]
+        for column in range(len(keys)):
+            first[column], second[column] = _normal_pair(keys[column], place)
+
+
+@inlined
+def _normal_pair(key: Any, place: int) -> Any:
+    bits = _hash(key + u64(place) * u64(0x9E3779B97F4A7C15))
+    uniform = (f32(i32(bits >> u64(33))) + f32(0.5)) * f32(2.0**-31)
+    radius = np.sqrt(abs(f32(2) * _log(uniform)))
+    sine, cosine = _sine_and_cosine(f32(i32(bits)) * f32(np.pi * 2.0**-32))
+    # Doubling the angle takes it from half of the circle to all of it.
+    return radius * (cosine * cosine - sine * sine), radius * f32(2) * sine * cosine
 
 
 @inlined

@@ -3,8 +3,8 @@
 With one trial an update, training is a chain of matrix-vector products. A dense matrix is too big
 for the fastest cache, and the usual sparse layouts take one weight at a time. Here rows go in
 groups of `N_LANES`. A group is a list of *slabs*; a slab holds at most one weight of each row, all
-from one *window* of `N_LANES` neighbouring columns. So a slab costs a load, a shuffle and a
-multiply-add, and an empty place in it holds a zero.
+from one *window* of neighbouring columns. So a slab costs a load, a shuffle and a multiply-add, and
+an empty place in it holds a zero. Without x86's shuffle, a window is a single column.
 """
 
 from typing import Any, NamedTuple
@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from yoked.core.encoding import FloatArray
 from yoked.models.networks.rate.kernel.lanes import (
     N_LANES,
+    WINDOW,
     aligned_zeros,
     compiled,
     inlined,
     load,
-    shuffle,
+    pick,
     store,
     zeros,
 )
@@ -72,9 +73,9 @@ def _deal(
                     lowest = columns[waiting[row]]
             if lowest == width:
                 break
-            window = windows[slab] = lowest if lowest < width - N_LANES else width - N_LANES
+            window = windows[slab] = lowest if lowest < width - WINDOW else width - WINDOW
             for row in range(top, top + N_LANES):
-                if waiting[row] < ends[row] and columns[waiting[row]] < window + N_LANES:
+                if waiting[row] < ends[row] and columns[waiting[row]] < window + WINDOW:
                     places[waiting[row]] = slab * N_LANES + row - top
                     waiting[row] += 1
             slab += 1
@@ -89,9 +90,9 @@ def product(matrix: SparseMatrix, group: int, vectors: FloatArray, start: int) -
     even, odd = zeros(), zeros()  # two sums, so that neither waits for the other
     for pair in range(first_slabs[group] >> 1, first_slabs[group + 1] >> 1):
         slab, at = np.uintp(2 * pair), 2 * pair * N_LANES  # unsigned, to skip a test for < 0
-        even += load(values, at) * shuffle(load(vectors, start + windows[slab]), picks, at)
+        even += load(values, at) * pick(vectors, start + windows[slab], picks, at)
         slab, at = slab + np.uintp(1), at + N_LANES
-        odd += load(values, at) * shuffle(load(vectors, start + windows[slab]), picks, at)
+        odd += load(values, at) * pick(vectors, start + windows[slab], picks, at)
     return even + odd
 
 
@@ -109,7 +110,7 @@ def add_outer_products(
             even, odd = load(sums, at), load(sums, next_at)
             for step in range(n_steps):
                 factors = load(left, step * width + group * N_LANES)
-                even += factors * shuffle(load(right, step * width + window), picks, at)
-                odd += factors * shuffle(load(right, step * width + next_window), picks, next_at)
+                even += factors * pick(right, step * width + window, picks, at)
+                odd += factors * pick(right, step * width + next_window, picks, next_at)
             store(sums, at, even)
             store(sums, next_at, odd)

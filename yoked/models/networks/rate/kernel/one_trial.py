@@ -1,7 +1,6 @@
-"""The equations of `rate.definition` and their gradient, compiled.
+"""The equations of `rate.definition` and their gradient, compiled for one trial at a time.
 
-Units are padded to a whole number of vectors (the *width*); the spare ones have no weights.
-Trials run one at a time, so that everything stays in the processor's cache.
+A vector holds neighbouring units. This suits small batches, and runs every trained network.
 """
 
 from typing import Any, NamedTuple
@@ -10,10 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yoked.core.encoding import FloatArray
-from yoked.models.networks.adam import ADAM_BETAS, ADAM_EPSILON
+from yoked.models.networks.rate.kernel.circuit import (
+    Circuit,
+    Training,
+    finish_update,
+    loss_gradient,
+    wire,
+)
 from yoked.models.networks.rate.kernel.lanes import (
     N_LANES,
     aligned_zeros,
+    clear,
     compiled,
     inlined,
     load,
@@ -23,30 +29,10 @@ from yoked.models.networks.rate.kernel.lanes import (
     zeros,
 )
 from yoked.models.networks.rate.kernel.normal_noise import fill_normal
-from yoked.models.networks.rate.kernel.sparse_product import (
-    SparseMatrix,
-    add_outer_products,
-    product,
-)
+from yoked.models.networks.rate.kernel.sparse_product import add_outer_products, product
 
-INLINED_DIGEST = "ea2d2cc82b7e"
+INLINED_DIGEST = "8ab9ed421fec"
 """Of the files inlined here. numba's cache watches this file alone, so a test keeps it current."""
-
-f32 = np.float32
-
-
-class Circuit(NamedTuple):
-    """What a forward pass reads."""
-
-    recurrent: SparseMatrix
-    leak: FloatArray
-    """The step over each unit's time constant."""
-    input_weights: FloatArray
-    """Shape (channels, width)."""
-    output_weights: FloatArray
-    """Shape (outputs, width)."""
-    output_bias: FloatArray
-    noise_sd: np.float32
 
 
 class Trace(NamedTuple):
@@ -60,38 +46,11 @@ class Trace(NamedTuple):
     """Each unit's summed input less its state, with a last row of zeros."""
 
     @classmethod
-    def blank(cls, n_steps: int, width: int) -> "Trace":
+    def blank(cls, circuit: Circuit, n_steps: int) -> "Trace":
         """Make room for a trial."""
+        width = len(circuit.leak)
         rates, drives = aligned_zeros(2, n_steps + 1, width)
         return cls(aligned_zeros(width), aligned_zeros(n_steps * width), rates, drives)
-
-
-class Parameters(NamedTuple):
-    """The trained numbers, or their gradients: one flat array, and views of its parts."""
-
-    flat: FloatArray
-    output_weights: FloatArray
-    time_logits: FloatArray
-    strengths: FloatArray
-    output_bias: FloatArray
-
-
-class Training(NamedTuple):
-    """What learning needs besides the circuit."""
-
-    values: Parameters
-    gradients: Parameters
-    momentum: FloatArray
-    variance: FloatArray
-    signs: FloatArray
-    """Of each connection: +1 from an excitatory unit, -1 from an inhibitory one."""
-    transposed: SparseMatrix
-    recurrent_gradients: FloatArray
-    errors: FloatArray
-    """The gradient of a trial's loss with respect to its outputs, shape (steps, outputs)."""
-    n_units: int
-    tau_steps: tuple[float, float]
-    root_loss: bool
 
 
 @compiled
@@ -129,17 +88,14 @@ def learn(
 ) -> None:
     """Make one Adam update for each batch of trials, and keep the outputs that they gave."""
     inputs, targets, mask = examples
-    _wire(circuit, training)
+    wire(circuit, training)
     for update in range(len(inputs) // batch_size):
-        _clear(training.gradients.flat)
-        _clear(training.recurrent_gradients)
         for trial in range(update * batch_size, (update + 1) * batch_size):
             _forward(circuit, trace, inputs[trial], keys[trial], states[trial], outputs[trial])
-            _loss_gradient(training, outputs[trial], targets[trial], mask[trial], batch_size)
+            loss_gradient(training, outputs[trial], targets[trial], mask[trial], batch_size)
             _backward(circuit, training, trace)
-        _chain(circuit, training)
-        _adam(training, rate, n_earlier_updates + update + 1)
-        _wire(circuit, training)
+        number = n_earlier_updates + update + 1
+        finish_update(circuit, training, circuit.recurrent.places, rate, number)
 
 
 @inlined
@@ -156,7 +112,7 @@ def _forward(
     width = len(state)
     if noise_sd:
         fill_normal(noise, key)
-    _clear(state)
+    clear(state)
     for unit in range(len(start)):
         state[unit] = start[unit]
     for at in range(0, width, N_LANES):
@@ -183,26 +139,6 @@ def _forward(
 
 
 @inlined
-def _loss_gradient(
-    training: Training,
-    outputs: FloatArray,
-    targets: FloatArray,
-    mask: FloatArray,
-    batch_size: int,
-) -> None:
-    errors, squared = training.errors, 1e-12
-    for step in range(len(errors)):
-        for output in range(errors.shape[1]):
-            squared += mask[step, output] * (outputs[step, output] - targets[step, output]) ** 2
-    scale = (1 / np.sqrt(squared) if training.root_loss else 2) / batch_size
-    for step in range(len(errors)):
-        for output in range(errors.shape[1]):
-            error = scale * mask[step, output] * (outputs[step, output] - targets[step, output])
-            errors[step, output] = error
-            training.gradients.output_bias[output] += error
-
-
-@inlined
 def _backward(circuit: Circuit, training: Training, trace: Trace) -> None:
     """Add one trial's gradients, by backpropagation through time.
 
@@ -212,10 +148,10 @@ def _backward(circuit: Circuit, training: Training, trace: Trace) -> None:
     leak, output_weights = circuit.leak, circuit.output_weights
     errors, transposed = training.errors, training.transposed
     output_gradient = training.gradients.output_weights
-    leak_gradient = training.gradients.time_logits  # `_chain` converts it
+    leak_gradient = training.gradients.time_logits  # `finish_update` converts it
     state_adjoint, _, rates, drives = trace
     width = len(state_adjoint)
-    _clear(state_adjoint)
+    clear(state_adjoint)
     for step in range(len(errors) - 1, -1, -1):
         now = step * width
         for turn in range(width // N_LANES):
@@ -235,60 +171,6 @@ def _backward(circuit: Circuit, training: Training, trace: Trace) -> None:
 
 
 @inlined
-def _wire(circuit: Circuit, training: Training) -> None:
-    """Turn the parameters into weights that obey Dale's law, and into leaks."""
-    values, recurrent, transposed = training.values, circuit.recurrent, training.transposed
-    for connection in range(len(values.strengths)):
-        strength = values.strengths[connection]
-        weight = (strength if strength > 0 else f32(0)) * training.signs[connection]
-        recurrent.values[recurrent.places[connection]] = weight
-        transposed.values[transposed.places[connection]] = weight
-    shortest, longest = training.tau_steps
-    for at in range(0, len(circuit.leak), N_LANES):
-        tau = shortest + (longest - shortest) * sigmoid(load(values.time_logits, at))
-        store(circuit.leak, at, 1 / tau)
-
-
-@inlined
-def _chain(circuit: Circuit, training: Training) -> None:
-    """Carry the gradients back through `_wire`."""
-    values, gradients = training.values, training.gradients
-    for connection in range(len(values.strengths)):
-        weight_gradient = training.recurrent_gradients[circuit.recurrent.places[connection]]
-        is_alive = f32(values.strengths[connection] > 0)
-        gradients.strengths[connection] = is_alive * training.signs[connection] * weight_gradient
-    shortest, longest = training.tau_steps
-    for at in range(0, len(circuit.leak), N_LANES):
-        share, a = sigmoid(load(values.time_logits, at)), load(circuit.leak, at)
-        leak_by_logit = (shortest - longest) * a * a * share * (1 - share)
-        store(gradients.time_logits, at, load(gradients.time_logits, at) * leak_by_logit)
-    for output in range(len(gradients.output_bias)):
-        for spare in range(training.n_units, len(circuit.leak)):
-            gradients.output_weights[output, spare] = 0
-
-
-@inlined
-def _adam(training: Training, rate: float, number: int) -> None:
-    values, gradients = training.values.flat, training.gradients.flat
-    momentum, variance = training.momentum, training.variance
-    fast, slow = ADAM_BETAS
-    step, unbias = f32(rate / (1 - fast ** float(number))), f32(1 / (1 - slow ** float(number)))
-    for i in range(len(values)):
-        mean = f32(fast) * momentum[i] + f32(1 - fast) * gradients[i]
-        square = f32(slow) * variance[i] + f32(1 - slow) * gradients[i] * gradients[i]
-        values[i] -= step * mean / (np.sqrt(square * unbias) + f32(ADAM_EPSILON))
-        # A dead weight's moments would decay into denormal numbers, which are slow.
-        momentum[i] = mean if abs(mean) > f32(1e-30) else f32(0)
-        variance[i] = square if square > f32(1e-30) else f32(0)
-
-
-@inlined
 def _alternating_group(turn: int, step: int, width: int) -> int:
     """Take the groups backwards on odd steps: those that were used last are still in the cache."""
     return width // N_LANES - 1 - turn if step & 1 else turn
-
-
-@inlined
-def _clear(array: FloatArray) -> None:
-    for i in range(len(array)):
-        array[i] = 0
