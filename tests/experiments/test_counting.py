@@ -95,3 +95,16 @@ def test_trials_without_their_seeds_are_not_given_other_scenes():
 def test_impossible_designs_and_trials_are_refused(make, message):
     with pytest.raises(yk.YokedError, match=message):
         make()
+
+
+def test_objects_of_clevrs_size_are_smaller_for_people_and_networks_alike():
+    def coloured_share(object_size):
+        task = Counting(object_size=object_size, network_px=64, screen_px=64)
+        trials = task.new_scenes("test", 40, rng := np.random.default_rng(0))
+        scenes = task.encode(trials, dt=1, noise=0, rng=rng).inputs[:, 1]
+        [image] = task.timeline(next(iter(trials.rows())))[3].stimuli
+        np.testing.assert_array_equal(image.render(0), scenes[0])
+        return np.mean(np.ptp(scenes, axis=-1) > 0.1)
+
+    # The mean square radius is 0.47 of the larger objects'.
+    assert coloured_share("clevr") / coloured_share("large") == pytest.approx(0.47, abs=0.08)

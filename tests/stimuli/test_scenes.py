@@ -5,20 +5,22 @@ from hypothesis import strategies as st
 
 from yoked.stimuli.scenes import rays
 from yoked.stimuli.scenes.layout import HALF_WIDTH, build_scene
-from yoked.stimuli.scenes.objects import ANY, COLORS, RADII, SHAPES, Cue
+from yoked.stimuli.scenes.objects import ANY, COLORS, OBJECT_SIZES, RADII, SHAPES, Cue
 from yoked.stimuli.scenes.pictures import cue_picture, scene_picture
 
 CUES = [Cue(c, s) for c in (*COLORS, ANY) for s in (*SHAPES, ANY) if (c, s) != (ANY, ANY)]
 
 
 @st.composite
-def requests(draw):
+def requests(draw, radii=RADII):
     n_objects = draw(st.integers(1, 9))
     cue, count = draw(st.sampled_from(CUES)), draw(st.integers(0, n_objects))
     return (
         cue,
         count,
-        build_scene(draw(st.integers(0, 2**48)), cue, count=count, n_objects=n_objects),
+        build_scene(
+            draw(st.integers(0, 2**48)), cue, count=count, n_objects=n_objects, radii=radii
+        ),
     )
 
 
@@ -42,10 +44,11 @@ def distance_outside(shape, item, points):
     }[shape] - half
 
 
-@given(requests())
-def test_the_count_is_that_of_the_objects_as_rendered(request):
-    cue, count, scene = request
-    picture, (seen, points, _) = scene_picture(scene, 96), points_seen(scene, 96)
+@pytest.mark.parametrize(("size", "size_px", "view"), [("large", 96, 1), ("clevr", 192, 192 / 191)])
+@given(data=st.data())
+def test_the_count_is_that_of_the_objects_as_rendered(size, size_px, view, data):
+    cue, count, scene = data.draw(requests(OBJECT_SIZES[size]))
+    picture, (seen, points, _) = scene_picture(scene, size_px), points_seen(scene, size_px)
     hues = np.array(list(COLORS.values())) / np.linalg.norm([*COLORS.values()], axis=1)[:, None]
     n_matching = 0
     for index, item in enumerate(scene):
@@ -56,6 +59,7 @@ def test_the_count_is_that_of_the_objects_as_rendered(request):
         [shape] = [s for s in SHAPES if np.abs(distance_outside(s, item, points[own])).max() < 0.01]
         n_matching += cue.color in (ANY, color) and cue.shape in (ANY, shape)
     assert n_matching == count
+    seen, _ = rays.cast(scene, size_px, view * HALF_WIDTH)  # at 192 / 191, out to the very edge
     assert (seen[[0, -1]] == -1).all()
     assert (seen[:, [0, -1]] == -1).all()
 

@@ -6,6 +6,7 @@ Processing". The scenes' geometry, the shares of the counts and all timing are o
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, cycle, islice
 from typing import Any, ClassVar, Literal, get_args
 
@@ -22,7 +23,15 @@ from yoked.core.stimuli.marks import FIXATION, Text
 from yoked.core.table import require_columns
 from yoked.core.task import Task, require_design
 from yoked.core.trials import Trial, Trials, recorded
-from yoked.stimuli.scenes.objects import ANY, COLORS, MOST_OBJECTS, SHAPES, Cue, hue_distance_deg
+from yoked.stimuli.scenes.objects import (
+    ANY,
+    COLORS,
+    MOST_OBJECTS,
+    OBJECT_SIZES,
+    SHAPES,
+    Cue,
+    hue_distance_deg,
+)
 from yoked.support.columns import refuse_rows
 from yoked.support.names import spelled_as
 
@@ -72,6 +81,9 @@ class Counting(Task):
     hue_jitter_deg: float = setting(
         0.0, "In training, the hues of a cue and its scenes turn together by up to this angle."
     )
+    object_size: Literal["large", "clevr"] = setting(
+        "large", "'large' objects can be told apart at 32 px. 'clevr' is harder, and needs 128."
+    )
 
     choices = tuple(str(count) for count in range(MOST_OBJECTS + 1))
     keys = choices
@@ -107,6 +119,7 @@ class Counting(Task):
             "screen_px must be from 16 to 2048": 16 <= self.screen_px <= 2048,
             "network_px must be from 16 to 256": 16 <= self.network_px <= 256,
             "hue_jitter_deg must be from 0 to 180": 0 <= self.hue_jitter_deg <= 180,
+            "object_size must be 'large' or 'clevr'": self.object_size in OBJECT_SIZES,
         }
         require_design(self, rules)
 
@@ -172,7 +185,7 @@ class Counting(Task):
             Event(
                 "scene",
                 self.scene_s,
-                shown(_draw_scene),
+                shown(partial(_draw_scene, object_size=self.object_size)),
                 trigger=self.triggers[recorded(trial, "cue_type", self.cues[0])],
                 opens_response=True,
                 ends_on_response=True,
@@ -206,15 +219,18 @@ class Counting(Task):
         if len(trials.stimulus_seeds()) == len(trials):
             present.append("stimulus_seed")
         require_columns(present, _SCENE_COLUMNS, "A network, which must see the very scenes,")
-        frames = np.array([pictures(trial, self.network_px) for trial in trials.rows()])
+        sizes = self.network_px, self.object_size
+        frames = np.array([pictures(trial, *sizes) for trial in trials.rows()])
         grain = rng.standard_normal(frames[:, 1].shape, np.float32)
         frames[:, 1] += np.float32(noise * NETWORK_NOISE_SD) * grain
         return Encoding.of_choices(frames, trials.answer_index, n_choices=len(P_COUNT), opens=1)
 
 
-def pictures(trial: Trial, size_px: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def pictures(
+    trial: Trial, size_px: int, object_size: str = "large"
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Render a trial's cue and its scene."""
-    return _draw_cue(trial, size_px), _draw_scene(trial, size_px)
+    return _draw_cue(trial, size_px), _draw_scene(trial, size_px, object_size)
 
 
 def _draw_cue(trial: Trial, size_px: int) -> NDArray[np.float32]:
@@ -224,17 +240,18 @@ def _draw_cue(trial: Trial, size_px: int) -> NDArray[np.float32]:
     return cue_picture(cue, size_px, trial.get("hue_turn_deg", 0.0))
 
 
-def _draw_scene(trial: Trial, size_px: int) -> NDArray[np.float32]:
+def _draw_scene(trial: Trial, size_px: int, object_size: str) -> NDArray[np.float32]:
     from yoked.stimuli.scenes.layout import build_scene
     from yoked.stimuli.scenes.pictures import scene_picture
 
     cue = Cue(trial["cue_color"], trial["cue_shape"])
     seed, count, n_objects = (int(trial[name]) for name in ("stimulus_seed", "answer", "n_objects"))
+    build = partial(build_scene, count=count, n_objects=n_objects, radii=OBJECT_SIZES[object_size])
     if trial.get("has_one_color"):
-        scene = build_scene(seed, Cue(shape=cue.shape), count=count, n_objects=n_objects)
+        scene = build(seed, Cue(shape=cue.shape))
         scene["color"] = list(COLORS).index(cue.color)
     else:
-        scene = build_scene(seed, cue, count=count, n_objects=n_objects)
+        scene = build(seed, cue)
     return scene_picture(scene, size_px, trial.get("hue_turn_deg", 0.0))
 
 

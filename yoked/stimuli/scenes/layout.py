@@ -11,14 +11,19 @@ HALF_WIDTH = 0.36
 NEAREST, FURTHEST, GAP = -4.1, 4.6, 0.3
 """Where objects stand, from the origin and away from the camera, and the least space between."""
 CHECK_SIZE_PX, FEWEST_VISIBLE_PX = 48, 20
-"""Visibility is judged at one size, so that a scene is the same at every resolution."""
+"""Visibility is judged at one size, so that a scene is the same at every resolution.
+
+That size is for `RADII`, and grows as the smaller objects shrink.
+"""
 _EDGE_MARGIN = 1.5
 """In radii: an object's top is nearer to the camera than its foot, and so lies further out."""
 _DISTANCE, _SLANT = np.linalg.norm(CAMERA), np.hypot(AHEAD[0], AHEAD[1])
 _N_COLORS, _N_SHAPES, _MOST_TRIES, _FREE = len(COLORS), len(SHAPES), 50, -1
 
 
-def build_scene(seed: int, cue: Cue, *, count: int, n_objects: int) -> Scene:
+def build_scene(
+    seed: int, cue: Cue, *, count: int, n_objects: int, radii: tuple[float, float] = RADII
+) -> Scene:
     """Return `n_objects` objects in plain view, of which `count` have the cue's colour and shape.
 
     >>> scene = build_scene(1, Cue("blue"), count=3, n_objects=7)
@@ -28,12 +33,19 @@ def build_scene(seed: int, cue: Cue, *, count: int, n_objects: int) -> Scene:
     scene = np.zeros(n_objects, OBJECT)
     color = _FREE if cue.color == ANY else list(COLORS).index(cue.color)
     shape = _FREE if cue.shape == ANY else SHAPES.index(cue.shape)
-    _fill(scene, np.random.default_rng(seed), color, shape, count)
+    _fill(scene, np.random.default_rng(seed), color, shape, count, radii)
     return scene
 
 
 @kernel()
-def _fill(scene: Scene, rng: np.random.Generator, color: int, shape: int, count: int) -> None:
+def _fill(
+    scene: Scene,
+    rng: np.random.Generator,
+    color: int,
+    shape: int,
+    count: int,
+    radii: tuple[float, float],
+) -> None:
     # Each scene favours some colours and shapes, so that a large group need not be the cued one.
     color_odds = -np.log1p(-rng.random(_N_COLORS)).cumsum()
     shape_odds = -np.log1p(-rng.random(_N_SHAPES)).cumsum()
@@ -51,10 +63,11 @@ def _fill(scene: Scene, rng: np.random.Generator, color: int, shape: int, count:
             matches = color in (_FREE, item.color) and shape in (_FREE, item.shape)
             if matches == (index < count):
                 break
-        item.radius = RADII[int(2 * rng.random())]
+        item.radius = radii[int(2 * rng.random())]
         item.angle = rng.random() * np.pi / 2
         item.is_shiny = rng.random() < 0.5
-    while not (_scatter(scene, rng) and _is_in_view(scene)):
+    size_px = round(CHECK_SIZE_PX * RADII[0] / radii[0])
+    while not (_scatter(scene, rng) and _is_in_view(scene, size_px)):
         pass
 
 
@@ -83,7 +96,7 @@ def _scatter(scene: Scene, rng: np.random.Generator) -> bool:
 
 
 @kernel()
-def _is_in_view(scene: Scene) -> bool:
-    seen, _ = cast(scene, CHECK_SIZE_PX, HALF_WIDTH)
+def _is_in_view(scene: Scene, size_px: int) -> bool:
+    seen, _ = cast(scene, size_px, HALF_WIDTH)
     n_pixels = np.bincount(seen.ravel() + 1, minlength=len(scene) + 1)
     return bool(n_pixels[1:].min() >= FEWEST_VISIBLE_PX)

@@ -23,6 +23,8 @@ COLORS = {
 """Those of the CLEVR dataset (Johnson et al., 2017), from 0 to 255."""
 
 RADII = (0.7, 0.9)
+OBJECT_SIZES = {"large": RADII, "clevr": (0.35, 0.7)}
+"""The radii of small and big objects. CLEVR's fill about as much of our picture as of its own."""
 MOST_OBJECTS = 9
 ANY = "any"
 """The colour or shape of a cue that does not name one."""
