@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from yoked import YokedError
-from yoked.core.jobs import LocalJobs
+from yoked.core.jobs import LocalJobs, ahead
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 
@@ -31,3 +31,21 @@ except KeyboardInterrupt:
     # The workers share the pipe, so this returns only when they have all ended.
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
     assert done.returncode == -signal.SIGKILL or not done.stderr
+
+
+def test_a_job_s_spare_workers_work_ahead_in_order_but_not_far(tmp_path):
+    def mark(number):
+        (tmp_path / str(number)).touch()
+        return {"number": number, "process": os.getpid()}
+
+    def job(_):
+        found = []
+        for record in ahead(mark, range(9)):
+            assert len(list(tmp_path.iterdir())) <= len(found) + 4
+            found.append(record)
+        return {"found": found}
+
+    [result] = LocalJobs(2)(job, [None], label="")
+    assert [each["number"] for each in result["found"]] == list(range(9))
+    assert os.getpid() not in {each["process"] for each in result["found"]}
+    assert [each["process"] for each in ahead(mark, range(2))] == [os.getpid()] * 2

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,8 @@ import pytest
 import yoked as yk
 from tests.legibility import legible_figures  # noqa: F401
 from yoked.experiments import Counting
+from yoked.steps.plan import differences, plan_content
+from yoked.steps.train import Train
 
 pytestmark = pytest.mark.usefixtures("legible_figures")
 
@@ -37,3 +41,19 @@ def test_a_users_own_task_of_the_same_name_is_still_theirs(tmp_path):
     (tmp_path / "again.py").write_text(own + "# another\n")
     with pytest.raises(yk.YokedError, match="Two classes are called 'counting'"):
         _ = yk.Study.open(tmp_path).task
+
+
+def test_a_plan_keeps_the_number_of_updates_that_the_paper_preset_had(tmp_path):
+    networks = {"feedback": {"preset": "paper", "device": "cpu"}}
+    study = yk.init(tmp_path, task="counting", networks=networks)
+    yk.freeze(study)
+    [path] = study.plan_files.values()
+    plan = json.loads(path.read_text())
+    assert plan["content"]["networks.feedback.n_updates"] == 2000
+    assert not [name for name in plan_content(study) if name.endswith("device")]
+    assert "n_updates = 2000;" in Train.preregistration(study)["Networks"]
+
+    plan["content"]["networks.feedback.n_updates"] = None
+    path.write_text(json.dumps(plan))
+    assert "n_updates = 100000;" in Train.preregistration(study)["Networks"]
+    assert not differences(study, plan["content"])

@@ -6,10 +6,12 @@ import threading
 import time
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import starmap
 from typing import Any, Protocol, TypeVar
 
 import joblib
@@ -23,6 +25,8 @@ Item = TypeVar("Item")
 
 Record = dict[str, Any]
 """A job's result: JSON values, with NumPy arrays at the top level, so it is stored unpickled."""
+
+_share_of_workers = ContextVar("share_of_workers", default=1)
 
 
 class JobMap(Protocol):
@@ -66,30 +70,57 @@ class LocalJobs(Workers):
     def finished(
         self, function: Callable[[Item], Record], items: Sequence[Item]
     ) -> Iterator[tuple[int, Record]]:
+        share = max(self.n_workers // max(len(items), 1), 1)
+        jobs = [(function, position, item, share) for position, item in enumerate(items)]
         # One thread a job everywhere, so that sums round alike for any number of workers.
         if self.n_workers == 1 or len(items) < 2:
             with one_thread():
-                yield from enumerate(map(function, items))
+                yield from starmap(_call_with_position, jobs)
             return
-        # The worker is told our ID, since we may be killed before it has started and can ask.
-        watching = {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
-        with joblib.parallel_config("loky", inner_max_num_threads=1, **watching):
-            pool = joblib.Parallel(self.n_workers, return_as="generator_unordered", max_nbytes=None)
-            results = pool(
-                joblib.delayed(_call_with_position)(function, *job) for job in enumerate(items)
-            )
-            try:
-                for result in results:  # noqa: UP028 (yield from would close it, with the warning)
-                    yield result
-            except TerminatedWorkerError as error:
-                raise YokedError(
-                    "A worker process was killed, most often for want of memory. Run it again "
-                    "with fewer --jobs."
-                ) from error
-            finally:
-                # joblib warns of the jobs that an interruption cancels.
-                with warnings.catch_warnings(action="ignore"):
-                    results.close()
+        with _started(jobs, self.n_workers, "generator_unordered") as results:
+            for result in results:  # noqa: UP028 (yield from would close it, with the warning)
+                yield result
+
+
+def ahead(
+    function: Callable[[Item], Record], items: Sequence[Item]
+) -> Generator[Record, None, None]:
+    """Yield results in order, within a job, while its share of the workers makes the next ones.
+
+    A job has a share where local workers outnumber the jobs. At most two results wait for each.
+    """
+    if (n_workers := _share_of_workers.get()) == 1:
+        yield from map(function, items)
+        return
+    jobs = [(function, position, item, 1) for position, item in enumerate(items)]
+    with ExitStack() as stack:
+        waiting: Iterable[tuple[int, Record]] = ()
+        for first in range(0, len(jobs), n_workers):
+            following = _started(jobs[first : first + n_workers], n_workers, "generator")
+            ready, waiting = waiting, stack.enter_context(following)
+            yield from (record for _, record in ready)
+        yield from (record for _, record in waiting)
+
+
+@contextmanager
+def _started(jobs: Sequence[Any], n_workers: int, return_as: str) -> Iterator[Iterator[Any]]:
+    """Start jobs in local processes. Leaving the block cancels those that are unfinished."""
+    # The worker is told our ID, since we may be killed before it has started and can ask.
+    watching = {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
+    with joblib.parallel_config("loky", inner_max_num_threads=1, **watching):
+        pool = joblib.Parallel(n_workers, return_as=return_as, max_nbytes=None)
+        results = pool(starmap(joblib.delayed(_call_with_position), jobs))
+    try:
+        yield results
+    except TerminatedWorkerError as error:
+        raise YokedError(
+            "A worker process was killed, most often for want of memory. Run it again with fewer "
+            "--jobs."
+        ) from error
+    finally:
+        # joblib warns of the jobs that an interruption cancels.
+        with warnings.catch_warnings(action="ignore"):
+            results.close()
 
 
 def one_thread() -> AbstractContextManager[Any]:
@@ -116,9 +147,13 @@ def _end_with_parent(parent: int) -> None:
 
 
 def _call_with_position(
-    function: Callable[[Item], Record], position: int, item: Item
+    function: Callable[[Item], Record], position: int, item: Item, share: int
 ) -> tuple[int, Record]:
-    return position, function(item)
+    token = _share_of_workers.set(share)
+    try:
+        return position, function(item)
+    finally:
+        _share_of_workers.reset(token)
 
 
 def job_map(jobs: JobMap | int) -> JobMap:

@@ -61,7 +61,7 @@ class OwnNetworks(Step[list[Networks]]):
             f"PyTorch module of our own ({each.class_name} in {each.path.name}). {each.summary}"
             for each in modules
         ]
-        values = "; ".join(f"{name} = {value}" for name, value in settings if name != "n_networks")
+        values = "; ".join(f"{k} = {v}" for k, v in settings if k not in ("n_networks", "device"))
         sentences.append(
             "Such modules were trained on the task, and on nobody's answers, by Adam on the "
             f"squared error from the task's targets, with the gradient's norm clipped at "
@@ -73,7 +73,8 @@ class OwnNetworks(Step[list[Networks]]):
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> Mapping[str, Any]:
         hashes = _file_hashes(study)
         was_planned = any(name.startswith(f"{cls.name}.") for name in planned)
-        return {**super().plan(study, planned), "code": hashes} if hashes or was_planned else {}
+        values = study.settings.own_networks.model_dump(mode="json", exclude={"device"})
+        return {cls.name: values, "code": hashes} if hashes or was_planned else {}
 
     @classmethod
     def inputs(cls, study: Study) -> Mapping[str, Any]:

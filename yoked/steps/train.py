@@ -10,6 +10,8 @@ import numpy as np
 
 from yoked.core.jobs import JobMap
 from yoked.core.labels import summary_of
+from yoked.models.networks.family import Family
+from yoked.models.networks.feedback.recipe import PRESETS
 from yoked.models.networks.participants import Networks
 from yoked.models.networks.responses import left_blank, why_untrainable
 from yoked.models.networks.settings import NetworkSettings
@@ -19,10 +21,14 @@ from yoked.study.cache import CachedJobs
 from yoked.study.cohort import cached_jobs
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
+from yoked.study.plans import frozen_plan
 from yoked.support.errors import YokedWarning
 from yoked.support.files import replacing
 from yoked.support.seeds import derive_seed
 from yoked.support.tsv import write_tsv
+
+_FIRST_PAPER_UPDATES = 100_000
+"""What a plan means that names the 'paper' preset and no number. Today's plans name the number."""
 
 
 class Train(Step[Networks]):
@@ -56,12 +62,20 @@ class Train(Step[Networks]):
             )
 
     @classmethod
+    def plan(cls, study: Study, planned: Mapping[str, Any]) -> Mapping[str, Any]:
+        # Which machine does the work is no part of a plan.
+        devices: Any = {"device": True, "relu": {"device"}, "feedback": {"device"}}
+        values = study.settings.networks.model_dump(mode="json", exclude=devices)
+        if _leaves_updates_to_paper_preset(values["feedback"]) and not _has_first_preset(study):
+            values["feedback"]["n_updates"] = PRESETS["paper"].n_updates
+        return {cls.name: values}
+
+    @classmethod
     def preregistration(cls, study: Study) -> Mapping[str, str]:
         if why_no_networks(study):
             return {}
-        settings, network = study.settings.networks, study.settings.networks.network
-        network = network.suited_to(study.task)
-        values = "; ".join(f"{name} = {value}" for name, value in asdict(network).items())
+        settings, network = study.settings.networks, _network(study).suited_to(study.task)
+        values = "; ".join(f"{k} = {v}" for k, v in asdict(network).items() if k != "device")
         text = (
             f"We trained {counted(settings.n_networks, 'network')} of the kind '{network.name}' "
             f"on the task. {summary_of(network)} Settings: {values}."
@@ -77,6 +91,24 @@ class Train(Step[Networks]):
                 "participant's choices, and its weights are left as trained."
             )
         return {"Networks": text}
+
+
+def _network(study: Study) -> Family:
+    """Return what a study trains, with the 'paper' preset's number of updates spelled out."""
+    network = study.settings.networks.network
+    if not _leaves_updates_to_paper_preset(asdict(network)):
+        return network
+    n_updates = _FIRST_PAPER_UPDATES if _has_first_preset(study) else network.last_update
+    return replace(network, n_updates=n_updates)  # type: ignore[call-arg]
+
+
+def _leaves_updates_to_paper_preset(values: Mapping[str, Any], prefix: str = "") -> bool:
+    return values.get(f"{prefix}preset") == "paper" and values.get(f"{prefix}n_updates") is None
+
+
+def _has_first_preset(study: Study) -> bool:
+    plan = frozen_plan(study)
+    return plan is not None and _leaves_updates_to_paper_preset(plan.content, "networks.feedback.")
 
 
 def why_no_networks(study: Study) -> str:
@@ -106,7 +138,7 @@ def train_study(study: Study, jobs: JobMap | int = 1) -> Networks | None:
         warnings.filterwarnings("ignore", ".* never met the stop rule", YokedWarning)
         networks = train(
             study.task,
-            settings.network,
+            _network(study),
             n_networks=settings.n_networks,
             seed=training_seed(study),
             jobs=jobs if isinstance(jobs, CachedJobs) else cached_jobs(study, jobs),

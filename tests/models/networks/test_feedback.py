@@ -129,7 +129,7 @@ def test_the_plain_network_is_as_large():
     assert sizes[1] == pytest.approx(sizes[0], rel=0.03)
 
 
-def test_stopped_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
+def test_stopped_training_resumes_to_the_same_weights_with_more_workers(tmp_path, monkeypatch):
     task, recipe = replace(TASK, cues=("shape",)), replace(TINY, n_updates=200, batch_size=2)
     monkeypatch.setattr(training, "ROUNDS_A_STAGE", 1)
     [whole] = yk.train(task, recipe)
@@ -144,7 +144,7 @@ def test_stopped_training_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "_train_round", stopping_once)
     with pytest.raises(KeyboardInterrupt):
         yk.train(task, recipe, jobs=CachedJobs(tmp_path, LocalJobs()))
-    [resumed] = yk.train(task, recipe, jobs=CachedJobs(tmp_path, LocalJobs()))
+    [resumed] = yk.train(task, recipe, jobs=CachedJobs(tmp_path, LocalJobs(2)))
     assert starts == [0, 100, 100]
     np.testing.assert_equal(resumed.weights, whole.weights)
 

@@ -1,4 +1,4 @@
-"""Training with torch: many networks at once, on a GPU where there is one."""
+"""Training with torch: many networks at once, on any device."""
 
 from collections.abc import Callable, Collection, Sequence
 
@@ -8,11 +8,6 @@ from torch import Tensor
 
 from yoked.core.encoding import FloatArray
 from yoked.models.networks.adam import ADAM_BETAS, ADAM_EPSILON, Batch, TrainingState, Weights
-
-
-def best_device() -> torch.device:
-    """Return the GPU if there is one."""
-    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 def restore_moments(
@@ -54,20 +49,24 @@ def learn(
     losses: Callable[[Tensor, Tensor, Tensor], Tensor],
     batches: Sequence[Batch],
     *,
+    device: torch.device,
     n_units: int,
     max_gradient_norm: float,
     batch_size: int,
     rate: float,
 ) -> list[tuple[TrainingState, FloatArray]]:
     """Update every network once for each `batch_size` trials. Each has its own trials and noise."""
-    stack.to(device := best_device())
+    stack.to(device)
     adam = torch.optim.Adam(stack.parameters(), rate, ADAM_BETAS, ADAM_EPSILON, foreach=True)
     for member, (state, _, _) in zip(stack.members, batches, strict=True):
         for name, parameter in member.named_parameters():
             restore_moments(adam, parameter, state.moments_of(name), state.n_updates)
     generators = [torch.Generator(device).manual_seed(int(x.rng.integers(2**62))) for x in batches]
     tensors = [
-        torch.tensor(np.stack([getattr(batch.examples, part) for batch in batches]), device=device)
+        torch.tensor(
+            np.stack([getattr(batch.examples, part) for batch in batches], dtype=np.float32),
+            device=device,
+        )
         for part in ("inputs", "targets", "mask")
     ]
     outputs = []

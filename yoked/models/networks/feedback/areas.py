@@ -41,6 +41,14 @@ States = Sequence[State | None]
 """By area. None stands for silence, which costs nothing to convolve."""
 
 
+def layout(device: torch.device) -> torch.memory_format:
+    """Return how to store pictures and kernels. Channels last is faster, where it can be trusted.
+
+    On Apple's MPS, some releases of torch convolve such tensors wrongly, and give no error.
+    """
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
 class Projection(nn.Module):
     """A convolution of either sign. Its kernels are the rows of a matrix, as Muon needs."""
 
@@ -52,6 +60,7 @@ class Projection(nn.Module):
 
     def forward(self, below: Tensor) -> Tensor:
         kernels = self.weight.unflatten(1, (self.kernel, self.kernel, -1)).permute(0, 3, 1, 2)
+        kernels = kernels.contiguous(memory_format=layout(kernels.device))
         return functional.conv2d(below, kernels, self.bias, padding=self.kernel // 2)
 
 

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from yoked.core.encoding import FloatArray
+from yoked.core.jobs import Record
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.adam import Weights
-from yoked.models.networks.autograd import best_device
-from yoked.models.networks.feedback.areas import Hierarchy
+from yoked.models.networks.devices import torch_device
+from yoked.models.networks.feedback.areas import Hierarchy, layout
+from yoked.models.networks.feedback.frames import render
 from yoked.models.networks.feedback.plain import PlainNetwork
 from yoked.models.networks.feedback.recipe import FeedbackRecipe
 from yoked.support.errors import YokedError
@@ -22,7 +23,7 @@ _BACKGROUND, _DARK_LIGHT, _SHARPENING = 0.58, 0.1, 3.0
 
 
 class Pictures(NamedTuple):
-    """A module's arguments. Pictures are (trials, 3, rows, columns), stored channels last."""
+    """A module's arguments. Pictures are (trials, 3, rows, columns)."""
 
     cues: Tensor
     cue_index: Tensor
@@ -40,33 +41,33 @@ def single_threaded() -> Iterator[None]:
         torch.set_num_threads(n_threads)
 
 
-def encode(task: Task, trials: Trials, noise: float, rng: np.random.Generator) -> Pictures:
+def encode(
+    task: Task, trials: Trials, noise: float, rng: np.random.Generator, device: str = "cpu"
+) -> Pictures:
     """Return the trials' pictures, with each distinct cue once."""
-    frames = task.encode(trials, dt=1.0, noise=noise, rng=rng).inputs
-    side = frames.shape[2]
-    if frames.shape != (len(trials), 2, side, side, 3):
-        raise YokedError(
-            f"A feedback network needs a trial as a cue and a scene, of shape (2, side, side, 3), "
-            f"but '{task.name}' gives {frames.shape[1:]}. Train a 'rate-network' on it instead."
-        )
-    seen: dict[bytes, int] = {}
-    firsts = [seen.setdefault(cue.tobytes(), row) for row, cue in enumerate(frames[:, 0])]
-    distinct, cue_index = np.unique(firsts, return_inverse=True)
-    cues, scenes = retina(frames[distinct, 0]), retina(frames[:, 1])
-    return Pictures(cues, torch.as_tensor(cue_index, device=best_device()), scenes)
+    return as_pictures(render((task, trials, noise, rng)), device)
 
 
-def retina(pictures: FloatArray) -> Tensor:
+def as_pictures(frames: Record, device: str) -> Pictures:
+    """Return what `render` gave, as the network sees it."""
+    cues, cue_index, scenes = (
+        torch.as_tensor(frames[name], device=torch_device(device)) for name in Pictures._fields
+    )
+    return Pictures(retina(cues), cue_index, retina(scenes))
+
+
+def retina(pictures: Tensor) -> Tensor:
     """Return log intensity against mid-grey, with local contrast in brightness strengthened.
 
     On a log scale, an object's shading is the same pattern whatever its colour.
     """
-    light = torch.as_tensor(pictures, device=best_device()).clamp(min=0).permute(0, 3, 1, 2)
+    stored = layout(pictures.device)
+    light = pictures.clamp(min=0).permute(0, 3, 1, 2).contiguous(memory_format=stored)
     levels = ((light + _DARK_LIGHT) / (_BACKGROUND + _DARK_LIGHT)).log()
     brightness = levels.mean(1, keepdim=True)
     surround = nn.functional.avg_pool2d(brightness, 3, 1, 1, count_include_pad=False)
     sharpened = levels + _SHARPENING * (brightness - surround)
-    return sharpened.contiguous(memory_format=torch.channels_last)
+    return sharpened.contiguous(memory_format=stored)
 
 
 def build(
@@ -76,7 +77,7 @@ def build(
     weights: Weights | None = None,
     seed: int = 0,
 ) -> nn.Module:
-    """Return the module for such pictures, with these weights or else new ones."""
+    """Return the module for such pictures, on their device, with these weights or else new ones."""
     size, size_px, n_choices = network.size, pictures.scenes.shape[-1], len(task.choices)
     if size_px % size.reduction:
         raise YokedError(
@@ -92,7 +93,8 @@ def build(
         if any(weights[name].shape != each.shape for name, each in module.state_dict().items()):
             raise YokedError(f"This network was not trained on pictures of {size_px} px.")
         module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    return module.to(best_device(), memory_format=torch.channels_last).eval()
+    device = pictures.scenes.device
+    return module.to(device, memory_format=layout(device)).eval()
 
 
 def weights_of(module: nn.Module) -> Weights:

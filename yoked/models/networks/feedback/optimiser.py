@@ -45,7 +45,7 @@ class Optimiser:
         loss = nn.functional.cross_entropy(logits, answers)
         self.module.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(self.module.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+        nn.utils.clip_grad_norm_(self.module.parameters(), _MAX_GRADIENT_NORM)
         share = self.network.rate_share(self.n_updates)
         for group, own_share in zip(self._adam.param_groups, (1, _SIGNED_RATE_SHARE), strict=True):
             group["lr"] = self.network.learning_rate * share * own_share

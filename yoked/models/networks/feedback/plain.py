@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from yoked.models.networks.feedback.areas import Projection, Readout
+from yoked.models.networks.feedback.areas import Projection, Readout, layout
 from yoked.models.networks.feedback.recipe import Size
 
 
@@ -28,7 +28,7 @@ class PlainNetwork(nn.Module):
         return min(candidates, key=lambda each: abs(n_weights(each) - n_weights(other)))
 
     def forward(self, cues: Tensor, cue_index: Tensor, scenes: Tensor) -> Tensor:
-        both = torch.cat([cues[cue_index], scenes], 1).contiguous(memory_format=torch.channels_last)
+        both = torch.cat([cues[cue_index], scenes], 1).contiguous(memory_format=layout(cues.device))
         return self.readout(self.layers(both))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from yoked.core.declarations import setting
+from yoked.models.networks.devices import device_rules, device_setting
 from yoked.models.networks.family import UPDATES_A_ROUND, Family
 
 
@@ -26,7 +27,7 @@ class Size(NamedTuple):
 
 PRESETS = {
     "small": Size((16, 32, 32), (3, 3, 3), 2, 64, 64, 3000),
-    "paper": Size((16, 32, 64, 64), (5, 5, 3, 3), 5, 256, 256, 100_000),
+    "paper": Size((16, 32, 64, 64), (5, 5, 3, 3), 5, 256, 256, 2000),
 }
 
 
@@ -49,6 +50,7 @@ class FeedbackRecipe(Family):
     muon_rate: float = setting(0.035, "Muon's peak rate, which trains the unsigned matrices.")
     non_decision_s: float = setting(0.8, "The response time of an answer that is certain.")
     entropy_cost_s: float = setting(1.0, "Seconds added for each nat of the output's entropy.")
+    device: str = device_setting()
 
     def _rules(self) -> dict[str, bool]:
         size = self.size if self.preset in PRESETS else PRESETS["small"]
@@ -66,6 +68,7 @@ class FeedbackRecipe(Family):
                 0 < rate <= 1 for rate in (self.learning_rate, self.muon_rate)
             ),
             "times cannot be negative": min(self.non_decision_s, self.entropy_cost_s) >= 0,
+            **device_rules(self.device),
         }
 
     @property

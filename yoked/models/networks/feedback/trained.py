@@ -143,7 +143,7 @@ class TrainedFeedbackNetwork(TrainedNetwork):
         with modules.single_threaded():
             for first in range(0, len(trials), _TRIALS_AT_ONCE):
                 some = trials.take(slice(first, first + _TRIALS_AT_ONCE))
-                pictures = modules.encode(task, some, self.input_noise, rng)
+                pictures = modules.encode(task, some, self.input_noise, rng, self.network.device)
                 if module is None:
                     module = modules.build(self.network, task, pictures, self.weights)
                 parts.append(read(module.requires_grad_(False), pictures).numpy(force=True))

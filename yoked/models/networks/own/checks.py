@@ -29,7 +29,9 @@ def check_module(network: OwnRecipe, examples: Encoding) -> None:
 
     def answer(inputs: FloatArray) -> FloatArray:
         with modules.seeded(0), torch.no_grad():
-            outputs = modules.forward(network, module, modules.as_tensor(inputs), blueprint)
+            outputs = modules.forward(
+                network, module, modules.as_tensor(network, inputs), blueprint
+            )
         return outputs.float().numpy(force=True).copy()
 
     outputs = answer(inputs)
@@ -68,7 +70,7 @@ def _check_gradient(
 ) -> None:
     modules.start_training(module)
     with modules.seeded(0), modules.guarded(network, "when its gradient was taken"):
-        outputs = modules.forward(network, module, modules.as_tensor(inputs), blueprint)
+        outputs = modules.forward(network, module, modules.as_tensor(network, inputs), blueprint)
         if outputs.requires_grad:
             (outputs * torch.randn_like(outputs)).sum().backward()
     gradients = [each.grad for each in modules.trainable(module).values() if each.grad is not None]

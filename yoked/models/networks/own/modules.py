@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.guards import describe_error
 from yoked.models.networks.adam import Weights
-from yoked.models.networks.autograd import best_device
+from yoked.models.networks.devices import torch_device
 from yoked.models.networks.feedback.modules import single_threaded
 from yoked.models.networks.own.recipe import BLUEPRINT, FROZEN_HASH, OwnRecipe
 from yoked.support.errors import YokedError
@@ -70,9 +70,10 @@ def guarded(network: OwnRecipe, doing: str) -> Iterator[None]:
     except (YokedError, MemoryError):
         raise
     except Exception as error:
-        raise YokedError(
-            f"The network '{network.name}' failed {doing}, with {describe_error(error)}."
-        ) from error
+        problem = f"The network '{network.name}' failed {doing}, with {describe_error(error)}."
+        if (device := torch_device(network.device)).type != "cpu":
+            problem += f" It ran on '{device}'. If that is the cause, set device to 'cpu'."
+        raise YokedError(problem) from error
 
 
 def make(network: OwnRecipe, blueprint: Blueprint) -> nn.Module:
@@ -84,19 +85,20 @@ def make(network: OwnRecipe, blueprint: Blueprint) -> nn.Module:
         )
     sizes = {"n_inputs": math.prod(blueprint.step_shape), "n_outputs": blueprint.n_outputs}
     call = ", ".join(f"{name}={size}" for name, size in sizes.items())
+    device = torch_device(network.device)
     with seeded(blueprint.seed):
         with guarded(network, f"when made as {network.module.__name__}({call})"):
             module = network.module(**sizes)
-            module.to(best_device()).eval()
+            module.to(device).eval()
         if any(map(nn.parameter.is_lazy, module.parameters())):  # they take their sizes from a run
-            inputs = torch.rand(5, blueprint.n_steps, *blueprint.step_shape, device=best_device())
+            inputs = torch.rand(5, blueprint.n_steps, *blueprint.step_shape, device=device)
             forward(network, module, inputs, blueprint)
     return module
 
 
-def as_tensor(array: np.ndarray) -> Tensor:
+def as_tensor(network: OwnRecipe, array: np.ndarray) -> Tensor:
     """Return a copy for the module, which may change it in place."""
-    return torch.tensor(array, dtype=torch.float32, device=best_device())
+    return torch.tensor(array, dtype=torch.float32, device=torch_device(network.device))
 
 
 def forward(network: OwnRecipe, module: nn.Module, inputs: Tensor, blueprint: Blueprint) -> Tensor:
@@ -170,7 +172,7 @@ def run(network: OwnRecipe, weights: Weights, inputs: FloatArray, seed: int) -> 
     module = loaded(_kept(network, blueprint, weights[FROZEN_HASH].tobytes()), weights)
     at_once = max(_VALUES_AT_ONCE // inputs[0].size, 1)
     with seeded(seed), torch.no_grad():
-        parts = as_tensor(inputs).split(at_once)
+        parts = as_tensor(network, inputs).split(at_once)
         outputs = torch.cat([forward(network, module, part, blueprint) for part in parts])
     return outputs.float().numpy(force=True)
 

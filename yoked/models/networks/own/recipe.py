@@ -7,6 +7,7 @@ from yoked.core.declarations import setting
 from yoked.core.encoding import FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Responses
+from yoked.models.networks.devices import device_rules, device_setting
 from yoked.models.networks.family import UPDATES_A_ROUND, Family
 from yoked.support.names import kebab_case
 
@@ -34,6 +35,7 @@ class OwnRecipe(Family):
     batch_size: int = setting(32, "Trials in each update.")
     learning_rate: float = setting(0.005, "Adam's rate. It falls to 0 over the last half.")
     n_updates: int = setting(1000, "How long each network trains; a multiple of 100.")
+    device: str = device_setting()
 
     def __post_init__(self) -> None:
         kind = self.module if isinstance(self.module, type) else type(self.module)
@@ -56,6 +58,7 @@ class OwnRecipe(Family):
             f"n_updates must be above 0, and a multiple of {UPDATES_A_ROUND}": (
                 self.n_updates > 0 and not self.n_updates % UPDATES_A_ROUND
             ),
+            **device_rules(self.device),
         }
 
     @property

@@ -53,15 +53,16 @@ class OwnTrainer(Trainer[OwnRecipe]):
         with modules.seeded(int(rng.integers(2**32))):
             for n_updates in range(state.n_updates, last):
                 examples, answers = pool.draw(network.batch_size, rng)
-                inputs, targets, mask = map(
-                    modules.as_tensor, (examples.inputs, examples.targets, examples.mask)
+                inputs, targets, mask = (
+                    modules.as_tensor(network, each)
+                    for each in (examples.inputs, examples.targets, examples.mask)
                 )
                 outputs = modules.forward(network, module, inputs, blueprint)
                 loss = (mask * (outputs - targets) ** 2).sum((1, 2)).mean()
                 adam.zero_grad()
                 with modules.guarded(network, "when its gradient was taken"):
                     loss.backward()
-                torch.nn.utils.clip_grad_norm_(learning.values(), MAX_GRADIENT_NORM, foreach=True)
+                torch.nn.utils.clip_grad_norm_(learning.values(), MAX_GRADIENT_NORM)
                 adam.param_groups[0]["lr"] = network.rate_at(n_updates)
                 adam.step()
                 score = self._performance(outputs.numpy(force=True), examples, answers)

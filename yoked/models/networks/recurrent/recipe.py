@@ -14,6 +14,7 @@ from yoked.core.encoding import FloatArray
 from yoked.core.task import Task
 from yoked.core.trials import Responses
 from yoked.models.networks.adam import Batch, TrainingState, Weights
+from yoked.models.networks.devices import AUTO, device_rules, device_setting, torch_device
 from yoked.models.networks.family import UPDATES_A_ROUND, Family
 from yoked.support.errors import require_extra
 
@@ -61,8 +62,9 @@ class RecurrentRecipe(Family):
     )
     n_check_trials: int = setting(500, "Fresh trials in each check of the stop rule.")
     engine: Literal["kernel", "torch"] = setting(
-        "kernel", "'kernel' is compiled for CPUs. 'torch' trains all at once, on a GPU if any."
+        "kernel", "'kernel' is compiled for CPUs. 'torch' trains all at once, on the device."
     )
+    device: str = device_setting()
 
     @property
     def last_update(self) -> int:
@@ -94,6 +96,10 @@ class RecurrentRecipe(Family):
             "stop_accuracy must be from 0 to 1": 0 <= self.stop_accuracy <= 1,
             "stop_scoring must be 'choice' or 'strict'": self.stop_scoring in ("choice", "strict"),
             "engine must be 'kernel' or 'torch'": self.engine in ("kernel", "torch"),
+            **device_rules(self.device),
+            f"device '{self.device}' needs engine = 'torch', since the kernel runs on CPUs": (
+                self.engine == "torch" or self.device in (AUTO, "cpu")
+            ),
         }
 
     @abstractmethod
@@ -148,6 +154,7 @@ class RecurrentRecipe(Family):
             self.torch_module([each.state.weights for each in batches]),
             self.losses,
             batches,
+            device=torch_device(self.device),
             n_units=self.n_units,
             max_gradient_norm=self.max_gradient_norm,
             batch_size=batch_size,

@@ -48,7 +48,7 @@ class ReluNetwork(RecurrentNetwork):
         0.1, "The rate falls steadily to this share of itself over the second half of min_updates."
     )
     engine: Literal["kernel", "torch"] = setting(
-        "kernel", "'kernel' is NumPy, for CPUs. 'torch' trains all at once, on a GPU if any."
+        "kernel", "'kernel' is NumPy, for CPUs. 'torch' trains all at once, on the device."
     )
     time_constant_s: float = setting(0.1, "Of every unit. At dt, a unit has no memory of its own.")
 
