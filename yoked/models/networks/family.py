@@ -192,6 +192,18 @@ class TrainedNetwork(ABC):
         """
         return {}
 
+    def activity(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray:
+        """Return its units' mean activity (trials, stretches, units), run as for `evidence`."""
+        raise YokedError(f"The activity of a '{self.name}' cannot be read out for the EEG.")
+
+    def untrained(self, task: Task, seed: int) -> Self:
+        """Return it with the weights from which training with this seed starts."""
+        trainer = self.network.trainer_type()(task, self.network, seed)
+        [weights] = trainer.initial_weights(range(self.number, self.number + 1))
+        return replace(self, weights=weights, curve=self.curve[:0], met_stop_rule=False)
+
     def learned_evidence(self, task: Task, trials: Trials) -> FloatArray:
         """Return what learning after each trial of a session adds to its `evidence`."""
         raise YokedError(f"A '{self.name}' does not learn during a session.")

@@ -8,7 +8,7 @@ import hashlib
 import math
 import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -175,6 +175,33 @@ def run(network: OwnRecipe, weights: Weights, inputs: FloatArray, seed: int) -> 
         parts = as_tensor(network, inputs).split(at_once)
         outputs = torch.cat([forward(network, module, part, blueprint) for part in parts])
     return outputs.float().numpy(force=True)
+
+
+def last_hidden(network: OwnRecipe, weights: Weights, inputs: FloatArray) -> FloatArray:
+    """Return what a module's last layer with weights is given: (trials, steps, units)."""
+    blueprint = Blueprint.of(weights)
+    module = loaded(_kept(network, blueprint, weights[FROZEN_HASH].tobytes()), weights)
+    latest: list[object] = [None]
+
+    def keep(_: nn.Module, arguments: tuple[object, ...]) -> None:
+        latest[0] = arguments[0] if arguments else None
+
+    layers = [each for each in module.modules() if list(each.parameters(recurse=False))]
+    found = []
+    with ExitStack() as hooks, seeded(0), torch.no_grad():
+        for layer in layers:
+            if layer is not module:
+                hooks.enter_context(layer.register_forward_pre_hook(keep))
+        for part in as_tensor(network, inputs).split(max(_VALUES_AT_ONCE // inputs[0].size, 1)):
+            forward(network, module, part, blueprint)
+            hidden = latest[0]
+            if not isinstance(hidden, Tensor) or hidden.shape[:2] != part.shape[:2]:
+                raise YokedError(
+                    "Its activity is what its last layer is given, which must be one tensor of "
+                    "shape (trials, steps, units), as for a final nn.Linear over all steps."
+                )
+            found.append(hidden.reshape(*part.shape[:2], -1))
+    return torch.cat(found).float().numpy(force=True)
 
 
 def _remade(network: OwnRecipe, blueprint: Blueprint, expected_hash: bytes) -> nn.Module:

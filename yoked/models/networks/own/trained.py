@@ -1,6 +1,7 @@
 """A user's trained module, as a participant."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.responses.kind import Floats
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
+from yoked.models.networks.activity import in_stretches
 from yoked.models.networks.examples import (
     as_evidence,
     encode_session,
@@ -71,14 +73,25 @@ class TrainedOwnNetwork(TrainedNetwork):
     def report_outputs(self, task: Task, trials: Trials, seed: int = 0) -> dict[str, Floats]:
         return taught_outputs(task, self.network, self._quiet_window(task, trials, None, seed))
 
+    def activity(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray:
+        inputs = self._quiet_examples(task, trials, log_priors).inputs
+        return in_stretches(partial(modules.last_hidden, self.network, self.weights), inputs)
+
+    def _quiet_examples(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None, seed: int = 0
+    ) -> Encoding:
+        self._require_own(task)
+        noise, is_tracked = self.input_noise, self.expectation == "tracked"
+        return encode_with_priors(
+            task, self.network, trials, log_priors, noise=noise, seed=seed, is_tracked=is_tracked
+        )
+
     def _quiet_window(
         self, task: Task, trials: Trials, log_priors: FloatArray | None, seed: int = 0
     ) -> FloatArray:
-        self._require_own(task)
-        noise, is_tracked = self.input_noise, self.expectation == "tracked"
-        examples = encode_with_priors(
-            task, self.network, trials, log_priors, noise=noise, seed=seed, is_tracked=is_tracked
-        )
+        examples = self._quiet_examples(task, trials, log_priors, seed)
         return self._window(examples, np.random.default_rng(0))
 
     def response_times(

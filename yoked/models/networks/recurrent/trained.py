@@ -12,6 +12,7 @@ from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.responses.kind import Floats
 from yoked.core.task import Task
 from yoked.core.trials import Responses, Trials
+from yoked.models.networks.activity import in_stretches
 from yoked.models.networks.adam import Batch, TrainingState
 from yoked.models.networks.examples import (
     as_evidence,
@@ -98,14 +99,25 @@ class TrainedRecurrentNetwork(TrainedNetwork):
     def report_outputs(self, task: Task, trials: Trials, seed: int = 0) -> dict[str, Floats]:
         return taught_outputs(task, self.network, self._quiet_window(task, trials, None, seed))
 
+    def activity(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None = None
+    ) -> FloatArray:
+        inputs = self._quiet_examples(task, trials, log_priors).inputs
+        return in_stretches(lambda part: self.dynamics.run(part, keep_rates=True).rates, inputs)
+
+    def _quiet_examples(
+        self, task: Task, trials: Trials, log_priors: FloatArray | None, seed: int = 0
+    ) -> Encoding:
+        self._require_own(task)
+        noise, is_tracked = self.input_noise, self.expectation == "tracked"
+        return encode_with_priors(
+            task, self.network, trials, log_priors, noise=noise, seed=seed, is_tracked=is_tracked
+        )
+
     def _quiet_window(
         self, task: Task, trials: Trials, log_priors: FloatArray | None, seed: int = 0
     ) -> FloatArray:
-        self._require_own(task)
-        noise, is_tracked = self.input_noise, self.expectation == "tracked"
-        examples = encode_with_priors(
-            task, self.network, trials, log_priors, noise=noise, seed=seed, is_tracked=is_tracked
-        )
+        examples = self._quiet_examples(task, trials, log_priors, seed)
         return self._window(examples, self.dynamics.run(examples.inputs).outputs)
 
     def learned_evidence(self, task: Task, trials: Trials) -> FloatArray:
