@@ -12,8 +12,10 @@ from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.models.networks.family import UPDATES_A_ROUND, TrainedNetwork
 from yoked.models.networks.twins.fits import TwinFits, fit_twins, networks_of, unfitted_twins
+from yoked.support.results import shows
 
 
+@shows("caution", "table")
 @dataclass(frozen=True, repr=False)
 class Networks(Sequence[Any]):
     """What `train` returns: a sequence of networks, which gives every person twins."""

@@ -5,7 +5,6 @@ which is one job, so a job map that caches keeps a checkpoint after every stage.
 """
 
 import time
-import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -17,7 +16,7 @@ from yoked.models.networks.checkpoint import Checkpoint
 from yoked.models.networks.family import Family, Trainer
 from yoked.models.networks.own.family import OwnNetwork
 from yoked.models.networks.participants import Networks
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.progress import console
 from yoked.support.seeds import derive_rng
 
@@ -71,7 +70,7 @@ def train(
         raise YokedError(f"The number of networks must be at least 1, not {n_networks}.")
     [networks] = train_together([(task, network)], n_networks, seed, job_map(jobs))
     if networks.caution:
-        warnings.warn(networks.caution, YokedWarning, stacklevel=2)
+        warn_user(networks.caution)
     return networks
 
 
