@@ -12,8 +12,12 @@ from yoked.models.networks.adam import Batch, TrainingState, Weights, adam_step
 def softmax(logits: FloatArray) -> FloatArray:
     """Return probabilities along the last axis."""
     first = np.moveaxis(logits, -1, 0).copy()  # sums over a short last axis are slow
-    odds = np.exp(first - first.max(axis=0))
-    return np.moveaxis(odds / odds.sum(axis=0), 0, -1)
+    return np.moveaxis(_softmax_of_columns(first), 0, -1)
+
+
+def _softmax_of_columns(logits: FloatArray) -> FloatArray:
+    odds = np.exp(logits - logits.max(axis=0))
+    return odds / odds.sum(axis=0)
 
 
 def learn(
@@ -30,9 +34,9 @@ def learn(
     outputs, n_updates = np.empty_like(targets), state.n_updates
     for first in range(0, len(inputs), batch_size):
         rows, n_updates = slice(first, first + batch_size), n_updates + 1
-        steps_first = (each[rows].swapaxes(0, 1) for each in (inputs, targets, loss_weights))
-        logits, gradients = _gradients(weights, leak, *steps_first)
-        outputs[rows] = logits.swapaxes(0, 1)
+        by_output = (each[rows].T.reshape(each.shape[2], -1) for each in (targets, loss_weights))
+        logits, gradients = _gradients(weights, leak, inputs[rows].swapaxes(0, 1), *by_output)
+        outputs[rows] = logits.reshape(outputs[rows].T.shape).T
         gradient = np.concatenate([gradients[name].ravel() for name in names])
         gradient *= min(max_norm / (math.sqrt(gradient @ gradient) + 1e-6), 1)
         adam_step(values, gradient, moments, rate, n_updates)
@@ -42,36 +46,47 @@ def learn(
 def _gradients(
     weights: Weights, leak: float, inputs: FloatArray, targets: FloatArray, loss_weights: FloatArray
 ) -> tuple[FloatArray, Weights]:
-    """Run a batch (steps, trials, ...) forwards, then pass its errors back through time."""
-    (n_steps, n_trials), n_units = inputs.shape[:2], len(weights["bias"])
-    flat_inputs = inputs.reshape(n_steps * n_trials, -1)
-    drives = flat_inputs @ weights["input_weights"].T + weights["bias"]
-    drives = drives.reshape(n_steps, n_trials, n_units)
-    states = np.zeros((n_steps + 1, n_trials, n_units), np.float32)
-    transposed, zeros = weights["recurrent_weights"].T.copy(), np.zeros_like(states[0])
-    for drive, before, after in zip(drives, states[:-1], states[1:], strict=True):
-        drive += before @ transposed
-        np.maximum(drive, zeros, out=after)
+    """Run a batch (steps, trials, inputs) forwards, then pass its errors back through time.
+
+    The logits, the targets and their weights have a column for each step of each trial.
+    """
+    (n_steps, n_trials, n_inputs), n_units = inputs.shape, len(weights["bias"])
+    recurrent, readout = weights["recurrent_weights"], weights["output_weights"]
+    # The inputs and a 1 stand beside the state, so that one product gives a step's whole drive.
+    sources = np.empty((n_steps + 1, n_trials, n_units + n_inputs + 1), np.float32)
+    states = sources[..., :n_units]
+    states[0], sources[:-1, :, n_units:-1], sources[..., -1] = 0, inputs, 1
+    sent = np.ascontiguousarray(
+        np.vstack([recurrent.T, weights["input_weights"].T, weights["bias"]])
+    )
+    drives = np.empty((n_steps, n_trials, n_units), np.float32)
+    zeros = np.zeros_like(drives[0])
+    for step, drive in enumerate(drives):
+        np.dot(sources[step], sent, out=drive)
+        after = np.maximum(drive, zeros, out=states[step + 1])
         if leak < 1:
-            after += (1 - leak) * (before - after)
-    earlier, later = (each.reshape(-1, n_units) for each in (states[:-1], states[1:]))
-    logits = (later @ weights["output_weights"].T + weights["output_bias"]).reshape(targets.shape)
-    errors = (loss_weights * (softmax(logits) - targets)).reshape(len(later), -1)
-    adjoints = (errors @ weights["output_weights"]).reshape(drives.shape)
-    gates, carried = (drives > 0) * np.float32(leak), zeros
-    for adjoint, gate in zip(adjoints[::-1], gates[::-1], strict=True):
-        adjoint += carried
+            after += (1 - leak) * (states[step] - after)
+    later = states[1:].reshape(-1, n_units)
+    logits = readout @ later.T + weights["output_bias"][:, None]
+    errors = loss_weights * (_softmax_of_columns(logits) - targets)
+    adjoints = (errors.T @ readout).reshape(drives.shape)
+    gates = np.greater(drives, 0, out=drives)
+    if leak < 1:
+        gates *= leak
+    gates[-1] *= adjoints[-1]
+    for step in range(n_steps - 2, -1, -1):
+        adjoint, gate = adjoints[step], gates[step]
+        adjoint += np.dot(gates[step + 1], recurrent)
+        if leak < 1:
+            adjoint += (1 - leak) * adjoints[step + 1]
         gate *= adjoint
-        carried = gate @ weights["recurrent_weights"]
-        if leak < 1:
-            carried += (1 - leak) * adjoint
-    gated = gates.reshape(-1, n_units)
+    received = gates.reshape(-1, n_units).T @ sources[:-1].reshape(len(later), -1)
     return logits, {
-        "input_weights": gated.T @ flat_inputs,
-        "recurrent_weights": gated.T @ earlier,
-        "bias": gated.sum(axis=0),
-        "output_weights": errors.T @ later,
-        "output_bias": errors.sum(axis=0),
+        "input_weights": received[:, n_units:-1],
+        "recurrent_weights": received[:, :n_units],
+        "bias": received[:, -1],
+        "output_weights": errors @ later,
+        "output_bias": errors.sum(axis=1),
     }
 
 
