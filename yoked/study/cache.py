@@ -2,18 +2,22 @@
 
 import hashlib
 import json
+import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
-import joblib
+import cloudpickle
 import numpy as np
+from joblib.hashing import NumpyHasher
 
 from yoked.core.jobs import Item, JobMap, Record, Workers
 from yoked.study.inputs import library_versions, source_hash
 from yoked.support.files import replacing
+from yoked.support.notebooks import kernel_shell
 
 _JSON_ENTRY = "__json__"
 
@@ -28,8 +32,8 @@ class CachedJobs(Workers):
     def finished(
         self, function: Callable[[Item], Record], items: Sequence[Item]
     ) -> Iterator[tuple[int, Record]]:
-        identity = (code_version(), joblib.hash(function))
-        paths = [self.folder / f"{joblib.hash((identity, item))}.npz" for item in items]
+        identity = (code_version(), _hash(function))
+        paths = [self.folder / f"{_hash((identity, item))}.npz" for item in items]
         missing = []
         for position, path in enumerate(paths):
             if (record := _load(path)) is None:
@@ -45,6 +49,21 @@ class CachedJobs(Workers):
         if isinstance(self.workers, Workers):
             return self.workers.finished(function, items)
         return enumerate(self.workers(function, items, label="Working"))
+
+
+def _hash(value: Any) -> str:
+    return _Hasher().hash(value)
+
+
+class _Hasher(NumpyHasher):
+    """Knows a script's or notebook's classes by their code, which changes under the same name."""
+
+    def save(self, obj: Any) -> None:
+        if isinstance(obj, type | FunctionType) and obj.__module__ == "__main__":
+            script = Path(getattr(sys.modules["__main__"], "__file__", ""))
+            is_in_cell = kernel_shell() or not script.is_file()
+            obj = (obj.__qualname__, cloudpickle.dumps(obj) if is_in_cell else script.read_bytes())
+        super().save(obj)
 
 
 def uncached(jobs: JobMap) -> JobMap:
