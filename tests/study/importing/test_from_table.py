@@ -114,6 +114,15 @@ def test_a_stray_cell_does_not_turn_numbers_into_labels(made):
     assert yk.load_trials(made(table, "text", keep=["strength"]))["strength"][5] == "lost"
 
 
+def test_a_unit_in_every_cell_leaves_numbers_and_two_units_are_refused(made):
+    table = trials().assign(soa=np.resize(["5 ms", "12,5ms", None, "100 MS"], 80))
+    assert yk.load_trials(made(table))["soa"][[0, 1, 3]].tolist() == [5, 12.5, 100]
+    assert yk.load_trials(made(table, "text", keep=["soa"]))["soa"][0] == "5 ms"
+    for mixed in (table.replace("100 MS", "1 s"), table.rename(columns={"soa": "soa_s"})):
+        with pytest.raises(yk.YokedError, match=r"several units .*: ms, s"):
+            made(mixed, "mixed")
+
+
 def test_a_failed_init_leaves_the_folder_as_it_was(tmp_path):
     (home := tmp_path / "mine" / "data").mkdir(parents=True)
     trials().assign(rt=-1).to_csv(path := home / "trials.csv", index=False)

@@ -17,7 +17,12 @@ from yoked.study.importing.bids import BidsSession
 from yoked.study.importing.columns import Vocabulary, column_of, refuse_unmapped
 from yoked.study.importing.recipe import Recipe
 from yoked.study.importing.selection import selected
-from yoked.study.importing.units import StatedUnits, converted, refuse_unstated_radians
+from yoked.study.importing.units import (
+    StatedUnits,
+    converted,
+    refuse_unstated_radians,
+    without_unit,
+)
 from yoked.support.columns import refuse_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, did_you_mean, listed, plain, shown
@@ -192,6 +197,9 @@ class Interpretation:
             if name in self.vocabulary.labels:
                 table[name] = as_labels(table[name], self._labels(name))
                 continue
+            is_guessed = self.vocabulary.is_open and name not in map(column_key, self.recipe.keep)
+            if is_guessed and name not in numeric:
+                table[name] = without_unit(table[name], self.account)
             try:
                 table[name] = values.to_numbers(table[name], files_mark=mark)
             except YokedError as error:
@@ -202,8 +210,7 @@ class Interpretation:
                     ) from error
                 if name in numeric:
                     raise YokedError(f"{error} {_how_to_decline(name)}.") from error
-                is_kept_as_text = name in map(column_key, self.recipe.keep)
-                if self.vocabulary.is_open and not is_kept_as_text and _is_numeric(table[name]):
+                if is_guessed and _is_numeric(table[name]):
                     raise YokedError(
                         f"{error} Others in it are, so correct that cell, or add --value "
                         f"{shown(name)}:THEIRS= for no value. If it holds labels, add --keep "

@@ -36,6 +36,8 @@ _SPELLINGS = {"%": "percent", "degree": "deg", "radian": "rad"}
 _SPELLINGS |= dict.fromkeys(["sec", "secs", "second"], "s")
 _SPELLINGS |= dict.fromkeys(["msec", "msecs", "millisecond"], "ms")
 _SPELLINGS |= {unit.words: name for name, unit in UNITS.items()}
+_OTHER_UNITS = ("°", "min", "mm", "cm", "m", "px", "db", "cpd", "mg", "ma", "cm/s", "deg/s")
+"""Known in a table's cells, and never converted."""
 _ROUNDING_RAD, _MIN_ANGLES = 0.001, 10
 _PLAINLY_SECONDS, _PLAINLY_MILLISECONDS = 20, 100
 
@@ -48,6 +50,24 @@ class StatedUnits:
     by_file: Mapping[str, str]
     """In a BIDS sidecar, or by the habit of the program that wrote the file."""
     remembered: Mapping[str, str]
+
+
+def without_unit(cells: pd.Series, account: Account) -> pd.Series:
+    """Take the unit off a column whose every cell has one, as in ``5 ms``, to leave numbers."""
+    parts = cells.dropna().drop_duplicates().str.extract(r"^\s*([-+]?[\d.,]+)\s*([^\d\s]+)\s*$")
+    units = set(parts[1].fillna("").map(unit_name))
+    if not units or not units <= {*UNITS, *_OTHER_UNITS}:
+        return cells
+    name = str(cells.name)
+    if len(units := units | {_unit_of(name, Range(), ())} - {None}) > 1:
+        raise YokedError(
+            f"Column '{shown(name)}' has several units in its name and cells: "
+            f"{listed(sorted(units))}. Give it one. If it holds labels, add --keep {shown(name)}."
+        )
+    account.note(
+        f"{shown(name)} is read as numbers, in {shown(parts[1].iloc[0])}; --keep makes it labels"
+    )
+    return cells.str.replace(r"[^\d.,]+$", "", regex=True)
 
 
 def converted(
