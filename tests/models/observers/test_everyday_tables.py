@@ -44,7 +44,7 @@ def test_with_only_responses_the_drift_is_signed_and_start_and_its_sd_can_be_fre
 def test_diffusion_keeps_its_promises_with_no_answer_and_no_deadline():
     task, table = task_of(walks(np.full(30, 0.8)))
     trials = task.as_trials(table)
-    outcomes = yk.check_observer(Diffusion().checked(task, trials), task, trials)
+    outcomes = yk.check_observer(Diffusion(), task, trials)
     assert not [each for each in outcomes if each.problem]
 
 

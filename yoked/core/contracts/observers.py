@@ -45,9 +45,13 @@ _n_trials_passed: dict[tuple[object, ...], int] = {}
 """By version of an observer: a study's edited file gives new classes."""
 
 
-def check_observer(observer: Predictor, task: Task, trials: Trials | None = None) -> list[Outcome]:
+def check_observer(
+    observer: Predictor, task: Task, trials: pd.DataFrame | Trials | None = None
+) -> list[Outcome]:
     """Check an observer's promises on a task: on a drawn session, or on the trials given."""
-    return outcomes(observer.name, _ObserverChecks(observer, task, trials).all())
+    if isinstance(trials, pd.DataFrame):
+        trials = task.as_trials(task.prepare(trials))
+    return outcomes(observer.name, _ObserverChecks(observer, task, trials, is_set_up=False).all())
 
 
 def require_promises(observer: Predictor, task: Task, trials: Trials) -> None:
@@ -89,8 +93,11 @@ def _copy(trials: Trials) -> Trials:
 
 
 class _ObserverChecks:
-    def __init__(self, observer: Predictor, task: Task, trials: Trials | None) -> None:
+    def __init__(
+        self, observer: Predictor, task: Task, trials: Trials | None, *, is_set_up: bool = True
+    ) -> None:
         self.task, self._given, self._trials = task, observer, trials
+        self._is_set_up = is_set_up
 
     def all(self) -> Checks:
         return {
@@ -115,7 +122,11 @@ class _ObserverChecks:
             predicted_kinds(self._given, Trials({}, self.task.choices, self.task.responses))
         else:
             require(is_of_choices(self._given), 'fitted_to must be "choice" or "choice+time".')
-        return self._given.for_task(self.task)
+        observer = self._given.for_task(self.task)
+        if self._is_set_up:
+            return observer
+        trials = short_session(self.task) if self._trials is None else self._trials
+        return observer.for_data(self.task, trials)
 
     @cached_property
     def _session(self) -> Trials:
