@@ -160,3 +160,10 @@ def test_real_people_have_the_reference_likelihoods():
     fits = yk.fit(TASK, [LEARNER, TwoRateQLearning()], some, interval=None, n_folds=0, warn=False)
     totals = fits.table.groupby("model")["log_likelihood"].sum()
     assert (totals.to_numpy() > reference[["loglik", "loglik2"]].sum() - 0.1 * 30).all()
+
+
+def test_the_learning_curve_has_all_its_levels_and_an_anova():
+    trials = yk.simulate(Bandit(), QLearning(), n_participants=3, seed=1)
+    behaviour = yk.analyze_behaviour(Bandit(), trials)
+    assert sorted(set(behaviour.conditions["level"])) == list(range(1, 16))
+    assert "accuracy" in set(behaviour.anovas["measure"])

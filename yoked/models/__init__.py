@@ -1,5 +1,5 @@
 """The observers and networks that come with yoked."""
 
-import lazy_loader
+from yoked.support.public import attach
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = attach(__name__, __file__, checks_classes=True)

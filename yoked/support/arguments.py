@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike
 from typing_extensions import get_protocol_members, is_protocol
 
 from yoked.support.errors import YokedError
-from yoked.support.names import shown, unknown_name
+from yoked.support.names import did_you_mean, shown, unknown_name
 
+_MOST_IN_USAGE = 4
 _LISTS = (Sequence, Collection, Iterable, list, tuple)
 _WANTED = {
     "int": "a whole number",
@@ -57,7 +58,8 @@ def checked_call(
     """Return a call's arguments as their annotations have them, or say what to give instead."""
     parameters = signature.parameters
     in_order = [x for x, each in parameters.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
-    usage = f"{name}({', '.join(x for x in in_order if x not in ('self', 'cls'))})"
+    in_order = [x for x in in_order if x not in ("self", "cls")]
+    usage = f"{name}({', '.join(in_order)})" if len(in_order) <= _MOST_IN_USAGE else name
     unknown = [x for x in kwargs if x not in parameters]
     if unknown and not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         raise unknown_name(f"argument of {name}", unknown[0], parameters)
@@ -74,12 +76,11 @@ def checked_call(
             call.arguments[key] = _as_kind(value, parameter.annotation)
         except _MismatchError as mismatch:
             [culprit] = mismatch.args
-            call_of = usage if key in in_order else name
             verb = "be" if culprit is value else "hold"
-            problem = f"In {call_of}, {key} cannot {verb} {_given(culprit)}."
-            if inspect.isclass(culprit):
-                problem += f" It may only lack its brackets: {culprit.__name__}()."
-            raise YokedError(f"{problem} Give {_wanted(parameter.annotation)}.") from None
+            raise YokedError(
+                f"In {usage if key in in_order else name}, {key} cannot {verb} {_given(culprit)}. "
+                f"Give {_wanted(parameter.annotation)}.{_hint(culprit, parameter.annotation)}"
+            ) from None
     try:
         return signature.bind(*call.args, **call.kwargs)
     except TypeError as error:
@@ -113,12 +114,12 @@ def _kinds(annotation: Any) -> list[Any]:
 
 def _is_kind(value: Any, kind: Any) -> bool:
     origin = get_origin(kind) or kind
-    if kind in (Any, object, inspect.Parameter.empty) or isinstance(kind, TypeVar):
-        return True
-    if isinstance(kind, str):  # a class that its module does not import
+    if isinstance(kind, str) and kind.isidentifier():  # a class that its module does not import
         return kind in [each.__name__ for each in type(value).__mro__]
     if origin is Literal:
         return isinstance(value, str | int) and value in get_args(kind)
+    if kind in (Any, inspect.Parameter.empty) or not inspect.isclass(origin):
+        return True
     if origin in _LISTS and get_args(kind):
         return False  # its items are checked as it is converted
     if origin in (int, float):
@@ -151,12 +152,14 @@ def _converted(value: Any, kind: Any) -> Any:
 
 def _as_list(value: Any, kind: Any) -> Any:
     """Check each item. One item alone, such as a column's name, stands for a list of it."""
-    origin, (item, *rest) = get_origin(kind), get_args(kind)
+    origin, kinds = get_origin(kind), get_args(kind)
     is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping | pd.DataFrame)
     given = list(value) if is_list and getattr(value, "ndim", 1) else [value]
-    if origin is tuple and rest != [...] and len(given) != 1 + len(rest):
+    if origin is not tuple or ... in kinds:
+        kinds = kinds[:1] * len(given)
+    if len(kinds) != len(given):
         raise _MismatchError(value)
-    items = [_as_kind(each, item) for each in given]
+    items = list(map(_as_kind, given, kinds))
     is_unchanged = is_list and all(new is old for new, old in zip(items, given, strict=True))
     if is_unchanged and isinstance(value, Sequence):
         return value
@@ -178,13 +181,23 @@ def _in_words(kind: Any, beside: Sequence[Any]) -> str:
     if origin is Literal:
         return " or ".join(map(repr, items))
     if origin is tuple and ... not in items:
-        return f"{len(items)} values in brackets, each {_wanted(items[0])}"
+        return f"{len(items)} values in brackets ({'; '.join(map(_wanted, items))})"
     if origin in _LISTS:
         is_said = all(each in beside or each is str for each in _kinds(items[0]))
         is_said &= len(beside) > 1
         return "a list of those" if is_said else f"a list in which each is {_wanted(items[0])}"
     name = getattr(origin, "__name__", origin)
     return _WANTED.get(name, f"an instance of {name}")
+
+
+def _hint(value: Any, annotation: Any) -> str:
+    kinds = _kinds(annotation)
+    if str in kinds and isinstance(name := getattr(value, "name", None), str):
+        return f" Its name is '{shown(name)}'."
+    if inspect.isclass(value):
+        return f" It may only lack its brackets: {value.__name__}()."
+    choices = [each for kind in kinds if get_origin(kind) is Literal for each in get_args(kind)]
+    return did_you_mean(value, choices) if isinstance(value, str) else ""
 
 
 def _given(value: Any) -> str:

@@ -51,4 +51,4 @@ def _track_in_one_line(items: Iterable[T], total: int, label: str) -> Iterator[T
             yield item
     finally:
         if is_shown:
-            print()
+            print(flush=True)

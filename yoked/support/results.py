@@ -26,12 +26,16 @@ _N_ROWS_OF_LONGER = 10
 def public(function: Callable[..., Any]) -> Callable[..., Any]:
     """Check the arguments that users give a function, and let a notebook show what it returns."""
     signature = inspect.signature(function)
+    name = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if is_ours(sys._getframe(1)):
+        caller = sys._getframe(1)
+        if caller.f_globals is vars(dataclasses):  # by way of replace
+            caller = caller.f_back or caller
+        if is_ours(caller):
             return function(*args, **kwargs)
-        checked = checked_call(function.__qualname__, signature, args, kwargs)
+        checked = checked_call(name, signature, args, kwargs)
         return _showable(function(*checked.args, **checked.kwargs))
 
     return call
@@ -103,7 +107,8 @@ def _named(name: str, value: Any) -> Iterator[Part]:
             yield name, str(value)
     elif isinstance(value, pd.DataFrame):
         if len(value):
-            yield name, value
+            is_blank = (value.dtypes == "float64") & value.isna().all()
+            yield name, value.loc[:, ~is_blank.to_numpy()]
     elif isinstance(value, Mapping):
         if any(isinstance(each, pd.DataFrame | Mapping) for each in value.values()):
             for key, each in value.items():
@@ -111,7 +116,7 @@ def _named(name: str, value: Any) -> Iterator[Part]:
         else:
             yield from _named(name, pd.DataFrame(value.items(), columns=["name", "value"]))
     elif all(isinstance(each, str) for each in value):
-        yield from ((name, each) for each in value)
+        yield from (("" if place else name, each) for place, each in enumerate(value))
     else:
         rows = [_fields(each) if _is_record(each) else {"value": each} for each in value]
         yield from _named(name, pd.DataFrame(rows))

@@ -19,6 +19,7 @@ from yoked.core.trials import SessionKey, Trials
 from yoked.report.wording import counted, first_of
 from yoked.support.errors import YokedError
 from yoked.support.names import look_up
+from yoked.support.results import shows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -60,6 +61,7 @@ _ADVICE = {
 }
 
 
+@shows("ranking", "table", "coefficient_tests")
 @dataclass(frozen=True, eq=False)
 class Fits:
     """What `fit` returns. Give it to `replay` to have each person's fitted observers as twins."""

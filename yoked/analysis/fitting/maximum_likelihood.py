@@ -1,7 +1,6 @@
 """Maximum-likelihood fits of observers to each participant's sessions."""
 
 import itertools
-import warnings
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
@@ -19,7 +18,7 @@ from yoked.core.table import KEY, RESPONSE_COLUMNS, SESSION_KEY, is_included, re
 from yoked.core.table_reading import with_task
 from yoked.core.task import Task
 from yoked.core.trials import Trials
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 
 _FIRST_COLUMNS = ("participant", "session", "model", "fitted_to", *SUMMED_COLUMNS)
 _LAST_COLUMNS = ("source", "instance", "warnings")
@@ -112,7 +111,7 @@ def fit(
         left_out=predictors.count_left_out(people),
     )
     for message in fits.warnings if warn else ():
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        warn_user(message)
     return fits
 
 

@@ -29,6 +29,7 @@ from yoked.core.task import Task
 from yoked.core.trials import to_table
 from yoked.stats.group_tests import correlation
 from yoked.support.errors import YokedError
+from yoked.support.results import shows
 from yoked.support.seeds import derive_rng, derive_seed
 
 LEVEL = 0.9
@@ -38,6 +39,7 @@ _ESTIMATE_COLUMNS = (
 )
 
 
+@shows("parameters", "confusion")
 @dataclass(frozen=True)
 class Recovery:
     """What `recover` returns. All of it is simulated."""

@@ -1,0 +1,11 @@
+from .bandit import Bandit as Bandit
+from .color_wheel import ColorWheel as ColorWheel
+from .confidence import Confidence as Confidence
+from .contrast import ContrastDetection as ContrastDetection
+from .counting import Counting as Counting
+from .flicker import Flicker as Flicker
+from .oddball import Oddball as Oddball
+from .orientation import Orientation as Orientation
+from .six_stimuli import SixStimuli as SixStimuli
+from .streams import Streams as Streams
+from .tones import Tones as Tones
