@@ -22,11 +22,26 @@ def test_flicker_blocks_split_exactly_over_target_colour_and_rate():
 
 
 def test_flicker_context_follows_the_block_pairs_and_survives_mirroring():
-    first, mirrored = (main_trials(Flicker(), cell=c).groupby("block").first() for c in (0, 1))
+    task = Flicker(counterbalance_contexts=False)
+    first, mirrored = (main_trials(task, cell=c).groupby("block").first() for c in (0, 1))
     assert "".join(first["context"].str[0]) == "teunteuntuentuen"
     assert first["context"].equals(mirrored["context"])
     assert np.allclose(first["p_horizontal"], 1 - mirrored["p_horizontal"])
     assert len({(tuple(Flicker().key_map(c).values()), c % 2) for c in range(4)}) == 4
+
+
+def test_flicker_contexts_change_places_between_cells():
+    task, rng = Flicker(n_block_trials=1, n_practice=0, n_staircase=0), np.random.default_rng(0)
+    orders = np.array([task.schedule(rng, session=1, cell=c)["context"] for c in range(8)])
+    for first, second in zip(orders[::2], orders[1::2], strict=True):
+        assert np.array_equal(first == "expected", second == "unexpected")
+        assert sorted(first) == sorted(second) == sorted(orders[0])
+    for half in (orders[:4], orders[4:]):
+        assert np.nonzero(half == "neutral")[1].mean() == 7.5
+    for key in ("horizontal", "vertical"):
+        cells = [c for c in range(8) if task.key_map(c)["f"] == key]
+        assert len({tuple(orders[c]) for c in cells}) == 4
+    assert Flicker(blocks="HVHV").block_order(1) == "VHVH"  # it has no expected block to move
 
 
 def test_flicker_labels_each_trial_likely_or_rare():

@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 import yoked as yk
-from yoked.experiments import Orientation
-from yoked.lab.design import describe_design
+from yoked.experiments import Flicker, Orientation
+from yoked.lab.design import describe_design, schedule_hash
 from yoked.lab.settings import SessionSettings
 from yoked.steps.plan import deviations, plan_content
 from yoked.study.plans import frozen_plan
+from yoked.support.stored_fields import stored_fields
 
 STORED = Path(__file__).parents[1] / "study" / "format-1" / "made-up"
 ADDITIONS = {
@@ -77,3 +78,18 @@ def test_a_script_that_an_earlier_plan_hashed_is_no_deviation(tmp_path, monkeypa
         content = plan_content(study)
     assert "code.notes.py" in content
     assert plan_content(study, content) == content
+
+
+def test_a_flicker_study_from_before_contexts_were_counterbalanced_keeps_its_design(tmp_path):
+    new = yk.init(tmp_path, task="flicker", seed=1)
+    assert (new.task, new.task.n_cells) == (Flicker(), 8)
+    path = tmp_path / "study.toml"
+    path.write_text(path.read_text("utf-8").replace("counterbalance_contexts = true", ""), "utf-8")
+    task = yk.Study.open(tmp_path).task
+    known = set(vars(task)) - {"counterbalance_contexts"}
+    design = describe_design(task, SessionSettings(), 1, began_with=known)
+    schedule = yk.draw_schedule(task, seed=1, participant="p004", cell=3)
+    # Both hashes are those that release 0.1.0 gives.
+    assert (task.n_cells, design["design_hash"]) == (4, "f601f81f7b83ac54")
+    assert schedule_hash(schedule) == "ca70dec1a20422bb"
+    assert "counterbalance_contexts" in stored_fields(new.task, known)

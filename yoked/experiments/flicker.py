@@ -5,6 +5,8 @@ participant says whether they were horizontal or vertical. The rates, the 70/30 
 block-pair conditions follow Rungratsameetaweemana and colleagues; every other value is ours.
 """
 
+import dataclasses
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -32,10 +34,13 @@ from yoked.experiments.expectation_labels import (
 )
 from yoked.stimuli.bars import SEGMENT, BarField, vertical_energy
 from yoked.support.columns import as_numbers, refuse_rows
+from yoked.support.stored_fields import IF_ABSENT
 
 COLORS = {"red": (1.0, 0.0, 0.0), "blue": (0.0, 0.0, 1.0)}
 TARGET_DEG = {"horizontal": 0, "vertical": 90}
 STAGES = ("noise", "target", "noise-after")
+MIRROR = str.maketrans("HV", "VH")
+MAINS_HZ = (50, 60)
 N_EARLY = 20
 """Trials at the start of a block, while the block before still shapes expectations."""
 NETWORK_LEAD_IN_S = 0.12
@@ -50,7 +55,7 @@ class Flicker(Task):
     """Report whether briefly aligned bars were horizontal or vertical.
 
     >>> Flicker(blocks="HVN").n_cells
-    4
+    8
     """
 
     blocks: str = setting(
@@ -79,10 +84,17 @@ class Flicker(Task):
         (2.4, 22.0), "Inner and outer diameter of the field."
     )
     p_repeated: float = setting(0.0, REPEATS_DESCRIPTION)
+    counterbalance_contexts: bool = dataclasses.field(
+        default=True,
+        metadata={
+            "description": "Vary the order of contexts between participants, so that a slow drift "
+            "cannot pass for their effect. A study.toml without this line has one order.",
+            IF_ABSENT: False,
+        },
+    )
 
     choices = ("horizontal", "vertical")
     keys = ("f", "j")
-    n_cells = 4  # block order x key mapping
     instructions = (
         "Keep your eyes on the dot. Red and blue bars will flicker around it. For a moment, many "
         "bars of one colour will line up. Report whether they were horizontal or vertical, as "
@@ -150,6 +162,10 @@ class Flicker(Task):
             require_design(self, {rule: is_whole})
 
     @property
+    def n_cells(self) -> int:
+        return 8 if self.counterbalance_contexts else 4
+
+    @property
     def periods(self) -> list[Fraction]:
         """Seconds between updates, exactly: 33.33 Hz is read as every 3/100 s."""
         return [Fraction(1 / rate).limit_denominator(500) for rate in self.rates_hz]
@@ -166,8 +182,47 @@ class Flicker(Task):
         is_swapped = cell // 2 % 2
         return dict(zip(self.keys, self.choices[::-1] if is_swapped else self.choices, strict=True))
 
+    def block_order(self, cell: int) -> str:
+        """Return each block's likely target in a counterbalancing cell.
+
+        Each pair of cells has expected and unexpected blocks in each other's places, and the next
+        pair runs backwards, which moves the neutral ones. Cells 4 to 7 cross both with the
+        mirroring and the keys.
+
+        >>> [Flicker(blocks="HHVN").block_order(cell) for cell in range(4)]
+        ['HHVN', 'VHHN', 'NVHH', 'NHHV']
+        """
+        is_mirrored, is_second_pair, is_late = (bool(cell >> bit & 1) for bit in range(3))
+        order = self.blocks
+        if self.counterbalance_contexts and is_second_pair != is_late:
+            order = order[::-1]
+        if self.counterbalance_contexts and is_mirrored != is_late:
+            order = _with_contexts_exchanged(order)
+        return order.translate(MIRROR) if is_mirrored else order
+
+    def for_screen(self, refresh_hz: float) -> Mapping[str, Any]:
+        """Take the nearest two rates that EEG can tell from hum and from each other's harmonics."""
+        most = math.ceil(refresh_hz / self.rates_hz[0]) + 3
+        holds = [n for n in range(1, most) if min(abs(refresh_hz / n - hz) for hz in MAINS_HZ) >= 1]
+        pairs = [(slow, fast) for fast, slow in itertools.combinations(holds, 2) if slow % fast]
+        asked = np.divide(refresh_hz, self.rates_hz)
+        if np.allclose(asked, asked.round(), rtol=0.005):
+            return {}
+        slow, fast = min(pairs, key=lambda pair: np.square(np.log(pair / asked)).sum())
+        cycle_s = math.lcm(slow, fast) / refresh_hz
+
+        def in_cycles(seconds: float) -> float:
+            return round(max(1, round(seconds / cycle_s)) * cycle_s, 4)
+
+        return {
+            "rates_hz": (round(refresh_hz / slow, 3), round(refresh_hz / fast, 3)),
+            "noise_s": tuple(map(in_cycles, self.noise_s)),
+            "target_s": in_cycles(self.target_s),
+            "noise_after_s": in_cycles(self.noise_after_s),
+        }
+
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
-        order = self.blocks.translate(str.maketrans("HV", "VH")) if cell % 2 else self.blocks
+        order = self.block_order(cell)
         warm_up = {"practice": self.n_practice, "staircase": self.n_staircase}
         blocks = [
             self._block(rng, n_trials, "N", previous="N").assign(block=0, phase=phase)
@@ -360,6 +415,16 @@ def _history_labels(table: pd.DataFrame) -> dict[str, Any]:
         was = np.where(table["answer"] == previous, "was likely", "was rare")
         labels["carry_over"] = np.where(carries & table["answer"].notna(), was, "neither")
     return labels
+
+
+def _with_contexts_exchanged(order: str) -> str:
+    """Make expected blocks unexpected, and the reverse. An order that lacks either is kept."""
+    if not {"expected", "unexpected"} <= set(map(_context, order[1:], order)):
+        return order
+    return "N".join(
+        "".join(likely.translate(MIRROR) if i % 2 else likely for i, likely in enumerate(run))
+        for run in order.split("N")
+    )
 
 
 def _context(likely: str, previous: str) -> str:

@@ -14,6 +14,7 @@ from yoked.study.folder import DESIGN_FILE, SessionFolder, Study
 from yoked.study.storage.corrections import current
 from yoked.support.errors import YokedError
 from yoked.support.files import write_text
+from yoked.support.stored_fields import as_stored
 
 
 class Design(NamedTuple):
@@ -34,7 +35,8 @@ def session_task(study: Study, folder: SessionFolder) -> Task:
     # A field that the task gained later was at its default, whatever it is set to now.
     fields = dataclasses.fields(study.task)  # type: ignore[arg-type]
     defaults = {f.name: f.default for f in fields if f.default is not dataclasses.MISSING}
-    had, today = defaults | stored["design"], plain_design(study.task)
+    had = defaults | as_stored(type(study.task), stored["design"])
+    today = plain_design(study.task)
     changed = {name: had[name] for name in today if name in had and plain(had[name]) != today[name]}
     where = f"The design stored with session {folder.session} of {folder.participant}"
     return variant(study.task, changed, where)

@@ -20,6 +20,7 @@ from yoked.study.settings import FORMAT, StudySettings, settings_type
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, look_up
 from yoked.support.settings import read_toml, validate
+from yoked.support.stored_fields import as_stored
 from yoked.support.tsv import read_tsv
 
 SETTINGS_FILE = "study.toml"
@@ -154,7 +155,8 @@ class Study(StudyFolder):
         settings, catalog = read_settings(path), Catalog(root)
         tasks: dict[str, type[Task]] = {Table.name: Table, **catalog.tasks}
         task_class = look_up("task", settings.task.lower(), tasks)
-        task = validate(task_class, settings.design, f"{path}, under [design]")
+        design = as_stored(task_class, settings.design)
+        task = validate(task_class, design, f"{path}, under [design]")
         if isinstance(task, Table):
             task = task.on(partial(_example_trials, StudyFolder(root.resolve()), task))
         try:

@@ -1,8 +1,13 @@
 """The fields of a dataclass that enter a stored hash, so that adding a field changes no hash."""
 
 import dataclasses
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
+
+from yoked.support.names import column_key
+
+IF_ABSENT = "if_absent"
+"""In a field's metadata, what it was before it existed, where that is not its default."""
 
 
 def stored_fields(instance: Any, original: Collection[str]) -> dict[str, Any]:
@@ -20,8 +25,19 @@ def stored_fields(instance: Any, original: Collection[str]) -> dict[str, Any]:
 
 
 def is_default(instance: Any, name: str) -> bool:
-    """Say whether a field has the value that its class gives it."""
+    """Say whether a field has the value that a file which lacks it stands for."""
     field = instance.__dataclass_fields__[name]
     has_factory = field.default_factory is not dataclasses.MISSING
     default = field.default_factory() if has_factory else field.default
-    return bool(getattr(instance, name) == default)
+    return bool(getattr(instance, name) == field.metadata.get(IF_ABSENT, default))
+
+
+def as_stored(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """Complete a file's values, so that a new default does not change what an older file means."""
+    given = set(map(column_key, values))
+    earlier = {
+        field.name: field.metadata[IF_ABSENT]
+        for field in dataclasses.fields(kind)
+        if IF_ABSENT in field.metadata and column_key(field.name) not in given
+    }
+    return earlier | dict(values)

@@ -23,6 +23,7 @@ from yoked.support.files import copy_file
 from yoked.support.folders import entries, files_in
 from yoked.support.names import listed, shown
 from yoked.support.settings import validate
+from yoked.support.stored_fields import as_stored
 
 _MERGED = {
     "data",
@@ -48,7 +49,8 @@ def opened(study: Study, path: Path) -> Iterator[Study]:
         raise YokedError(f"{path} is this study itself. Give the folder of the other copy.")
     settings = read_settings(settings_file)
     _require_same_study(study, settings.task, settings.seed, path)
-    task = validate(type(study.task), settings.design, f"{settings_file}, under [design]")
+    design = as_stored(type(study.task), settings.design)
+    task = validate(type(study.task), design, f"{settings_file}, under [design]")
     if names := differing_fields([study.task, task]):
         raise YokedError(
             f"This study has {stated(study.task, names)}, and {path} has {stated(task, names)}. "
