@@ -78,6 +78,9 @@ def init(
     seed: Annotated[
         int | None, typer.Option(metavar="N", min=0, help="By default a random one.")
     ] = None,
+    refresh_hz: Annotated[
+        float | None, typer.Option(metavar="HZ", help="Fit the design to a screen of this rate.")
+    ] = None,
     table: Annotated[
         Path | None,
         typer.Option("--from", metavar="TABLE", help="Existing data, in place of a task."),
@@ -110,8 +113,14 @@ def init(
 
         if any(options.values()) or session is not None:
             raise YokedError("Options that read a table go with --from, or with yoked import.")
-        study = init(folder, task=task, seed=seed)
+        study = init(folder, task=task, seed=seed, refresh_hz=refresh_hz)
         typer.echo(f"Made a study of {study.task.name}. Its design is in {settings_file}.")
+        if refresh_hz is not None:
+            from yoked.lab.screen_fit import describe_fit
+
+            typer.echo(describe_fit(study.task, refresh_hz))
+    elif table is not None and refresh_hz is not None:
+        raise YokedError("A study made from a table shows nothing, so leave out --refresh-hz.")
     elif table is not None and task is None:
         from yoked.study.from_table import import_as_study
 

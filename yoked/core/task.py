@@ -27,7 +27,7 @@ from yoked.support.names import kebab_case
 
 _USERS_METHODS = (
     *("schedule", "adapt", "timeline", "feedback", "derive", "key_map"),
-    *("outcome", "next_trial", "rest_before"),
+    *("outcome", "next_trial", "rest_before", "for_screen"),
     *("encode", "decode", "training_schedule", "curriculum"),
 )
 
@@ -201,6 +201,13 @@ class Task(ABC):
         `block` is None for those after the last one.
         """
         return []
+
+    def for_screen(self, refresh_hz: float) -> Mapping[str, Any]:
+        """Return the design values to use on a screen that cannot show this design.
+
+        yoked rounds each duration and rate to whole frames, so write this only where they are tied.
+        """
+        return {}
 
     def derive(self, table: pd.DataFrame) -> Mapping[str, Any]:
         """Return the columns that follow from others, as far as the table has what they need."""

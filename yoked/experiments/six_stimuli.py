@@ -83,6 +83,19 @@ class SixStimuli(Task):
         }
         require_design(self, rules)
 
+    def for_screen(self, refresh_hz: float) -> Mapping[str, Any]:
+        """Take the update, of whole frames and whole samples, that changes the design least."""
+        names = ("update_s", "before_s", "stimulus_s", "after_s")
+        asked = np.array([getattr(self, name) for name in names])
+        updates = SAMPLE_S * np.arange(1, 201)
+        frames = updates * refresh_hz
+        designs = [
+            update * np.array([1, *np.maximum(np.round(asked[1:] / update), 1)])
+            for update in updates[np.isclose(frames, frames.round(), rtol=0.004)]
+        ]
+        nearest = min(designs, key=lambda design: abs(np.log(design / asked)).sum(), default=asked)
+        return dict(zip(names, nearest.round(3).tolist(), strict=True))
+
     def schedule(self, rng: np.random.Generator, *, session: int, cell: int) -> pd.DataFrame:
         places = (rng.permutation(self.n_trials) + 0.5) / self.n_trials
         stimuli = 1 + np.searchsorted(np.cumsum(self.p_stimuli) / sum(self.p_stimuli), places)

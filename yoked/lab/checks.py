@@ -22,6 +22,7 @@ from yoked.lab.scenes.contrast import calibration_problem, contrast_problem, des
 from yoked.lab.scenes.layers import make_canvas
 from yoked.lab.scenes.loudness import REFERENCE_HZ
 from yoked.lab.scenes.luminance import describe_match
+from yoked.lab.screen_fit import check_frames
 from yoked.support.errors import YokedError
 from yoked.support.files import sync
 
@@ -156,6 +157,8 @@ def _screen_and_keys(plan: Plan, *, attended: bool) -> Iterator[Finding]:
         else:
             steady = f"{refresh.hz:.2f} Hz with vsync (SD {refresh.sd_ms:.2f} ms)"
             yield judged("Screen", problem, f"{steady}, which fits the task.")
+        if problem and refresh.vsync is not False and not rig.screen.refresh_hz:
+            yield check_frames(plan.task, round(refresh.hz))
         yield from check_inputs(plan, window, canvas, clock, attended=attended)
 
 

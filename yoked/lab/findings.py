@@ -10,7 +10,10 @@ _BEST_FIRST: tuple[Verdict, ...] = ("pass", "unknown", "warn", "fail")
 
 
 class Finding(NamedTuple):
-    """One thing that was checked. Unless it passed, the detail ends with what to do."""
+    """One thing that was checked. Unless it passed, the detail ends with what to do.
+
+    Further lines of the detail are for copying, and are not wrapped.
+    """
 
     verdict: Verdict
     name: str
@@ -18,14 +21,16 @@ class Finding(NamedTuple):
 
     def __str__(self) -> str:
         opening = f"{self.verdict.upper():<5} {self.name} ".ljust(20)
-        return textwrap.fill(
-            self.detail or "As it should be.",
+        text, *lines = (self.detail or "As it should be.").split("\n")
+        wrapped = textwrap.fill(
+            text,
             100,
             initial_indent=opening,
             subsequent_indent=" " * 20,
             break_long_words=False,
             break_on_hyphens=False,
         )
+        return "\n".join([wrapped, *(" " * 22 + line for line in lines)])
 
 
 def judged(

@@ -16,6 +16,7 @@ from yoked.study.enrolment.copies import make_home
 from yoked.study.folder import SETTINGS_FILE, Study, StudyFolder
 from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import FORMAT, settings_type
+from yoked.support.editing import set_values
 from yoked.support.errors import YokedError
 from yoked.support.files import write_bytes, write_text
 from yoked.support.names import look_up
@@ -28,6 +29,7 @@ def init(
     task: str,
     seed: int | None = None,
     design: Mapping[str, Any] | None = None,
+    refresh_hz: float | None = None,
     **tables: Mapping[str, Any],
 ) -> Study:
     """Make a study whose ``study.toml`` lists and explains every setting.
@@ -40,13 +42,32 @@ def init(
         The task's name. A Python file in the folder may define it.
     seed
         By default a random one, so that two studies do not share their trial sequences.
+    refresh_hz
+        The screen's rate. Durations and rates that it cannot show, even those in `design`, become
+        the nearest that it can.
     design, **tables
         Settings that differ from the defaults, by table: ``networks={"n_units": 64}``.
     """
     root = Path(folder)
     refuse_a_study(root)
     chosen = validate(look_up("task", task.lower(), Catalog(root).tasks), design or {}, "design")
-    return make_study(root, chosen, seed, tables)
+    if refresh_hz is None:
+        return make_study(root, chosen, seed, tables)
+    return _for_screen(root, chosen, seed, tables, refresh_hz)
+
+
+def _for_screen(
+    root: Path, task: Task, seed: int | None, tables: dict[str, Mapping[str, Any]], hz: float
+) -> Study:
+    from yoked.lab.rig import RIG_FILE, ScreenSettings
+    from yoked.lab.screen_fit import fitted_to_screen
+
+    validate(ScreenSettings, {"refresh_hz": hz}, "The screen")
+    has_own_rig = (root / RIG_FILE).exists()
+    study = make_study(root, fitted_to_screen(task, hz), seed, tables)
+    if not has_own_rig:
+        set_values(root / RIG_FILE, "screen", {"refresh_hz": int(hz) if hz % 1 == 0 else float(hz)})
+    return study
 
 
 def make_study(
@@ -60,7 +81,7 @@ def make_study(
         "seed": secrets.randbelow(10**9) if seed is None else seed,
     }
     tables["networks"] = {"model": chosen.network, **tables.get("networks", {})}
-    # Its default is "all", so that a study which began without this setting keeps its plan.
+    # Their defaults differ, so that a study which began without these settings keeps its plan.
     tables["eeg"] = {"planned_trials": "correct", **tables.get("eeg", {})}
     settings = validate(settings_type(), values | tables, "settings")
     settings.eeg.for_task(chosen)  # or the new study would refuse to open

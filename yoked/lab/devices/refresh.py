@@ -1,7 +1,7 @@
 """Measuring a screen's refresh rate, and deciding whether a task fits its frames."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,11 +71,20 @@ def screen_problem(refresh: Refresh, declared_hz: float | None, needs: Needs) ->
             f"The screen runs at {refresh.hz:.2f} Hz, but the rig's refresh_hz is {declared_hz:g}. "
             "Set that rate in the system's display settings, and check the screen's number."
         )
-    if not (misfits := list(_misfits(refresh.hz, needs))):
+    if not (found := list(misfits(refresh.hz, needs.periods, needs.durations))):
         return None
-    fitting = [f"{hz} Hz" for hz in _COMMON_RATES_HZ if not any(_misfits(hz, needs))]
-    change = f"Set the screen to {' or '.join(fitting[:3])}, or change" if fitting else "Change"
-    return f"A {refresh.hz:.4g} Hz screen {' It '.join(misfits[:3])} {change} the design."
+    fitting = fitting_rates(needs.periods, needs.durations)
+    change = f"Set the screen to {fitting}, or change" if fitting else "Change"
+    return (
+        f"A {refresh.hz:.4g} Hz screen {' It '.join(found[:3])} {change} the design as "
+        "'yoked check' says."
+    )
+
+
+def fitting_rates(periods: Sequence[float], durations: Mapping[float, str]) -> str:
+    """List the lowest few common refresh rates that can show these, if there are any."""
+    rates = [hz for hz in _COMMON_RATES_HZ if not any(misfits(hz, periods, durations))]
+    return " or ".join(f"{hz} Hz" for hz in rates[:3])
 
 
 def counting_rate(refresh_hz: float, periods: Sequence[float]) -> float:
@@ -92,8 +101,8 @@ def counting_rate(refresh_hz: float, periods: Sequence[float]) -> float:
 def pacing_rate(needs: Needs) -> float:
     """Return a frame rate that fits the task, for a rehearsal to keep by the clock."""
     rates = (*_COMMON_RATES_HZ, *range(60, 1001))
-    fitting = next((hz for hz in rates if not any(_misfits(hz, needs))), 1000)
-    return counting_rate(fitting, needs.periods)
+    fitting = (hz for hz in rates if not any(misfits(hz, needs.periods, needs.durations)))
+    return counting_rate(next(fitting, 1000), needs.periods)
 
 
 def mains_problem(periods: Sequence[float], mains_hz: float | None) -> str | None:
@@ -109,13 +118,16 @@ def mains_problem(periods: Sequence[float], mains_hz: float | None) -> str | Non
     return None
 
 
-def _misfits(refresh_hz: float, needs: Needs) -> Iterator[str]:
-    for period in needs.periods:
+def misfits(
+    refresh_hz: float, periods: Sequence[float], durations: Mapping[float, str]
+) -> Iterator[str]:
+    """Yield what a screen cannot do, of some update periods and events' durations."""
+    for period in periods:
         frames = period * refresh_hz
         if not math.isclose(frames, n_frames(period, refresh_hz), rel_tol=RATE_TOLERANCE):
             nearest = " and ".join(f"{refresh_hz / n:.4g}" for n in _around(frames))
             yield f"cannot update at {1 / period:.4g} Hz (nearest: {nearest} Hz)."
-    for seconds, name in needs.durations.items():
+    for seconds, name in durations.items():
         frames = seconds * refresh_hz
         if not math.isclose(frames, n_frames(seconds, refresh_hz), rel_tol=DURATION_TOLERANCE):
             nearest = " and ".join(f"{n / refresh_hz:.3g}" for n in _around(frames))

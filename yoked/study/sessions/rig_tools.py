@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import tomlkit
 
 from yoked.core.contracts.promises import Outcome, outcomes
 from yoked.core.contracts.sessions import probe_schedules
@@ -20,12 +21,14 @@ from yoked.lab.checks import check_rig
 from yoked.lab.findings import Finding
 from yoked.lab.plan import Plan
 from yoked.lab.scenes.stills import write_stills
+from yoked.lab.screen_fit import check_frames
+from yoked.study.enrolment.allocation import for_group
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
 from yoked.study.observers import study_observers
 from yoked.study.own_networks import networks_to_train, untrained_modules
 from yoked.study.plugins.contracts import check_study
-from yoked.study.sessions.running import plan_session
+from yoked.study.sessions.running import plan_session, study_rig
 from yoked.study.store import load_trials
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing_folder
@@ -41,7 +44,8 @@ def check(
     """Test the study's task and observers, then the disk, triggers, sound, screen and keys.
 
     With `confirm`, which asks the operator a yes-or-no question, it also has keys pressed and has
-    the tone and the codes confirmed. With `no_rig`, it stops after the task and observers.
+    the tone and the codes confirmed. With `no_rig`, it stops after the task and observers,
+    and whether the design fits the rig's `refresh_hz`.
     """
     has_display = study.task.has_display
     promises = check_study(study) if has_display else _check_on_the_table(study)
@@ -66,6 +70,8 @@ def check(
         yield Finding("warn", "Networks", sentence)
     for each in untested:
         yield Finding("warn", "Tests", f"A test cannot be run. {each.problem}")
+    if has_display and not broken:
+        yield from _frames(study, rig)
     if not no_rig and not has_display:
         yield Finding("warn", "Rig", "Not tested: a study made from a table has no display.")
     elif not no_rig:
@@ -75,6 +81,18 @@ def check(
             if not broken:  # otherwise its cause has just been told
                 raise
             yield Finding("fail", "Rig", "It cannot be tested until the above is corrected.")
+
+
+def _frames(study: Study, rig: str | os.PathLike[str] | None) -> Iterator[Finding]:
+    if not (refresh_hz := study_rig(study, rig).screen.refresh_hz):
+        return
+    groups = study.settings.groups
+    if not groups.design:
+        yield check_frames(study.task, refresh_hz)
+        return
+    for level in groups.levels:
+        table = f"groups.design.{tomlkit.key(level).as_string()}"
+        yield check_frames(for_group(study, level).task, refresh_hz, table)
 
 
 def _check_on_the_table(study: Study) -> list[Outcome]:

@@ -130,7 +130,7 @@ def run(
     observer = _observer(study, autopilot) if autopilot else None
     if problem := disk_problem(study.root):
         raise YokedError(problem)
-    if not rehearsal and (problem := description_problem(_rig(study, rig))):
+    if not rehearsal and (problem := description_problem(study_rig(study, rig))):
         raise YokedError(problem)
 
     with claim_participant(study, participant, rehearsal=rehearsal) as participant:
@@ -222,7 +222,7 @@ def plan_session(
     )
     wording = read_wording(study.root / WORDING_FILE)
     return Plan(
-        task, schedule, task.key_map(cell), study.settings.session, _rig(study, rig), wording
+        task, schedule, task.key_map(cell), study.settings.session, study_rig(study, rig), wording
     )
 
 
@@ -293,7 +293,8 @@ def _run_claimed(
     return Outcome(folder, findings, None if journal.finished else stopped_by)
 
 
-def _rig(study: Study, path: str | os.PathLike[str] | None) -> Rig:
+def study_rig(study: Study, path: str | os.PathLike[str] | None) -> Rig:
+    """Read the rig in a file, or else the study's own."""
     own = study.root / RIG_FILE
     return read_rig(Path(path or own)) if path or own.exists() else Rig()
 
