@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from yoked.cli.app import HERE, StudyOption, app
-from yoked.support.errors import YokedError
+from yoked.support.errors import YokedError, require_extra
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -88,12 +88,26 @@ def run(
 
 @app.command()
 def check(
-    no_rig: Annotated[bool, _flag("--no-rig", "Only check the task and observers.")] = False,
+    no_rig: Annotated[
+        bool, _flag("--no-rig", "Only check the task, observers and frames.")
+    ] = False,
     photometer: Annotated[bool, _flag("--photometer", "Only show patches to measure.")] = False,
     reference_tone: Annotated[
         bool, _flag("--reference-tone", "Only play the tone to measure, for 10 s.")
     ] = False,
     hz: Annotated[float, typer.Option(min=20, max=20_000, help="That tone's pitch.")] = 1000,
+    timing: Annotated[
+        Path | None,
+        typer.Option(metavar="RECORDING", help="Only measure delays, and store them in the rig."),
+    ] = None,
+    photodiode: Annotated[
+        str | None, typer.Option(metavar="CHANNEL", help="In it, if its name does not say so.")
+    ] = None,
+    microphone: Annotated[str | None, typer.Option(metavar="CHANNEL", help="The same.")] = None,
+    event: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CODE", help="In it, if not the task's own. Repeatable."),
+    ] = None,
     rig: RigOption = None,
     study: StudyOption = HERE,
 ) -> None:
@@ -103,6 +117,10 @@ def check(
     from yoked.study.sessions import rig_tools
     from yoked.study.sessions.running import plan_session
 
+    if not timing and (photodiode or microphone or event):
+        raise YokedError("--photodiode, --microphone and --event go with --timing RECORDING.")
+    if timing and (no_rig or photometer or reference_tone):
+        raise YokedError("--timing only reads a recording. Run the other checks apart from it.")
     opened = Study.open(study)
     if photometer:
         calibration.show_patches(plan_session(opened, rig=rig))
@@ -110,8 +128,22 @@ def check(
         calibration.play_reference_tone(plan_session(opened, rig=rig), frequency_hz=hz, seconds=10)
     if photometer or reference_tone:
         return
+    if timing:
+        require_extra("eeg", "mne")
+        from yoked.study.sessions.timing_check import check_timing
+
+        findings = check_timing(
+            opened,
+            timing,
+            photodiode=photodiode,
+            microphone=microphone,
+            events=event or (),
+            rig=rig,
+        )
+    else:
+        findings = rig_tools.check(opened, rig=rig, no_rig=no_rig, confirm=_operator())
     failed = []
-    for finding in rig_tools.check(opened, rig=rig, no_rig=no_rig, confirm=_operator()):
+    for finding in findings:
         typer.echo(finding)
         if finding.verdict == "fail":
             failed.append(finding.name)

@@ -69,3 +69,8 @@ def event_onsets(
 def is_still(event: Event) -> bool:
     """Say whether an event is silent, and shows the same on every frame."""
     return all(each.is_seen and not each.flicker_hz for each in event.stimuli)
+
+
+def is_heard(event: Event) -> bool:
+    """Say whether an event has a sound, and so follows its trigger by the sound's delay."""
+    return not all(each.is_seen for each in event.stimuli)

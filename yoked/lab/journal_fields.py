@@ -40,6 +40,7 @@ class _Session(TypedDict):
 
 class _Device(TypedDict):
     delay_s: Number | None
+    jitter_s: NotRequired[Number | None]
 
 
 class _Rig(TypedDict):

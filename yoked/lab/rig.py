@@ -24,6 +24,7 @@ class ScreenSettings(Settings):
     distance_cm: float | None = Field(None, ge=5, le=2000)
     refresh_hz: float | None = Field(None, ge=20, le=2000)
     delay_s: float | None = Field(None, ge=-0.5, le=0.5)
+    jitter_s: float | None = Field(None, ge=0, le=0.5)
     photodiode: Literal["none", "top-left", "top-right", "bottom-left", "bottom-right"] = "none"
     photodiode_px: int = Field(60, ge=1, le=10_000)
 
@@ -69,6 +70,7 @@ class SoundSettings(Settings):
     exclusive: bool = False
     buffer_s: float = Field(0.1, gt=0, le=1)
     delay_s: float | None = Field(None, ge=-0.5, le=0.5)
+    jitter_s: float | None = Field(None, ge=0, le=0.5)
     measured: str = ""
     reference_db_spl: float | None = Field(None, ge=20, le=120)
     response_hz: tuple[Positive, ...] = ()

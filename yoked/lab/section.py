@@ -76,7 +76,9 @@ def methods(journals: Iterable[Journal]) -> dict[str, str]:
     sessions = [summary(journal) for journal in journals]
     ran = sorted({f"{name} {v}" for each in sessions for name, v in each["versions"].items() if v})
     return {
-        "Presentation": " ".join([*_presentation(sessions), *_contrast(journals)]),
+        "Presentation": " ".join(
+            [*_presentation(sessions), *_delays(journals), *_contrast(journals)]
+        ),
         "Software": f"Sessions ran on {in_words(ran)}." if ran else "",
     }
 
@@ -101,6 +103,23 @@ def _presentation(sessions: Sequence[dict[str, Any]]) -> Iterator[str]:
         yield f"Colours were matched in luminance in {matched.sum()} of {len(matched)} sessions."
     if len(levels := timed["level_db_spl"].dropna()):
         yield f"Sound was played at {span(levels)} dB SPL in {counted(len(levels), 'session')}."
+
+
+def _delays(journals: Sequence[Journal]) -> Iterator[str]:
+    devices = {"screen": ("picture", "photodiode"), "sound": ("sound", "microphone")}
+    for table, (what, sensor) in devices.items():
+        rigs = [each.runs[-1]["rig"][table] for each in journals if each.runs]
+        if not (known := [rig for rig in rigs if rig["delay_s"] is not None]):
+            continue
+        delays = span(round(1000 * rig["delay_s"], 1) for rig in known)
+        jitters_s = [rig.get("jitter_s") for rig in known]
+        how = "as the rig's file gave it"
+        if None not in jitters_s:
+            how = f"by a {sensor} (SD {span(round(1000 * sd, 1) for sd in jitters_s)} ms)"
+        yield (
+            f"On the rig of {counted(len(known), 'session')}, the {what} began {delays} ms after "
+            f"its trigger, {how}. Response times were not corrected for this."
+        )
 
 
 def _contrast(journals: Sequence[Journal]) -> Iterator[str]:

@@ -23,12 +23,17 @@ _NUMBERED_ELECTRODE = re.compile(
     r"(?=.*\d)[A-Z\d]{1,5}|(EEG|E|Ch|Chan|Channel|Electrode)[ ._-]*\d+|EEG[ ._-].*", re.IGNORECASE
 )
 _FEWEST_FOR_A_CAP = 4
+PHOTODIODE, MICROPHONE = "photodiode", "microphone"
+_SENSOR_PATTERNS = {
+    PHOTODIODE: r".*(PHOTO|DIODE).*|LIGHT.*|(PD|LUX)[ _-]?\d?",
+    MICROPHONE: r"MIC[ _-]?\d?|(MI[CK]RO(PH|F)ON|AUDIO|SOUND).*",
+}
 TYPE_PATTERNS = {
     "eog": r".*EOG.*|HL|HR|V[AB]|[LIS]O[12]|[LR]OC",
     "ecg": r".*E[CK]G.*",
     "emg": r".*EMG.*",
     "stim": r"STATUS|TRIG(GER)?S?\d?|STIM?( ?\d+)?|MARKERS?",
-    "misc": r"EXG?\d|AUX.*|.* AUX|ERG.*|GSR\d?|RESP|PLET|TEMP|ACC.*|GYRO.*|PHOTO.*",
+    "misc": r"EXG?\d|AUX.*|.* AUX|ERG.*|GSR\d?|RESP|PLET|TEMP|ACC.*|GYRO.*",
 }
 _SMALL_CAP_ALPHA = ("P3", "Pz", "P4")
 
@@ -39,6 +44,18 @@ def prepare_channels(raw: mne.io.BaseRaw, settings: RecordingSettings = DEFAULTS
     Positions that the file holds are kept. Where a montage fits, a channel that it lacks is not
     taken for EEG.
     """
+    name_channels(raw, settings)
+    set_type(raw, require_channels(raw, settings.eog_channels, "eog_channels"), "eog")
+    eeg = channel_names(raw, "eeg")
+    if not eeg:
+        raise YokedError(f"None of its channels is EEG: {', '.join(raw.ch_names[:12])}.")
+    if settings.montage or not has_positions(raw.info):
+        _attach_montage(raw, eeg, settings.montage)
+    return raw
+
+
+def name_channels(raw: mne.io.BaseRaw, settings: RecordingSettings) -> None:
+    """Give channels their standard names, and the types that those imply."""
     require_channels(raw, settings.rename, "rename")
     names = [settings.rename.get(name, name) for name in raw.ch_names]
     if set(_BIOSEMI_64) <= set(names) and "C1" not in names and settings.montage is None:
@@ -59,14 +76,17 @@ def prepare_channels(raw: mne.io.BaseRaw, settings: RecordingSettings = DEFAULTS
         for name in channel_names(raw, "eeg", "misc")
         if re.fullmatch(pattern, name, re.IGNORECASE)
     }
-    kinds |= dict.fromkeys(require_channels(raw, settings.eog_channels, "eog_channels"), "eog")
+    sensors = [name for sensor in _SENSOR_PATTERNS for name in sensor_channels(raw, sensor)]
+    # A sensor that is the only trigger line is how its lab marks events.
+    lines = set(channel_names(raw, "stim"))
+    kinds |= {name: "misc" for name in sensors if name not in lines or lines - set(sensors)}
     raw.set_channel_types(kinds, on_unit_change="ignore", verbose="error")
-    eeg = channel_names(raw, "eeg")
-    if not eeg:
-        raise YokedError(f"None of its channels is EEG: {', '.join(raw.ch_names[:12])}.")
-    if settings.montage or not has_positions(raw.info):
-        _attach_montage(raw, eeg, settings.montage)
-    return raw
+
+
+def sensor_channels(raw: mne.io.BaseRaw, sensor: str) -> list[str]:
+    """Return the channels whose names say that they are a photodiode, or a microphone."""
+    pattern = re.compile(rf"(EEG[ ._-]+)?({_SENSOR_PATTERNS[sensor]})", re.IGNORECASE)
+    return list(filter(pattern.fullmatch, raw.ch_names))
 
 
 def standard_name(name: str) -> str:
