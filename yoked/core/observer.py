@@ -26,6 +26,7 @@ from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
 from yoked.support.errors import YokedError
 from yoked.support.names import kebab_case, unknown_name
+from yoked.support.results import public
 
 Probabilities = NDArray[np.float64]
 """Shape (trials, choices); each row sums to one."""
@@ -117,6 +118,7 @@ class Observer(ABC):
         vars(copy).update(values)
         return copy
 
+    @public
     def freeing(self, *names: str) -> Self:
         """Return a copy whose fits estimate these parameters too.
 
@@ -127,10 +129,12 @@ class Observer(ABC):
         """
         return self.redeclaring(*names, free=True)
 
+    @public
     def fixing(self, **values: float) -> Self:
         """Return a copy whose fits hold these parameters at these values."""
         return self.with_values(values).redeclaring(*values, free=False, shared=False, given=True)
 
+    @public
     def sharing(self, *names: str) -> Self:
         """Return a copy whose fits give these parameters one value for all a person's sessions."""
         return self.redeclaring(*names, free=True, shared=True)
@@ -161,18 +165,21 @@ class Observer(ABC):
                 raise unknown_name(f"option of '{self.name}'", name, self.options())
         return self._replace(**options)
 
+    @public
     def named(self, name: str) -> Self:
         """Return a copy under another name, so that variants can be fitted side by side."""
         copy = self._replace()
         vars(copy)["name"] = name
         return copy
 
+    @public
     def with_lapses(self) -> "Observer":
         """Return an observer that sometimes guesses instead, with a free parameter `p_lapse`."""
         if "p_lapse" in self.parameters():
             return self.freeing("p_lapse")
         return _built_on_observers("lapsing").Lapsing.of(self)
 
+    @public
     def varying(self, **formulas: str) -> "Observer":
         """Return an observer in which these parameters follow formulas of the trials' columns.
 

@@ -3,8 +3,10 @@
 import inspect
 import numbers
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -31,7 +33,7 @@ _WANTED = {
     "Callable": "a function",
     "type": "a class",
     "ndarray": "an array",
-    "DataFrame": "a DataFrame (as from pd.read_csv)",
+    "DataFrame": "a DataFrame",
     "Generator": "a random generator (as from np.random.default_rng)",
     "BaseRaw": "a recording (as from yoked.eeg.read_recording)",
     "BaseEpochs": "epochs (as from yoked.eeg.cut_epochs)",
@@ -47,15 +49,18 @@ _WANTED = {
     "JobMap": "a job map",
 }
 
+_signature = cache(inspect.signature)
+
 
 class _MismatchError(Exception):
     """Holds the value, or the item of it, that is of the wrong kind."""
 
 
 def checked_call(
-    name: str, signature: inspect.Signature, args: Sequence[Any], kwargs: Mapping[str, Any]
+    function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> inspect.BoundArguments:
     """Return a call's arguments as their annotations have them, or say what to give instead."""
+    name, signature = function.__qualname__.removesuffix(".__init__"), _signature(function)
     parameters = signature.parameters
     in_order = [x for x, each in parameters.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
     in_order = [x for x in in_order if x not in ("self", "cls")]
@@ -69,17 +74,20 @@ def checked_call(
         raise YokedError(f"{usage} got {error}. Give the others by name.") from None
     for key, value in call.arguments.items():
         parameter = parameters[key]
-        is_one = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-        if not is_one or value is parameter.default:
+        if parameter.kind is parameter.VAR_KEYWORD or value is parameter.default:
             continue
         try:
-            call.arguments[key] = _as_kind(value, parameter.annotation)
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                call.arguments[key] = tuple(_as_kind(each, parameter.annotation) for each in value)
+            else:
+                call.arguments[key] = _as_kind(value, parameter.annotation)
         except _MismatchError as mismatch:
             [culprit] = mismatch.args
             verb = "be" if culprit is value else "hold"
             raise YokedError(
                 f"In {usage if key in in_order else name}, {key} cannot {verb} {_given(culprit)}. "
-                f"Give {_wanted(parameter.annotation)}.{_hint(culprit, parameter.annotation)}"
+                f"Give {_wanted(parameter.annotation)}."
+                f"{_hint(culprit, parameter.annotation) or _as_documented(function, key)}"
             ) from None
     try:
         return signature.bind(*call.args, **call.kwargs)
@@ -196,8 +204,16 @@ def _hint(value: Any, annotation: Any) -> str:
         return f" Its name is '{shown(name)}'."
     if inspect.isclass(value):
         return f" It may only lack its brackets: {value.__name__}()."
+    if pd.DataFrame in kinds and isinstance(value, str | os.PathLike):
+        return " Read a file with pd.read_csv."
     choices = [each for kind in kinds if get_origin(kind) is Literal for each in get_args(kind)]
     return did_you_mean(value, choices) if isinstance(value, str) else ""
+
+
+def _as_documented(function: Callable[..., Any], name: str) -> str:
+    """Quote the first sentence that a docstring has under a parameter's name."""
+    found = re.search(rf"^{name}\n +(.*?\.)(\s|$)", inspect.getdoc(function) or "", re.M | re.S)
+    return f" Its help says: {' '.join(found[1].split())}" if found else ""
 
 
 def _given(value: Any) -> str:

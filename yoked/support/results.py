@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from html import escape
 from types import GeneratorType
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ from yoked.support.errors import YokedError, is_ours
 from yoked.support.notebooks import ShownOnce
 
 Class = TypeVar("Class", bound=type)
+Function = TypeVar("Function", bound=Callable[..., Any])
 Part = tuple[str, pd.DataFrame | str]
 """A table or a sentence, under the name that gives it."""
 
@@ -23,10 +24,8 @@ _MOST_ROWS = 40
 _N_ROWS_OF_LONGER = 10
 
 
-def public(function: Callable[..., Any]) -> Callable[..., Any]:
+def public(function: Function) -> Function:
     """Check the arguments that users give a function, and let a notebook show what it returns."""
-    signature = inspect.signature(function)
-    name = function.__qualname__.removesuffix(".__init__")
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -35,10 +34,10 @@ def public(function: Callable[..., Any]) -> Callable[..., Any]:
             caller = caller.f_back or caller
         if is_ours(caller):
             return function(*args, **kwargs)
-        checked = checked_call(name, signature, args, kwargs)
+        checked = checked_call(function, args, kwargs)
         return _showable(function(*checked.args, **checked.kwargs))
 
-    return call
+    return cast(Function, call)
 
 
 def shows(*names: str) -> Callable[[Class], Class]:
@@ -95,7 +94,7 @@ def _parts(shown: Any) -> Iterator[Part]:
             plain[name] = value
     if plain:
         yield "", pd.DataFrame([plain])
-    yield from others
+    yield from others if others or plain else [("", "It is empty.")]
     if plots := [f".{name}()" for name in dir(type(shown)) if name.startswith("plot")]:
         yield "", f"Figures: {', '.join(plots)}"
 
@@ -134,11 +133,11 @@ def _fields(record: Any) -> dict[str, Any]:
 
 def _options(table: pd.DataFrame) -> dict[str, Any]:
     return {
-        "index": any(table.index.names) or not pd.api.types.is_integer_dtype(table.index),
+        "index": any(table.index.names) or not table.index.equals(pd.RangeIndex(len(table))),
         "max_rows": None if len(table) <= _MOST_ROWS else _N_ROWS_OF_LONGER,
         "show_dimensions": "truncate",
         "na_rep": "",
-        "float_format": lambda x: f"{x:.1f}" if abs(x) >= 1000 else f"{x:.4g}",
+        "float_format": lambda x: f"{x:.1f}".removesuffix(".0") if abs(x) >= 1000 else f"{x:.4g}",
     }
 
 
