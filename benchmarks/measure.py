@@ -6,7 +6,6 @@ imports each peer where it is used, and runs its parts through `each_of`.
 
 import multiprocessing
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -98,6 +97,12 @@ def _measured(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float, fl
 
 def own_peak_mb() -> float:
     """Return the most memory that this process has held."""
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset / 1e6
+    import resource
+
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / _MAXRSS_A_MB
 
 

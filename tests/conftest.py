@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
 gc.set_threshold(50_000)  # with every library loaded, each full collection takes most of a second
 
+collect_ignore_glob = ["*_direct.py"]  # helpers that need torch
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -55,7 +57,7 @@ def yoked_command():
     def run(*arguments, fails=False, **options):
         command = [sys.executable, "-m", "yoked", *map(str, arguments)]
         done = subprocess.run(
-            command, capture_output=True, text=True, stdin=subprocess.DEVNULL, **options
+            command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, **options
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert (done.returncode != 0) == fails, done.stdout + done.stderr

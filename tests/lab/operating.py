@@ -7,6 +7,7 @@ Usage: operating.py STUDY OPTIONS_AS_JSON [FOLDER]
 """
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -22,9 +23,9 @@ def xdotool(environment, *words):
 
 
 @contextmanager
-def rehearsal(study, environment, pictures=None, **options):
+def rehearsal(study, environment, pictures=None, *, python=(sys.executable,), **options):
     """Gives the process, and what it says of each response window. It leaves screens of words."""
-    command = [sys.executable, __file__, str(study.root), json.dumps(options)]
+    command = [*python, __file__, str(study.root), json.dumps(options)]
     command += [str(pictures)] if pictures else []
 
     def windows():
@@ -80,7 +81,7 @@ def _rehearse(root, options, pictures=None):
         if prepared.event.opens_response:
             canvas = presenter.stage.canvas
             trial = json.loads(json.dumps(answers.trial, default=str))
-            tell(name=answers.current, trial=trial, distance_px=canvas.distance_px)
+            tell(name=answers.current, trial=trial, distance_px=canvas.distance_px, pid=os.getpid())
 
     def flipped(window):
         if unsaved:

@@ -1,6 +1,7 @@
 """The command line. Each command imports its work when it runs, so ``--help`` stays quick."""
 
 import errno
+import io
 import sys
 import warnings
 
@@ -27,6 +28,10 @@ _REMEDIES: dict[int | None, str] = {
 
 def main() -> None:
     """Run a command. Bad input ends in one message and exit status 1, never in a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would give a file or a pipe its local code page, which lacks most letters.
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     format_others = warnings.formatwarning
     warnings.formatwarning = lambda message, category, *rest, **named: (
         f"Warning: {message}\n"

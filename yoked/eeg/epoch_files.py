@@ -1,7 +1,6 @@
 """Cleaned epochs as FIF files, which plain MNE opens."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from yoked.eeg.session import RecordedSession, factors
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.eeg.single_trials import require_window
 from yoked.support.errors import YokedError, warn_user
+from yoked.support.files import patiently, scratch_folder
 
 ENDING = "-epo.fif"
 
@@ -37,11 +37,10 @@ def save_epochs(
         epochs.info["description"] = "SIMULATED by yoked" if simulated else "Cleaned by yoked"
         epochs.apply_baseline(settings.erp_baseline_s)
         # Not under a scratch name: MNE splits a file at 2 GB, and each part names the next.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
-            epochs.save(Path(scratch) / path.name)
-            for part in Path(scratch).iterdir():
-                part.replace(path.with_name(part.name))
+        with scratch_folder(path.parent) as scratch:
+            epochs.save(scratch / path.name)
+            for part in scratch.iterdir():
+                patiently(part.replace, path.with_name(part.name))
     return {"file": path.name}
 
 

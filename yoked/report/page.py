@@ -18,7 +18,7 @@ from yoked.core.jobs import JobMap, Record, job_map
 from yoked.report.cells import columns_of
 from yoked.report.rendering import EDITABLE_FORMATS, render
 from yoked.report.terms import terms_in
-from yoked.support.files import replacing, write_text
+from yoked.support.files import remove, replacing, write_text
 from yoked.support.tsv import write_tsv
 
 _MOST_OPEN_ROWS = 25
@@ -208,7 +208,7 @@ def _save_figures(
                 scratch.write_bytes(files[kind])
         earlier -= set(paths.values())
     for path in earlier:
-        path.unlink(missing_ok=True)
+        remove(path)
 
 
 def _image(files: Record) -> dict[str, Any]:

@@ -90,6 +90,17 @@ def replacing_folder(path: Path) -> Iterator[Path]:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder in `parent`, for files that will be moved to their places."""
+    # On Windows, what is made in a TemporaryDirectory stays unreadable to colleagues.
+    (path := _scratch(parent / "folder")).mkdir(parents=True)
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
 def remove(path: Path) -> None:
     """Delete a file, a link or a whole folder, if it is there."""
     if path.is_dir() and not path.is_symlink():

@@ -2,6 +2,9 @@
 
 import difflib
 import re
+import shlex
+import subprocess
+import sys
 import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
@@ -63,6 +66,19 @@ def shown(value: object) -> str:
     text = str(value)
     characters = (c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_SHOWN])
     return "".join(characters) + ("..." if len(text) > _LONGEST_SHOWN else "")
+
+
+def as_typed(word: str) -> str:
+    """Quote one word of a command, in the double quotes that Windows' prompt needs too.
+
+    >>> print(as_typed("rt=time"), as_typed("rt=Reaction time"))
+    rt=time "rt=Reaction time"
+    """
+    if shlex.quote(word) == word:
+        return word
+    if not re.search(r'["$`!\\]', word):
+        return f'"{word}"'
+    return subprocess.list2cmdline([word]) if sys.platform == "win32" else shlex.quote(word)
 
 
 def listed(values: Iterable[object], *, most: int = _MOST_LISTED) -> str:

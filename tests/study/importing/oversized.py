@@ -1,7 +1,6 @@
 """Gives files and counts that are past each limit, with memory capped. `test_limits` runs it."""
 
 import json
-import resource
 import sys
 import time
 import zipfile
@@ -116,6 +115,8 @@ def attempt(name, function, *arguments, **options):
 
 
 def main(folder):
+    import resource  # Windows has none, and pytest imports every file
+
     pd.options.mode.string_storage = "python"  # as in the base install
     study = yk.init(folder / "study", task="tones")
     readers = {".toml": read_toml, ".npy": read_array, ".npz": read_array}

@@ -19,7 +19,7 @@ from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.support.errors import YokedError
-from yoked.support.names import shown, unknown_name
+from yoked.support.names import as_typed, shown, unknown_name
 from yoked.support.seeds import derive_seed
 
 _N_STARTS = 2
@@ -80,9 +80,10 @@ def planned_observers(
     if coefficient not in effects:
         raise unknown_name(f"effect in the formulas of '{observer.name}'", coefficient, effects)
     if coefficient not in assumptions:
+        example = as_typed(f"{shown(coefficient)}=0.1:0.3")
         raise YokedError(
-            f"Say how large the effect is, as in --set '{shown(coefficient)}=0.1:0.3'. People then "
-            "draw it from that range."
+            f"Say how large the effect is, as in --set {example}. People then draw it from that "
+            "range."
         )
     fitted = fitted.sharing(*free_parameters(fitted))
     require_identifiable([fitted], [planned_sessions(task, None, 1, 0)])

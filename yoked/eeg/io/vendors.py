@@ -53,7 +53,7 @@ def read_brainvision(path: Path) -> BaseRaw:
     for name, value in (usual | {"DataOffset": "0", "TrailerSize": "0"}).items():
         if (given := fields.get(name.lower()) or value).upper() != value:
             raise YokedError(f"{name}={given} cannot be read. Export it again with {name}={value}.")
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         return mne.io.read_raw_brainvision(brainvision.write_tidy_copy(path, Path(scratch)))
 
 

@@ -5,9 +5,8 @@ import os
 import re
 import shutil
 import unicodedata
-import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,7 +22,7 @@ from yoked.eeg.settings import RecordingSettings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.support.errors import YokedError, require_extra
-from yoked.support.files import patiently, sync
+from yoked.support.files import patiently, scratch_folder, sync
 from yoked.support.names import unknown_name
 from yoked.support.tsv import write_tsv
 
@@ -98,7 +97,7 @@ def attach_recordings(
     with ExitStack() as scratch:
         staged = {}
         for path in _not_yet_stored(offered, folders, replace=replace):
-            scratch_dir = scratch.enter_context(_scratch_folder(offered[path]))
+            scratch_dir = scratch.enter_context(scratch_folder(offered[path].path))
             staged[path] = _stage(study, path, offered[path], scratch_dir, events)
         for path in offered.keys() - staged.keys():
             _require_same_markers(study, path, offered[path], events)
@@ -192,16 +191,6 @@ def _same_samples(first: Path, second: Path) -> bool:
         max(recording_files(p), key=lambda file: file.stat().st_size) for p in (first, second)
     ]
     return filecmp.cmp(largest[0], largest[1], shallow=False)
-
-
-@contextmanager
-def _scratch_folder(folder: SessionFolder) -> Iterator[Path]:
-    # On Windows, what is made in a TemporaryDirectory stays unreadable to colleagues.
-    (path := folder.path / f".{uuid.uuid4().hex}.partial").mkdir()
-    try:
-        yield path
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
 
 
 def _stage(

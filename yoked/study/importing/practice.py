@@ -1,7 +1,6 @@
 """Which trials are practice, in a file that has no `phase` column."""
 
 import re
-import shlex
 
 import pandas as pd
 
@@ -9,7 +8,7 @@ from yoked.core.table import NO, YES
 from yoked.study.importing import programs
 from yoked.study.importing.account import Account
 from yoked.support.errors import YokedError
-from yoked.support.names import listed, plain, shown
+from yoked.support.names import as_typed, listed, plain, shown
 from yoked.support.readers.values import is_gap
 
 _FLAGS = ("practice", "is_practice", "ispractice", "practise")
@@ -58,5 +57,6 @@ def _refuse_labels_of_practice(cells: pd.DataFrame) -> None:
                 options += ["--value", f"phase:{shown(label)}=practice"]
             raise YokedError(
                 f"Column '{shown(name)}' holds '{shown(labels[0])}'. If such rows are practice, "
-                f"add {shlex.join(options)}. If they are not, add --map phase= with no name."
+                f"add {' '.join(map(as_typed, options))}. If they are not, add --map phase= with "
+                "no name."
             )

@@ -1,7 +1,6 @@
 """How a kind of file is to be read, and the study's memory of it."""
 
 import hashlib
-import shlex
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from typing import Any
 import tomlkit
 
 from yoked.support.files import write_text
-from yoked.support.names import column_key, shown, unknown_name
+from yoked.support.names import as_typed, column_key, shown, unknown_name
 from yoked.support.settings import Settings, read_toml, validate
 
 RECIPES_FILE = "import.toml"
@@ -50,7 +49,7 @@ class Recipe(Settings):
         pairs = {"map": self.map, "where": self.where, "value": self.values, "unit": self.units}
         given = [(name, f"{k}={v}") for name, each in pairs.items() for k, v in each.items()]
         given += [("keep", column) for column in self.keep]
-        options = [f"--{name} {shlex.quote(shown(value))}" for name, value in given]
+        options = [f"--{name} {as_typed(shown(value))}" for name, value in given]
         return [*options, "--number-trials"] if self.number_trials else options
 
     def renames(self, columns: Collection[str], first: str) -> dict[str, dict[str, str]]:

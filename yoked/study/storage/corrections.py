@@ -38,7 +38,7 @@ def finish_replacing(folder: SessionFolder) -> None:
     if (new := current(folder)) == folder:
         return
     for path in _own_files(folder):
-        path.unlink()
+        remove(path)
     for path in _own_files(new):
         copy_file(path, folder.path / path.name)
     remove(patiently(new.path.rename, new.path.with_name(f".{_NEW}.partial")))
