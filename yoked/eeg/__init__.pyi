@@ -29,6 +29,10 @@ from .measures.power import condition_maps as condition_maps
 from .measures.resting import resting_power as resting_power
 from .measures.ssvep import measure_ssvep as measure_ssvep
 from .measures.wavelets import array_band_power as array_band_power
+from .models.comparing import compare_models as compare_models
+from .models.features import model_features as model_features
+from .models.result import ModelResult as ModelResult
+from .models.similarity import crossnobis as crossnobis
 from .settings import EegSettings as EegSettings
 from .simulation.artefacts import NO_ARTEFACTS as NO_ARTEFACTS
 from .simulation.artefacts import Artefacts as Artefacts

@@ -7,6 +7,7 @@ from yoked.steps.decoding import Decoding
 from yoked.steps.designs import Designs
 from yoked.steps.dissect import Dissect
 from yoked.steps.eeg import Eeg
+from yoked.steps.eeg_models import EegModels
 from yoked.steps.epochs import Epochs
 from yoked.steps.exclusions import Exclusions
 from yoked.steps.field_potential import FieldPotential
@@ -50,6 +51,7 @@ STEPS: tuple[type[Step], ...] = (
     Eeg,
     Groups,
     Decoding,
+    EegModels,
     Twins,
     OwnTwins,
     Circuit,

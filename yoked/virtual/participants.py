@@ -33,6 +33,8 @@ from yoked.support.names import spelled_as, unknown_name
 from yoked.support.seeds import derive_seed
 
 TRUTH_FILE = "simulated-from.json"
+_MOST_MODEL_UV = 20
+"""Much more would have the trials rejected as artefacts."""
 
 
 def add_virtual_participants(
@@ -43,6 +45,7 @@ def add_virtual_participants(
     values: Mapping[str, float | str] | None = None,
     group: str | None = None,
     eeg: bool = False,
+    model_uv: float = 0.0,
     n_trials: int | None = None,
     seed: int | None = None,
     jobs: JobMap | int = 1,
@@ -62,6 +65,8 @@ def add_virtual_participants(
         Their group, which goes in ``simulated/participants.tsv``. They get that group's design.
     eeg
         Simulate a recording of each session too.
+    model_uv
+        Lets each one's latent quantities or activity drive that EEG, with this SD in microvolts.
     n_trials
         Shortens each session.
     seed
@@ -70,6 +75,12 @@ def add_virtual_participants(
         A number of local processes, or a job map.
     """
     require_participants(n_participants)
+    if not 0 <= model_uv <= _MOST_MODEL_UV:
+        raise YokedError(
+            f"A model can drive the EEG with 0 to {_MOST_MODEL_UV} µV, not {model_uv}."
+        )
+    if model_uv and not eeg:
+        raise YokedError("A model can drive the EEG only if that is simulated. Add --eeg.")
     if eeg:
         require_extra("eeg", "mne")
     seed = derive_seed(study.settings.seed if seed is None else seed, "simulate")
@@ -93,13 +104,17 @@ def add_virtual_participants(
         stored = study.session_folders(simulated=False) + study.session_folders(simulated=True)
         names = list(trials["participant"].unique())
         refuse_case_clashes([*(folder.participant for folder in stored), *names])
+        own = {virtual_id(first + n): models[n % len(models)] for n in range(n_participants)}
         with _adding_whole(study) as staged:
             add_trials(staged, trials)
-            for index in range(n_participants):
-                folder = staged.participant_folder(virtual_id(first + index), simulated=True)
-                write_text(folder / TRUTH_FILE, _truth(models[index % len(models)], seed))
+            for participant, each in own.items():
+                folder = staged.participant_folder(participant, simulated=True)
+                write_text(folder / TRUTH_FILE, _truth(each, seed, model_uv))
             if eeg:
-                simulate_recordings(staged, trials, seed=seed, jobs=jobs)
+                driving = own if model_uv else None
+                simulate_recordings(
+                    staged, trials, seed=seed, jobs=jobs, models=driving, model_uv=model_uv
+                )
         record_simulated_group(study, names, group)
     set_aside_stale_results(as_set)
     return trials
@@ -162,7 +177,8 @@ def _next_number(study: Study) -> int:
     return 1 + max(taken, default=0)
 
 
-def _truth(model: Model, seed: int) -> str:
+def _truth(model: Model, seed: int, model_uv: float) -> str:
     names = model.parameters() if isinstance(model, Observer) else ()
     parameters = {name: getattr(model, name) for name in names}
-    return json.dumps({"model": model.name, "seed": seed, "parameters": parameters}, indent=2)
+    truth = {"model": model.name, "seed": seed, "parameters": parameters}
+    return json.dumps(truth | ({"model_uv": model_uv} if model_uv else {}), indent=2)

@@ -1,5 +1,6 @@
 """Simulated recordings for a study's virtual participants."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,14 +9,18 @@ import numpy as np
 import pandas as pd
 
 from yoked.core.jobs import JobMap, Record, job_map
+from yoked.core.model import Model
+from yoked.core.observer import Observer
 from yoked.core.table import is_included
 from yoked.core.task import Task
+from yoked.eeg.arrays import Array
 from yoked.eeg.settings import EegSettings
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.support.errors import YokedError, require_extra
 from yoked.support.files import replacing_folder
+from yoked.support.names import look_up
 from yoked.support.seeds import derive_rng, derive_seed
 from yoked.support.tsv import write_tsv
 
@@ -38,6 +43,7 @@ class _Job:
     brain: "Brain | None"
     artefacts: "Artefacts"
     settings: EegSettings
+    sources_uv: Array | None
 
 
 def simulate_recordings(
@@ -50,6 +56,8 @@ def simulate_recordings(
     rate_hz: float = 256,
     brain: "Brain | None" = None,
     artefacts: "Artefacts | None" = None,
+    models: Mapping[str, Model] | None = None,
+    model_uv: float = 5.0,
 ) -> list[Path]:
     """Give each simulated session a BrainVision recording, and return those that are new.
 
@@ -69,6 +77,9 @@ def simulate_recordings(
         Records only this many trials a session, spread evenly over its main phase.
     rate_hz, brain, artefacts
         As in `yoked.eeg.simulate_recording`.
+    models, model_uv
+        By participant, an observer or a network whose state also drives the EEG from 0.2 to 0.6 s,
+        and the SD of its largest source.
     """
     require_extra("eeg", "mne", "pybv")
     from yoked.eeg.simulation.artefacts import Artefacts
@@ -76,19 +87,37 @@ def simulate_recordings(
     if n_trials is not None and n_trials < 1:
         raise YokedError(f"A recording needs at least 1 trial, not {n_trials}.")
     artefacts = artefacts or Artefacts(mains_hz=study.settings.eeg.mains_hz or SIMULATED_MAINS_HZ)
-    items = []
+    task, eeg, items = study.task, study.settings.eeg, []
     for (participant, session), rows in trials.groupby(["participant", "session"]):
         folder = study.session_folder(participant, session, simulated=True)
+        session_rows = rows
         if n_trials is not None and len(main := rows[is_included(rows)]):
             rows = main.iloc[np.unique(np.linspace(0, len(main) - 1, n_trials).round()).astype(int)]
         if not session_recordings(folder):
-            items.append(
-                _Job(study.task, rows, folder, seed, rate_hz, brain, artefacts, study.settings.eeg)
-            )
+            sources_uv = None
+            if models is not None:
+                state = _state(look_up("participant", str(participant), models), task, session_rows)
+                sources_uv = model_uv * state[session_rows["trial"].isin(rows["trial"]).to_numpy()]
+            items.append(_Job(task, rows, folder, seed, rate_hz, brain, artefacts, eeg, sources_uv))
     job_map(jobs)(_record_session, items, label="Simulating EEG")
     if items:
         set_aside_stale_results(study)
     return [path for item in items for path in session_recordings(item.folder)]
+
+
+def _state(model: Model, task: Task, session: pd.DataFrame) -> Array:
+    """Return the leading components of a model's latents or activity on each trial."""
+    from yoked.eeg.models.features import model_features
+
+    trials, refusal = task.as_trials(session), f"'{model.name}' cannot drive the EEG."
+    ready = model.checked(task, trials) if isinstance(model, Observer) else model
+    try:
+        state = model_features(ready, task, trials).whole
+    except YokedError as error:
+        raise YokedError(f"{refusal} {error}") from error
+    if not state.size:
+        raise YokedError(f"{refusal} Its state is the same on every trial.")
+    return state
 
 
 def _record_session(job: _Job) -> Record:
@@ -106,6 +135,7 @@ def _record_session(job: _Job) -> Record:
         rate_hz=job.rate_hz,
         brain=job.brain,
         artefacts=job.artefacts,
+        sources_uv=job.sources_uv,
     )
     with replacing_folder(job.folder.path / "eeg" / "part-1") as part:
         recording.write(part / "simulated.vhdr")

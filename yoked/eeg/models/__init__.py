@@ -1,0 +1,1 @@
+"""Models against the EEG of the very trials that they faced."""
