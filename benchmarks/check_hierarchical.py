@@ -1,24 +1,26 @@
 """Hierarchical fits: convergence on real and simulated cohorts, and recovery against separate fits.
 
-Run with ``python -m benchmarks.check_hierarchical``.
+Run with ``python -m benchmarks.check_hierarchical [listeners] [learners] [patients]``.
 """
 
+import sys
 import time
 
 import numpy as np
 
 import yoked as yk
+from benchmarks.cavanagh import cavanagh_trials
 from benchmarks.norton import norton_trials
 from yoked.analysis.fitting.hierarchical.results import HierarchicalFit
 from yoked.analysis.fitting.hierarchical.sampling import fit_hierarchical
 from yoked.analysis.simulation.population import draw_observers
 from yoked.experiments import Orientation, Tones
-from yoked.models import ConservativePrior, Probabilistic
+from yoked.models import ConservativePrior, Diffusion, Probabilistic
 
 
-def sampled(label, task, observer, trials) -> HierarchicalFit:
+def sampled(label, task, observer, trials, interval=0.9) -> HierarchicalFit:
     start = time.process_time()
-    fit = fit_hierarchical(task, observer, trials, interval=0.9, warn=False)
+    fit = fit_hierarchical(task, observer, trials, interval=interval, warn=False)
     print(f"{label}: {time.process_time() - start:.0f} CPU s", fit.diagnostics, *fit.warnings)
     return fit
 
@@ -35,7 +37,19 @@ def simulated_listeners() -> None:
         print(f"  {name}: RMSE {errors[0]:.4f}, alone {errors[1]:.4f}; coverage {held.mean():.0%}")
 
 
-if __name__ == "__main__":
-    simulated_listeners()
+def learners() -> None:
     if (trials := norton_trials()) is not None:
         sampled("11 people", Orientation(), ConservativePrior(), trials)
+
+
+def patients() -> None:
+    if (trials := cavanagh_trials()) is not None:
+        formulas = {"drift": "0 + stim", "boundary": "C(dbs) + theta:conf:C(dbs)"}
+        observer = Diffusion().fixing(p_lapse=0.05).varying(**formulas)
+        print(*sampled("14 patients", None, observer, trials, 0.95).sentences(), sep="\n")
+
+
+if __name__ == "__main__":
+    checks = {"listeners": simulated_listeners, "learners": learners, "patients": patients}
+    for name in sys.argv[1:] or checks:
+        checks[name]()

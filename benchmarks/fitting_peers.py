@@ -78,6 +78,9 @@ def plain_pymc_model(sessions, scale, *, centred):
     def column(read):
         return np.array([read(session) for session in sessions], float).T
 
+    def values(scaled):
+        return scale.low + scale.span * pt.sigmoid(scale.centre + scale.unit * scaled)
+
     evidence, separation, category_sd = (
         column(lambda session, name=name: session[name])
         for name in ("evidence", "separation", "category_sd")
@@ -89,8 +92,8 @@ def plain_pymc_model(sessions, scale, *, centred):
             scaled = pm.Normal("scaled", mean, sd, shape=(len(sessions), 3))
         else:
             scaled = mean + sd * pm.Normal("offset", 0, 1, shape=(len(sessions), 3))
-        pm.Deterministic("median", scale.values(mean, pt.sigmoid))
-        value = pm.Deterministic("value", scale.values(scaled, pt.sigmoid))
+        pm.Deterministic("median", values(mean))
+        value = pm.Deterministic("value", values(scaled))
         sigma, alpha, w = value[:, 0], value[:, 1], value[:, 2]
         start = pt.full((len(sessions),), 0.5, "float64")
         averages = pytensor.scan(

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def fit(
     model: ModelsOption = None,
     hierarchical: Annotated[
-        bool, typer.Option("--hierarchical", help="Also fit a population model of each, with PyMC.")
+        bool, typer.Option("--hierarchical", help="Also fit a population model of each.")
     ] = False,
     study: StudyOption = HERE,
     simulated: SimulatedOption = False,
@@ -40,7 +40,7 @@ def fit(
     from yoked.support.tsv import read_tsv
 
     if hierarchical:
-        require_extra("bayes", "pymc", "nutpie", "arviz")
+        require_extra("bayes", "nutpie", "arviz")
     cohort = open_cohort(study, simulated, jobs, cluster)
     fits = fit_study(cohort, models=model)
     typer.echo(f"Fits to the {cohort.who}, summed over sessions:")
@@ -66,12 +66,20 @@ def _fit_hierarchical(cohort: "Cohort", models: list[str] | None, jobs: int | No
     import joblib
 
     from yoked.analysis.fitting.hierarchical.results import loo_ranking
+    from yoked.analysis.fitting.hierarchical.section import effect_findings, readable_effects
     from yoked.steps.hierarchical import FOLDER, fit_study_hierarchical
 
     fits = fit_study_hierarchical(cohort, models=models, jobs=jobs or joblib.cpu_count())
     for name, each in fits.items():
         typer.echo(f"\nThe population of '{name}':")
         _show(each.population, "{:.4g}", each.warnings)
+        if len(each.effects):
+            typer.echo(
+                f"\nIts effects, with {each.diagnostics['interval']:.0%} credible intervals:"
+            )
+            _show(readable_effects(each.effects), "{:g}", [])
+        for finding in effect_findings(name, each):
+            typer.echo(finding)
     typer.echo("\nLeave-one-trial-out prediction, and the samplers' diagnostics:")
     _show(loo_ranking(fits), "{:.6g}", [])
     typer.echo(f"Wrote {cohort.results / FOLDER}")

@@ -7,6 +7,7 @@ from yoked.analysis.groups.settings import GroupSettings
 from yoked.lab.journal import read_header
 from yoked.report.wording import first_of
 from yoked.steps.step import Step
+from yoked.study.cohort import Cohort
 from yoked.study.enrolment.allocation import (
     DRAWN_FIELD,
     group_studies,
@@ -39,7 +40,7 @@ class Groups(Step["GroupEffects"]):
     def run(self) -> "GroupEffects | None":
         from yoked.analysis.groups.effects import group_effects
 
-        if not self.settings.columns or isinstance(people := self._people(), str):
+        if not self.settings.columns or isinstance(people := study_people(self.cohort), str):
             return None
         tables = [
             table
@@ -70,7 +71,7 @@ class Groups(Step["GroupEffects"]):
         if not self.settings.columns:
             return
         if (result := self.result) is None:
-            yield f"Groups and covariates were not tested. {self._people()}"
+            yield f"Groups and covariates were not tested. {study_people(self.cohort)}"
             return
         for name in self.settings.planned:
             if plain(name) not in map(plain, result.values):
@@ -100,33 +101,34 @@ class Groups(Step["GroupEffects"]):
         columns = covariates_input(study, study.settings.groups.columns)
         return {**super().inputs(study), _COLUMNS: columns}
 
-    def _people(self) -> "People | str":
-        """Return the groups and covariates, or why there are none to test as yet."""
-        from yoked.analysis.groups.people import People, TooFew
-
-        cohort, settings = self.cohort, self.settings
-        try:
-            columns = cohort.covariates(settings.columns, labels=[settings.column])
-            if settings.column:
-                given = columns[settings.column].dropna()
-                for person, had in groups_run(self.study, simulated=cohort.simulated).items():
-                    typed = given.get(person)
-                    require_group_as_run(self.study, person, typed, had, simulated=cohort.simulated)
-            try:
-                return People.of(columns, settings.column, settings.levels)
-            except YokedError as error:
-                if settings.allocate and isinstance(error, TooFew):
-                    return f"The groups are still filling up. {error}"
-                raise YokedError(f"{PARTICIPANTS_FILE} does not suit [groups]. {error}") from error
-        except YokedError as error:
-            # The table was written for the study's people, and others may well lack its columns.
-            if cohort.simulated:
-                return f"Simulated participants get a group from 'yoked simulate --group'. {error}"
-            if cohort.pilots:
-                return str(error)
-            raise
-
     def _n_allocated(self, result: "GroupEffects") -> int:
         folders = [f for f in self.cohort.session_folders if f.journal.exists()]
         drawn = {f.participant for f in folders if read_header(f.journal).get(DRAWN_FIELD)}
         return int(result.people.table.index.isin(drawn).sum())
+
+
+def study_people(cohort: Cohort) -> "People | str":
+    """Return the groups and covariates, or why there are none to test as yet."""
+    from yoked.analysis.groups.people import People, TooFew
+
+    study, settings = cohort.study, cohort.study.settings.groups
+    try:
+        columns = cohort.covariates(settings.columns, labels=[settings.column])
+        if settings.column:
+            given = columns[settings.column].dropna()
+            for person, had in groups_run(study, simulated=cohort.simulated).items():
+                typed = given.get(person)
+                require_group_as_run(study, person, typed, had, simulated=cohort.simulated)
+        try:
+            return People.of(columns, settings.column, settings.levels)
+        except YokedError as error:
+            if settings.allocate and isinstance(error, TooFew):
+                return f"The groups are still filling up. {error}"
+            raise YokedError(f"{PARTICIPANTS_FILE} does not suit [groups]. {error}") from error
+    except YokedError as error:
+        # The table was written for the study's people, and others may well lack its columns.
+        if cohort.simulated:
+            return f"Simulated participants get a group from 'yoked simulate --group'. {error}"
+        if cohort.pilots:
+            return str(error)
+        raise

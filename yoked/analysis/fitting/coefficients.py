@@ -10,6 +10,7 @@ import pandas as pd
 from yoked.analysis.fitting.ranking import PERSON
 from yoked.core.formulas.design import Column, Design, labels_of
 from yoked.core.formulas.effects import Effects
+from yoked.core.formulas.parsing import Term
 from yoked.core.formulas.varying import Varying, cell_label
 from yoked.core.trials import Trials
 from yoked.stats.between import regression
@@ -19,7 +20,7 @@ from yoked.support.names import shown
 
 Fitted = Sequence[tuple[Varying, pd.DataFrame]]
 """Observers, each with its `Fits.estimates`."""
-_MOST_DIFFERENCES = 60
+MOST_DIFFERENCES = 60
 _TEST_COLUMNS = (
     "model",
     "parameter",
@@ -80,30 +81,36 @@ def second_level(
     effects: Effects, column: Column, covariates: pd.DataFrame
 ) -> tuple[Design, pd.DataFrame]:
     """Return the design across people for one coefficient, and its matrix for those in it."""
-    terms = effects.between_terms(column)
-    known = covariates[list(dict.fromkeys(f.column for term in terms for f in term))].dropna()
-    table = Trials.from_table(known).columns
     try:
-        if len(known) < 3:
-            raise YokedError("Fewer than three have a value.")
-        design = Design.of([(), *terms], table, len(known))
-        for coding in (each for each in design.codings if each.levels):
-            sizes = pd.Series(labels_of(table[coding.factor.column])).value_counts()
-            if sizes.min() < 2:
-                raise YokedError(
-                    f"Only one has {shown(coding.factor.column)} = {shown(sizes.idxmin())}, and a "
-                    "group needs two or more."
-                )
-        matrix = design.matrix(table, len(known))
-        if cause := design.unidentified(matrix):
-            raise YokedError(f"Among them, {cause}.")
-        if len(known) <= matrix.shape[1]:
-            raise YokedError(f"There are only {len(known)}, for {matrix.shape[1]} coefficients.")
+        return design_across_people(effects.between_terms(column), covariates)
     except YokedError as error:
         raise YokedError(
             f"{effects.parameter} ~ {shown(effects.formula)} cannot be tested across the "
             f"participants. {error}"
         ) from error
+
+
+def design_across_people(
+    terms: Sequence[Term], covariates: pd.DataFrame
+) -> tuple[Design, pd.DataFrame]:
+    """Return the design of an intercept and these terms, and its matrix for those with values."""
+    known = covariates[list(dict.fromkeys(f.column for term in terms for f in term))].dropna()
+    table = Trials.from_table(known).columns
+    if len(known) < 3:
+        raise YokedError("Fewer than three have a value.")
+    design = Design.of([(), *terms], table, len(known))
+    for coding in (each for each in design.codings if each.levels):
+        sizes = pd.Series(labels_of(table[coding.factor.column])).value_counts()
+        if sizes.min() < 2:
+            raise YokedError(
+                f"Only one has {shown(coding.factor.column)} = {shown(sizes.idxmin())}, and a "
+                "group needs two or more."
+            )
+    matrix = design.matrix(table, len(known))
+    if cause := design.unidentified(matrix):
+        raise YokedError(f"Among them, {cause}.")
+    if len(known) <= matrix.shape[1]:
+        raise YokedError(f"There are only {len(known)}, for {matrix.shape[1]} coefficients.")
     return design, pd.DataFrame(matrix, known.index)
 
 
@@ -131,7 +138,7 @@ def _within(observer: Varying, family: _Family, values: pd.DataFrame) -> Iterato
         # To test a value against 0 is idle: a boundary, say, cannot be anything but above it.
         is_tested = kind == "effect" and declared[name].free
         yield {"kind": kind, "term": term} | _mean(values[name], is_tested=is_tested)
-    for i, j in family.pairs if len(family.pairs) <= _MOST_DIFFERENCES else ():
+    for i, j in family.pairs if len(family.pairs) <= MOST_DIFFERENCES else ():
         differences = values[family.names[i]] - values[family.names[j]]
         term = f"({family.terms[i]}) - ({family.terms[j]})"
         yield {"kind": "difference", "term": term} | _mean(differences, is_tested=True)

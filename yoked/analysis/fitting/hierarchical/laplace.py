@@ -40,9 +40,9 @@ class Scale:
         low, high = logit((inner - self.low) / self.span)
         self.centre, self.unit = (low + high) / 2, (high - low) / 2
 
-    def values(self, scaled: Any, sigmoid: Any = expit) -> Any:
+    def values(self, scaled: Any) -> Any:
         """Return parameter values."""
-        return self.low + self.span * sigmoid(self.centre + self.unit * scaled)
+        return self.low + self.span * expit(self.centre + self.unit * scaled)
 
     def jacobian(self, scaled: Floats) -> Floats:
         """Return the Jacobian of `values`, which is diagonal, as a vector."""

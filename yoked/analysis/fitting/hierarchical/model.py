@@ -1,121 +1,131 @@
-"""The PyMC model of a population, built from an observer's declared parameters."""
+"""The posterior density of a population, built from an observer's declared parameters."""
 
+from collections.abc import Sequence
 from typing import Any
-from weakref import WeakValueDictionary
 
 import numpy as np
-import pymc as pm
-import pytensor.tensor as pt
-from pytensor.graph import Apply, Op
 
-from yoked.analysis.fitting.hierarchical.laplace import REACH
+from yoked.analysis.fitting.hierarchical.between import Regression
+from yoked.analysis.fitting.hierarchical.model_kernel import place, pull_back
 from yoked.analysis.fitting.hierarchical.surface import Surface
 from yoked.analysis.fitting.likelihood import Floats
 
-
-class _LogLikelihood(Op):
-    """All sessions' summed log-likelihood, with its gradient as a second output."""
-
-    def __init__(self, surface: Surface) -> None:
-        self.surface = surface
-        _live_ops[id(self)] = self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Compiled code copies an Op's pickle on every call, and the surface's would be megabytes.
-        return _live_op, (id(self),)
-
-    def make_node(self, scaled: Any) -> Apply:
-        return Apply(self, [scaled], [pt.dscalar(), scaled.type()])
-
-    def perform(self, node: Apply, inputs: list[Floats], outputs: list[list[Any]]) -> None:
-        totals, gradients = np.array(-np.inf), np.zeros(inputs[0].shape)
-        if np.isfinite(inputs[0]).all():
-            totals, gradients = self.surface(inputs[0])
-        outputs[0][0], outputs[1][0] = np.array(totals.sum()), np.ascontiguousarray(gradients)
-
-    def L_op(self, inputs: list[Any], outputs: list[Any], output_grads: list[Any]) -> list[Any]:
-        return [output_grads[0] * outputs[1]]
-
-    pullback = L_op  # its name from PyTensor 3, which Python 3.12 gets
+DIMS = {
+    "mean": ("parameter",),
+    "median": ("parameter",),
+    "sd": ("parameter",),
+    "session_sd": ("varying",),
+    "slope": ("predictor",),
+    "scaled": ("session", "parameter"),
+    "value": ("session", "parameter"),
+}
+"""What is kept of each draw. ``value`` holds each session's free parameters."""
+_SMALLEST_PRECISION = 1e-9
 
 
-_live_ops: WeakValueDictionary[int, _LogLikelihood] = WeakValueDictionary()
+class PopulationModel:
+    """The log density of one unbounded vector, which is what the sampler moves.
 
+    On the `Scale`, the population has a mean ~ Normal(0, 1) and an SD ~ HalfNormal(1). Each of a
+    `Regression`'s slopes is ~ Normal(0, 1). Where people did several sessions, those vary about the
+    person with an SD ~ HalfNormal(1), except in shared parameters.
 
-def _live_op(identity: int) -> _LogLikelihood:
-    return _live_ops[identity]
-
-
-def population_model(surface: Surface) -> pm.Model:
-    """Return the model. Its variable ``value`` holds each session's free parameters.
-
-    On the `Scale`, the population has a mean ~ Normal(0, 1) and an SD ~ HalfNormal(1). Where people
-    did several sessions, those vary about the person with an SD ~ HalfNormal(1), except in shared
-    parameters.
+    The vector holds the means, the slopes, the log SDs of people and of sessions, and then people's
+    and sessions' offsets. Its parameters come with the profiled one first.
     """
-    observer, names = surface.likelihoods[0].observer, surface.likelihoods[0].names
-    sessions = [each.sessions[0] for each in surface.likelihoods]
-    people, person = np.unique([s.key.participant for s in sessions], return_inverse=True)
-    has_repeats = len(people) < len(sessions)
-    varying = [name for name in names if has_repeats and not observer.parameters()[name].shared]
-    labels = [f"{each.key.participant} {each.key.session}" for each in sessions]
 
-    with pm.Model(coords={"parameter": names, "session": labels}) as model:
-        mean = pm.Normal("mean", 0, 1, shape=len(names), dims="parameter")
-        sd = pm.HalfNormal("sd", 1, shape=len(names), dims="parameter")
-        if varying:
-            model.add_coord("varying", varying)
-            session_sd = pm.HalfNormal("session_sd", 1, shape=len(varying), dims="varying")
+    def __init__(self, surface: Surface, regressions: Sequence[Regression] = ()) -> None:
+        self.surface, self.regressions = surface, regressions
+        observer, names = surface.likelihoods[0].observer, surface.likelihoods[0].names
+        keys = [each.sessions[0].key for each in surface.likelihoods]
+        people, self._person = np.unique([key.participant for key in keys], return_inverse=True)
+        self.order = np.array([surface.profiled, *surface.others])
+        self._back = self.order.argsort()
+        varies = [len(people) < len(keys) and not observer.parameters()[n].shared for n in names]
+        self._varying = self._back[varies]
+        self._ridge = _ridge(surface)
+        slopes = [(each, column) for each in regressions for column in each.basis]
+        self._basis = np.zeros((len(names), len(people), len(slopes)))
+        for number, (each, column) in enumerate(slopes):
+            row = self._back[names.index(each.name)]
+            self._basis[row, :, number] = each.basis.loc[people, column]
 
-        def draw(column: int, mode: Any, precision: Any) -> Any:
-            """Return one parameter of each session, given its likelihood's mode and precision."""
-            name, shift = names[column], mode * (precision + 1)
-            own_sd = session_sd[varying.index(name)] if name in varying else 0
-            pooled = [precision, shift]
-            if has_repeats:
-                per_person = (each / (1 + precision * own_sd**2) for each in pooled)
-                pooled = [pt.zeros(len(people))[person].inc(each) for each in per_person]
-            drawn = _normal(f"{name}_by_person", len(people), mean[column], sd[column], *pooled)
-            drawn = drawn[person] if has_repeats else drawn
-            if name not in varying:
-                return drawn
-            return _normal(f"{name}_by_session", len(sessions), drawn, own_sd, precision, shift)
-
-        laplace = surface.laplace
-        columns = {
-            surface.profiled: draw(
-                surface.profiled, laplace.profiled_mode, laplace.profiled_precision
-            )
+        self.coords = {
+            "parameter": names,
+            "session": [f"{key.participant} {key.session}" for key in keys],
+            "varying": [name for name, does in zip(names, varies, strict=True) if does],
+            "predictor": [f"{each.name} {column}" for each, column in slopes],
         }
-        angle = pt.arccos(0.999999 * pt.tanh(columns[surface.profiled] / REACH))
-        series = pt.cos(angle[:, None] * np.arange(laplace.modes.shape[1]))
-        residuals: list[Any] = []
-        for entry, column in enumerate(surface.others):
-            mode = (series * laplace.modes[..., entry]).sum(axis=1)
-            for before, residual in enumerate(residuals):
-                mode += (series * laplace.shears[..., entry, before]).sum(axis=1) * residual
-            precision = pt.exp((series * laplace.log_precisions[..., entry]).sum(axis=1))
-            columns[column] = draw(column, mode, precision)
-            residuals.append(columns[column] - mode)
-        scaled = pt.stack([columns[column] for column in range(len(names))], axis=1)
-        values = surface.scale.values
-        pm.Deterministic("median", values(mean, pt.sigmoid), dims="parameter")
-        pm.Deterministic("scaled", scaled, dims=("session", "parameter"))
-        pm.Deterministic("value", values(scaled, pt.sigmoid), dims=("session", "parameter"))
-        pm.Potential("responses", _LogLikelihood(surface)(scaled)[0])
-    return model
+        n_free, n_varying = len(names), len(self._varying)
+        sizes = (
+            n_free,
+            len(slopes),
+            n_free,
+            n_varying,
+            n_free * len(people),
+            n_varying * len(keys),
+        )
+        ends = np.cumsum(sizes).tolist()
+        self._parts = list(map(slice, [0, *ends], ends))
+        self.size = ends[-1]
+
+    def log_density(self, vector: Floats) -> tuple[float, Floats]:
+        """Return the log posterior density, up to a constant, and its gradient."""
+        mean, slopes, log_sd, log_own_sd = (vector[part] for part in self._parts[:4])
+        with np.errstate(all="ignore"):
+            levels = self._levels(vector)
+            scaled, density, placed = place(self._ridge, self._person, *levels)
+            if not np.isfinite(density + scaled.sum()):
+                return -np.inf, np.zeros(self.size)
+            total, d_scaled = self.surface.summed(scaled[self._back].T)
+            d_means, (d_sd, d_offsets), (d_own_sd, d_own_offsets) = pull_back(
+                self._person, *levels, placed, np.ascontiguousarray(d_scaled.T[self.order])
+            )
+            sd, own_sd = levels[1][0], levels[2][0][self._varying]
+            squares = mean @ mean + slopes @ slopes + sd @ sd + own_sd @ own_sd
+            gradient = (
+                d_means.sum(axis=1) - mean,
+                np.einsum("pi,pis->s", d_means, self._basis) - slopes,
+                (d_sd - sd) * sd + 1,
+                (d_own_sd[self._varying] - own_sd) * own_sd + 1,
+                d_offsets.ravel(),
+                d_own_offsets[self._varying].ravel(),
+            )
+        density += total - squares / 2 + log_sd.sum() + log_own_sd.sum()
+        return float(density), np.concatenate(gradient)
+
+    def variables(self, vector: Floats) -> dict[str, Floats]:
+        """Return those of `DIMS` that this model has."""
+        mean, slopes, log_sd, log_own_sd = (vector[part] for part in self._parts[:4])
+        scaled = place(self._ridge, self._person, *self._levels(vector))[0][self._back].T
+        found = {
+            "mean": mean[self._back],
+            "median": self.surface.scale.values(mean[self._back]),
+            "sd": np.exp(log_sd[self._back]),
+            "session_sd": np.exp(log_own_sd),
+            "slope": slopes,
+            "scaled": scaled,
+            "value": self.surface.scale.values(scaled),
+        }
+        return {name: np.array(each, order="C") for name, each in found.items() if each.size}
+
+    def _levels(self, vector: Floats) -> tuple[Any, ...]:
+        """Return the kernel's `means`, `people` and `sessions`."""
+        mean, slopes, log_sd, log_own_sd, offsets, own = (vector[part] for part in self._parts)
+        own_sd, own_offsets = np.zeros(len(mean)), np.zeros((len(mean), len(self._person)))
+        own_sd[self._varying] = np.exp(log_own_sd)
+        own_offsets[self._varying] = own.reshape(-1, len(self._person))
+        people = np.exp(log_sd), offsets.reshape(len(mean), -1).copy()
+        return mean[:, None] + self._basis @ slopes, people, (own_sd, own_offsets)
 
 
-def _normal(name: str, size: int, mean: Any, sd: Any, precision: Any, shift: Any) -> Any:
-    """Return values ~ Normal(mean, sd), sampled as offsets from their approximate posterior.
-
-    `precision` and `shift`, its product with the mean, describe the likelihood. The model is the
-    same whatever they are. With good ones, the offsets hardly depend on the population, so there
-    is no funnel whether a parameter is well measured or not.
-    """
-    spread = (1 / sd**2 + precision) ** -0.5
-    centre = spread**2 * (mean / sd**2 + shift)
-    offset = pm.Normal(
-        name, (mean - centre) / spread, sd / spread, shape=size, initval=np.zeros(size)
-    )
-    return centre + spread * offset
+def _ridge(surface: Surface) -> Floats:
+    """Lay the Laplace approximations out as the kernel reads them."""
+    laplace = surface.laplace
+    n_sessions, n_orders, n_others = laplace.modes.shape
+    ridge = np.zeros((n_sessions, n_orders, n_others + 1, n_others + 3))
+    ridge[:, 0, 0, 0] = laplace.profiled_mode
+    ridge[:, 0, 0, 1] = np.log(laplace.profiled_precision + _SMALLEST_PRECISION)
+    ridge[:, :, 1:, 0], ridge[:, :, 1:, 1] = laplace.modes, laplace.log_precisions
+    ridge[:, :, 1:, 3:] = laplace.shears
+    return ridge

@@ -1,13 +1,16 @@
 """Summing up a hierarchical fit's draws: estimates, diagnostics, predictive checks and LOO."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from yoked.analysis.fitting.hierarchical.between import Regression
+from yoked.analysis.fitting.hierarchical.effects import effect_table, population_effects, sentence
 from yoked.analysis.fitting.hierarchical.predictive import (
     as_numbers,
     predictive_checks,
@@ -16,10 +19,13 @@ from yoked.analysis.fitting.hierarchical.predictive import (
 )
 from yoked.analysis.fitting.hierarchical.surface import Surface
 from yoked.analysis.fitting.likelihood import Floats, counted_trials
+from yoked.core.formulas.varying import Varying
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.core.trials import Trials
+from yoked.report.wording import counted
 from yoked.support.progress import track
+from yoked.support.results import shows
 from yoked.support.seeds import derive_rng
 
 MOST_R_HAT = 1.01
@@ -30,6 +36,7 @@ _N_CHECKED_DRAWS = 400
 """Draws for LOO and predictive checks, each of which takes a value for every trial."""
 
 
+@shows("warnings", "population", "effects", "estimates", "diagnostics")
 @dataclass(frozen=True, eq=False)
 class HierarchicalFit:
     """What `fit_hierarchical` returns."""
@@ -45,18 +52,24 @@ class HierarchicalFit:
     diagnostics: dict[str, Any]
     """R-hat, effective draws, divergences and LOO."""
     warnings: list[str]
+    effects: pd.DataFrame = field(default_factory=lambda: effect_table([], ()))
+    """The population's effects of conditions, groups and covariates, in the parameters' units."""
+
+    def sentences(self) -> list[str]:
+        """Put each of the `effects` in words."""
+        return [sentence(row, self.diagnostics["interval"]) for _, row in self.effects.iterrows()]
 
 
 def loo_ranking(fits: Mapping[str, HierarchicalFit]) -> pd.DataFrame:
     """Rank fits of the same data by LOO, beside their diagnostics.
 
     `delta_elpd` is the shortfall from the best. Its standard error is taken across participants,
-    since observers that differ do so person by person.
+    since observers that differ do so person by person. Only those in every fit count.
     """
     estimates = pd.concat([fit.estimates.assign(model=name) for name, fit in fits.items()])
     rows = []
     for fitted_to, group in estimates.groupby("fitted_to"):
-        elpd = group.pivot_table("elpd_loo", "participant", "model", "sum")
+        elpd = group.pivot_table("elpd_loo", "participant", "model", "sum").dropna()
         order = elpd.sum().sort_values(ascending=False).index
         for name in order:
             shortfall, diagnostics = elpd[order[0]] - elpd[name], fits[name].diagnostics
@@ -72,21 +85,33 @@ def loo_ranking(fits: Mapping[str, HierarchicalFit]) -> pd.DataFrame:
 
 
 def summarise(
-    task: Task, surface: Surface, trace: Any, seed: int, interval: float
+    task: Task,
+    surface: Surface,
+    regressions: Sequence[Regression],
+    trace: Any,
+    seed: int,
+    interval: float,
+    cautions: Sequence[str],
 ) -> HierarchicalFit:
     """Return the fit that a trace amounts to."""
     import arviz as az
+    import xarray as xr
 
     observer = surface.likelihoods[0].observer
     sessions = [each.sessions[0] for each in surface.likelihoods]
     posterior, levels = trace["posterior"], [0.5, (1 - interval) / 2, (1 + interval) / 2]
     names = posterior["parameter"].to_numpy().tolist()
-    watched = [name for name in ("median", "sd", "session_sd", "value") if name in posterior]
+    if effects := population_effects(observer, regressions, surface.scale, posterior):
+        draws = np.stack([each.draws for each in effects], axis=-1)
+        terms = {"term": [f"{each.parameter}[{each.term}]" for each in effects]}
+        posterior["effect"] = xr.DataArray(draws, terms, ("chain", "draw", "term"))
+    of_population = [name for name in ("median", "sd", "session_sd") if name in posterior]
+    watched = [*of_population, *(name for name in ("effect", "value") if name in posterior)]
     r_hat, n_effective = az.rhat(trace, var_names=watched), az.ess(trace, var_names=watched)
     population = pd.DataFrame(
         [
             (name, variable, *np.quantile(draws, levels), float(rhat), float(ess))
-            for variable in watched[:-1]
+            for variable in of_population
             for name, draws, rhat, ess in zip(
                 posterior[posterior[variable].dims[-1]].to_numpy().tolist(),
                 posterior[variable].to_numpy().T,
@@ -113,6 +138,8 @@ def summarise(
         "n_draws": int(diverging.size),
         "n_divergent": int(diverging.sum()),
         "max_r_hat": max(float(r_hat[name].max(skipna=False)) for name in watched),
+        "max_population_r_hat": max(float(r_hat[x].max(skipna=False)) for x in watched[:-1]),
+        "least_settled": _least_settled(r_hat["value"].to_numpy(), sessions, names),
         "min_ess_bulk": min(float(n_effective[name].min(skipna=False)) for name in watched),
         "elpd_loo": float(elpd.sum()),
         "elpd_loo_se": float(np.sqrt(len(elpd) * elpd.var())),
@@ -120,9 +147,34 @@ def summarise(
         "n_tabulated_sessions": int(surface.is_tabulated.sum()),
         "max_table_shift": _table_shift(surface, trace, n_trials),
         "interval": interval,
+        "predictors": list(
+            dict.fromkeys(c.factor.column for each in regressions for c in each.design.codings)
+        ),
     }
-    cautions = [f"For '{observer.name}', {text}" for text in _cautions(diagnostics)]
-    return HierarchicalFit(trace, population, estimates, checks, diagnostics, cautions)
+    texts = (*cautions, *_cautions(diagnostics), *_on_bounds(observer, sessions, estimates[names]))
+    warnings = [f"For '{observer.name}', {text}" for text in texts]
+    table = effect_table(effects, levels)
+    return HierarchicalFit(trace, population, estimates, checks, diagnostics, warnings, table)
+
+
+def _least_settled(r_hat: Floats, sessions: list[Trials], names: list[str]) -> str:
+    """Name the estimate of one session on which the chains agree least."""
+    row, column = np.unravel_index(r_hat.argmax(), r_hat.shape)
+    key = sessions[row].key
+    return f"{names[column]} of participant {key.participant}, session {key.session}"
+
+
+def _on_bounds(observer: Observer, sessions: list[Trials], medians: pd.DataFrame) -> Iterator[str]:
+    if not isinstance(observer, Varying):
+        return
+    n_held = Counter[str]()
+    for session, (_, values) in zip(sessions, medians.iterrows(), strict=True):
+        n_held.update(observer.with_values(values.to_dict()).on_bounds(session))
+    for name, n_trials in n_held.items():
+        yield (
+            f"the formula takes {name} to a bound on {counted(n_trials, 'trial')}, where it is "
+            "held, so its coefficients do not describe those. Look for extreme predictors."
+        )
 
 
 def _check(
@@ -135,7 +187,7 @@ def _check(
     values = trace["posterior"]["value"]
     values = values[:, :: max(values.shape[0] * values.shape[1] // _N_CHECKED_DRAWS, 1)]
     names = values["parameter"].to_numpy().tolist()
-    scores, replicates, counted = [], [], []
+    scores, replicates, kept = [], [], []
     for index, session in track(enumerate(sessions), total=len(sessions), label="Checking"):
         rng = derive_rng(seed, session.key.participant, session.key.session, "predictive")
         rows = counted_trials(observer, session)
@@ -143,8 +195,8 @@ def _check(
         drawn = [observer.with_values(dict(zip(names, draw, strict=True))) for draw in draws]
         replicates.append({k: v[:, rows] for k, v in replicate(task, drawn, session, rng).items()})
         scores.append(np.array([each.log_likelihood(session)[rows] for each in drawn], np.float32))
-        counted.append(with_previous(task, session).take(rows))
-    joined = {name: np.concatenate([each[name] for each in counted]) for name in counted[0].columns}
+        kept.append(with_previous(task, session).take(rows))
+    joined = {name: np.concatenate([each[name] for each in kept]) for name in kept[0].columns}
     trials = Trials(joined, task.choices, task.responses)
 
     def group(**arrays: np.ndarray) -> xr.Dataset:
@@ -184,8 +236,15 @@ def _table_shift(surface: Surface, trace: Any, n_trials: list[int]) -> float:
 
 
 def _cautions(diagnostics: dict[str, Any]) -> Iterator[str]:
-    # The first two are negated so that NaN fails them.
-    if not diagnostics["max_r_hat"] <= MOST_R_HAT:
+    # The comparisons are negated so that NaN fails them.
+    is_unsettled = not diagnostics["max_r_hat"] <= MOST_R_HAT
+    if is_unsettled and diagnostics["max_population_r_hat"] <= MOST_R_HAT:
+        yield (
+            f"the chains agree on the population, but not on {diagnostics['least_settled']} (R-hat "
+            f"{diagnostics['max_r_hat']:.4f}, above {MOST_R_HAT}), which may have two likely "
+            "values. Before you report it, raise n_draws, or free fewer parameters."
+        )
+    elif is_unsettled:
         yield (
             f"the chains disagree (R-hat {diagnostics['max_r_hat']:.4f}, above {MOST_R_HAT}). Do "
             "not report this fit: raise n_tune and n_draws, or free fewer parameters."

@@ -1,34 +1,38 @@
 """Sampling a population model with nutpie, and summing up the draws."""
 
-import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from yoked.analysis.fitting.hierarchical.preparing import prepare
 from yoked.analysis.fitting.hierarchical.results import HierarchicalFit, summarise
 from yoked.analysis.fitting.hierarchical.surface import Surface
-from yoked.analysis.fitting.likelihood import Likelihood, counted_trials, free_parameters
-from yoked.analysis.fitting.maximum_likelihood import prepare_fits
+from yoked.analysis.fitting.likelihood import Likelihood
 from yoked.core.observer import Observer
-from yoked.core.table import require_one_record_a_session
+from yoked.core.table_reading import with_task
 from yoked.core.task import Task
-from yoked.core.trials import Trials
-from yoked.support.errors import YokedError, YokedWarning, require_extra
+from yoked.support.errors import YokedError, require_extra, warn_user
 from yoked.support.progress import console
 from yoked.support.seeds import derive_seed
+
+if TYPE_CHECKING:
+    from yoked.analysis.fitting.hierarchical.model import PopulationModel
 
 _SECONDS_BETWEEN_LINES = 30
 
 
 def fit_hierarchical(
-    task: Task,
-    observer: Observer,
-    trials: pd.DataFrame,
+    task: Task | Observer | None,
+    observer: Observer | pd.DataFrame | None = None,
+    trials: pd.DataFrame | None = None,
     *,
+    map: Mapping[str, str] | None = None,
+    between: str | None = None,
     seed: int = 0,
     n_chains: int = 4,
     n_tune: int = 400,
@@ -42,8 +46,11 @@ def fit_hierarchical(
 
     Parameters
     ----------
-    task, observer, trials
-        As for `fit`.
+    task, observer, trials, map
+        As for `fit`. Each coefficient of a formula varies across people, and what a formula says
+        of groups and covariates predicts that coefficient's mean.
+    between
+        Columns that describe people and predict every mean, as a formula: ``"group + age"``.
     seed
         Fixes the draws, whatever `jobs` is.
     n_chains, n_tune, n_draws
@@ -58,33 +65,60 @@ def fit_hierarchical(
     jobs
         How many chains run at once, in threads.
     """
-    require_extra("bayes", "pymc", "nutpie", "arviz")
+    require_extra("bayes", "nutpie", "arviz")
     if n_chains < 2 or min(n_tune, n_draws) < 20 or jobs < 1 or not 0 < interval < 1:
         raise YokedError(
             "A hierarchical fit needs at least 2 chains, 20 warm-up draws, 20 draws and 1 job, and "
             "an interval level between 0 and 1."
         )
-    observer, sessions = _prepare(task, observer, trials)
-    with _quiet_libraries(), leaving_no_files(), threadpool_limits(1):
-        from yoked.analysis.fitting.hierarchical.model import population_model
+    task, given, trials = with_task(task, observer, trials, map)
+    observer, sessions, regressions, cautions = prepare(task, given, trials, between)
+    with _quiet_libraries(), threadpool_limits(1):
+        from yoked.analysis.fitting.hierarchical.model import PopulationModel
 
         surface = Surface([Likelihood(observer, [each]) for each in sessions], tabulate=tabulate)
-        console.print(f"  Compiling and sampling the population model of '{observer.name}'")
-        model = population_model(surface)
+        console.print(f"  Sampling the population model of '{observer.name}'")
+        model = PopulationModel(surface, regressions)
         trace = sample(model, derive_seed(seed, "chains"), n_chains, n_tune, n_draws, jobs)
-        result = summarise(task, surface, trace, seed, interval)
+        result = summarise(task, surface, regressions, trace, seed, interval, cautions)
     for message in result.warnings if warn else ():
-        warnings.warn(message, YokedWarning, stacklevel=2)
+        warn_user(message)
     return result
 
 
-def sample(model: Any, seed: int, n_chains: int, n_tune: int, n_draws: int, jobs: int) -> Any:
-    """Sample a PyMC model, with a progress bar or, in a log, a line now and then."""
+def sample(
+    model: "PopulationModel", seed: int, n_chains: int, n_tune: int, n_draws: int, jobs: int
+) -> Any:
+    """Sample a model, with a progress bar or, in a log, a line now and then."""
     import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
 
+    from yoked.analysis.fitting.hierarchical.model import DIMS
+
+    errors: list[Exception] = []
+
+    def log_density(vector: Any) -> Any:
+        try:
+            return model.log_density(vector)
+        except Exception as error:  # nutpie would keep only its text
+            errors.append(error)
+            raise
+
+    example = model.variables(np.zeros(model.size))
+    wrapped = from_pyfunc(
+        model.size,
+        lambda: log_density,
+        lambda *seeds: model.variables,
+        [each.dtype for each in example.values()],
+        [each.shape for each in example.values()],
+        list(example),
+        coords={name: labels for name, labels in model.coords.items() if labels},
+        dims={name: DIMS[name] for name in example},
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).uniform(-1, 1, model.size),
+    )
     # Not blocking, since nutpie would answer Ctrl+C with the draws so far, as if they were all.
     sampler = nutpie.sample(
-        nutpie.compile_pymc_model(model),
+        wrapped,
         draws=n_draws,
         tune=n_tune,
         chains=n_chains,
@@ -104,39 +138,15 @@ def sample(model: Any, seed: int, n_chains: int, n_tune: int, n_draws: int, jobs
                 console.print(f"  Sampling {n_chains} chains: {seconds} s so far")
         except BaseException:
             sampler.cancel()
+            if errors:
+                raise errors[0] from None
             raise
-
-
-def _prepare(task: Task, observer: Observer, trials: pd.DataFrame) -> tuple[Observer, list[Trials]]:
-    if not isinstance(observer, Observer):
-        raise YokedError("A hierarchical fit takes one observer, such as Signal().")
-    table = task.prepare(trials)
-    require_one_record_a_session(table)
-    (observer,), people = prepare_fits(task, observer, table, keep=task.conditions)
-    sessions = [each for own in people for each in own if counted_trials(observer, each).any()]
-    if not free_parameters(observer):
-        raise YokedError(f"'{observer.name}' has no free parameter to give a population.")
-    if len({session.key.participant for session in sessions}) < 2:
-        raise YokedError("A hierarchical fit needs at least 2 participants with trials to score.")
-    return observer, sessions
-
-
-@contextmanager
-def leaving_no_files() -> Iterator[None]:
-    """Delete the temporary file that PyTensor writes, and keeps, for each function it compiles."""
-    usual = tempfile.tempdir
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as tempfile.tempdir:
-        try:
-            yield
-        finally:
-            tempfile.tempdir = usual
 
 
 @contextmanager
 def _quiet_libraries() -> Iterator[None]:
     """Silence notices that a user cannot act on, and those that the fit's own warnings replace."""
     with warnings.catch_warnings():
-        for start in (r"\s*ArviZ is undergoing", "Numba will use object", "Estimated shape param"):
+        for start in (r"\s*ArviZ is undergoing", "Estimated shape param"):
             warnings.filterwarnings("ignore", start)
-        warnings.filterwarnings("ignore", "PyTensor could not link|Cannot cache compiled")
         yield

@@ -1,18 +1,19 @@
 """The report's section on hierarchical fits, where ``yoked fit --hierarchical`` has stored some."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from yoked.analysis.fitting.fits import Fits
+from yoked.analysis.fitting.hierarchical.effects import is_clear
 from yoked.analysis.fitting.hierarchical.figures import plot_checks, plot_estimates
 from yoked.analysis.fitting.hierarchical.predictive import is_one_step_ahead
-from yoked.analysis.fitting.hierarchical.results import HierarchicalFit, loo_ranking
+from yoked.analysis.fitting.hierarchical.results import MOST_R_HAT, HierarchicalFit, loo_ranking
 from yoked.analysis.fitting.ranking import responses_in_words
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
-from yoked.report.wording import ranged_rows
+from yoked.report.wording import in_words, ranged_rows
 
 _HEADINGS = {
     "model": "Observer",
@@ -70,7 +71,53 @@ def section(
     for name in ranking.groupby("fitted_to")["model"].first():
         blocks += _blocks_of(current[name], observers[name], separate, task, who)
         findings.append(checks_finding(name, current[name]))
+    for name, fit in current.items():
+        if len(fit.effects):
+            blocks.append(TableBlock(readable_effects(fit.effects), _effects_caption(name, fit)))
+            findings += effect_findings(name, fit)
     return Section(_TITLE, blocks, findings)
+
+
+def effect_findings(name: str, fit: HierarchicalFit) -> Iterator[Finding]:
+    """Give a sentence for each effect, and for each difference whose interval leaves out 0.
+
+    None opens the report, since the intervals are not corrected for their number.
+    """
+    effects, cautions = fit.effects, []
+    if len(effects) > 1:
+        cautions.append(f"It is one of {len(effects)} intervals, none corrected.")
+    if not fit.diagnostics["max_population_r_hat"] <= MOST_R_HAT:
+        cautions.append("The chains disagree, so it may be wrong.")
+    for text, kind, clear in zip(fit.sentences(), effects["kind"], is_clear(effects), strict=True):
+        if clear or kind != "difference":
+            caution = " ".join(cautions) if clear else ""
+            yield Finding(f"For '{name}': {text}", caution, Priority.DETAIL)
+
+
+def readable_effects(effects: pd.DataFrame) -> pd.DataFrame:
+    """Lay `HierarchicalFit.effects` out for readers."""
+    return pd.DataFrame(
+        {
+            "Parameter": effects["parameter"],
+            "Term": effects["term"],
+            "Estimate": ranged_rows(effects[["estimate", "lower", "upper"]]),
+            "Unit": effects["unit"].fillna(""),
+            "P(above 0)": effects["p_positive"].map("{:.3f}".format),
+        }
+    )
+
+
+def _effects_caption(name: str, fit: HierarchicalFit) -> str:
+    caption = (
+        f"Effects in the population of {name}, with {fit.diagnostics['interval']:.0%} credible "
+        "intervals. One that includes 0 does not show that there is no effect."
+    )
+    if (fit.effects["kind"] == "difference").any():
+        caption += (
+            " Coefficients are taken to vary independently, so the interval of a difference is "
+            "too wide where people who are high in one are high in the other."
+        )
+    return caption
 
 
 def checks_finding(name: str, fit: HierarchicalFit) -> Finding:
@@ -96,6 +143,8 @@ def _blocks_of(
     pooling = ""
     if task.sessions_differ and fit.estimates["session"].nunique() > 1:
         pooling = " It spans sessions that differ by design, whose opposite biases cancel."
+    if predictors := fit.diagnostics["predictors"]:
+        pooling += f" Medians are for the average of {in_words(predictors)}, and SDs what remains."
     history = ""
     if is_one_step_ahead(task, observer):
         history = " Each trial is drawn after the participant's own responses and outcomes."

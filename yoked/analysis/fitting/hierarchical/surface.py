@@ -2,7 +2,8 @@
 
 A sampler asks for each session's likelihood and gradient some 50,000 times. With few parameters, a
 cubic spline through exact values along the session's ridge gives the same answers far sooner.
-The observer itself is asked wherever a point is off the table, or no table passes its test.
+The observer itself is asked wherever a point is off the table, or no table passes its test. With
+no tables, it is asked about everybody at once if it can be.
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import NdBSpline, make_interp_spline
 
+from yoked.analysis.fitting.hierarchical.batch import Batch, proven_batch, session_gradient
 from yoked.analysis.fitting.hierarchical.laplace import (
     REACH,
     Laplace,
@@ -31,6 +33,7 @@ _MOST_NODES = 15_000
 _HALF_WIDTH = 5.0
 _WIDEST_SD = 0.6
 _N_TEST_POINTS = 60
+_N_BATCH_TESTS = 4
 _STEP = 1e-6
 
 
@@ -53,6 +56,19 @@ class Surface:
             shape = (n_profiled, *[n_other] * len(self.others))
             if np.prod(shape) <= _MOST_NODES and not self.is_tabulated.all():
                 self._tabulate(np.flatnonzero(~self.is_tabulated), shape, tolerance)
+        self.batch: Batch | None = None
+        if not self.is_tabulated.any():
+            size = (_N_BATCH_TESTS, len(likelihoods), len(self.others) + 1)
+            tests = np.random.default_rng(0).standard_normal(size)
+            self.batch = proven_batch(likelihoods, self.scale.values(tests))
+
+    def summed(self, scaled: Floats) -> tuple[float, Floats]:
+        """Return everybody's log-likelihood, and each session's gradient."""
+        if self.batch is None:
+            totals, gradients = self(scaled)
+            return float(totals.sum()), gradients
+        total, gradients = self.batch(self.scale.values(scaled))
+        return total, gradients * self.scale.jacobian(scaled)
 
     def __call__(self, scaled: Floats) -> tuple[Floats, Floats]:
         """Return each session's log-likelihood and gradient, given sessions by parameters."""
@@ -60,7 +76,8 @@ class Surface:
         read = self.from_tables(scaled[:, None] + steps)
         totals, gradients = read[:, 0], (read[:, 1:] - read[:, :1]) / _STEP
         for row in np.isnan(read.sum(axis=1)).nonzero()[0]:
-            totals[row], gradient = self.likelihoods[row].gradient(self.scale.values(scaled[row]))
+            values = self.scale.values(scaled[row])
+            totals[row], gradient = session_gradient(self.likelihoods[row], values)
             gradients[row] = gradient * self.scale.jacobian(scaled[row])
         return totals, gradients
 
