@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from yoked.replications.verdicts import above, at_least, below, between, judged
+from yoked.replications.verdicts import above, at_least, at_most, below, between, judged
 from yoked.stats.intervals import Interval
 
 NULL = [-1, 0, 1]
@@ -21,6 +21,7 @@ def test_a_verdict_needs_the_whole_interval_on_one_side_of_the_limit():
 
 def test_a_value_at_its_limit_is_at_least_that_but_not_above_it():
     assert verdict(at_least(6), [6, 6, 6]) == "reproduced"
+    assert verdict(at_most(6), [6, 6, 6], [8, 9, 10]) == "reproduced"
     assert verdict(above(6), [6, 6, 6]) == "not reproduced"
 
 

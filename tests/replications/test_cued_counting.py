@@ -18,7 +18,7 @@ def test_the_quick_run_measures_every_claim_but_the_language_models(tmp_path):
     assert measured[["measured", "low", "high", "control_measured"]].notna().all(axis=None)
     assert claims.loc["GPT-4 does poorly", "verdict"] == "not testable"
     assert claims.loc["The network counts by shape", "verdict"] == "not comparable"
-    assert (tmp_path / "report.html").read_text().count("<img") == 6
+    assert (tmp_path / "report.html").read_text("utf-8").count("<img") == 6
     table = pd.read_csv(next(tmp_path.glob("figures/*accuracy*.tsv")), sep="\t")
     assert len(table.groupby(["test", "model"])) == 25
 

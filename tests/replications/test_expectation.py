@@ -33,7 +33,7 @@ def test_the_quick_run_gives_every_claim_a_verdict(tmp_path):
     assert (
         claims.loc["Cluster 1's excitation is stronger within than across, at 0.7", "measured"] > 2
     )
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text("utf-8")
     assert page.count("<img") == 6
     assert "They are not people." in page
 

@@ -15,7 +15,7 @@ def test_the_quick_populations_run_measures_every_claim_that_needs_no_imaging(tm
     assert claims.loc["The networks learn the task", "control_measured"] < 0.5
     assert claims.loc["An output lesion spares the other side", "measured"] >= 0
     assert measured["control_measured"].notna().all()
-    assert (tmp_path / "report.html").read_text().count("<img") == 8
+    assert (tmp_path / "report.html").read_text("utf-8").count("<img") == 8
 
 
 def test_the_quick_moving_bump_run_puts_the_decoders_in_order(tmp_path):
@@ -24,7 +24,7 @@ def test_the_quick_moving_bump_run_puts_the_decoders_in_order(tmp_path):
     assert (claims.loc[claims.index.str.contains("beats"), "measured"] < 1).all()
     assert claims.loc["The network beats ML on single steps", "control_measured"] > 0.9
     assert claims.loc["The network is close to ML+v, causal", "verdict"] == "not comparable"
-    assert (tmp_path / "report.html").read_text().count("<img") == 2
+    assert (tmp_path / "report.html").read_text("utf-8").count("<img") == 2
 
 
 def test_the_decoders_errors_are_those_of_an_independent_implementation():

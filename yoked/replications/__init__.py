@@ -1,5 +1,5 @@
 """Papers' claims, measured again. Each module in ``papers`` has a function ``measure``."""
 
-from yoked.replications.runner import replicate
+from yoked.support.public import attach
 
-__all__ = ["replicate"]
+__getattr__, __dir__, __all__ = attach(__name__, __file__)

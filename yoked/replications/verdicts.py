@@ -49,6 +49,11 @@ def below(limit: float) -> Rule:
     return Rule(f"below {limit:.3g}", high=limit)
 
 
+def at_most(limit: float) -> Rule:
+    """Ask for the limit or less."""
+    return Rule(f"at most {limit:.3g}", high=limit + _ROUNDING)
+
+
 def between(low: float, high: float) -> Rule:
     """Ask for a value inside two limits."""
     return Rule(f"between {low:.3g} and {high:.3g}", low, high)

@@ -24,7 +24,7 @@ from yoked.replications.papers.cued_counting.measurements import (
     UNTRAINED,
     Results,
 )
-from yoked.replications.verdicts import above, below, judged
+from yoked.replications.verdicts import above, at_most, below, judged
 from yoked.stats.intervals import Interval
 
 PUBLISHED = {
@@ -95,25 +95,19 @@ def _baselines(results: Results) -> Iterator[Claim]:
         "Points on the six trained colours less on blue and green.",
     )
     for test in (SHAPE, CONJUNCTION):
-        claim = f"Without modulation, {test.lower()} is not learnt"
-        yield _nearer_chance(results, claim, "failed to learn", test, UNMODULATED)
+        yield judged(
+            f"Without modulation, {test.lower()} is not learnt",
+            "failed to learn",
+            at_most(0),
+            results.advantage(test, UNMODULATED, COMMONEST),
+            {MODULATED: results.advantage(test, MODULATED, COMMONEST)},
+            "Points ahead of always answering 0.",
+        )
     for test in (*MAIN_TESTS, NEW_COLOURS):
         claim = f"It beats a plain convolutional network on {test.lower()}"
         yield _beats(results, claim, "no number", test, FEEDFORWARD)
     note = "The paper's figure, from 30 of its own scenes. No language model was run here."
     yield Claim("GPT-4 does poorly", "36%", "not testable", note=note)
-
-
-def _nearer_chance(results: Results, claim: str, published: str, test: str, model: str) -> Claim:
-    midpoint = (results.correct(test, COMMONEST) + results.correct(test, MODULATED)) / 2
-    return judged(
-        claim,
-        published,
-        below(0),
-        100 * (results.correct(test, model) - midpoint),
-        {MODULATED: 100 * (results.correct(test, MODULATED) - midpoint)},
-        f"Points of '{model}' above the midpoint of chance and the modulated network.",
-    )
 
 
 def _dynamics(results: Results) -> Iterator[Claim]:
@@ -136,8 +130,15 @@ def _dynamics(results: Results) -> Iterator[Claim]:
         {UNTRAINED: untrained_lead},
         f"The count's share minus the cue's, {how}",
     )
-    yield _nearer_chance(
-        results, "The gains carry the cue", "by design", COLOUR, "all gains removed"
+    intact = results.correct(COLOUR, MODULATED)
+    midpoint = (results.correct(COLOUR, COMMONEST) + intact) / 2
+    yield judged(
+        "The gains carry the cue",
+        "by design",
+        below(0),
+        100 * (results.correct(COLOUR, "all gains removed") - midpoint),
+        {"gains left in place": 100 * (intact - midpoint)},
+        "Points on colour with every gain at 1, above the midpoint of chance and the intact score.",
     )
     yield judged(
         "Entropy, a stand-in for response time, rises with distractors",

@@ -88,8 +88,8 @@ def human_claims(people: Cohort | None, seed: int = 0) -> Iterator[Claim]:
         trials = score_trials(people.task, people.trials)
         controls = {"trials shuffled": _shuffled(trials, rng)}
         yield from _accuracy_claims("People", "yes", trials, controls).values()
-    contrast = Flicker.eeg_contrast
     eeg = None if people is None else analyze_eeg(people)
+    contrast = eeg.contrast if eeg and eeg.contrast else Flicker.eeg_contrast
     measured = None if eeg is None else eeg.participants
     effects = band_effects(eeg_windows(measured, contrast), contrast)
     for band, (change, side) in _RHYTHMS.items():

@@ -1,0 +1,1 @@
+from .runner import replicate as replicate
