@@ -162,7 +162,7 @@ def _as_list(value: Any, kind: Any) -> Any:
     """Check each item. One item alone, such as a column's name, stands for a list of it."""
     origin, kinds = get_origin(kind), get_args(kind)
     is_list = isinstance(value, Iterable) and not isinstance(value, str | Mapping | pd.DataFrame)
-    given = list(value) if is_list and getattr(value, "ndim", 1) else [value]
+    given = list(value) if is_list and getattr(value, "ndim", None) != 0 else [value]
     if origin is not tuple or ... in kinds:
         kinds = kinds[:1] * len(given)
     if len(kinds) != len(given):

@@ -67,8 +67,9 @@ def _showable(value: Any) -> Any:
         value.show_after_cell()
     if isinstance(value, GeneratorType):  # or a cell would do nothing, and say nothing
         value = list(value)
-    kind = {list: _List, tuple: _Tuple}.get(type(value))
-    return kind(value) if kind and any(hasattr(each, "_repr_html_") for each in value) else value
+    if type(value) in (list, tuple) and any(hasattr(each, "_repr_html_") for each in value):
+        return _List(value) if isinstance(value, list) else _Tuple(value)
+    return value
 
 
 def _parts(shown: Any) -> Iterator[Part]:
@@ -80,7 +81,8 @@ def _parts(shown: Any) -> Iterator[Part]:
             yield from _parts(each) if hasattr(each, "_shown") else _named(f"[{place}]", each)
         return
     yield "", inspect.cleandoc(shown.__doc__).split("\n\n")[0].replace("`", "")
-    plain, others = {}, []
+    plain: dict[str, Any] = {}
+    others: list[Part] = []
     for name in shown._shown or _fields(shown):
         value = getattr(shown, name)
         if inspect.ismethod(value):

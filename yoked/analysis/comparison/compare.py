@@ -151,7 +151,15 @@ def compare(
     Only the trials that count for the person count for a twin. Each measure is worked out for each
     participant, pooling sessions and a model's instances, and then averaged across participants.
     A twin's choice probabilities, where it has them, are used in place of its choices.
-    For a plain table, leave out the task, and give the `map` that `replay` had.
+
+    Parameters
+    ----------
+    task
+        The experiment. For a plain table, leave it out, and give the `map` that `replay` had.
+    trials
+        The people's trial table.
+    twins
+        What `replay` returned for those trials.
 
     Examples
     --------

@@ -68,7 +68,8 @@ def dissect(
     if not given or not all(isinstance(each, TrainedRecurrentNetwork | Dynamics) for each in given):
         raise YokedError(
             "Dissection needs one pool of units: a trained 'rate-network' or 'relu-network', or an "
-            "object that follows Dynamics. For a 'feedback-network', see docs/reference/counting.md."
+            "object that follows Dynamics. For a 'feedback-network', see "
+            "docs/reference/counting.md."
         )
     if not task.choices:
         raise YokedError(

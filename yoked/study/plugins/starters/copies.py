@@ -12,7 +12,7 @@ from yoked.support.errors import YokedError
 
 def built_in_tasks() -> dict[str, type[Task]]:
     """Return the tasks that come with yoked, by name."""
-    tasks = (getattr(yoked.experiments, name) for name in yoked.experiments.__all__)
+    tasks = (getattr(yoked.experiments, name) for name in dir(yoked.experiments))
     return {task.name: task for task in tasks}
 
 
