@@ -4,11 +4,14 @@ import textwrap
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from yoked.support.results import shows
+
 Verdict = Literal["pass", "unknown", "warn", "fail"]
 """What the system cannot tell us is unknown."""
 _BEST_FIRST: tuple[Verdict, ...] = ("pass", "unknown", "warn", "fail")
 
 
+@shows()
 class Finding(NamedTuple):
     """One thing that was checked. Unless it passed, the detail ends with what to do.
 

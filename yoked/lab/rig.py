@@ -10,6 +10,8 @@ from yoked.lab.settings import Key
 from yoked.support.settings import Settings, read_toml, validate
 
 RIG_FILE = "rig.toml"
+TIMING_FOLDER = "timing"
+"""Beside it, how its delays were measured. That is no result, since no study can make it again."""
 Positive = Annotated[float, Field(gt=0)]
 ButtonKeys = dict[Annotated[int, Field(ge=0, le=255)], Annotated[Key, Field(min_length=1)]]
 """The key that each button stands for, by the button's number."""

@@ -98,8 +98,8 @@ def describe_fit(fitted: Task, refresh_hz: float) -> str:
     if not (changes := _differences(standard, fitted)):
         return f"A {refresh_hz:g} Hz screen can show the standard design as it is."
     lines = [
-        f"To fit a {refresh_hz:g} Hz screen, it differs from the standard design, and so from any "
-        "paper that the task follows:",
+        f"To fit a {refresh_hz:g} Hz screen, it differs from the standard design (the paper's, "
+        "if there is one):",
         *(f"  {change}" for change in changes),
     ]
     if rates := fitting_rates(*timings_of(standard)):

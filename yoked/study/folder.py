@@ -19,6 +19,7 @@ from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import FORMAT, StudySettings, settings_type
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, look_up
+from yoked.support.results import shows
 from yoked.support.settings import read_toml, validate
 from yoked.support.stored_fields import as_stored
 from yoked.support.tsv import read_tsv
@@ -68,8 +69,8 @@ class StudyFolder:
         root = Path(root)
         if not (root / SETTINGS_FILE).is_file():
             raise YokedError(
-                f"{root.resolve()} is not a study: it has no {SETTINGS_FILE}. Give --study DIR, "
-                "or make one with: yoked init DIR --task NAME"
+                f"{root.resolve()} is not a study: it has no {SETTINGS_FILE}. Give its folder "
+                "(--study DIR), or make one with: yoked init DIR --task NAME"
             )
         return StudyFolder(root)
 
@@ -139,6 +140,7 @@ class StudyFolder:
             yield
 
 
+@shows("root", "task")
 @dataclass(frozen=True)
 class Study(StudyFolder):
     """An open study: its folder, with its settings and its task."""

@@ -1,6 +1,5 @@
 """The rig, opened and measured: everything that a presenter needs to show a frame."""
 
-import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -28,7 +27,7 @@ from yoked.lab.rig import Rig
 from yoked.lab.scenes.contrast import ASSUMED, calibration_problem, contrast_problem
 from yoked.lab.scenes.layers import Canvas, Scene, make_canvas, n_frames, updates_by_frame
 from yoked.lab.wording import Wording
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 
 
 @dataclass
@@ -130,7 +129,7 @@ def open_stage(
         if problem and not rehearsal:
             raise YokedError(problem)
         if problem:
-            warnings.warn(f"{problem} The rehearsal {instead}.", YokedWarning, stacklevel=2)
+            warn_user(f"{problem} The rehearsal {instead}.")
 
     if not rehearsal and (problem := description_problem(rig)):
         raise YokedError(problem)

@@ -1,7 +1,6 @@
 """A trial as still pictures and a sound file. Nothing flickers, and no screen is needed."""
 
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from yoked.lab.scenes.contrast import ASSUMED, calibration_problem
 from yoked.lab.scenes.layers import Label, Picture, Scene, make_canvas
 from yoked.lab.scenes.luminance import to_levels
 from yoked.lab.scenes.surfaces import Field
-from yoked.support.errors import YokedWarning
+from yoked.support.errors import warn_user
 from yoked.support.files import replacing
 
 SIZE_PX = (1600, 900)
@@ -36,7 +35,7 @@ def write_stills(plan: Plan, trial: Trial, folder: Path) -> list[Path]:
         stimulus.check()
     canvas = make_canvas(plan.rig, plan.needs, plan.wording, size)
     if problem := calibration_problem(plan.rig, plan.needs):
-        warnings.warn(f"{problem} The preview {ASSUMED}.", YokedWarning, stacklevel=2)
+        warn_user(f"{problem} The preview {ASSUMED}.")
     written = []
     for number, event in enumerate(events, 1):
         (scene,) = canvas.scenes(event, [(0,) * len(event.stimuli)])

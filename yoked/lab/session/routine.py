@@ -1,7 +1,6 @@
 """One run of a session: instructions, set-up, trials and breaks, each trial kept as it ends."""
 
 import gc
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import groupby
@@ -24,7 +23,7 @@ from yoked.lab.session.frames import Aborted, Focus
 from yoked.lab.session.presenter import Presenter
 from yoked.lab.session.provenance import describe_run
 from yoked.lab.session.trial_log import TrialLog
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.progress import console
 from yoked.support.seeds import derive_rng
 
@@ -48,7 +47,7 @@ def present_session(
     """
     mixer, needs = plan.mixer(), plan.needs
     if problem := mains_problem(needs.periods, plan.rig.mains_hz):
-        warnings.warn(problem, YokedWarning, stacklevel=2)
+        warn_user(problem)
     with open_stage(
         plan.rig,
         needs,
@@ -61,7 +60,7 @@ def present_session(
     ) as stage:
         if rehearsal and needs.flashes and stage.window:
             warning = "The window is about to flicker. Anyone who is photosensitive must look away."
-            warnings.warn(warning, YokedWarning, stacklevel=2)
+            warn_user(warning)
         journal = claim()
         writer = JournalWriter(path, len(journal.runs) + 1)
         writer.append("run", **describe_run(plan, stage, mixer), fast=fast, notes=notes)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from yoked.core.table import HUMAN
 from yoked.lab.journal import read_header
-from yoked.lab.rig import RIG_FILE
+from yoked.lab.rig import RIG_FILE, TIMING_FOLDER
 from yoked.sharing.merging.changes import is_same_file
 from yoked.sharing.withdrawing.traces import PERSONAL_TABLES
 from yoked.study.designs import differing_fields, stated
@@ -33,7 +33,7 @@ _MERGED = {
     WITHDRAWALS_FILE,
     WITHDRAWN_FILE,
 }
-_NEVER_MERGED = {"results", RIG_FILE, "__pycache__"}
+_NEVER_MERGED = {"results", RIG_FILE, TIMING_FOLDER, "__pycache__"}
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Running a session of a study: who, which session, and whether it may start."""
 
 import os
-import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -45,12 +44,14 @@ from yoked.study.enrolment.allocation import DRAWN_FIELD, GROUP_FIELD, for_group
 from yoked.study.enrolment.participants import FILLED_IN, enrol, require_pseudonym
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
-from yoked.support.errors import YokedError, YokedWarning
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.files import write_text
 from yoked.support.names import column_key, plain, shown
 from yoked.support.progress import console
+from yoked.support.results import shows
 
 
+@shows("stopped_by", "sheet")
 @dataclass(frozen=True)
 class Outcome:
     """How a run ended."""
@@ -235,7 +236,7 @@ def _checked_stimuli(plan: Plan, resumed: Journal | None) -> Record:
         if resumed is None or STIMULI_FIELD in resumed.header:
             raise
         # It began before tasks were checked, and correcting the task could forbid resuming it.
-        warnings.warn(str(error), YokedWarning, stacklevel=2)
+        warn_user(str(error))
         return {}
 
 

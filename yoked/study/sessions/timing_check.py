@@ -27,7 +27,7 @@ from yoked.eeg.io.channels import (
 from yoked.eeg.io.reading import open_recording
 from yoked.eeg.io.triggers import Triggers, find_triggers
 from yoked.lab.findings import Finding
-from yoked.lab.rig import RIG_FILE
+from yoked.lab.rig import RIG_FILE, TIMING_FOLDER
 from yoked.lab.scenes.layers import n_frames
 from yoked.lab.screen_fit import design_events
 from yoked.report.rendering import render
@@ -39,8 +39,6 @@ from yoked.support.errors import YokedError
 from yoked.support.files import write_bytes
 from yoked.support.tsv import write_tsv
 
-TIMING_FOLDER = "timing"
-"""Beside the rig's file. It is no result, since the study cannot make it again."""
 _TABLES = {PHOTODIODE: "screen", MICROPHONE: "sound"}
 _REMEDIES = {
     PHOTODIODE: "Check that it is plugged in, powered and over the square that photodiode sets in "
@@ -123,7 +121,7 @@ def check_timing(
         try:
             yield from _measure(opened, sensor, channel, refresh_hz, rig_file)
         except NoEdges as error:
-            detail = f"Channel {channel} {error}, so nothing was stored. {_REMEDIES[sensor]}"
+            detail = f"Channel {channel} {error}. Nothing was stored. {_REMEDIES[sensor]}"
             yield Finding("fail", sensor.capitalize(), detail)
 
 
