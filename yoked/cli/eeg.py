@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from yoked.eeg.decoding.result import DecodingResult
     from yoked.eeg.files import FileResults
     from yoked.eeg.result import RecordingResult
+    from yoked.eeg.spectra.result import Spectra
 
 
 @app.command()
@@ -126,8 +127,12 @@ def _in_files(
         results.write(out)
         if report:
             from yoked.eeg.report.quality import write_quality_page
+            from yoked.eeg.spectra.section import section
 
-            write_quality_page(out / QUALITY_PAGE, "EEG quality", recordings, simulated=made_up)
+            first = [section(results.spectra, results.contrast)] if results.spectra else []
+            write_quality_page(
+                out / QUALITY_PAGE, "EEG quality", recordings, simulated=made_up, first=first
+            )
         _show_measures(results, out)
         if epochs:
             from yoked.eeg.epoch_files import write_file_epochs
@@ -155,7 +160,17 @@ def _show_measures(results: "FileResults", out: Path) -> None:
     if len(sizes := results.differences.sizes):
         _show(sizes[sizes["measure"].isin(results.planned)].dropna(axis=1, how="all"))
         tables = f"differences.tsv, {tables}"
+    if results.spectra:
+        shown = ["recording", "condition", "exponent", "offset", "individual_alpha_hz", "r_squared"]
+        _show(results.spectra_tables["aperiodic"][shown])
+        _warn_of_spectra(results.spectra)
+        tables = f"aperiodic.tsv, peaks.tsv, spectra.tsv, {tables}"
     typer.echo(f"Wrote {tables} in {out}")
+
+
+def _warn_of_spectra(spectra: "Spectra") -> None:
+    for text in spectra.shortfalls():
+        typer.echo(f"Warning: {text}", err=True)
 
 
 def _show_epochs(files: list[Path]) -> None:
@@ -178,6 +193,8 @@ def _in_study(
         _show(planned.filter([*shown, "all_trials_mean", "all_trials_p"]))
         if result.is_of_correct_trials:
             typer.echo("The planned contrast is of correct trials.")
+    if result.spectra:
+        _warn_of_spectra(result.spectra)
     typer.echo(f"Wrote the tables and quality pages in {cohort.results / 'eeg'}")
     if epochs:
         _show_epochs(write_epochs(cohort))

@@ -18,7 +18,8 @@ from filelock import FileLock
 from yoked.core.jobs import JobMap, Record, job_map
 from yoked.core.task import Contrast
 from yoked.eeg.io.formats import is_simulated, recordings_among
-from yoked.eeg.result import ARRAY_FILES, RecordingResult
+from yoked.eeg.measures.definitions import RESPONSE
+from yoked.eeg.result import ARRAY_FILES, RecordingResult, note
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.support.errors import YokedError
 from yoked.support.names import unknown_name
@@ -28,6 +29,7 @@ from yoked.support.tsv import write_tsv
 if TYPE_CHECKING:
     from yoked.eeg.group.differences import Differences
     from yoked.eeg.io.triggers import Triggers
+    from yoked.eeg.spectra.result import Spectra
 
 POOLED = "(all pooled)"
 QUALITY_PAGE, DECODING_PAGE = "quality.html", "decoding/decoding.html"
@@ -39,6 +41,9 @@ _TABLES = (
     "ssvep.tsv",
     "differences.tsv",
     "waves.tsv",
+    "aperiodic.tsv",
+    "peaks.tsv",
+    "spectra.tsv",
     *(
         f"decoding/{name}.tsv"
         for name in ("peaks", "course", "participants", "clusters", "generalisation", "sessions")
@@ -93,6 +98,25 @@ class FileResults:
         tables = differences(runs, self.contrast, measures)
         return Differences(*(each.rename(columns={"participant": "recording"}) for each in tables))
 
+    @cached_property
+    def spectra(self) -> "Spectra | None":
+        """Each recording's aperiodic slopes and peaks, if the settings ask for them."""
+        if not self.settings.spectra:
+            return None
+        from yoked.eeg.group.pooling import SessionResult
+        from yoked.eeg.spectra.result import fit_spectra
+
+        runs = [SessionResult(r.name, 1, r) for r in self.recordings if r.problem is None]
+        return fit_spectra(runs, self.settings)
+
+    @property
+    def spectra_tables(self) -> dict[str, pd.DataFrame]:
+        """The tables of `spectra`, by recording and condition."""
+        return {
+            name: table.drop(columns="factor").rename(columns={"participant": "recording"})
+            for name, table in (self.spectra.tables if self.spectra else {}).items()
+        }
+
     @property
     def trials(self) -> pd.DataFrame:
         """A row for each event, or for each window of a resting recording."""
@@ -121,6 +145,8 @@ class FileResults:
             for name, table in zip(("differences", "waves"), self.differences, strict=True):
                 if len(table):
                     write_tsv(table, folder / f"{name}.tsv")
+            for name, table in self.spectra_tables.items():
+                write_tsv(table, folder / f"{name}.tsv")
             for name in ("quality", "trials", "conditions"):
                 write_tsv(getattr(self, name), folder / f"{name}.tsv")
 
@@ -239,6 +265,31 @@ def event_trials(
     return found.assign(time_s=found["time_s"] + (settings.screen_delay_s or 0), rejected=None)
 
 
+def _lock_s(
+    triggers: "Triggers", trials: pd.DataFrame, locked_to: str, settings: EegSettings
+) -> np.ndarray:
+    """Time the nearest marker on one side of each trial's event, short of the next trial's."""
+    relation, _, codes = locked_to.partition(":")
+    markers_s = triggers.select([each.strip() for each in codes.split(",")])["time_s"].to_numpy()
+    delay_s = settings.screen_delay_s or 0
+    sign = -1 if relation == "before" else 1
+    # Looking back is looking ahead in reversed time.
+    onsets_s, markers_s = sign * (trials["time_s"].to_numpy() - delay_s), np.sort(sign * markers_s)
+    limits_s = np.append(np.sort(onsets_s), np.inf)
+    ends_s = limits_s[np.searchsorted(limits_s, onsets_s + 1e-9)]
+    first = np.searchsorted(markers_s, onsets_s + 1e-9)
+    n_between = np.searchsorted(markers_s, ends_s + 1e-9) - first
+    if n_lacking := (n_between == 0).sum():
+        note(f"{n_lacking} of {len(trials)} trials have no marker for '{locked_to}'.")
+    if n_several := (n_between > 1).sum():
+        note(
+            f"{n_several} of {len(trials)} trials have several markers for '{locked_to}', and take "
+            "the nearest. Name every kind of trial with --event, or one may take another's marker."
+        )
+    lags_s = np.where(n_between > 0, np.append(markers_s, np.nan)[first] - onsets_s, np.nan)
+    return sign * lags_s - (delay_s if relation == RESPONSE else 0)
+
+
 def _analyze_file(item: RecordedFile) -> Record:
     from yoked.eeg import pipeline
     from yoked.eeg.io.reading import read_recording
@@ -262,6 +313,8 @@ def _analyze_file(item: RecordedFile) -> Record:
             pipeline.add_rest(result, raw, settings)
         else:
             trials = event_trials(triggers, events, settings)
+            for lock in {each.locked_to for each in settings.measured.values() if each.locked_to}:
+                trials[pipeline.lock_column(lock)] = _lock_s(triggers, trials, lock, settings)
             pipeline.add_trials(result, raw, trials, settings, by=["condition"])
             result.trials = pd.concat(
                 [trials[["condition", "time_s", "sample"]], result.trials], axis=1

@@ -17,16 +17,19 @@ from yoked.eeg.cleaning.epochs import (
 )
 from yoked.eeg.cleaning.recording import clean_recording
 from yoked.eeg.cleaning.spatial import Cleaning
+from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.channels import channel_names, flat_positions, region
 from yoked.eeg.measures.definitions import RESPONSE, Measure, is_response
 from yoked.eeg.measures.evoked import evoked_potentials
-from yoked.eeg.measures.power import band_power, condition_maps, region_maps
+from yoked.eeg.measures.power import band_power, condition_maps, own_maps, region_maps
 from yoked.eeg.measures.regions import channels_of
 from yoked.eeg.measures.resting import periodograms, resting_power, typical_spectrum
 from yoked.eeg.measures.ssvep import flicker_epochs, measure_ssvep, whole_cycles_s
 from yoked.eeg.measures.wavelets import SPECTRUM_HZ
 from yoked.eeg.result import RecordingResult, note
 from yoked.eeg.settings import EegSettings
+from yoked.eeg.spectra.densities import Rests, alpha_peak, rest_spectra, trial_spectra, usable_hz
+from yoked.report.wording import in_words, span
 from yoked.support.errors import YokedError
 
 MOST_LOST = 0.25
@@ -36,7 +39,9 @@ FEWEST_TRIALS = 30
 def add_rest(result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings) -> None:
     """Clean a recording that has no events, and add its band power to a result."""
     if not settings.bands or settings.bands != settings.mapped_bands:
-        raise YokedError("Potentials and lateralised measures need events. Name them with --event.")
+        raise YokedError(
+            "Potentials, and measures with sides or locked_to, need events. Name them with --event."
+        )
     for name, potential in settings.potentials.items():
         if potential.planned:
             note(f"{name} is a potential, and is not measured at rest. It needs an --event.")
@@ -44,6 +49,8 @@ def add_rest(result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings
         # A minute or two is little for an ICA, and would clean open and closed eyes differently.
         settings = settings.model_copy(update={"eye_removal": "none"})
     cleaned, _ = _clean(result, raw, settings, [*settings.bands.values()])
+    whole = {"rest": np.divide(segments(cleaned), cleaned.info["sfreq"]).tolist()}
+    settings = _add_spectra(result, raw, cleaned, settings, rests=whole)
     measures = resting_power(cleaned, settings)
     result.trials, result.conditions = measures.trials.assign(condition="rest"), measures.conditions
     _store_courses(result, measures.courses)
@@ -58,6 +65,7 @@ def add_trials(
     *,
     by: Sequence[str],
     mapped: str | None = None,
+    rests: Rests | None = None,
 ) -> None:
     """Clean a recording, and add every measure of its trials to a result.
 
@@ -72,6 +80,8 @@ def add_trials(
         The factors.
     mapped
         The factor that whole-head maps are made for; by default the first.
+    rests
+        Stretches with no trial, for their spectra.
     """
     if any(each.side_column for each in settings.measured.values()):
         trials, by = trials.assign(trials="all"), [*dict.fromkeys([*by, "trials"])]
@@ -82,6 +92,7 @@ def add_trials(
     )
     is_planned = trials["rejected"].isna().to_numpy()
     trials["rejected"] = [reasons[0] if reasons else None for reasons in epochs.drop_log]
+    settings = _add_spectra(result, raw, cleaned, settings, rests=rests or {}, epochs=epochs, by=by)
     locked = _cut_at_locks(cleaned, trials, settings)
     del cleaned
 
@@ -96,9 +107,12 @@ def add_trials(
     )
     for courses in (*(each.courses for each in measures), _spectra(epochs, by, settings)):
         _store_courses(result, courses)
+    factor = mapped if mapped and epochs.metadata[mapped].notna().any() else by[0]
     if settings.mapped_bands:
-        has_trials = mapped and epochs.metadata[mapped].notna().any()
-        _store_maps(result, epochs, str(mapped) if has_trials else by[0], settings)
+        _store_maps(result, epochs, factor, settings)
+    for band in (each for each in settings.bands.values() if not each.is_mapped):
+        result.arrays["mapped_factor"] = np.array(factor)
+        result.arrays |= own_maps(band, {None: epochs, **locked}, factor, settings)
     if settings.ssvep_hz:
         _add_ssvep(result, raw, cleaning, trials, by, settings)
     result.conditions = result.conditions.reset_index()
@@ -113,6 +127,49 @@ def add_trials(
 def lock_column(locked_to: str) -> str:
     """Name the column of trials that holds the time of a measure's event or response."""
     return "response_s" if locked_to == RESPONSE else f"at {locked_to}"
+
+
+def _add_spectra(
+    result: RecordingResult,
+    raw: mne.io.BaseRaw,
+    cleaned: mne.io.BaseRaw,
+    settings: EegSettings,
+    *,
+    rests: Rests,
+    epochs: mne.BaseEpochs | None = None,
+    by: Sequence[str] = (),
+) -> EegSettings:
+    """Add the spectra to be fitted, and return settings whose bands follow the alpha peak."""
+    following, given_hz = settings.following_bands, settings.individual_alpha_hz
+    if settings.spectra or (following and not given_hz):
+        channels, missing = region(cleaned.ch_names, settings.spectra_channels)
+        result.quality["spectra_channels"] = channels
+        if not channels:
+            raise YokedError(
+                f"It has none of spectra_channels ({' '.join(missing)}). Choose others, from: "
+                f"{' '.join(cleaned.ch_names[:70])}."
+            )
+        if missing:
+            note(f"In the region of the spectra: {' '.join(missing)} missing.")
+        span_hz = usable_hz(raw.info, cleaned.info["sfreq"], settings)
+        if span_hz != settings.spectra_hz:
+            note(f"Its filters and rate leave {span_hz[0]:g} to {span_hz[1]:g} Hz of spectra_hz.")
+        tables = rest_spectra(cleaned, rests, span_hz, settings)
+        if epochs is not None:
+            tables += trial_spectra(epochs, by if settings.spectra else (), span_hz, settings)
+        result.spectra = pd.concat(tables or [pd.DataFrame()], ignore_index=True)
+    if not following:
+        return settings
+    found = (given_hz, "the settings") if given_hz else alpha_peak(result.spectra, settings)
+    peak_hz, source = found or (None, None)
+    result.quality |= {"individual_alpha_hz": peak_hz, "alpha_peak_from": source}
+    if peak_hz is None:
+        note(
+            f"It has no true alpha peak from {span(settings.peak_search_hz)} Hz, so nothing is "
+            f"measured for {in_words(following)}. To give it a peak, set individual_alpha_hz in "
+            "its overrides."
+        )
+    return settings.with_alpha_peak(peak_hz)
 
 
 def _cut_at_locks(

@@ -16,7 +16,7 @@ from yoked.support.files import replacing
 
 ARRAY_FILES = {"map_": "-maps.npz", "ica_": "-ica.npz"}
 _EXCLUDED = "Excluded by setting,"
-_TABLES = ("trials", "conditions", "ssvep")
+_TABLES = ("trials", "conditions", "ssvep", "spectra")
 
 
 @dataclass
@@ -34,6 +34,8 @@ class RecordingResult:
     quality: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     """Maps, and courses: NAME has a row for each row of `conditions`, along NAME_axis."""
+    spectra: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Those whose slope and peaks are to be fitted."""
 
     @property
     def is_excluded(self) -> bool:
@@ -44,6 +46,11 @@ class RecordingResult:
     def lacks_channels(self) -> bool:
         """Whether it was cleaned, and then had none of the channels that were to be measured."""
         return "median_sd_uv" in self.quality and "regions" not in self.quality
+
+    @property
+    def lacks_alpha_peak(self) -> bool:
+        """Whether bands were to follow its alpha peak, and it has none."""
+        return self.quality.get("individual_alpha_hz", 0) is None
 
     def exclude(self, reason: str) -> None:
         """Leave the recording out."""
@@ -66,7 +73,7 @@ class RecordingResult:
                 foreign = f"It failed with {repr(error) if quoting else type(error).__name__}."
                 cause = str(error) if isinstance(error, YokedError) else foreign
                 self.problem = cause if file in cause else f"{file}: {cause}"
-                self.conditions = self.ssvep = pd.DataFrame()
+                self.conditions = self.ssvep = self.spectra = pd.DataFrame()
         self.notes += dict.fromkeys(
             str(each.message)
             if quoting or issubclass(each.category, YokedWarning)

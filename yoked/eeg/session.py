@@ -12,13 +12,16 @@ import pandas as pd
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.design import example_session
 from yoked.core.jobs import Record
+from yoked.core.outcomes import as_ended
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task, response_times
 from yoked.core.trials import Trials, to_table
+from yoked.eeg.alignment.rests import rest_spans
 from yoked.eeg.alignment.timing import (
     TrialTiming,
     among_correct,
     eeg_contrast,
+    is_correct,
     lock_times,
     trial_timing,
 )
@@ -139,14 +142,27 @@ def factors(task: Task, trials: pd.DataFrame) -> list[str]:
     return [name for name in names if name in trials and 0 < trials[name].nunique() <= MOST_LEVELS]
 
 
-def plans_correct_trials(task: Task, settings: EegSettings) -> bool:
-    """Say whether a design's planned contrast will leave out errors, before there are trials."""
-    if settings.planned_trials != "correct" or not task.choices:
+def plans_correct_trials(
+    task: Task, settings: EegSettings, trials: pd.DataFrame | None = None
+) -> bool:
+    """Say whether the planned contrast will leave out errors, by the rule of the analysis.
+
+    Without `trials`, it goes by an example session in which each trial gets every choice.
+    """
+    contrast = eeg_contrast(task)
+    if settings.planned_trials != "correct" or not task.choices or contrast is None:
         return False
-    try:
-        return "answer" in example_session(task)
-    except YokedError:  # a task that is only a table draws no session
-        return True
+    if trials is None:
+        example = list(example_session(task).rows())
+        trials = pd.DataFrame(
+            {**as_ended(task, trial, choice), "choice": choice}
+            for choice in task.choices
+            for trial in example
+        )
+        trials = trials.assign(**task.derive(trials))
+    if contrast.column not in trials:
+        return is_correct(task, trials) is not None
+    return among_correct(task, trials) is not None
 
 
 def analyze_session(session: RecordedSession) -> Record:
@@ -230,6 +246,7 @@ def place_trials(
 
 
 def _measure(session: RecordedSession, raw: "mne.io.BaseRaw", result: RecordingResult) -> None:
+    from yoked.eeg.io.triggers import find_triggers
     from yoked.eeg.pipeline import add_trials, lock_column
 
     table, result.quality = place_trials(session, raw)
@@ -256,7 +273,12 @@ def _measure(session: RecordedSession, raw: "mne.io.BaseRaw", result: RecordingR
         trials = trials.drop(columns=["flicker_s", "flicker_end_s"])
     if overlap := overlap_note(trials["time_s"], settings):
         note(overlap)
-    add_trials(result, raw, trials, settings, by=by, mapped=mapped)
+    rests = None
+    if settings.spectra or settings.following_bands:
+        rests = rest_spans(
+            session.task, table, find_triggers(raw, bits=settings.trigger_bits).table
+        )
+    add_trials(result, raw, trials, settings, by=by, mapped=mapped, rests=rests)
     result.trials = pd.concat([placed, result.trials], axis=1)
 
 

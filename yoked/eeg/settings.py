@@ -25,10 +25,14 @@ from yoked.support.settings import Settings, validate
 
 REACH_PER_CYCLE = 5 / math.tau
 """A wavelet is cut off at five SDs, which is this many seconds for each cycle per hertz."""
+PEAK_WIDTHS_HZ, MOST_PEAKS = (1.0, 8.0), 6
+_USUAL_ALPHA_HZ = 10.0
 _SHORTEST_WINDOW_S = 0.02
+_MARKERS = re.compile(rf"(before|after|{RESPONSE}):.+")
+_BAND_FIELDS = {"band_hz", "around_peak_hz"}
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
 _TAKEN = re.compile(
-    r"(map|mapped|ica|ssvep|spectrum|removed|component)(_.*)?"
+    r"(map|mapped|ica|ssvep|spectra|spectrum|removed|component)(_.*)?"
     r"|trials|lost|responses|positions|block_cells|result|bad|n"
 )
 """Names that a recording's result has other uses for."""
@@ -89,6 +93,9 @@ class RecordingSettings(Settings):
     reject_uv: float = Field(
         150.0, gt=0, description="A trial is rejected above this peak-to-peak range, after ICA."
     )
+    individual_alpha_hz: float | None = Field(
+        None, description="The alpha peak that bands follow, in place of the one that is found."
+    )
     exclude: str | None = Field(None, description="A reason to leave the recording out.")
 
 
@@ -137,6 +144,15 @@ class EegSettings(RecordingSettings):
         description="Measures of your own, in tables such as [eeg.measures.p3] with channels, "
         "window_s and, for power, band_hz. Under [eeg.measures], vn = false drops one.",
     )
+    spectra: bool = Field(False, description="Part spectra into an aperiodic slope and peaks.")
+    spectra_hz: Span = Field((2.0, 35.0), description="The range to fit, less any filter's edge.")
+    spectra_s: Span | None = Field(
+        None, description="The part of each epoch to take. By default, from the event to its end."
+    )
+    spectra_channels: Names = Field(
+        ("P1", "Pz", "P2", "POz"), description="Region of the slope and of the alpha peak."
+    )
+    peak_search_hz: Span = Field((7.0, 14.0), description="Where the alpha peak is sought.")
     planned_trials: Literal["all", "correct"] = Field(
         "all",
         description='Trials in the planned contrast: "correct", since errors have EEG of their '
@@ -181,6 +197,24 @@ class EegSettings(RecordingSettings):
         return {name: each for name, each in self.measured.items() if isinstance(each, Potential)}
 
     @property
+    def following_bands(self) -> list[str]:
+        """The names of the bands that follow the alpha peak."""
+        return [name for name, band in self.bands.items() if band.around_peak_hz]
+
+    @property
+    def spectra_window_s(self) -> tuple[float, float]:
+        """The part of an epoch whose spectrum is fitted. By default it lasts at least 1 s."""
+        start, end = self.epoch_s
+        return self.spectra_s or (max(start, min(0.0, end - 1)), end)
+
+    def with_alpha_peak(self, peak_hz: float | None) -> Self:
+        """Return one recording's settings. With no peak, they lack the bands that follow it."""
+        if peak_hz is not None:
+            return self.model_copy(update={"individual_alpha_hz": peak_hz})
+        dropped = dict.fromkeys(self.following_bands, False)
+        return self.model_copy(update={"measures": (self.measures or {}) | dropped})
+
+    @property
     def reach_s(self) -> float:
         """How far every wavelet reaches each way."""
         return REACH_PER_CYCLE * self.cycles_per_hz
@@ -212,10 +246,10 @@ class EegSettings(RecordingSettings):
         named = {name: table for name, table in (self.measures or {}).items() if table is not False}
         settings = self._declaring(named if named.keys() - self._standard().keys() else {})
         for each in settings.measured.values():
-            if each.locked_to:
+            if each.locked_to and not _MARKERS.fullmatch(each.locked_to):
                 raise YokedError(
-                    f"measures.{each.name}: bare files are locked to each --event, so leave out "
-                    "locked_to."
+                    f"measures.{each.name}: in bare files, locked_to gives markers and where they "
+                    "lie from each --event, as in before:11, after:21,22 or response:101,102."
                 )
         return settings._checked()
 
@@ -267,6 +301,11 @@ class EegSettings(RecordingSettings):
         return any(getattr(self, each) != getattr(DEFAULTS, each) for each in own)
 
     def _measure(self, name: str, given: dict[str, Any], measure: Measure | None) -> Measure:
+        if around := given.get("around_peak_hz"):
+            if "band_hz" in given:
+                raise YokedError("give either band_hz or around_peak_hz.")
+            peak_hz = self.individual_alpha_hz or _USUAL_ALPHA_HZ
+            given["band_hz"] = (peak_hz + around[0], peak_hz + around[1])
         if measure is None:
             if missing := [each for each in ("channels", "window_s") if each not in given]:
                 raise YokedError(f"{missing[0]} is missing.")
@@ -290,6 +329,10 @@ class EegSettings(RecordingSettings):
         for name, table in (self.measures or {}).items():
             if table is False and name not in tables | self._standard():
                 raise YokedError(f"measures.{name} is false, and there is no such measure to drop.")
+            if table and table.keys() & _BAND_FIELDS:  # either kind of band replaces the other
+                tables[name] = {
+                    k: v for k, v in tables.get(name, {}).items() if k not in _BAND_FIELDS
+                }
             tables[name] = table is not False and tables.get(name, {}) | _given(name, table)
         if declared:
             unused = (name for name in self._standard() if not self._is_changed(name))
@@ -305,7 +348,16 @@ class EegSettings(RecordingSettings):
             raise YokedError(f"Two EEG measures would both give {repeated[0]}. Rename one.")
         for each in measures:
             self._check_windows(each)
+        if self.spectra or self.following_bands:
+            self._check_spectra()
         return self
+
+    def _check_spectra(self) -> None:
+        (start, end), (low, high) = self.spectra_window_s, self.spectra_hz
+        if start < self.epoch_s[0] or end > self.epoch_s[1] or end - start < 1 - 1e-9:
+            raise YokedError("spectra_s must lie inside epoch_s, and last at least 1 s.")
+        if not 0 < low < self.peak_search_hz[0] or high <= self.peak_search_hz[1]:
+            raise YokedError("peak_search_hz must lie inside spectra_hz, which starts above 0.")
 
     def _check_windows(self, measure: Measure) -> None:
         (start, end), (lowest, highest) = self.epoch_s, self.frequencies_hz
@@ -318,7 +370,15 @@ class EegSettings(RecordingSettings):
             margin = self.reach_s
             if not self.filter_hz[0] < lowest < highest <= self.filter_hz[1]:
                 raise YokedError("frequencies_hz must lie inside filter_hz.")
-            if measure.band_hz[0] < lowest or measure.band_hz[1] > highest:
+            if around := measure.around_peak_hz:
+                low, high = (hz + by for hz, by in zip(self.peak_search_hz, around, strict=True))
+                if low < lowest or high > highest:
+                    raise YokedError(
+                        f"measures.{name}.around_peak_hz counts from the peak, as in [-2, 2], and "
+                        f"could give {low:g} to {high:g} Hz. Widen frequencies_hz, or narrow "
+                        "peak_search_hz."
+                    )
+            elif measure.band_hz[0] < lowest or measure.band_hz[1] > highest:
                 raise YokedError(f"{names['band_hz']} must lie inside frequencies_hz.")
         names["response_s"] = f"The window of {name} at the {RESPONSE}"
         for field in ("window_s", "baseline_s", "response_s"):
@@ -343,8 +403,12 @@ class EegSettings(RecordingSettings):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        for key in self.overrides or {}:
-            self._override(key)
+        given = [self._override(key).get("individual_alpha_hz") for key in self.overrides or {}]
+        for hz in (self.individual_alpha_hz, *given):
+            if hz is not None and not self.peak_search_hz[0] <= hz <= self.peak_search_hz[1]:
+                raise YokedError(
+                    f"individual_alpha_hz must lie inside peak_search_hz, not at {hz}."
+                )
         if self.filter_hz[0] < 0.001:
             raise YokedError("filter_hz must start at 0.001 or above.")
         if not self.reference:

@@ -20,6 +20,7 @@ from yoked.study.eeg.session import recorded_session
 from yoked.study.folder import Study, participant_folder_name
 from yoked.study.free_text import without_foreign_text
 from yoked.study.inputs import Input
+from yoked.study.store import load_trials
 from yoked.support.errors import YokedError, require_extra, warn_user
 from yoked.support.files import remove, replacing_folder, write_text
 from yoked.support.names import unknown_name
@@ -77,19 +78,23 @@ class Eeg(Step["EegResult"]):
     def person_values(self, result: "EegResult") -> Iterator["pd.DataFrame"]:
         from yoked.analysis.groups.values import eeg_values
 
-        return eeg_values(result.participants, result.contrast)
+        yield from eeg_values(result.participants, result.contrast)
+        if result.spectra:
+            yield from result.spectra.person_values(result.contrast)
 
     @classmethod
     def preregistration(cls, study: Study) -> Mapping[str, str]:
         task, settings = study.task, study.settings.eeg.for_task(study.task)
+        # What a table holds, such as a column of errors, shows only in its own trials.
+        trials = None if task.has_display else load_trials(study)
         text = describe_settings(
             settings,
             list(settings.measured.values()),
             eeg_contrast(task),
             event=locked_event(task),
-            is_of_correct_trials=plans_correct_trials(task, settings),
+            is_of_correct_trials=plans_correct_trials(task, settings, trials),
             tests_sides=True,
-            has_clusters=bool(settings.mapped_bands),
+            has_clusters=bool(settings.bands),
         )
         return {"EEG, if it is recorded": text}
 

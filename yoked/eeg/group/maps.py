@@ -1,6 +1,6 @@
 """Time-frequency and scalp maps across participants, with their cluster tests."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +12,8 @@ from yoked.core.task import Contrast
 from yoked.eeg.arrays import Array
 from yoked.eeg.group.pooling import SessionResult, weighted_mean
 from yoked.eeg.group.statistics import is_within_blocks, relative_difference
-from yoked.eeg.measures.wavelets import decibels
+from yoked.eeg.measures.definitions import HEMISPHERES, SIDES
+from yoked.eeg.measures.wavelets import decibels, frequencies
 from yoked.eeg.result import RecordingResult
 from yoked.eeg.settings import EegSettings
 from yoked.stats.clusters import Clusters, cluster_test
@@ -20,6 +21,8 @@ from yoked.support.seeds import derive_seed
 
 _FEWEST_FOR_SCALP = 12
 
+_Read = Callable[[RecordingResult], Iterable[tuple[str, Array, float]]]
+"""Gets each condition's name, map and number of trials from a recording."""
 _Pooled = dict[str, dict[str, tuple[Array, float]]]
 """By condition and participant: power against the pooled baseline, and the number of trials."""
 
@@ -44,17 +47,27 @@ class MapContrast:
 def map_contrasts(
     sessions: Sequence[SessionResult],
     factor: str,
-    contrast: Contrast | None,
+    planned: Contrast | None,
     settings: EegSettings,
     seed: int,
 ) -> Iterator[MapContrast]:
-    """Yield each band's maps. With one participant, the test permutes blocks."""
+    """Yield each band's maps. With one participant, the test permutes blocks.
+
+    A lateralised band compares the two hemispheres, and on the scalp the two sides' trials.
+    """
     mapped = [each for each in sessions if each.result.arrays.get("mapped_factor") == factor]
-    for band in settings.mapped_bands:
-        if not (usable := [each for each in mapped if f"{band}_db" in each.result.conditions]):
+    for band, measure in settings.bands.items():
+        usable = [each for each in mapped if f"{band}_db" in each.result.conditions]
+        if not measure.is_mapped:
+            usable = [each for each in usable if f"{band} scalp" in each.result.arrays]
+        if not usable:
             continue
         for kind, axes, read in _kinds_of_map(usable, band, settings):
-            pooled = _pool(usable, read)
+            pooled, contrast = _pool(usable, read), planned
+            if measure.side_column:
+                contrast = Contrast(
+                    measure.side_column, *(SIDES if kind == "scalp" else HEMISPHERES)
+                )
             means = {
                 name: decibels([one for one, _ in own.values()]).mean(axis=0)
                 for name, own in pooled.items()
@@ -67,7 +80,7 @@ def map_contrasts(
             difference = np.mean([decibels(level[who][0] / versus[who][0]) for who in both], axis=0)
             units = "participants"
             groups = [np.array([relative_difference(*level[who], *versus[who]) for who in both])]
-            if len(both) == 1 and kind != "scalp":
+            if len(both) == 1 and kind != "scalp" and measure.is_mapped:
                 own = [each.result for each in usable if each.participant == both[0]]
                 units, groups = "blocks", _block_maps(own, band, contrast)
             n_units, clusters = sum(map(len, groups)), None
@@ -84,24 +97,41 @@ def map_contrasts(
 
 def _kinds_of_map(
     sessions: list[SessionResult], band: str, settings: EegSettings
-) -> Iterator[tuple[str, dict[str, np.ndarray], Callable[[RecordingResult], Array]]]:
+) -> Iterator[tuple[str, dict[str, np.ndarray], _Read]]:
     """Yield each kind's name, its axes, and the function that gets its maps from a recording."""
     first = sessions[0].result
-    grid = {name: first.arrays[f"map_{name}"] for name in ("frequencies_hz", "times_s")}
-    yield "time-frequency", grid, partial(_region_maps, band=band)
+    is_mapped = settings.bands[band].is_mapped
+    times_s = first.arrays["map_times_s" if is_mapped else f"{band} times_s"]
+    grid = {"frequencies_hz": frequencies(settings.frequencies_hz), "times_s": times_s}
+
+    def read(
+        result: RecordingResult, kind: str, channels: list[str] | None = None
+    ) -> Iterable[tuple[str, Array, float]]:
+        arrays, prefix = result.arrays, "map_" if is_mapped else f"{band} {kind} "
+        if not is_mapped:
+            maps = arrays[f"{band} {kind}"]
+        elif kind == "scalp":
+            maps = _scalp_maps(result, band, settings)
+        else:
+            maps = _region_maps(result, band)
+        if channels:
+            maps = maps[:, [result.quality["channels"].index(name) for name in channels]]
+        names, counts = arrays[f"{prefix}conditions"].tolist(), arrays[f"{prefix}n_trials"]
+        return zip(names, maps, counts, strict=True)
+
+    yield "time-frequency", grid, partial(read, kind="time-frequency")
     names = np.array(first.quality["channels"])
     shared = np.all([np.isin(names, each.result.quality["channels"]) for each in sessions], axis=0)
     positions = first.arrays["positions"][shared]
     if shared.sum() >= _FEWEST_FOR_SCALP and np.isfinite(positions).all():
-        read = partial(_scalp_maps, band=band, channels=names[shared].tolist(), settings=settings)
-        yield "scalp", {"channels": names[shared], "positions": positions}, read
+        axes = {"channels": names[shared], "positions": positions}
+        yield "scalp", axes, partial(read, kind="scalp", channels=names[shared].tolist())
 
 
-def _pool(sessions: list[SessionResult], read: Callable[[RecordingResult], Array]) -> _Pooled:
+def _pool(sessions: list[SessionResult], read: _Read) -> _Pooled:
     cells: dict[str, dict[str, list[tuple[Array, float]]]] = {}
     for participant, _, result in sessions:
-        names, counts = result.arrays["map_conditions"], result.arrays["map_n_trials"]
-        for name, one, n_trials in zip(names.tolist(), read(result), counts, strict=True):
+        for name, one, n_trials in read(result):
             cells.setdefault(name, {}).setdefault(participant, []).append((one, n_trials))
     return {
         name: {who: weighted_mean(parts) for who, parts in own.items()}
@@ -119,15 +149,15 @@ def _region_maps(result: RecordingResult, band: str) -> Array:
     return result.arrays["map_power"][:, rows].mean(axis=1) / baseline[:, None]
 
 
-def _scalp_maps(
-    result: RecordingResult, band: str, channels: list[str], settings: EegSettings
-) -> Array:
-    (low, high), (start, end) = settings.bands[band].band_hz, settings.bands[band].window_s
+def _scalp_maps(result: RecordingResult, band: str, settings: EegSettings) -> Array:
+    measure = settings.bands[band]
+    if measure.around_peak_hz:
+        measure = settings.with_alpha_peak(result.quality["individual_alpha_hz"]).bands[band]
+    (low, high), (start, end) = measure.band_hz, measure.window_s
     hz, times = result.arrays["map_frequencies_hz"], result.arrays["map_times_s"]
     in_band, in_window = (hz >= low) & (hz <= high), (times >= start) & (times <= end)
     power = result.arrays["map_power"][:, :, in_band][..., in_window].mean(axis=(2, 3))
-    relative = power / result.arrays["map_baseline"][:, in_band].mean(axis=1)
-    return relative[:, [result.quality["channels"].index(name) for name in channels]]
+    return power / result.arrays["map_baseline"][:, in_band].mean(axis=1)
 
 
 def _block_maps(results: list[RecordingResult], band: str, contrast: Contrast) -> list[Array]:

@@ -22,6 +22,7 @@ from yoked.eeg.group.pooling import (
 from yoked.eeg.group.regression import latent_slopes, slope_tests
 from yoked.eeg.measures.definitions import Measure
 from yoked.eeg.settings import EegSettings
+from yoked.eeg.spectra.result import Spectra, fit_spectra
 from yoked.report.wording import counted
 
 _SESSION = ["participant", "session"]
@@ -62,11 +63,14 @@ class EegResult:
     """The name of the event that the task locks EEG to."""
     is_of_correct_trials: bool = False
     """Whether the planned contrast, with its figures and maps, leaves out errors."""
+    spectra: Spectra | None = None
+    """The aperiodic slopes and peaks, if the settings ask for them."""
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every table that has rows, by name."""
         every = vars(self) | {"clusters": self.clusters}
+        every |= self.spectra.tables if self.spectra else {}
         return {name: t for name, t in every.items() if isinstance(t, pd.DataFrame) and len(t)}
 
     @property
@@ -110,6 +114,11 @@ class EegResult:
     def unmeasured(self) -> list[Measure]:
         """The measures that no recording gave."""
         return [each for each in self.measures if each.column not in self.participants]
+
+    @property
+    def without_alpha_peak(self) -> list[str]:
+        """The recordings in which the bands that follow the alpha peak were not measured."""
+        return [each.result.name for each in self.measured if each.result.lacks_alpha_peak]
 
     @property
     def clusters(self) -> pd.DataFrame:
@@ -195,6 +204,7 @@ def analyze_group(
         measures,
         locked_event(task),
         contrast != eeg_contrast(task),
+        fit_spectra(measured, settings),
     )
 
 

@@ -16,6 +16,7 @@ from yoked.support.settings import Settings
 
 RESPONSE = "response"
 LATERAL = "contralateral minus ipsilateral"
+HEMISPHERES, SIDES = ("contralateral", "ipsilateral"), ("left", "right")
 _PLACE = re.compile(r"(Fp|AF|F|FT|FC|T|C|TP|CP|P|PO|O)(\d+)", re.IGNORECASE)
 
 
@@ -23,6 +24,11 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
     if pair[0] >= pair[1]:
         raise YokedError(f"give the lower limit first, not {list(pair)}.")
     return pair
+
+
+def _joined(value: object) -> object:
+    """Put together again a text that the command line took for a list, at its commas."""
+    return ",".join(map(str, value)) if isinstance(value, list) else value
 
 
 _Limit = Annotated[float, Field(ge=-10_000, le=10_000)]
@@ -38,7 +44,8 @@ class MeasureSettings(Settings):
     channels: Names | None = Field(None, min_length=1)
     window_s: Span | None = None
     band_hz: Span | None = None
-    locked_to: str | None = Field(None, min_length=1)
+    around_peak_hz: Span | None = None
+    locked_to: Annotated[str | None, BeforeValidator(_joined)] = Field(None, min_length=1)
     baseline_s: Span | None = None
     side_column: str | None = None
     sides: tuple[str | float, str | float] | None = None
@@ -156,7 +163,7 @@ class Measure(ABC):
                 f"No value of '{self.side_column}' is negative, which would mean left. Give the "
                 f"left value and the right one in measures.{self.name}.sides."
             )
-        left, right = map(_as_side, self.sides or ("left", "right"))
+        left, right = map(_as_side, self.sides or SIDES)
         found = values.map(_as_side).map({left: 1.0, right: 0.0}).astype(float)
         if found.isna().all():
             raise YokedError(
@@ -187,6 +194,8 @@ class BandPower(Measure):
     directions = "lower", "higher"
 
     band_hz: tuple[float, float]
+    around_peak_hz: tuple[float, float] | None = None
+    """Makes it follow each recording's alpha peak. Until that is known, `band_hz` takes 10 Hz."""
 
     @property
     def subject(self) -> str:
@@ -194,7 +203,7 @@ class BandPower(Measure):
 
     @property
     def is_mapped(self) -> bool:
-        """Whether the whole-head maps, which are cut at the task's event, show it."""
+        """Whether the maps that are cut at the task's event show it. If not, it has its own."""
         return not (self.locked_to or self.side_column)
 
     @property
@@ -221,7 +230,11 @@ class BandPower(Measure):
         return [each for pair in zip(totals, induced, strict=True) for each in pair]
 
     def describe(self, event: str, channels: tuple[str, ...] | None = None) -> str:
-        return f"power at {span(self.band_hz)} Hz {super().describe(event, channels)}"
+        band = f"at {span(self.band_hz)} Hz"
+        if self.around_peak_hz:
+            low, high = self.around_peak_hz
+            band = f"from {low:+g} to {high:+g} Hz around each recording's alpha peak,"
+        return f"power {band} {super().describe(event, channels)}"
 
 
 @dataclass(frozen=True, kw_only=True)

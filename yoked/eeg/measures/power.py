@@ -1,7 +1,8 @@
 """Band power of single trials and conditions, and whole-head time-frequency maps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import mne
@@ -10,7 +11,7 @@ import pandas as pd
 
 from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.cleaning.epochs import Measures, group_epochs, group_means, region_uv
-from yoked.eeg.measures.definitions import BandPower
+from yoked.eeg.measures.definitions import HEMISPHERES, SIDES, BandPower
 from yoked.eeg.measures.regions import Locked, by_lock, epochs_of, own_count, sides_of, voltages
 from yoked.eeg.measures.wavelets import MAP_STEP_S, Wavelets, decibels, frequencies, time_grid
 from yoked.eeg.settings import DEFAULTS, EegSettings
@@ -209,6 +210,62 @@ def region_maps(
         return None
     wavelets = _wavelets(epochs, settings.frequencies_hz, settings)
     return wavelets.mean_power(data, members, _map_times(epochs, settings)).mean(axis=1)
+
+
+def own_maps(
+    band: BandPower, cuts: Locked, factor: str, settings: EegSettings = DEFAULTS
+) -> dict[str, np.ndarray]:
+    """Map a band that has its own event or sides, against its pooled baseline.
+
+    Each kind of map gives the arrays ``NAME KIND``, with a map for each condition, ``NAME KIND
+    conditions`` and ``NAME KIND n_trials``. With sides, the conditions are `HEMISPHERES` for the
+    time-frequency map, and the trials' `SIDES` for the scalp.
+    """
+    if (found := epochs_of(band, cuts)) is None:
+        return {}
+    own, before = found
+    index, members = group_epochs(own, [factor])
+    names = index.get_level_values(1).tolist()
+    if band.side_column:
+        side = band.is_left(own.metadata).to_numpy()
+        names, members = list(SIDES), np.array([side == 1, side == 0])
+    if not len(members) or not members.any(axis=1).all():
+        return {}
+    counts, times_s = members.sum(axis=1), _map_times(own, settings)
+
+    def powers(
+        read: Callable[[mne.BaseEpochs], Array], hz: tuple[float, float], at_s: Array
+    ) -> tuple[Array, Array]:
+        """Return each condition's power, and the baseline by channel and frequency."""
+        everything, baseline_s = (
+            np.ones((1, len(before)), bool),
+            time_grid(band.baseline_s, MAP_STEP_S),
+        )
+        baseline = _wavelets(before, hz, settings).mean_power(read(before), everything, baseline_s)
+        power = _wavelets(own, hz, settings).mean_power(read(own), members, at_s)
+        return power, baseline[0].mean(axis=-1)
+
+    power, baseline = powers(
+        lambda cut: cut.get_data(copy=False) * 1e6,
+        band.band_hz,
+        time_grid(band.window_s, MAP_STEP_S),
+    )
+    maps = {"scalp": (power.mean(axis=(2, 3)) / baseline.mean(axis=1), names, counts)}
+    power, baseline = powers(partial(voltages, band), settings.frequencies_hz, times_s)
+    if band.side_column:
+        left, right = (
+            power[:, first::2].mean(axis=1) / baseline[first::2].mean(axis=0)[:, None]
+            for first in (0, 1)
+        )
+        halves = np.array([right[0] + left[1], left[0] + right[1]]) / 2
+        maps["time-frequency"] = halves, list(HEMISPHERES), np.full(2, counts.sum())
+    else:
+        maps["time-frequency"] = power.mean(axis=1) / baseline.mean(axis=0)[:, None], names, counts
+    return {f"{band.name} times_s": times_s} | {
+        f"{band.name} {kind}{part}": np.asarray(values)
+        for kind, parts in maps.items()
+        for part, values in zip(("", " conditions", " n_trials"), parts, strict=True)
+    }
 
 
 def _wavelets(epochs: mne.BaseEpochs, hz: tuple[float, float], settings: EegSettings) -> Wavelets:

@@ -1,10 +1,12 @@
 """Spectra, and the band power of a recording with no events."""
 
+from collections.abc import Iterable, Sequence
+
 import mne
 import numpy as np
 import pandas as pd
 
-from yoked.eeg.arrays import Array, Mask
+from yoked.eeg.arrays import Array, Indices, Mask
 from yoked.eeg.cleaning.epochs import Measures, count_reasons, why_unusable
 from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.channels import region
@@ -15,7 +17,7 @@ from yoked.support.errors import YokedError
 WINDOW_S = 2.0
 _TIMES_THE_USUAL_RANGE = 3
 _PEAK_SDS, _LOWEST_PEAK_DB = 5, 1.0
-_PEAK_REACH_HZ = 4
+PEAK_REACH_HZ = 4
 
 
 def hann(n_samples: int) -> Array:
@@ -40,15 +42,15 @@ def typical_spectrum(raw: mne.io.BaseRaw) -> Array:
     return np.interp(SPECTRUM_HZ, bins_hz, density.mean(axis=(0, 1)), right=np.nan)
 
 
-def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Measures:
-    """Measure each band in dB re 1 µV²/Hz, by Welch's method on 2 s windows.
+def rest_windows(raw: mne.io.BaseRaw, spans: Iterable[Sequence[int]]) -> tuple[Indices, np.ndarray]:
+    """Return the first samples of half-overlapping windows in some spans, and why any is rejected.
 
-    A window is rejected if its range is over three times that of the recording's median window.
-    In the result, the windows stand for trials.
+    A window is rejected if its range is over three times that of the median window.
     """
-    rate_hz = raw.info["sfreq"]
-    width = round(WINDOW_S * rate_hz)
-    starts = np.concatenate([np.arange(a, b - width + 1, width // 2) for a, b in segments(raw)])
+    width = round(WINDOW_S * raw.info["sfreq"])
+    starts = np.concatenate(
+        [np.arange(a, min(b, raw.n_times) - width + 1, width // 2) for a, b in spans]
+    )
     reasons = np.array(why_unusable(raw, starts, starts + width), object)
     ranges = np.array([np.ptp(raw.get_data(start=s, stop=s + width), axis=1).max() for s in starts])
     if (is_usable := reasons == "").any():
@@ -56,6 +58,30 @@ def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Meas
         is_large = ranges > _TIMES_THE_USUAL_RANGE * usual
         reasons[is_usable & is_large] = "over 3 times the usual range"
         reasons[is_usable & (ranges < usual / 100)] = "flat"
+    return starts, reasons
+
+
+def window_densities(
+    raw: mne.io.BaseRaw, channels: list[str], starts: Indices
+) -> tuple[Array, Array]:
+    """Return frequencies, and (windows, frequencies): the channels' mean density in µV²/Hz."""
+    samples = starts[:, None] + np.arange(round(WINDOW_S * raw.info["sfreq"]))
+    bins_hz, density = periodograms(raw.get_data(channels)[:, samples] * 1e6, raw.info["sfreq"])
+    return bins_hz, density.mean(axis=0)
+
+
+def needed_height_db(n_windows: int) -> float:
+    """Return how far a peak must stand above its valleys, in a mean of so many periodograms."""
+    return max(_LOWEST_PEAK_DB, _PEAK_SDS * decibels(np.e) / np.sqrt(n_windows))
+
+
+def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Measures:
+    """Measure each band in dB re 1 µV²/Hz, by Welch's method on 2 s windows.
+
+    In the result, the windows stand for trials.
+    """
+    rate_hz = raw.info["sfreq"]
+    starts, reasons = rest_windows(raw, segments(raw))
     if not (is_kept := reasons == "").any():
         raise YokedError(
             f"It has no usable stretch of {WINDOW_S:g} s. {count_reasons(reasons.tolist())}"
@@ -69,9 +95,7 @@ def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Meas
     for name, band in settings.bands.items():
         if not (channels := region(raw.ch_names, band.channels)[0]):
             continue
-        windows = raw.get_data(channels)[:, starts[is_kept, None] + np.arange(width)] * 1e6
-        bins_hz, density = periodograms(windows, rate_hz)
-        density = density.mean(axis=0)
+        bins_hz, density = window_densities(raw, channels, starts[is_kept])
         in_band = (bins_hz > band.band_hz[0] - 0.1) & (bins_hz < band.band_hz[1] + 0.1)
         trials.loc[is_kept, f"{name}_db"] = decibels(density[:, in_band].mean(axis=1))
         conditions[f"{name}_db"] = decibels(density[:, in_band].mean())
@@ -89,8 +113,8 @@ def _peak_hz(bins_hz: Array, density: Array, in_band: Mask) -> float:
     level_db = decibels(density.mean(axis=0))
     fitted, log_hz = (bins_hz >= 2) & (bins_hz <= 30), np.log(bins_hz.clip(bins_hz[1]))
     flat_db = level_db - np.polyfit(log_hz[fitted], level_db[fitted], 1)[0] * log_hz
-    needed_db = max(_LOWEST_PEAK_DB, _PEAK_SDS * decibels(np.e) / np.sqrt(len(density)))
-    reach = round(_PEAK_REACH_HZ / bins_hz[1])
+    needed_db = needed_height_db(len(density))
+    reach = round(PEAK_REACH_HZ / bins_hz[1])
     for place in sorted(np.flatnonzero(in_band), key=lambda place: -level_db[place]):
         sides = (flat_db[place::step][: reach + 1] - flat_db[place] for step in (-1, 1))
         depths_db = [-side[np.cumsum(side > needed_db / 4) == 0].min() for side in sides]

@@ -73,7 +73,10 @@ def spectra_section(result: EegResult) -> Section:
     """Show what the recordings' channels allow; the section has no blocks if that is nothing."""
     blocks: list[Block] = []
     spectra = {
-        f"{each.name}_spectrum": (f"{each.title} region", [each.band_hz])
+        f"{each.name}_spectrum": (
+            f"{each.title} region",
+            [] if each.around_peak_hz else [each.band_hz],
+        )
         for each in result.measures
         if isinstance(each, BandPower)
     }
@@ -88,7 +91,7 @@ def spectra_section(result: EegResult) -> Section:
         figure, source = curves_figure(panels, result.levels, n_columns=min(3, len(panels)))
         caption = (
             f"Spectra after the {result.event}, and during any flicker. {LINES} Grey marks each "
-            "band and flicker rate. Another narrow peak, at 50 or 60 Hz, is the mains."
+            "fixed band and flicker rate. Another narrow peak, at 50 or 60 Hz, is the mains."
         )
         blocks.append(FigureBlock("eeg-spectra", figure, caption, source))
     if len(result.ssvep):

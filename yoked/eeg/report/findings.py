@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from yoked.eeg.group.result import EegResult
-from yoked.eeg.measures.definitions import LATERAL, Measure
+from yoked.eeg.measures.definitions import LATERAL, BandPower, Measure
 from yoked.report.page import Finding, Priority
-from yoked.report.wording import p_value, with_interval
+from yoked.report.wording import counted, first_of, in_words, p_value, with_interval
 from yoked.stats.intervals import Interval
 
 _NUMBERS = {2: "two", 3: "three", 4: "four"}
@@ -38,6 +38,19 @@ def planned_findings(result: EegResult, who: str, simulated: bool) -> list[Findi
     return findings
 
 
+def peak_findings(result: EegResult) -> list[Finding]:
+    """Name the recordings that bands could not follow, for want of an alpha peak."""
+    if not (names := result.without_alpha_peak):
+        return []
+    labels = [m.label for m in result.measures if isinstance(m, BandPower) and m.around_peak_hz]
+    text = (
+        f"No true alpha peak was found in {len(names)} of "
+        f"{counted(len(result.measured), 'recording')}, so {in_words(labels)} could not be "
+        f"measured in {first_of(names, 12)}."
+    )
+    return [Finding(text, priority=Priority.NOTICE)]
+
+
 def _claim(result: EegResult, measure: Measure, test: pd.Series) -> str:
     interval = Interval(test["mean"], test["low"], test["high"], 0)
     size, p = with_interval(interval, f" {measure.unit}", signed=True), test["p"]
@@ -58,6 +71,8 @@ def _cautions(
     n = tests["n_participants"].max()
     n_blocks = result.within["n_blocks"].max() if len(result.within) else "the"
     cautions = [f"Over {n} {who}" if n > 1 else f"Over {n_blocks} blocks of one participant"]
+    if (fewest := tests["n_participants"].min()) < n:
+        cautions[0] = f"Over {fewest} to {n} {who}"
     if n_tests > 1:
         cautions.append(f"p is not corrected for the {_NUMBERS.get(n_tests, n_tests)} tests")
     same = result.tests[result.tests["contrast"].isin(tests["contrast"])]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from yoked.core.task import Contrast
 from yoked.eeg.measures.definitions import LATERAL, BandPower, Measure
-from yoked.eeg.settings import EegSettings
+from yoked.eeg.settings import MOST_PEAKS, PEAK_WIDTHS_HZ, EegSettings
 from yoked.report.wording import counted, in_words, span
 
 if TYPE_CHECKING:
@@ -28,7 +28,10 @@ def describe_analysis(settings: EegSettings, result: "EegResult") -> str:
         is_of_correct_trials=result.is_of_correct_trials,
         tests_sides=LATERAL in tested,
         has_clusters=has_clusters,
+        fitted_hz=result.spectra.span_hz if result.spectra else None,
     )
+    if n_lacking := len(result.without_alpha_peak):
+        text += f" No alpha peak was found in {counted(n_lacking, 'recording')}."
     return f"{analysed} {text}"
 
 
@@ -41,6 +44,7 @@ def describe_settings(
     is_of_correct_trials: bool,
     tests_sides: bool,
     has_clusters: bool,
+    fitted_hz: tuple[float, float] | None = None,
 ) -> str:
     """Describe the analysis as it is set."""
     reference = eeg.reference if isinstance(eeg.reference, str) else in_words(eeg.reference)
@@ -78,4 +82,29 @@ def describe_settings(
         )
     if has_clusters:
         sentences.append(f"Cluster tests used {eeg.n_permutations:,} permutations.")
+    if eeg.spectra or any(band.around_peak_hz for band in bands):
+        sentences.append(_describe_spectra(eeg, event, fitted_hz))
     return " ".join(sentences)
+
+
+def _describe_spectra(eeg: EegSettings, event: str, fitted_hz: tuple[float, float] | None) -> str:
+    fitted = f"{span(fitted_hz or eeg.spectra_hz)} Hz"
+    if fitted_hz is None:
+        fitted += ", less any filter's edge,"
+    text = (
+        f"Spectra at {in_words(eeg.spectra_channels)} were means of Hann-windowed periodograms: of "
+        f"{span(eeg.spectra_window_s)} s from the {event}, with the evoked potential removed, and "
+        f"of half-overlapping 2 s windows in any rest. They were fitted from {fitted} with "
+        f"specparam (Donoghue et al., 2020; no knee, up to {MOST_PEAKS} peaks of "
+        f"{span(PEAK_WIDTHS_HZ)} Hz width and at least 1 dB). A peak of the summed Gaussians "
+        "counted if the spectrum rose into it and its prominence was at least 1 dB and five "
+        f"standard errors. The alpha peak was the tallest from {span(eeg.peak_search_hz)} Hz."
+    )
+    if eeg.following_bands and eeg.individual_alpha_hz:
+        text += f" Bands were set around {eeg.individual_alpha_hz:g} Hz in place of that peak."
+    elif eeg.following_bands:
+        text += (
+            " Bands followed each recording's peak at rest or, failing that, in all trials. A "
+            "recording with no peak was left out of those bands, unless one was given by hand."
+        )
+    return text

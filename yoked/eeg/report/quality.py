@@ -40,6 +40,7 @@ _HEADINGS = {
     "bad_channels": "Bad channels",
     "eye_removal": "Eye artefacts",
     "drift_ppm": "Clock drift (ppm)",
+    "individual_alpha_hz": "Alpha peak (Hz)",
     "problem": "Problem",
 }
 _FACTS = {
@@ -63,6 +64,8 @@ _FACTS = {
     "eye_removal": "Eye artefacts",
     "removed_components": "Removed components (number: correlation with the eyes)",
     "regions": "Channels of each measure",
+    "individual_alpha_hz": "The alpha peak that bands follow (Hz)",
+    "alpha_peak_from": "Where that peak is from",
     "baseline_in_flicker": "The baseline lies inside the flicker",
     "n_kept": "Trials kept",
     "n_lost": "Trials lost",
@@ -108,12 +111,13 @@ def write_quality_page(
     *,
     simulated: bool,
     in_study: bool = False,
+    first: Sequence[Section] = (),
 ) -> Path:
-    """Write one page about some recordings."""
+    """Write one page about some recordings, which opens with any `first` sections."""
     provenance = "Made by yoked's simulator." if simulated else "Measured from the recordings."
     sections = [_recording_section(number, each, in_study) for number, each in enumerate(results)]
     return write_page(
-        path, title=title, provenance=provenance, simulated=simulated, sections=sections
+        path, title=title, provenance=provenance, simulated=simulated, sections=[*first, *sections]
     )
 
 

@@ -6,9 +6,17 @@ import pandas as pd
 
 from yoked.core.labels import column_label
 from yoked.core.task import Task
-from yoked.eeg.group.pooling import paired_differences
+from yoked.eeg.group.maps import MapContrast
+from yoked.eeg.group.pooling import paired_differences, pool_courses
 from yoked.eeg.group.result import EegResult
-from yoked.eeg.measures.definitions import BandPower, Measure
+from yoked.eeg.measures.definitions import (
+    HEMISPHERES,
+    LATERAL,
+    SIDES,
+    BandPower,
+    Measure,
+    event_name,
+)
 from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.report.evoked import evoked_blocks, spectra_section
 from yoked.eeg.report.figures import (
@@ -20,9 +28,10 @@ from yoked.eeg.report.figures import (
     maps_figure,
     time_label,
 )
-from yoked.eeg.report.findings import planned_findings
+from yoked.eeg.report.findings import peak_findings, planned_findings
 from yoked.eeg.report.quality import quality_section
 from yoked.eeg.settings import EegSettings
+from yoked.eeg.spectra.section import section as aperiodic_section
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
 from yoked.report.wording import in_words, p_cell, ranged, ranged_rows, span
 from yoked.stats.intervals import mean_interval
@@ -39,6 +48,9 @@ def sections(
     if result.measured:
         found.append(_measures_section(task, result, who=who, simulated=simulated))
         found.append(spectra_section(result))
+    if result.spectra:
+        kind = "correct " if result.is_of_correct_trials else ""
+        found.append(aperiodic_section(result.spectra, result.contrast, who, kind=kind))
     return [*(each for each in found if each.blocks), quality_section(result, pages)]
 
 
@@ -55,6 +67,7 @@ def _measures_section(task: Task, result: EegResult, *, who: str, simulated: boo
                 "and is no evidence about people."
             )
         )
+    blocks += _lateralised_courses(result, bands)
     blocks += [*_time_courses(task, result, bands), *evoked_blocks(task, result)]
     if len(result.tests):
         blocks += [*_power_differences(result, bands), _tests_table(result)]
@@ -62,7 +75,8 @@ def _measures_section(task: Task, result: EegResult, *, who: str, simulated: boo
     if len(result.regression):
         blocks.append(_regression_table(result.regression))
     named = [each.label for each in measured if each.planned] or [each.label for each in measured]
-    return Section(f"EEG: {in_words(named)}", blocks, planned_findings(result, who, simulated))
+    findings = [*planned_findings(result, who, simulated), *peak_findings(result)]
+    return Section(f"EEG: {in_words(named)}", blocks, findings)
 
 
 def _methods(result: EegResult, measures: list[Measure], bands: list[BandPower]) -> str:
@@ -83,9 +97,11 @@ def _methods(result: EegResult, measures: list[Measure], bands: list[BandPower])
         )
     if result.is_of_correct_trials:
         sentences.append(
-            "The planned contrast, its figures and its maps take correct trials only, since errors "
-            "have EEG of their own and are commoner in the harder condition."
+            f"The contrast of {result.contrast}, its figures and its maps take correct trials "
+            "only, since errors have EEG of their own and are commoner in the harder condition."
         )
+        if any(each.side_column for each in measures):
+            sentences.append(f"The test of {LATERAL} takes all trials.")
     return " ".join([*sentences, f"Reference: {quality[0]['reference']}."])
 
 
@@ -111,6 +127,29 @@ def _time_courses(task: Task, result: EegResult, bands: list[BandPower]) -> Iter
         f"{LINES} Grey marks the window that is measured."
     )
     yield FigureBlock("eeg-time-courses", figure, caption, source)
+
+
+def _lateralised_courses(result: EegResult, bands: list[BandPower]) -> Iterator[FigureBlock]:
+    """Show what a lateralised band's planned test is of: all trials together."""
+    panels = [
+        Panel(
+            band.title,
+            decibels(curves).rename({"all": LATERAL}, level=0),
+            time_label(band.locked_to, result.event),
+            "Contra minus ipsi (dB)",
+            [band.window_s],
+        )
+        for band in bands
+        if band.side_column
+        and len(curves := pool_courses(result.measured, band.name, "trials", band.count_column))
+    ]
+    if panels:
+        figure, source = curves_figure(panels, [LATERAL], n_columns=min(3, len(panels)))
+        caption = (
+            "Power on the opposite side of the head against the same side, in all trials. "
+            f"{LINES} Grey marks the window that is tested."
+        )
+        yield FigureBlock("eeg-lateralised", figure, caption, source)
 
 
 def _power_differences(result: EegResult, bands: list[BandPower]) -> Iterator[FigureBlock]:
@@ -156,17 +195,27 @@ def _map_blocks(result: EegResult) -> Iterator[Block]:
             "cluster with p < 0.05."
         ),
     }
-    is_compared = any(each.difference_db is not None for each in result.maps)
-    shown = result.levels[: 2 if is_compared else 4]
-    for kind, caption in captions.items():
-        if maps := [each for each in result.maps if each.kind == kind]:
-            region = "" if kind == "scalp" else " region"
-            titles = {each.name: each.title + region for each in result.measures}
-            figure, source = maps_figure(maps, shown, titles, result.event)
-            if is_compared:
-                caption += f" The difference is {result.contrast}."
-            caption += " A cluster shows that conditions differ, not where or from when."
-            yield FigureBlock(f"eeg-{kind}", figure, caption, source)
+    # Bands with their own event or sides share no axes with the rest, so each has its own figures.
+    bands = {each.name: each for each in result.measures if isinstance(each, BandPower)}
+    figures: dict[tuple[str, str], list[MapContrast]] = {}
+    for each in result.maps:
+        ending = "" if bands[each.band].is_mapped else f"-{each.band}"
+        figures.setdefault((ending, each.kind), []).append(each)
+    for (ending, kind), maps in figures.items():
+        band, caption = bands[maps[0].band], captions[kind]
+        is_compared = any(each.difference_db is not None for each in maps)
+        shown, contrast = result.levels[: 2 if is_compared else 4], str(result.contrast)
+        if band.side_column:
+            shown, contrast = list(HEMISPHERES), LATERAL
+            if kind == "scalp":
+                shown, contrast = list(SIDES), f"left minus right trials, by '{band.side_column}'"
+        region = "" if kind == "scalp" else " region"
+        titles = {name: each.title + region for name, each in bands.items()}
+        figure, source = maps_figure(maps, shown, titles, event_name(band.locked_to, result.event))
+        if is_compared:
+            caption += f" The difference is {contrast}."
+        caption += " A cluster shows that conditions differ, not where or from when."
+        yield FigureBlock(f"eeg-{kind}{ending}", figure, caption, source)
     tested = [each for each in result.maps if each.clusters is not None]
     if weak := [each for each in tested if each.clusters and each.clusters.smallest_p >= 0.05]:
         yield Caution(f"With {weak[0].n_units} {weak[0].units}, no cluster can reach p < 0.05.")

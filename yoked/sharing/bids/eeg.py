@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from pybv import write_brainvision
 
+from yoked.eeg.alignment.rests import rest_events
 from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.formats import SIMULATED_MARK, is_simulated
 from yoked.eeg.io.reading import read_recording
 from yoked.eeg.io.triggers import find_triggers
 from yoked.sharing.bids.amplifier import channels_table, is_voltage, recording_fields
 from yoked.sharing.bids.dataset import column_descriptions, write_json
-from yoked.sharing.bids.events import presentation, rest_events, trial_events
+from yoked.sharing.bids.events import presentation, trial_events
 from yoked.study.designs import session_task
 from yoked.study.eeg.session import recorded_session
 from yoked.study.folder import SessionFolder, Study

@@ -33,20 +33,6 @@ def trial_events(task: Task, placed: pd.DataFrame, rate_hz: float, delay_s: floa
     return pd.DataFrame(rows, columns=columns).astype({"onset": float}).sort_values("onset")
 
 
-def rest_events(
-    task: Task, trials: pd.DataFrame, triggers: pd.DataFrame, delay_s: float
-) -> pd.DataFrame:
-    """Place the events of rests, which belong to no trial, by their own triggers."""
-    blocks = [*trials.get("block", pd.Series([1])).unique(), None]
-    rests = [
-        (e.trigger, e.name, e.duration) for b in blocks for e in task.rest_before(b) if e.trigger
-    ]
-    known = pd.DataFrame(list(set(rests)), columns=["code", "trial_type", "duration"])
-    # A code that several kinds of event send does not say which one it was.
-    found = triggers.merge(known.drop_duplicates("code", keep=False), on="code")
-    return found.assign(onset=found["time_s"] + delay_s)[["onset", "duration", "trial_type"]]
-
-
 def _timeline(task: Task, trial: Trial) -> list[tuple[str, float, float | None, float | None]]:
     """List each event's name, onset and duration, and the time of the response that it opens."""
     times = response_times(task, trial)

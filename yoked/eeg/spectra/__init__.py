@@ -1,0 +1,1 @@
+"""Spectra parted into an aperiodic slope and peaks, and each recording's alpha peak."""
