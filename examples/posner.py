@@ -15,7 +15,7 @@ class Posner(yk.Task):
     n_trials: int = yk.setting(320, "Trials in a session, in four blocks.")
     p_valid: float = yk.setting(0.75, "Share of targets on the cued side.")
     wait_s: tuple[float, float] = yk.setting((1.0, 1.4), "Range of the wait after the cue.")
-    tilt_deg: float = yk.setting(5.0, "Tilt of the bar from upright.")
+    tilts_deg: tuple[float, ...] = yk.setting((1, 2, 4, 8), "Tilts of the bar, either way.")
 
     choices = ("anticlockwise", "clockwise")
     keys = ("f", "j")
@@ -48,11 +48,12 @@ class Posner(yk.Task):
 
     def schedule(self, rng, *, session, cell):
         number = np.arange(self.n_trials)
+        tilts = np.outer(self.tilts_deg, [-1, -1, 1, 1])  # each way once for each cue
         trials = pd.DataFrame(
             {
                 "validity": np.where(number < self.p_valid * self.n_trials, "valid", "invalid"),
                 "cued": np.resize(["left", "right"], self.n_trials),
-                "tilt": self.tilt_deg * np.resize([-1, -1, 1, 1], self.n_trials),
+                "tilt": np.resize(tilts, self.n_trials),
                 "delay_s": rng.uniform(*self.wait_s, self.n_trials).round(1),
             }
         ).sample(frac=1, random_state=rng, ignore_index=True)

@@ -45,12 +45,20 @@ def add_rest(result: RecordingResult, raw: mne.io.BaseRaw, settings: EegSettings
     for name, potential in settings.potentials.items():
         if potential.planned:
             note(f"{name} is a potential, and is not measured at rest. It needs an --event.")
-    if settings.eye_removal == "auto":
+    keeps_blinks = settings.eye_removal == "auto"
+    steady = None
+    if keeps_blinks and settings.needs_spectra:
+        # Blinks can double the exponent, so the spectra have a cleaning of their own.
+        steady, _, cleaning, _ = clean_recording(raw, settings)
+        result.quality["spectra_eye_removal"] = cleaning.eye_removal
+    if keeps_blinks:
         # A minute or two is little for an ICA, and would clean open and closed eyes differently.
         settings = settings.model_copy(update={"eye_removal": "none"})
     cleaned, _ = _clean(result, raw, settings, [*settings.bands.values()])
     whole = {"rest": np.divide(segments(cleaned), cleaned.info["sfreq"]).tolist()}
-    settings = _add_spectra(result, raw, cleaned, settings, rests=whole)
+    settings = _add_spectra(
+        result, raw, cleaned if steady is None else steady, settings, rests=whole
+    )
     measures = resting_power(cleaned, settings)
     result.trials, result.conditions = measures.trials.assign(condition="rest"), measures.conditions
     _store_courses(result, measures.courses)
@@ -141,7 +149,7 @@ def _add_spectra(
 ) -> EegSettings:
     """Add the spectra to be fitted, and return settings whose bands follow the alpha peak."""
     following, given_hz = settings.following_bands, settings.individual_alpha_hz
-    if settings.spectra or (following and not given_hz):
+    if settings.needs_spectra:
         channels, missing = region(cleaned.ch_names, settings.spectra_channels)
         result.quality["spectra_channels"] = channels
         if not channels:

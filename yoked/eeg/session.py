@@ -274,7 +274,7 @@ def _measure(session: RecordedSession, raw: "mne.io.BaseRaw", result: RecordingR
     if overlap := overlap_note(trials["time_s"], settings):
         note(overlap)
     rests = None
-    if settings.spectra or settings.following_bands:
+    if settings.needs_spectra:
         rests = rest_spans(
             session.task, table, find_triggers(raw, bits=settings.trigger_bits).table
         )

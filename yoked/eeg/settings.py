@@ -81,7 +81,7 @@ class RecordingSettings(Settings):
     eye_removal: Literal["auto", "ica", "regression", "none"] = Field(
         "auto",
         description='"ica" (regression with under 12 channels), "regression" or "none". "auto" is '
-        '"ica" for a task and "none" at rest.',
+        '"ica" for a task and "none" for the bands of resting files.',
     )
     n_components: int = Field(20, ge=2, description="ICA components; never more than the rank.")
     eog_correlation: float = Field(
@@ -200,6 +200,11 @@ class EegSettings(RecordingSettings):
     def following_bands(self) -> list[str]:
         """The names of the bands that follow the alpha peak."""
         return [name for name, band in self.bands.items() if band.around_peak_hz]
+
+    @property
+    def needs_spectra(self) -> bool:
+        """Whether spectra are fitted, for their own sake or for the alpha peak."""
+        return self.spectra or bool(self.following_bands and not self.individual_alpha_hz)
 
     @property
     def spectra_window_s(self) -> tuple[float, float]:
@@ -372,11 +377,13 @@ class EegSettings(RecordingSettings):
                 raise YokedError("frequencies_hz must lie inside filter_hz.")
             if around := measure.around_peak_hz:
                 low, high = (hz + by for hz, by in zip(self.peak_search_hz, around, strict=True))
+                said = f"measures.{name}.around_peak_hz counts from the peak, as in [-2, 2]"
+                if around[0] >= self.peak_search_hz[0]:
+                    raise YokedError(f"{said}. For a fixed band, set band_hz.")
                 if low < lowest or high > highest:
                     raise YokedError(
-                        f"measures.{name}.around_peak_hz counts from the peak, as in [-2, 2], and "
-                        f"could give {low:g} to {high:g} Hz. Widen frequencies_hz, or narrow "
-                        "peak_search_hz."
+                        f"{said}, and could give {low:g} to {high:g} Hz. Widen frequencies_hz, or "
+                        "narrow peak_search_hz."
                     )
             elif measure.band_hz[0] < lowest or measure.band_hz[1] > highest:
                 raise YokedError(f"{names['band_hz']} must lie inside frequencies_hz.")

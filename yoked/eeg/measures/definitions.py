@@ -202,6 +202,12 @@ class BandPower(Measure):
         return f"{self.label} power"
 
     @property
+    def baseline_words(self) -> str:
+        """Its baseline, with the event if that is not the task's."""
+        is_own = self.locked_to and not is_response(self.locked_to)
+        return f"{span(self.baseline_s)} s" + (f" from the {self.locked_to}" if is_own else "")
+
+    @property
     def is_mapped(self) -> bool:
         """Whether the maps that are cut at the task's event show it. If not, it has its own."""
         return not (self.locked_to or self.side_column)
@@ -232,8 +238,8 @@ class BandPower(Measure):
     def describe(self, event: str, channels: tuple[str, ...] | None = None) -> str:
         band = f"at {span(self.band_hz)} Hz"
         if self.around_peak_hz:
-            low, high = self.around_peak_hz
-            band = f"from {low:+g} to {high:+g} Hz around each recording's alpha peak,"
+            low, high = (f"{hz:+g}" if hz else "0" for hz in self.around_peak_hz)
+            band = f"from {low} to {high} Hz around each recording's alpha peak,"
         return f"power {band} {super().describe(event, channels)}"
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from yoked.eeg.group.result import EegResult
-from yoked.eeg.measures.definitions import LATERAL, BandPower, Measure
+from yoked.eeg.measures.definitions import LATERAL, BandPower, Measure, is_response
 from yoked.report.page import Finding, Priority
 from yoked.report.wording import counted, first_of, in_words, p_value, with_interval
 from yoked.stats.intervals import Interval
@@ -78,8 +78,10 @@ def _cautions(
     same = result.tests[result.tests["contrast"].isin(tests["contrast"])]
     baselines = tests["measure"].str.replace("_db$", "_baseline_db", regex=True)
     is_baseline = same["measure"].isin(baselines) & ~same["planned"]
-    if (same.loc[is_baseline, "p"] < 0.05).any():
-        cautions.append(f"power already differed before the {result.event}")
+    early = same.loc[is_baseline & (same["p"] < 0.05), "measure"].tolist()
+    locks = (m.locked_to for m in result.measures if f"{m.name}_baseline_db" in early)
+    if events := [result.event if is_response(each) else each or result.event for each in locks]:
+        cautions.append(f"power already differed before the {in_words(dict.fromkeys(events))}")
     if "all_trials_p" in tests:
         both = tests[["p", "all_trials_p"]].dropna() < 0.05
         if (both["p"] != both["all_trials_p"]).any():

@@ -1,6 +1,7 @@
 """The EEG paragraph of a paper's methods, or of a pre-registration."""
 
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from yoked.core.task import Contrast
@@ -61,7 +62,7 @@ def describe_settings(
         *(f"{each.title} was {each.describe(event)}." for each in measures),
     ]
     if bands := [each for each in measures if isinstance(each, BandPower)]:
-        baselines = in_words(dict.fromkeys(f"{span(band.baseline_s)} s" for band in bands))
+        baselines = in_words(dict.fromkeys(band.baseline_words for band in bands))
         sentences.append(
             f"Power came from Morlet wavelets of {eeg.cycles_per_hz:g} cycles per hertz, in dB "
             f"against a baseline of {baselines} pooled over trials."
@@ -91,11 +92,12 @@ def _describe_spectra(eeg: EegSettings, event: str, fitted_hz: tuple[float, floa
     fitted = f"{span(fitted_hz or eeg.spectra_hz)} Hz"
     if fitted_hz is None:
         fitted += ", less any filter's edge,"
+    library = "specparam" if fitted_hz is None else f"specparam {version('specparam')}"
     text = (
         f"Spectra at {in_words(eeg.spectra_channels)} were means of Hann-windowed periodograms: of "
         f"{span(eeg.spectra_window_s)} s from the {event}, with the evoked potential removed, and "
         f"of half-overlapping 2 s windows in any rest. They were fitted from {fitted} with "
-        f"specparam (Donoghue et al., 2020; no knee, up to {MOST_PEAKS} peaks of "
+        f"{library} (Donoghue et al., 2020; no knee, up to {MOST_PEAKS} peaks of "
         f"{span(PEAK_WIDTHS_HZ)} Hz width and at least 1 dB). A peak of the summed Gaussians "
         "counted if the spectrum rose into it and its prominence was at least 1 dB and five "
         f"standard errors. The alpha peak was the tallest from {span(eeg.peak_search_hz)} Hz."

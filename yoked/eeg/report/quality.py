@@ -64,6 +64,7 @@ _FACTS = {
     "eye_removal": "Eye artefacts",
     "removed_components": "Removed components (number: correlation with the eyes)",
     "regions": "Channels of each measure",
+    "spectra_eye_removal": "Eye artefacts, for the slope and peaks",
     "individual_alpha_hz": "The alpha peak that bands follow (Hz)",
     "alpha_peak_from": "Where that peak is from",
     "baseline_in_flicker": "The baseline lies inside the flicker",

@@ -33,7 +33,7 @@ from yoked.eeg.report.quality import quality_section
 from yoked.eeg.settings import EegSettings
 from yoked.eeg.spectra.section import section as aperiodic_section
 from yoked.report.page import Block, Caution, FigureBlock, Section, TableBlock
-from yoked.report.wording import in_words, p_cell, ranged, ranged_rows, span
+from yoked.report.wording import in_words, p_cell, ranged, ranged_rows
 from yoked.stats.intervals import mean_interval
 
 
@@ -88,13 +88,14 @@ def _methods(result: EegResult, measures: list[Measure], bands: list[BandPower])
     if bands:
         flicker = {each["baseline_in_flicker"] for each in quality if "baseline_in_flicker" in each}
         wholly = "" if all(flicker) else "not wholly "
-        baselines = in_words(dict.fromkeys(f"{span(band.baseline_s)} s" for band in bands))
+        baselines = in_words(dict.fromkeys(band.baseline_words for band in bands))
         inside = f", which lies {wholly}inside the flicker" if flicker else ""
         sentences.append(
             "Power is averaged first, then given in dB against the baseline of all a session's "
-            f"trials ({baselines}{inside}). Induced power has each condition's evoked potential "
-            "removed."
+            f"trials ({baselines}{inside})."
         )
+        if not all(band.side_column for band in bands):
+            sentences.append("Induced power has each condition's evoked potential removed.")
     if result.is_of_correct_trials:
         sentences.append(
             f"The contrast of {result.contrast}, its figures and its maps take correct trials "
@@ -234,6 +235,7 @@ def _map_blocks(result: EegResult) -> Iterator[Block]:
             f"{tested[0].units}. A cluster's weight is the sum of its points' t values."
         )
         table = table.filter(headings).assign(p=table["p"].map(p_cell))
+        table["band"] = table["band"].map({name: each.label for name, each in bands.items()})
         yield TableBlock(table.rename(columns=headings), caption)
 
 

@@ -92,7 +92,7 @@ def _true_peaks(
     It also fits noise, and the bend of a spectrum that is no straight line. So a peak must stand
     above its valleys by more than chance, and the spectrum itself must rise into it.
     """
-    from scipy.signal import find_peaks
+    from scipy.signal import find_peaks, peak_widths
 
     hz = np.arange(frequencies_hz[0], frequencies_hz[-1], _FINE_STEP_HZ)
     centres, heights, sds = gaussians.T
@@ -100,8 +100,12 @@ def _true_peaks(
     reach = round(PEAK_REACH_HZ / _FINE_STEP_HZ)
     places, found = find_peaks(above_db, prominence=needed_db, wlen=2 * reach + 1, width=0)
     is_rising = np.diff(above_db - 10 * exponent * np.log10(hz)) > 0
+    # The highest point of a flat top is a matter of noise, so take the middle of the top quarter.
+    *_, lefts, rights = peak_widths(above_db, places, rel_height=0.25, wlen=2 * reach + 1)
+    middles_hz = np.round(hz[0] + _FINE_STEP_HZ * (lefts + rights) / 2, 2)
+    peaks = map(Peak, middles_hz.tolist(), above_db[places], found["widths"] * _FINE_STEP_HZ)
     return [
-        Peak(round(float(hz[place]), 2), float(above_db[place]), float(width * _FINE_STEP_HZ))
-        for place, base, width in zip(places, found["left_bases"], found["widths"], strict=True)
+        peak
+        for peak, base, place in zip(peaks, found["left_bases"], places, strict=True)
         if is_rising[base:place].any()
     ]
