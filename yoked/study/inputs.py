@@ -16,7 +16,17 @@ from yoked.study.store import has_trials
 
 _HEAD_BYTES = 2**18
 _READ_WHOLE = (".tsv", ".jsonl")
-_LIBRARIES = ("numpy", "scipy", "numba", "mne", "scikit-learn", "torch", "pymc", "nutpie")
+_LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "mne",
+    "specparam",
+    "scikit-learn",
+    "torch",
+    "pymc",
+    "nutpie",
+)
 
 
 class Input(StrEnum):
