@@ -12,6 +12,7 @@ import yoked as yk
 from tests.eeg.spectra.planted import PLAIN, coloured, fit_at_rest
 from yoked import YokedError
 from yoked.eeg import EegSettings, analyze_files
+from yoked.eeg.alignment.rests import rest_spans
 from yoked.eeg.group.pooling import SessionResult
 from yoked.eeg.group.result import analyze_group
 from yoked.eeg.report.methods import describe_analysis
@@ -106,6 +107,13 @@ class Rested(yk.Task):
 
     def rest_before(self, block):
         return [yk.Event("eyes closed", 60, trigger=30)] if block == 1 else []
+
+
+def test_a_rest_that_was_shown_again_counts_once_and_a_lost_one_is_named():
+    triggers = pd.DataFrame({"code": ["30", "note", "30", "20"], "time_s": [5.0, 20, 100, 170]})
+    assert rest_spans(Rested(), pd.DataFrame(), triggers) == {"eyes closed": [(100, 160)]}
+    with pytest.warns(yk.YokedWarning, match="'eyes closed' was found 0 times"):
+        assert rest_spans(Rested(), pd.DataFrame(), triggers[3:]) == {}
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,8 @@ def rest_spans(
     task: Task, trials: pd.DataFrame, triggers: pd.DataFrame
 ) -> dict[str, list[tuple[float, float]]]:
     """Return the start and end of each rest, by its event's name, and note any that is amiss."""
-    designed = pd.Series([e.name for e in _designed(task, trials) if e.duration >= _SHORTEST_S])
+    events = _designed(task, trials)
+    designed = pd.Series([e.name for e in events if e.duration >= _SHORTEST_S])
     if designed.empty:
         return {}
     triggers = triggers[triggers["code"].str.fullmatch(r"[0-9]{1,5}")].astype({"code": int})
@@ -35,9 +36,14 @@ def rest_spans(
     times_s = np.append(triggers["time_s"], np.inf)
     next_s = times_s[np.searchsorted(times_s, found["onset"] + 1)]
     found["end"] = np.minimum(found["onset"] + found["duration"], next_s)
+    trial_codes = set(task.triggers.values()) - {e.trigger for e in events}
+    trials_s = triggers.loc[triggers["code"].isin(trial_codes), "time_s"]
     spans = {}
     for name, n_designed in designed.value_counts(sort=False).items():
         own = found[found["trial_type"] == name]
+        # A session that stopped in a rest shows it again, with no trial in between.
+        is_repeated = np.diff(np.searchsorted(trials_s, own["onset"]), append=np.nan) == 0
+        own = own.drop(own.index[is_repeated][: max(0, len(own) - n_designed)])
         if len(own) != n_designed:
             note(
                 f"The rest '{name}' was found {len(own)} times, and the design has {n_designed}. "
