@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from scipy import stats
 
 from yoked.core.encoding import Encoding
@@ -27,6 +26,8 @@ from yoked.models.networks.rate.kernel import (
 )
 from yoked.models.networks.rate.kernel.lanes import whole_lanes
 from yoked.models.networks.rate.kernel.normal_noise import fill_normal
+
+torch = pytest.importorskip("torch")
 
 
 def make_batch(network, n_trials, n_steps, n_inputs=3, n_outputs=2, seed=0):
