@@ -27,6 +27,8 @@ def test_no_files_import_each_other():
     [
         "yk.Study.open('.')",
         "app(['status'], standalone_mode=False)",
+        "from yoked.lab.devices import stage\n"
+        "stage.has_display = lambda: False\n"  # a window would load PsychoPy
         "yk.run(yk.Study.open('.'), autopilot='guessing', fast=True, n_trials=2)",
     ],
     ids=["opening", "status", "presenting"],

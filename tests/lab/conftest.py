@@ -36,6 +36,7 @@ SHORT_DESIGNS = {
     "tones": {"n_unbiased_trials": 4, "n_biased_trials": 4, "n_practice": 0},
 }
 GEOMETRY = "[screen]\nwidth_cm = 53\ndistance_cm = 60\nrefresh_hz = 100\n"
+HIDE_THE_SCREEN = "from yoked.lab.devices import window\nwindow.has_display = lambda: False\n"
 
 
 @pytest.fixture
@@ -55,11 +56,12 @@ def make_study(tmp_path):
 
 @pytest.fixture(scope="session")
 def need():
-    """Skips a test whose system package is missing, except in CI, where that is a failure."""
+    """Skips a test whose system package is missing, except in CI on Linux, where that is a failure."""
 
     def need(condition, what):
         if not condition:
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+            is_expected = os.environ.get("CI") == "true" and sys.platform == "linux"
+            (pytest.fail if is_expected else pytest.skip)(f"needs {what}")
 
     return need
 
@@ -85,13 +87,16 @@ def headless(tmp_path_factory):
     """An environment with no screen, no sound server and a home of its own."""
     home = tmp_path_factory.mktemp("home")
     ours = {"HOME": str(home), "PULSE_SERVER": f"unix:{home}/none", "JACK_NO_START_SERVER": "1"}
+    if sys.platform != "linux":  # where there is always a screen
+        (home / "sitecustomize.py").write_text(HIDE_THE_SCREEN)
+        ours["PYTHONPATH"] = os.pathsep.join([str(home), *sys.path])
     return {name: value for name, value in os.environ.items() if name != "DISPLAY"} | ours
 
 
 @pytest.fixture(scope="session")
 def desktop(need, started, headless):
     """That environment, with a virtual screen."""
-    need(sys.platform == "linux" and shutil.which("Xvfb"), "the xvfb package")
+    need(sys.platform == "linux" and shutil.which("Xvfb"), "Linux, with the xvfb package")
     need(shutil.which("xdotool"), "the xdotool package")
     command = [
         "Xvfb",
@@ -130,7 +135,9 @@ def studio(need, started, desktop, tmp_path_factory):
 @pytest.fixture
 def trigger_box():
     """A serial port's far end. `codes()` returns what has arrived since the last call."""
-    pty, tty = pytest.importorskip("pty"), pytest.importorskip("tty")
+    pty = pytest.importorskip("pty", reason="needs a pseudo-terminal")
+    import tty
+
     far, near = pty.openpty()
     tty.setraw(near)
     os.set_blocking(far, False)

@@ -106,7 +106,7 @@ def test_killed_rehearsals_resume_to_the_same_sequence(tmp_path, headless):
 def test_a_full_disk_stops_the_session_and_loses_only_that_trial(
     rehearsed, headless, yoked_command
 ):
-    resource = pytest.importorskip("resource")
+    resource = pytest.importorskip("resource", reason="needs a limit on file size")
     study, path = rehearsed
     expected, room = sequence(path), path.stat().st_size // 2
     shutil.rmtree(path.parents[1])

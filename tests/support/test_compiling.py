@@ -21,8 +21,7 @@ def test_a_kernel_is_compiled_once_and_then_read_from_disk(tmp_path):
 def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path, monkeypatch):
     # A file in a folder's place stops even root, which permissions would not.
     (tmp_path / "__pycache__").touch()
-    for name in ("HOME", "XDG_CACHE_HOME"):
-        monkeypatch.setenv(name, str(tmp_path / "__pycache__"))
+    monkeypatch.setattr("numba.core.caching.AppDirs.user_cache_dir", str(tmp_path / "__pycache__"))
     monkeypatch.setattr("numba.config.CACHE_DIR", "")
     with pytest.warns(YokedWarning, match="NUMBA_CACHE_DIR"):
         doubled = kernel()(doubling(tmp_path))
