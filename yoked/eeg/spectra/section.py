@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
-from yoked.core.labels import capitalised
 from yoked.core.task import Contrast
 from yoked.eeg.spectra.densities import ALL_TRIALS, REST
 from yoked.eeg.spectra.result import Spectra, quoted
@@ -24,6 +23,8 @@ _HEADINGS = {
     "r_squared": ("R²", 3),
 }
 _FILES = "recordings"
+"""Bare files may be one person's runs or conditions, so they get no test and no interval."""
+_MOST_COLORS = 6
 
 
 def section(
@@ -35,7 +36,7 @@ def section(
         f"Each spectrum, from {span(spectra.span_hz)} Hz, is parted into peaks and a straight line "
         "on logarithmic axes. The exponent is how steeply that line falls, and the offset is its "
         f"log10 power at 1 Hz. The alpha peak is the tallest from {span(settings.peak_search_hz)} "
-        "Hz."
+        "Hz. A weak peak can be missed, the more so in a short recording."
     ]
     step_hz = 1 / min(2, settings.spectra_window_s[1] - settings.spectra_window_s[0])
     if spectra.span_hz[0] > settings.spectra_hz[0] + step_hz / 2 or (
@@ -48,7 +49,7 @@ def section(
             )
         )
     if spectra.overall:
-        blocks.append(_figure(spectra))
+        blocks.append(_figure(spectra, who))
     is_shown = fits["factor"].isin([REST, ALL_TRIALS[0], contrast.column if contrast else ""])
     shown = fits[is_shown]
     if who == _FILES:
@@ -63,7 +64,8 @@ def _overall_findings(spectra: Spectra, who: str) -> Iterator[Finding]:
         if not len(rows := rows[rows["problem"].isna()]):
             continue
         peaks_hz = rows["individual_alpha_hz"].dropna()
-        text = f"In {quoted(name)}, the exponent was {_mean(rows['exponent'], 2)}"
+        exponent = span(rows["exponent"].round(2)) if who == _FILES else _mean(rows["exponent"], 2)
+        text = f"In {quoted(name)}, the exponent was {exponent}"
         if len(peaks_hz):
             text += f", and the alpha peak lay at {span(peaks_hz.round(1))} Hz"
             if len(rows) > 1:
@@ -77,7 +79,6 @@ def _contrast_finding(
     spectra: Spectra, contrast: Contrast | None, who: str, kind: str
 ) -> Iterator[Finding]:
     differences = spectra.differences(contrast)["exponent"].dropna()
-    # Bare files may be one person's runs, so they get no test.
     if contrast is None or len(differences) < 2 or who == _FILES:
         return
     test = paired_test(differences)
@@ -111,13 +112,20 @@ def _means_table(fits: pd.DataFrame, who: str) -> TableBlock:
                 row[heading] = ranged(*limits, decimals=decimals)
         rows.append(row)
     caption = "Means over participants with 95% intervals. Each one's own are in aperiodic.tsv."
-    return TableBlock(pd.DataFrame(rows), "Each recording." if who == _FILES else caption)
+    table = pd.DataFrame(rows)
+    values = [heading for heading, _ in _HEADINGS.values() if heading in table]
+    if who == _FILES:
+        return TableBlock(table[["Spectrum", *values]], "Each recording.")
+    return TableBlock(table[["Spectrum", "Fitted", "With an alpha peak", *values]], caption)
 
 
-def _figure(spectra: Spectra) -> FigureBlock:
+def _figure(spectra: Spectra, who: str) -> FigureBlock:
     overall, curves = spectra.overall, spectra.curves
     curves = curves[curves["factor"].isin([REST, ALL_TRIALS[0]])]
     names = curves["condition"].where(curves["factor"] == REST, "all trials")
+    if who == _FILES and len(overall) == 1 and curves["participant"].nunique() <= _MOST_COLORS:
+        (fits,) = overall.values()
+        overall, names = {name: fits.loc[[name]] for name in fits.index}, curves["participant"]
     colors, lines = colors_for(list(overall)), {}
     with styled_figure(height=2.8) as figure:
         whole, above, exponents = figure.subplots(1, 3, width_ratios=[3, 3, 2])
@@ -128,11 +136,14 @@ def _figure(spectra: Spectra) -> FigureBlock:
             power, line = wide["power_db"], wide["aperiodic_db"]
             for axes, values in ((whole, power), (above, power - line)):
                 axes.plot(values, color=color, alpha=faint, linewidth=0.6)
-                (lines[capitalised(name)],) = axes.plot(values.mean(axis=1), color=color)
+                (lines[name],) = axes.plot(values.mean(axis=1), color=color)
             whole.plot(line.mean(axis=1), "--", color=color, linewidth=1)
             peaks = fits["individual_alpha_hz"], fits["alpha_height_db"]
             above.plot(*peaks, "o", color=color, markersize=3.5, markeredgecolor="white")
-            draw_sample(exponents, place, fits["exponent"], color)
+            if who == _FILES:
+                exponents.plot([place] * len(fits), fits["exponent"], "o", color=color)
+            else:
+                draw_sample(exponents, place, fits["exponent"], color)
         whole.set(xscale="log", title="Spectrum", ylabel="dB re 1 µV²/Hz")
         whole.set_xticks([1, 2, 5, 10, 20, 50, 100])
         whole.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
@@ -146,6 +157,8 @@ def _figure(spectra: Spectra) -> FigureBlock:
     caption = (
         f"Spectra at {channels}. Thin lines and dots are individuals, thick lines their means, and "
         "dashes the mean aperiodic line. In the middle, dots mark alpha peaks, and grey is where "
-        "they were sought. A diamond is a mean, with its 95% interval."
+        "they were sought."
     )
+    if who != _FILES:
+        caption += " A diamond is a mean, with its 95% interval."
     return FigureBlock("eeg-aperiodic", figure, caption, curves)
