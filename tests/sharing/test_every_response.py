@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from yoked.eeg.alignment.rests import rest_events
 from yoked.eeg.session import overlap_note
 from yoked.eeg.settings import DEFAULTS
 from yoked.eeg.simulation.session_log import log_session
 from yoked.experiments import Confidence, Oddball
-from yoked.sharing.bids.events import rest_events
 from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.observers import study_observers
 from yoked.study.store import add_trials, load_trials
