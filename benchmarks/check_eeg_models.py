@@ -1,12 +1,14 @@
 """Whether the model that drives simulated EEG wins, and none does if only the trials drive it.
 
 The rule is `Verdict.of`. With `arrays`, studies of 20 people are made directly as small epochs.
+`stronger` has larger effects, and a network as the driver.
 With `study`, one goes through the simulator, the cleaning, the fits and the report.
 """
 
 import sys
 import tempfile
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +34,13 @@ CASES = [
     ("the trial, three times as strongly, and drift", None, 0, N_NULL, {"size": 3, "drift": 3}),
     *((f"{name} at 0.5 SD, the trial and drift", name, 0.5, N_DRIVEN, {}) for name in RIVALS),
 ]
+STRONGER = [
+    (f"{name} at {size} SD, the trial and drift", name, size, N_DRIVEN, {})
+    for name, size in (("frequency", 1), ("network", 1))
+]
 
 
-def arrays():
+def arrays(cases):
     # Behaviour and features are costly, so the studies draw from a pool. Their EEG is always new.
     plan, sessions = planted.people(N_POOL, seed=1)
     network = network_of(yk.train(planted.TASK, RateNetwork(n_units=32, dt=0.02), seed=1)[0])
@@ -43,18 +49,20 @@ def arrays():
     pool = []
     for session in sessions:
         nuisance = Nuisance.of(session, np.arange(len(session)), plan.columns, 10)
-        found = (model_features(each, planted.TASK, session) for each in models.values())
-        pool.append((session, nuisance, [unique_part(f.from_history, nuisance) for f in found]))
+        found = {name: model_features(each, planted.TASK, session) for name, each in models.items()}
+        features = [unique_part(each.from_history, nuisance) for each in found.values()]
+        states = {name: planted.state(each, session) for name, each in RIVALS.items()}
+        pool.append((session, nuisance, features, states | {"network": found["network"].whole}))
     rng = np.random.default_rng(2)
-    for label, driver, size, n_studies, sizes in CASES:
+    for label, driver, size, n_studies, sizes in cases:
         verdicts = []
         for _ in range(n_studies):
             scores = []
             for number in rng.choice(N_POOL, N_PEOPLE, replace=False):
-                session, nuisance, features = pool[number]
+                session, nuisance, features, states = pool[number]
                 uv = planted.eeg_of_the_trials(rng, session, **sizes)
                 if driver:
-                    uv += planted.planted(rng, planted.state(models[driver], session), size)
+                    uv += planted.planted(rng, states[driver], size)
                 scores.append(100 * explained(uv, features, nuisance).mean(axis=1))
             verdicts.append(Verdict.of(pd.DataFrame(scores, columns=list(models)), ["untrained"]))
         print(f"EEG from {label}, {n_studies} studies")
@@ -95,7 +103,10 @@ def study(folder=None):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] != ["study"]:
-        arrays()
-    if sys.argv[1:2] != ["arrays"]:
-        study(*sys.argv[2:])
+    parts = {
+        "arrays": partial(arrays, CASES),
+        "stronger": partial(arrays, STRONGER),
+        "study": study,
+    }
+    for name in sys.argv[1:2] or parts:
+        parts[name](*sys.argv[2:])
