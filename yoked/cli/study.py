@@ -232,6 +232,9 @@ def simulate(
         str | None, typer.Option(metavar="LEVEL", help="Put them in this group, with its design.")
     ] = None,
     eeg: Annotated[bool, typer.Option("--eeg", help="Simulate their EEG too.")] = False,
+    model_uv: Annotated[
+        float, typer.Option(metavar="UV", help="With --eeg: the model drives it, at this SD.")
+    ] = 0.0,
     trials: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Shorten each session.")
     ] = None,
@@ -252,6 +255,7 @@ def simulate(
         values=pairs("--set", set_),
         group=group,
         eeg=eeg,
+        model_uv=model_uv,
         n_trials=trials,
         seed=seed,
         jobs=workers(jobs, cluster, study),
