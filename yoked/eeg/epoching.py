@@ -66,7 +66,7 @@ def from_file_epochs(file: RecordedFile, work: Work, *, keep_eog: bool = False) 
         with result.capturing(str(file.path)):
             raw = read_recording(file.path, settings, events_file=file.events_file)
             triggers = find_triggers(raw, bits=settings.trigger_bits)
-            trials = event_trials(triggers, file.events, settings)
+            trials, _ = event_trials(raw, triggers, file.events, settings)
             trials = trials.assign(trial=range(1, len(trials) + 1))
             trials = trials[["trial", "condition", "time_s", "sample", "rejected"]]
             return work(cleaned_epochs(raw, trials, settings, keep_eog=keep_eog))

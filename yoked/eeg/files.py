@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ from yoked.support.results import shows
 from yoked.support.tsv import write_tsv
 
 if TYPE_CHECKING:
+    import mne
+
     from yoked.eeg.group.differences import Differences
     from yoked.eeg.io.triggers import Triggers
     from yoked.eeg.spectra.result import Spectra
@@ -258,23 +260,32 @@ def file_stems(names: list[str]) -> list[str]:
 
 
 def event_trials(
-    triggers: "Triggers", events: Sequence[str], settings: EegSettings
-) -> pd.DataFrame:
-    """Return a bare recording's trials: their `condition`, `time_s`, `sample` and `rejected`."""
+    raw: "mne.io.BaseRaw", triggers: "Triggers", events: Sequence[str], settings: EegSettings
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Return a bare recording's trials, and the facts of any sensor that timed them.
+
+    The trials have `condition`, `time_s`, `sample` and `rejected`.
+    """
+    from yoked.eeg.alignment.onsets import onset_delays
+
     found = triggers.select(events)
-    return found.assign(time_s=found["time_s"] + (settings.screen_delay_s or 0), rejected=None)
+    numbers, sent = found.index.to_series() + 1, triggers.table["sample"]
+    delays_s, facts = onset_delays(
+        raw, found["sample"], settings, triggers=sent, trial_numbers=numbers
+    )
+    trials = found.assign(time_s=found["time_s"] + delays_s, rejected=None)
+    return trials, facts if "onset_channel" in facts else {}
 
 
-def _lock_s(
-    triggers: "Triggers", trials: pd.DataFrame, locked_to: str, settings: EegSettings
-) -> np.ndarray:
+def _lock_s(triggers: "Triggers", trials: pd.DataFrame, locked_to: str) -> np.ndarray:
     """Time the nearest marker on one side of each trial's event, short of the next trial's."""
     relation, _, codes = locked_to.partition(":")
     markers_s = triggers.select([each.strip() for each in codes.split(",")])["time_s"].to_numpy()
-    delay_s = settings.screen_delay_s or 0
+    sent_s = trials["sample"].to_numpy() / triggers.rate_hz
+    delays_s = trials["time_s"].to_numpy() - sent_s
     sign = -1 if relation == "before" else 1
     # Looking back is looking ahead in reversed time.
-    onsets_s, markers_s = sign * (trials["time_s"].to_numpy() - delay_s), np.sort(sign * markers_s)
+    onsets_s, markers_s = sign * sent_s, np.sort(sign * markers_s)
     limits_s = np.append(np.sort(onsets_s), np.inf)
     ends_s = limits_s[np.searchsorted(limits_s, onsets_s + 1e-9)]
     first = np.searchsorted(markers_s, onsets_s + 1e-9)
@@ -287,7 +298,8 @@ def _lock_s(
             "the nearest. Name every kind of trial with --event, or one may take another's marker."
         )
     lags_s = np.where(n_between > 0, np.append(markers_s, np.nan)[first] - onsets_s, np.nan)
-    return sign * lags_s - (delay_s if relation == RESPONSE else 0)
+    # Another stimulus has the usual delay, and a response has none.
+    return sign * lags_s - delays_s + (0 if relation == RESPONSE else np.median(delays_s))
 
 
 def _analyze_file(item: RecordedFile) -> Record:
@@ -312,9 +324,10 @@ def _analyze_file(item: RecordedFile) -> Record:
         if not events:
             pipeline.add_rest(result, raw, settings)
         else:
-            trials = event_trials(triggers, events, settings)
+            trials, facts = event_trials(raw, triggers, events, settings)
+            result.quality |= facts
             for lock in {each.locked_to for each in settings.measured.values() if each.locked_to}:
-                trials[pipeline.lock_column(lock)] = _lock_s(triggers, trials, lock, settings)
+                trials[pipeline.lock_column(lock)] = _lock_s(triggers, trials, lock)
             pipeline.add_trials(result, raw, trials, settings, by=["condition"])
             result.trials = pd.concat(
                 [trials[["condition", "time_s", "sample"]], result.trials], axis=1

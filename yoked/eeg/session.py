@@ -11,6 +11,7 @@ import pandas as pd
 
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.design import example_session
+from yoked.core.events import is_heard
 from yoked.core.jobs import Record
 from yoked.core.outcomes import as_ended
 from yoked.core.table import is_included, require_columns
@@ -69,8 +70,10 @@ class RecordedSession:
         """Return the recording with its parts joined, the trials placed in it, and the fit.
 
         The trials gain `trigger` (matched, imputed, missing or outside), `sample` (the trigger's,
-        NaN where there is none), `residual_s`, and the fields of `TrialTiming`.
+        NaN where there is none), `residual_s`, `onset_delay_s` (from the trigger to the stimulus),
+        and the fields of `TrialTiming`.
         """
+        from yoked.eeg.alignment.onsets import onset_delays
         from yoked.eeg.alignment.pairing import align
         from yoked.eeg.io.triggers import as_code, find_triggers
 
@@ -96,6 +99,14 @@ class RecordedSession:
         placed = alignment.table.set_axis(table.index[sent]).reindex(table.index)
         placed["trigger"] = placed["trigger"].fillna("outside")
         counts = placed["trigger"].value_counts()
+        placed["onset_delay_s"], delays = onset_delays(
+            raw,
+            placed["sample"],
+            settings,
+            triggers=triggers.table["sample"],
+            trial_numbers=table["trial"],
+            is_heard=self._is_heard(),
+        )
         fit = triggers.facts() | {
             "matched_on": "times and codes" if has_times else "codes alone",
             **{
@@ -105,9 +116,19 @@ class RecordedSession:
             "n_extra_triggers": len(alignment.extra),
             "drift_ppm": alignment.drifts_ppm[0] if alignment.drifts_ppm else None,
             "residual_sd_ms": 1000 * placed["residual_s"].std(),
-            "screen_delay_s": settings.screen_delay_s or 0.0,
+            **delays,
         }
         return raw, table.assign(**timings.drop(columns="code"), **placed), fit
+
+    def _is_heard(self) -> bool | None:
+        """Say whether EEG locks to a sound. None if the timeline is not known."""
+        if not self.task.has_display:
+            return None
+        try:
+            events = self.task.timeline(next(iter(self.trials.rows())))
+        except KeyError:
+            return None
+        return any(is_heard(event) for event in events if event.locks_eeg)
 
     def _timings(self, table: pd.DataFrame) -> pd.DataFrame:
         if column := self.settings.trigger_column:
@@ -237,7 +258,7 @@ def place_trials(
     if "phase" in table:
         reasons = table["phase"].where(table["phase"] != "main", reasons)
     # The stimulus follows its trigger by the screen's delay. A response does not.
-    delay_s = session.settings.screen_delay_s or 0.0
+    delay_s = table["onset_delay_s"]
     return table.assign(
         time_s=table["sample"] / raw.info["sfreq"] + delay_s,
         response_s=table["opens_s"] + table.get("response_time", np.nan) - delay_s,
@@ -251,6 +272,8 @@ def _measure(session: RecordedSession, raw: "mne.io.BaseRaw", result: RecordingR
 
     table, result.quality = place_trials(session, raw)
     result.trials = placed = table[["trial", "trigger", "sample", "residual_s"]]
+    if "onset_channel" in result.quality:
+        result.trials = placed = placed.assign(onset_delay_s=table["onset_delay_s"])
     is_outside, included = table["trigger"] == "outside", is_included(table)
     was_timed = table["onset_s"].notna() if result.quality["drift_ppm"] is not None else True
     if n_outside := (is_outside & included & was_timed).sum():
@@ -290,7 +313,7 @@ def _lock_s(
 
     planned = lock_times(session.task, list(session.trials.rows()), locked_to).set_axis(table.index)
     if is_response(locked_to):
-        return planned["time_s"] - (session.settings.screen_delay_s or 0.0)
+        return planned["time_s"] - table["onset_delay_s"]
     if planned["code"].isna().all() or session.settings.trigger_column:
         note(f"'{locked_to}' has no trigger of its own, so its time is that of the design.")
         return planned["time_s"]
@@ -305,4 +328,5 @@ def _lock_s(
     is_due = planned["time_s"].notna() & table["sample"].notna() & table["rejected"].isna()
     if n_lost := (is_due & found_s.isna()).sum():
         note(f"{n_lost} of {is_due.sum()} trials lack the trigger of '{locked_to}'.")
-    return found_s
+    # How late the sensor found this trial's own event says nothing of another's.
+    return found_s - (table["onset_delay_s"] - table["onset_delay_s"].median())

@@ -73,6 +73,12 @@ class RecordingSettings(Settings):
         le=0.5,
         description="From trigger to picture or sound. By default, the rig's delay_s, or else 0.",
     )
+    onset_channel: str = Field(
+        "none",
+        min_length=1,
+        description="The photodiode's or microphone's channel, which then times each trial in "
+        'place of that delay. "auto" finds one called Photo or Mic. If it is left out, "none".',
+    )
     bad_channels: Names = Field((), description="Channels to interpolate, besides those found.")
     good_channels: Names = Field((), description="Channels to keep, whatever is found.")
     outlier_threshold: float = Field(

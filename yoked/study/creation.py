@@ -82,7 +82,7 @@ def make_study(
     }
     tables["networks"] = {"model": chosen.network, **tables.get("networks", {})}
     # Their defaults differ, so that a study which began without these settings keeps its plan.
-    tables["eeg"] = {"planned_trials": "correct", **tables.get("eeg", {})}
+    tables["eeg"] = {"planned_trials": "correct", "onset_channel": "auto", **tables.get("eeg", {})}
     settings = validate(settings_type(), values | tables, "settings")
     settings.eeg.for_task(chosen)  # or the new study would refuse to open
     root.mkdir(parents=True, exist_ok=True)

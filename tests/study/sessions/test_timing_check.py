@@ -5,8 +5,16 @@ import pytest
 import yoked as yk
 from tests.eeg.sensors import sensor
 from yoked.eeg.alignment.edges import NoEdges, find_edges
+from yoked.eeg.io.channels import channel_names
+from yoked.eeg.session import place_trials
+from yoked.lab import section
+from yoked.lab.journal import read_journal
 from yoked.lab.rig import read_rig
+from yoked.study.cohort import Cohort
+from yoked.study.eeg.session import recorded_sessions
 from yoked.study.sessions.timing_check import check_timing
+from yoked.support.editing import set_values
+from yoked.support.errors import YokedWarning
 
 RATE_HZ, N_TRIALS = 1000, 16
 SAMPLES = 1000 + 703 * np.arange(N_TRIALS)
@@ -85,3 +93,33 @@ def test_a_dead_photodiode_stores_nothing_and_the_sound_is_kept_apart(tmp_path, 
     assert [x.name for x in check_timing(study, path) if x.verdict == "fail"] == ["Photodiode"]
     rig = read_rig(study.root / "rig.toml")
     assert (rig.screen.delay_s, rig.sound.delay_s) == (None, pytest.approx(0.031, abs=0.001))
+
+
+def test_each_trial_is_timed_by_the_photodiode_in_place_of_the_rigs_delay(study):
+    set_values(study.root / "rig.toml", "screen", {"delay_s": 0.05, "jitter_s": 0.0004})
+    yk.run(study, autopilot="fixed-criterion", n_trials=N_TRIALS, fast=True)
+    (folder,) = study.session_folders(simulated=True)
+    journal = read_journal(folder.journal)
+    cited = "the picture began 50 ms after its trigger, by a photodiode (SD 0.4 ms)"
+    assert cited in section.methods([journal])["Presentation"]
+    codes, times_s = np.array([c for t in journal.of_type("trial") for c in t["codes"]]).T
+    samples = np.rint(RATE_HZ * (times_s + 2 - times_s[0])).astype(int)
+    sent_s = samples[np.isin(codes, [study.task.triggers[x] for x in study.task.choices])] / RATE_HZ
+    delays_s, rng = np.linspace(0.005, 0.035, N_TRIALS), np.random.default_rng(0)
+    delays_s[6] = np.nan
+    light = np.pad(sensor(sent_s + delays_s, 0.3, RATE_HZ, rng, n_fine=2), (0, 5000), "edge")
+    cap = {name: rng.normal(0, 1e-5, len(light)) for name in ("Fz", "Pz")}
+    saved(folder.path / "eeg" / "a_raw.fif", samples, codes, **cap, Photodiode=light)
+
+    def placed(match):
+        (session,) = recorded_sessions(Cohort.load(yk.Study.open(study.root))).values()
+        with pytest.warns(YokedWarning, match=match):
+            table, _ = place_trials(session, raw := session.read())
+        assert channel_names(raw, "eeg") == ["Fz", "Pz"]
+        return table["time_s"].to_numpy() - sent_s
+
+    found_s = placed(r"no edge on 1 of 16 trials.*: 7\.")
+    assert found_s == pytest.approx(np.nan_to_num(delays_s, nan=np.nanmean(delays_s)), abs=0.001)
+    path = study.root / "study.toml"  # as it was written before there was such a setting
+    path.write_text(path.read_text("utf-8").replace('onset_channel = "auto"', ""), "utf-8")
+    assert placed("To time each trial by Photodiode, set onset_channel") == pytest.approx(0.05)

@@ -46,6 +46,8 @@ def prepare_channels(raw: mne.io.BaseRaw, settings: RecordingSettings = DEFAULTS
     """
     name_channels(raw, settings)
     set_type(raw, require_channels(raw, settings.eog_channels, "eog_channels"), "eog")
+    if settings.onset_channel.lower() not in ("auto", "none"):
+        set_type(raw, require_channels(raw, [settings.onset_channel], "onset_channel"), "misc")
     eeg = channel_names(raw, "eeg")
     if not eeg:
         raise YokedError(f"None of its channels is EEG: {', '.join(raw.ch_names[:12])}.")

@@ -1,8 +1,10 @@
 """The EEG paragraph of a paper's methods, or of a pre-registration."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from yoked.core.task import Contrast
 from yoked.eeg.measures.definitions import LATERAL, BandPower, Measure
@@ -33,7 +35,27 @@ def describe_analysis(settings: EegSettings, result: "EegResult") -> str:
     )
     if n_lacking := len(result.without_alpha_peak):
         text += f" No alpha peak was found in {counted(n_lacking, 'recording')}."
-    return f"{analysed} {text}"
+    return " ".join([analysed, *_onsets(result.quality), text])
+
+
+def _onsets(quality: pd.DataFrame) -> Iterator[str]:
+    """Say how the stimulus's delay after its trigger was allowed for."""
+    rows = quality.reindex(columns=["screen_delay_s", "onset_channel", "n_without_edge"])
+    rows = rows.dropna(subset="screen_delay_s")
+    delays_ms = (1000 * rows["screen_delay_s"].astype(float)).round(1)
+    if (is_sensed := rows["onset_channel"].notna()).any():
+        yield (
+            f"In {counted(is_sensed.sum(), 'recording')}, each trial's onset was taken from a "
+            f"photodiode or microphone, on average {span(delays_ms[is_sensed])} ms after its "
+            "trigger."
+        )
+    if n_without := int(rows["n_without_edge"].sum()):
+        yield f"The recording's mean was used for {counted(n_without, 'trial')} with no edge."
+    if len(fixed_ms := delays_ms[~is_sensed & (delays_ms != 0)]):
+        yield (
+            f"In {counted(len(fixed_ms), 'recording')}, onsets were corrected for a fixed delay of "
+            f"{span(fixed_ms)} ms after the trigger."
+        )
 
 
 def describe_settings(

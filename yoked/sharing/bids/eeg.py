@@ -38,13 +38,14 @@ def write_recording(
     session = dataclasses.replace(recorded_session(study, folder, trials), task=task)
     settings = session.settings
     try:
-        raw, placed, _ = session.align()
+        raw, placed, fit = session.align()
     except YokedError as error:
         raw, placed = read_recording(session.parts, settings), trials.assign(sample=np.nan)
+        fit = {"screen_delay_s": settings.screen_delay_s or 0}
         message = f"Recording {session.name} is exported without trial events: {error}"
         warn_user(message)
     rate_hz = raw.info["sfreq"]
-    events = trial_events(task, placed, rate_hz, settings.screen_delay_s or 0)
+    events = trial_events(task, placed, rate_hz)
     columns = column_descriptions(task, events.columns)
     triggers = find_triggers(raw, bits=settings.trigger_bits).table
     # Free text in a recording's annotations may name somebody, so only numbered codes are kept.
@@ -53,7 +54,7 @@ def write_recording(
         events = pd.DataFrame({"onset": triggers["time_s"], "duration": 0})
         events = events.assign(trial_type="trigger", value=triggers["code"])
         columns = _TRIGGER_COLUMNS
-    elif len(rests := rest_events(task, trials, triggers, settings.screen_delay_s or 0)):
+    elif len(rests := rest_events(task, trials, triggers, fit["screen_delay_s"])):
         events = pd.concat([events, rests]).sort_values("onset")
 
     # Joined, the parts have the first one's header, though each may have had its own filters.

@@ -13,14 +13,14 @@ from yoked.lab.quality import summary
 from yoked.study.folder import SessionFolder
 
 
-def trial_events(task: Task, placed: pd.DataFrame, rate_hz: float, delay_s: float) -> pd.DataFrame:
+def trial_events(task: Task, placed: pd.DataFrame, rate_hz: float) -> pd.DataFrame:
     """Lay out each trial's timeline around the sample at which its trigger was found."""
     described = placed.columns.intersection(
         ["trial", "phase", *task.conditions, "answer", *task.all_responses, *blank_outcome(task)]
     )
     rows = [
         {
-            "onset": trial["sample"] / rate_hz + delay_s + onset,
+            "onset": trial["sample"] / rate_hz + trial["onset_delay_s"] + onset,
             "duration": duration,
             "trial_type": name,
             "response_time": response_time,

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from yoked.core.events import is_heard
 from yoked.eeg.session import RecordedSession, files_of
 from yoked.eeg.settings import DEFAULTS
 from yoked.lab.journal import read_journal
@@ -16,7 +17,15 @@ from yoked.study.eeg.simulation import SIMULATED_MAINS_HZ, TIMES_FILE
 from yoked.study.folder import SessionFolder, Study
 from yoked.support.tsv import read_tsv
 
-_EQUIPMENT = ("scale", "rename", "montage", "eog_channels", "trigger_column", "screen_delay_s")
+_EQUIPMENT = (
+    "scale",
+    "rename",
+    "montage",
+    "eog_channels",
+    "trigger_column",
+    "screen_delay_s",
+    "onset_channel",
+)
 """Settings that describe a lab's own equipment, which simulated recordings did not pass through."""
 
 
@@ -45,9 +54,9 @@ def recorded_session(study: Study, folder: SessionFolder, trials: pd.DataFrame) 
     measured: dict[str, Any] = {}
     if folder.journal.exists() and len(rows):
         first = task.timeline(rows.iloc[0].to_dict())
-        is_heard = any(not s.is_seen for e in first if e.locks_eeg for s in e.stimuli)
+        device = "sound" if any(is_heard(x) for x in first if x.locks_eeg) else "screen"
         for run in read_journal(folder.journal).runs:
-            delay_s = run["rig"]["sound" if is_heard else "screen"]["delay_s"]
+            delay_s = run["rig"][device]["delay_s"]
             measured = {"mains_hz": run["rig"]["mains_hz"], "screen_delay_s": delay_s}
             shown_hz |= {r["asked_hz"]: r["shown_hz"] for r in run["timing"].get("rates", ())}
     elif parts and (times := parts[0].with_name(TIMES_FILE)).exists():
