@@ -25,9 +25,9 @@ def abort_at_once(booth):
 
 def test_new_people_get_the_next_id_and_cell(make_study, booth):
     study = make_study(rig=True)
-    headers = [read_header(run(study, **BRIEF).folder.journal) for _ in range(5)]
+    headers = [read_header(run(study, **BRIEF).folder.journal) for _ in range(9)]
     assert [(h["participant"], h["cell"]) for h in headers] == [
-        (f"p00{number + 1}", number % 4) for number in range(5)
+        (f"p00{number + 1}", number % 8) for number in range(9)
     ]
     assert headers[0]["key_map"]["f"] != headers[2]["key_map"]["f"]
     row = read_participants(study)["p002"]

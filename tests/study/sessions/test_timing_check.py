@@ -17,7 +17,7 @@ from yoked.support.editing import set_values
 from yoked.support.errors import YokedWarning
 
 RATE_HZ, N_TRIALS = 1000, 16
-SAMPLES = 1000 + 703 * np.arange(N_TRIALS)
+SAMPLES = 1000 + 704 * np.arange(N_TRIALS)
 
 
 def saved(path, samples, codes, **channels):
@@ -57,6 +57,12 @@ def test_a_delay_is_found_within_a_sample(delay_s, rig):
     edges = find_edges(seen(delays_s, **rig), RATE_HZ, SAMPLES)
     assert edges.delay_s == pytest.approx(delay_s, abs=1 / RATE_HZ)
     assert edges.jitter_s == pytest.approx(delays_s.std(ddof=1), abs=0.0005)
+
+
+def test_a_backlight_that_is_off_at_every_onset_counts_in_the_delay():
+    # The pulses are locked to the trials, and begin 2 ms after the pixels turn.
+    edges = find_edges(seen(0.010, pixel_s=0.003, pwm=(250, 0.5)), RATE_HZ, SAMPLES)
+    assert edges.delay_s == pytest.approx(0.012, abs=1 / RATE_HZ)
 
 
 def test_an_input_that_picks_up_only_the_trigger_cable_is_refused():
