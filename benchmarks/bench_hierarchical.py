@@ -31,7 +31,7 @@ from yoked.experiments import Orientation
 from yoked.models import ConservativePrior, Diffusion
 
 WATCHED = ["median", "sd", "value"]
-N_HSSM_TUNE = N_HSSM_DRAWS = 200
+N_HSSM_TUNE, N_HSSM_DRAWS = 100, 150
 
 
 def effective(draws):

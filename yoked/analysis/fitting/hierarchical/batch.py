@@ -62,7 +62,7 @@ class Batch:
             declared = observer.parameters()[name]
             step = _STEP * (declared.plausible[1] - declared.plausible[0])
             steps = np.where(each + step > declared.bounds[1], -step, step)
-            moved = observer.with_trial_values(values | {name: each + steps})
+            moved = self._plain.with_trial_values(values | {name: each + steps})
             by_trial.append((moved.log_likelihood(self._trials) - scores) / steps)
         return float(scores.sum()), np.array(by_trial)
 
