@@ -18,7 +18,8 @@ def edited(study, old, new):
 
 def test_a_new_study_spells_out_the_defaults(tmp_path):
     study = yk.init(tmp_path / "s", task="flicker", seed=4)
-    defaults = settings_type()(format=1, name="s", task="flicker", seed=4)
+    for_new_studies = {"planned_trials": "correct", "onset_channel": "auto"}
+    defaults = settings_type()(format=1, name="s", task="flicker", seed=4, eeg=for_new_studies)
     assert study.task == Flicker()
     assert study.settings.model_dump(exclude={"design"}) == defaults.model_dump(exclude={"design"})
 

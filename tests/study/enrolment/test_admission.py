@@ -37,7 +37,7 @@ def test_new_people_get_the_next_id_and_cell(make_study, booth):
         "passed",
         "",
     )
-    assert "cell: 2, 1, 1, 1" in overview(study, status(study))
+    assert "cell: 2, 1, 1, 1, 1, 1, 1, 1." in overview(study, status(study))
 
 
 def test_consent_and_screening_come_first(make_study, booth):

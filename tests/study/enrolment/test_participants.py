@@ -28,7 +28,7 @@ def test_a_spreadsheets_participant_list_keeps_its_rows_and_columns(make_study, 
     ("text", "message"),
     [
         ("participant\tcell\np1\t0\np1\t1\n", "line 3: 'p1' is listed twice"),
-        ("participant\tcell\np1\t4\n", "cell must be from 0 to 3"),
+        ("participant\tcell\np1\t8\n", "cell must be from 0 to 7"),
         ("participant\tscreening\np1\tyes\n", "screening must be passed or failed"),
         ("name\tcell\np1\t0\n", "needs one column 'participant'"),
     ],
@@ -104,7 +104,7 @@ def test_ids_that_look_like_numbers_or_gaps_stay_apart(make_study, booth):
     study, names = make_study(rig=True, name="étude 1"), ["007", "7", "NA", "1e3", "null"]
     for name in names:
         run(study, participant=name, notes="=1+1 <b>../x</b>", **BRIEF)
-    assert [read_participants(study)[name]["cell"] for name in names] == list("01230")
+    assert [read_participants(study)[name]["cell"] for name in names] == list("01234")
     assert load_trials(study)["participant"].tolist() == sorted(names)
     assert status(study)["participant"].tolist() == sorted(names)
 

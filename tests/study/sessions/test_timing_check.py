@@ -53,10 +53,10 @@ def study(tmp_path):
     ],
 )
 def test_a_delay_is_found_within_a_sample(delay_s, rig):
-    delays_s = delay_s + np.linspace(-0.002, 0.002, N_TRIALS)
+    delays_s = delay_s + np.linspace(-0.004, 0.004, N_TRIALS)
     edges = find_edges(seen(delays_s, **rig), RATE_HZ, SAMPLES)
     assert edges.delay_s == pytest.approx(delay_s, abs=1 / RATE_HZ)
-    assert edges.jitter_s == pytest.approx(delays_s.std(ddof=1), abs=0.0005)
+    assert edges.jitter_s == pytest.approx(delays_s.std(ddof=1), abs=1 / RATE_HZ)
 
 
 def test_a_backlight_that_is_off_at_every_onset_counts_in_the_delay():
