@@ -64,10 +64,10 @@ def terms_between(observer: Observer, between: str | None) -> dict[str, list[Ter
 def people_of(sessions: Sequence[Trials], columns: Sequence[str]) -> pd.DataFrame:
     """Return each participant's value in these columns; NaN where it is not known."""
     rows = pd.concat(
-        pd.DataFrame({name: each[name][each.scored] for name in ("participant", *columns)})
+        pd.DataFrame({x: each[x][each.scored] for x in columns}, each["participant"][each.scored])
         for each in sessions
     )
-    by_person = rows.replace(["", np.inf, -np.inf], np.nan).groupby("participant")
+    by_person = rows.replace(["", np.inf, -np.inf], np.nan).groupby(level=0)
     for name, n_values in by_person.nunique().items():
         if n_values.max() > 1:
             raise YokedError(
