@@ -8,29 +8,33 @@ import pytest
 from yoked import YokedError
 from yoked.core.jobs import LocalJobs, ahead
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+KILL = getattr(signal, "SIGKILL", 9)  # on Windows, any such number ends a process at once
 
 
 def test_a_killed_worker_gives_a_message():
     with pytest.raises(YokedError, match="fewer --jobs"):
-        LocalJobs(2)(signal.raise_signal, [signal.SIGKILL] * 2, label="")
+        LocalJobs(2)(lambda number: os.kill(os.getpid(), number), [KILL] * 2, label="")
 
 
-@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
-def test_workers_end_with_their_command(name):
+@pytest.mark.parametrize(
+    "ending",
+    [f"os.kill(os.getpid(), {KILL})", "signal.raise_signal(signal.SIGINT)"],
+    ids=["killed", "interrupted"],
+)
+def test_workers_end_with_their_command(ending):
     script = f"""
-import signal, time
+import os, signal, time
 from yoked.core.jobs import LocalJobs
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
 try:
     for _ in LocalJobs(2).finished(time.sleep, [0, 500, 500]):
-        signal.raise_signal(signal.{name})
+        {ending}
 except KeyboardInterrupt:
     pass
 """
     # The workers share the pipe, so this returns only when they have all ended.
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
-    assert done.returncode == -signal.SIGKILL or not done.stderr
+    assert abs(done.returncode) == KILL or not done.stderr
 
 
 def test_a_job_s_spare_workers_work_ahead_in_order_but_not_far(tmp_path):

@@ -56,7 +56,7 @@ def make_study(tmp_path):
 
 @pytest.fixture(scope="session")
 def need():
-    """Skips a test whose system package is missing, except in CI on Linux, where that is a failure."""
+    """Skips a test whose system package is missing. In CI on Linux, that is a failure."""
 
     def need(condition, what):
         if not condition:

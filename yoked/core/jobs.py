@@ -7,7 +7,7 @@ import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
@@ -138,12 +138,18 @@ def _end_with_parent(parent: int) -> None:
     """Keep a worker from living on, with all its memory, after its command was killed."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(1)
+        if sys.platform == "win32":  # where a launcher stands between, and the ID never changes
+            import _winapi
+
+            with suppress(OSError):  # it has gone already
+                process = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+                _winapi.WaitForSingleObject(process, _winapi.INFINITE)
+        else:
+            while os.getppid() == parent:
+                time.sleep(1)
         os._exit(1)
 
-    if os.name == "posix":  # on Windows, a launcher stands between, and the ID never changes
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _call_with_position(

@@ -22,6 +22,7 @@ from yoked.eeg.measures.definitions import RESPONSE
 from yoked.eeg.result import ARRAY_FILES, RecordingResult, note
 from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.support.errors import YokedError
+from yoked.support.files import remove
 from yoked.support.names import unknown_name
 from yoked.support.results import shows
 from yoked.support.tsv import write_tsv
@@ -138,7 +139,7 @@ class FileResults:
             arrays = (folder.glob(f"recordings/*{ending}") for ending in endings)
             names = (QUALITY_PAGE, DECODING_PAGE, *_TABLES)
             for earlier in chain((folder / name for name in names), *arrays):
-                earlier.unlink(missing_ok=True)
+                remove(earlier)
             stems = file_stems([each.name for each in self.recordings])
             for each, stem in zip(self.recordings, stems, strict=True):
                 each.write_arrays(folder / "recordings", stem)

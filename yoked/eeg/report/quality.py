@@ -1,7 +1,6 @@
 """How good the recordings were: a summary for the report, and a page for each participant."""
 
 import json
-import shlex
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,6 +27,7 @@ from yoked.report.page import (
 )
 from yoked.report.style import GUIDE, PALETTE, PEOPLE, styled_figure
 from yoked.report.wording import counted, in_words
+from yoked.support.names import as_typed
 
 _DRAWN = ("positions", "spectrum_before", "spectrum_after", "component_")
 _MOST_CAUTIONS = 5
@@ -128,7 +128,7 @@ def write_quality_page(
 def _render_page(item: tuple[str, bool, list[Record]]) -> Record:
     participant, simulated, records = item
     results = [RecordingResult.from_record(record) for record in records]
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         title = f"EEG quality of {participant}"
         page = Path(scratch) / "page.html"
         write_quality_page(page, title, results, simulated=simulated, in_study=True)
@@ -169,7 +169,9 @@ def _override(result: RecordingResult, in_study: bool) -> list[Block]:
     if in_study:
         where, lines = "At the end of study.toml", [f"[eeg.overrides.{key}]", setting]
     else:
-        option = shlex.quote(f"overrides={{ {key} = {{ {setting} }} }}")
+        if "'" not in result.name:  # Windows' prompts cannot agree on quotes within quotes
+            key = f"'{result.name}'"
+        option = as_typed(f"overrides={{ {key} = {{ {setting} }} }}")
         where, lines = "Added to the command", [f"--set {option}"]
     text = (
         f"Removed: {in_words(removed) or 'no component'}. To choose others, list all that should "
