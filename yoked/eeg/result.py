@@ -15,6 +15,9 @@ from yoked.support.errors import YokedError, YokedWarning, warn_user
 from yoked.support.files import replacing
 
 ARRAY_FILES = {"map_": "-maps.npz", "ica_": "-ica.npz"}
+REST = "(rest)"
+"""The factor of rests in `spectra`, which no column of a task is called."""
+ALL_TRIALS = ("trials", "all")
 _EXCLUDED = "Excluded by setting,"
 _TABLES = ("trials", "conditions", "ssvep", "spectra")
 

@@ -12,12 +12,11 @@ from yoked.eeg.io.annotations import segments
 from yoked.eeg.io.channels import region
 from yoked.eeg.measures.wavelets import SPECTRUM_HZ, decibels
 from yoked.eeg.settings import DEFAULTS, EegSettings
+from yoked.eeg.spectra.fitting import PEAK_REACH_HZ, needed_height_db
 from yoked.support.errors import YokedError
 
 WINDOW_S = 2.0
 _TIMES_THE_USUAL_RANGE = 3
-_PEAK_SDS, _LOWEST_PEAK_DB = 5, 1.0
-PEAK_REACH_HZ = 4
 
 
 def hann(n_samples: int) -> Array:
@@ -68,11 +67,6 @@ def window_densities(
     samples = starts[:, None] + np.arange(round(WINDOW_S * raw.info["sfreq"]))
     bins_hz, density = periodograms(raw.get_data(channels)[:, samples] * 1e6, raw.info["sfreq"])
     return bins_hz, density.mean(axis=0)
-
-
-def needed_height_db(n_windows: int) -> float:
-    """Return how far a peak must stand above its valleys, in a mean of so many periodograms."""
-    return max(_LOWEST_PEAK_DB, _PEAK_SDS * decibels(np.e) / np.sqrt(n_windows))
 
 
 def resting_power(raw: mne.io.BaseRaw, settings: EegSettings = DEFAULTS) -> Measures:

@@ -14,13 +14,10 @@ from yoked.eeg.arrays import Array
 from yoked.eeg.cleaning.epochs import group_epochs, group_means, region_uv
 from yoked.eeg.io.channels import region
 from yoked.eeg.measures.resting import WINDOW_S, periodograms, rest_windows, window_densities
-from yoked.eeg.result import note
+from yoked.eeg.result import ALL_TRIALS, REST, note
 from yoked.eeg.settings import EegSettings
 from yoked.eeg.spectra.fitting import fit_spectrum
 
-REST = "(rest)"
-"""The factor of rests, which no column of a task is called."""
-ALL_TRIALS = ("trials", "all")
 Rests = Mapping[str, Sequence[tuple[float, float]]]
 """The stretches of each kind of rest, in seconds from the recording's start."""
 _FEWEST_WINDOWS = 5

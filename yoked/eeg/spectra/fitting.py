@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from yoked.eeg.arrays import Array
-from yoked.eeg.measures.resting import PEAK_REACH_HZ, needed_height_db
+from yoked.eeg.measures.wavelets import decibels
 from yoked.eeg.settings import MOST_PEAKS, PEAK_WIDTHS_HZ
 from yoked.support.errors import require_extra
 
+_PEAK_SDS, _LOWEST_PEAK_DB = 5, 1.0
+PEAK_REACH_HZ = 4
 _LOWEST_FITTED_DB = 1.0
 """Alike for every spectrum, so that the slope does not depend on the number of trials."""
 _FINE_STEP_HZ = 0.05
@@ -39,6 +41,11 @@ class SpectrumFit:
         """Return the tallest peak in a range, if there is one."""
         inside = [each for each in self.peaks if span_hz[0] <= each.frequency_hz <= span_hz[1]]
         return max(inside, key=lambda each: each.height_db, default=None)
+
+
+def needed_height_db(n_windows: int) -> float:
+    """Return how far a peak must stand above its valleys, in a mean of so many periodograms."""
+    return max(_LOWEST_PEAK_DB, _PEAK_SDS * decibels(np.e) / np.sqrt(n_windows))
 
 
 def fit_spectrum(frequencies_hz: Array, density: Array, n_windows: int) -> SpectrumFit:

@@ -9,8 +9,8 @@ import pandas as pd
 from yoked.core.task import Contrast
 from yoked.eeg.group.pooling import SessionResult
 from yoked.eeg.measures.wavelets import decibels
+from yoked.eeg.result import ALL_TRIALS, REST
 from yoked.eeg.settings import EegSettings
-from yoked.eeg.spectra.densities import ALL_TRIALS, REST
 from yoked.eeg.spectra.fitting import Peak, fit_spectrum
 from yoked.report.wording import first_of
 

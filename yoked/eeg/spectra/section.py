@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from yoked.core.task import Contrast
-from yoked.eeg.spectra.densities import ALL_TRIALS, REST
+from yoked.eeg.result import ALL_TRIALS, REST
 from yoked.eeg.spectra.result import Spectra, quoted
 from yoked.report.drawing import add_legend, draw_sample, label_columns, opacity
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
