@@ -12,17 +12,28 @@ import yoked as yk
 from yoked.steps.fit import fit_study
 from yoked.study.plugins.starters import new_observer, new_task
 
+# On Windows, Dask waits until the clock gives one reading five times. Wine's is too fine for that.
+SET_CLOCK = """
+import time
+from distributed.metrics import _WindowsTime
+def resync(clock):
+    clock.delta = clock.base_timer() - time.perf_counter()
+_WindowsTime.resync = resync
+"""
+DASK = SET_CLOCK + "from dask.__main__ import main; main()"
+
 
 @pytest.fixture
 def cluster(tmp_path):
     """A scheduler and two workers on loopback, which know nothing of any study."""
     distributed = pytest.importorskip("distributed")
+    exec(SET_CLOCK, {})
     shared = ["--scheduler-file", tmp_path / "scheduler.json", "--host", "127.0.0.1"]
     shared += ["--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     with ExitStack() as running:
 
         def start(*arguments):
-            command = [sys.executable, "-m", "dask", *arguments, *shared]
+            command = [sys.executable, "-c", DASK, *arguments, *shared]
             process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
             running.enter_context(process)
             running.callback(process.kill)
