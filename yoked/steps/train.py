@@ -99,7 +99,7 @@ def _network(study: Study) -> Family:
     if not _leaves_updates_to_paper_preset(asdict(network)):
         return network
     n_updates = _FIRST_PAPER_UPDATES if _has_first_preset(study) else network.last_update
-    return replace(network, n_updates=n_updates)  # type: ignore[call-arg]
+    return replace(network, n_updates=n_updates)
 
 
 def _leaves_updates_to_paper_preset(values: Mapping[str, Any], prefix: str = "") -> bool:

@@ -6,6 +6,7 @@ which is one job, so a job map that caches keeps a checkpoint after every stage.
 
 import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _SECONDS_BETWEEN_LINES = 5
 
 def train(
     task: Task,
-    network: Family | type,
+    network: Any,  # checked below, where a module that is not a class gets its own advice
     *,
     n_networks: int = 1,
     seed: int = 0,
