@@ -20,7 +20,8 @@ _BASELINE_S = 0.1
 _HUM_HZ = (50, 60, 100, 120, 150, 180)
 _SMOOTHING_S = 0.002
 """An SD that hides a backlight pulsed at 200 Hz or more, or trials would line up on its pulses."""
-_EDGE_S = 0.008
+_SLOPE_SDS_S = (0.0025, 0.007)
+_EDGE_S = 0.016
 _BLUR = 0.75
 """Samples of a rise that are due to sampling and the amplifier's filter, not to the stimulus."""
 _LEAST_SNR = 6
@@ -91,16 +92,20 @@ def lit_durations(signal: Array, rate_hz: float, samples: Indices, edges: Edges)
     signal = edges.sign * np.nan_to_num(signal - np.nanmedian(signal), posinf=0, neginf=0)
     for hz in (hz for hz in _HUM_HZ[:2] if hz < rate_hz / 2):
         signal = filtfilt(*iirnotch(hz, Q=hz, fs=rate_hz), signal)
-    width = max(3, round(_EDGE_S * rate_hz))
-    slope = gaussian_filter1d(signal, max(1.25 * _SMOOTHING_S * rate_hz, 1), order=1)
-    durations_s, ends = np.full(len(samples), np.nan), np.append(samples[1:], len(slope))
+    # The coarse slope finds the fall despite noise, and the fine one times it.
+    fine, coarse = (
+        gaussian_filter1d(signal, max(sd_s * rate_hz, 1), order=1) for sd_s in _SLOPE_SDS_S
+    )
+    reach = round(_EDGE_S * rate_hz)
+    durations_s, ends = np.full(len(samples), np.nan), np.append(samples[1:], len(signal))
     for row in np.flatnonzero(edges.is_found):
         middle = samples[row] + round((edges.delays_s[row] + edges.half_rise_s) * rate_hz)
-        after = slope[max(0, middle - 2 * width) : max(ends[row], middle + 2 * width)]
-        after = after[after[: 4 * width].argmax() :]
-        if after.min() < -0.3 * after[0]:
-            first = int(np.argmax(after < 0.7 * after.min()))
-            durations_s[row] = (first + after[first : first + 2 * width].argmin()) / rate_hz
+        start = max(0, middle - reach)
+        rise = start + fine[start : middle + reach].argmax()
+        after = coarse[rise : max(ends[row], rise + reach)]
+        if after.min() < -0.3 * coarse[start : middle + reach].max():
+            near = max(rise, rise + np.argmax(after < 0.7 * after.min()) - reach // 2)
+            durations_s[row] = (near + fine[near : near + 2 * reach].argmin() - rise) / rate_hz
     return durations_s
 
 
