@@ -1,7 +1,7 @@
 """A session's journal: one JSON record a line, only ever appended to, and synced each time.
 
-The records are described in ``docs/reference/journal.md``. A later format may add records and fields, but
-every format that was ever written must stay readable.
+The records are described in ``docs/reference/journal.md``. A later format may add records and
+fields, but every format that was ever written must stay readable.
 """
 
 import json
