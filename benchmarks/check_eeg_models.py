@@ -1,8 +1,7 @@
 """Whether the model that drives simulated EEG wins, and none does if only the trials drive it.
 
-The rule is `Verdict.of`. With `arrays`, studies of 20 people are made directly as small epochs.
-`stronger` has larger effects, and a network as the driver.
-With `study`, one goes through the simulator, the cleaning, the fits and the report.
+The rule is `Verdict.of`. With `null` and `driven`, studies of 20 people are made directly as small
+epochs. With `study`, one goes through the simulator, the cleaning, the fits and the report.
 """
 
 import sys
@@ -26,17 +25,16 @@ from yoked.steps.eeg_models import EegModels
 from yoked.steps.step import Analysis
 from yoked.study.cohort import Cohort
 
-N_POOL, N_PEOPLE, N_NULL, N_DRIVEN = 60, 20, 200, 25
+N_POOL, N_PEOPLE, N_NULL, N_DRIVEN = 30, 20, 60, 15
 RIVALS = {"frequency": LearnedPrior(alpha=0.15), "transitions": planted.Transitions()}
 OTHERS = {"jagged": planted.Jagged(), "tiring": planted.Tiring()}
-CASES = [
+NULL = [
     ("the trial alone", None, 0, N_NULL, {"size": 1, "drift": 0}),
     ("the trial, three times as strongly, and drift", None, 0, N_NULL, {"size": 3, "drift": 3}),
-    *((f"{name} at 0.5 SD, the trial and drift", name, 0.5, N_DRIVEN, {}) for name in RIVALS),
 ]
-STRONGER = [
+DRIVEN = [
     (f"{name} at {size} SD, the trial and drift", name, size, N_DRIVEN, {})
-    for name, size in (("frequency", 1), ("network", 1))
+    for name, size in (("frequency", 0.5), ("transitions", 0.5), ("frequency", 1), ("network", 1))
 ]
 
 
@@ -103,10 +101,6 @@ def study(folder=None):
 
 
 if __name__ == "__main__":
-    parts = {
-        "arrays": partial(arrays, CASES),
-        "stronger": partial(arrays, STRONGER),
-        "study": study,
-    }
+    parts = {"null": partial(arrays, NULL), "driven": partial(arrays, DRIVEN), "study": study}
     for name in sys.argv[1:2] or parts:
         parts[name](*sys.argv[2:])

@@ -14,7 +14,8 @@ from yoked.models.networks.priors import session_log_priors
 from yoked.support.errors import YokedError
 from yoked.support.results import shows
 
-N_ORDERS = 32
+N_ORDERS = 256
+"""Their mean's noise must be slight beside the little of a belief that the nuisance leaves."""
 _ROUNDING = 1e-6
 
 

@@ -8,7 +8,7 @@ from yoked.eeg.arrays import Array
 from yoked.eeg.models.linear import whitened
 from yoked.eeg.models.nuisance import Nuisance
 
-LEAST_LEFT = 0.05
+LEAST_LEFT = 0.01
 """With less of its variance left, a feature is the nuisance again, and the random orders' noise."""
 _PENALTIES = np.append(np.logspace(-3, 3, 13), np.inf)
 _STEADYING = 0.1

@@ -112,4 +112,6 @@ def _draw_similarity(axes: Axes, result: ModelResult, colors: dict[str, str]) ->
             lower.times_s, *bounds, color=GUIDE, alpha=0.35, lw=0, label="noise ceiling"
         )
     draw_courses(axes, courses, colors)
+    low, high = axes.get_ylim()
+    axes.set_ylim(max(low, -1.05), min(high, 1.05))
     axes.set(title="Representational similarity", ylabel="Correlation of distances (r)")
