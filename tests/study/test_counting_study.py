@@ -51,9 +51,9 @@ def test_a_plan_keeps_the_number_of_updates_that_the_paper_preset_had(tmp_path):
     plan = json.loads(path.read_text())
     assert plan["content"]["networks.feedback.n_updates"] == 2000
     assert not [name for name in plan_content(study) if name.endswith("device")]
-    assert "n_updates = 2000;" in Train.preregistration(study)["Networks"]
+    assert "updates in training (2,000);" in Train.preregistration(study)["Networks"]
 
     plan["content"]["networks.feedback.n_updates"] = None
     path.write_text(json.dumps(plan))
-    assert "n_updates = 100000;" in Train.preregistration(study)["Networks"]
+    assert "updates in training (100,000);" in Train.preregistration(study)["Networks"]
     assert not differences(study, plan["content"])

@@ -64,7 +64,7 @@ class Counting(Task):
     """
 
     cues: tuple[str, ...] = setting(
-        CUE_TYPES, "A block for each: 'color', 'shape', or 'conjunction' of the two."
+        CUE_TYPES, "Kinds of cue, with a block for each: 'color', 'shape' or 'conjunction'."
     )
     n_block_trials: int = setting(100, "Trials in each block.")
     n_practice: int = setting(9, "Practice trials, with every kind of cue.")
@@ -76,13 +76,13 @@ class Counting(Task):
     screen_px: int = setting(768, "Their resolution for people.")
     network_px: int = setting(32, "Their resolution for networks. The paper's is 128.")
     held_out_colors: tuple[str, ...] = setting(
-        (), "Never a cue in a network's training, though objects have them and people get them."
+        (), "Colours that are never a cue in a network's training. Objects and people get them."
     )
     hue_jitter_deg: float = setting(
-        0.0, "In training, the hues of a cue and its scenes turn together by up to this angle."
+        0.0, "Largest turn of hue in a network's training. A cue and its scenes turn together."
     )
     object_size: Literal["large", "clevr"] = setting(
-        "large", "'large' objects can be told apart at 32 px. 'clevr' is harder, and needs 128."
+        "large", "Size of objects: 'large' can be told apart at 32 px; 'clevr' needs 128."
     )
 
     choices = tuple(str(count) for count in range(MOST_OBJECTS + 1))

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from yoked.core.jobs import JobMap
+from yoked.models.networks.own.family import OwnNetwork
 from yoked.models.networks.own.recipe import MAX_GRADIENT_NORM
 from yoked.models.networks.own.settings import OwnNetworkSettings
 from yoked.models.networks.participants import Networks
+from yoked.report.prose import stated_fields
 from yoked.report.wording import counted
 from yoked.steps.step import Step
 from yoked.steps.train import training_seed, write_networks
@@ -61,11 +63,12 @@ class OwnNetworks(Step[list[Networks]]):
             f"PyTorch module of our own ({each.class_name} in {each.path.name}). {each.summary}"
             for each in modules
         ]
-        values = "; ".join(f"{k} = {v}" for k, v in settings if k not in ("n_networks", "device"))
+        recipe = {k: v for k, v in settings if k not in ("n_networks", "device")}
+        values = stated_fields(OwnNetwork, recipe)
         sentences.append(
             "Such modules were trained on the task, and on nobody's answers, by Adam on the "
             f"squared error from the task's targets, with the gradient's norm clipped at "
-            f"{MAX_GRADIENT_NORM:g}. Settings: {values}."
+            f"{MAX_GRADIENT_NORM:g}. Their values were: {values}."
         )
         return {"Own networks": " ".join(each.strip() for each in sentences)}
 

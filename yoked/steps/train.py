@@ -15,6 +15,7 @@ from yoked.models.networks.feedback.recipe import PRESETS
 from yoked.models.networks.participants import Networks
 from yoked.models.networks.responses import left_blank, why_untrainable
 from yoked.models.networks.settings import NetworkSettings
+from yoked.report.prose import stated_fields
 from yoked.report.wording import counted
 from yoked.steps.step import Step
 from yoked.study.cache import CachedJobs
@@ -75,10 +76,11 @@ class Train(Step[Networks]):
         if why_no_networks(study):
             return {}
         settings, network = study.settings.networks, _network(study).suited_to(study.task)
-        values = "; ".join(f"{k} = {v}" for k, v in asdict(network).items() if k != "device")
+        recipe = {k: v for k, v in asdict(network).items() if k not in ("device", "engine")}
+        values = stated_fields(network, recipe)
         text = (
             f"We trained {counted(settings.n_networks, 'network')} of the kind '{network.name}' "
-            f"on the task. {summary_of(network)} Settings: {values}."
+            f"on the task. {summary_of(network)} Its values were: {values}."
         )
         if settings.match_accuracy and not study.task.choices:
             text += (

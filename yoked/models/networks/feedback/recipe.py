@@ -36,20 +36,22 @@ class FeedbackRecipe(Family):
     """The settings of a `FeedbackNetwork`."""
 
     preset: Literal["small", "paper"] = setting(
-        "small", "'small' suits two CPU cores. 'paper' needs a GPU, and pictures of 128 px."
+        "small", "Size: 'small' suits two CPU cores. 'paper' needs a GPU, and 128 px pictures."
     )
     variant: Literal["modulated", "unmodulated", "feedforward"] = setting(
         "modulated",
-        "Baselines: 'unmodulated' has no gains, and carries its state over from the cue. "
+        "Variant: 'unmodulated' has no gains, and carries its state over from the cue. "
         "'feedforward' is a plain convolutional network with as many weights.",
     )
-    n_updates: int | None = setting(None, "If set, replaces the preset's; a multiple of 100.")
+    n_updates: int | None = setting(
+        None, "Updates in training: a multiple of 100, or the preset's."
+    )
     n_steps: int | None = setting(None, "Steps for the cue, and again for the scene; likewise.")
     batch_size: int | None = setting(None, "Trials in each update; likewise.")
-    learning_rate: float = setting(0.002, "AdamW's peak rate.")
-    muon_rate: float = setting(0.035, "Muon's peak rate, which trains the unsigned matrices.")
+    learning_rate: float = setting(0.002, "Peak learning rate of AdamW.")
+    muon_rate: float = setting(0.035, "Peak learning rate of Muon: for the unsigned matrices.")
     non_decision_s: float = setting(0.8, "The response time of an answer that is certain.")
-    entropy_cost_s: float = setting(1.0, "Seconds added for each nat of the output's entropy.")
+    entropy_cost_s: float = setting(1.0, "Time added for each nat of the output's entropy.")
     device: str = device_setting()
 
     def _rules(self) -> dict[str, bool]:

@@ -22,19 +22,21 @@ class OwnRecipe(Family):
 
     module: Any = field(kw_only=False)
     """The class, and not an instance of it."""
-    dt: float = setting(0.02, "Seconds in one step.")
+    dt: float = setting(0.02, "Time step, in seconds.")
     expectation: Literal["tracked", "none"] = setting(
         "tracked",
         "What carries history across trials: 'tracked' (a running prior as input) or 'none'.",
     )
     prior_rate: float = setting(0.05, "How far the tracked prior moves towards each answer.")
     threshold: float = setting(
-        0.8, "Lead of one output that makes a choice. It falls to 0 by the end of the trial."
+        0.8, "Lead of one output at which it is chosen. It falls to 0 by the end of the trial."
     )
-    non_decision_s: float = setting(0.25, "Seconds added to each response time.")
+    non_decision_s: float = setting(0.25, "Non-decision time: added to each response time.")
     batch_size: int = setting(32, "Trials in each update.")
-    learning_rate: float = setting(0.005, "Adam's rate. It falls to 0 over the last half.")
-    n_updates: int = setting(1000, "How long each network trains; a multiple of 100.")
+    learning_rate: float = setting(
+        0.005, "Learning rate of Adam. It falls to 0 over the last half."
+    )
+    n_updates: int = setting(1000, "Updates in training; a multiple of 100.")
     device: str = device_setting()
 
     def __post_init__(self) -> None:

@@ -38,11 +38,11 @@ class RateNetwork(RecurrentNetwork):
 
     p_excitatory: float = setting(0.8, "Share of the units that are excitatory.")
     p_connection: float = setting(0.2, "Chance that one unit connects to another, at the start.")
-    gain: float = setting(1.5, "Scales the recurrent weights at the start.")
+    gain: float = setting(1.5, "Gain of the recurrent weights at the start.")
     tau_s: tuple[float, float] = setting((0.02, 0.125), "Shortest and longest time constant.")
     unit_noise: float = setting(0.1, "SD of the noise that a unit's state gains in 5 ms.")
     loss: Literal["squared", "root"] = setting(
-        "squared", "A trial's summed 'squared' error, or the 'root' of that sum."
+        "squared", "Error that training lowers: a trial's summed 'squared' error, or its 'root'."
     )
 
     def _rules(self) -> dict[str, bool]:

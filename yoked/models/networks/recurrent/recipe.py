@@ -33,32 +33,36 @@ class RecurrentRecipe(Family):
     """A longer gradient is scaled down to this."""
 
     n_units: int = setting(100, "Units in each network.")
-    dt: float = setting(0.01, "Seconds in one step.")
+    dt: float = setting(0.01, "Time step, in seconds.")
     expectation: Literal["tracked", "learning", "none"] = setting(
         "tracked",
         "What carries history across trials: 'tracked' (a running prior as input), 'learning' "
         "(a weight update after every trial) or 'none'.",
     )
     prior_rate: float = setting(0.05, "How far the tracked prior moves towards each answer.")
-    online_rate: float = setting(0.001, "Adam's rate when learning after every trial.")
+    online_rate: float = setting(0.001, "Learning rate of any update after every trial.")
     threshold: float = setting(
-        0.8, "Lead of one output that makes a choice. It falls to 0 by the end of the trial."
+        0.8, "Lead of one output at which it is chosen. It falls to 0 by the end of the trial."
     )
-    non_decision_s: float = setting(0.25, "Seconds added to each response time.")
+    non_decision_s: float = setting(0.25, "Non-decision time: added to each response time.")
     batch_size: int = setting(32, "Trials in each update.")
-    learning_rate: float = setting(0.01, "Adam's rate.")
-    late_rate_factor: float = setting(0.2, "Scales that rate once 70% of min_updates are done.")
-    min_updates: int = setting(1000, "Training goes on at least this long; a multiple of 100.")
-    max_updates: int = setting(3000, "It gives up here; a multiple of 100.")
+    learning_rate: float = setting(0.01, "Learning rate of Adam.")
+    late_rate_factor: float = setting(
+        0.2, "Factor on the late learning rate: from 70% of min_updates."
+    )
+    min_updates: int = setting(1000, "Fewest updates in training; a multiple of 100.")
+    max_updates: int = setting(3000, "Most updates in training; a multiple of 100.")
     stop_accuracy: float = setting(
         0.7,
-        "It stops once accuracy on fresh trials is above this. With no choice, that is the share "
+        "Accuracy on fresh trials above which training stops. With no choice, that is the share "
         "of reports that are nearer their own target than another trial's.",
     )
-    stop_loss: float | None = setting(None, "If set, their mean loss must also be below this.")
+    stop_loss: float | None = setting(
+        None, "Mean loss below which they must also be, if it is set."
+    )
     stop_scoring: Literal["choice", "strict"] = setting(
         "choice",
-        "What counts as right there: the 'choice', or 'strict' outputs near their targets.",
+        "Scoring of that accuracy: the 'choice', or 'strict' outputs near their targets.",
     )
     n_check_trials: int = setting(500, "Fresh trials in each check of the stop rule.")
     engine: Literal["kernel", "torch"] = setting(

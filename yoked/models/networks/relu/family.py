@@ -45,12 +45,13 @@ class ReluNetwork(RecurrentNetwork):
     expectation: Literal["tracked", "learning", "none"] = _with_default("expectation", "none")
     learning_rate: float = _with_default("learning_rate", 0.003)
     late_rate_factor: float = setting(
-        0.1, "The rate falls steadily to this share of itself over the second half of min_updates."
+        0.1,
+        "Share to which the learning rate falls: steadily, over the second half of min_updates.",
     )
     engine: Literal["kernel", "torch"] = setting(
         "kernel", "'kernel' is NumPy, for CPUs. 'torch' trains all at once, on the device."
     )
-    time_constant_s: float = setting(0.1, "Of every unit. At dt, a unit has no memory of its own.")
+    time_constant_s: float = setting(0.1, "Units' time constant. At dt, a unit has no memory.")
 
     def _rules(self) -> dict[str, bool]:
         return super()._rules() | {
@@ -95,7 +96,7 @@ class ReluNetwork(RecurrentNetwork):
 
     def as_support(self, outputs: FloatArray) -> FloatArray:
         # Probabilities are all but 0 or 1 for any stimulus. Log odds still grow with its strength.
-        return 0.5 + (outputs[..., :-1] - outputs[..., -1:]) / _SURE_LOG_ODDS
+        return np.add(0.5, (outputs[..., :-1] - outputs[..., -1:]) / _SURE_LOG_ODDS)
 
     def dynamics(self, weights: Weights) -> ReluDynamics:
         return ReluDynamics(dt=self.dt, time_constant_s=self.time_constant_s, **weights)

@@ -1,17 +1,15 @@
 """Training a rectified network in NumPy. It must equal `definition`, which is in torch."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from yoked.core.dynamics import as_channels
 from yoked.core.encoding import FloatArray
 from yoked.models.networks.adam import Batch, TrainingState, Weights, adam_step
 
 
-def softmax(logits: NDArray[Any]) -> NDArray[Any]:
+def softmax(logits: FloatArray) -> FloatArray:
     """Return probabilities along the last axis."""
     first = np.moveaxis(logits, -1, 0).copy()  # sums over a short last axis are slow
     return np.moveaxis(_softmax_of_columns(first), 0, -1)
