@@ -24,15 +24,19 @@ from yoked.support.settings import validate
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 RUN_BY_THEIR_OWN_TESTS = {"demo", "replicate"}
 SMALLER = {"recover": ["--participants=4"], "power": ["--participants=6", "--virtual=24"]}
+SMALL_NETWORKS = {"n_networks": 1, "n_units": 20, "min_updates": 100, "max_updates": 100}
 
 
-def run_page(page):
+def run_page(page, *, is_quick=True):
+    """With `is_quick`, simulations are smaller than the page says, and networks hardly trained."""
     sys.modules["example"] = script = ModuleType("example")
     for block in tokens(page, "fence", "code_block"):
         if block.info == "sh":
             for line in block.content.replace("\\\n", "").splitlines():
                 if words := shlex.split(line, comments=True):
-                    run_command(*words)
+                    run_command(*(smaller(words) if is_quick else words))
+                    if is_quick and words[:2] == ["yoked", "init"]:
+                        add_settings(Path(words[2], "study.toml"), {"networks": SMALL_NETWORKS})
         elif block.info == "python":
             run_python(block.content, script, f"{page.name}, block at line {block.map[0] + 1}")
         elif block.info == "toml":
@@ -46,12 +50,20 @@ def run_settings(text):
     """Check a block of settings. One that is headed with the name of its file is put there too."""
     values = tomllib.loads(text)
     if named := re.match(r"# (\S*study\.toml)\n", text):
-        path = Path(named[1])
-        settings = tomlkit.parse(path.read_text("utf-8"))
-        merge(settings, values)
-        path.write_text(tomlkit.dumps(settings), "utf-8")
+        add_settings(Path(named[1]), values)
     else:
         check_settings(values)
+
+
+def smaller(words):
+    is_sized = len(words) < 2 or "--participants" in words
+    return words if is_sized else [*words, *SMALLER.get(words[1], ())]
+
+
+def add_settings(path, values):
+    settings = tomlkit.parse(path.read_text("utf-8"))
+    merge(settings, values)
+    path.write_text(tomlkit.dumps(settings), "utf-8")
 
 
 def merge(table, values):
@@ -107,8 +119,7 @@ def run_yoked(name, *arguments):
             paper = parsed["name"].replace("-", "_")
             assert importlib.util.find_spec(f"yoked.replications.papers.{paper}")
     else:
-        smaller = SMALLER.get(name, []) if "--participants" not in arguments else []
-        assert not app([name, *arguments, *smaller], prog_name="yoked", standalone_mode=False)
+        assert not app([name, *arguments], prog_name="yoked", standalone_mode=False)
 
 
 def needs_equipment(name, options):
