@@ -1,6 +1,6 @@
 """Effective draws a CPU second, against the same population models in plain PyMC and in HSSM.
 
-Compiling is left out for all. Warm-up counts for all, and so do yoked's set-up and tables.
+Compiling is left out for all. yoked's set-up, tables and warm-up count, but not HSSM's warm-up.
 HSSM needs an environment of its own, whose interpreter ``HSSM_PYTHON`` names:
 ``pip install hssm==0.3.0 'matplotlib<3.11' 'pandas<3'``.
 """
@@ -31,7 +31,7 @@ from yoked.experiments import Orientation
 from yoked.models import ConservativePrior, Diffusion
 
 WATCHED = ["median", "sd", "value"]
-N_HSSM_TUNE, N_HSSM_DRAWS = 100, 150
+N_HSSM_DRAWS = 300
 
 
 def effective(draws):
@@ -87,10 +87,12 @@ def against_pymc():
         )
 
 
-def by_hssm():
+def by_hssm(ours):
     with tempfile.TemporaryDirectory() as folder:
         out, script = Path(folder) / "draws.npz", Path(__file__).with_name("hssm_peer.py")
-        arguments = map(str, (script, cavanagh.FILE, out, N_HSSM_TUNE, N_HSSM_DRAWS))
+        start = out.with_name("start.npz")
+        np.savez(start, **{name: ours[name] for name in (*WATCHED, "scaled")})
+        arguments = map(str, (script, cavanagh.FILE, start, out, N_HSSM_DRAWS))
         one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         subprocess.run([os.environ["HSSM_PYTHON"], *arguments], check=True, env=one_thread)
         with np.load(out) as stored:
@@ -105,9 +107,10 @@ def against_hssm():
         return
     observer = Diffusion().fixing(p_lapse=0.05).varying(drift="0 + stim", boundary="theta:conf")
     task, _, trials = with_task(observer, table, None)
-    ours, seconds, _ = by_yoked(task, observer, trials, 1, N_HSSM_TUNE, N_HSSM_DRAWS)
+    ours, seconds, _ = by_yoked(task, observer, trials, 1, 100, N_HSSM_DRAWS)
     people = [int(label.split()[0]) for label in ours["session"].to_numpy()]
-    ours, theirs = ours.isel(session=np.argsort(people)), by_hssm()
+    ours = ours.isel(session=np.argsort(people))
+    theirs = by_hssm(ours)
     rates = effective(ours) / seconds, effective(theirs) / theirs["seconds"]
     apart = gaps(ours, theirs, ["median", "value"])
     agreement = (

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from yoked.analysis.fitting.hierarchical.model import PopulationModel
 from yoked.analysis.fitting.hierarchical.model_kernel import place
 from yoked.analysis.fitting.hierarchical.predictive import predictive_checks
 from yoked.analysis.fitting.hierarchical.preparing import prepare
-from yoked.analysis.fitting.hierarchical.sampling import fit_hierarchical
+from yoked.analysis.fitting.hierarchical.sampling import fit_hierarchical, sample
 from yoked.analysis.fitting.hierarchical.surface import Surface
 from yoked.analysis.fitting.likelihood import Likelihood
 from yoked.core.formulas.parsing import parse
@@ -176,3 +178,14 @@ def test_bad_input_is_refused(observer, n_participants, options, message):
     trials = simulate(Orientation(), FixedCriterion(), n_participants=n_participants, n_trials=20)
     with pytest.raises(YokedError, match=message):
         fit_hierarchical(Orientation(), observer, trials, **options)
+
+
+def test_an_observers_error_while_sampling_reaches_the_user(capfd):
+    def log_density(vector):
+        raise YokedError("Its own words.")
+
+    model = SimpleNamespace(size=2, coords={"parameter": ["a", "b"]}, log_density=log_density)
+    model.variables = lambda vector: {"mean": vector.copy()}
+    with pytest.raises(YokedError, match="Its own words"):
+        sample(model, 1, 2, 20, 20, 1)
+    assert "panicked" not in capfd.readouterr().err

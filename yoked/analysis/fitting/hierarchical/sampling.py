@@ -98,11 +98,13 @@ def sample(
     errors: list[Exception] = []
 
     def log_density(vector: Any) -> Any:
-        try:
-            return model.log_density(vector)
-        except Exception as error:  # nutpie would keep only its text
-            errors.append(error)
-            raise
+        # An observer's error would crash nutpie's thread, so the chains run out on a stand-in.
+        if not errors:
+            try:
+                return model.log_density(vector)
+            except Exception as error:
+                errors.append(error)
+        return -vector @ vector / 2, -vector
 
     example = model.variables(np.zeros(model.size))
     wrapped = from_pyfunc(
@@ -131,16 +133,18 @@ def sample(
     seconds = 0
     while True:
         try:
-            return sampler.wait(timeout=_SECONDS_BETWEEN_LINES)
+            trace = sampler.wait(timeout=_SECONDS_BETWEEN_LINES)
+            break
         except TimeoutError:
             seconds += _SECONDS_BETWEEN_LINES
             if not console.is_terminal:
                 console.print(f"  Sampling {n_chains} chains: {seconds} s so far")
         except BaseException:
             sampler.cancel()
-            if errors:
-                raise errors[0] from None
             raise
+    if errors:
+        raise errors[0]
+    return trace
 
 
 @contextmanager
