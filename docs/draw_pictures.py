@@ -16,10 +16,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
+import yoked as yk
 from tests.conftest import SHARED_DATA
 from tests.docs.running import run_page
+from tests.eeg.sensors import sensor
+from tests.study.sessions.test_timing_check import saved as saved_recording
+from yoked.study.sessions.timing_check import check_timing
 
 DOCS = Path(__file__).resolve().parent
 
@@ -51,6 +56,17 @@ def middle(pattern: str) -> bytes:
     return file.getvalue()
 
 
+def photodiode() -> bytes:
+    """Return the figure of a timing check, for a simulated screen that lights up 13 ms late."""
+    rng, samples = np.random.default_rng(1), 1000 + 900 * np.arange(100)
+    onsets_s = samples / 1000 + rng.normal(0.013, 0.001, len(samples))
+    light = sensor(onsets_s, 0.3, 1000, rng, pixel_s=0.003)
+    recording = saved_recording(Path("simulated_raw.fif"), samples, 21, Photo=light)
+    study = yk.init("timed", task="orientation", refresh_hz=100)
+    print(*check_timing(study, recording, events=["21"]), sep="\n")
+    return saved("timed/timing/*.png")
+
+
 PICTURES: dict[str, dict[str, Callable[[], bytes]]] = {
     "tutorial": {"tutorial": partial(reported, "tilt-study/results")},
     "own-task": {"own-task": partial(middle, "results/preview/*arrows*.png")},
@@ -60,6 +76,10 @@ PICTURES: dict[str, dict[str, Callable[[], bytes]]] = {
     "fitting": {"fitting": partial(saved, "ranking.png")},
     "conditions": {"conditions": partial(reported, "theta/results", "coefficients")},
     "report": {"report": partial(reported, "example/results")},
+    "lab": {"lab": photodiode},
+    "eeg": {"eeg": partial(reported, "sounds/results", "difference-waves")},
+    "eeg-models": {"eeg-models": partial(reported, "brains/results", "eeg-models")},
+    "sharing": {},
     "networks": {"networks": partial(saved, "twins.png")},
 }
 

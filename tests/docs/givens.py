@@ -110,14 +110,15 @@ def recordings():
 
 
 GIVENS = {
+    "guides/conditions.md": [plain_tables],
+    "guides/importing.md": [norton_table, plain_tables],
     "reference/comparing.md": [partial(study, "orientation", observer="learned-prior")],
     "reference/dissection.md": [connectomes],
     "reference/eeg.md": [recordings],
     "reference/fitting.md": [partial(study, "tones", observer="probabilistic")],
     "reference/formulas.md": [plain_tables],
-    "reference/importing.md": [norton_table, plain_tables],
+    "reference/importing.md": [plain_tables],
     "reference/journal.md": [journal],
     "reference/moving-bump.md": [moving_activity],
-    "reference/planning.md": [partial(study, "orientation")],
     "reference/sessions.md": [partial(study, "flicker")],
 }

@@ -56,6 +56,8 @@ def run_settings(text):
 
 
 def smaller(words):
+    if words[:2] == ["yoked", "simulate"] and "--eeg" in words:
+        return [*words, "--participants=2", "--trials=70"]
     is_sized = len(words) < 2 or "--participants" in words
     return words if is_sized else [*words, *SMALLER.get(words[1], ())]
 

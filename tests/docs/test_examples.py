@@ -13,7 +13,7 @@ OUTCOMES = {
         "tilt-study/results/report.html": "there is no deviation",
         "tilt-bids/sub-*/ses-1/beh/*_beh.tsv": "tilt_deg",
     },
-    "reference/own-observer.md": {"listeners/results/fits.tsv": "last-tone"},
+    "guides/own-observer.md": {"results/fits.tsv": "last-tone"},
 }
 
 
