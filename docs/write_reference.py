@@ -22,6 +22,7 @@ import yoked.experiments
 import yoked.models
 import yoked.replications
 from docs.glossary import MEANINGS
+from yoked.cli.stages import STAGES
 from yoked.report.terms import TERMS
 from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import settings_type
@@ -51,7 +52,7 @@ def _glossary() -> Iterator[str]:
 
 def _commands() -> Iterator[str]:
     group: Any = typer.main.get_command(yoked.cli.app)
-    commands = dict(sorted(group.commands.items()))
+    commands = {name: group.commands[name] for names in STAGES.values() for name in names}
     options = {name: list(_option_rows(command)) for name, command in commands.items()}
     n_uses = Counter(row for rows in options.values() for row in rows)
     shared = [row for row, n in n_uses.items() if n >= SHARED_FROM_N_COMMANDS]
@@ -61,10 +62,11 @@ def _commands() -> Iterator[str]:
         "terminal, and exit\nwith a status other than 0 when they fail. Their input has "
         "[limits on size](limits.md)."
     )
-    yield _table(
-        ("command", "does"),
-        ((f"[`{name}`](#yoked-{name})", _summary(each.help)) for name, each in commands.items()),
-    )
+    for stage, names in STAGES.items():
+        yield _table(
+            (stage, "does"),
+            ((f"[`{name}`](#yoked-{name})", _summary(commands[name].help)) for name in names),
+        )
     yield "## Shared options"
     yield _table(("option", "meaning"), shared)
     for name, command in commands.items():
@@ -90,6 +92,12 @@ def _settings() -> Iterator[str]:
     yield (
         "A study's settings are in `study.toml`, and its booth's in [`rig.toml`](#rigtoml). Every "
         "default is\nyoked's own choice, unless the page on that subject names a source for it."
+    )
+    yield (
+        "A new `study.toml` holds only the first decisions. To change any other setting, write it "
+        "under its\ntable's heading, and add that heading if the file lacks it. `yoked settings "
+        "fit` prints a study's\n`[fit]` table in full, ready to copy from. A setting that is left "
+        "out has the default below, and\nkeeps it in later releases of yoked."
     )
     yield "## `study.toml`"
     yield from _settings_tables(settings_type(), "")

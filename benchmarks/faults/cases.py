@@ -21,8 +21,8 @@ def edit(old: str, new: str, name: str = "study.toml") -> Callable[[], None]:
 
 
 def _with_networks() -> None:
-    for name, value in _NETWORKS.items():
-        edit(rf"\n(# )?{name} =.*", f"\n{name} = {value}")()
+    lines = "".join(f"\n{name} = {value}" for name, value in _NETWORKS.items())
+    edit(r"\nn_networks =.*", lines)()
 
 
 def _unfrozen() -> None:

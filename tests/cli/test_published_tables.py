@@ -13,7 +13,7 @@ def by_commands(study, table, command, **settings):
     _yoked("init", study, "--from", table, "--seed", 1)
     with editing(study / "study.toml") as document:
         for name, values in settings.items():
-            document[name].update(values)
+            document.setdefault(name, {}).update(values)
     _yoked(command, "--study", study, "--jobs", 1)
     return lambda name: pd.read_csv(study / "results" / name, sep="\t")
 

@@ -85,7 +85,9 @@ def test_new_keys_change_no_design_and_an_unfinished_session_resumes(make_study,
     run(study, **ADMITTED)
     settings = study.root / "study.toml"
     settings.write_text(
-        settings.read_text("utf-8").replace("keys = {}", 'keys = { F = "Left", j = 2 }')
+        settings.read_text("utf-8").replace(
+            "\n[session]", '\n[session]\nkeys = { F = "Left", j = 2 }'
+        )
     )
     answer(booth, ("f", 0.2, "2", 0.3), ("left", 0.3))
     journal = read_journal(run(Study.open(study.root), resume=True).folder.journal)

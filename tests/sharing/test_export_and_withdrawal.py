@@ -132,7 +132,7 @@ def test_after_a_withdrawal_nothing_of_that_person_is_left(recorded):
     text = settings.read_text("utf-8").replace(
         "participants = {}", 'participants = { zq41 = "slept" }'
     )
-    settings.write_text(text.replace("# overrides =", 'overrides."zq41/1".scale = 1.0'))
+    settings.write_text(f'{text}overrides."zq41/1".scale = 1.0\n')
     study = yk.Study.open(recorded.root)
     yk.freeze(study)
     yk.export_bids(study, study.root / "bids")

@@ -218,7 +218,7 @@ def test_rows_and_decisions_travel_with_their_person(pair):
     text = settings.read_text("utf-8").replace(
         "participants = {}", 'participants = { a1 = "slept" }'
     )
-    settings.write_text(text.replace("# overrides =", 'overrides."a1/1".scale = 2.0'))
+    settings.write_text(f'{text}overrides."a1/1".scale = 2.0\n')
     with pytest.raises(yk.YokedError, match="age '30' here and '31' there"):
         yk.merge(first, second.root)
     enrol(first, "a1", {"age": "31"})

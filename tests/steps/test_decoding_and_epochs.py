@@ -42,7 +42,7 @@ def with_settings(study, **tables):
     path = study.root / "study.toml"
     document = tomlkit.parse(path.read_text("utf-8"))
     for name, values in tables.items():
-        document[name].update(values)
+        document.setdefault(name, {}).update(values)
     path.write_text(tomlkit.dumps(document), "utf-8")
     return yk.Study.open(study.root)
 

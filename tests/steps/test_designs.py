@@ -10,6 +10,7 @@ import pytest
 import yoked as yk
 from tests.lab.conftest import booth, make_study  # noqa: F401
 from tests.lab.test_sessions import PATCHED, answer
+from tests.settings_files import text_with
 from tests.steps.results import methods, sections
 from yoked.models import Diffusion, FixedCriterion
 from yoked.steps.compare import Compare
@@ -25,11 +26,11 @@ QUICK = {"n_starts": 1, "n_folds": 0, "n_networks": 0}
 
 def edited(study, **values):
     path = study.root / "study.toml"
-    text = path.read_text("utf-8")
     for name, value in values.items():
+        text = text_with(study, f"{name} =")
         text, n = re.subn(rf"(?m)^(# )?{name} =.*$", f"{name} = {value}", text, count=1)
         assert n, name
-    path.write_text(text)
+        path.write_text(text, "utf-8")
     return yk.Study.open(study.root)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 import yoked as yk
+from tests.settings_files import text_with
 from tests.steps.results import methods, sections
 from yoked.models import LearnedPrior
 from yoked.steps.plan import Plan, deviations
@@ -19,7 +20,7 @@ def add_person(study, name):
 
 def edited(study, old, new):
     path = study.root / "study.toml"
-    path.write_text(path.read_text("utf-8").replace(old, new, 1))
+    path.write_text(text_with(study, old).replace(old, new, 1), "utf-8")
     return yk.Study.open(study.root)
 
 

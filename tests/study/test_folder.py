@@ -1,6 +1,7 @@
 import pytest
 
 import yoked as yk
+from tests.settings_files import text_with
 from yoked.experiments import Flicker
 from yoked.models import LearnedPrior, Signal
 from yoked.steps.compare import Compare
@@ -11,8 +12,7 @@ from yoked.study.settings import settings_type
 
 def edited(study, old, new):
     path = study.root / "study.toml"
-    assert old in path.read_text("utf-8")
-    path.write_text(path.read_text("utf-8").replace(old, new, 1))
+    path.write_text(text_with(study, old).replace(old, new, 1), "utf-8")
     return study.root
 
 

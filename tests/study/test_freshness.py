@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from tests.settings_files import text_with
 from yoked.steps.compare import Compare
 from yoked.steps.fit import fit_study
 from yoked.steps.sessions import Sessions
@@ -71,7 +72,7 @@ def stale(study):
 )
 def test_an_edit_outdates_what_rests_on_it_and_nothing_else(study, name, old, new, expected):
     path = study.root / name
-    text = path.read_text("utf-8")
+    text = text_with(study, old) if name == "study.toml" else path.read_text("utf-8")
     assert old in text
     path.write_text(text.replace(old, new, 1), "utf-8", newline="")
     assert stale(study) == expected
@@ -142,8 +143,7 @@ def test_new_figures_replace_old_ones_of_other_names(study):
 
 def edit(study, old, new):
     path = study.root / "study.toml"
-    assert old in path.read_text("utf-8")
-    path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
+    path.write_text(text_with(study, old).replace(old, new, 1), "utf-8")
     set_aside_stale_results(yk.Study.open(study.root))
 
 

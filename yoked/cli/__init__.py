@@ -38,9 +38,6 @@ def main() -> None:
         if issubclass(category, YokedWarning)
         else format_others(message, category, *rest, **named)
     )
-    app.registered_commands.sort(
-        key=lambda each: each.name or getattr(each.callback, "__name__", "")
-    )
     try:
         app(prog_name="yoked")
     except YokedError as error:

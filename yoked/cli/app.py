@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from yoked.cli.stages import ByStage
 from yoked.support.errors import YokedError
 
 if TYPE_CHECKING:
@@ -12,7 +13,9 @@ if TYPE_CHECKING:
     from yoked.study.cohort import Cohort
 
 app = typer.Typer(
-    help="Define a task once; run it on people, Bayesian observers and recurrent networks.",
+    cls=ByStage,
+    help="Define a task once; run it on people, Bayesian observers and recurrent networks.\n\n"
+    "To see what it does, run 'yoked demo'. 'yoked COMMAND --help' explains one command.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -50,6 +50,21 @@ def new(
 
 
 @app.command()
+def settings(
+    table: Annotated[
+        str | None, typer.Argument(help="One table, such as fit or eeg. By default, all of them.")
+    ] = None,
+    study: StudyOption = HERE,
+) -> None:
+    """Print the study's settings with their meanings, even those that study.toml leaves out."""
+    from yoked.study.folder import Study
+    from yoked.study.settings_file import whole_settings_text
+
+    opened = Study.open(study)
+    typer.echo(whole_settings_text(opened.settings, opened.task, table), nl=False)
+
+
+@app.command()
 def freeze(study: StudyOption = HERE) -> None:
     """Fix the design, models, exclusions and tests by a hash, and draft a pre-registration."""
     from yoked.sharing.freeze import freeze

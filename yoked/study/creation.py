@@ -1,26 +1,23 @@
 """A new study, from the template."""
 
-import dataclasses
 import os
 import secrets
-import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
-
-import tomlkit
 
 from yoked.core.task import Task
 from yoked.study.enrolment.copies import make_home
 from yoked.study.folder import SETTINGS_FILE, Study, StudyFolder
 from yoked.study.plugins.catalog import Catalog
 from yoked.study.settings import FORMAT, settings_type
+from yoked.study.settings_file import new_settings_text
 from yoked.support.editing import set_values
 from yoked.support.errors import YokedError
 from yoked.support.files import write_bytes, write_text
 from yoked.support.names import look_up
-from yoked.support.settings import Settings, validate
+from yoked.support.settings import validate
 
 
 def init(
@@ -32,7 +29,7 @@ def init(
     refresh_hz: float | None = None,
     **tables: Mapping[str, Any],
 ) -> Study:
-    """Make a study whose ``study.toml`` lists and explains every setting.
+    """Make a study whose ``study.toml`` holds and explains the first things to decide.
 
     Parameters
     ----------
@@ -91,14 +88,8 @@ def make_study(
         _copy_template(root)
         make_home(root)
         # Written last: until it exists the folder is no study, and init can simply be run again.
-        write_text(root / SETTINGS_FILE, "\n".join(_settings_lines(settings, chosen)) + "\n")
+        write_text(root / SETTINGS_FILE, new_settings_text(settings, chosen))
     return Study.open(root)
-
-
-def design_lines(task: Task) -> Iterator[str]:
-    """Yield the commented lines of a task's ``[design]`` table."""
-    for field in dataclasses.fields(task):  # type: ignore[arg-type]
-        yield from _entry(field.name, getattr(task, field.name), field.metadata.get("description"))
 
 
 def refuse_a_study(root: Path) -> None:
@@ -112,37 +103,3 @@ def _copy_template(root: Path) -> None:
         for source in template.rglob("*.*"):
             if not (copy := root / source.relative_to(template)).exists():
                 write_bytes(copy, source.read_bytes())
-
-
-def _settings_lines(settings: Settings, task: Task, table: str = "") -> Iterator[str]:
-    fields, plain = type(settings).model_fields, settings.model_dump(mode="json")
-    nested = [name for name in fields if isinstance(getattr(settings, name), Settings)]
-    for name, field in fields.items():
-        if name not in nested and f"{table}{name}" != "design":
-            yield from _entry(name, plain[name], field.description)
-    if not table:
-        yield from ["", "[design]", *design_lines(task)]
-    for name in nested:
-        yield from ["", *_comment(fields[name].description), f"[{table}{name}]"]
-        yield from _settings_lines(getattr(settings, name), task, f"{table}{name}.")
-
-
-def _entry(name: str, value: Any, description: str | None) -> list[str]:
-    line = f"# {name} =" if value is None else f"{name} = {_inline(value).as_string()}"
-    return [*_comment(description), line]
-
-
-def _comment(text: str | None) -> list[str]:
-    return textwrap.wrap(text or "", 100, initial_indent="# ", subsequent_indent="# ")
-
-
-def _inline(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        table = tomlkit.inline_table()
-        table.update({key: _inline(each) for key, each in value.items() if each is not None})
-        return table
-    if isinstance(value, list | tuple):
-        array = tomlkit.array()
-        array.extend(map(_inline, value))
-        return array
-    return tomlkit.item(value)

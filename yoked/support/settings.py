@@ -27,10 +27,17 @@ MAX_SECONDS = 86_400
 _DEEP_KEY = re.compile(
     rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:\\.|[^"\n])*+"|'[^'\n]*+')[ \t]*+){{{MAX_NESTING}}}"""
 )
+_MISTYPED = (
+    'Write text in plain "quotes", numbers with a decimal point, and true and false in lower case.'
+)
+_GIVEN_TWICE = (
+    "That table or setting is already given further up, and each can stand only once. Make your "
+    "change up there, under the heading that the file already has, and delete the repeat."
+)
 
 
 class Settings(BaseModel):
-    """A table of settings. Each field's description becomes its comment in a new study."""
+    """A table of settings. Each field's description becomes its comment in ``study.toml``."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
 
@@ -54,11 +61,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1] if place else text.rpartition("\n")[2]
         quoted = f": {shown(line)}" if line else ""
-        raise YokedError(
-            f"{path} is not valid TOML: {shown(error)}{quoted}\n"
-            'Write text in plain "quotes", numbers with a decimal point, and true and false in '
-            "lower case."
-        ) from error
+        remedy = _GIVEN_TWICE if str(error).startswith("Cannot ") else _MISTYPED
+        raise YokedError(f"{path} is not valid TOML: {shown(error)}{quoted}\n{remedy}") from error
     if _is_deeper(values, MAX_NESTING):
         raise too_deep
     return values

@@ -9,12 +9,12 @@ from typing import Any
 import jinja2
 import tomlkit
 
-from yoked.study.creation import design_lines
 from yoked.study.folder import PLANS_FOLDER, SETTINGS_FILE, Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.plugins.catalog import Catalog
 from yoked.study.plugins.starters.copies import built_in_tasks, renamed_source
 from yoked.study.plugins.starters.observers import observer_template
+from yoked.study.settings_file import design_lines
 from yoked.support.editing import editing, key_in
 from yoked.support.errors import YokedError
 from yoked.support.files import write_text
