@@ -16,4 +16,4 @@ def methods(cohort):
     """The paragraphs that need no model to be fitted or trained."""
     analysis = Analysis(cohort)
     steps = [step(analysis) for step in (Overview, Designs, Exclusions)]
-    return joined_by_heading(step.methods(step.result) for step in steps)
+    return joined_by_heading((step.methods(step.result) for step in steps), cohort.task)

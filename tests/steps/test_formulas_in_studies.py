@@ -45,7 +45,7 @@ def test_a_variant_is_ranked_and_a_covariate_outdates_it(tmp_path):
     intercepts = step.result.estimates("shifted")["threshold[intercept]"]
     slope = np.polyfit(people["age"], intercepts, 1)[0]
     assert tests.at["age", "estimate"] == pytest.approx(slope, rel=1e-4)
-    assert "threshold ~ center(p_a) + age" in step.methods(step.result)["Observers"]
+    assert "with the formula center(p_a) + age" in step.methods(step.result)["Observers"]
     assert not stale_results(study)
     people.assign(age=people["age"] + 1).to_csv(path, sep="\t", index=False)
     assert "coefficients.tsv" in {each.path.name for each in stale_results(study)}

@@ -22,7 +22,9 @@ def test_options_reach_the_observer_the_methods_and_the_plan(tmp_path):
     (curve,) = study_observers(study)
     shape = {"of_accuracy": False, "falling": True, "chance": None, "distribution": "normal"}
     assert curve.options() == {"axis": "stimulus_deg", **shape}
-    assert "falling = true" in describe_observers([curve], study.settings.fit, share_sessions=True)
+    assert "falling curve (yes)" in describe_observers(
+        [curve], study.settings.fit, share_sessions=True
+    )
     assert "fit.options.psychometric.falling" in [each[0] for each in deviations(study, plan)]
 
 

@@ -27,7 +27,7 @@ def test_it_is_scored_beside_the_observers_and_is_not_fitted_twice(tmp_path, mon
     counts = scores.groupby("model")["n_trials"].sum().to_dict()
     assert counts == {"fixed-criterion": 2000, "tiny-rnn": 2000}
     assert not list(step.omissions())
-    assert "columns stimulus_deg and evidence." in step.methods(step.result)["Flexible benchmark"]
+    assert "only the stimulus_deg and evidence." in step.methods(step.result)["Flexible benchmark"]
     monkeypatch.delattr(training, "fit_and_predict")
     pd.testing.assert_frame_equal(TinyRnn(Analysis(step.cohort)).scores(), step.scores())
 

@@ -9,7 +9,7 @@ from yoked.core.task import Task
 from yoked.support.errors import YokedError
 from yoked.support.seeds import derive_rng
 
-REPEATS_DESCRIPTION = "Share of trials, up to 0.5, that repeat an earlier one, for self-agreement."
+REPEATS_DESCRIPTION = "Share of trials that repeat an earlier one: up to 0.5, for self-agreement."
 
 
 def draw_schedule(

@@ -28,7 +28,7 @@ class Confidence(yk.Task):
     n_repeats: int = yk.setting(10, "Trials of each SOA and orientation in a block.")
     n_practice: int = yk.setting(8, "Practice trials, at the longest SOA and with feedback.")
     size_deg: float = yk.setting(3.0, "Width of the grating and the mask.")
-    grating_contrast: float = yk.setting(0.2, "Michelson contrast of the grating.")
+    grating_contrast: float = yk.setting(0.2, "The grating's Michelson contrast.")
     mask_s: float = yk.setting(0.5, "Duration of the mask.")
     deadline_s: float = yk.setting(5.0, "Time for each answer.")
 

@@ -20,13 +20,14 @@ class ContrastDetection(yk.Task):
     """Say which of two intervals held a faint Gabor. Its contrast follows the answers."""
 
     placement: Literal["threshold", "quest-plus", "staircase"] = yk.setting(
-        "threshold", "Bayesian and aimed at the threshold, quest-plus, or a 3-down-1-up staircase."
+        "threshold",
+        "Placement of trials: Bayesian at the threshold, quest-plus, or a 3-down-1-up staircase.",
     )
     n_trials: int = yk.setting(150, "Trials after the practice.")
     n_block_trials: int = yk.setting(50, "Trials between breaks.")
     n_practice: int = yk.setting(6, "Practice trials, which place nothing.")
     start_contrast: float = yk.setting(0.2, "Contrast of the practice, and a staircase's first.")
-    frequency_cpd: float = yk.setting(2.0, "Cycles a degree.")
+    frequency_cpd: float = yk.setting(2.0, "Spatial frequency, in cycles a degree.")
     sigma_deg: float = yk.setting(0.7, "SD of the Gabor's envelope.")
     interval_s: float = yk.setting(0.2, "Duration of each interval.")
     gap_s: float = yk.setting(0.5, "Time between the intervals.")

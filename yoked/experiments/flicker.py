@@ -87,7 +87,7 @@ class Flicker(Task):
     counterbalance_contexts: bool = dataclasses.field(
         default=True,
         metadata={
-            "description": "Vary the order of contexts between participants, so that a slow drift "
+            "description": "Order of contexts varied between participants: so that a slow drift "
             "cannot pass for their effect. A study.toml without this line has one order.",
             IF_ABSENT: False,
         },

@@ -46,10 +46,10 @@ class Orientation(Task):
     """
 
     n_trials: int = setting(800, "Trials in the session.")
-    n_block_trials: int = setting(200, "Trials between breaks, which ignore the jumps.")
+    n_block_trials: int = setting(200, "Trials between breaks. They ignore the jumps.")
     n_practice: int = setting(20, "Practice trials, with both categories equally likely.")
     p_a_levels: tuple[float, ...] = setting(
-        (0.2, 0.35, 0.5, 0.65, 0.8), "The values between which P(A) jumps."
+        (0.2, 0.35, 0.5, 0.65, 0.8), "Values between which P(A) jumps."
     )
     run_lengths: tuple[int, int] = setting((80, 120), "Fewest and most trials between jumps.")
     separation_deg: float = setting(16.0, "Distance between the category means.")

@@ -50,7 +50,7 @@ class SixStimuli(Task):
     deadline_s: float = setting(0.5, "Further time for people to answer.")
     update_s: float = setting(
         0.025,
-        "People see the noise averaged over this long: whole frames, and a multiple of 0.005.",
+        "Time over which people see the noise averaged: whole frames, and a multiple of 0.005.",
     )
 
     choices = ("go", "no-go")

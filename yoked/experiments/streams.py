@@ -39,14 +39,14 @@ class Streams(Task):
     ('stream-1', 'stream-2', 'stream-3')
     """
 
-    n_streams: int = setting(2, f"Streams to choose among, from 2 to {MOST_STREAMS}.")
+    n_streams: int = setting(2, f"Streams to choose among: from 2 to {MOST_STREAMS}.")
     coherences: tuple[float, ...] = setting(
         (0.0, 0.064, 0.128, 0.256, 0.512), "By how much the target's mean exceeds the others'."
     )
     noise_sd: float = setting(0.1, "SD of each sample about its stream's mean.")
     n_samples: int = setting(20, "Samples in each stream.")
-    fewest_training_samples: int = setting(5, "Networks train on this many, up to n_samples.")
-    sample_s: float = setting(0.1, "Duration of a sample, in whole frames.")
+    fewest_training_samples: int = setting(5, "Fewest samples in a network's training.")
+    sample_s: float = setting(0.1, "Duration of a sample: whole frames.")
     n_trials: int = setting(300, "Trials in the session.")
     n_block_trials: int = setting(100, "Trials between breaks.")
     n_practice: int = setting(10, "Practice trials, at the highest coherence.")

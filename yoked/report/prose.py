@@ -5,13 +5,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from yoked.core.labels import column_label, name_in_words
+from yoked.core.labels import column_label
 from yoked.core.task import Task
 from yoked.report.wording import in_words
 
 _UNITS = {"s": " s", "ms": " ms", "hz": " Hz", "deg": "°", "db": " dB", "px": " px", "mm": " mm"}
 # A name with underscores, or one in backticks. A file's name and a channel's, as in EEG_01, stay.
-_RAW_NAME = re.compile(r"`+(\w+)`+|\b(?=\w*[a-z])([^\W\d_][^\W_]*(?:_[^\W_]+)+)\b(?!\.\w)")
+_RAW_NAME = re.compile(r"`+([\w-]+)`+|\b(?=\w*[a-z])([^\W\d_][^\W_]*(?:_[^\W_]+)+)\b(?!\.\w)")
 
 
 def worded(text: str, task: Task) -> str:
@@ -31,7 +31,8 @@ def phrase(name: str, description: str | None) -> str:
     ('time between the tones', 'number of dots')
     """
     opening = re.split(r"(?<!\.\w)[.:;](?:\s|$)", description or "", maxsplit=1)[0]
-    return _in_a_sentence(opening or name_in_words(name.removesuffix(_unit_suffix(name))))
+    words = re.sub(r"^n ", "number of ", _split_unit(name)[0].replace("_", " "))
+    return _in_a_sentence(opening or words)
 
 
 def stated_fields(instance: Any, values: Mapping[str, Any]) -> str:
@@ -43,7 +44,7 @@ def stated_fields(instance: Any, values: Mapping[str, Any]) -> str:
     """
     fields = dataclasses.fields(instance) if dataclasses.is_dataclass(instance) else ()
     described = {field.name: field.metadata.get("description") for field in fields}
-    spelled = {name: _spelled(value, _unit(name)) for name, value in values.items()}
+    spelled = {name: _spelled(value, _split_unit(name)[1]) for name, value in values.items()}
     return "; ".join(
         f"{phrase(name, described.get(name))} ({value})" for name, value in spelled.items() if value
     )
@@ -65,17 +66,14 @@ def _spelled(value: Any, unit: str) -> str:
     return "" if value is None else str(value)
 
 
-def _unit_suffix(name: str) -> str:
-    """A rate or a logarithm, as in speed_deg_s or sd_log_hz, is not in the unit that ends it."""
-    *before, last = name.split("_")
-    is_compound = len(before) > 1 and before[-1] in (*_UNITS, "cm", "m", "per", "log")
-    return f"_{last}" if before and last in _UNITS and not is_compound else ""
-
-
-def _unit(name: str) -> str:
-    if rate := re.search(r"_(deg|px|mm|cm|m)(?:_per)?_s$", name):
-        return f"{_UNITS.get(rate[1], f' {rate[1]}')}/s"
-    return _UNITS.get(_unit_suffix(name)[1:], "")
+def _split_unit(name: str) -> tuple[str, str]:
+    """Part a name from its unit. But sd_log_hz is not in hertz, nor turns_per_s in seconds."""
+    if speed := re.fullmatch(r"(.+)_(deg|px|mm|cm|m)(?:_per)?_s", name):
+        return speed[1], f"{_UNITS.get(speed[2], f' {speed[2]}')}/s"
+    stem, _, last = name.rpartition("_")
+    if not stem or last not in _UNITS or stem.endswith(("_per", "_log")):
+        return name, ""
+    return stem, _UNITS[last]
 
 
 def _in_a_sentence(label: str) -> str:

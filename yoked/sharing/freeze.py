@@ -83,6 +83,6 @@ def draft_preregistration(study: Study, plan: FrozenPlan) -> str:
         "Hypotheses": "(To be written: what you expect, and in which direction.)",
         "Existing data": existing,
         "Sample size": f"(To be written: how many people, and the rule for stopping.){power}",
-        **joined_by_heading(step.preregistration(study) for step in known_steps()),
+        **joined_by_heading((step.preregistration(study) for step in known_steps()), study.task),
     }
     return as_markdown(f"Draft pre-registration: {study.settings.name}", paragraphs)

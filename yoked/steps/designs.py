@@ -1,6 +1,5 @@
 """The design that is planned, and the designs that the sessions had."""
 
-import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +11,9 @@ from yoked.core.order import is_from_counts
 from yoked.core.outcomes import as_ended
 from yoked.core.table_task import Table
 from yoked.core.task import Task
+from yoked.core.variants import design_values
 from yoked.lab.design import describe_design
+from yoked.report.prose import stated_fields
 from yoked.report.wording import counted, first_of, in_words, span
 from yoked.steps.step import Step
 from yoked.steps.train import why_no_networks
@@ -68,8 +69,12 @@ class Designs(Step[Sequence[Design]]):
         varied, texts = differing_fields(design.task for design in result), []
         for number, design in enumerate(result, 1):
             if varied:
-                had = f"{stated(design.task, varied)}; {counted(len(design.sessions), 'session')}"
-                texts.append(f"Design {number} of {len(result)} ({had}).")
+                own = {name: getattr(design.task, name) for name in varied}
+                texts.append(
+                    f"Design {number} of {len(result)}, in "
+                    f"{counted(len(design.sessions), 'session')}, was set apart by: "
+                    f"{stated_fields(design.task, own) or 'values that were left unset'}."
+                )
             texts += self._as_it_was_run(design)
         return {"Task": " ".join(texts)}
 
@@ -177,11 +182,14 @@ def _describe_task(task: Task) -> str:
         for name, ms in durations_ms.items()
     )
     phases = pd.Series(session["phase"]).value_counts(sort=False)
-    design = (f"{name} = {value}" for name, value in dataclasses.asdict(task).items())  # type: ignore[call-overload]
+    design = stated_fields(task, design_values(task))
+    values = f" The design's values were: {design}." if design else ""
+    sessions = "There was one session, with"
+    if task.n_sessions > 1:
+        sessions = f"There were {task.n_sessions} sessions, the first with"
     return (
-        f"The task was '{task.name}'. {summary_of(task)} {responses} "
-        f"The design had {counted(task.n_sessions, 'session')}, the "
-        f"first with {in_words(f'{n} {phase}' for phase, n in phases.items())} trials. A trial "
-        f"ran: {', '.join(events)}. Responses were accepted for {response_window_s(task):g} s. "
-        f"Design values: {'; '.join(design)}."
+        f"The task was '{task.name}'. {summary_of(task)} {responses} {sessions} "
+        f"{in_words(f'{n} {phase}' for phase, n in phases.items())} trials. The parts of a trial "
+        f"were {in_words(events)}. Responses were accepted for {response_window_s(task):g} s."
+        f"{values}"
     )

@@ -10,7 +10,12 @@ from yoked.lab.journal import LOST_FOCUS
 from yoked.report.wording import counted
 from yoked.steps.sessions import Sessions
 from yoked.steps.step import Step
-from yoked.study.exclusions import ExclusionSettings, list_exclusions, unapplied_rules
+from yoked.study.exclusions import (
+    ExclusionSettings,
+    describe_rules,
+    list_exclusions,
+    unapplied_rules,
+)
 from yoked.study.folder import Study
 from yoked.study.free_text import MARKED_IN_THE_DATA
 
@@ -107,8 +112,7 @@ def _describe(settings: ExclusionSettings, anticipations_s: Sequence[float]) -> 
         each = (f"{limit} ({counted(n, 'session')})" for limit, n in limits.items())
         within = " or ".join(each if len(limits) > 1 else limits)
         text += f"In sessions run with yoked, responses within {within} were excluded. "
-    rules = _rules(settings)
-    text += f"Further rules: {'; '.join(rules)}." if rules else "There was no further rule."
+    text += describe_rules(settings) or "There was no further rule."
     if settings.participants:
         named = counted(len(settings.participants), "participant was", "participants were")
         text += f" {named} left out for individual reasons."

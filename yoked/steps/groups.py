@@ -1,10 +1,13 @@
 """The step that tests what other steps measured of each person, against groups and covariates."""
 
+import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from yoked.analysis.groups.settings import GroupSettings
 from yoked.lab.journal import read_header
+from yoked.report.prose import phrase
 from yoked.report.wording import first_of
 from yoked.steps.step import Step
 from yoked.study.cohort import Cohort
@@ -18,6 +21,7 @@ from yoked.study.enrolment.covariates import covariates_input
 from yoked.study.enrolment.participants import PARTICIPANTS_FILE
 from yoked.study.folder import Study
 from yoked.study.inputs import Input
+from yoked.study.observers import study_observers
 from yoked.support.errors import YokedError
 from yoked.support.names import did_you_mean, plain
 
@@ -64,7 +68,8 @@ class Groups(Step["GroupEffects"]):
     def methods(self, result: "GroupEffects") -> dict[str, str]:
         from yoked.analysis.groups.methods import describe_effects
 
-        text = describe_effects(result, self.settings, n_allocated=self._n_allocated(result))
+        label = partial(_measure_in_words, self.study)
+        text = describe_effects(result, self.settings, label, n_allocated=self._n_allocated(result))
         return {"Groups and covariates": text}
 
     def omissions(self) -> Iterator[str]:
@@ -88,8 +93,10 @@ class Groups(Step["GroupEffects"]):
     def preregistration(cls, study: Study) -> dict[str, str]:
         from yoked.analysis.groups.methods import describe_plan
 
-        settings = study.settings.groups
-        return {"Groups and covariates": describe_plan(settings) if settings.columns else ""}
+        if not (settings := study.settings.groups).columns:
+            return {"Groups and covariates": ""}
+        label = partial(_measure_in_words, study)
+        return {"Groups and covariates": describe_plan(settings, study.task, label)}
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -105,6 +112,21 @@ class Groups(Step["GroupEffects"]):
         folders = [f for f in self.cohort.session_folders if f.journal.exists()]
         drawn = {f.participant for f in folders if read_header(f.journal).get(DRAWN_FIELD)}
         return int(result.people.table.index.isin(drawn).sum())
+
+
+def _measure_in_words(study: Study, measure: str) -> str:
+    """Name a measure such as ``vn_uv`` or ``q-learning.alpha by block`` by what it means."""
+    for each in study.settings.eeg.for_task(study.task).measured.values():
+        for quantity in each.quantities:
+            if re.match(rf"{re.escape(quantity.column)}\b", measure):
+                return measure.replace(quantity.column, phrase("", quantity.label), 1)
+    if not (fitted := re.fullmatch(r"([\w-]+)\.(\w+)(.*)", measure)):
+        return measure
+    model, name, rest = fitted.groups()
+    if not (observer := next((o for o in study_observers(study) if o.name == model), None)):
+        return measure
+    declared = observer.unwrapped.parameters().get(name) or observer.parameters().get(name)
+    return f"{phrase(name, declared.description if declared else None)}{rest} ('{model}')"
 
 
 def study_people(cohort: Cohort) -> "People | str":

@@ -4,7 +4,9 @@ import platform
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from yoked.core.task import Task
 from yoked.report.markdown import as_markdown
+from yoked.report.prose import worded
 from yoked.report.wording import in_words
 from yoked.steps.report import Report
 from yoked.steps.step import Step
@@ -28,7 +30,7 @@ class Methods(Step[dict[str, str]]):
     def run(self) -> dict[str, str]:
         others = [step for step in self.analysis.steps() if not isinstance(step, Methods | Report)]
         ran = [step for step in others if step.result is not None]
-        paragraphs = joined_by_heading(step.methods(step.result) for step in ran)
+        paragraphs = joined_by_heading((step.methods(step.result) for step in ran), self.study.task)
         software = _software(name for step in ran for name in step.packages)
         paragraphs["Software"] = f"{software} {paragraphs.pop('Software', '')}".strip()
         write_text(self.cohort.results / "methods.md", as_markdown("Methods (draft)", paragraphs))
@@ -46,11 +48,11 @@ def _software(further: Iterable[str]) -> str:
     return f"The analysis used Python {platform.python_version()}, {used}."
 
 
-def joined_by_heading(parts: Iterable[Mapping[str, str]]) -> dict[str, str]:
-    """Join the steps' texts into one paragraph for each heading that has any."""
+def joined_by_heading(parts: Iterable[Mapping[str, str]], task: Task) -> dict[str, str]:
+    """Join the steps' texts into a paragraph for each heading, with columns named by label."""
     texts: dict[str, list[str]] = {}
     for part in parts:
         for heading, text in part.items():
             if text:
                 texts.setdefault(heading, []).append(text)
-    return {heading: " ".join(sentences) for heading, sentences in texts.items()}
+    return {worded(heading, task): worded(" ".join(own), task) for heading, own in texts.items()}

@@ -57,19 +57,60 @@ class _Rule(NamedTuple):
     column: str
     breaks: Callable[[Any, Any], Any]
     reason: str
+    in_methods: str
 
 
 _TRIAL_RULES = {
-    "min_response_time_s": _Rule("response_time", operator.lt, "response time under {limit:g} s"),
-    "max_response_time_s": _Rule("response_time", operator.gt, "response time over {limit:g} s"),
-    "max_dropped_frames": _Rule("dropped_frames", operator.gt, "over {limit} dropped frames"),
+    "min_response_time_s": _Rule(
+        "response_time",
+        operator.lt,
+        "response time under {limit:g} s",
+        "the response came in under {limit:g} s",
+    ),
+    "max_response_time_s": _Rule(
+        "response_time",
+        operator.gt,
+        "response time over {limit:g} s",
+        "the response took over {limit:g} s",
+    ),
+    "max_dropped_frames": _Rule(
+        "dropped_frames",
+        operator.gt,
+        "over {limit} dropped frames",
+        "the number of dropped frames was above {limit}",
+    ),
 }
 _PARTICIPANT_RULES = {
-    "min_accuracy": _Rule("accuracy", operator.lt, "accuracy {value:.1%}, under {limit:.1%}"),
-    "max_unanswered": _Rule("unanswered", operator.gt, "{value:.1%} unanswered, over {limit:.1%}"),
-    "max_same_choice": _Rule("same", operator.gt, "{value:.1%} the same choice, over {limit:.1%}"),
-    "min_trials": _Rule("n_trials", operator.lt, "{value:.0f} of the {limit} trials needed"),
-    "min_sessions": _Rule("n_sessions", operator.lt, "{value:.0f} of the {limit} sessions needed"),
+    "min_accuracy": _Rule(
+        "accuracy",
+        operator.lt,
+        "accuracy {value:.1%}, under {limit:.1%}",
+        "their accuracy was under {percent:g}%",
+    ),
+    "max_unanswered": _Rule(
+        "unanswered",
+        operator.gt,
+        "{value:.1%} unanswered, over {limit:.1%}",
+        "they left over {percent:g}% of trials unanswered",
+    ),
+    "max_same_choice": _Rule(
+        "same",
+        operator.gt,
+        "{value:.1%} the same choice, over {limit:.1%}",
+        "they gave one choice on over {percent:g}% of trials",
+    ),
+    "min_trials": _Rule(
+        "n_trials",
+        operator.lt,
+        "{value:.0f} of the {limit} trials needed",
+        "they were left with fewer than {limit} answered trials",
+    ),
+    "min_sessions": _Rule(
+        "n_sessions",
+        operator.lt,
+        "{value:.0f} of the {limit} sessions needed",
+        "they were left with fewer than {limit} sessions",
+    ),
 }
 
 
@@ -113,6 +154,24 @@ def apply_exclusions(
             f"reason: {marked['excluded'].mode()[0]}). Times are in seconds, shares from 0 to 1."
         )
     return marked
+
+
+def describe_rules(rules: ExclusionSettings) -> str:
+    """State the rules that are set, as a paper would.
+
+    >>> describe_rules(ExclusionSettings(min_accuracy=0.55))
+    'Participants were excluded if their accuracy was under 55%.'
+    """
+    sentences = []
+    for excluded, known in {"Trials": _TRIAL_RULES, "Participants": _PARTICIPANT_RULES}.items():
+        conditions = [
+            rule.in_methods.format(limit=limit, percent=100 * limit)
+            for name, rule in known.items()
+            if (limit := getattr(rules, name)) is not None
+        ]
+        if conditions:
+            sentences.append(f"{excluded} were excluded if {', or if '.join(conditions)}.")
+    return " ".join(sentences)
 
 
 def list_exclusions(trials: pd.DataFrame) -> pd.DataFrame:

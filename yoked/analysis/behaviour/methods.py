@@ -40,9 +40,8 @@ def tests_done(task: Task, behaviour: Behaviour) -> str:
     if contrasts:
         texts.append(describe_contrasts(task, contrasts))
     if anovas := _anovas_done(behaviour):
-        texts.append(
-            f"Repeated-measures ANOVAs ({'; '.join(anovas)}) had the Greenhouse-Geisser correction."
-        )
+        factors = "; ".join(anovas).replace(" x ", " by ")
+        texts.append(f"Repeated-measures ANOVAs ({factors}) had the Greenhouse-Geisser correction.")
     return " ".join(texts)
 
 

@@ -6,11 +6,13 @@ from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 from yoked.analysis.fitting.ranking import PERSON, WINNING_EXCEEDANCE, responses_in_words
 from yoked.analysis.fitting.settings import FitSettings
+from yoked.core.declarations import Parameter
 from yoked.core.formulas.varying import Varying
 from yoked.core.labels import summary_of
 from yoked.core.model import is_of_choices
 from yoked.core.observer import Observer
-from yoked.report.wording import counted, in_words, span
+from yoked.report.prose import phrase, stated_fields
+from yoked.report.wording import counted, span
 
 _FORMULAS = (
     " A parameter with a formula is linear in its terms, and held within its bounds on each trial. "
@@ -72,18 +74,39 @@ def _describe(observer: Observer, share_sessions: bool) -> str:
         )
         declared = {**observer.plain.parameters(), **held_fixed}
     for name, each in declared.items():
+        named = phrase(name, each.description)
         if each.free:
-            bounds = f"{span(each.bounds)} {each.unit}".strip()
+            bounds = f"{span(each.bounds)} {_unit(each)}".strip()
             shared = ", one value for all sessions" if each.shared and not share_sessions else ""
-            formula = f" ~ {formulas[name]}" if name in formulas else ""
-            free.append(f"{name}{formula} ({bounds}{shared})")
+            formula = f", with the formula {formulas[name]}" if name in formulas else ""
+            free.append(f"{named} ({bounds}{shared}{formula})")
         else:
-            fixed.append(f"{name} = {getattr(observer, name):g}")
-    for name, value in observer.options().items():
-        if value and isinstance(value, str | int | float):
-            fixed.append(f"{name} = {str(value).lower() if value is True else value}")
-    held = f"; fixed: {in_words(fixed)}" if fixed else ""
+            fixed.append(f"{named} ({f'{getattr(observer, name):g} {_unit(each)}'.strip()})")
+    options = {
+        name: value
+        for name, value in observer.options().items()
+        if value and isinstance(value, str | int | float)
+    }
+    if options:
+        fixed.append(stated_fields(observer.unwrapped, options))
+    estimated = "It had no free parameter."
+    if free:
+        were = (
+            "parameter, with its bounds, was"
+            if len(free) == 1
+            else "parameters, with their bounds, were"
+        )
+        estimated = f"Its free {were}: {'; '.join(free)}."
+    held = f" Held fixed: {'; '.join(fixed)}." if fixed else ""
     summary = summary_of(observer)
     if not is_of_choices(observer):
         summary += f" Its likelihood is of the {responses_in_words(observer.fitted_to)}."
-    return f"'{observer.name}': {summary} Free: {in_words(free) or 'none'}{held}."
+    return " ".join(f"The observer '{observer.name}': {summary} {estimated}{held}".split())
+
+
+def _unit(declared: Parameter) -> str:
+    """Some units name the scale that a value is on, and cannot follow a number as they stand."""
+    if declared.unit in ("evidence", "reward"):
+        return f"units of {declared.unit}"
+    unit = declared.unit.replace("1/reward", "per unit of reward").replace("1/s", "per second")
+    return f"in {unit}" if unit.startswith("the ") else unit

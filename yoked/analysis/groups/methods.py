@@ -1,10 +1,11 @@
 """The allocation and the tests between people, in words."""
 
-import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
 from yoked.analysis.groups.settings import GroupSettings
+from yoked.core.task import Task
+from yoked.report.prose import stated_fields
 from yoked.report.wording import counted, in_words
 
 if TYPE_CHECKING:
@@ -26,8 +27,14 @@ _TESTS = {
 _PAST, _FUTURE = {"were": "were", "kept": "kept"}, {"were": "will be", "kept": "will keep"}
 
 
-def describe_effects(result: "GroupEffects", settings: GroupSettings, *, n_allocated: int) -> str:
-    """Say what was done. `n_allocated` counts those whose group yoked drew."""
+def describe_effects(
+    result: "GroupEffects",
+    settings: GroupSettings,
+    label: Callable[[str], str],
+    *,
+    n_allocated: int,
+) -> str:
+    """Say what was done. `label` words a measure; `n_allocated` counts whom yoked allocated."""
     people, table, texts = result.people, result.table, []
     if people.group:
         counts = people.table[people.group].value_counts(sort=False)
@@ -42,14 +49,14 @@ def describe_effects(result: "GroupEffects", settings: GroupSettings, *, n_alloc
     corrected = []
     for is_planned, measures in reversed(list(families)):
         tests = counted(len(measures), "planned test" if is_planned else "exploratory test")
-        named = f" (of {'; '.join(measures.unique())})" if is_planned else ""
+        named = f" (of {'; '.join(map(label, measures.unique()))})" if is_planned else ""
         corrected.append(f"within {tests}{named}")
     if corrected:
         texts.append(f"Holm's correction was applied {', and '.join(corrected)}.")
     return " ".join(texts)
 
 
-def describe_plan(settings: GroupSettings) -> str:
+def describe_plan(settings: GroupSettings, task: Task, label: Callable[[str], str]) -> str:
     """Say what will be done."""
     texts, tests = [], set()
     if settings.column:
@@ -59,8 +66,9 @@ def describe_plan(settings: GroupSettings) -> str:
     if settings.allocate:
         texts.append(f"People will be {_allocation(settings)}")
     for level, values in (settings.design or {}).items():
-        own = (f"{name} = {json.dumps(value, default=str)}" for name, value in values.items())
-        texts.append(f"The group '{level}' will have {in_words(own) or 'the usual design'}.")
+        own = stated_fields(task, values)
+        design = f"its own design: {own}" if own else "the usual design"
+        texts.append(f"The group '{level}' will have {design}.")
     if settings.covariates:
         texts.append(f"The covariates will be {in_words(settings.covariates)}.")
         tests |= {"correlation", *(["regression"] if len(settings.columns) > 1 else [])}
@@ -69,9 +77,9 @@ def describe_plan(settings: GroupSettings) -> str:
         adjusted = ", adjusted by regression," if len(settings.columns) > 1 else ""
         texts.append(
             f"The planned tests are the effects of {in_words(settings.planned_columns)}{adjusted} "
-            f"on: {'; '.join(settings.planned)}. For a measure by condition, that is the "
-            "interaction. Holm's correction will be applied within these, and separately within "
-            "all other tests, which explore."
+            f"on: {'; '.join(map(label, settings.planned))}. For a measure by condition, that is "
+            "the interaction. Holm's correction will be applied within these, and separately "
+            "within all other tests, which explore."
         )
     else:
         texts.append("All these tests explore, and Holm's correction will be applied over them.")

@@ -11,10 +11,9 @@ def describe_inputs(seen: Seen) -> str:
     history = f"Of the session's earlier trials, it saw the {earlier}."
     if not seen.stimulus:
         return f"It saw nothing of the trial whose choice it predicted. {history}"
-    columns = "column" if len(seen.stimulus) == 1 else "columns"
     return (
-        f"Of the trial whose choice it predicted, it saw only the {columns} "
-        f"{in_words(seen.stimulus)}. {history}"
+        f"Of the trial whose choice it predicted, it saw only the {in_words(seen.stimulus)}. "
+        f"{history}"
     )
 
 

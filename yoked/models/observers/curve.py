@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from yoked.core.declarations import setting
 from yoked.core.design import example_session
 from yoked.core.guards import overrides
 from yoked.core.observer import Observer, Probabilities
@@ -75,10 +76,10 @@ class Curve(Observer):
 
     usual_axis: ClassVar[str]
     """The column that it reads until it knows a task."""
-    axis: str = ""
-    of_accuracy: bool | None = None
-    falling: bool | None = None
-    chance: float | None = None
+    axis: str = setting("", "What the curve runs along.")
+    of_accuracy: bool | None = setting(None, "A curve of accuracy.")
+    falling: bool | None = setting(None, "A falling curve.")
+    chance: float | None = setting(None, "The curve's floor.")
     _inferred: tuple[str, ...] = field(default=(), repr=False)
     """Which of `of_accuracy` and `falling` were left unset."""
 

@@ -48,12 +48,12 @@ class SignalDetection(Observer):
         bounds=(-5, 5),
         plausible=(-0.5, 0.5),
         unit="SD of the noise",
-        description="above 0 favours the first choice",
+        description="criterion: above 0 favours the first choice",
     )
-    step_1: float = _step("from the criterion to where a rating of 2 begins")
-    step_2: float = _step("from there to a rating of 3")
-    step_3: float = _step("from there to a rating of 4")
-    step_4: float = _step("from there to a rating of 5, and to each higher one")
+    step_1: float = _step("step from the criterion to a rating of 2")
+    step_2: float = _step("step from a rating of 2 to 3")
+    step_3: float = _step("step from a rating of 3 to 4")
+    step_4: float = _step("step to a rating of 5, and to each higher one")
     p_lapse: float = lapse_parameter()
 
     def predict(self, trials: Trials) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.declarations import lapse_parameter, parameter
+from yoked.core.declarations import lapse_parameter, parameter, setting
 from yoked.core.design import example_session, response_window_s
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.responses.kind import SMALLEST_PROBABILITY
@@ -85,9 +85,9 @@ class Diffusion(Observer):
         free=False,
         description="SD of the drift rate across trials",
     )
-    evidence: str | None = None
+    evidence: str | None = setting(None, "What drives the drift.")
     """A signed column, ``"answer"`` for 1 towards the right answer, or ``"none"`` for 1."""
-    lapse_window_s: float | None = None
+    lapse_window_s: float | None = setting(None, "The latest time of a guess.")
     """Guesses come at any time up to this. By default it is the deadline, if there is one."""
     _needs_evidence: bool = field(default=True, repr=False)
     """False once the task is known to have none of its own."""

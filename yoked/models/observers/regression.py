@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from yoked.core.declarations import Parameter, parameter
+from yoked.core.declarations import Parameter, parameter, setting
 from yoked.core.design import example_session
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.outcomes import blank_outcome
@@ -52,11 +52,11 @@ class LogisticRegression(Observer):
         unit="log odds per unit of evidence",
         description="weight of the stimulus",
     )
-    evidence: str | None = None
+    evidence: str | None = setting(None, "The stimulus.")
     """A column of numbers, ``"answer"`` or ``"none"``. By default, the task's psychometric axis."""
-    history: str | None = None
+    history: str | None = setting(None, "What is read of earlier trials.")
     """Columns joined by ``+``. By default `choice`, and `reward` or else `answer` if known."""
-    n_lags: int = 1
+    n_lags: int = setting(1, "Earlier trials that are read.")
     _weights: tuple[tuple[str, float], ...] = field(default=(), repr=False)
     """The values of the history's parameters, which the options name and so cannot be fields."""
 
