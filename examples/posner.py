@@ -23,10 +23,9 @@ class Posner(yk.Task):
     triggers = {"left": 11, "right": 12, "valid": 21, "invalid": 22}
     stimulus_columns = ("tilt",)
     conditions = ("validity", "cued")
-    contrast = yk.Contrast("validity", "valid", "invalid")
-    eeg_contrast = yk.Contrast("validity", "invalid", "valid")
+    contrast = yk.Contrast("validity", "invalid", "valid", measure="response_time")
     psychometric = yk.Axis("tilt", "Clockwise tilt (degrees)")
-    observers = ("psychometric",)
+    observers = ("psychometric", "diffusion")
     eeg_measures = {
         # Attention lowers alpha on the side of the head opposite the cued place.
         "attention": {

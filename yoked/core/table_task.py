@@ -28,6 +28,7 @@ N_EXAMPLE_PEOPLE = 20
 MEAN_SAMPLE = "mean_sample"
 _MEDIAN_TIMES_S = (0.01, 100)
 _LAB_COLUMNS = ("excluded", "onset_s", "dropped_frames", "stimulus_seed")
+_Level = str | float
 
 
 class _Examples(NamedTuple):
@@ -65,8 +66,10 @@ class Table(Task):
     outcomes: tuple[str, ...] = setting(
         (), "Columns that follow from the responses, such as reward. No model can earn its own."
     )
-    planned: tuple[str, str | float, str | float] | None = setting(
-        None, 'The planned test, of one level minus another: ["side", "left", "right"].'
+    planned: tuple[str, _Level, _Level] | tuple[str, _Level, _Level, str] | None = setting(
+        None,
+        'The planned test, of one level minus another: ["side", "left", "right"]. A fourth entry '
+        'names its measure, such as "response_time".',
     )
     deadline_s: float | None = setting(None, "The time that was allowed to respond, if limited.")
 

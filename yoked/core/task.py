@@ -34,11 +34,21 @@ _USERS_METHODS = (
 
 @dataclass(frozen=True)
 class Contrast:
-    """A planned comparison: trials where `column` is `level`, minus those where it is `versus`."""
+    """A planned comparison: trials where `column` is `level`, minus those where it is `versus`.
+
+    `measure` names what the planned test is of, such as ``"response_time"``. By default that is
+    accuracy or, in a task with no choice, the first response's error or mean.
+    """
 
     column: str
     level: str
     versus: str
+    measure: str | None = None
+
+    @property
+    def is_of_accuracy(self) -> bool:
+        """Whether it tests accuracy, in a task whose choices have right answers."""
+        return self.measure in (None, "accuracy")
 
     def __str__(self) -> str:
         return f"{self.level} minus {self.versus}"
@@ -79,7 +89,7 @@ class Task(ABC):
     column_notes: ClassVar[Mapping[str, str]] = {}
     """What a condition's levels mean, for readers of the report."""
     contrast: ClassVar[Contrast | None] = None
-    """The planned test of accuracy."""
+    """The planned test of behaviour: of accuracy, unless it names another `measure`."""
     eeg_contrast: ClassVar[Contrast | None] = None
     """The planned test of EEG power; `contrast` if not given."""
     eeg_measures: ClassVar[Mapping[str, Mapping[str, Any]]] = {}

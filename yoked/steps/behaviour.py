@@ -60,10 +60,15 @@ class Behaviour(Step["statistics.Behaviour"]):
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
-        from yoked.analysis.behaviour.scores import named_contrasts
+        from yoked.analysis.behaviour.kinds import main_measure, planned_measure
+        from yoked.analysis.behaviour.scores import PLANNED, named_contrasts
 
-        contrasts = named_contrasts(study.task)
+        task = study.task
+        tests = {name: f"{each.column}: {each}" for name, each in named_contrasts(task).items()}
+        measure, usual = planned_measure(task), main_measure(task)
+        if measure and measure.name != (usual and usual.name):
+            tests[PLANNED] += f", in {measure.name}"
         return {
-            **{f"tests.{name}": f"{each.column}: {each}" for name, each in contrasts.items()},
-            "tests.anovas": [list(factors) for factors in study.task.anovas],
+            **{f"tests.{name}": test for name, test in tests.items()},
+            "tests.anovas": [list(factors) for factors in task.anovas],
         }

@@ -97,7 +97,8 @@ class Fit(Step["Fits"]):
         from yoked.analysis.fitting.methods import describe_observers
 
         fit = study.settings.fit
-        observers, shares = study_observers(study), shares_sessions(study)
+        observers = study_observers(study)
+        shares = shares_sessions(study) or study.task.n_sessions == 1
         return {"Observers": describe_observers(observers, fit, share_sessions=shares)}
 
     @classmethod

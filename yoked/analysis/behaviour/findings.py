@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.behaviour.kinds import planned_measure
+from yoked.analysis.behaviour.kinds import main_measure
 from yoked.analysis.behaviour.measure import Measure
 from yoked.analysis.behaviour.scores import PLANNED
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
@@ -15,7 +15,7 @@ from yoked.core.labels import capitalised, column_label, level_label
 from yoked.core.table import is_included, is_scored
 from yoked.core.task import Task
 from yoked.report.page import Finding, Priority
-from yoked.report.wording import counted, p_value, with_interval
+from yoked.report.wording import counted, in_words, p_value, with_interval
 from yoked.stats.group_tests import holm, paired_test
 from yoked.stats.intervals import mean_interval
 
@@ -68,6 +68,9 @@ def _overall(
         text = f"{answered}, with an accuracy of {with_interval(accuracy, '%', scale=100)}."
     else:
         text = f"{answered}. The right answers are not known, so accuracy is not either."
+    if simulated and len(sources := trials.groupby("source")["participant"].nunique()) > 1:
+        kinds = in_words(f"{n} {source}" for source, n in sources.items())
+        caution += f". Several kinds of simulated participant are pooled: {kinds}"
     return Finding(text, f"{caution}.")
 
 
@@ -151,14 +154,14 @@ def _by_condition(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
             caution += " It is no proof of no effect."
         yield Finding(
             f"The {measure.noun} {verb} with {factor}: from {low} to {high} ({statistic}).",
-            caution,
+            _with_count(caution, test.n_participants, len(behaviour.participants)),
             Priority.RESULT if measure.is_headline and not task.contrast else Priority.DETAIL,
         )
 
 
 def _planned(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
     tests, people = behaviour.contrasts, behaviour.differences
-    measures = [*filter(None, [planned_measure(task)]), *behaviour.responses.measures]
+    measures = [*filter(None, [main_measure(task)]), *behaviour.responses.measures]
     words = {x.name: _Words(x.noun, x.difference_unit, x.scale, x.decimals) for x in measures}
     words["response_time"] = _Words("response time", "ms", 1000, ways=("longer", "shorter"))
     tests = tests.assign(is_planned=is_planned(task, tests))
@@ -170,6 +173,7 @@ def _planned(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
             caution, priority = _unplanned_caution(row), Priority.DETAIL
         if np.isnan(row["p"]):
             caution = _NO_TEST
+        caution = _with_count(caution, row["n_participants"], len(behaviour.participants))
         yield Finding(_difference(task, row, words[row["measure"]]), caution, priority)
 
 
@@ -186,7 +190,7 @@ def _difference(task: Task, test: pd.Series, words: _Words) -> str:
     way = words.ways[int(test["difference"] < 0)]
     claim = f"{what} was {size[1:]} {way} on {level} than on {versus}"
     if np.isnan(test["p"]):
-        return f"{claim} trials."
+        return f"{claim} trials, in {counted(test['n_participants'], 'participant')}."
     statistic = f"t({test['n_participants'] - 1}) = {test['t']:.2f}, {p_value(test['p'])}"
     details = f"95% interval {low} to {high}; {statistic}"
     if test["p" if test["is_planned"] else "p_holm"] < _ALPHA:
@@ -199,7 +203,7 @@ def _planned_caution(task: Task, test: pd.Series, differences: pd.Series) -> str
         return _NO_PROOF
     n_alike = int((differences * test["difference"] > 0).sum())
     caution = f"It is a mean, with that sign in {n_alike} of {len(differences)} participants."
-    if task.prior:
+    if task.prior and test["measure"] == "accuracy":
         caution += " A shift of criterion can do this, with no change in sensitivity."
     return caution
 

@@ -29,10 +29,21 @@ from yoked.core.responses.reports import Circular, Continuous
 from yoked.core.task import Task
 from yoked.report.wording import first_of, in_words
 from yoked.support.columns import as_numbers
+from yoked.support.names import unknown_name
 
 _N_BINS = 25
 _SMALLEST_SHARE = 0.01
 """Of the range that a measure can take: the least by which a twin is said to differ."""
+RESPONSE_TIME = Measure(
+    "response_time",
+    "response time",
+    "ms",
+    "response_time",
+    lambda trials, groups: trials["response_time"].groupby(groups).median(),
+    smallest_miss=0.005,
+    is_tested=True,
+    definition="A participant's response time was the median, leaving out any wrong answers.",
+)
 
 
 @dataclass(frozen=True)
@@ -402,22 +413,46 @@ def describe_responses(task: Task) -> str:
 
 
 def has_right_answers(task: Task, trials: pd.DataFrame) -> bool:
-    """Say whether accuracy means anything. A task with a contrast or a prior promises answers."""
-    is_promised = task.has_display and (task.contrast or task.prior)
+    """Say whether accuracy means anything. A planned test of it, or a prior, promises answers."""
+    is_planned = task.contrast and task.contrast.is_of_accuracy
+    is_promised = task.has_display and (is_planned or task.prior)
     return bool(task.choices and (_has(trials, "answer") or is_promised))
 
 
 def planned_measure(task: Task) -> Measure | None:
-    """Return what a task's `contrast` tests: accuracy, or else the first response's measure."""
+    """Return what a task's `contrast` tests: the measure that it names, or the `main_measure`."""
+    if task.contrast is None or task.contrast.measure is None:
+        return main_measure(task)
+    measures = {each.name: each for each in _plannable_measures(task)}
+    if task.contrast.measure not in measures:
+        raise unknown_name("measure for the planned test", task.contrast.measure, measures)
+    return measures[task.contrast.measure]
+
+
+def _plannable_measures(task: Task) -> Iterator[Measure]:
+    """Yield the measures that contrasts take, as far as they are known before there are trials."""
+    yield from filter(None, [main_measure(task), RESPONSE_TIME])
+    kinds = [_on_examples(task, name, each) for name, each in task.responses.items()]
+    for name, blank in blank_outcome(task).items():
+        if not isinstance(blank, str):
+            kinds.append(_Number(task, name, None, pd.DataFrame({name: [0, 1]})))
+    yield from (each for kind in kinds for each in kind.measures() if each.is_tested)
+
+
+def _on_examples(task: Task, name: str, response: Any) -> _Kind:
+    examples = pd.DataFrame(dict.fromkeys([name, response.target or name], response.examples))
+    return _kind_of(response)(task, name, response, examples)
+
+
+def main_measure(task: Task) -> Measure | None:
+    """Return accuracy, or else the first response's measure."""
     if task.choices and not getattr(task, "has_answers", True):
         choice = task.all_responses["choice"]
         return next(_Preference(task, "choice", choice, pd.DataFrame()).measures(), None)
     if task.choices:
         accuracy = mean_of(lambda trials: trials["accuracy"])
         return Measure("accuracy", "accuracy", "%", "choice", accuracy, _SMALLEST_SHARE)
-    name, response = next(iter(task.responses.items()))
-    example = pd.DataFrame(dict.fromkeys([name, response.target or name], response.examples))
-    return next(_kind_of(response)(task, name, response, example).measures(), None)
+    return next(_on_examples(task, *next(iter(task.responses.items()))).measures(), None)
 
 
 def measured_columns(task: Task) -> list[str]:

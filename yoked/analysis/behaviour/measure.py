@@ -52,6 +52,8 @@ class Measure:
     @property
     def scale(self) -> int:
         """The factor that takes a table's values to the `unit`."""
+        if self.column == "response_time":
+            return 1000
         return 100 if self.unit == "%" else 1
 
     @property

@@ -46,9 +46,12 @@ def section(task: Task, behaviour: Behaviour, trials: pd.DataFrame, *, simulated
 def _cautions(task: Task, behaviour: Behaviour) -> Iterator[Caution]:
     n_everybody, tests = len(behaviour.participants), behaviour.contrasts
     if task.contrast and not is_planned(task, tests).any():
+        needed = "the right answers"
+        if not task.contrast.is_of_accuracy:
+            needed = f"values of '{task.contrast.measure}'"
         yield Caution(
-            f"The planned contrast, {task.contrast}, could not be worked out: it needs the right "
-            f"answers, and participants with trials of both levels of '{task.contrast.column}'."
+            f"The planned contrast, {task.contrast}, could not be worked out: it needs {needed}, "
+            f"and participants with trials of both levels of '{task.contrast.column}'."
         )
     if (pd.concat([tests, behaviour.anovas])["n_participants"] < n_everybody).any():
         yield Caution(

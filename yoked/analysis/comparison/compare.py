@@ -7,7 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from yoked.analysis.behaviour.kinds import ResponseMeasures, planned_measure
+from yoked.analysis.behaviour.kinds import (
+    RESPONSE_TIME,
+    ResponseMeasures,
+    main_measure,
+    planned_measure,
+)
 from yoked.analysis.behaviour.measure import ALL, Measure
 from yoked.analysis.comparison.answers import Answers
 from yoked.analysis.comparison.figures import Panels
@@ -93,18 +98,21 @@ class Comparison:
     def headlines(self) -> list[tuple[Measure, pd.DataFrame]]:
         """Return the measures that sum a comparison up, each with its rows of the table.
 
-        They are the planned contrast or, for want of one, accuracy; then those of the other
+        They are the planned contrast or, if no twin has one, accuracy; then those of the other
         responses and the outcomes.
         """
-        table, planned = self.table, planned_measure(self.task)
+        table, planned, main = self.table, planned_measure(self.task), main_measure(self.task)
         own = set(table["measure"][table["source"] == self.reference])
         measures = [each for each in self.responses.measures if each.is_headline]
-        if planned and "effect" in own:
+        if planned and "effect" in own and self._with_effect() != {self.reference}:
             measures.insert(0, replace(planned, name="effect"))
-        elif planned and "accuracy" in own:
-            measures.insert(0, planned)
+        elif main and "accuracy" in own:
+            measures.insert(0, main)
         overall = table[(table["condition"] == ALL) | (table["measure"] == "effect")]
         return [(x, overall[overall["measure"] == x.name]) for x in measures if x.name in own]
+
+    def _with_effect(self) -> set[str]:
+        return set(self.table["source"][self.table["measure"] == "effect"])
 
     def headline(self) -> pd.DataFrame:
         """Return the table's rows for the first of the `headlines`."""
@@ -118,6 +126,8 @@ class Comparison:
         for name, column in columns.items():
             rows = self.table[self.table["measure"] == name]
             sources.setdefault(column, set()).update(rows["source"])
+        if planned_measure(self.task) is RESPONSE_TIME and self.reference in self._with_effect():
+            sources[RESPONSE_TIME.column] = self._with_effect()
         lacking = {name: [x for x in self.models if x not in has] for name, has in sources.items()}
         return {name: models for name, models in lacking.items() if models}
 
@@ -126,7 +136,9 @@ class Comparison:
 
         The intervals are not corrected for their number, so these are places to look, not tests.
         """
-        of_choices = ["accuracy", "psychometric", "effect"] if self.task.choices else []
+        of_choices = ["accuracy", "psychometric"] if self.task.choices else []
+        if self.task.choices and self.task.contrast and self.task.contrast.is_of_accuracy:
+            of_choices.append("effect")
         table = self.table[self.table["measure"].isin(of_choices)]
         apart = table[(table["difference_low"] > 0) | (table["difference_high"] < 0)]
         return apart.sort_values("difference", key=np.abs, ascending=False)

@@ -5,7 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.behaviour.kinds import measured_columns, planned_measure, response_measures
+from yoked.analysis.behaviour.kinds import (
+    RESPONSE_TIME,
+    measured_columns,
+    planned_measure,
+    response_measures,
+)
 from yoked.analysis.behaviour.measure import ALL, Measure
 from yoked.analysis.behaviour.scores import score_trials
 from yoked.analysis.comparison.answers import Answers
@@ -22,12 +27,18 @@ class ResponseCells:
     def __init__(self, task: Task, people: pd.DataFrame, groupings: Sequence[Grouping]) -> None:
         self._task, self._groupings, self._is_scored = task, groupings, is_scored(people)
         self._person, self._ids = pd.factorize(people["participant"])
-        names = ["trial", "answer", "choice", ANSWERED, *measured_columns(task)]
+        names = ["trial", "answer", "choice", "response_time", ANSWERED, *measured_columns(task)]
         self._people = people.filter(names).assign(row=np.arange(len(people)), instance=0)
         self._own = score_trials(task, self._people[self._is_scored])
         self.responses = response_measures(task, self._own)
         self._sides = None
-        if (contrast := task.contrast) and contrast.column in people and not task.choices:
+        contrast = task.contrast
+        # The effect on accuracy is taken from the twins' probabilities, by `TrialMeasures`.
+        if (
+            contrast
+            and contrast.column in people
+            and not (task.choices and contrast.is_of_accuracy)
+        ):
             levels = pd.Index([contrast.level, contrast.versus])
             self._sides = levels.get_indexer(people[contrast.column])
 
@@ -37,11 +48,13 @@ class ResponseCells:
 
     def of_twins(self, runs: Sequence[TwinRun], answers: Answers) -> Iterator[pd.DataFrame]:
         """Measure what one model gave and earned. It never has the person's in place of its own."""
-        if not self.responses.measures and not self.responses.distributions:
+        if not (self.responses.measures or self.responses.distributions or self._sides is not None):
             return
         task, rows = self._task, np.concatenate([run.rows for run in runs])
-        own = response_columns(task, runs).filter(["instance", "choice", *own_columns(task)])
-        twins = self._people.take(rows).reset_index(drop=True).assign(**own)
+        own = response_columns(task, runs)
+        own = own.filter(["instance", "choice", "response_time", *own_columns(task)])
+        faced = self._people.take(rows).reset_index(drop=True).assign(response_time=np.nan)
+        twins = faced.assign(**own)
         if task.choices:
             twins[probability_columns(task)] = answers.shares(len(task.choices))[rows]
         else:
@@ -58,7 +71,8 @@ class ResponseCells:
                 cells = by.cells.iloc[values.index.get_level_values(0)]
                 yield self._listed(measure.name, cells, values)
         planned = planned_measure(self._task)
-        if self._sides is not None and planned and planned.name in self.responses.by_name:
+        measured = [*self.responses.by_name, RESPONSE_TIME.name]
+        if self._sides is not None and planned and planned.name in measured:
             yield self._effect(planned, trials, self._sides[rows])
         for distribution in self.responses.distributions:
             shares = distribution.shares(

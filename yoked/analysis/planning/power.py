@@ -1,6 +1,6 @@
 """The power of a task's contrasts, for participants who behave like an observer."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.analysis.behaviour.kinds import planned_measure
+from yoked.analysis.behaviour.kinds import RESPONSE_TIME, measured_columns, planned_measure
 from yoked.analysis.behaviour.measure import Measure
-from yoked.analysis.behaviour.scores import named_contrasts
+from yoked.analysis.behaviour.scores import named_contrasts, score_trials
 from yoked.analysis.planning.power_grid import Grid, Power, estimate_power
 from yoked.analysis.planning.sessions import answered, is_adaptive
 from yoked.analysis.simulation.population import draw_observers, require_observers
@@ -18,7 +18,7 @@ from yoked.core.formulas.varying import set_up
 from yoked.core.jobs import JobMap
 from yoked.core.observer import Observer
 from yoked.core.outcomes import blank_outcome
-from yoked.core.table import is_included, require_columns
+from yoked.core.table import ANSWERED, is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import Trials
 from yoked.stats.bins import proportion
@@ -48,7 +48,7 @@ def power(
 ) -> Power:
     """Estimate the power and false-positive rate of each of a task's contrasts.
 
-    They are of accuracy or, in a task with no choice, of the first response's error or mean.
+    They are all of the planned test's measure.
 
     Parameters
     ----------
@@ -129,7 +129,10 @@ class Responder:
 
         is_accuracy = require_contrast(task).name == "accuracy"
         included = np.concatenate([is_included(session.columns) for session in sessions])
-        measure = _accuracy(task, read) if is_accuracy else _first_response(task, read)
+        if is_accuracy:
+            measure = _accuracy(task, read)
+        else:
+            measure = _measured(task, self.model, read, runs[0][0].columns)
 
         def mean(column: str, level: str) -> NDArray[np.float64]:
             return measure(included & (read(column) == level))
@@ -148,15 +151,24 @@ def _accuracy(task: Task, read: Reader) -> ByRun:
     return lambda cell: proportion(is_right, is_known & cell)
 
 
-def _first_response(task: Task, read: Reader) -> ByRun:
-    measure, (name, kind) = require_contrast(task), next(iter(task.all_responses.items()))
-    # A choice comes here only where it has no right answer.
-    target = None if task.choices else kind.target
-    columns = {each: read(each) for each in (name, target or name)}
+def _measured(task: Task, model: Observer, read: Reader, columns: Collection[str]) -> ByRun:
+    measure = require_contrast(task)
+    names = ["choice", "answer", "response_time", ANSWERED, *measured_columns(task)]
+    trials = pd.DataFrame({name: read(name).ravel() for name in names if name in columns})
+    trials = trials.replace("", np.nan).assign(row=trials.index)
+    if task.withheld is not None:
+        trials["choice"] = trials["choice"].fillna(task.withheld)
+    scored = score_trials(task, trials)
+    if scored[measure.column].isna().all():
+        timed = " Response times come from diffusion." if measure is RESPONSE_TIME else ""
+        raise YokedError(
+            f"The planned test is of {measure.noun}, and '{model.name}' gives no "
+            f"'{measure.column}'. Name an observer that does.{timed}"
+        )
 
     def by_run(cell: NDArray[np.bool_]) -> NDArray[np.float64]:
-        trials = pd.DataFrame({each: values[cell] for each, values in columns.items()})
-        found = measure.of(trials.replace("", np.nan), cell.nonzero()[0])
+        among = scored[cell.ravel()[scored["row"]]]
+        found = measure.of(among, among["row"] // cell.shape[1])
         return found.reindex(range(len(cell))).to_numpy(float)
 
     return by_run

@@ -18,8 +18,8 @@ MOST_DECLARED_LEVELS = 20
 """A column with more is a continuous quantity, even if a task calls it a condition."""
 _N_PEOPLE = 4
 _WITHIN_ONLY = (
-    "yoked tests only within participants. Remove it, and compare groups yourself from "
-    "behaviour/participants.tsv."
+    "a task's own tests are within participants. Remove it, and name the groups under [groups] in "
+    "study.toml."
 )
 
 
@@ -35,6 +35,10 @@ def check_analyses(task: Task) -> None:
         if contrast is not None:
             with located(name):
                 _check_contrast(people, contrast)
+                require(
+                    contrast.measure in (None, task.contrast and task.contrast.measure),
+                    "Only the planned test, contrast, names a measure. Leave it out here.",
+                )
     require(
         all(isinstance(each, Mapping) for each in task.anovas),
         'anovas must be a tuple of dicts, with a comma after a single one: ({"cue": ()},).',

@@ -120,7 +120,8 @@ class _TaskChecks:
         for table in self._schedules(task.n_cells):
             require(len(table), "The schedule has no trials.")
             # These rest on accuracy, except where there is no choice.
-            if task.prior or (task.choices and (task.contrast or task.further_contrasts)):
+            is_of_accuracy = getattr(task.contrast, "is_of_accuracy", bool(task.further_contrasts))
+            if task.prior or (task.choices and is_of_accuracy):
                 require("answer" in table, "The schedule has no column 'answer'.")
             if "answer" in table:
                 require(table["answer"].notna().all(), "Every trial needs an answer.")

@@ -138,11 +138,12 @@ def among_correct(task: Task, trials: pd.DataFrame) -> tuple[Contrast, pd.Series
 def is_surprising(task: Task, trials: pd.DataFrame) -> Mask:
     """Mark the trials on which simulations lower alpha and raise theta.
 
-    These are the first level of `eeg_contrast` or, failing that, the second level of `contrast`,
-    which is the harder one.
+    These are the first level of `eeg_contrast` or, failing that, the harder level of `contrast`:
+    the first of one of response time, and otherwise the second.
     """
     contrast = eeg_contrast(task)
     if contrast is None or contrast.column not in trials:
         return np.zeros(len(trials), bool)
-    side = contrast.level if task.eeg_contrast else contrast.versus
+    is_first = task.eeg_contrast or contrast.measure == "response_time"
+    side = contrast.level if is_first else contrast.versus
     return (trials[contrast.column].astype("str") == side).to_numpy(bool)

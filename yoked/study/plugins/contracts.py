@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from yoked.analysis.behaviour.kinds import planned_measure
 from yoked.core.contracts.observers import check_observer
 from yoked.core.contracts.promises import Outcome, outcomes, short_session
 from yoked.core.contracts.tasks import check_task
@@ -30,6 +31,9 @@ def check_study(study: Study) -> list[Outcome]:
             with_session_keys(settings, response_keys(controls))
 
     found = check_task(task) + outcomes(task.name, {"a session can start": can_start})
+    if getattr(task.contrast, "measure", None):
+        is_known = partial(planned_measure, task)
+        found += outcomes(task.name, {"its planned measure is known": is_known})
     observers: list[Observer] = []
     found += outcomes(
         task.name, {"its observers can be set up": lambda: observers.extend(study_observers(study))}
