@@ -9,9 +9,10 @@ from matplotlib import font_manager
 from PIL import ImageDraw, ImageFont
 from scipy.io import wavfile
 
-from yoked.core.events import event_onsets
+from yoked.core.events import Event, event_onsets
 from yoked.core.outcomes import as_ended
 from yoked.core.stimuli.kind import Color
+from yoked.core.task import Task
 from yoked.core.trials import Trial
 from yoked.lab.controls import shown_timeline
 from yoked.lab.plan import Plan
@@ -26,11 +27,16 @@ SIZE_PX = (1600, 900)
 _OVERSAMPLING = 2
 
 
+def shown_events(task: Task, trial: Trial) -> list[Event]:
+    """Return every event of a trial that is answered rightly."""
+    choice = trial.get("answer", next(iter(task.choices), None))
+    return [*shown_timeline(task, trial), *task.feedback(as_ended(task, trial, choice), choice)]
+
+
 def write_stills(plan: Plan, trial: Trial, folder: Path) -> list[Path]:
     """Write the first frame of each event, answered rightly, and the trial's sound."""
     size = (SIZE_PX[0] * _OVERSAMPLING, SIZE_PX[1] * _OVERSAMPLING)
-    task, choice = plan.task, trial.get("answer", next(iter(plan.task.choices), None))
-    events = [*shown_timeline(task, trial), *task.feedback(as_ended(task, trial, choice), choice)]
+    events = shown_events(plan.task, trial)
     for stimulus in (each for event in events for each in event.stimuli):
         stimulus.check()
     canvas = make_canvas(plan.rig, plan.needs, plan.wording, size)
