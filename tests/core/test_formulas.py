@@ -233,3 +233,12 @@ def test_one_lapse_does_not_sink_a_held_out_score():
     trials = pd.DataFrame({"participant": 1, "level": level, "choice": np.where(is_yes, "y", "n")})
     row = yk.fit(Psychometric(axis="level"), trials, interval=None, warn=False).table.iloc[0]
     assert row["held_out_log_likelihood"] > row["log_likelihood"] - 4
+
+
+def test_the_figure_of_coefficients_sets_groups_apart(table):
+    fits = yk.fit(Logit().varying(bias="group"), table, **QUICK)
+    (axes,) = fits.plot_coefficients().axes
+    assert [x.get_text() for x in axes.get_yticklabels()] == ["group=young", "group=old"]
+    young, old = fits.coefficients()["estimate"][::2], fits.coefficients()["estimate"][1::2]
+    diamonds = [line.get_xdata()[0] for line in axes.lines if line.get_marker() == "D"]
+    assert diamonds == pytest.approx([young.mean(), old.mean()])

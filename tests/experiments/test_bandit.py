@@ -42,6 +42,12 @@ def test_the_best_arm_changes_on_time_and_pays_as_designed(people):
     assert paid.tolist() == pytest.approx([0.2, 0.8], abs=0.04)
 
 
+def test_a_comparison_shows_every_step_of_the_learning_curve(people):
+    table = yk.compare(TASK, people, yk.replay(TASK, LEARNER, people)).table
+    curve = table.query("measure == 'accuracy' and condition == 'trial_since_change'")
+    assert curve["level"].unique().tolist() == [str(n) for n in range(1, 16)]
+
+
 def test_values_are_as_worked_out_by_hand():
     choices, rewards = np.array(["a", "", "a", "b", "b"]), np.array([1, np.nan, 0, np.nan, 1])
     trials = yk.Trials({"choice": choices, "reward": rewards}, ("a", "b"))

@@ -30,7 +30,10 @@ def test_one_participant_does_not_outvote_eleven():
     ranking = fits.ranking().set_index("model")
     assert ranking["bic"].idxmin() == "learned-prior"
     assert ranking["is_winner"].to_dict() == {"fixed-criterion": True, "learned-prior": False}
-    headline, planned = section(fits, "people", plans_summed_bic=True).findings
+    reported = section(fits, "people", plans_summed_bic=True)
+    headline, planned = reported.findings
+    in_table = reported.blocks[1].table["Protected exceedance"][0]
+    assert headline.text.endswith(f"probability {in_table}).")
     assert headline.text.startswith("The fixed-criterion observer explains choices best, for 11 of")
     assert "lower for learned-prior" in planned.text
     assert planned.priority == Priority.NOTICE
@@ -77,3 +80,9 @@ def test_recovery_does_not_credit_the_first_of_two_identical_observers():
     twins = [FixedCriterion(), FixedCriterion().named("copy")]
     confusion = recover(Orientation(n_trials=30), twins, n_participants=12, n_starts=1).confusion()
     assert ((confusion > 0.1) & (confusion < 0.9)).all(axis=None)
+
+
+def test_a_verdict_names_the_rivals():
+    ranking = rank(table_of({"a": [0] * 12, "b": [20] * 12, "c": [30] * 12}))
+    ((_, caution),) = verdicts(ranking, "people")
+    assert caution.startswith("It was compared only with b and c,")

@@ -143,7 +143,8 @@ class Panels:
             rows = self.rows_of(measure.name)
             is_wanted = measure.is_tested or measure.name in sides
             is_by_condition = (rows["condition"] != ALL).any()
-            if is_wanted and (is_by_condition or not measure.is_headline):
+            has_twins = rows["source"].nunique() > 1
+            if is_wanted and has_twins and (is_by_condition or not measure.is_headline):
                 strips += self._by_condition(rows, fitted(measure.label, 2), measure.scale)
         return strips
 

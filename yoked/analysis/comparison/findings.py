@@ -147,10 +147,13 @@ def _left_out(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _one_step_ahead(comparison: Comparison) -> Iterator[Finding]:
-    for model, columns in comparison.one_step_ahead.items():
+    read = comparison.one_step_ahead
+    for columns in dict.fromkeys(read.values()):
+        models = in_words(model for model in read if read[model] == columns)
         yield Finding(
-            f"The observer {model} reads {columns}, which yoked cannot work out for a twin's own "
-            "choices, so it was scored one step ahead: each trial from the participant's history.",
-            "It might do better or worse if it were left to itself.",
+            f"The twins of {models} read {columns}, which yoked cannot work out for their own "
+            "choices, so they were scored one step ahead: each trial from the participant's "
+            "history.",
+            "They might do better or worse if they were left to themselves.",
             Priority.DETAIL,
         )

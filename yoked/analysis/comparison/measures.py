@@ -20,6 +20,8 @@ from yoked.stats.intervals import mean_interval
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _N_BINS = 9
+_MOST_LEVELS = 20
+"""A condition of the design keeps up to this many levels apart."""
 _FEWEST_TIMES = 10
 _WEAKEST_SIGNED = 0.25
 """An axis whose ranks correlate less than this with the right answer is one of strength."""
@@ -62,7 +64,9 @@ class TrialMeasures:
         if len(choices) > 2:  # answers come first, and in the task's order
             self.groupings.append(self._by_answer)
             names = [name for name in names if name != "answer"]
-        self.groupings += map(self._by_column, names)
+        self.groupings += [
+            self._by_column(name, _N_BINS if name in strength else _MOST_LEVELS) for name in names
+        ]
         self._rows_by_person = list(people.groupby(self._person).indices.values())
         self._earlier = earlier_rows(people)
         self._stimuli = self._stimulus_values()
@@ -276,13 +280,13 @@ class TrialMeasures:
             measure=measure, participant=self._ids[filled % n_people], value=means
         )
 
-    def _by_column(self, name: str) -> Grouping:
+    def _by_column(self, name: str, most_levels: int = _N_BINS) -> Grouping:
         """Group by a column's levels, or by bins if it holds many different numbers."""
         column = self._table[name].where(self._scored)
         if not pd.api.types.is_numeric_dtype(column):
             codes, labels = pd.factorize(column, sort=True)
             return _grouping(codes, name, list(map(str, labels)))
-        bins = quantile_bins(column, _N_BINS)
+        bins = quantile_bins(column, _N_BINS, most_levels=most_levels)
         spans = column[bins >= 0].groupby(bins[bins >= 0]).agg(["min", "max"]).to_numpy()
         labels = [f"{a:g}" if a == b else f"{a:.3g} to {b:.3g}" for a, b in spans]
         return _grouping(bins, name, labels)

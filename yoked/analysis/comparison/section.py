@@ -1,5 +1,6 @@
 """The report's section that sets people beside their twins."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -38,10 +39,13 @@ _SHORT_SESSIONS = (
     "In short sessions a participant's weights are biased, and those from a twin's probabilities "
     "are not, so a gap here is not by itself a finding."
 )
+_BINS = (
+    "Each bin has only the participants with trials in it. Where a task places its trials by the "
+    "responses, the outermost bins are biased and can fall below chance, so go by the fitted curve."
+)
+_REPEATS = "The black point is how often participants agreed with themselves on repeated trials."
 _CAPTIONS = {
-    "accuracy": f"Accuracy by condition. {_INTERVALS} Where values are cut into bins, each bin "
-    "has only the participants with trials in it. Where a task places its trials by the responses, "
-    "the outermost bins are biased and can fall below chance, so go by the fitted curve.",
+    "accuracy": f"Accuracy by condition. {_INTERVALS}",
     "psychometric": f"Psychometric curves. {_POINTS_AND_LINES} Trials are binned along the axis. "
     "The dashed line is 50%.",
     "confusion": "Confusion matrices: of the trials with each right answer (a row), the percentage "
@@ -64,9 +68,8 @@ _CAPTIONS = {
     f"(right). {_POINTS_AND_LINES} Where a model's ends are steeper than the participants', it "
     "makes too much of extreme samples.",
     "agreement": "Agreement trial by trial. The chance floor is the agreement left when the twin's "
-    "choices are shuffled among trials with the same right answer. A black point is how often "
-    "participants agreed with themselves on repeated trials. Error consistency is 0 (dashed) if "
-    "twin and participant err together only as their accuracies imply; the true model would lie "
+    "choices are shuffled among trials with the same right answer. Error consistency is 0 (dashed) "
+    "if twin and participant err together only as their accuracies imply; the true model would lie "
     f"at its tick. {_INTERVALS} Both favour a model that is more decisive than the participant, "
     "so they do not rank models.",
 }
@@ -75,9 +78,8 @@ _WITHOUT_ANSWERS = {
     f"some trials back, given the present stimulus. {_POINTS_AND_LINES} The dashed line is no "
     f"pull. A drifting bias shows at every lag. {_SHORT_SESSIONS}",
     "agreement": "Agreement trial by trial. The chance floor is the agreement left when the twin's "
-    "choices are shuffled. A black point is how often participants agreed with themselves on "
-    f"repeated trials. {_INTERVALS} It favours a model that is more decisive than the participant, "
-    "so it does not rank models.",
+    f"choices are shuffled. {_INTERVALS} It favours a model that is more decisive than the "
+    "participant, so it does not rank models.",
 }
 
 
@@ -170,7 +172,8 @@ def methods(comparison: Comparison, n_repeats: int) -> str:
 
 
 def _summary(comparison: Comparison, panels: Panels) -> Iterator[FigureBlock]:
-    headlines = comparison.headlines()[:_MOST_OPENING_PANELS]
+    with_twins = [(x, rows) for x, rows in comparison.headlines() if len(rows) > 1]
+    headlines = (with_twins or comparison.headlines())[:_MOST_OPENING_PANELS]
     if not headlines:
         return
     means = pd.concat([rows for _, rows in headlines])
@@ -196,6 +199,10 @@ def _figures(panels: Panels) -> Iterator[FigureBlock]:
     ]
     responses = panels.responses
     captions = _CAPTIONS if len(panels.rows_of("accuracy")) else _CAPTIONS | _WITHOUT_ANSWERS
+    if any(re.fullmatch(r".*\d to -?\d.*", str(x)) for x in panels.rows_of("accuracy")["level"]):
+        captions = captions | {"accuracy": f"{captions['accuracy']} {_BINS}"}
+    if len(panels.rows_of("self_agreement")):
+        captions = captions | {"agreement": f"{captions['agreement']} {_REPEATS}"}
     for name, strips, measures in (
         ("accuracy", panels.accuracy(), ["accuracy"]),
         ("responses", panels.further(), list(responses.by_name)),
@@ -222,9 +229,9 @@ def _misfit_table(comparison: Comparison) -> Iterator[TableBlock]:
         differences = 100 * worst[["difference", "difference_low", "difference_high"]]
         table = {
             "Model": worst["source"],
+            "Twin minus participant": ranged_rows(differences, decimals=1),
             "Measure": [_measure(comparison.task, row) for row in worst.itertuples()],
             "Trials": [_trials(comparison.task, row) for row in worst.itertuples()],
-            "Twin minus participant": ranged_rows(differences, decimals=1),
         }
         yield TableBlock(
             pd.DataFrame(table),

@@ -12,6 +12,7 @@ from yoked.core.formulas.design import Column, Design, labels_of
 from yoked.core.formulas.effects import Effects
 from yoked.core.formulas.parsing import Term
 from yoked.core.formulas.varying import Varying, cell_label
+from yoked.core.labels import level_label
 from yoked.core.trials import Trials
 from yoked.stats.between import regression
 from yoked.stats.group_tests import holm, paired_test
@@ -75,6 +76,28 @@ def coefficient_tests(fitted: Fitted, covariates: pd.DataFrame | None) -> pd.Dat
             table = table.reindex(columns=_TEST_COLUMNS)
             tables.append(table.assign(p_holm=holm(table["p"])))
     return pd.concat(tables, ignore_index=True)
+
+
+def split_by_group(
+    table: pd.DataFrame, observer: Varying, covariates: pd.DataFrame | None
+) -> pd.DataFrame:
+    """Add each person's group to those terms of `coefficient_table` that may differ by group."""
+    if covariates is None:
+        return table
+    terms = table["term"].copy()
+    people = covariates.reindex(pd.MultiIndex.from_frame(table[PERSON])).set_axis(table.index)
+    for effects in observer.effects:
+        for column in effects.design.columns:
+            if not effects.between_terms(column):
+                continue
+            design, _ = second_level(effects, column, covariates)
+            names = sorted({each.factor.column for each in design.codings if each.levels})
+            is_own = (table["parameter"] == effects.parameter) & (table["term"] == column.label)
+            for row in table.index[is_own] if names else ():
+                levels = people.loc[row, names].fillna("unknown").map(level_label)
+                group = cell_label(levels.to_dict())
+                terms[row] = f"{column.label}, {group}" if column.parts else group
+    return table.assign(term=terms)
 
 
 def second_level(

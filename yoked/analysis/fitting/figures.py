@@ -89,9 +89,9 @@ def plot_coefficients(table: pd.DataFrame, observers: Mapping[str, Observer]) ->
         panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
         for axes, ((parameter, kind), rows) in zip(panels, groups, strict=True):
             terms = rows["term"].unique()
-            by_person = rows.pivot_table("estimate", PERSON, "term")
+            by_term = rows.groupby(["term", *PERSON])["estimate"].mean()
             for place, term in enumerate(terms):
-                draw_sample(axes, place, by_person[term], color, sideways=True)
+                draw_sample(axes, place, by_term[term], color, sideways=True)
             if kind == "effect":
                 draw_reference(axes, x=0)
             label_rows(axes, terms)

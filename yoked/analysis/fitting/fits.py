@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from yoked.analysis.fitting.coefficients import coefficient_table, coefficient_tests
+from yoked.analysis.fitting.coefficients import coefficient_table, coefficient_tests, split_by_group
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 from yoked.analysis.fitting.ranking import PERSON, bic_by_participant, rank
 from yoked.core.formulas.varying import Varying
@@ -39,7 +39,8 @@ _ADVICE = {
         "{names} ended on a bound",
         "Those responses are best explained at or past the end of its range. If the bound means "
         "something, as no lapses or no learning does, fix it there or prefer a simpler observer. "
-        "If not, check the data's units and that the responses follow the stimuli.",
+        "If not, the trials may say little of it, as those placed at a threshold do of a slope. "
+        "Also check the data's units, and that the responses follow the stimuli.",
     ),
     "not separable": (
         "the data cannot tell {names} apart",
@@ -227,7 +228,9 @@ class Fits:
 
         tables = dict(iter(self.coefficients().groupby("model", sort=False)))
         table = look_up("model with a formula", model or str(next(iter(tables))), tables)
-        return plot_coefficients(table, self.observers)
+        observer = self.observers[table["model"].iloc[0]]
+        assert isinstance(observer, Varying)
+        return plot_coefficients(split_by_group(table, observer, self.covariates), self.observers)
 
     @cached_property
     def _ranking(self) -> pd.DataFrame:
@@ -251,9 +254,10 @@ class Fits:
 
 
 def _label(row: Mapping[Any, Any]) -> str:
-    if "session" in row:
-        return f"{row['participant']} session {row['session']}"
-    return row["participant"]
+    who = str(row["participant"])
+    if who.isdigit():  # a bare number would read as a count
+        who = f"participant {who}"
+    return f"{who} session {row['session']}" if "session" in row else who
 
 
 def _joined_warnings(texts: pd.Series) -> str:

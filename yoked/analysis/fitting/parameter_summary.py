@@ -1,5 +1,6 @@
 """The report's table of parameters across participants."""
 
+import numpy as np
 import pandas as pd
 
 from yoked.analysis.fitting.fits import Fits
@@ -11,7 +12,7 @@ from yoked.report.wording import decimals_for, ranged
 from yoked.stats.intervals import mean_interval
 
 _SESSION = ["participant", "session"]
-_HEADINGS = ["Observer", "Parameter", "Sessions", "Meaning", "Unit", "Median", "Mean"]
+_HEADINGS = ["Observer", "Parameter", "Sessions", "Median", "Mean", "Unit", "Meaning"]
 
 
 def session_kinds(task: Task, trials: pd.DataFrame) -> pd.Series | None:
@@ -38,11 +39,10 @@ def parameter_summary(fits: Fits, kinds: pd.Series | None) -> pd.DataFrame:
     for model, table in fits.table.groupby("model", sort=False):
         observer = fits.observers[str(model)]
         free = free_parameters(observer)
-        described = {name: (each.description, each.unit) for name, each in free.items()}
+        described = {name: (each.unit, each.description) for name, each in free.items()}
         # Noise alone lifts the mean of a quantity that drops a sign, so it is left out.
-
         derived = [name for name in observer.quantities() if name not in observer.folded]
-        described |= dict.fromkeys(derived, ("follows from the parameters", ""))
+        described |= dict.fromkeys(derived, ("", "follows from the parameters"))
         for name, meaning in described.items():
             is_shared = free[name].shared if name in free else is_pooled(observer)
             labels = ["all"] * len(table)
@@ -51,8 +51,9 @@ def parameter_summary(fits: Fits, kinds: pd.Series | None) -> pd.DataFrame:
             for kind, own in table.groupby(pd.Series(labels, table.index)):
                 values = own.groupby("participant")[name].mean()
                 median, decimals = values.median(), decimals_for(values)
-                mean = ranged(*mean_interval(values)[:3], decimals=decimals)
+                bounds = free[name].bounds if name in free else (-np.inf, np.inf)
+                mean = ranged(*np.clip(mean_interval(values)[:3], *bounds), decimals=decimals)
                 middle = ranged(median, median, median, decimals=decimals)
-                rows.append((model, name, kind, *meaning, middle, mean))
+                rows.append((model, name, kind, middle, mean, *meaning))
     summary = pd.DataFrame(rows, columns=_HEADINGS)
     return summary.drop(columns="Sessions") if (summary["Sessions"] == "all").all() else summary

@@ -14,15 +14,15 @@ WINNING_EXCEEDANCE = 0.95
 TIED_BIC = 0.02
 """Fits that differ by less are equal, as far as the optimiser can tell."""
 _STRONG_LEAD = 6
-_PLURALS = {"choice": "choices", "time": "response times"}
+_PLURALS = {"choice": "choices", "time": "response times", "report_deg": "reports"}
 _SUMMED = ("log_likelihood", "bic", "aic", "held_out_log_likelihood")
 
 
 def responses_in_words(fitted_to: str) -> str:
     """Say what an observer is fitted to.
 
-    >>> [responses_in_words(each) for each in ("choice+time", "report_deg")]
-    ['choices and response times', 'report_deg responses']
+    >>> [responses_in_words(each) for each in ("choice+time", "estimate")]
+    ['choices and response times', 'estimate responses']
     """
     return in_words(_PLURALS.get(name, f"{name} responses") for name in fitted_to.split("+"))
 
@@ -79,6 +79,11 @@ def verdicts(ranking: pd.DataFrame, who: str) -> Iterator[tuple[str, str]]:
                 yield _of_a_group(rivals, responses, who)
 
 
+def rounded_down(exceedance: float) -> float:
+    """Round so that it never seems to reach the threshold, or certainty, when it does not."""
+    return float(np.minimum(np.floor(100 * exceedance + 1e-9), 99) / 100)
+
+
 def _of_one(rivals: pd.DataFrame, responses: str) -> tuple[str, str]:
     best, second = (row for _, row in rivals.nsmallest(2, "bic").iterrows())
     lead = second["bic"] - best["bic"]
@@ -99,14 +104,13 @@ def _of_one(rivals: pd.DataFrame, responses: str) -> tuple[str, str]:
 def _of_a_group(rivals: pd.DataFrame, responses: str, who: str) -> tuple[str, str]:
     first, n_people = rivals.iloc[0], rivals["n_participants"].iloc[0]
     exceedance = rivals["protected_exceedance"].max()
-    # Rounded down, so that it never seems to reach the threshold, or certainty, when it does not.
-    shown = f"{min(np.floor(100 * exceedance + 1e-9), 99) / 100:.2f}"
+    shown = f"{rounded_down(exceedance):.2f}"
     if exceedance >= WINNING_EXCEEDANCE:
         return (
             f"The {first['model']} observer explains {responses} best, for {first['n_best']} of "
             f"{n_people} {who} (protected exceedance probability {shown}).",
-            f"It is the commonest of these {len(rivals)}, and may still be wrong: BIC favours the "
-            "simpler where an effect is small.",
+            f"It was compared only with {in_words(rivals['model'][1:])}, and may still be wrong: "
+            "BIC favours the simpler where an effect is small.",
         )
     counts = [f"{row.model} for {row.n_best}" for row in rivals.itertuples() if row.n_best]
     if n_tied := n_people - rivals["n_best"].sum():

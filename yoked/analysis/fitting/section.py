@@ -6,7 +6,12 @@ from yoked.analysis.fitting.figures import MOST_NAMED
 from yoked.analysis.fitting.fits import Fits
 from yoked.analysis.fitting.likelihood import free_parameters, is_pooled
 from yoked.analysis.fitting.parameter_summary import parameter_summary
-from yoked.analysis.fitting.ranking import WINNING_EXCEEDANCE, responses_in_words, verdicts
+from yoked.analysis.fitting.ranking import (
+    WINNING_EXCEEDANCE,
+    responses_in_words,
+    rounded_down,
+    verdicts,
+)
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
 
 _HEADINGS = {
@@ -29,7 +34,7 @@ def section(
     ranking = fits.ranking()
     groups = [group for _, group in ranking.groupby("fitted_to")]
     blocks: list[Block] = []
-    if any(len(group) > 1 for group in groups):
+    if has_rivals := any(len(group) > 1 for group in groups):
         caption = (
             "Each observer's BIC less that of the first in rank, summed over sessions. Dots are "
             f"{who}, and diamonds and lines their mean and its 95% interval. A dot left of "
@@ -37,26 +42,15 @@ def section(
         )
         source = fits.table[["participant", "session", "model", "fitted_to", "bic"]]
         blocks.append(FigureBlock("fit-ranking", fits.plot(), caption, source))
-    shown = ranking[[name for name in _HEADINGS if name in ranking]]
-    decimals = dict.fromkeys(_HEADINGS, 1) | {"frequency": 2, "protected_exceedance": 3}
-    shown = shown.assign(fitted_to=ranking["fitted_to"].map(responses_in_words))
-    shown = shown.round(decimals).rename(columns=_HEADINGS)
-    blocks.append(
-        TableBlock(
-            shown,
-            f"'Best for' counts {who} by their lowest BIC, leaving out ties. 'Frequency' is an "
-            "observer's estimated share of the population, and 'Protected exceedance' the "
-            f"probability that it is the commonest; a winner needs {WINNING_EXCEEDANCE}. The rest "
-            "are sums over all sessions. Only observers fitted to the same data can be compared.",
-        )
-    )
+    blocks.append(_ranking_table(ranking, who, has_rivals=has_rivals))
     leaders = [group["model"].iloc[0] for group in groups]
     for model in leaders:
         blocks += _parameter_blocks(fits, model)
     if len(summary := parameter_summary(fits, kinds)):
         caption = (
             f"Free parameters and what follows from them, across {who}, each averaged over "
-            "their sessions of one kind first. The mean has its 95% interval."
+            "their sessions of one kind first. The mean has its 95% interval, which stops at a "
+            "parameter's bounds."
         )
         blocks.append(TableBlock(summary, caption))
     blocks += _cautions(fits, leaders)
@@ -68,6 +62,28 @@ def section(
     if plans_summed_bic:
         findings += [_planned_finding(group) for group in groups if len(group) > 1]
     return Section("Fitted observers", blocks, findings)
+
+
+def _ranking_table(ranking: pd.DataFrame, who: str, *, has_rivals: bool) -> TableBlock:
+    shown = ranking[[name for name in _HEADINGS if name in ranking]].assign(
+        fitted_to=ranking["fitted_to"].map(responses_in_words),
+        protected_exceedance=ranking["protected_exceedance"].map(rounded_down),
+    )
+    shown = shown.round(dict.fromkeys(_HEADINGS, 1) | {"frequency": 2, "protected_exceedance": 2})
+    if has_rivals:
+        caption = (
+            f"'Best for' counts {who} by their lowest BIC, leaving out ties. 'Frequency' is an "
+            "observer's estimated share of the population, and 'Protected exceedance' the "
+            f"probability that it is the commonest, rounded down; a winner needs "
+            f"{WINNING_EXCEEDANCE}. The rest are sums over all sessions. Only observers fitted to "
+            "the same data can be compared."
+        )
+    else:
+        shown = shown.drop(columns=["n_best", "delta_bic"])
+        caption = (
+            "Sums over all sessions. No observer has a rival that was fitted to the same data."
+        )
+    return TableBlock(shown.rename(columns=_HEADINGS), caption)
 
 
 def _planned_finding(rivals: pd.DataFrame) -> Finding:

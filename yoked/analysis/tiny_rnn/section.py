@@ -10,9 +10,9 @@ def section(seen: Seen) -> Section:
     blocks: list[Block] = [
         "tiny-rnn is a small recurrent network that was fitted to the choices, and holds no "
         f"theory. {describe_inputs(seen)}",
-        "Where it predicts held-out choices better than a theory, that theory leaves something "
-        "out. It is no ceiling: it has everything to learn from these trials, so a true theory "
-        "beats it by a little.",
+        "Where it predicts held-out choices better than a theory, either that theory leaves "
+        "something out, or the network gains by learning from all participants at once. It is no "
+        "ceiling: it has everything to learn from these trials, so a true theory can beat it.",
     ]
     # Where outcomes are all there is to go by, as in a bandit, nothing is amiss.
     if not seen.stimulus and set(seen.outcomes) <= {"choice", "answer", "correctness"}:
