@@ -1,7 +1,9 @@
 import gc
+import io
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import pytest
@@ -52,15 +54,46 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def yoked_command():
-    """Runs the command line in a process of its own, and checks how it ended."""
+    """Runs the command line, and checks how it ended.
 
-    def run(*arguments, fails=False, **options):
-        command = [sys.executable, "-m", "yoked", *map(str, arguments)]
-        done = subprocess.run(
-            command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, **options
-        )
+    It gets a process of its own, which costs seconds, only with `own_process` or an `env`.
+    """
+
+    def run(*arguments, fails=False, own_process=False, **options):
+        words = [str(each) for each in arguments]
+        if own_process or "env" in options:
+            command = [sys.executable, "-m", "yoked", *words]
+            done = subprocess.run(
+                command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL, **options
+            )
+        else:
+            done = run_in_this_process(words, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert (done.returncode != 0) == fails, done.stdout + done.stderr
         return done
 
     return run
+
+
+def run_in_this_process(words, cwd="."):
+    from yoked.cli import main
+    from yoked.support.errors import YokedWarning
+
+    def show(message, category, filename, lineno, *_):
+        sys.stderr.write(warnings.formatwarning(message, category, filename, lineno))
+
+    with pytest.MonkeyPatch.context() as patch, warnings.catch_warnings():
+        warnings.simplefilter("default", YokedWarning)
+        patch.setattr(warnings, "showwarning", show)
+        patch.setattr(warnings, "formatwarning", warnings.formatwarning)  # main replaces it
+        patch.setattr(sys, "argv", ["yoked", *words])
+        patch.setattr(sys, "stdin", io.StringIO())
+        patch.setattr(sys, "stdout", stdout := io.StringIO())
+        patch.setattr(sys, "stderr", stderr := io.StringIO())
+        patch.chdir(cwd)
+        with pytest.raises(SystemExit) as ending:
+            main()
+    if isinstance(status := ending.value.code, str):
+        print(status, file=stderr)
+        status = 1
+    return subprocess.CompletedProcess(words, status or 0, stdout.getvalue(), stderr.getvalue())

@@ -1,5 +1,6 @@
 """The commands as a user types them, from a new study to its report."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from tests.steps.test_designs import edited
 
 HEAVY = ("psychopy", "mne", "torch", "pymc", "numba")
 
@@ -19,7 +21,7 @@ def tsv(path):
 
 def test_the_demo_reports_both_tasks_offline_and_says_that_it_is_simulated(yoked_command, tmp_path):
     pytest.importorskip("mne")
-    done = yoked_command("demo", tmp_path, "--jobs", 1)
+    done = yoked_command("demo", tmp_path, "--jobs", 1, own_process=True)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "Training networks" in done.stderr
     assert page.index("No person took part") < page.index("Findings") < page.index("<figure>")
@@ -37,9 +39,10 @@ def test_the_demo_reports_both_tasks_offline_and_says_that_it_is_simulated(yoked
 
 
 def test_real_people_beside_their_observers_and_networks(yoked_command, real_data, tmp_path):
-    study, folder = tmp_path / "<b>norton", real_data / "behaviour"
+    study, folder = tmp_path / "norton", real_data / "behaviour"
     options = shlex.split("--where task=covert --map choice=response --map answer=category")
     yoked_command("init", study, "--task", "orientation", "--seed", 1)
+    edited(yk.Study.open(study), name='"<b>norton"', n_folds=0, n_networks=1)
     yoked_command("import", folder / "norton2019_changing_priors.csv", "--study", study, *options)
     yoked_command("analyze", "--study", study, "--jobs", 1)
 
@@ -83,6 +86,12 @@ def test_bad_input_gets_one_line_and_changes_nothing(yoked_command, tmp_path, ar
     assert message in done.stderr
     assert done.stderr.count("\n") == 1
     assert sorted(tmp_path.rglob("[!.]*")) == before
+
+
+def test_redirected_output_keeps_every_letter_whatever_the_code_page(yoked_command, tmp_path):
+    western = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = yoked_command("init", tmp_path / "日本", "--task", "tones", env=western)
+    assert "日本" in done.stdout
 
 
 def test_importing_yoked_and_opening_a_study_load_nothing_heavy(tmp_path):

@@ -9,7 +9,7 @@ def test_a_study_s_pages_appear_once_asked_for_and_follow_its_settings(tmp_path,
     monkeypatch.setattr("yoked.report.page.EDITABLE_FORMATS", ())
     relu = {"n_units": 16, "min_updates": 300}
     networks = {"model": "relu-network", "n_networks": 1, "relu": relu}
-    study = yk.init(tmp_path, task="streams", seed=1, networks=networks)
+    study = yk.init(tmp_path, task="streams", seed=1, networks=networks, fit={"n_folds": 0})
     yk.add_virtual_participants(study, "psychometric", n_participants=1, n_trials=60)
     assert "Network populations" not in yk.analyze(study).read_text("utf-8")
     blocks = np.kron(np.eye(2), np.ones((3, 3)))

@@ -32,7 +32,7 @@ def test_a_new_step_is_in_the_report_the_methods_the_plan_and_the_status(tmp_pat
     add_trials(study, trials := person(study, "p1"))
     add_the_example(tmp_path)
     # Python looks for yoked in the working folder first.
-    yoked_command("analyze", "--study", "s", "--jobs", 1, cwd=tmp_path)
+    yoked_command("analyze", "--study", "s", "--jobs", 1, cwd=tmp_path, own_process=True)
 
     choices = trials.query("phase == 'main'")["choice"].to_numpy()
     p_repeat = (choices[1:] == choices[:-1]).mean()
@@ -44,7 +44,9 @@ def test_a_new_step_is_in_the_report_the_methods_the_plan_and_the_status(tmp_pat
 
     with (study.root / "study.toml").open("a", encoding="utf-8") as settings:
         settings.write("\n[repeats]\nlag = 2\n")
-    status = " ".join(yoked_command("status", "--study", "s", cwd=tmp_path).stdout.split())
+    status = " ".join(
+        yoked_command("status", "--study", "s", cwd=tmp_path, own_process=True).stdout.split()
+    )
     assert "Changed since results were made: [repeats]." in status
     assert "results/repeats.tsv" in status
     assert "results/behaviour" not in status

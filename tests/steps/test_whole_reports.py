@@ -21,6 +21,7 @@ IDS = ["<img src=x onerror=alert(1)>", "$a_b$", "参加者", "007", "site-north-
 def awkward_study(folder, n_people):
     shutil.copy(Path(__file__).with_name("awkward_task.py"), folder)
     settings = 'format = 1\nname = "<u>x</u>"\ntask = "tally"\nseed = 1\n'
+    settings += "[fit]\nn_folds = 2\n[tiny_rnn]\nn_averaged = 1\n"
     (folder / "study.toml").write_text(settings)
     study = yk.Study.open(folder)
     observer = study.catalog.observers["near-miss"]()

@@ -160,5 +160,14 @@ def test_the_example_runs_on_observers_networks_and_eeg(tmp_path):
 def test_the_example_runs_in_the_lab(tmp_path, yoked_command):
     shutil.copy(EXAMPLE, tmp_path)
     study = yk.init(tmp_path, task="random-dots")
-    yoked_command("run", "--autopilot", "psychometric", "--trials", 8, "--fast", cwd=tmp_path)
+    yoked_command(
+        "run",
+        "--autopilot",
+        "psychometric",
+        "--trials",
+        8,
+        "--fast",
+        cwd=tmp_path,
+        own_process=True,
+    )
     assert yk.load_trials(study, simulated=True)["choice"].count() == 8
