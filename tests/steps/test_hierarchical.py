@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from tests.settings_files import text_with
 from yoked import YokedError, simulate
 from yoked.analysis.simulation.population import draw_observers
 from yoked.cli import app
@@ -65,7 +66,7 @@ def test_a_study_is_sampled_stored_and_reported(tmp_path, monkeypatch):
     assert sum(isinstance(block, FigureBlock) for block in blocks) == 2
 
     toml = study.root / "study.toml"
-    toml.write_text(toml.read_text().replace("n_starts = 3", "n_starts = 2"))
+    toml.write_text(text_with(study, "n_starts = 3").replace("n_starts = 3", "n_starts = 2"))
     study = Study.open(study.root)
     assert study.settings.fit.n_starts == 2
     assert stored_fits(Cohort.load(study))["signal"].diagnostics == fit.diagnostics
