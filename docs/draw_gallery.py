@@ -29,6 +29,7 @@ from yoked.study.sessions.running import plan_session
 IMAGES = Path(__file__).resolve().parent / "images" / "gallery"
 NO_NETWORKS = {"n_networks": 0}
 ONE_NETWORK = {"n_networks": 1, "n_units": 48, "dt": 0.025}
+LISTENERS = {"threshold": "1250:1350", "spread": "100:200"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,14 @@ ENTRIES = {
     ),
     "six-stimuli": Entry(played_by="rate-network", settings={"networks": ONE_NETWORK}),
     "oddball": Entry(
-        played_by="guessing", options={"n_participants": 4, "n_trials": 170, "eeg": True}
+        played_by="psychometric",
+        options={"n_participants": 4, "n_trials": 170, "eeg": True, "values": LISTENERS},
+        settings={
+            "fit": {
+                "models": ["guessing", "psychometric"],
+                "options": {"psychometric": {"axis": "tone_hz"}},
+            }
+        },
     ),
     "counting": Entry(
         played_by="feedback-network",
