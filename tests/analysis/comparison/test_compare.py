@@ -6,8 +6,8 @@ from scipy import stats
 
 import yoked as yk
 from yoked.analysis.simulation.replaying import twin_responses
-from yoked.experiments import Flicker, Orientation
-from yoked.models import FixedCriterion, LearnedPrior
+from yoked.experiments import Confidence, Flicker, Orientation
+from yoked.models import FixedCriterion, LearnedPrior, SignalDetection
 
 TASK = Orientation(p_repeated=0.4)
 
@@ -93,6 +93,14 @@ def test_staircased_levels_line_up_across_people():
     table = yk.compare(Flicker(), trials, yk.replay(Flicker(), observers[0], trials)).table
     points = table.query("source == 'simulated' and measure == 'psychometric'")
     assert points["n_participants"].tolist() == [4] * 4
+
+
+def test_each_of_ten_stimulus_levels_is_a_point_of_the_curve():
+    task = Confidence(soas_s=(0.01, 0.02, 0.04, 0.08, 0.16), n_blocks=1)
+    trials = yk.simulate(task, SignalDetection(), seed=1)
+    table = yk.compare(task, trials, yk.replay(task, SignalDetection(), trials)).table
+    points = table.query("source == 'simulated' and measure == 'psychometric'")
+    assert points["x"].tolist() == pytest.approx(sorted(set(trials["signed_soa_s"])))
 
 
 def test_twins_of_other_trials_are_refused(people):

@@ -21,7 +21,7 @@ from yoked.stats.intervals import mean_interval
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 _N_BINS = 9
 _MOST_LEVELS = 20
-"""A condition of the design keeps up to this many levels apart."""
+"""Up to this many levels of a condition, or of a curve's axis, are kept apart."""
 _FEWEST_TIMES = 10
 _WEAKEST_SIGNED = 0.25
 """An axis whose ranks correlate less than this with the right answer is one of strength."""
@@ -107,7 +107,7 @@ class TrialMeasures:
         for by in self.groupings:
             yield self._means("accuracy", by, known, correct)
         contrast = self._task.contrast
-        if contrast and contrast.column in self._table:
+        if contrast and contrast.is_of_accuracy and contrast.column in self._table:
             yield self._effect(contrast, known, correct)
         if self._by_stimulus is not None:
             yield self._means("psychometric", self._by_stimulus, rows, shares[rows, 1])
@@ -310,7 +310,8 @@ class TrialMeasures:
         if axis is None or axis.column not in self._table:
             return np.full(len(self._table), -1)
         values = self._table[axis.column].where(self._scored)
-        return quantile_bins(_ranked_if_staircased(values, self._person), _N_BINS)
+        values = _ranked_if_staircased(values, self._person)
+        return quantile_bins(values, _N_BINS, most_levels=_MOST_LEVELS)
 
     def _psychometric_points(self) -> Grouping | None:
         """Group by those bins, with a curve for each level of the prior."""
@@ -319,10 +320,10 @@ class TrialMeasures:
             return None
         values = self._table[axis.column]
         has_cell = (bins >= 0) & (curves.cell_of_trial >= 0)
-        curve_and_bin = pd.Series(curves.cell_of_trial * _N_BINS + bins).where(has_cell)
+        curve_and_bin = pd.Series(curves.cell_of_trial * _MOST_LEVELS + bins).where(has_cell)
         codes, filled = pd.factorize(curve_and_bin, sort=True)
         centres = values[has_cell].groupby(codes[has_cell]).mean().to_numpy()
-        curve = filled.to_numpy(int) // _N_BINS
+        curve = filled.to_numpy(int) // _MOST_LEVELS
         return Grouping(codes, curves.cells.iloc[curve].assign(x=centres))
 
 
