@@ -20,6 +20,7 @@ import numpy as np
 from PIL import Image
 
 import yoked as yk
+from docs.draw_gallery import draw_gallery
 from tests.conftest import SHARED_DATA
 from tests.docs.running import run_page
 from tests.eeg.sensors import sensor
@@ -101,6 +102,10 @@ def draw(guide: str) -> None:
 
 
 if __name__ == "__main__":
-    for each in sys.argv[1:] or PICTURES:
+    for each in sys.argv[1:] or [*PICTURES, "gallery"]:
         print(f"\n# {each}", flush=True)
-        draw(each)
+        if each == "gallery":
+            with tempfile.TemporaryDirectory() as studies:
+                draw_gallery(Path(studies))
+        else:
+            draw(each)
