@@ -115,7 +115,6 @@ GIVENS = {
     "reference/comparing.md": [partial(study, "orientation", observer="learned-prior")],
     "reference/dissection.md": [connectomes],
     "reference/eeg.md": [recordings],
-    "reference/fitting.md": [partial(study, "tones", observer="probabilistic")],
     "reference/formulas.md": [plain_tables],
     "reference/importing.md": [plain_tables],
     "reference/journal.md": [journal],

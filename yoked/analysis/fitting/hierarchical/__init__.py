@@ -1,1 +1,1 @@
-"""Fitting a population of participants at once, with PyMC."""
+"""Fitting a population of participants at once, with nutpie."""
