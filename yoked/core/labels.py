@@ -1,6 +1,7 @@
 """What readers are shown in place of a column's name, a level's value or a class."""
 
 import inspect
+import re
 
 from yoked.core.task import Task
 
@@ -63,5 +64,6 @@ def summary_of(documented: object) -> str:
     """Return the opening paragraph of a task's or a model's docstring."""
     documented = getattr(documented, "unwrapped", documented)  # not that of lapses or formulas
     text = inspect.cleandoc(type(documented).__doc__ or "").partition("\n\n")[0]
+    text = re.sub("`+", "'", text)
     # A dataclass with no docstring is given its signature as one.
     return "" if text.startswith(f"{type(documented).__name__}(") else " ".join(text.split())

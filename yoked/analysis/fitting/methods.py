@@ -1,5 +1,6 @@
 """The methods text on fitted observers."""
 
+import re
 from collections.abc import Sequence
 
 from yoked.analysis.fitting.fits import Fits
@@ -106,6 +107,10 @@ def _describe(observer: Observer, share_sessions: bool) -> str:
 
 def _unit(declared: Parameter) -> str:
     """Some units name the scale that a value is on, and cannot follow a number as they stand."""
+    if in_brackets := re.fullmatch(
+        r".* \((s|ms|Hz|dB|degrees)\)", declared.unit
+    ):  # an axis's label
+        return in_brackets[1]
     if declared.unit in ("evidence", "reward"):
         return f"units of {declared.unit}"
     unit = declared.unit.replace("1/reward", "per unit of reward").replace("1/s", "per second")
