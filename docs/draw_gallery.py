@@ -28,7 +28,7 @@ from yoked.study.sessions.running import plan_session
 
 IMAGES = Path(__file__).resolve().parent / "images" / "gallery"
 NO_NETWORKS = {"n_networks": 0}
-ONE_NETWORK = {"n_networks": 1, "n_units": 48, "dt": 0.025}
+ONE_NETWORK = {"n_networks": 1, "n_units": 48, "dt": 0.02}
 LISTENERS = {"threshold": "1250:1350", "spread": "100:200"}
 
 

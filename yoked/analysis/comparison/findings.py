@@ -104,7 +104,8 @@ def _other_failures(comparison: Comparison, who: str) -> Iterator[Finding]:
         yield Finding(
             f"No model was found to differ, on average, from the {who} in "
             f"{_joined(checked, 'or')}.",
-            f"That does not show that they match: a test of {n} can miss a real difference.",
+            f"That does not show that they match: with {n} and a correction for "
+            f"{counted(len(cells), 'test')}, even a large difference can be missed.",
             Priority.DETAIL,
         )
         return

@@ -118,6 +118,6 @@ def _of_a_group(rivals: pd.DataFrame, responses: str, who: str) -> tuple[str, st
     return (
         f"No observer is a clear winner on {responses}. The best fit is {in_words(counts)} "
         f"of the {n_people} {who}.",
-        f"Protected exceedance is at most {shown}, short of {WINNING_EXCEEDANCE}: participants may "
-        "differ or be too few, or observers predict alike.",
+        f"The best protected exceedance is {shown}, short of {WINNING_EXCEEDANCE}: participants "
+        "may differ or be too few, or observers predict alike.",
     )
