@@ -68,7 +68,8 @@ def _overall(
         text = f"{answered}, with an accuracy of {with_interval(accuracy, '%', scale=100)}."
     else:
         text = f"{answered}. The right answers are not known, so accuracy is not either."
-    if simulated and len(sources := trials.groupby("source")["participant"].nunique()) > 1:
+    if simulated and "source" in trials and trials["source"].nunique() > 1:
+        sources = trials.groupby("source")["participant"].nunique()
         kinds = in_words(f"{n} {source}" for source, n in sources.items())
         caution += f". Several kinds of simulated participant are pooled: {kinds}"
     return Finding(text, f"{caution}.")
