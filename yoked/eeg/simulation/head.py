@@ -50,11 +50,23 @@ def standard_head() -> Head:
     with mne.use_log_level("error"):
         sphere = mne.make_sphere_model("auto", "auto", info)
         grid = mne.setup_volume_source_space(sphere=sphere, pos=15.0, mindist=5, exclude=10)
-        forward = mne.make_forward_solution(info, None, grid, sphere, meg=False)
     places = np.array([channel["loc"][:3] for channel in info["chs"]]) - sphere["r0"]
-    return Head(
-        montage.ch_names,
-        places / np.linalg.norm(places, axis=1, keepdims=True),
-        forward["source_rr"] - sphere["r0"],
-        forward["sol"]["data"].reshape(len(places), -1, 3),
+    sources = grid[0]["rr"][grid[0]["vertno"]] - sphere["r0"]
+    # A dipole in layers equals three in a uniform sphere (Berg and Scherg, 1994). MNE's forward
+    # solution gives the same, as a test holds, but takes 8 s to compile in each new worker.
+    lead_field = sum(
+        size * _in_uniform_sphere(places, eccentricity * sources)
+        for eccentricity, size in zip(sphere["mu"], sphere["lambda"], strict=True)
     )
+    directions = places / np.linalg.norm(places, axis=1, keepdims=True)
+    return Head(montage.ch_names, directions, sources, lead_field)
+
+
+def _in_uniform_sphere(places: Array, sources: Array) -> Array:
+    """Return the surface potentials of unit dipoles along each axis, at a conductivity of 1."""
+    outward = places[:, None]
+    away = outward - sources
+    radius, distance = (np.linalg.norm(each, axis=-1, keepdims=True) for each in (outward, away))
+    along = (outward * away).sum(axis=-1, keepdims=True)
+    of_surface = (outward / radius + away / distance) / (radius * distance + along)
+    return (2 * away / distance**3 + of_surface) / (4 * np.pi)
