@@ -1,7 +1,7 @@
 """The normal and logistic psychometric functions, which describe responses and explain none."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +9,10 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from yoked.core.declarations import lapse_parameter, parameter
+from yoked.core.guards import is_built_in
+from yoked.core.predictions import numeric_gradient
+from yoked.core.responses.kind import SMALLEST_PROBABILITY
+from yoked.core.trials import NO_CHOICE, Trials
 from yoked.models.observers.curve import AXIS_UNIT, Curve, Floats, Scale, shape_remedies
 from yoked.support.errors import YokedError
 
@@ -54,6 +58,47 @@ class Psychometric(Curve):
         """Give the slope at the threshold too, with the curve scaled to run from 0 to 1."""
         peak = 1 / math.sqrt(2 * math.pi) if self.distribution == "normal" else _LOGISTIC_SD / 4
         return {"slope": self._sign * peak / self.spread, **super().quantities()}
+
+    def gradient(
+        self, trials: Trials, names: Sequence[str], weights: Floats
+    ) -> tuple[float, Floats]:
+        if not is_built_in(self):
+            return numeric_gradient(self, trials, names, weights)
+        return super().gradient(trials, names, weights)
+
+    def trial_gradient(
+        self, trials: Trials, names: Sequence[str], weights: Floats
+    ) -> tuple[float, Floats]:
+        if not is_built_in(self):
+            raise NotImplementedError("A subclass may have changed the curve.")
+        choice, n_choices = trials.choice_index, len(trials.choices)
+        weights = weights * (choice != NO_CHOICE)
+        levels = np.where(weights == 0, 0, trials[self.requires[0]])  # these may be blank
+        p_chosen = np.where(weights == 0, 1, self.predict(trials)[np.arange(len(choice)), choice])
+        floored = np.maximum(p_chosen, SMALLEST_PROBABILITY)
+
+        # How the choice's probability, and then its weighted logarithm, follow the curve's height.
+        if self._is_of_accuracy:
+            answer = trials.answer_index
+            follows = np.where(choice == answer, 1, -1 / (n_choices - 1)) * (answer != NO_CHOICE)
+        else:
+            follows = 2.0 * choice - 1
+        d_height = weights * follows * (p_chosen > SMALLEST_PROBABILITY) / floored
+        chance = 1 / n_choices if self._is_of_accuracy and self.chance is None else self.chance
+        d_known = d_height * (1 - (chance or 0))
+
+        rise, z = self._rise(levels), (levels - self.threshold) / self.spread
+        if self.distribution == "normal":
+            density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+        else:
+            density = _LOGISTIC_SD * rise * (1 - rise)
+        d_threshold = -self._sign * d_known * (1 - self.p_lapse) * density / self.spread
+        gradient = {
+            "threshold": d_threshold,
+            "spread": d_threshold * z,
+            "p_lapse": d_known * ((0.5 if chance is None else 0) - rise),
+        }
+        return float(weights @ np.log(floored)), np.array([gradient[name] for name in names])
 
     @property
     def _sign(self) -> int:
