@@ -53,6 +53,13 @@ def _declared_by(kind: type) -> Mapping[str, Parameter]:
     return {f.name: f.metadata["parameter"] for f in fields if "parameter" in f.metadata}
 
 
+@functools.cache
+def _init_fields(kind: type) -> tuple[str, ...]:
+    if not dataclasses.is_dataclass(kind):
+        raise YokedError(f"Put @dataclass(frozen=True) above class {kind.__name__}.")
+    return tuple(field.name for field in dataclasses.fields(kind) if field.init)
+
+
 class Observer(ABC):
     """A frozen dataclass whose fields are its parameters, and which writes `predict`.
 
@@ -215,15 +222,16 @@ class Observer(ABC):
                 raise unknown_name(f"parameter of '{self.name}'", name, declared)
 
     def _replace(self, **fields: Any) -> Self:
-        if not dataclasses.is_dataclass(self):
-            raise YokedError(f"Put @dataclass(frozen=True) above class {type(self).__name__}.")
+        kind, own = type(self), self.__dict__
+        for name in _init_fields(kind):
+            if name not in fields:
+                fields[name] = getattr(self, name)
         # The adjustments come first, so that values are checked against redeclared bounds.
-        copy = object.__new__(type(self))
+        copy = object.__new__(kind)
         for adjustment in ("name", "_redeclared"):
-            if adjustment in vars(self):
-                vars(copy)[adjustment] = vars(self)[adjustment]
-        kept = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.init}
-        type(self).__init__(copy, **(kept | fields))
+            if adjustment in own:
+                copy.__dict__[adjustment] = own[adjustment]
+        kind.__init__(copy, **fields)
         return copy
 
     def check_fits(self, task: Task, trials: Trials) -> None:

@@ -11,6 +11,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -168,7 +169,7 @@ class Flicker(Task):
     @property
     def periods(self) -> list[Fraction]:
         """Seconds between updates, exactly: 33.33 Hz is read as every 3/100 s."""
-        return [Fraction(1 / rate).limit_denominator(500) for rate in self.rates_hz]
+        return [_period(rate) for rate in self.rates_hz]
 
     @property
     def cycle_s(self) -> float:
@@ -434,3 +435,8 @@ def _context(likely: str, previous: str) -> str:
     if previous == "N":
         return "training"
     return "expected" if likely == previous else "unexpected"
+
+
+@cache
+def _period(rate_hz: float) -> Fraction:
+    return Fraction(1 / rate_hz).limit_denominator(500)

@@ -61,12 +61,12 @@ def hedges_g(first: ArrayLike, second: ArrayLike) -> float:
 
 def welch_anova(groups: Sequence[ArrayLike]) -> FTest:
     """Test whether any of the groups' means differ. With two, F is the square of Welch's t."""
-    from statsmodels.stats.oneway import anova_oneway  # slow to import
-
     arrays = [np.asarray(each, float) for each in groups]
     if len(arrays) == 2 or any(_is_nothing(each.std(), each) for each in arrays):
         # Welch weights a group by its precision, which is infinite where it does not vary.
         return _box_test([each[:, None] for each in arrays], of_groups=True)
+    from statsmodels.stats.oneway import anova_oneway  # slow to import
+
     test = anova_oneway(arrays, use_var="unequal")
     return FTest(*map(float, (test.statistic, *test.df, test.pvalue)))
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from yoked.core.contracts.analyses import MOST_DECLARED_LEVELS
 from yoked.core.table import is_scored
@@ -67,6 +66,8 @@ def detection(task: Task, scored: pd.DataFrame, by: Sequence[str] = ()) -> pd.Da
     task's prior and then averaged, weighted by trials: pooling across priors would pair hits at
     one criterion with false alarms at another, and pass a shift of criterion off as sensitivity.
     """
+    from scipy.special import ndtri  # slow to import, and opening a study imports this module
+
     keys = ["participant", *by]
     strata = [scored[name] for name in dict.fromkeys([*keys, *prior_strata(task, scored)])]
     chose_second = pd.DataFrame(
