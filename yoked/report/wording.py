@@ -44,7 +44,8 @@ def ranged(value: float, low: float, high: float, *, decimals: int | None = None
     if decimals is None:
         decimals = decimals_for(np.nanmax(np.abs([value, low, high])))
     form = f"z,.{decimals}f"
-    limits = f" ({low:{form}}{TO}{high:{form}})" if low < high else ""
+    has_width = low < high and not math.isclose(low, high)
+    limits = f" ({low:{form}}{TO}{high:{form}})" if has_width else ""
     return format(value, form) + limits
 
 

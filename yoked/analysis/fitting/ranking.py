@@ -115,9 +115,10 @@ def _of_a_group(rivals: pd.DataFrame, responses: str, who: str) -> tuple[str, st
     counts = [f"{row.model} for {row.n_best}" for row in rivals.itertuples() if row.n_best]
     if n_tied := n_people - rivals["n_best"].sum():
         counts.append(f"a tie for {n_tied}")
+    why = "be too few" if first["n_best"] == n_people else "differ or be too few"
     return (
         f"No observer is a clear winner on {responses}. The best fit is {in_words(counts)} "
         f"of the {n_people} {who}.",
         f"The best protected exceedance is {shown}, short of {WINNING_EXCEEDANCE}: participants "
-        "may differ or be too few, or observers predict alike.",
+        f"may {why}, or observers predict alike.",
     )
