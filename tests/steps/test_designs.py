@@ -42,7 +42,8 @@ def person(study, name, observer=None, n_trials=80):
 
 @pytest.fixture
 def flicker(tmp_path):
-    study = edited(yk.init(tmp_path / "s", task="flicker"), models=["fixed-criterion"], **QUICK)
+    study = yk.init(tmp_path / "s", task="flicker", seed=1)
+    study = edited(study, models=["fixed-criterion"], **QUICK)
     add_trials(study, person(study, "p1"))
     return study
 
@@ -132,7 +133,7 @@ def test_the_methods_give_what_people_were_shown(make_study, booth):  # noqa: F8
     assert "within 150 ms were excluded" in text["Exclusions"]
     yk.run(study, new_design="longer", **options)
     text = methods(yk.Cohort.load(study))
-    assert re.search(r"2 sessions\).*stimulus_s = 0.25; 1 session\).*\(250 ms\)", text["Task"])
+    assert re.search(r"2 sessions,.*1 session,.*ellipse \(0.25 s\).*\(250 ms\)", text["Task"])
     assert shown in text["Task"]
     assert "150 ms (2 sessions) or 50 ms (1 session)" in text["Exclusions"]
 

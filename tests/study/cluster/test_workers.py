@@ -3,7 +3,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from contextlib import ExitStack
 
 import pytest
@@ -55,18 +54,20 @@ def test_a_cluster_gives_the_local_results_for_a_users_own_code_though_a_worker_
     new_observer(root, "logistic")
     study = yk.Study.open(root)
     yk.add_virtual_participants(study, "logistic", n_participants=40)
-    n_done_at_kill = []
+    n_done_at_kill, has_ended = [], threading.Event()
 
     def kill_a_busy_worker():
-        deadline = time.monotonic() + 90
-        while time.monotonic() < deadline and not list(study.results.glob("cache/*.npz")):
-            time.sleep(0.002)
+        while not has_ended.wait(0.005) and not list(study.results.glob("cache/*.npz")):
+            pass
         workers[0].kill()
         n_done_at_kill.append(len(list(study.results.glob("cache/*.npz"))))
 
     (killer := threading.Thread(target=kill_a_busy_worker)).start()
-    with yk.DaskJobs(client.scheduler.address) as jobs:
-        remote = fit_study(yk.Cohort.load(study, jobs=jobs)).table
+    try:
+        with yk.DaskJobs(client.scheduler.address) as jobs:
+            remote = fit_study(yk.Cohort.load(study, jobs=jobs)).table
+    finally:
+        has_ended.set()
     killer.join()
     assert 0 < n_done_at_kill[0] < 40
     assert set(remote["model"]) == {"psychometric", "logistic"}
