@@ -60,19 +60,21 @@ def findings(tests: pd.DataFrame) -> Iterator[Finding]:
     for model, parameter in families.itertuples(index=False):
         rows = tested[(tested["model"] == model) & (tested["parameter"] == parameter)]
         found = rows[rows["p_holm"] < _LEVEL]
-        for _, row in found.head(_MOST_FINDINGS).iterrows():
+        for place, (_, row) in enumerate(found.head(_MOST_FINDINGS).iterrows()):
             caution = ""
             if len(rows) > 1:
                 caution = (
                     f"Corrected for {len(rows)} tests of {parameter}, {p_value(row['p_holm'])}."
                 )
-            yield Finding(f"For '{model}', {_statement(row)}.", caution, Priority.RESULT)
+            # A formula is the user's own question, so its answer opens the report.
+            priority = Priority.DETAIL if place else Priority.VERDICT
+            yield Finding(f"For '{model}', {_statement(row)}.", caution, priority)
         if len(rows) and found.empty:
             yield Finding(
                 f"For '{model}', no effect on {parameter} was found in "
                 f"{counted(len(rows), 'test')} (best corrected {p_value(rows['p_holm'].min())}).",
                 "That does not show that there is none; see the intervals.",
-                Priority.DETAIL,
+                Priority.VERDICT,
             )
 
 
