@@ -71,7 +71,7 @@ def test_a_users_own_table_is_never_replaced(recording, tmp_path):
     (own := tmp_path / "trials.tsv").write_text("participant\ttrial\np1\t1\n")
     with pytest.raises(YokedError, match=r"trials\.tsv is not as yoked wrote it"):
         analyze_files([recording("a.fif")]).write(tmp_path)
-    assert own.read_text().startswith("participant")
+    assert own.read_text("utf-8").startswith("participant")
 
 
 def test_an_override_for_no_recording_is_refused(recording):

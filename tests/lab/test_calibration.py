@@ -100,7 +100,7 @@ def test_preview_shows_the_calibrated_colours(make_study):
     study = make_study(n_bars=200)
     path = study.root / "rig.toml"
     path.write_text(
-        re.sub(r"(?m)^# (\w+ = )", r"\1", path.read_text("utf-8"))
+        re.sub(r"(?m)^# (\w+ = )", r"\1", path.read_text("utf-8")), "utf-8"
     )  # the template's examples
     files = preview(study)
     assert [file.stem for file in files[:2]] == ["1-noise", "2-target"]

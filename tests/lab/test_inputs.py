@@ -87,7 +87,8 @@ def test_new_keys_change_no_design_and_an_unfinished_session_resumes(make_study,
     settings.write_text(
         settings.read_text("utf-8").replace(
             "\n[session]", '\n[session]\nkeys = { F = "Left", j = 2 }'
-        )
+        ),
+        "utf-8",
     )
     answer(booth, ("f", 0.2, "2", 0.3), ("left", 0.3))
     journal = read_journal(run(Study.open(study.root), resume=True).folder.journal)

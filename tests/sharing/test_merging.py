@@ -258,7 +258,7 @@ def test_different_plans_tasks_and_designs_are_refused(pair, make_study):  # noq
         yk.freeze(study)
     yk.merge(first, second.root)
     path = second.plan_files[1]
-    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"hash": "another"}))
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")) | {"hash": "another"}), "utf-8")
     with pytest.raises(yk.YokedError, match="different plans"):
         yk.merge(first, second.root)
 

@@ -21,7 +21,9 @@ def test_a_study_s_pages_appear_once_asked_for_and_follow_its_settings(tmp_path,
     )
 
     settings = tmp_path / "study.toml"
-    settings.write_text(settings.read_text("utf-8").replace("n_networks = 1", "n_networks = 0"))
+    settings.write_text(
+        settings.read_text("utf-8").replace("n_networks = 1", "n_networks = 0"), "utf-8"
+    )
     page = yk.analyze(yk.Study.open(tmp_path)).read_text("utf-8")
     assert "Network populations" not in page
     assert "2 modules (3, 3 regions)" in page

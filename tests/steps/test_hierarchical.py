@@ -72,7 +72,7 @@ def test_a_study_is_sampled_stored_and_reported(tmp_path, monkeypatch):
     assert stored_fits(Cohort.load(study))["signal"].diagnostics == fit.diagnostics
     for old, new in (("n_draws = 600", "n_draws = 500"), ("lapses = false", "lapses = true")):
         copy = shutil.copytree(study.root, tmp_path / new)
-        (copy / "study.toml").write_text(toml.read_text().replace(old, new))
+        (copy / "study.toml").write_text(toml.read_text("utf-8").replace(old, new), "utf-8")
         assert stored_fits(Cohort.load(Study.open(copy))) == {"signal": None}
 
     add_trials(study, simulate(study.task, Signal(), first_number=11))

@@ -17,7 +17,7 @@ def test_options_reach_the_observer_the_methods_and_the_plan(tmp_path):
     plan, _ = yk.freeze(study)
     path = study.root / "study.toml"
     options = "\n[fit.options]\npsychometric.falling = true\npsychometric.axis = 'stimulus_deg'\n"
-    path.write_text(path.read_text("utf-8") + options)
+    path.write_text(path.read_text("utf-8") + options, "utf-8")
     study = yk.Study.open(study.root)
     (curve,) = study_observers(study)
     shape = {"of_accuracy": False, "falling": True, "chance": None, "distribution": "normal"}

@@ -49,7 +49,9 @@ def test_later_changes_are_listed_and_cannot_be_frozen_away(study):
 def test_editing_the_plan_itself_is_a_deviation(study):
     yk.freeze(study)
     path = study.root / "plans" / "plan-1.json"
-    path.write_text(path.read_text("utf-8").replace('"fit.n_starts": 3', '"fit.n_starts": 9'))
+    path.write_text(
+        path.read_text("utf-8").replace('"fit.n_starts": 3', '"fit.n_starts": 9'), "utf-8"
+    )
     add_person(study := edited(study, "n_starts = 3", "n_starts = 9"), "p1")
     (section,) = sections(Plan, yk.Cohort.load(study))
     assert section.blocks[1].table["What"].tolist() == ["the plan's own file was edited: hash"]

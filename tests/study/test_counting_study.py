@@ -24,7 +24,7 @@ def test_a_session_is_journalled_and_set_beside_networks_on_its_scenes(tmp_path,
     trials = yk.load_trials(study, simulated=True)
     assert set(trials["answer"]) | set(trials["choice"].dropna()) <= set("0123456789")
 
-    report = yk.analyze(study).read_text()
+    report = yk.analyze(study).read_text("utf-8")
     assert "entropy of their output" in report
     twins = pd.read_csv(study.results / "networks" / "twins.tsv", sep="\t")
     assert len(twins) == trials["participant"].nunique()
@@ -48,7 +48,7 @@ def test_a_plan_keeps_the_number_of_updates_that_the_paper_preset_had(tmp_path):
     study = yk.init(tmp_path, task="counting", networks=networks)
     yk.freeze(study)
     [path] = study.plan_files.values()
-    plan = json.loads(path.read_text())
+    plan = json.loads(path.read_text("utf-8"))
     assert plan["content"]["networks.feedback.n_updates"] == 2000
     assert not [name for name in plan_content(study) if name.endswith("device")]
     assert "updates in training (2,000);" in Train.preregistration(study)["Networks"]

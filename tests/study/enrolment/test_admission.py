@@ -15,7 +15,7 @@ BRIEF = {"consented": True, "screened": True, "n_trials": 1}
 def edited(study, old, new):
     path = study.root / "study.toml"
     assert old in path.read_text("utf-8")
-    path.write_text(path.read_text("utf-8").replace(old, new))
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
     return Study.open(study.root)
 
 

@@ -114,5 +114,5 @@ def test_status_notices_an_id_that_a_spreadsheet_shortened(make_study, booth):
     run(study, participant="007", **BRIEF)
     assert "Tested, but not" not in overview(study, status(study))
     path = study.root / "participants.tsv"
-    path.write_text(path.read_text("utf-8").replace("007", "7"))
+    path.write_text(path.read_text("utf-8").replace("007", "7"), "utf-8")
     assert "Tested, but not in participants.tsv: 007." in overview(study, status(study))

@@ -215,7 +215,7 @@ def test_an_answer_that_the_stimulus_contradicts_is_not_overwritten(tmp_path):
 def test_stored_percentages_open_are_not_analysed_and_can_be_replaced(study, run, write):
     run(write(p_a=0.8))
     (stored,) = study.root.rglob("trials-from-1.tsv")
-    stored.write_text(stored.read_text("utf-8").replace("\t0.8\t", "\t80\t"))
+    stored.write_text(stored.read_text("utf-8").replace("\t0.8\t", "\t80\t"), "utf-8")
     assert set(yk.load_trials(study)["p_a"]) == {80}
     with pytest.raises(yk.YokedError, match=r"'p_a'.*--replace"):
         yk.Cohort.load(study)

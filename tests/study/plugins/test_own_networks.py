@@ -41,7 +41,7 @@ def new_study(folder, **own):
 
 def edit(study, old, new):
     path = study.root / "my_gru.py"
-    path.write_text(path.read_text("utf-8").replace(old, new))
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
     return yk.Study.open(study.root)
 
 

@@ -46,7 +46,7 @@ def test_an_edited_observer_is_fitted_anew(tmp_path):
     path = new_observer(tmp_path, "mine")
     yk.add_virtual_participants(yk.Study.open(tmp_path), "mine", n_participants=1)
     before = fit_study(yk.Cohort.load(yk.Study.open(tmp_path))).table["noise"][0]
-    path.write_text(path.read_text("utf-8").replace("/ self.noise", "/ (2 * self.noise)"))
+    path.write_text(path.read_text("utf-8").replace("/ self.noise", "/ (2 * self.noise)"), "utf-8")
     after = fit_study(yk.Cohort.load(yk.Study.open(tmp_path))).table["noise"][0]
     assert after == pytest.approx(before / 2, rel=0.01)
 
@@ -108,7 +108,7 @@ def test_a_broken_definition_is_never_skipped(tmp_path, source):
 def test_an_observer_of_a_column_that_only_the_data_has_is_checked_on_the_data(tmp_path):
     study = yk.init(tmp_path, task="orientation", fit={"models": ["mine"]})
     path = new_observer(tmp_path, "mine")
-    path.write_text(path.read_text("utf-8").replace("evidence", "pupil"))
+    path.write_text(path.read_text("utf-8").replace("evidence", "pupil"), "utf-8")
     (outcome,) = problems(tmp_path)
     assert "import the data" in outcome.problem
     trials = yk.simulate(study.task, FixedCriterion(), n_trials=40)
@@ -120,7 +120,7 @@ def test_an_analysis_below_a_definition_is_not_run(tmp_path):
     yk.init(tmp_path, task="orientation")
     path = new_observer(tmp_path, "mine")
     analysis = f"study = yk.Study.open({str(tmp_path)!r})\n(study.root / 'ran').touch()\n"
-    path.write_text(path.read_text("utf-8") + analysis)
+    path.write_text(path.read_text("utf-8") + analysis, "utf-8")
     with pytest.warns(yk.YokedWarning, match=r"mine\.py opens a study on line \d\d"):
         assert "mine" in yk.Study.open(tmp_path).catalog.observers
     assert not (tmp_path / "ran").exists()

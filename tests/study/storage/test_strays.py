@@ -102,12 +102,14 @@ def test_a_copy_of_a_plan_is_never_the_plan_in_force(make_study):  # noqa: F811
     copy = put(study, "plans/plan-1 (conflicted copy).json", study.plan_files[1].read_bytes())
     settings = study.root / "study.toml"
     settings.write_text(
-        settings.read_text("utf-8").replace("# min_accuracy =", "min_accuracy = 0.1")
+        settings.read_text("utf-8").replace("# min_accuracy =", "min_accuracy = 0.1"), "utf-8"
     )
     second, draft = yk.freeze(study := yk.Study.open(study.root))
     assert (draft.name, frozen_plan(study)) == ("preregistration-2.md", second)
     assert deviations(study, second) == []
-    copy.write_text(json.dumps(json.loads(copy.read_text("utf-8")) | {"hash": "of another plan"}))
+    copy.write_text(
+        json.dumps(json.loads(copy.read_text("utf-8")) | {"hash": "of another plan"}), "utf-8"
+    )
     with pytest.raises(yk.YokedError, match=r"call it plan-3\.json"):
         yk.load_trials(study)
 
