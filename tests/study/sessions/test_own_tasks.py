@@ -98,7 +98,7 @@ FAULTS = {
     ),
     "24 choices": "choices = ('old', 'new', *map(str, range(22)))\nkeys = ('f', 'j', *choices[2:])",
     "lower case": "keys = ('F', 'J')",
-    "two jobs": "keys = ('p', 'j')",
+    "two jobs": "keys = ('escape', 'j')",
     "block must be a whole number": (
         "def schedule(self, rng, **at): return super().schedule(rng, **at).assign(block='A')"
     ),
