@@ -130,7 +130,7 @@ def _cropped(frames: list[np.ndarray]) -> list[np.ndarray]:
     rows, columns = np.nonzero(np.any([each != each[0, 0] for each in frames], axis=(0, 3)))
     y, x = frames[0].shape[0] // 2, frames[0].shape[1] // 2
     reach = max(np.abs(rows - y).max(initial=0), np.abs(columns - x).max(initial=0))
-    half = min(round(1.15 * reach) + 20, y)
+    half = min(max(round(1.15 * reach) + 20, 100), y)
     return [each[y - half : y + half, x - half : x + half] for each in frames]
 
 
