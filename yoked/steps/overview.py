@@ -50,7 +50,7 @@ class Overview(Step[pd.DataFrame]):
             caption = "The conditions, with the column of the trial table that holds each."
             blocks.append(TableBlock(conditions, caption))
         if len(models := _models(self.study)):
-            blocks.append(TableBlock(models, "The models that are set beside the participants."))
+            blocks.append(TableBlock(models, "The study's models."))
         if result["participant"].nunique() == 1:
             blocks.append(Caution(_ONE_PARTICIPANT))
         yield Section("The task", blocks)

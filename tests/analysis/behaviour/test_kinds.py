@@ -209,6 +209,12 @@ def test_a_go_no_go_task_has_its_hit_rate(presses, rate):
     assert "Never pressing would give an accuracy of 80.0%" in text
 
 
+def test_where_most_trials_ask_for_a_press_always_pressing_is_the_floor():
+    answer = np.resize(["no-go", *["go"] * 4], N)
+    _, text = said(Oddball(), people(answer=answer, choice="go"))
+    assert "Always pressing would give an accuracy of 80.0%" in text
+
+
 def test_along_an_axis_of_strength_it_is_accuracy_that_is_compared():
     contrast, answer = np.resize([0.01, 0.01, 0.1, 0.1], N), np.resize(["first", "second"], N)
     trials = people(

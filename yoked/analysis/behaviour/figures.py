@@ -49,8 +49,10 @@ def figures(task: Task, behaviour: Behaviour, trials: pd.DataFrame) -> Iterator[
         yield _contrast_figure(behaviour.differences, further)
     cells = behaviour.cells
     is_by_prior = cells["measure"].isin(["d_prime", "criterion"])
-    if not is_by_prior.all():
-        yield _cells_figure(task, cells[~is_by_prior], further)
+    # In a go/no-go task, only one level may have response times, and a lone point shows nothing.
+    has_levels = cells.groupby(["anova", "measure"])["level"].transform("nunique") > 1
+    if len(shown := cells[~is_by_prior & has_levels]):
+        yield _cells_figure(task, shown, further)
     if any(each.is_headline for each in further.values()):
         yield _participants_figure(behaviour.participants, further)
     if len(behaviour.distributions):

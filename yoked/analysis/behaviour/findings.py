@@ -76,7 +76,7 @@ def _overall(
 
 
 def _hits(task: Task, trials: pd.DataFrame) -> Iterator[Finding]:
-    """Give both rates of a go/no-go task, where never pressing can have a high accuracy."""
+    """Give both rates of a go/no-go task, where never or always pressing can have a high accuracy."""
     if task.withheld is None or len(task.choices) != 2 or "answer" not in trials:
         return
     scored = trials[is_scored(trials)].dropna(subset="answer")
@@ -86,10 +86,12 @@ def _hits(task: Task, trials: pd.DataFrame) -> Iterator[Finding]:
         for among in (is_target, ~is_target)
     )
     if hits.n and false_alarms.n:
+        share = is_target.mean()
+        habit = "Always" if share > 0.5 else "Never"
         yield Finding(
             f"The hit rate was {with_interval(hits, '%', scale=100)}, and the false-alarm rate "
             f"{with_interval(false_alarms, '%', scale=100)}.",
-            f"Never pressing would give an accuracy of {1 - is_target.mean():.1%}.",
+            f"{habit} pressing would give an accuracy of {max(share, 1 - share):.1%}.",
         )
 
 
@@ -143,7 +145,7 @@ def _by_condition(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
         cells = cells[(cells["anova"] == test.anova) & (cells["measure"] == test.measure)]
         means = cells.pivot(index="participant", columns="level", values="value").dropna().mean()
         low, high = (
-            f"{measure.spelled(means[level])} at {level_label(level)}"
+            f"{measure.spelled(round(means[level], 10))} at {level_label(level)}"
             for level in (means.idxmin(), means.idxmax())
         )
         verb = "varied" if p < _ALPHA else "did not clearly vary"

@@ -65,7 +65,9 @@ def _tables(task: Task, behaviour: Behaviour) -> Iterator[TableBlock]:
     if len(behaviour.contrasts):
         planned = planned_measure(task)
         caption = "The contrasts, by paired t tests, with 95% intervals. "
-        if task.contrast and planned:
+        if is_planned(task, behaviour.contrasts).all():
+            caption = "The planned contrast, by a paired t test, with 95% intervals."
+        elif task.contrast and planned:
             caption += (
                 f"Only {planned.noun} in the planned contrast was planned, so the others also "
                 "have a p value corrected among themselves."
@@ -148,7 +150,8 @@ def _condition_table(task: Task, conditions: pd.DataFrame, headings: _Headings) 
 
 
 def _mean(values: pd.Series, label: str, scale: int) -> str:
-    limits = np.array(mean_interval(scale * values)[:3])
+    # Rounded first, so that a mean such as 0.375 goes the same way here as in a sentence.
+    limits = np.round(mean_interval(scale * values)[:3], 10)
     if label.endswith("(%)"):
         limits = limits.clip(0, 100)
     return ranged(*limits, decimals=2 if scale == 1 else 1)

@@ -152,9 +152,8 @@ def _one_step_ahead(comparison: Comparison) -> Iterator[Finding]:
     for columns in dict.fromkeys(read.values()):
         models = in_words(model for model in read if read[model] == columns)
         yield Finding(
-            f"The twins of {models} read {columns}, which yoked cannot work out for their own "
-            "choices, so they were scored one step ahead: each trial from the participant's "
-            "history.",
-            "They might do better or worse if they were left to themselves.",
+            f"Each twin of {models} reads {columns}, which yoked cannot work out for its own "
+            "choices, so it was scored one step ahead: each trial from the participant's history.",
+            "It might do better or worse if it were left to itself.",
             Priority.DETAIL,
         )

@@ -223,7 +223,8 @@ def _figures(panels: Panels) -> Iterator[FigureBlock]:
 
 
 def _misfit_table(comparison: Comparison) -> Iterator[TableBlock]:
-    worst = comparison.misfits().groupby("source").head(_MISFITS_LISTED)
+    misses = comparison.misfits()
+    worst = misses[misses["difference"].abs() >= 0.01].groupby("source").head(_MISFITS_LISTED)
     worst = worst.sort_values("source", kind="stable")
     if len(worst):
         differences = 100 * worst[["difference", "difference_low", "difference_high"]]
@@ -235,8 +236,9 @@ def _misfit_table(comparison: Comparison) -> Iterator[TableBlock]:
         }
         yield TableBlock(
             pd.DataFrame(table),
-            "Each model's largest misses in percentage points, among those whose 95% interval "
-            "excludes zero. Many cells were searched, so these are places to look, not tests.",
+            "Each model's largest misses, among those of at least 1 percentage point whose 95% "
+            "interval excludes zero. Many cells were searched, so these are places to look, not "
+            "tests.",
         )
 
 

@@ -74,6 +74,8 @@ def training_section(networks: Networks, fits: pd.DataFrame) -> Section:
         "Loss",
         f"{name.capitalize()}{unit}",
     ]
+    if networks[0].stop_accuracy is None and not networks.caution:  # it only trains for so long
+        table = table.drop(columns="Met the stop rule")
     caption = f"How training ended. Loss and {name} are over the last 100 updates."
     blocks += [training_figure(networks, fits), TableBlock(table, caption)]
     return Section("Networks", blocks, findings)
