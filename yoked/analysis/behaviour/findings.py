@@ -76,7 +76,7 @@ def _overall(
 
 
 def _hits(task: Task, trials: pd.DataFrame) -> Iterator[Finding]:
-    """Give both rates of a go/no-go task, where never or always pressing can have a high accuracy."""
+    """Give both rates of a go/no-go task, where never or always pressing can score well."""
     if task.withheld is None or len(task.choices) != 2 or "answer" not in trials:
         return
     scored = trials[is_scored(trials)].dropna(subset="answer")
