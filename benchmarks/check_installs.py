@@ -1,9 +1,13 @@
 """Install yoked as a newcomer would, in new environments outside the checkout, and use it.
 
-Usage: python -m benchmarks.check_installs [--uv PROGRAM] [CASE ...]
+Usage: python -m benchmarks.check_installs [--uv PROGRAM [--lowest]] [CASE ...]
 
 Each Python, each way to install and each extra comes at least once. It needs python3.11, python3.12
 and python3.13 on the path, and xvfb-run. The git URL has the last commit, the wheel the work tree.
+
+With --lowest, each case is the base install or one extra, on Python 3.11, at the lowest versions
+that pyproject.toml allows. The lowest torch on PyPI is a CUDA build of several GB, so that case
+runs only with --torch PYTHON, a Python 3.11 that already has a CPU build of it.
 """
 
 import argparse
@@ -115,6 +119,63 @@ CASES = {
     ),
 }
 
+IMPORT_AND_ANALYSE = """
+import yoked as yk
+from yoked.experiments import Orientation
+from yoked.models import LearnedPrior
+trials = yk.simulate(Orientation(), LearnedPrior(), n_participants=4, n_trials=60, seed=1)
+trials = trials.drop(columns='source').assign(participant=trials.participant.str[3:])
+trials['arm'] = trials.participant.isin(['001', '002']).map({True: 'a', False: 'b'})
+trials[:120].to_excel('one.xlsx', index=False)
+trials[120:].to_csv('two.csv', index=False, sep=';', encoding='utf-16')
+study = yk.init(
+    '.', task='orientation', seed=1, groups={'column': 'arm'}, tiny_rnn={'n_averaged': 1},
+    fit={'models': ['psychometric', 'guessing'], 'formulas': {'threshold': 'center(p_a)'}},
+    networks={'n_networks': 1, 'n_units': 20, 'dt': 0.02, 'min_updates': 100, 'max_updates': 100},
+)
+yk.import_files(study, ['one.xlsx', 'two.csv'], keep=['arm'])
+yk.init('tones', task='tones')
+"""
+EEG_STUDY = """
+import yoked as yk
+eeg = {'spectra': True, 'eye_removal': 'regression'}
+yk.init('.', task='orientation', seed=1, eeg=eeg, networks={'n_networks': 0})
+"""
+LOWEST = {
+    "base": (
+        Step("yoked --help", "Collect:"),
+        Step("yoked import --help", "--map"),
+        Step(python(IMPORT_AND_ANALYSE)),
+        Step("yoked analyze --jobs 1", "report.html"),
+        Step("yoked preview --study tones", ".wav"),
+    ),
+    "eeg": (
+        Step(python(EEG_STUDY)),
+        Step("yoked simulate --model fixed-criterion --participants 1 --trials 20 --eeg"),
+        Step("yoked eeg --jobs 1"),
+        Step("yoked export-bids bids"),
+        Step(python("import pymatreader, pyxdf")),
+    ),
+    "lab": (*CASES["lab"].steps, Step(python("import psychtoolbox, pylsl, serial"))),
+    "bayes": CASES["bayes"].steps,
+    "cluster": (*CASES["cluster"].steps, Step(python("import cryptography.x509, dask_jobqueue"))),
+    "networks": CASES["networks"].steps,
+}
+
+
+def install_lowest(name: str, wheel: Path, venv: Path, uv: str, python_with_torch: str) -> None:
+    """One environment is put right for each case in turn, which spares compiling it all again."""
+    options = ["--python", "python3.11", "--allow-existing"]
+    if name == "networks":
+        options = ["--python", python_with_torch, "--system-site-packages", "--clear"]
+    subprocess.run([uv, "venv", "-q", *options, venv], check=True)
+    # Only what is named to uv itself counts as direct, so it gets the project and not the wheel.
+    extra = [] if name in ("base", "networks") else ["--extra", name]
+    resolve = [uv, "pip", "compile", "-q", "--python", venv, "--resolution", "lowest-direct"]
+    pins = subprocess.check_output([*resolve, *extra, "pyproject.toml"], cwd=ROOT, text=True)
+    sync = [uv, "pip", "sync", "-q", "--python", venv, "-"]
+    subprocess.run(sync, input=f"{pins}\n{wheel}\n", text=True, check=True)
+
 
 def install(case: Case, source: str, venv: Path, uv: str | None) -> None:
     requirement = f"yoked[{case.extras}] @ {source}"
@@ -154,19 +215,35 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--uv", metavar="PROGRAM", help="install with uv in place of pip")
+    parser.add_argument("--lowest", action="store_true", help="try the lowest versions, with uv")
+    parser.add_argument("--torch", metavar="PYTHON", help="one that has the lowest torch")
     given = parser.parse_args()
+    cases = CASES
+    if given.lowest:
+        if not given.uv:
+            parser.error("--lowest needs --uv")
+        cases = {name: Case("3.11", "wheel", name, steps) for name, steps in LOWEST.items()}
+        if not given.torch:
+            print("networks: not tried without --torch")
+            del cases["networks"]
     n_failed = 0
     with tempfile.TemporaryDirectory() as scratch:
         build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", scratch, str(ROOT)]
         subprocess.run(build, check=True)
         wheel = next(Path(scratch).glob("*.whl"))
-        sources = {"wheel": wheel.as_uri(), "git": f"git+{ROOT.as_uri()}"}
-        for name in given.cases or CASES:
-            case, start = CASES[name], cpu_seconds()
+        # The pip of Python 3.11.7 refuses a git URL that names no host.
+        git_url = ROOT.as_uri().replace("file://", "git+file://localhost", 1)
+        sources = {"wheel": wheel.as_uri(), "git": git_url}
+        for name in given.cases or cases:
+            case, start = cases[name], cpu_seconds()
             with tempfile.TemporaryDirectory() as home:
                 venv, folder = Path(home, "venv"), Path(home, "my étude")
                 folder.mkdir()
-                install(case, sources[case.source], venv, given.uv)
+                if given.lowest:
+                    venv = Path(scratch, "lowest")
+                    install_lowest(name, wheel, venv, given.uv, given.torch)
+                else:
+                    install(case, sources[case.source], venv, given.uv)
                 problem = first_problem(case, venv, folder)
             n_failed += bool(problem)
             print(
