@@ -76,7 +76,8 @@ def test_history_contrasts_take_the_right_trials(trials):
     is_wrong = (trials["context"] == "unexpected") & early
     other = trials["answer"].map({"horizontal": "vertical", "vertical": "horizontal"})
     choice = other.where(is_wrong, trials["answer"])
-    choice = trials["previous_likely"].where(trials["context"] == "neutral", choice)
+    follows_a_bias = (trials["context"] == "neutral") & (trials["previous_likely"] != "neither")
+    choice = trials["previous_likely"].where(follows_a_bias, choice)
     tests = yk.analyze_behaviour(FLICKER, trials.assign(choice=choice)).contrasts
     found = tests[tests["measure"] == "accuracy"].set_index("contrast")["difference"]
     assert found["context, whole blocks"] == pytest.approx(20 / 80)
