@@ -149,6 +149,8 @@ def methods(comparison: Comparison, n_repeats: int) -> str:
     sentences += [text for measure, text in described.items() if measure in measured]
     if comparison.table["difference_low"].notna().any():
         limits = ["1 percentage point of accuracy"] if "accuracy" in measured else []
+        if comparison.task.contrast and comparison.task.contrast.measure == "response_time":
+            limits.append("5 ms of the planned effect")
         limits += [
             f"{x.spelled(x.smallest_miss).replace('%', ' percentage points')} in the {x.noun}"
             for x in comparison.responses.measures
@@ -161,7 +163,7 @@ def methods(comparison: Comparison, n_repeats: int) -> str:
         sentences.append(
             "A model was said to differ from the participants where a paired t test gave p < 0.05 "
             "after Holm's correction, and the difference was at least "
-            f"{', '.join([*limits, 'or 20 ms'])}."
+            f"{', '.join([*limits, 'or 20 ms of a quantile of response time'])}."
         )
         if comparison.task.choices:
             sentences.append(
