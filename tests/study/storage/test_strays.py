@@ -61,7 +61,8 @@ def test_a_copy_stops_analysis_and_export_until_it_is_moved(study, tmp_path, sou
 
 @pytest.mark.parametrize("name", ["sub-a9", "a1", "sub-a1 (excluded)", "Sub-a1"])
 def test_a_renamed_folder_is_told_by_its_files(study, name):
-    (study.root / "data/sub-a1").rename(study.root / "data" / name)
+    # In two steps, since Wine ignores a change of letter case alone.
+    (study.root / "data/sub-a1").rename(study.root / "aside").rename(study.root / "data" / name)
     with pytest.raises(yk.YokedError, match="belong in data/sub-a1/ses-1") as refusal:
         yk.Cohort.load(study)
     assert "withdrawn" not in str(refusal.value)

@@ -174,7 +174,9 @@ def _about_trials(path: Path, records: list[Path]) -> str:
     whose = f"holds trials of {shown(participant)}, session {session}"
     place = f"data/{participant_folder_name(participant)}/ses-{session}"
     data = next((each for each in path.parents if each.name == "data"), path.parent)
-    if path.is_dir() and not any(map(is_record, entries(data.parent / place))):
+    home = data.parent / place
+    is_miscased = _is_miscased(path, home) or _is_miscased(path, home.parent)
+    if path.is_dir() and (is_miscased or not any(map(is_record, entries(home)))):
         return f"{whose}, which belong in {place}. Rename or move the folder to put them there."
     if all(map(is_journal, records)):
         return (
@@ -185,6 +187,12 @@ def _about_trials(path: Path, records: list[Path]) -> str:
         f"{whose}, and is not read. Move it out of the study. If these are the right trials, "
         "then store them with: yoked import --replace FILE"
     )
+
+
+def _is_miscased(path: Path, proper: Path) -> bool:
+    """Say whether the proper name finds this very folder, as it does on Windows and macOS."""
+    is_alike = path.name != proper.name and path.name.lower() == proper.name.lower()
+    return is_alike and proper.exists() and path.samefile(proper)
 
 
 def _in_plans(study: StudyFolder) -> Iterator[Stray]:
