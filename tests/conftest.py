@@ -35,6 +35,14 @@ def blank_images():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def hidden_screen():
+    """A fast rehearsal in this process opens no window, even where there is a screen."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("yoked.lab.devices.stage.has_display", lambda: False)
+        yield
+
+
 @pytest.fixture(scope="module")
 def drawn_figures(blank_images):
     from yoked.report.rendering import render

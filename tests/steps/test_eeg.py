@@ -253,13 +253,12 @@ def test_a_study_with_no_recordings_loads_no_mne(tmp_path):
     subprocess.run([sys.executable, "-c", script, study.root], check=True)
 
 
-def test_a_lab_sessions_own_codes_rates_and_delay(tmp_path, yoked_command, monkeypatch):
+def test_a_lab_sessions_own_codes_rates_and_delay(tmp_path, yoked_command):
     study = init(tmp_path / "s", task="flicker", seed=1, design={"n_staircase": 0})
     rig = study.root / "rig.toml"
     settings = tomlkit.parse(rig.read_text(encoding="utf-8"))
     settings["mains_hz"], settings["screen"]["delay_s"] = 50, 0.02
     rig.write_text(tomlkit.dumps(settings), encoding="utf-8")
-    monkeypatch.setattr("yoked.lab.devices.stage.has_display", lambda: False)
     yoked_command(
         "run", "--study", study.root, "--autopilot", "learned-prior", "--trials", 16, "--fast"
     )
