@@ -1,7 +1,7 @@
 """Reading off a table what its columns are, so that it can be analysed without a task."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,12 @@ from yoked.support.names import column_key, listed, plain, shown, unknown_name
 SCALES = ("confidence", "rating", "report")
 RESPONSES = ("choice", *SCALES, "report_deg")
 """The columns that hold responses, by the names that say their kind."""
+_TIME_NAMES = ("rt", "reaction_time", "response_time")
+_TIME_UNITS = ("_ms", "_(ms)", "(ms)", "_s", "_(s)", "(s)")
 USUAL_NAMES = {
     "participant": ("participant_id", "subject", "subject_id", "subj_idx", "subj", "subjid"),
     "choice": ("response", "resp"),
-    "response_time": ("rt",),
+    "response_time": ("rt", "reaction_time", *(a + b for a in _TIME_NAMES for b in _TIME_UNITS)),
 }
 NAMES_A_PARTICIPANT = r"subj|partic|^sub$|^observer$|^p?id$|^ppt|^worker|^prolific|^run_id$"
 MOST_CHOICES = 50
@@ -169,6 +171,15 @@ def refuse_unnamed_counts(table: pd.DataFrame) -> None:
             )
 
 
+def usual_name(ours: str, usual: Sequence[str], columns: Collection[str]) -> str | None:
+    """Return the usual name that a table has for one of our columns, unless it has several.
+
+    Several times are taken for one time in several units, so the first will do.
+    """
+    present = [name for name in usual if name in columns]
+    return present[0] if len(present) == 1 or (present and ours == "response_time") else None
+
+
 def _with_our_names(table: pd.DataFrame, given: Mapping[str, str]) -> pd.DataFrame:
     """Rename the columns that yoked reads. Others keep their names, which formulas use."""
     table = table.rename(columns=str)
@@ -181,8 +192,8 @@ def _with_our_names(table: pd.DataFrame, given: Mapping[str, str]) -> pd.DataFra
     free = {column_key(name): name for name in table if name not in given.values()}
     matches = {ours: free[ours] for ours in (*_NO_CONDITIONS, *RESPONSES) if ours in free}
     for ours, usual in USUAL_NAMES.items():
-        if ours not in matches and len(present := [free[x] for x in usual if x in free]) == 1:
-            matches[ours] = present[0]
+        if ours not in matches and (name := usual_name(ours, usual, free)):
+            matches[ours] = free[name]
     read = matches | dict(given)
     replaced = [*read.values(), *(name for key, name in free.items() if key in read)]
     table = table.drop(columns=replaced, errors="ignore").assign(

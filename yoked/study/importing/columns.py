@@ -174,9 +174,8 @@ def match_columns(cells: pd.DataFrame, vocabulary: Vocabulary, recipe: Recipe) -
     free = [name for name in cells if name not in mapped.values()]
     matches = {ours: key for ours in vocabulary.names if (key := their_name(cells, ours)) in free}
     for ours, usual in vocabulary.usual_names.items():
-        present = [name for name in usual if name in free]
-        if ours not in matches and len(present) == 1:
-            matches[ours] = present[0]
+        if ours not in matches and (found := table_reading.usual_name(ours, usual, free)):
+            matches[ours] = found
     matches |= mapped
     keys = (key for key in map(column_key, recipe.keep) if key not in ours_by_key)
     kept = {key: their_name(cells, key) for key in keys}
