@@ -44,7 +44,7 @@ def test_a_contrast_between_groups_is_named_and_not_described(study):
     assert "No ANOVA of expectation was done: no participant has two levels" in findings
     assert "t test" not in text["Tests"]
     assert "(expectation" not in text["Tests"]
-    assert "no test between groups" in yk.analyze(study).read_text("utf-8")
+    assert "groups are compared only under" in yk.analyze(study).read_text("utf-8")
     assert "The planned test could not be done" in (study.results / "methods.md").read_text("utf-8")
 
 

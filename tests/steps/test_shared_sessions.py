@@ -77,7 +77,7 @@ def test_an_earlier_plan_keeps_sessions_apart_and_shows_no_false_deviation(tmp_p
 def test_a_new_plan_freezes_the_rule(tmp_path):
     study = yk.init(tmp_path / "s", task="orientation")
     plan, draft = yk.freeze(study)
-    assert "sessions together" in draft.read_text("utf-8")
+    assert "fitted to all of a participant" in draft.read_text("utf-8")
     assert not deviations(study, plan)
     assert not deviations(edited(study, share_sessions="true"), plan)
     changed = deviations(edited(study, share_sessions="false"), plan)

@@ -97,7 +97,8 @@ class Fit(Step["Fits"]):
         from yoked.analysis.fitting.methods import describe_observers
 
         fit = study.settings.fit
-        observers = study_observers(study)
+        # As in the fit, the task settles some ranges and switches some parameters off.
+        observers = [each.for_task(study.task) for each in study_observers(study)]
         shares = shares_sessions(study) or study.task.n_sessions == 1
         return {"Observers": describe_observers(observers, fit, share_sessions=shares)}
 

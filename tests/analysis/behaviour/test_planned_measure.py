@@ -11,6 +11,7 @@ import yoked as yk
 from yoked.analysis.behaviour.findings import findings
 from yoked.analysis.behaviour.kinds import planned_measure
 from yoked.analysis.comparison.findings import findings as twin_findings
+from yoked.analysis.planning.power_section import assumed_of_behaviour, sections
 from yoked.experiments import Confidence
 from yoked.models import Diffusion, Guessing
 from yoked.report.page import Priority
@@ -123,3 +124,20 @@ def test_a_tables_plan_holds_its_measure_unless_that_is_the_usual_one(people, fo
     task = yk.Table(Cued.choices, planned=("cue", "invalid", "valid", *fourth)).on(lambda: people)
     study = type("Study", (), {"task": task})
     assert Behaviour.plan(study, {})["tests.planned"] == f"cue: invalid minus valid{ending}"
+
+
+def test_power_says_when_the_observer_has_no_effect():
+    observer = slowed_by(0)
+    result = yk.power(Cued(), observer, n_participants=4, n_trials=40, n_virtual=8)
+    found = sections(result, assumed_of_behaviour(Cued(), [observer]))[0].findings
+    assert any("show no clear effect" in each.text for each in found)
+
+
+@pytest.mark.parametrize("name", ["RT (ms)", "rt_ms", "Reaction Time"])
+def test_a_typed_tables_times_are_known_by_their_everyday_names(tmp_path, name):
+    table = pd.DataFrame({"Subject": "a", "Response": ["left", "right"] * 3, name: 450})
+    table.to_csv(path := tmp_path / "typed.csv", index=False)
+    trials = yk.Cohort.load(yk.init_from(tmp_path / "study", path)).trials
+    assert trials["response_time"].tolist() == [0.45] * 6
+    with pytest.raises(yk.YokedError, match="must be in seconds"):
+        yk.task_of(table)

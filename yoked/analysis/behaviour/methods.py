@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from yoked.analysis.behaviour.kinds import planned_measure
+from yoked.analysis.behaviour.kinds import RESPONSE_TIME, planned_measure
 from yoked.analysis.behaviour.scores import PLANNED, is_condition, named_contrasts
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
 from yoked.core.contracts.analyses import MOST_DECLARED_LEVELS
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
 
-_BETWEEN_GROUPS = "yoked has no test between groups"
+_BETWEEN_GROUPS = "groups are compared only under [groups] in study.toml"
 
 
 def measures_taken(behaviour: Behaviour) -> str:
@@ -27,6 +27,8 @@ def describe_contrasts(task: Task, contrasts: Mapping[str, Contrast]) -> str:
             "The planned test was a two-sided t test across participants, at 0.05, of "
             f"{measure.noun} on {planned} trials ({planned.column})."
         )
+        if measure is RESPONSE_TIME:
+            texts.append(measure.definition)
     if others := [name for name in contrasts if name != PLANNED]:
         texts.append(f"Further contrasts ({'; '.join(others)}) were corrected by Holm's method.")
     return " ".join(texts)
@@ -91,8 +93,10 @@ def _why_no_contrast(task: Task, contrast: Contrast, scored: pd.DataFrame) -> st
         return f"no scored trial has '{absent}' under '{column}'"
     if not first & second:
         return f"no participant has both levels of '{column}', and {_BETWEEN_GROUPS}"
-    if planned_measure(task) is None:
+    if (measure := planned_measure(task)) is None:
         return "its response has no measure to test"
+    if contrast.measure and scored.filter([measure.column]).isna().all(axis=None):
+        return f"no scored trial has a value of '{measure.column}'"
     target = next(iter(task.all_responses.values())).target
     if target and (target not in scored or scored[target].isna().all()):
         return "the right answers are not known"

@@ -31,6 +31,7 @@ def describe_fits(fits: Fits, settings: FitSettings) -> str:
     fitted = [observer for name, observer in fits.observers.items() if name in counts]
     pooled = [observer.name for observer in fitted if is_pooled(observer)]
     is_shared = bool(pooled) and all(is_pooled(o) or not free_parameters(o) for o in fitted)
+    is_shared |= not fits.table.duplicated(["model", "participant"]).any()
     text = describe_observers(fitted, settings, share_sessions=is_shared)
     if any(fits.estimates(name).duplicated(PERSON).any() for name in pooled):
         text += " Sessions of different designs were fitted apart."
@@ -58,7 +59,7 @@ def describe_observers(
     if any(isinstance(each, Varying) for each in observers):
         compared += _FORMULAS
     described = " ".join(_describe(each, share_sessions) for each in observers)
-    unit = "all of a participant's sessions together" if share_sessions else "each session"
+    unit = "all of a participant's trials" if share_sessions else "each session"
     return (
         f"{described} Each was fitted to {unit} by maximum "
         f"likelihood from at least {counted(settings.n_starts, 'start')}.{compared}"

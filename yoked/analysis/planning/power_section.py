@@ -129,6 +129,13 @@ def _findings(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterato
 def _cautions(planned: pd.DataFrame, result: Power, assumed: Assumed) -> Iterator[str]:
     if planned.empty:
         yield "This design gives no participant both levels of the planned contrast."
+    for name, rows in planned.groupby("contrast", sort=False):
+        if ((rows["effect_low"] < 0) & (rows["effect_high"] > 0)).all():
+            yield (
+                f"These virtual participants show no clear effect in the {name} contrast, so this "
+                "is no guide to a study's size. Give them one with --set; an observer may first "
+                "need a formula that lets a parameter differ between the conditions."
+            )
     # Bradley's liberal bound: a true rate above one and a half times the level is not acceptable.
     inflated = planned[planned["false_positive_rate_low"] > 1.5 * result.grid.alpha]
     for name, rows in inflated.groupby("contrast", sort=False):
