@@ -1,8 +1,8 @@
 """From a BrainVision file to single-trial band power and whole-head maps, against plain MNE.
 
-Each contender runs in a new process, so its time includes its imports, except in the row that leaves
-them out of both sides. yoked also works out induced power, evoked potentials and spectra, which the
-peers do not.
+Each contender runs in a new process, so its time includes its imports, except in the row that
+leaves them out of both sides. yoked also works out induced power, evoked potentials and spectra,
+which the peers do not.
 """
 
 import contextlib

@@ -111,7 +111,7 @@ class Table(Task):
 
     @property
     def contrast(self) -> Contrast | None:  # type: ignore[override]
-        return Contrast(*self.planned) if self.planned else None  # type: ignore[arg-type]
+        return Contrast(*self.planned) if self.planned else None
 
     @property
     def has_trials(self) -> bool:

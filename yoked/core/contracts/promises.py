@@ -30,7 +30,7 @@ class _BrokenError(Exception):
     pass
 
 
-Checks = Mapping[str, Callable[[], None]]
+Checks = Mapping[str, Callable[[], object]]
 """By the promise that each one tests."""
 
 

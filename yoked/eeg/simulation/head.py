@@ -54,10 +54,9 @@ def standard_head() -> Head:
     sources = grid[0]["rr"][grid[0]["vertno"]] - sphere["r0"]
     # A dipole in layers equals three in a uniform sphere (Berg and Scherg, 1994). MNE's forward
     # solution gives the same, as a test holds, but takes 8 s to compile in each new worker.
-    lead_field = sum(
-        size * _in_uniform_sphere(places, eccentricity * sources)
-        for eccentricity, size in zip(sphere["mu"], sphere["lambda"], strict=True)
-    )
+    dipoles = zip(sphere["mu"], sphere["lambda"], strict=True)
+    fields = [size * _in_uniform_sphere(places, scale * sources) for scale, size in dipoles]
+    lead_field = np.sum(fields, axis=0)
     directions = places / np.linalg.norm(places, axis=1, keepdims=True)
     return Head(montage.ch_names, directions, sources, lead_field)
 

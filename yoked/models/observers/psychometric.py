@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
@@ -34,7 +34,7 @@ class Psychometric(Curve):
     """
 
     usual_axis = "evidence"
-    requires = (usual_axis,)
+    requires: ClassVar[tuple[str, ...]] = (usual_axis,)
     per_trial = ("threshold", "spread", "p_lapse")
     remedies = shape_remedies("psychometric")
     threshold: float = parameter(
