@@ -22,6 +22,7 @@ from yoked.study.importing.trials import Imported, import_files
 from yoked.support.errors import YokedError
 from yoked.support.files import remove
 from yoked.support.names import listed
+from yoked.support.progress import console
 from yoked.support.readers.cells import read_cells
 from yoked.support.settings import validate
 from yoked.support.tsv import unguarded
@@ -40,6 +41,8 @@ def init_from(
 ) -> Study:
     """Make a study of existing data, whose task has no display, and import the table.
 
+    It prints how the columns were read.
+
     Parameters
     ----------
     folder, seed
@@ -53,9 +56,12 @@ def init_from(
     **options
         Those of `import_files`, such as `map`, `where` and `samples`.
     """
-    return import_as_study(Path(folder), Path(table), seed, design or {}, settings or {}, options)[
-        0
-    ]
+    study, imported = import_as_study(
+        Path(folder), Path(table), seed, design or {}, settings or {}, options
+    )
+    for note in imported.notes:
+        console.print(f"- {note}")
+    return study
 
 
 def import_as_study(

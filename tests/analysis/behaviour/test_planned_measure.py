@@ -134,10 +134,11 @@ def test_power_says_when_the_observer_has_no_effect():
 
 
 @pytest.mark.parametrize("name", ["RT (ms)", "rt_ms", "Reaction Time"])
-def test_a_typed_tables_times_are_known_by_their_everyday_names(tmp_path, name):
+def test_a_typed_tables_times_are_known_by_their_everyday_names(tmp_path, capsys, name):
     table = pd.DataFrame({"Subject": "a", "Response": ["left", "right"] * 3, name: 450})
     table.to_csv(path := tmp_path / "typed.csv", index=False)
     trials = yk.Cohort.load(yk.init_from(tmp_path / "study", path)).trials
     assert trials["response_time"].tolist() == [0.45] * 6
+    assert "response_time is read from" in capsys.readouterr().err
     with pytest.raises(yk.YokedError, match="must be in seconds"):
         yk.task_of(table)

@@ -88,6 +88,8 @@ def _left_out(people: People, who: str) -> Iterator[Finding]:
 def _sentence(row: dict[Any, Any], people: People, n_tests: int) -> str:
     measure, effect, is_clear = row["measure"], row["effect"], row["p_holm"] < _LEVEL
     value = ranged(row["estimate"], row["low"], row["high"]).replace("(", "(95% interval ")
+    if measure.split(",")[0] == "response_time" and row["test"] != "correlation":
+        value = value.replace(" (", " s (", 1)
     if row["test"] == "correlation" or effect in people.numeric:
         direction = "rose" if row["estimate"] > 0 else "fell"
         claim = f"{direction if is_clear else 'did not clearly change'} with {effect}"

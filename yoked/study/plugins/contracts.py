@@ -30,10 +30,12 @@ def check_study(study: Study) -> list[Outcome]:
             controls = controls_of(task, task.key_map(cell), settings.keys)
             with_session_keys(settings, response_keys(controls))
 
+    def has_measure() -> None:
+        planned_measure(task)
+
     found = check_task(task) + outcomes(task.name, {"a session can start": can_start})
     if getattr(task.contrast, "measure", None):
-        is_known = partial(planned_measure, task)
-        found += outcomes(task.name, {"its planned measure is known": is_known})
+        found += outcomes(task.name, {"its planned measure is known": has_measure})
     observers: list[Observer] = []
     found += outcomes(
         task.name, {"its observers can be set up": lambda: observers.extend(study_observers(study))}
