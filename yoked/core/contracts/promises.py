@@ -58,7 +58,7 @@ def require_all(subject: str, checks: Checks) -> None:
             ) from broken.__cause__
 
 
-def _run(check: Callable[[], None]) -> None:
+def _run(check: Callable[[], object]) -> None:
     try:
         with np.errstate(all="ignore"):  # what comes of an overflow at a bound is checked
             check()
