@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
+from yoked.eeg.io.vendors import utf8_paths
+
 NAMES = ["Fz", "Cz", "Pz", "P3", "P4", "O1"]
 RATE_HZ, N_SAMPLES, CUT = 250, 3000, 1503
 COUNTS = np.random.default_rng(0).integers(-200, 200, (len(NAMES), N_SAMPLES))
@@ -123,7 +125,8 @@ def ant(folder, is_described=True):
     channels = pyeep.create_channel_info()
     for name in NAMES:
         pyeep.add_channel(channels, name, "CPz", "uV")
-    handle = pyeep.write_cnt(str(path := folder / "p1.cnt"), RATE_HZ, channels, 0)
+    with utf8_paths():
+        handle = pyeep.write_cnt(str(path := folder / "p1.cnt"), RATE_HZ, channels, 0)
     pyeep.add_samples(handle, MICROVOLTS.T.ravel().tolist(), len(NAMES))
     pyeep.close(handle)
     if is_described:

@@ -64,7 +64,9 @@ def write_tidy_copy(header: Path, folder: Path) -> Path:
         first = re.search(r"(?m)^Mk\d+=(New Segment,[^,]*,1,)?", text)
         if first and not first[1]:
             text = f"{text[: first.start()]}Mk0=New Segment,,1,1,0\n{text[first.start() :]}"
-        (folder / "tidy.vmrk").write_text(_TITLE.format("Marker") + text, encoding="utf-8")
+        # MNE also reads it once in the system's code page, and UTF-7 has ASCII's bytes alone.
+        text = f"{_TITLE.format('Marker')}Codepage=UTF-7\n{text}"
+        (folder / "tidy.vmrk").write_bytes(text.encode("utf-7"))
     names = {"datafile": str(data.absolute()), "markerfile": "tidy.vmrk" if markers else ""}
     text = _ENTRY.sub(
         lambda entry: f"{entry[1]}={names.get(entry[1].lower(), entry[2])}",
@@ -73,7 +75,7 @@ def write_tidy_copy(header: Path, folder: Path) -> Path:
     copy = folder / f"tidy{header.suffix.lower()}"
     # Only with the micro sign is a channel taken for EEG, and the Greek letter looks the same.
     text = text.replace("\N{GREEK SMALL LETTER MU}V", "\N{MICRO SIGN}V")
-    copy.write_text(_TITLE.format("Header") + text, encoding="utf-8")
+    copy.write_bytes((_TITLE.format("Header") + text).encode())
     return copy
 
 

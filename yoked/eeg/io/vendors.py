@@ -5,12 +5,14 @@ that was cut into epochs.
 """
 
 import io
+import locale
 import mmap
 import re
+import sys
 import tempfile
 import warnings
-from collections.abc import Sequence
-from contextlib import redirect_stdout, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -143,8 +145,21 @@ def read_ant(path: Path) -> BaseRaw:
                 "It is truncated, or lacks the description of the recording that antio needs. Copy "
                 "it again, or export it as BrainVision."
             )
-    raw = _load(mne.io.read_raw_ant(path, impedance_annotation="BAD_impedance"))
+    with utf8_paths():
+        raw = _load(mne.io.read_raw_ant(path, impedance_annotation="BAD_impedance"))
     return _rename_to_break(raw, "Amplifier disconnected", "Amplifier reconnected")
+
+
+@contextmanager
+def utf8_paths() -> Iterator[None]:
+    """Let a C library open paths with accents. Windows would read them in its own code page."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    if sys.platform == "win32":
+        locale.setlocale(locale.LC_CTYPE, ".UTF-8")
+    try:
+        yield
+    finally:
+        locale.setlocale(locale.LC_CTYPE, before)
 
 
 def read_neuroscan(path: Path) -> BaseRaw:
