@@ -59,6 +59,9 @@ class Posner(yk.Task):
         trials["answer"] = np.where(trials["tilt"] < 0, "anticlockwise", "clockwise")
         return trials.assign(block=1 + 4 * number // self.n_trials)
 
+    def derive(self, table):
+        return {"evidence": table["tilt"]} if "tilt" in table else {}  # for the diffusion observer
+
     def timeline(self, trial):
         cued, validity = trial["cued"], trial["validity"]
         is_left = (cued == "left") == (validity == "valid")

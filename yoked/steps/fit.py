@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from yoked.analysis.fitting.settings import FitSettings
 from yoked.core.declarations import Parameter
+from yoked.core.design import example_session
 from yoked.core.formulas.varying import Varying, set_up
 from yoked.core.guards import overrides
 from yoked.core.observer import Observer
@@ -97,8 +99,7 @@ class Fit(Step["Fits"]):
         from yoked.analysis.fitting.methods import describe_observers
 
         fit = study.settings.fit
-        # As in the fit, the task settles some ranges and switches some parameters off.
-        observers = [each.for_task(study.task) for each in study_observers(study)]
+        observers = [_as_designed(each, study) for each in study_observers(study)]
         shares = shares_sessions(study) or study.task.n_sessions == 1
         return {"Observers": describe_observers(observers, fit, share_sessions=shares)}
 
@@ -241,6 +242,15 @@ def _with_stored_rows(new: pd.DataFrame, path: Path) -> pd.DataFrame:
     order = {model: n for n, model in enumerate(dict.fromkeys([*old["model"], *new["model"]]))}
     by_model = table.sort_values("model", key=lambda models: models.map(order))
     return by_model.sort_values([name for name in SESSION_KEY if name in table], kind="stable")
+
+
+def _as_designed(observer: Observer, study: Study) -> Observer:
+    """Settle ranges and switch parameters off as a fit will, as far as the design says."""
+    task, observer = study.task, observer.for_task(study.task)
+    if task.has_display:
+        with suppress(YokedError):  # it reads columns that come only with the data
+            return observer.for_data(task, example_session(task).unanswered())
+    return observer
 
 
 def _parameters(observer: Observer, planned: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A planned test of another measure than accuracy, from the plan to the findings."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from yoked.models import Diffusion, Guessing
 from yoked.report.page import Priority
 from yoked.steps.behaviour import Behaviour
 
+EXAMPLE = Path(__file__).parents[3] / "examples" / "posner.py"
 SLOWING = "non_decision_s[cue=valid vs invalid]"
 
 
@@ -124,6 +126,13 @@ def test_a_tables_plan_holds_its_measure_unless_that_is_the_usual_one(people, fo
     task = yk.Table(Cued.choices, planned=("cue", "invalid", "valid", *fourth)).on(lambda: people)
     study = type("Study", (), {"task": task})
     assert Behaviour.plan(study, {})["tests.planned"] == f"cue: invalid minus valid{ending}"
+
+
+def test_the_preregistration_frees_only_what_the_fit_will(tmp_path):
+    (tmp_path / "posner.py").write_text(EXAMPLE.read_text("utf-8").replace("evidence", "other"))
+    draft = yk.freeze(yk.init(tmp_path, task="posner"))[1].read_text("utf-8")
+    assert "of response time on invalid minus valid trials" in draft
+    assert "Held fixed: learning rate of the prior (0)" in draft
 
 
 def test_power_says_when_the_observer_has_no_effect():

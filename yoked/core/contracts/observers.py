@@ -38,7 +38,7 @@ _LOOK_AHEAD_REMEDIES = {
     "choice": "Use the choices up to the trial before.",
     "response_time": "Use the times up to the trial before.",
     "answer": "Use the answers up to the trial before. If the answer stands for the stimulus, "
-    "give the stimulus a column of its own in the task's derive.",
+    "give the stimulus a column of its own in the task's derive, such as 'evidence'.",
 }
 
 _n_trials_passed: dict[tuple[object, ...], int] = {}
