@@ -37,21 +37,22 @@ def contents(folder):
 
 def test_hostile_names_and_labels_stay_text(recording, tmp_path):
     channels = ("Fz", "Pz", "Cz", "@x<b>", "../c")
-    names = ["=SUM(1) <i>.fif", "a/b_c/x.fif", "a_b/c/x.fif", "a/X.fif"]
+    markup = "&lt;" if sys.platform == "win32" else "<i>"  # which Windows bars from names
+    names = [f"=SUM(1) {markup}.fif", "a/b_c/x.fif", "a_b/c/x.fif", "a/X.fif"]
     results = analyze_files([recording(name, channels) for name in names], events=LABELS)
     results.write(out := tmp_path / "out")
     assert len({name.casefold() for name in contents(out / "recordings")}) == 4
     assert all("/" not in name for name in contents(out / "recordings"))
     conditions = read_tsv(out / "conditions.tsv", text=["recording", "condition"])
     assert conditions["condition"].tolist() == sorted(LABELS) * 4
-    assert conditions["recording"][0] == "=SUM(1) <i>"
+    assert conditions["recording"][0] == f"=SUM(1) {markup}"
     for table in out.glob("*.tsv"):
         text = pd.read_table(table, keep_default_na=False).select_dtypes("str")
         assert not text.stack().str.match("[=@]").any()
     page = write_quality_page(out / "q.html", "EEG", results.recordings[:1], simulated=False)
     html = page.read_text(encoding="utf-8")
     assert "&lt;script&gt;alert" in html
-    assert not any(markup in html for markup in ("<script>alert", "@x<b>", "(1) <i>"))
+    assert not any(each in html for each in ("<script>alert", "@x<b>", f"(1) {markup}"))
 
 
 def test_nothing_of_an_earlier_analysis_stays(recording, tmp_path):
