@@ -124,3 +124,14 @@ def test_the_quality_pages_lines_override_the_components(study):
         file.write("\n" + lines.replace("[0]", "[0, 4]"))
     after = analyze_eeg(Cohort.load(yk.Study.open(study.root))).sessions[0].result
     assert list(after.quality["removed_components"]) == ["0", "4"]
+
+
+@pytest.mark.filterwarnings("ignore:The inplace keyword")  # from within MNE
+def test_later_analyses_reuse_the_ica_and_get_the_same_epochs(study, monkeypatch):
+    (path,) = write_epochs(study)
+    first = mne.read_epochs(path, verbose="error").get_data()
+    monkeypatch.setattr("yoked.eeg.cleaning.components._orthogonal", None)  # no ICA can be fitted
+    changed = with_settings(study, eeg={"alpha_hz": [9, 13]})
+    assert "ICA" in analyze_eeg(Cohort.load(changed)).quality["eye_removal"].item()
+    (path,) = write_epochs(changed)
+    np.testing.assert_array_equal(mne.read_epochs(path, verbose="error").get_data(), first)

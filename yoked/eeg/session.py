@@ -12,7 +12,7 @@ import pandas as pd
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.design import example_session
 from yoked.core.events import is_heard
-from yoked.core.jobs import Record
+from yoked.core.jobs import Record, Workers
 from yoked.core.outcomes import as_ended
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task, response_times
@@ -57,6 +57,8 @@ class RecordedSession:
     """The rate that the screen really gave for each one asked."""
     hashes: list[str]
     """Of the files, so that a cached result is not reused once one of them has changed."""
+    ica_cache: Workers | None = None
+    """Keeps the ICA, for the other analyses of this recording."""
 
     def read(self) -> "mne.io.BaseRaw":
         """Open the recording, with its parts joined."""
@@ -195,13 +197,15 @@ def attempt(
     session: RecordedSession, work: Callable[["mne.io.BaseRaw", RecordingResult], object]
 ) -> RecordingResult:
     """Work on a session's recording, unless it is left out. The result is fit to be stored."""
+    from yoked.eeg.cleaning.components import sharing_ica
+
     result = RecordingResult(session.name)
     if len(session.trials) and not is_included(session.trials.columns).any():
         result.exclude("none of its trials is included.")
     elif session.settings.exclude:
         result.exclude("it is listed under [eeg.overrides] in study.toml.")
     else:
-        with result.capturing(session.name, quoting=False):
+        with result.capturing(session.name, quoting=False), sharing_ica(session.ica_cache):
             try:
                 raw = session.read()
             except YokedError as error:

@@ -6,17 +6,22 @@ to other components in another order, so it cannot take this one's place.
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 import mne
 import numpy as np
 
+from yoked.core.jobs import Record, Workers
 from yoked.eeg.arrays import Array
 from yoked.support.errors import YokedError
 
 _MOST_ITERATIONS = 200
 _TOLERANCE = 1e-4
 _SAMPLES_PER_WEIGHT = 8
+_cache: ContextVar[Workers | None] = ContextVar("ica_cache", default=None)
 
 
 @dataclass(frozen=True)
@@ -74,13 +79,33 @@ def fit_components(data: Array, channels: list[str], *, n_components: int) -> Co
     n = min(n_components, rank, max(2, math.isqrt(data.shape[1] // _SAMPLES_PER_WEIGHT)))
     whitening = (axes[:, ::-1][:, :n] / np.sqrt(variances[::-1][:n])).T
     white = (whitening @ data - whitening @ mean).astype(np.float32)
-    unmixing = _fast_ica(white) @ whitening
+    unmixing = _kept_or_fitted(white)["rotation"] @ whitening
     order = np.argsort(-np.linalg.norm(np.linalg.pinv(unmixing), axis=0))
     return Components(channels, unmixing[order])
 
 
-def _fast_ica(white: Array) -> Array:
-    """Return the rotation of whitened data that makes it least Gaussian (log cosh contrast).
+@contextmanager
+def sharing_ica(cache: Workers | None) -> Iterator[None]:
+    """Fit by way of a job map that keeps its results, so that the same samples are fitted once.
+
+    The ICA is most of a cleaning, which measures, decoding, models and epochs each repeat.
+    """
+    token = _cache.set(cache)
+    try:
+        yield
+    finally:
+        _cache.reset(token)
+
+
+def _kept_or_fitted(white: Array) -> Record:
+    if cache := _cache.get():
+        with suppress(OSError):  # a cache that cannot be written is no fault of the recording
+            return dict(cache.finished(_fast_ica, [white]))[0]
+    return _fast_ica(white)
+
+
+def _fast_ica(white: Array) -> Record:
+    """Return the `rotation` of whitened data that makes it least Gaussian (log cosh contrast).
 
     It starts from the principal components, so it needs no seed. Near-Gaussian sources may never
     converge. The eyes do within a few iterations, so reaching the limit is no fault.
@@ -93,7 +118,7 @@ def _fast_ica(white: Array) -> Array:
         rotation, last = _orthogonal(g @ white.T / n_samples - g_prime * rotation), rotation
         if np.abs(np.abs(np.vecdot(rotation, last)) - 1).max() < _TOLERANCE:
             break
-    return rotation
+    return {"rotation": rotation}
 
 
 def _orthogonal(matrix: Array) -> Array:

@@ -7,14 +7,17 @@ from typing import Any
 import pandas as pd
 
 from yoked.core.events import is_heard
+from yoked.core.jobs import LocalJobs
 from yoked.eeg.session import RecordedSession, files_of
 from yoked.eeg.settings import DEFAULTS
 from yoked.lab.journal import read_journal
+from yoked.study.cache import CachedJobs
 from yoked.study.cohort import Cohort
 from yoked.study.designs import session_task
 from yoked.study.eeg.recordings import session_recordings
 from yoked.study.eeg.simulation import SIMULATED_MAINS_HZ, TIMES_FILE
 from yoked.study.folder import SessionFolder, Study
+from yoked.study.freshness import CACHE_FOLDER
 from yoked.support.tsv import read_tsv
 
 _EQUIPMENT = (
@@ -72,6 +75,7 @@ def recorded_session(study: Study, folder: SessionFolder, trials: pd.DataFrame) 
         settings.model_copy(update=unset),
         shown_hz,
         [_digest(file) for part in parts for file in files_of(part)],
+        CachedJobs((study.results / CACHE_FOLDER).resolve(), LocalJobs()),
     )
 
 
