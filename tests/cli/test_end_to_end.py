@@ -28,7 +28,8 @@ def test_the_demo_reports_both_tasks_offline_and_says_that_it_is_simulated(yoked
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     n_figures = page.count("<figure>")
     assert n_figures >= 8
-    assert len(list(tmp_path.glob("figures/*"))) == 3 * n_figures
+    kinds = sorted(each.suffix for each in tmp_path.glob("figures/*"))
+    assert kinds == n_figures * [".svg"] + n_figures * [".tsv"]
     assert "Correct (%)</text>" in next(tmp_path.glob("figures/*accuracy*.svg")).read_text("utf-8")
     for task in ("flicker", "tones"):
         assert {"alpha_db", "theta_db"} <= set(tsv(tmp_path / task / "results/eeg/trials.tsv"))

@@ -134,11 +134,12 @@ def write_page(
     simulated: bool,
     sections: Sequence[Section],
     figures: Path | None = None,
+    formats: Sequence[str] = EDITABLE_FORMATS,
     jobs: JobMap | int = 1,
 ) -> Path:
     """Write a report. `provenance` says what in it is measured and what is simulated.
 
-    With `figures`, each figure is also saved in that folder as SVG and PDF, with its source table.
+    With `figures`, each figure is also saved in that folder in `formats`, with its source table.
     """
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("yoked.report", "."), autoescape=True, trim_blocks=True
@@ -154,10 +155,10 @@ def write_page(
     ]
     blocks = [opening.figure for opening in openings if opening.figure]
     blocks += [each for _, members in parts for _, rest in members for each in _figures(rest)]
-    formats = ("png", *(EDITABLE_FORMATS if figures else ()))
-    drawn = job_map(jobs)(render, [(each.figure, formats) for each in blocks], label="Drawing")
+    kinds = ("png", *(formats if figures else ()))
+    drawn = job_map(jobs)(render, [(each.figure, kinds) for each in blocks], label="Drawing")
     if figures:
-        _save_figures(figures, blocks, drawn, simulated=simulated)
+        _save_figures(figures, blocks, drawn, formats, simulated=simulated)
     html = environment.get_template("page.html.jinja").render(
         title=title,
         provenance=provenance,
@@ -169,6 +170,7 @@ def write_page(
         terms=terms_in("\n".join([provenance, *_texts(sections)])),
         most_open_rows=_MOST_OPEN_ROWS,
         figures=figures.name if figures and blocks else "",
+        formats=formats,
         version=version("yoked"),
     )
     write_text(path, html)
@@ -194,16 +196,21 @@ def _after(opening: Opening, section: Section, *, is_long: bool) -> Section:
 
 
 def _save_figures(
-    folder: Path, blocks: Sequence[FigureBlock], drawn: Sequence[Record], *, simulated: bool
+    folder: Path,
+    blocks: Sequence[FigureBlock],
+    drawn: Sequence[Record],
+    formats: Sequence[str],
+    *,
+    simulated: bool,
 ) -> None:
-    earlier, kinds = set(folder.glob("figure-*")), ("tsv", *EDITABLE_FORMATS)
+    earlier, kinds = set(folder.glob("figure-*")), ("tsv", *formats)
     for number, (block, files) in enumerate(zip(blocks, drawn, strict=True), 1):
         mark = "-simulated" if simulated and not block.measured else ""
         name = re.sub(r"\W+", "-", block.name, flags=re.ASCII)[:80] + mark
         paths = {kind: folder / f"figure-{number:02d}-{name}.{kind}" for kind in kinds}
         has_labels = any(block.source.index.names)
         write_tsv(block.source.reset_index(drop=not has_labels), paths["tsv"])
-        for kind in EDITABLE_FORMATS:
+        for kind in formats:
             with replacing(paths[kind]) as scratch:
                 scratch.write_bytes(files[kind])
         earlier -= set(paths.values())

@@ -1,5 +1,6 @@
 """Progress of long work, on standard error."""
 
+import multiprocessing
 import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -29,7 +30,8 @@ def track(items: Iterable[T], *, total: int, label: str) -> Iterator[T]:
     if kernel_shell():
         yield from _track_in_one_line(items, total, label)
         return
-    if console.is_terminal:
+    # Workers would draw their bars over one another.
+    if console.is_terminal and not multiprocessing.parent_process():
         yield from track_live(items, escape(label), total=total, console=console, transient=True)
         return
     last_line = time.monotonic()

@@ -1,14 +1,18 @@
 """``yoked demo``: a small simulated study of each main task, in one report."""
 
+import gc
 import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
 
-from yoked.core.jobs import JobMap
-from yoked.report.page import Section, write_page
+from yoked.core.jobs import JobMap, LocalJobs, Record, job_map
+from yoked.report.page import write_page
 from yoked.steps.report import Report
 from yoked.steps.step import Analysis
 from yoked.study.cohort import Cohort
@@ -17,7 +21,7 @@ from yoked.study.eeg.simulation import simulate_recordings
 from yoked.study.folder import SETTINGS_FILE, Study
 from yoked.study.observers import study_observers
 from yoked.study.store import load_trials
-from yoked.support.errors import YokedError
+from yoked.support.errors import YokedError, YokedWarning, noting_warnings, warn_user
 from yoked.support.progress import console
 from yoked.virtual.participants import add_virtual_participants
 
@@ -25,6 +29,7 @@ SEED = 1
 N_PARTICIPANTS = 6
 N_EEG_TRIALS = 120
 EEG_RATE_HZ = 128
+N_COMPONENTS = 10
 NETWORKS = {"n_networks": 2, "n_units": 64, "dt": 0.02}
 
 
@@ -52,16 +57,21 @@ def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 
 
 def _demo(root: Path, jobs: JobMap | int) -> Path:
     has_eeg = all(map(find_spec, ("mne", "pybv")))
-    sections: list[Section] = []
-    unfitted = []
-    for part in _PARTS:
-        cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
-        if part.observer not in [each.name for each in study_observers(cohort.study)]:
-            unfitted.append(f"The fitted observers do not include {part.observer}.")
-        sections += [
-            replace(section, part=f"{part.task.capitalize()} task")
-            for section in Report(Analysis(cohort)).all_sections()
-        ]
+    workers = job_map(jobs)
+    if isinstance(workers, LocalJobs) and 1 < workers.n_workers < 2 * len(_PARTS):
+        # With so few, a study each is fastest: neither waits, and their own kernels compile once.
+        items = [(root.absolute(), part, has_eeg, 1) for part in _PARTS]
+        by_position = dict(workers.finished(_analysed, items))
+        done = [by_position[position] for position in range(len(items))]
+    else:
+        done = [_analysed((root, part, has_eeg, jobs)) for part in _PARTS]
+    for message in (message for each in done for message in each["warnings"]):
+        warn_user(message)
+    unfitted = [
+        f"The fitted observers do not include {part.observer}."
+        for part, each in zip(_PARTS, done, strict=True)
+        if part.observer not in each["observers"]
+    ]
     eeg = (
         f"EEG is simulated for {N_EEG_TRIALS} trials a participant at {EEG_RATE_HZ} Hz, with "
         "planted alpha and theta effects."
@@ -80,17 +90,44 @@ def _demo(root: Path, jobs: JobMap | int) -> Path:
         title="yoked demo",
         provenance=" ".join([provenance, *unfitted]),
         simulated=True,
-        sections=sections,
+        sections=[section for each in done for section in each["sections"]],
         figures=root / "figures",
+        formats=("svg",),  # PDFs would take an eighth of the demo's time
         jobs=jobs,
     )
+
+
+@contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """Importing and compiling make many objects, and looking for garbage takes a tenth of that."""
+    usual = gc.get_threshold()
+    gc.set_threshold(50_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_collecting_seldom()
+def _analysed(item: tuple[Path, _Part, bool, JobMap | int]) -> Record:
+    """Simulate and analyse one study. Its warnings are returned, for the caller to give."""
+    root, part, has_eeg, jobs = item
+    with warnings.catch_warnings(action="ignore", category=YokedWarning), noting_warnings() as said:
+        cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
+        sections = Report(Analysis(cohort)).all_sections()
+    return {
+        "sections": [replace(each, part=f"{part.task.capitalize()} task") for each in sections],
+        "observers": [each.name for each in study_observers(cohort.study)],
+        "warnings": said,
+    }
 
 
 def _simulated_study(root: Path, part: _Part, has_eeg: bool, jobs: JobMap | int) -> Study:
     """Do whatever an earlier run has not yet done."""
     path = root / part.task
     if not (path / SETTINGS_FILE).exists():
-        init(path, task=part.task, seed=SEED, networks=NETWORKS, design={"p_repeated": 0.2})
+        design, eeg = {"p_repeated": 0.2}, {"n_components": N_COMPONENTS}
+        init(path, task=part.task, seed=SEED, design=design, networks=NETWORKS, eeg=eeg)
     study = Study.open(path)
     if study.settings.seed != SEED or study.session_folders(simulated=False):
         raise YokedError(f"{path} is a study of your own. Give the demo another folder.")
