@@ -53,6 +53,7 @@ class Step(NamedTuple):
     python: str = ""
     before: str = ""
     """Makes its input, and is not timed."""
+    note: str = ""
 
 
 INIT = Step("init . --task flicker --seed 1", "yk.init('.', task='flicker', seed=1)")
@@ -131,7 +132,7 @@ def cost(folder: Path, *arguments: str) -> str:
 def measure(title: str, steps: list[Step], scratch: Path) -> None:
     print(f"\n{'command':>17} {'Python':>17}  {title}")
     (folder := scratch / "study").mkdir()
-    for command, python, before in steps:
+    for command, python, before, note in steps:
         if before:
             cost(folder, "-c", NAMES + before)
         in_python = ""
@@ -140,7 +141,7 @@ def measure(title: str, steps: list[Step], scratch: Path) -> None:
             in_python = cost(copy, "-c", NAMES + python)
             shutil.rmtree(copy)
         as_command = cost(folder, "-m", "yoked", *command.split())
-        print(f"{as_command} {in_python:>17}  yoked {command}", flush=True)
+        print(f"{as_command} {in_python:>17}  yoked {command}  {note}".rstrip(), flush=True)
 
 
 def main(groups: list[str]) -> None:
