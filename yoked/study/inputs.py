@@ -13,6 +13,7 @@ from yoked.study.folder import Study
 from yoked.study.known_steps import known_steps
 from yoked.study.plugins.catalog import ENTRY_POINT_GROUP
 from yoked.study.store import has_trials
+from yoked.support.files import patiently
 
 _HEAD_BYTES = 2**18
 _READ_WHOLE = (".tsv", ".jsonl")
@@ -120,7 +121,7 @@ def files_hash(root: Path, paths: Iterable[Path]) -> str:
 
 def file_hash(path: Path) -> str:
     """Hash a table or journal whole. Of others, which can be gigabytes, hash the size and start."""
-    with path.open("rb") as file:
+    with patiently(lambda: path.open("rb")) as file:
         content = file.read(-1 if path.suffix in _READ_WHOLE else _HEAD_BYTES)
     return _hash([content, str(path.stat().st_size).encode()])
 
