@@ -63,7 +63,7 @@ def sit(
                 break
             time.sleep(0.3)
             operating.xdotool(screen, "key", KEYS[n_done])
-        assert (process.wait() == 0) == (last == len(KEYS))
+        assert (process.wait() == 0) == (last == len(KEYS)), (first, process.returncode)
 
 
 def main(*python: str) -> None:

@@ -35,6 +35,8 @@ def rehearsal(study, environment, pictures=None, *, python=(sys.executable,), **
                 xdotool(environment, "key", "x" if "seizure" in said["words"] else "space")
             elif said:
                 yield said
+            elif line.strip():
+                print(line, end="", file=sys.stderr)
 
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=environment, text=True, **pipes) as process:

@@ -26,7 +26,9 @@ ONE_BLOCK = {"n_practice": 0, "n_staircase": 0, "blocks": "N", "n_block_trials":
 @pytest.fixture
 def box():
     """A button box's end of a serial port."""
-    pty, tty = pytest.importorskip("pty"), pytest.importorskip("tty")
+    pty = pytest.importorskip("pty", reason="needs a pseudo-terminal")
+    import tty
+
     far, near = pty.openpty()
     tty.setraw(near)
     with os.fdopen(far, "wb", buffering=0) as wire:
