@@ -36,7 +36,7 @@ def run_page(page, *, is_quick=True):
                 if words := shlex.split(line, comments=True):
                     run_command(*(smaller(words) if is_quick else words))
                     if is_quick and words[:2] == ["yoked", "init"]:
-                        add_settings(Path(words[2], "study.toml"), {"networks": SMALL_NETWORKS})
+                        shrink_networks(Path(words[2], "study.toml"))
         elif block.info == "python":
             run_python(block.content, script, f"{page.name}, block at line {block.map[0] + 1}")
         elif block.info == "toml":
@@ -60,6 +60,11 @@ def smaller(words):
         return [*words, "--participants=2", "--trials=70"]
     is_sized = len(words) < 2 or "--participants" in words
     return words if is_sized else [*words, *SMALLER.get(words[1], ())]
+
+
+def shrink_networks(path):
+    if "model" not in tomllib.loads(path.read_text("utf-8")).get("networks", {}):
+        add_settings(path, {"networks": SMALL_NETWORKS})
 
 
 def add_settings(path, values):

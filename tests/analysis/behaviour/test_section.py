@@ -55,7 +55,7 @@ def test_planted_effects_are_stated_with_their_sizes(unbiased, findings):
     assert "shift of criterion" in accuracy.caution
     assert accuracy.priority == Priority.EFFECT
     assert covers(time, -50)
-    assert "not the planned one. Corrected for the others, it holds" in time.caution
+    assert "not the planned one. Corrected for any others, it holds" in time.caution
 
 
 def test_no_effect_is_neither_claimed_nor_called_proven(unbiased, findings):

@@ -77,7 +77,7 @@ IN_ORDER = {"stimulus_deg": [1, 2, 3, 4], "trial": [1, 2, 3, 4]}
         ),
         (
             {"block": ["Practice 1", "Practice 2", 1, 2]},
-            "--map phase=block.*=practice'",
+            '--map phase=block.*=practice"',
             {"phase": ["practice", "practice", "main", "main"]},
         ),
         ({"group": ["practice", "rest"] * 2}, "--map phase=(?= )", IN_ORDER),

@@ -214,6 +214,6 @@ def _planned_caution(task: Task, test: pd.Series, differences: pd.Series) -> str
 def _unplanned_caution(test: pd.Series) -> str:
     verdict = "it holds" if test["p_holm"] < _ALPHA else "it shows no effect"
     return (
-        f"This test was not the planned one. Corrected for the others, {verdict} "
+        f"This test was not the planned one. Corrected for any others, {verdict} "
         f"({p_value(test['p_holm'])})."
     )
