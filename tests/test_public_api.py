@@ -169,6 +169,7 @@ CELLS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:Proactor event loop")  # from zmq, on Windows
 def test_in_a_fresh_kernel(tmp_path, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))

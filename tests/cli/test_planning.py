@@ -85,7 +85,7 @@ def test_eeg_power_takes_assumptions(study):
         ("power --participants 10;20", "whole numbers"),
         ("power --eeg --model repeater", "no --model"),
         ("power --eeg --set alpha.effect=1", "Did you mean 'alpha.effect_db'"),
-        ("power --eeg --set alpha.trial_sd_db=0", "greater than 0"),
+        ("power --eeg --set alpha.trial_sd_db=0", "must be above 0"),
         ("power --eeg --set p_rejected=0:1", "not a range"),
         ("recover --model signal", "chooses between low, high"),
         ("recover --trials 0", "from 1 to"),
