@@ -187,7 +187,8 @@ def _wanted(annotation: Any) -> str:
 def _in_words(kind: Any, beside: Sequence[Any]) -> str:
     origin, items = get_origin(kind) or kind, get_args(kind)
     if origin is Literal:
-        return " or ".join(map(repr, items))
+        *others, last = map(repr, items)
+        return f"{', '.join(others)} or {last}" if others else last
     if origin is tuple and ... not in items:
         return f"{len(items)} values in brackets ({'; '.join(map(_wanted, items))})"
     if origin in _LISTS:
