@@ -12,6 +12,7 @@ from yoked.models.networks.examples import Pool
 
 @pytest.mark.parametrize(("task", "dt"), [(Streams(n_streams=3), 0.1), (SixStimuli(), 0.025)])
 def test_numpy_learns_as_the_torch_definition_does(task, dt):
+    pytest.importorskip("torch")
     network, rng = ReluNetwork(n_units=12, dt=dt), np.random.default_rng(0)
     examples, _ = Pool.of(task, network, rng).draw(24, rng)
     sizes = examples.inputs.shape[2], examples.targets.shape[2]

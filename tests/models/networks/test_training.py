@@ -106,6 +106,9 @@ class Interrupted(Workers):
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(
     tmp_path, network, n_jobs, stop_after
 ):
+    if network.engine == "torch":
+        pytest.importorskip("torch")
+
     def run(jobs):
         return yk.train(Patches(), network, n_networks=2, seed=3, jobs=jobs)
 
