@@ -16,8 +16,6 @@ settings.load_profile("seeded")
 os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
 gc.set_threshold(50_000)  # with every library loaded, each full collection takes most of a second
 
-collect_ignore_glob = ["*_direct.py"]  # helpers that need torch
-
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
