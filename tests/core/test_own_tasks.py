@@ -43,14 +43,17 @@ def problems(**declared):
 @pytest.mark.parametrize(
     ("declared", "message"),
     [
-        ({"contrast": yk.Contrast("group", "drug", "placebo")}, "only within participants"),
+        (
+            {"contrast": yk.Contrast("group", "drug", "placebo")},
+            "own tests are within participants",
+        ),
         ({"contrast": yk.Contrast("cues", "valid", "invalid")}, "'cues'"),
         ({"eeg_contrast": yk.Contrast("cue", "Valid", "invalid")}, "eeg_contrast.*'Valid'"),
         ({"further_contrasts": {"a": yk.Contrast("soa", "1", "2")}}, "soa = '1'.*has 1, 2"),
         ({"contrast": yk.Contrast("cue", "demo", "valid")}, "main phase has cue = 'demo'"),
         ({"contrast": yk.Contrast("cue", "valid", "valid")}, "with itself"),
         ({"anovas": ({"cue": (), "soa": ()},)}, "No trial has cue = 'none' and soa = 2"),
-        ({"anovas": ({"soa": (), "group": ()},)}, "only within participants"),
+        ({"anovas": ({"soa": (), "group": ()},)}, "own tests are within participants"),
         ({"anovas": ({"side": ()},)}, "'side'"),
         ({"anovas": ({"jitter": ()},)}, "a factor can have 20"),
         ({"anovas": {"cue": ()}}, "tuple of dicts"),
