@@ -2,8 +2,11 @@
 
 from importlib.util import find_spec
 
+NEED_TORCH = {"import torch", "from yoked.models.networks.own import modules"}
+
 
 def pytest_ignore_collect(collection_path):
-    if collection_path.suffix == ".py" and not find_spec("torch"):
-        return "import torch" in collection_path.read_text("utf-8").splitlines() or None
-    return None
+    if collection_path.suffix != ".py" or find_spec("torch"):
+        return None
+    lines = collection_path.read_text("utf-8").splitlines()
+    return True if NEED_TORCH.intersection(lines) else None

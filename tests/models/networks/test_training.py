@@ -163,7 +163,7 @@ def test_the_tracked_prior_is_the_delta_rule_on_earlier_answers():
         ({"n_units": 10**6}, "whole numbers from 1 to 5000"),
         ({"min_updates": 150}, "multiples of 100"),
         ({"min_updates": 4000}, "from 0 to max_updates"),
-        ({"expectation": "yes"}, "'tracked' or 'learning' or 'none'"),
+        ({"expectation": "yes"}, "'tracked', 'learning' or 'none'"),
         ({"learning_rate": float("nan")}, "rates must be above 0"),
     ],
 )
