@@ -153,7 +153,7 @@ def _accuracy(task: Task, read: Reader) -> ByRun:
 
 def _measured(task: Task, model: Observer, read: Reader, columns: Collection[str]) -> ByRun:
     measure = require_contrast(task)
-    names = ["choice", "answer", "response_time", ANSWERED, *measured_columns(task)]
+    names = ["trial", "choice", "answer", "response_time", ANSWERED, *measured_columns(task)]
     trials = pd.DataFrame({name: read(name).ravel() for name in names if name in columns})
     trials = trials.replace("", np.nan).assign(row=trials.index)
     if task.withheld is not None:
