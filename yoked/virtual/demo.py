@@ -27,10 +27,10 @@ from yoked.virtual.participants import add_virtual_participants
 
 SEED = 1
 N_PARTICIPANTS = 6
-N_EEG_TRIALS = 120
+N_EEG_TRIALS = 80
 EEG_RATE_HZ = 128
 N_COMPONENTS = 10
-NETWORKS = {"n_networks": 2, "n_units": 64, "dt": 0.02}
+NETWORKS = {"n_networks": 1, "n_units": 64, "dt": 0.02}
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,14 @@ class _Part:
     """Plays the participants."""
     eeg_session: int
     """One that has both sides of the task's EEG contrast."""
+    design: dict[str, int]
+    """Shorter sessions than the standard ones."""
 
 
-_PARTS = (_Part("flicker", "conservative-prior", 1), _Part("tones", "learning-probabilistic", 2))
+_PARTS = (
+    _Part("flicker", "conservative-prior", 1, {"n_block_trials": 40}),
+    _Part("tones", "learning-probabilistic", 2, {"n_unbiased_trials": 200, "n_biased_trials": 200}),
+)
 
 
 def demo(folder: str | os.PathLike[str] = "yoked-demo", *, jobs: JobMap | int = 1) -> Path:
@@ -80,9 +85,9 @@ def _demo(root: Path, jobs: JobMap | int) -> Path:
     )
     provenance = (
         "No person took part, so nothing here is evidence about people. This demo is small: "
-        f"{N_PARTICIPANTS} virtual participants a task, played by "
+        f"{N_PARTICIPANTS} virtual participants a task, in shortened sessions, played by "
         f"{' and '.join(f'{part.observer} observers ({part.task})' for part in _PARTS)}, and "
-        f"{NETWORKS['n_networks']} networks of {NETWORKS['n_units']} units at steps of "
+        f"one network of {NETWORKS['n_units']} units at steps of "
         f"{1000 * NETWORKS['dt']:g} ms. {eeg}"
     )
     return write_page(
@@ -126,7 +131,7 @@ def _simulated_study(root: Path, part: _Part, has_eeg: bool, jobs: JobMap | int)
     """Do whatever an earlier run has not yet done."""
     path = root / part.task
     if not (path / SETTINGS_FILE).exists():
-        design, eeg = {"p_repeated": 0.2}, {"n_components": N_COMPONENTS}
+        design, eeg = part.design | {"p_repeated": 0.2}, {"n_components": N_COMPONENTS}
         init(path, task=part.task, seed=SEED, design=design, networks=NETWORKS, eeg=eeg)
     study = Study.open(path)
     if study.settings.seed != SEED or study.session_folders(simulated=False):
