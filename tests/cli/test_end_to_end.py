@@ -31,8 +31,8 @@ def test_the_demo_reports_both_tasks_offline_and_says_that_it_is_simulated(yoked
     kinds = sorted(each.suffix for each in tmp_path.glob("figures/*"))
     assert kinds == n_figures * [".svg"] + n_figures * [".tsv"]
     assert "Correct (%)</text>" in next(tmp_path.glob("figures/*accuracy*.svg")).read_text("utf-8")
-    for task in ("flicker", "tones"):
-        assert {"alpha_db", "theta_db"} <= set(tsv(tmp_path / task / "results/eeg/trials.tsv"))
+    assert {"alpha_db", "theta_db"} <= set(tsv(tmp_path / "flicker/results/eeg/trials.tsv"))
+    assert len(tsv(tmp_path / "tones/results/fits.tsv"))
     rows = tsv(tmp_path / "flicker/results/comparison.tsv")
     accuracy = rows.query("source == 'rate-network' and measure == 'accuracy'").set_index("level")
     assert accuracy["mean"]["likely"] > accuracy["mean"]["rare"]

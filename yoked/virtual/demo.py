@@ -38,15 +38,13 @@ class _Part:
     task: str
     observer: str
     """Plays the participants."""
-    eeg_session: int
-    """One that has both sides of the task's EEG contrast."""
+    has_eeg: bool
     design: dict[str, int]
-    """Shorter sessions than the standard ones."""
 
 
 _PARTS = (
-    _Part("flicker", "conservative-prior", 1, {"n_block_trials": 40}),
-    _Part("tones", "learning-probabilistic", 2, {"n_unbiased_trials": 200, "n_biased_trials": 200}),
+    _Part("flicker", "conservative-prior", True, {"n_block_trials": 40}),
+    _Part("tones", "learning-probabilistic", False, {}),
 )
 
 
@@ -78,14 +76,14 @@ def _demo(root: Path, jobs: JobMap | int) -> Path:
         if part.observer not in each["observers"]
     ]
     eeg = (
-        f"EEG is simulated for {N_EEG_TRIALS} trials a participant at {EEG_RATE_HZ} Hz, with "
+        f"Flicker's EEG is simulated for {N_EEG_TRIALS} trials a participant at {EEG_RATE_HZ} Hz, with "
         "planted alpha and theta effects."
         if has_eeg
         else "EEG is left out, because it needs the eeg extra."
     )
     provenance = (
         "No person took part, so nothing here is evidence about people. This demo is small: "
-        f"{N_PARTICIPANTS} virtual participants a task, in shortened sessions, played by "
+        f"{N_PARTICIPANTS} virtual participants a task, played by "
         f"{' and '.join(f'{part.observer} observers ({part.task})' for part in _PARTS)}, and "
         f"one network of {NETWORKS['n_units']} units at steps of "
         f"{1000 * NETWORKS['dt']:g} ms. {eeg}"
@@ -116,7 +114,8 @@ def _collecting_seldom() -> Iterator[None]:
 @_collecting_seldom()
 def _analysed(item: tuple[Path, _Part, bool, JobMap | int]) -> Record:
     """Simulate and analyse one study. Its warnings are returned, for the caller to give."""
-    root, part, has_eeg, jobs = item
+    root, part, has_extra, jobs = item
+    has_eeg = has_extra and part.has_eeg
     with warnings.catch_warnings(action="ignore", category=YokedWarning), noting_warnings() as said:
         cohort = Cohort.load(_simulated_study(root, part, has_eeg, jobs), simulated=True, jobs=jobs)
         sections = Report(Analysis(cohort)).all_sections()
@@ -132,7 +131,15 @@ def _simulated_study(root: Path, part: _Part, has_eeg: bool, jobs: JobMap | int)
     path = root / part.task
     if not (path / SETTINGS_FILE).exists():
         design, eeg = part.design | {"p_repeated": 0.2}, {"n_components": N_COMPONENTS}
-        init(path, task=part.task, seed=SEED, design=design, networks=NETWORKS, eeg=eeg)
+        init(
+            path,
+            task=part.task,
+            seed=SEED,
+            design=design,
+            networks=NETWORKS,
+            eeg=eeg,
+            tiny_rnn={"n_averaged": 1},
+        )
     study = Study.open(path)
     if study.settings.seed != SEED or study.session_folders(simulated=False):
         raise YokedError(f"{path} is a study of your own. Give the demo another folder.")
@@ -145,7 +152,7 @@ def _simulated_study(root: Path, part: _Part, has_eeg: bool, jobs: JobMap | int)
         trials = load_trials(study, simulated=True)
         simulate_recordings(
             study,
-            trials[trials["session"] == part.eeg_session],
+            trials,
             seed=SEED,
             jobs=jobs,
             n_trials=N_EEG_TRIALS,
