@@ -15,11 +15,14 @@ OUTCOMES = {
     },
     "guides/own-observer.md": {"results/fits.tsv": "last-tone"},
 }
+NEED_TORCH = {"guides/networks.md", "reference/own-network.md", "reference/counting.md"}
 
 
 @pytest.mark.filterwarnings("ignore::yoked.YokedWarning")
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_examples_work_as_written(page, tmp_path, monkeypatch):
+    if name_of(page) in NEED_TORCH:
+        pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("DISPLAY", raising=False)
     for supply in GIVENS.get(name_of(page), ()):

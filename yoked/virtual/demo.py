@@ -76,8 +76,8 @@ def _demo(root: Path, jobs: JobMap | int) -> Path:
         if part.observer not in each["observers"]
     ]
     eeg = (
-        f"Flicker's EEG is simulated for {N_EEG_TRIALS} trials a participant at {EEG_RATE_HZ} Hz, with "
-        "planted alpha and theta effects."
+        f"Flicker's EEG is simulated for {N_EEG_TRIALS} trials a participant at {EEG_RATE_HZ} Hz, "
+        "with planted alpha and theta effects."
         if has_eeg
         else "EEG is left out, because it needs the eeg extra."
     )
