@@ -29,6 +29,7 @@ SMALL_NETWORKS = {"n_networks": 1, "n_units": 20, "min_updates": 100, "max_updat
 
 def run_page(page, *, is_quick=True):
     """With `is_quick`, simulations are smaller than the page says, and networks hardly trained."""
+    plt.switch_backend("agg")  # MNE's plots would open windows
     sys.modules["example"] = script = ModuleType("example")
     for block in tokens(page, "fence", "code_block"):
         if block.info == "sh":
