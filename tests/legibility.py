@@ -18,13 +18,13 @@ def legible_figures(monkeypatch):
     """Fail if a page gets a figure with a fault. To save time, only the PNG is drawn."""
 
     def checked(job):
-        files = render(job)
+        figure, formats = job
+        files = render((figure, ["png"]))
         with warnings.catch_warnings(action="ignore"):  # of letters that the font lacks
-            assert figure_faults(job[0]) == []
-        return files
+            assert figure_faults(figure) == []
+        return dict.fromkeys(formats, files["png"][:0]) | files
 
     monkeypatch.setattr("yoked.report.page.render", checked)
-    monkeypatch.setattr("yoked.report.page.EDITABLE_FORMATS", ())
 
 
 def figure_faults(figure):
