@@ -13,7 +13,7 @@ from yoked.core.encoding import Encoding, FloatArray
 from yoked.core.schedule import complete_schedule
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Trials
-from yoked.models.networks.priors import EVEN_SHARE, as_log_priors, session_log_priors
+from yoked.models.networks.priors import EVEN_SHARE, as_log_priors
 from yoked.models.networks.responses import answers_of, taught, why_untrainable
 from yoked.support.errors import YokedError
 
@@ -107,29 +107,6 @@ def with_answers(trials: Trials) -> Trials:
     return trials if "answer" in trials else trials.with_columns(answer=np.full(len(trials), ""))
 
 
-def encode_session(
-    task: Task,
-    network: Recipe,
-    trials: Trials,
-    noise: float,
-    rng: np.random.Generator,
-    rows: slice | NDArray[np.intp] = slice(None),
-    *,
-    prior_gain: float = 1.0,
-    prior_rate: float | None = None,
-) -> Encoding:
-    """Encode rows of a session. Where an answer is unknown, nothing is tracked or learned."""
-    trials = with_answers(trials)
-    examples = encode(task, network, trials.take(rows), None, noise, rng)
-    if network.expectation == "tracked":
-        log_priors = session_log_priors(trials, prior_rate or network.prior_rate)
-        examples = with_prior(examples, prior_gain * log_priors[rows])
-    if not task.choices:
-        return examples
-    is_known = trials.answer_index[rows] != NO_CHOICE
-    return replace(examples, mask=examples.mask * is_known[:, None, None])
-
-
 def encode(
     task: Task,
     network: Recipe,
@@ -179,37 +156,3 @@ def as_evidence(task: Task, network: Recipe, outputs: FloatArray) -> FloatArray:
     targets = examples.response_window(examples.targets)[:, -1]
     widest = ((targets[:, None] - targets) ** 2).sum(axis=2).max()
     return (2 * outputs @ targets.T - (targets**2).sum(axis=1)) / widest
-
-
-def steps_to_lead(
-    evidence: FloatArray, choices: NDArray[np.intp], threshold: float
-) -> NDArray[np.intp]:
-    """Return how many steps each choice takes to lead by a threshold that falls to 0 at the end.
-
-    >>> steps_to_lead(np.array([[[0.3, 0.0], [0.0, 0.5], [0.9, 0.0]]] * 2), np.arange(2), 0.8)
-    array([3, 2])
-    """
-    rivals, rows = np.moveaxis(evidence, 2, 0).copy(), np.arange(len(choices))
-    chosen = rivals[choices, rows]
-    rivals[choices, rows] = -np.inf
-    has_won = chosen - rivals.max(axis=0) >= np.linspace(threshold, 0, evidence.shape[1])
-    has_won[:, -1] = True
-    return has_won.argmax(axis=1) + 1
-
-
-def encode_with_priors(
-    task: Task,
-    network: Recipe,
-    trials: Trials,
-    log_priors: FloatArray | None,
-    *,
-    noise: float,
-    seed: int,
-    is_tracked: bool,
-) -> Encoding:
-    """Encode trials with given log priors, or even ones, in place of those it would track."""
-    examples = encode(task, network, with_answers(trials), None, noise, np.random.default_rng(seed))
-    if not is_tracked:
-        return examples
-    even = np.zeros((len(trials), len(task.choices)), np.float32)
-    return with_prior(examples, even if log_priors is None else log_priors)

@@ -46,3 +46,19 @@ def taught_outputs(task: Task, network: Reader, window: FloatArray) -> dict[str,
     ends = np.cumsum([len(task.choices), *(kind.n_outputs for kind in task.responses.values())])
     parts: list[NDArray[np.float64]] = np.split(window[:, -1].astype(float), ends, axis=1)[1:-1]
     return {name: part for name, part in zip(task.responses, parts, strict=True) if name in kinds}
+
+
+def steps_to_lead(
+    evidence: FloatArray, choices: NDArray[np.intp], threshold: float
+) -> NDArray[np.intp]:
+    """Return how many steps each choice takes to lead by a threshold that falls to 0 at the end.
+
+    >>> steps_to_lead(np.array([[[0.3, 0.0], [0.0, 0.5], [0.9, 0.0]]] * 2), np.arange(2), 0.8)
+    array([3, 2])
+    """
+    rivals, rows = np.moveaxis(evidence, 2, 0).copy(), np.arange(len(choices))
+    chosen = rivals[choices, rows]
+    rivals[choices, rows] = -np.inf
+    has_won = chosen - rivals.max(axis=0) >= np.linspace(threshold, 0, evidence.shape[1])
+    has_won[:, -1] = True
+    return has_won.argmax(axis=1) + 1
