@@ -121,9 +121,13 @@ def _train_stage(item: tuple[Task, Family, int, list[Checkpoint]]) -> Record:
     """Take networks that are equally far on to their next checkpoint."""
     task, network, seed, group = item
     trainer = network.trainer_type()(task, network, seed, group[0].state.n_updates)
-    latest = {each.number: each for each in group}
+    latest, last_line = {each.number: each for each in group}, time.monotonic()
     for _ in range(ROUNDS_A_STAGE):
         if unfinished := [each for each in latest.values() if not each.is_final(network)]:
+            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:  # a stage can take minutes
+                first = unfinished[0]
+                console.print(f"  Network {first.number} is at update {first.state.n_updates:,}")
+                last_line = time.monotonic()
             latest |= {each.number: each for each in _train_round(trainer, unfinished)}
     return {key: value for each in latest.values() for key, value in each.as_record().items()}
 
