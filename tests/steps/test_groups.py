@@ -64,6 +64,21 @@ def test_a_typed_file_reaches_the_tests_and_only_its_used_columns_outdate_them(t
         Analysis(yk.Cohort.load(study))[Groups]
 
 
+def test_the_report_gives_measures_in_words_and_in_their_usual_units(tmp_path, trials):
+    is_north = trials["participant"].map(SITES) == "north"
+    seconds = 0.5 + 0.2 * is_north + 0.001 * trials["participant"].astype(int)
+    study = new_study(tmp_path / "study", column="site", planned=["response_time"])
+    table = trials.assign(site=trials["participant"].map(SITES), response_time=seconds)
+    table.to_csv(tmp_path / "trials.csv", index=False)
+    yk.import_files(study, [tmp_path / "trials.csv"], keep=["site"])
+    step = Groups(Analysis(yk.Cohort.load(study)))
+    (section,) = step.sections(step.result)
+    claim = "Planned: response time (ms) differed by site: north minus south was 197.0 (95% "
+    assert section.findings[0].text.startswith(claim)
+    assert step.result.table["estimate"][0] == pytest.approx(0.197)
+    assert not section.blocks[1].table["Measure"].str.contains("_").any()
+
+
 def test_an_import_fills_in_shared_labels_and_keeps_what_was_typed(tmp_path, trials):
     table = trials.assign(
         site=trials["participant"].map(SITES), remark="by " + trials["participant"]

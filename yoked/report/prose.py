@@ -21,7 +21,7 @@ def worded(text: str, task: Task) -> str:
     >>> worded("It saw p_a, alpha_db and n_dots at EEG_01 (my_net.py).", Orientation())
     'It saw P(A), alpha (dB) and number of dots at EEG_01 (my_net.py).'
     """
-    return _RAW_NAME.sub(lambda name: _in_a_sentence(column_label(task, name[1] or name[2])), text)
+    return _RAW_NAME.sub(lambda name: in_a_sentence(column_label(task, name[1] or name[2])), text)
 
 
 def phrase(name: str, description: str | None) -> str:
@@ -32,7 +32,7 @@ def phrase(name: str, description: str | None) -> str:
     """
     opening = re.split(r"(?<!\.\w)[.:;](?:\s|$)", description or "", maxsplit=1)[0]
     words = re.sub(r"^n ", "number of ", _split_unit(name)[0].replace("_", " "))
-    return _in_a_sentence(opening or words)
+    return in_a_sentence(opening or words)
 
 
 def stated_fields(instance: Any, values: Mapping[str, Any]) -> str:
@@ -76,7 +76,7 @@ def _split_unit(name: str) -> tuple[str, str]:
     return stem, _UNITS[last]
 
 
-def _in_a_sentence(label: str) -> str:
+def in_a_sentence(label: str) -> str:
     """Lower the capital that opens a label, unless it opens an abbreviation such as SD or P(A)."""
     is_word = re.match(r"[^\W\d_](?: |[^\W\d_A-Z]+\b)", label)
     return label[0].lower() + label[1:] if is_word else label

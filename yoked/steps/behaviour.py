@@ -60,8 +60,8 @@ class Behaviour(Step["statistics.Behaviour"]):
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> dict[str, Any]:
-        from yoked.analysis.behaviour.kinds import main_measure, planned_measure
         from yoked.analysis.behaviour.scores import PLANNED, named_contrasts
+        from yoked.analysis.behaviour.task_measures import main_measure, planned_measure
 
         task = study.task
         tests = {name: f"{each.column}: {each}" for name, each in named_contrasts(task).items()}

@@ -161,7 +161,7 @@ class Designs(Step[Sequence[Design]]):
 
 
 def _describe_task(task: Task) -> str:
-    from yoked.analysis.behaviour.kinds import describe_responses
+    from yoked.analysis.behaviour.task_measures import describe_responses
 
     choices = f"The choices were {in_words(task.choices)}." if task.choices else ""
     responses = f"{choices} {describe_responses(task)}".strip()

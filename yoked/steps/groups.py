@@ -1,14 +1,16 @@
 """The step that tests what other steps measured of each person, against groups and covariates."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from yoked.analysis.groups.settings import GroupSettings
 from yoked.lab.journal import read_header
-from yoked.report.prose import phrase
+from yoked.report.prose import in_a_sentence, phrase, worded
 from yoked.report.wording import first_of
+from yoked.steps.behaviour import Behaviour
 from yoked.steps.step import Step
 from yoked.study.cohort import Cohort
 from yoked.study.enrolment.allocation import (
@@ -63,7 +65,9 @@ class Groups(Step["GroupEffects"]):
 
         if len(result.table):
             is_allocated = self._n_allocated(result) == len(result.people.table)
-            yield section(result, self.cohort.who, is_allocated=is_allocated)
+            yield section(
+                result, self.cohort.who, self._headings(result), is_allocated=is_allocated
+            )
 
     def methods(self, result: "GroupEffects") -> dict[str, str]:
         from yoked.analysis.groups.methods import describe_effects
@@ -108,6 +112,19 @@ class Groups(Step["GroupEffects"]):
         columns = covariates_input(study, study.settings.groups.columns)
         return {**super().inputs(study), _COLUMNS: columns}
 
+    def _headings(self, result: "GroupEffects") -> dict[str, tuple[str, int]]:
+        from yoked.analysis.behaviour.section import measure_headings
+
+        behaviour, headings = self.analysis[Behaviour], {}
+        known = measure_headings(behaviour) if behaviour else {}
+        for measure in result.values:
+            name, *rest = re.split("(, | by )", measure, maxsplit=1)
+            label, scale = known.get(name) or (_measure_in_words(self.study, name), 1)
+            headings[measure] = worded(in_a_sentence(label) + "".join(rest), self.study.task), scale
+        # Two that read alike, such as two parameters with one description, keep their own names.
+        counts = Counter(label for label, _ in headings.values())
+        return {name: (name, 1) if counts[x[0]] > 1 else x for name, x in headings.items()}
+
     def _n_allocated(self, result: "GroupEffects") -> int:
         folders = [f for f in self.cohort.session_folders if f.journal.exists()]
         drawn = {f.participant for f in folders if read_header(f.journal).get(DRAWN_FIELD)}
@@ -119,7 +136,9 @@ def _measure_in_words(study: Study, measure: str) -> str:
     for each in study.settings.eeg.for_task(study.task).measured.values():
         for quantity in each.quantities:
             if re.match(rf"{re.escape(quantity.column)}\b", measure):
-                return measure.replace(quantity.column, phrase("", quantity.label), 1)
+                return measure.replace(
+                    quantity.column, f"{phrase('', quantity.label)} ({quantity.unit})", 1
+                )
     if not (fitted := re.fullmatch(r"([\w-]+)\.(\w+)(.*)", measure)):
         return measure
     model, name, rest = fitted.groups()

@@ -36,7 +36,7 @@ class Overview(Step[pd.DataFrame]):
         return trials.filter(columns)[is_scored(trials)]
 
     def sections(self, result: pd.DataFrame) -> Iterator["Section"]:
-        from yoked.analysis.behaviour.kinds import describe_responses
+        from yoked.analysis.behaviour.task_measures import describe_responses
         from yoked.report.page import Caution, Section, TableBlock
 
         task = self.cohort.task

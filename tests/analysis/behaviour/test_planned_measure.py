@@ -10,7 +10,7 @@ from scipy.stats import ttest_rel
 
 import yoked as yk
 from yoked.analysis.behaviour.findings import findings
-from yoked.analysis.behaviour.kinds import planned_measure
+from yoked.analysis.behaviour.task_measures import planned_measure
 from yoked.analysis.comparison.findings import findings as twin_findings
 from yoked.analysis.planning.power_section import assumed_of_behaviour, sections
 from yoked.experiments import Confidence

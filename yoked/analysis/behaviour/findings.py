@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.behaviour.kinds import main_measure
 from yoked.analysis.behaviour.measure import Measure
 from yoked.analysis.behaviour.scores import PLANNED
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
+from yoked.analysis.behaviour.task_measures import main_measure
 from yoked.core.guards import overrides
 from yoked.core.labels import capitalised, column_label, level_label
 from yoked.core.table import is_included, is_scored
@@ -212,7 +212,7 @@ def _planned_caution(task: Task, test: pd.Series, differences: pd.Series) -> str
 
 
 def _unplanned_caution(test: pd.Series) -> str:
-    verdict = "it holds" if test["p_holm"] < _ALPHA else "it shows no effect"
+    verdict = "it holds" if test["p_holm"] < _ALPHA else "it is not clear"
     return (
         f"This test was not the planned one. Corrected for any others, {verdict} "
         f"({p_value(test['p_holm'])})."

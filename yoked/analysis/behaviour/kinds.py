@@ -23,31 +23,19 @@ from yoked.analysis.behaviour.measure import (
 from yoked.analysis.behaviour.metacognition import meta_d_prime, rating_counts
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.labels import capitalised, column_label
-from yoked.core.outcomes import blank_outcome
 from yoked.core.responses.discrete import Choice, Rating
 from yoked.core.responses.reports import Circular, Continuous
 from yoked.core.task import Task
-from yoked.report.wording import first_of, in_words
+from yoked.report.wording import first_of
 from yoked.support.columns import as_numbers
-from yoked.support.names import unknown_name
 
 _N_BINS = 25
-_SMALLEST_SHARE = 0.01
+SMALLEST_SHARE = 0.01
 """Of the range that a measure can take: the least by which a twin is said to differ."""
-RESPONSE_TIME = Measure(
-    "response_time",
-    "response time",
-    "ms",
-    "response_time",
-    lambda trials, groups: trials["response_time"].groupby(groups).median(),
-    smallest_miss=0.005,
-    is_tested=True,
-    definition="A participant's response time was the median, leaving out any wrong answers.",
-)
 
 
 @dataclass(frozen=True)
-class _Kind:
+class Kind:
     """One column of some trials. A kind that has no subclass here is not measured."""
 
     task: Task
@@ -75,7 +63,7 @@ class _Kind:
 
     @property
     def has_target(self) -> bool:
-        return self.response is not None and _has(self.trials, self.response.target)
+        return self.response is not None and has_values(self.trials, self.response.target)
 
     @property
     def words(self) -> str:
@@ -98,10 +86,10 @@ class _Kind:
 
     def measure(self, name: str, noun: str, of: Summary, span: float, **more: Any) -> Measure:
         unit = more.pop("unit", self.unit)
-        return Measure(name, noun, unit, self.column, of, _SMALLEST_SHARE * span, **more)
+        return Measure(name, noun, unit, self.column, of, SMALLEST_SHARE * span, **more)
 
 
-class _Labels(_Kind):
+class Labels(Kind):
     """A choice, or an outcome in words: its accuracy, or else how often each label occurs."""
 
     def described(self) -> str:
@@ -131,7 +119,7 @@ class _Labels(_Kind):
         return (labels == level).astype(float).where(labels.notna())
 
 
-class _Preference(_Labels):
+class Preference(Labels):
     """A task's own choice, where no answer is known to be right."""
 
     def omissions(self) -> Iterator[str]:
@@ -144,7 +132,7 @@ class _Preference(_Labels):
         return super()._is_level(level, trials)
 
 
-class _Number(_Kind):
+class Number(Kind):
     """An outcome such as a reward: what was earned on the average trial."""
 
     def values(self, trials: pd.DataFrame) -> pd.Series:
@@ -163,7 +151,7 @@ class _Number(_Kind):
         )
 
 
-class _Scale(_Kind):
+class Scale(Kind):
     """A report on a line: its error if it has a target, and otherwise its mean."""
 
     def described(self) -> str:
@@ -226,7 +214,7 @@ class _Scale(_Kind):
         return np.linspace(-1, 1, _N_BINS + 1) * (reach if reach > 0 else self.width)
 
 
-class _Wheel(_Scale):
+class Wheel(Scale):
     """A report on a circle, whose errors go the shorter way round."""
 
     def described(self) -> str:
@@ -258,7 +246,7 @@ class _Wheel(_Scale):
         return np.linspace(-0.5, 0.5, _N_BINS + 1) * self.width
 
 
-class _Rating(_Scale):
+class RatingScale(Scale):
     """A rating. After a choice that has a right answer, it is read as confidence."""
 
     def described(self) -> str:
@@ -270,7 +258,7 @@ class _Rating(_Scale):
 
     @property
     def is_confidence(self) -> bool:
-        return not self.response.target and _has(self.trials, "accuracy")
+        return not self.response.target and has_values(self.trials, "accuracy")
 
     def measures(self) -> Iterator[Measure]:
         if not self.is_confidence:
@@ -303,7 +291,9 @@ class _Rating(_Scale):
             yield from self._metacognition()
 
     def _metacognition(self) -> Iterator[Measure]:
-        ratings = [name for name, each in self.task.responses.items() if _kind_of(each) is _Rating]
+        ratings = [
+            name for name, each in self.task.responses.items() if kind_of(each) is RatingScale
+        ]
         is_first = self.column == ratings[0]
         suffix, of = ("", "") if is_first else (f"_{self.column}", f" of {self.words}")
         yield Measure(
@@ -353,117 +343,14 @@ class _Rating(_Scale):
         return np.arange(0.5 - self.response.n_levels, self.response.n_levels)
 
 
-_KINDS = {Choice: _Labels, Rating: _Rating, Continuous: _Scale, Circular: _Wheel}
+_KINDS = {Choice: Labels, Rating: RatingScale, Continuous: Scale, Circular: Wheel}
 
 
-@dataclass(frozen=True)
-class ResponseMeasures:
-    """All that some trials allow, besides the accuracy and speed of a task's own choice."""
-
-    measures: tuple[Measure, ...] = ()
-    distributions: tuple[Distribution, ...] = ()
-    omissions: tuple[str, ...] = ()
-
-    @property
-    def by_name(self) -> dict[str, Measure]:
-        """The measures, in order."""
-        return {measure.name: measure for measure in self.measures}
+def kind_of(response: object) -> type[Kind]:
+    """Return the class that measures a response."""
+    return next((_KINDS[each] for each in type(response).__mro__ if each in _KINDS), Kind)
 
 
-def response_measures(task: Task, scored: pd.DataFrame) -> ResponseMeasures:
-    """Return the measures of a task's responses and outcomes, as far as these trials have them."""
-    wanted: list[_Kind] = []
-    if task.choices and not has_right_answers(task, scored):
-        wanted.append(_Preference(task, "choice", task.all_responses["choice"], scored))
-    wanted += [_kind_of(each)(task, name, each, scored) for name, each in task.responses.items()]
-    for name, blank in blank_outcome(task).items():
-        wanted.append((_Labels if isinstance(blank, str) else _Number)(task, name, None, scored))
-    kinds = [kind for kind in wanted if _has(scored, kind.column)]
-    absent = [
-        f"'{kind.column}' was not analysed: no scored trial has a value of it."
-        for kind in wanted
-        if not _has(scored, kind.column)
-    ]
-    return ResponseMeasures(
-        tuple(measure for kind in kinds for measure in kind.measures()),
-        tuple(each for kind in kinds for each in kind.distributions()),
-        (*absent, *(sentence for kind in kinds for sentence in kind.omissions())),
-    )
-
-
-def describe_responses(task: Task) -> str:
-    """Say what a task asks for besides its choice, and what follows from that.
-
-    >>> from yoked.experiments import Confidence
-    >>> describe_responses(Confidence())
-    "Each trial also asked for 'confidence' (a rating from 1 to 5)."
-    """
-    sentences = []
-    asked = [
-        f"'{name}' ({_kind_of(each)(task, name, each, pd.DataFrame()).described()})"
-        for name, each in task.responses.items()
-    ]
-    if asked:
-        sentences.append(
-            f"Each trial {'also ' if task.choices else ''}asked for {in_words(asked)}."
-        )
-    if outcomes := [f"'{name}'" for name in blank_outcome(task)]:
-        sentences.append(f"What followed from the response was recorded as {in_words(outcomes)}.")
-    return " ".join(sentences)
-
-
-def has_right_answers(task: Task, trials: pd.DataFrame) -> bool:
-    """Say whether accuracy means anything. A planned test of it, or a prior, promises answers."""
-    is_planned = task.contrast and task.contrast.is_of_accuracy
-    is_promised = task.has_display and (is_planned or task.prior)
-    return bool(task.choices and (_has(trials, "answer") or is_promised))
-
-
-def planned_measure(task: Task) -> Measure | None:
-    """Return what a task's `contrast` tests: the measure that it names, or the `main_measure`."""
-    if task.contrast is None or task.contrast.measure is None:
-        return main_measure(task)
-    measures = {each.name: each for each in _plannable_measures(task)}
-    if task.contrast.measure not in measures:
-        raise unknown_name("measure for the planned test", task.contrast.measure, measures)
-    return measures[task.contrast.measure]
-
-
-def _plannable_measures(task: Task) -> Iterator[Measure]:
-    """Yield the measures that contrasts take, as far as they are known before there are trials."""
-    yield from filter(None, [main_measure(task), RESPONSE_TIME])
-    kinds = [_on_examples(task, name, each) for name, each in task.responses.items()]
-    for name, blank in blank_outcome(task).items():
-        if not isinstance(blank, str):
-            kinds.append(_Number(task, name, None, pd.DataFrame({name: [0, 1]})))
-    yield from (each for kind in kinds for each in kind.measures() if each.is_tested)
-
-
-def _on_examples(task: Task, name: str, response: Any) -> _Kind:
-    examples = pd.DataFrame(dict.fromkeys([name, response.target or name], response.examples))
-    return _kind_of(response)(task, name, response, examples)
-
-
-def main_measure(task: Task) -> Measure | None:
-    """Return accuracy, or else the first response's measure."""
-    if task.choices and not getattr(task, "has_answers", True):
-        choice = task.all_responses["choice"]
-        return next(_Preference(task, "choice", choice, pd.DataFrame()).measures(), None)
-    if task.choices:
-        accuracy = mean_of(lambda trials: trials["accuracy"])
-        return Measure("accuracy", "accuracy", "%", "choice", accuracy, _SMALLEST_SHARE)
-    return next(_on_examples(task, *next(iter(task.responses.items()))).measures(), None)
-
-
-def measured_columns(task: Task) -> list[str]:
-    """Name the columns that the measures read, besides the choice and its answer."""
-    targets = [response.target for response in task.responses.values() if response.target]
-    return list(dict.fromkeys([*task.responses, *targets, *blank_outcome(task)]))
-
-
-def _kind_of(response: object) -> type[_Kind]:
-    return next((_KINDS[each] for each in type(response).__mro__ if each in _KINDS), _Kind)
-
-
-def _has(trials: pd.DataFrame, column: str | None) -> bool:
+def has_values(trials: pd.DataFrame, column: str | None) -> bool:
+    """Say whether any trial has a value in a column."""
     return column in trials and bool(trials[column].notna().any())

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from yoked.analysis.behaviour.kinds import RESPONSE_TIME, planned_measure
 from yoked.analysis.behaviour.scores import PLANNED, is_condition, named_contrasts
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
+from yoked.analysis.behaviour.task_measures import RESPONSE_TIME, planned_measure
 from yoked.core.contracts.analyses import MOST_DECLARED_LEVELS
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task

@@ -7,8 +7,8 @@ import pandas as pd
 
 from yoked.analysis.behaviour.figures import figures
 from yoked.analysis.behaviour.findings import findings
-from yoked.analysis.behaviour.kinds import planned_measure
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
+from yoked.analysis.behaviour.task_measures import planned_measure
 from yoked.core.labels import capitalised, column_label, level_label
 from yoked.core.task import Task
 from yoked.report.page import Block, Caution, Section, TableBlock
@@ -43,6 +43,11 @@ def section(task: Task, behaviour: Behaviour, trials: pd.DataFrame, *, simulated
     return Section("Behaviour", blocks, findings(task, behaviour, trials, simulated=simulated))
 
 
+def measure_headings(behaviour: Behaviour) -> dict[str, tuple[str, int]]:
+    """Return each measure's label, and the factor that takes its values to that label's unit."""
+    return _MEASURES | {x.name: (x.label, x.scale) for x in behaviour.responses.measures}
+
+
 def _cautions(task: Task, behaviour: Behaviour) -> Iterator[Caution]:
     n_everybody, tests = len(behaviour.participants), behaviour.contrasts
     if task.contrast and not is_planned(task, tests).any():
@@ -61,7 +66,7 @@ def _cautions(task: Task, behaviour: Behaviour) -> Iterator[Caution]:
 
 
 def _tables(task: Task, behaviour: Behaviour) -> Iterator[TableBlock]:
-    headings = _MEASURES | {x.name: (x.label, x.scale) for x in behaviour.responses.measures}
+    headings = measure_headings(behaviour)
     if len(behaviour.contrasts):
         planned = planned_measure(task)
         caption = "The contrasts, by paired t tests, with 95% intervals. "

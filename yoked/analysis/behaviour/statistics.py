@@ -8,13 +8,6 @@ import numpy as np
 import pandas as pd
 
 from yoked.analysis.behaviour.balancing import balanced_curves
-from yoked.analysis.behaviour.kinds import (
-    ResponseMeasures,
-    has_right_answers,
-    measured_columns,
-    planned_measure,
-    response_measures,
-)
 from yoked.analysis.behaviour.measure import ALL
 from yoked.analysis.behaviour.scores import (
     DETECTION_MEASURES,
@@ -25,6 +18,13 @@ from yoked.analysis.behaviour.scores import (
     performance,
     prior_strata,
     score_trials,
+)
+from yoked.analysis.behaviour.task_measures import (
+    ResponseMeasures,
+    has_right_answers,
+    measured_columns,
+    planned_measure,
+    response_measures,
 )
 from yoked.core.contracts.analyses import MOST_DECLARED_LEVELS
 from yoked.core.table import (

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from yoked.analysis.behaviour.kinds import (
+from yoked.analysis.behaviour.measure import ALL, Measure
+from yoked.analysis.behaviour.task_measures import (
     RESPONSE_TIME,
     ResponseMeasures,
     main_measure,
     planned_measure,
 )
-from yoked.analysis.behaviour.measure import ALL, Measure
 from yoked.analysis.comparison.answers import Answers
 from yoked.analysis.comparison.figures import Panels
 from yoked.analysis.comparison.measures import TrialMeasures

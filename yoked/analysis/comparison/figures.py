@@ -13,8 +13,8 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from yoked.analysis.behaviour.kinds import ResponseMeasures, planned_measure
 from yoked.analysis.behaviour.measure import ALL, Measure
+from yoked.analysis.behaviour.task_measures import ResponseMeasures, planned_measure
 from yoked.core.labels import capitalised, column_label, shortened
 from yoked.core.table import HUMAN
 from yoked.core.task import Task

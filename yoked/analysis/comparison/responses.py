@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from yoked.analysis.behaviour.kinds import (
+from yoked.analysis.behaviour.measure import ALL, Measure
+from yoked.analysis.behaviour.scores import score_trials
+from yoked.analysis.behaviour.task_measures import (
     RESPONSE_TIME,
     measured_columns,
     planned_measure,
     response_measures,
 )
-from yoked.analysis.behaviour.measure import ALL, Measure
-from yoked.analysis.behaviour.scores import score_trials
 from yoked.analysis.comparison.answers import Answers
 from yoked.analysis.comparison.measures import Grouping
 from yoked.analysis.simulation.outcomes import own_columns

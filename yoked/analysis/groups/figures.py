@@ -38,7 +38,7 @@ def plot_effects(measures: dict[str, pd.Series], people: People) -> tuple[Figure
                 _draw_groups(axes, values, People(people.table, covariate), {})
             else:
                 _draw_groups(axes, values, people, colors_for(people.levels))
-            axes.set_title(drawing.fitted(measure, _PANEL_INCHES - 0.4))
+            axes.set_title(drawing.fitted(measure, _PANEL_INCHES - 0.4, n_lines=3))
         drawing.add_legend(figure, drawing.legend_entries(figure.axes))
     drawn = [
         (measure, key[0], ", ".join(map(str, key[1:])), value)

@@ -1,6 +1,7 @@
 """Groups and covariates in the report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,14 @@ _LEVEL = 0.05
 _MOST_SENTENCES = 5
 
 
-def section(result: GroupEffects, who: str, *, is_allocated: bool) -> Section:
-    """Present the tests, with a sentence for each planned one and each that survives correction."""
+def section(
+    result: GroupEffects, who: str, headings: Mapping[str, tuple[str, int]], *, is_allocated: bool
+) -> Section:
+    """Present the tests, with a sentence for each planned one and each that survives correction.
+
+    `headings` gives each measure's label, and the factor that takes it to that label's unit.
+    """
+    result = _relabelled(result, headings)
     table, people = result.table, result.people
     figure, source = plot_effects(result.tested, people)
     caption = (
@@ -28,8 +35,8 @@ def section(result: GroupEffects, who: str, *, is_allocated: bool) -> Section:
         FigureBlock("groups", figure, caption, source),
         TableBlock(
             _readable(table),
-            "Estimates with uncorrected 95% intervals, in each measure's own unit; accuracy is a "
-            "proportion. A contrast is a difference of means, a correlation is r, and a regression "
+            "Estimates with uncorrected 95% intervals, in each measure's own unit. "
+            "A contrast is a difference of means, a correlation is r, and a regression "
             "gives each effect with the others held constant. Holm's correction is within the "
             "planned tests, or within all the others. A mixed ANOVA takes those who have every "
             "condition. A measure that does not vary has no test.",
@@ -41,6 +48,23 @@ def section(result: GroupEffects, who: str, *, is_allocated: bool) -> Section:
         blocks.append(TableBlock(shown, "Each group's mean, with its 95% interval."))
     findings = [*_planned(result), *_exploratory(result, is_allocated), *_left_out(people, who)]
     return Section("Groups and covariates", blocks, findings)
+
+
+def _relabelled(result: GroupEffects, headings: Mapping[str, tuple[str, int]]) -> GroupEffects:
+    labels, scales = ({name: pair[i] for name, pair in headings.items()} for i in range(2))
+
+    def shown(table: pd.DataFrame, columns: list[str], has_unit: Any = True) -> pd.DataFrame:
+        factors = np.where(has_unit, table["measure"].map(scales), 1)
+        scaled = {name: table[name] * factors for name in columns}
+        return table.assign(measure=table["measure"].map(labels), **scaled)
+
+    tests = result.table
+    return replace(
+        result,
+        table=shown(tests, ["estimate", "low", "high"], tests["test"] != "correlation"),
+        means=shown(result.means, ["mean", "sd", "low", "high"]),
+        values={headings[name][0]: headings[name][1] * x for name, x in result.values.items()},
+    )
 
 
 def _planned(result: GroupEffects) -> Iterator[Finding]:
@@ -88,8 +112,8 @@ def _left_out(people: People, who: str) -> Iterator[Finding]:
 def _sentence(row: dict[Any, Any], people: People, n_tests: int) -> str:
     measure, effect, is_clear = row["measure"], row["effect"], row["p_holm"] < _LEVEL
     value = ranged(row["estimate"], row["low"], row["high"]).replace("(", "(95% interval ")
-    if measure.split(",")[0] == "response_time" and row["test"] != "correlation":
-        value = value.replace(" (", " s (", 1)
+    if ", " in measure:  # closes the contrast that follows its name
+        measure += ","
     if row["test"] == "correlation" or effect in people.numeric:
         direction = "rose" if row["estimate"] > 0 else "fell"
         claim = f"{direction if is_clear else 'did not clearly change'} with {effect}"

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.analysis.behaviour.kinds import RESPONSE_TIME, measured_columns, planned_measure
 from yoked.analysis.behaviour.measure import Measure
 from yoked.analysis.behaviour.scores import named_contrasts, score_trials
+from yoked.analysis.behaviour.task_measures import RESPONSE_TIME, measured_columns, planned_measure
 from yoked.analysis.planning.power_grid import Grid, Power, estimate_power
 from yoked.analysis.planning.sessions import answered, is_adaptive
 from yoked.analysis.simulation.population import draw_observers, require_observers

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from yoked.analysis.behaviour.kinds import planned_measure
+from yoked.analysis.behaviour.task_measures import planned_measure
 from yoked.core.contracts.observers import check_observer
 from yoked.core.contracts.promises import Outcome, outcomes, short_session
 from yoked.core.contracts.tasks import check_task
