@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,7 +33,10 @@ def test_one_participant_does_not_outvote_eleven():
     assert ranking["bic"].idxmin() == "learned-prior"
     assert ranking["is_winner"].to_dict() == {"fixed-criterion": True, "learned-prior": False}
     reported = section(fits, "people", plans_summed_bic=True)
-    headline, planned = reported.findings
+    headline, estimates, planned = reported.findings
+    sigmas = fits.estimates("fixed-criterion")["sigma"]
+    stated = re.search(r"sigma ([\d.]+) ", estimates.text)[1]
+    assert float(stated) == pytest.approx(sigmas.mean(), rel=0.01)
     in_table = reported.blocks[1].table["Protected exceedance"][0]
     assert headline.text.endswith(f"probability {in_table}).")
     assert headline.text.startswith("The fixed-criterion observer explains choices best, for 11 of")

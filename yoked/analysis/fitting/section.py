@@ -1,5 +1,7 @@
 """The report's section on fitted observers."""
 
+from collections.abc import Iterator, Sequence
+
 import pandas as pd
 
 from yoked.analysis.fitting.figures import MOST_NAMED
@@ -14,6 +16,7 @@ from yoked.analysis.fitting.ranking import (
 )
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
 
+_MOST_STATED = 4
 _HEADINGS = {
     "model": "Observer",
     "fitted_to": "Fitted to",
@@ -59,6 +62,8 @@ def section(
         Finding(text, caution, Priority.DETAIL if index else Priority.VERDICT)
         for index, (text, caution) in enumerate(verdicts(ranking, who))
     ]
+    if len(summary):
+        findings += _estimates(summary, groups[0], fits.warnings)
     if plans_summed_bic:
         findings += [_planned_finding(group) for group in groups if len(group) > 1]
     return Section("Fitted observers", blocks, findings)
@@ -84,6 +89,24 @@ def _ranking_table(ranking: pd.DataFrame, who: str, *, has_rivals: bool) -> Tabl
             "Sums over all sessions. No observer has a rival that was fitted to the same data."
         )
     return TableBlock(shown.rename(columns=_HEADINGS), caption)
+
+
+def _estimates(
+    summary: pd.DataFrame, rivals: pd.DataFrame, warnings: Sequence[str]
+) -> Iterator[Finding]:
+    """State the few parameters of an observer that won, or had no rival. The table has the rest."""
+    first = rivals.iloc[0]
+    own = summary[summary["Observer"] == first["model"]]
+    is_chosen = len(rivals) == 1 or first["is_winner"]
+    if is_chosen and 0 < len(own) <= _MOST_STATED and own["Parameter"].is_unique:
+        means = "; ".join(f"{x.Parameter} {x.Mean}" for x in own.itertuples())
+        caution = (
+            "Brackets hold any 95% intervals across participants. The table of parameters says "
+            "what each means, and in what unit."
+        )
+        if any(each.startswith(f"For '{first['model']}'") for each in warnings):
+            caution += " Some of these fits have warnings."
+        yield Finding(f"The {first['model']} observer's mean estimates were: {means}.", caution)
 
 
 def _planned_finding(rivals: pd.DataFrame) -> Finding:
