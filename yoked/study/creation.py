@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from yoked.core.task import Task
+from yoked.models.networks.responses import why_untrainable
 from yoked.study.enrolment.copies import make_home
 from yoked.study.folder import SETTINGS_FILE, Study, StudyFolder
 from yoked.study.plugins.catalog import Catalog
@@ -77,7 +78,10 @@ def make_study(
         "task": chosen.name,
         "seed": secrets.randbelow(10**9) if seed is None else seed,
     }
-    tables["networks"] = {"model": chosen.network, **tables.get("networks", {})}
+    networks: dict[str, Any] = {"model": chosen.network}
+    if chosen.name in Catalog().tasks and why_untrainable(chosen):
+        networks["n_networks"] = 0  # a user's own task may yet gain what it lacks
+    tables["networks"] = {**networks, **tables.get("networks", {})}
     # Their defaults differ, so that a study which began without these settings keeps its plan.
     tables["eeg"] = {"planned_trials": "correct", "onset_channel": "auto", **tables.get("eeg", {})}
     settings = validate(settings_type(), values | tables, "settings")
