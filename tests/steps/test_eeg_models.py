@@ -48,7 +48,7 @@ def test_a_study_finds_the_model_that_drove_its_recording(study):
     assert "stimulus_deg" in methods
     assert "to win" not in methods
     assert "network" not in methods
-    assert "will be taken to win" in json.dumps(EegModels.preregistration(study))
+    assert "was taken to win" in json.dumps(EegModels.preregistration(study))
 
 
 def test_a_model_with_nothing_to_drive_the_eeg_is_refused_and_nobody_is_added(study):

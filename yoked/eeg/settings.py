@@ -322,7 +322,7 @@ class EegSettings(RecordingSettings):
                 raise YokedError(f"{missing[0]} is missing.")
             needed: dict[str, Any] = {k: given[k] for k in ("channels", "window_s")} | {
                 "name": name,
-                "label": name,
+                "label": name.replace("_", " "),
             }
             if "band_hz" in given:
                 measure = BandPower(**needed, band_hz=given["band_hz"], baseline_s=self.baseline_s)

@@ -74,12 +74,16 @@ def methods(journals: Iterable[Journal]) -> dict[str, str]:
     """Say how the stimuli were presented, and with what software."""
     journals = list(journals)
     sessions = [summary(journal) for journal in journals]
-    ran = sorted({f"{name} {v}" for each in sessions for name, v in each["versions"].items() if v})
+    versions = sorted({(name, v) for each in sessions for name, v in each["versions"].items() if v})
+    # With its underscore, x86_64 would be taken for a column's name.
+    systems = in_words(v.replace("_", "-") for name, v in versions if name == "system")
+    used = in_words(f"{name} {v}" for name, v in versions if name != "system")
+    ran = " ".join(filter(None, [systems and f"on {systems}", used and f"with {used}"]))
     return {
         "Presentation": " ".join(
             [*_presentation(sessions), *_delays(journals), *_contrast(journals)]
         ),
-        "Software": f"Sessions ran on {in_words(ran)}." if ran else "",
+        "Software": f"Sessions ran {ran}." if ran else "",
     }
 
 

@@ -19,6 +19,7 @@ from yoked.support.errors import YokedError
 from yoked.support.files import write_text
 
 _PILOT_NOTE = "A pilot: this person took part before the study's plan was frozen.\n"
+_TENSE = "The design and analyses are in the past tense, as they will stand in the paper."
 
 
 def freeze(study: Study) -> tuple[FrozenPlan, Path]:
@@ -79,7 +80,7 @@ def draft_preregistration(study: Study, plan: FrozenPlan) -> str:
             "what of it you had looked at.)"
         )
     paragraphs = {
-        "Plan": f"Frozen at {plan.frozen_at}. Its SHA-256 hash is {plan.hash}.",
+        "Plan": f"Frozen at {plan.frozen_at}. Its SHA-256 hash is {plan.hash}. {_TENSE}",
         "Hypotheses": "(To be written: what you expect, and in which direction.)",
         "Existing data": existing,
         "Sample size": f"(To be written: how many people, and the rule for stopping.){power}",

@@ -58,7 +58,7 @@ class Decoding(Step["DecodingResult"]):
         settings, eeg = study.settings.decoding, study.settings.eeg
         if not (classes := {name: settings.classes.get(name) for name in settings.columns}):
             return {}
-        return {_HEADING: describe_decoding(classes, settings, eeg, is_planned=True)}
+        return {_HEADING: describe_decoding(classes, settings, eeg)}
 
 
 def decode_cohort(cohort: Cohort) -> "DecodingResult":

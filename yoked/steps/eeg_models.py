@@ -124,6 +124,5 @@ class EegModels(Step["ModelResult"]):
             similarity_by=similarity_columns(study.task, settings),
             has_observers=bool(study_observers(study)),
             has_networks=not why_no_networks(study) or bool(networks_to_train(study)),
-            is_planned=True,
         )
         return {_HEADING: text}

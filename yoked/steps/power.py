@@ -15,7 +15,7 @@ from yoked.study.cohort import cached_jobs
 from yoked.study.folder import Study
 from yoked.study.freshness import updating
 from yoked.study.inputs import Input
-from yoked.study.observers import study_observers
+from yoked.study.observers import observer_names, study_observers
 from yoked.support.errors import YokedError
 from yoked.support.files import replacing_folder
 from yoked.support.seeds import derive_seed
@@ -107,7 +107,10 @@ def observers_to_simulate(study: Study, names: Sequence[str] | None) -> list[Obs
     """Return `study_observers`, of which there must be at least one."""
     if observers := study_observers(study, names):
         return observers
-    raise YokedError(f"'{study.task.name}' has no observers of its own. Name one with --model.")
+    raise YokedError(
+        f"'{study.task.name}' has no observers of its own. Name one with --model: "
+        f"{', '.join(observer_names(study))}."
+    )
 
 
 def write_planning_page(

@@ -62,7 +62,7 @@ class Scores(Step["Scale"]):
         return {
             f"Held-out {_scored(study)}": (
                 f"Each session's scored trials were dealt at random into {n_folds} folds, the same "
-                "for every model. A model's score is the log-likelihood of each fold's "
+                "for every model. A model's score was the log-likelihood of each fold's "
                 f"{_scored(study)} under its fit to the other folds."
             )
         }

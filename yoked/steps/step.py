@@ -96,7 +96,7 @@ class Step(Generic[Result]):
 
     @classmethod
     def preregistration(cls, study: Study) -> Mapping[str, str]:
-        """Describe what will be done, as text by the heading of its paragraph."""
+        """Describe what is planned, in the past tense, as text by the heading of its paragraph."""
         return {}
 
     @classmethod

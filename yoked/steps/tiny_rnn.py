@@ -59,12 +59,14 @@ class TinyRnn(Step["TinyRnnFit"]):
 
     @classmethod
     def preregistration(cls, study: Study) -> dict[str, str]:
+        from yoked.analysis.tiny_rnn.fitting import FEWEST_TRIALS
         from yoked.analysis.tiny_rnn.methods import describe_network
 
         settings, n_folds = study.settings.tiny_rnn, study.settings.fit.n_folds
         if not _is_wanted(study) or (not study.task.has_display and settings.columns is None):
             return {}
-        return {_HEADING: describe_network(settings, n_folds, tense="will be")}
+        needed = f"It needed at least {FEWEST_TRIALS:,} scored trials over all participants."
+        return {_HEADING: f"{describe_network(settings, n_folds)} {needed}"}
 
 
 def _is_wanted(study: Study) -> bool:

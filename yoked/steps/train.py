@@ -84,13 +84,13 @@ class Train(Step[Networks]):
         )
         if settings.match_accuracy and not study.task.choices:
             text += (
-                " A twin's noise and lapses are fitted to its participant's reports, and its "
-                "weights are left as trained."
+                " A twin's noise and lapses were fitted to its participant's reports, and its "
+                "weights were left as trained."
             )
         elif settings.match_accuracy:
             text += (
-                " A twin's noise, use of the prior, bias and lapses are fitted to its "
-                "participant's choices, and its weights are left as trained."
+                " A twin's noise, use of the prior, bias and lapses were fitted to its "
+                "participant's choices, and its weights were left as trained."
             )
         return {"Networks": text}
 
@@ -115,9 +115,11 @@ def _has_first_preset(study: Study) -> bool:
 
 def why_no_networks(study: Study) -> str:
     """Say why a study has no networks; empty if it has some."""
-    if study.settings.networks.n_networks == 0 and study.task.has_display:
+    if reason := why_untrainable(study.task):
+        return reason
+    if study.settings.networks.n_networks == 0:
         return "Networks are switched off: n_networks is 0 under [networks] in study.toml."
-    return why_untrainable(study.task)
+    return ""
 
 
 def training_seed(study: Study) -> int:

@@ -16,12 +16,12 @@ from yoked.report.prose import phrase, stated_fields
 from yoked.report.wording import counted, span
 
 _FORMULAS = (
-    " A parameter with a formula is linear in its terms, and held within its bounds on each trial. "
-    "Levels and scaling are those of the whole cohort. A trial that lacks a predictor is scored by "
-    "no observer. Coefficients, and differences between those that differ in one level, are tested "
-    "across participants by two-sided t tests. Terms that are constant within everybody enter a "
-    "regression of the participants' coefficients, with HC2 standard errors. The tests of each "
-    "parameter are corrected together by Holm's method."
+    " A parameter with a formula was linear in its terms, and held within its bounds on each "
+    "trial. Levels and scaling were those of the whole cohort. A trial that lacked a predictor was "
+    "scored by no observer. Coefficients, and differences between those that differ in one level, "
+    "were tested across participants by two-sided t tests. Terms that were constant within "
+    "everybody entered a regression of the participants' coefficients, with HC2 standard errors. "
+    "The tests of each parameter were corrected together by Holm's method."
 )
 
 

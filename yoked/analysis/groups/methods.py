@@ -12,19 +12,18 @@ if TYPE_CHECKING:
     from yoked.analysis.groups.effects import GroupEffects
 
 _TESTS = {
-    "contrast": "Pairs of groups {were} compared by Welch's t test.",
-    "anova": "All groups {were} compared by Welch's one-way ANOVA.",
+    "contrast": "Pairs of groups were compared by Welch's t test.",
+    "anova": "All groups were compared by Welch's one-way ANOVA.",
     "mixed anova": (
-        "Groups {were} crossed with conditions in mixed ANOVAs of unweighted means. Each group "
-        "{kept} its own covariance, with Box's approximation to the degrees of freedom."
+        "Groups were crossed with conditions in mixed ANOVAs of unweighted means. Each group "
+        "kept its own covariance, with Box's approximation to the degrees of freedom."
     ),
-    "correlation": "Pearson's correlations with covariates {were} taken over everybody.",
+    "correlation": "Pearson's correlations with covariates were taken over everybody.",
     "regression": (
-        "Effects {were} adjusted for one another by least squares, with HC2 standard errors and "
+        "Effects were adjusted for one another by least squares, with HC2 standard errors and "
         "Bell and McCaffrey's degrees of freedom."
     ),
 }
-_PAST, _FUTURE = {"were": "were", "kept": "kept"}, {"were": "will be", "kept": "will keep"}
 
 
 def describe_effects(
@@ -44,7 +43,7 @@ def describe_effects(
         texts.append(f"{counted(n_allocated, 'person was', 'people were')} {_allocation(settings)}")
     if settings.covariates:
         texts.append(f"The covariates were {in_words(settings.covariates)}.")
-    texts += _tests(set(table["test"]), _PAST)
+    texts += _tests(set(table["test"]))
     families = table.dropna(subset="p_holm").groupby("planned")["measure"]
     corrected = []
     for is_planned, measures in reversed(list(families)):
@@ -57,37 +56,39 @@ def describe_effects(
 
 
 def describe_plan(settings: GroupSettings, task: Task, label: Callable[[str], str]) -> str:
-    """Say what will be done."""
+    """Say what the plan fixes."""
     texts, tests = [], set()
     if settings.column:
         levels = f": {in_words(settings.levels)}" if settings.levels else ""
-        texts.append(f"The groups will be those of '{settings.column}'{levels}.")
+        texts.append(f"The groups were those of '{settings.column}'{levels}.")
         tests |= {"contrast", "mixed anova", *(["anova"] if len(settings.levels) > 2 else [])}
     if settings.allocate:
-        texts.append(f"People will be {_allocation(settings)}")
+        texts.append(f"People were {_allocation(settings)}")
     for level, values in (settings.design or {}).items():
         own = stated_fields(task, values)
         design = f"its own design: {own}" if own else "the usual design"
-        texts.append(f"The group '{level}' will have {design}.")
+        texts.append(f"The group '{level}' had {design}.")
     if settings.covariates:
-        texts.append(f"The covariates will be {in_words(settings.covariates)}.")
+        texts.append(f"The covariates were {in_words(settings.covariates)}.")
         tests |= {"correlation", *(["regression"] if len(settings.columns) > 1 else [])}
-    texts += _tests(tests, _FUTURE)
+    texts += _tests(tests)
     if settings.planned:
         adjusted = ", adjusted by regression," if len(settings.columns) > 1 else ""
         texts.append(
-            f"The planned tests are the effects of {in_words(settings.planned_columns)}{adjusted} "
-            f"on: {'; '.join(map(label, settings.planned))}. For a measure by condition, that is "
-            "the interaction. Holm's correction will be applied within these, and separately "
-            "within all other tests, which explore."
+            f"The planned tests were the effects of {in_words(settings.planned_columns)}{adjusted} "
+            f"on: {'; '.join(map(label, settings.planned))}. For a measure by condition, that was "
+            "the interaction. Holm's correction was applied within these, and separately "
+            "within all other tests, which were exploratory."
         )
     else:
-        texts.append("All these tests explore, and Holm's correction will be applied over them.")
+        texts.append(
+            "All these tests were exploratory, and Holm's correction was applied over them."
+        )
     return " ".join(texts)
 
 
-def _tests(done: Collection[str], tense: dict[str, str]) -> list[str]:
-    return [text.format(**tense) for name, text in _TESTS.items() if name in done]
+def _tests(done: Collection[str]) -> list[str]:
+    return [text for name, text in _TESTS.items() if name in done]
 
 
 def _allocation(settings: GroupSettings) -> str:

@@ -17,16 +17,16 @@ def describe_inputs(seen: Seen) -> str:
     )
 
 
-def describe_network(settings: TinyRnnSettings, n_folds: int, *, tense: str = "was") -> str:
+def describe_network(settings: TinyRnnSettings, n_folds: int) -> str:
     """Say how the network is fitted and scored."""
     units = counted(settings.n_gated_units, "gated recurrent unit")
     text = (
         "As a flexible benchmark (tiny-rnn, after Ji-An, Benna and Mattar, 2025), a network of "
-        f"{units}, with a direct path from its inputs to the choices, {tense} fitted to all "
+        f"{units}, with a direct path from its inputs to the choices, was fitted to all "
         "participants' choices by penalised likelihood, with offsets for each participant. It "
-        f"{tense} scored on the same {n_folds} folds as the other models, and stopped early by "
+        f"was scored on the same {n_folds} folds as the other models, and stopped early by "
         "trials set aside within the training folds."
     )
     if settings.n_averaged > 1:
-        text += f" Each prediction {tense} the mean of {settings.n_averaged} such networks."
+        text += f" Each prediction was the mean of {settings.n_averaged} such networks."
     return text

@@ -20,53 +20,51 @@ def describe_comparison(
     similarity_by: Sequence[str],
     has_observers: bool,
     has_networks: bool,
-    is_planned: bool = False,
     is_tested: bool = True,
 ) -> str:
     """Describe the comparison. `columns` are those that are controlled for."""
-    was, were = ("will be", "will be") if is_planned else ("was", "were")
     (start, end), (first, last) = settings.window_in(eeg.epoch_s), eeg.erp_baseline_s
     sentences = [
-        f"Each participant's models {were} tested against that participant's scored trials of EEG, "
+        f"Each participant's models were tested against that participant's scored trials of EEG, "
         f"at {settings.rate_hz:g} points a second from {start:g} to {end:g} s, less each trial's "
-        f"mean from {first:g} to {last:g} s. Channels {were} whitened, with their covariance "
+        f"mean from {first:g} to {last:g} s. Channels were whitened, with their covariance "
         f"shrunk by {SHRINKAGE:g}."
     ]
     if has_observers:
         sentences.append(
-            f"An observer's features {were} its standardised latent quantities, less their mean on "
+            f"An observer's features were its standardised latent quantities, less their mean on "
             f"the same trial over {N_ORDERS} random orders of the session."
         )
     if has_networks:
         sentences.append(
-            f"A network's features {were} its units' mean activity in up to {N_STRETCHES} "
+            f"A network's features were its units' mean activity in up to {N_STRETCHES} "
             "stretches of the trial, less that with its prior held at the session's mean. The same "
-            f"network before training {was} the control."
+            f"network before training was the control."
         )
     sentences.append(
-        f"Features {were} reduced to at most {settings.n_components} principal components. Drift "
-        f"{was} removed within blocks, as a polynomial of one degree for every {TRIALS_A_DEGREE} "
-        f"trials. The nuisance regressors {were} {in_words(columns)}, as levels or cubic splines, "
+        f"Features were reduced to at most {settings.n_components} principal components. Drift "
+        f"was removed within blocks, as a polynomial of one degree for every {TRIALS_A_DEGREE} "
+        f"trials. The nuisance regressors were {in_words(columns)}, as levels or cubic splines, "
         "with the leading components of their pairwise products, any choice by answer and by "
         "response time, and their values on the two neighbouring trials. Features of which these "
-        f"left under {LEAST_LEFT:.0%} {were} dropped. The others {were} added by ridge regression, "
+        f"left under {LEAST_LEFT:.0%} were dropped. The others were added by ridge regression, "
         "with each time's penalty chosen by generalised cross-validation in the training trials. "
-        f"The score {was} the share of the nuisance model's held-out squared error that they "
+        f"The score was the share of the nuisance model's held-out squared error that they "
         f"removed, in up to {settings.n_folds} folds of whole blocks (or five stretches of trials, "
         "with no blocks), averaged over twins and sessions."
     )
     if is_tested:
         sentences.append(
-            f"A model {was} taken to win if its mean score over the window was above 0 (one-sided "
+            f"A model was taken to win if its mean score over the window was above 0 (one-sided "
             "t test, with Holm's correction over models) and above that of every other model "
             "(two-sided paired t tests), each at p < 0.05. Time courses "
-            f"{were} tested for clusters by up to {eeg.n_permutations:,} sign flips."
+            f"were tested for clusters by up to {eeg.n_permutations:,} sign flips."
         )
     if similarity_by:
         sentences.append(
-            f"Crossnobis distances between the conditions of {in_words(similarity_by)} {were} "
+            f"Crossnobis distances between the conditions of {in_words(similarity_by)} were "
             "taken over the same folds, after removing drift alone, and correlated (Pearson) with "
             "the cross-validated distances between each model's whole states. The noise ceiling "
-            f"{was} each participant's correlation with the mean of the others, and of everybody."
+            f"was each participant's correlation with the mean of the others, and of everybody."
         )
     return " ".join(sentences)
