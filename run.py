@@ -27,6 +27,11 @@ LOCK = ROOT / "requirements.lock"
 PEERS = ROOT / "benchmarks" / "peers.txt"
 # Exactly this release, and outside the lock: a range would draw in gigabytes of CUDA packages.
 TORCH = "torch==2.13.0"
+# Imported once in the set-up, or each worker of the first command would compile them for itself.
+COMMON_IMPORTS = (
+    "matplotlib.pyplot, mne.io, mne.preprocessing.ica, numba, pandas, scipy.signal, "
+    "sklearn.decomposition, yoked.steps.order"
+)
 
 # Debian's packages, each with a program or library that shows it to be there.
 WINDOW_LIBRARIES = {"libgl1": "GL", "libglu1-mesa": "GLU", "libportaudio2": "portaudio"}
@@ -56,6 +61,7 @@ def install_yoked() -> None:
         sys.exit("Python's venv module is missing. On Debian: apt-get install python3-venv")
     require("--requirement", LOCK)
     require("--editable", ROOT)
+    subprocess.call([PYTHON, "-c", f"import {COMMON_IMPORTS}"])
 
 
 def install_torch() -> None:
