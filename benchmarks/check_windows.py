@@ -28,6 +28,7 @@ DESIGN |= {"n_bars": 20, "target_s": 3.0}
 HOLDER = """
 import _winapi, contextlib, pathlib, sys, time
 journal, stop = map(pathlib.Path, sys.argv[1:])
+print("ready", flush=True)
 while not stop.exists():
     with contextlib.suppress(OSError):
         held = _winapi.CreateFile(
@@ -63,7 +64,7 @@ def sit(
                 break
             time.sleep(0.3)
             operating.xdotool(screen, "key", KEYS[n_done])
-        assert (process.wait() == 0) == (last == len(KEYS)), (first, process.returncode)
+        assert (process.wait(60) == 0) == (last == len(KEYS)), (first, process.returncode)
 
 
 def main(*python: str) -> None:
@@ -74,6 +75,8 @@ def main(*python: str) -> None:
         path, stop = root / "simulated/sub-rehearsal001/ses-1/journal.jsonl", Path(folder) / "stop"
         holding = [*python, "-c", HOLDER, path, stop]
         with subprocess.Popen(holding, env=screen, stdout=subprocess.PIPE, text=True) as holder:
+            # Whichever process starts Wine's services never seems to end, so let it be the holder.
+            holder.stdout.readline()
             try:
                 kept, first = b"", 0
                 for last in (*N_DONE_AT_KILLS, len(KEYS)):
