@@ -79,7 +79,7 @@ def make_study(
         "seed": secrets.randbelow(10**9) if seed is None else seed,
     }
     networks: dict[str, Any] = {"model": chosen.network}
-    if chosen.name in Catalog().tasks and why_untrainable(chosen):
+    if type(chosen).__module__.startswith("yoked.experiments.") and why_untrainable(chosen):
         networks["n_networks"] = 0  # a user's own task may yet gain what it lacks
     tables["networks"] = {**networks, **tables.get("networks", {})}
     # Their defaults differ, so that a study which began without these settings keeps its plan.
