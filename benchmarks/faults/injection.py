@@ -50,6 +50,8 @@ class Child:
         try:
             os.dup2(writing, 1)
             os.dup2(writing, 2)
+            # The old streams may believe that they write to a file, and try to seek.
+            sys.stdout = sys.stderr = os.fdopen(writing, "w", buffering=1)
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             sys.addaudithook(self._count)
             status = invoke(command)

@@ -24,7 +24,8 @@ def broken(outcomes):
 
 @pytest.mark.parametrize("name", experiments.__all__)
 def test_our_tasks_keep_their_promises(name):
-    assert [each for each in yk.check_task(getattr(experiments, name)()) if each.problem] == []
+    design = {"n_block_trials": 10} if name == "Counting" else {}  # its scenes are slow to draw
+    assert not broken(yk.check_task(getattr(experiments, name)(**design)))
 
 
 @pytest.mark.parametrize(("task", "name"), OBSERVERS)

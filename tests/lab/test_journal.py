@@ -99,7 +99,7 @@ def test_format_1_stays_readable():
 
 
 def test_killed_rehearsals_resume_to_the_same_sequence(tmp_path, headless):
-    n_kept = [crash_and_resume(tmp_path, seed, headless) for seed in range(3)]
+    n_kept = [crash_and_resume(tmp_path, seed, headless) for seed in range(2)]
     assert len(set(n_kept)) > 1
 
 

@@ -68,7 +68,7 @@ def test_no_effect_is_neither_claimed_nor_called_proven(unbiased, findings):
     assert "no proof of no effect" in accuracy.caution
     assert "did not clearly differ" in time.text
     assert covers(time, 0)
-    assert "shows no effect" in time.caution
+    assert "it is not clear" in time.caution
 
 
 def test_people_who_go_the_other_way_are_counted(unbiased, findings):

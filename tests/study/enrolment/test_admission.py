@@ -151,15 +151,13 @@ def test_bad_arguments_leave_no_data(make_study, no_screen, arguments, message):
     assert status(study).empty
 
 
-def test_the_commands_that_need_no_rig(make_study, headless, yoked_command):
+def test_the_commands_that_need_no_rig(make_study, no_screen, yoked_command):
     study = ("--study", make_study().root)
-    assert yoked_command("check", "--no-rig", *study, env=headless).stdout.startswith("PASS  Defin")
+    assert yoked_command("check", "--no-rig", *study).stdout.startswith("PASS  Defin")
     rehearse = ("run", "--autopilot", "learned-prior", "--trials", 5, *study)
-    assert (
-        "Only a rehearsal with --fast" in yoked_command(*rehearse, fails=True, env=headless).stderr
-    )
-    assert "5 of 5 are on disk" in yoked_command(*rehearse, "--fast", env=headless).stdout
-    listed = yoked_command("status", *study, env=headless).stdout.splitlines()[1].split()
+    assert "Only a rehearsal with --fast" in yoked_command(*rehearse, fails=True).stderr
+    assert "5 of 5 are on disk" in yoked_command(*rehearse, "--fast").stdout
+    listed = yoked_command("status", *study).stdout.splitlines()[1].split()
     assert listed[:6] == ["rehearsal001", "1", "rehearsal", "finished", "5", "5"]
 
 
