@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import warnings
+from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
@@ -38,6 +40,20 @@ def hidden_screen():
     """A fast rehearsal in this process opens no window, even where there is a screen."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("yoked.lab.devices.stage.has_display", lambda: False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_files():
+    """Syncing each file, and searching every package for plug-ins, would take a tenth of a run."""
+    installed = cache(lambda _path, group: entry_points(group=group))
+    with pytest.MonkeyPatch.context() as patch:
+        if sys.platform == "linux":  # elsewhere it can fail, which the tests should find
+            patch.setattr(os, "fsync", lambda _: None)
+        patch.setattr(
+            "yoked.study.plugins.catalog.entry_points",
+            lambda group: installed(tuple(sys.path), group),
+        )
         yield
 
 
