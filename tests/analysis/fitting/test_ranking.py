@@ -35,8 +35,8 @@ def test_one_participant_does_not_outvote_eleven():
     reported = section(fits, "people", plans_summed_bic=True)
     headline, estimates, planned = reported.findings
     sigmas = fits.estimates("fixed-criterion")["sigma"]
-    stated = re.search(r"sigma ([\d.]+) ", estimates.text)[1]
-    assert float(stated) == pytest.approx(sigmas.mean(), rel=0.01)
+    stated = re.search(r"sigma (\d+\.\d+)", estimates.text)[1]
+    assert float(stated) == pytest.approx(sigmas.median(), rel=0.01)
     in_table = reported.blocks[1].table["Protected exceedance"][0]
     assert headline.text.endswith(f"probability {in_table}).")
     assert headline.text.startswith("The fixed-criterion observer explains choices best, for 11 of")

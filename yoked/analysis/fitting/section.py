@@ -1,6 +1,6 @@
 """The report's section on fitted observers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import pandas as pd
 
@@ -15,6 +15,7 @@ from yoked.analysis.fitting.ranking import (
     verdicts,
 )
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
+from yoked.report.wording import in_words
 
 _MOST_STATED = 4
 _HEADINGS = {
@@ -63,7 +64,7 @@ def section(
         for index, (text, caution) in enumerate(verdicts(ranking, who))
     ]
     if len(summary):
-        findings += _estimates(summary, groups[0], fits.warnings)
+        findings += _estimates(fits, summary, groups[0])
     if plans_summed_bic:
         findings += [_planned_finding(group) for group in groups if len(group) > 1]
     return Section("Fitted observers", blocks, findings)
@@ -91,22 +92,18 @@ def _ranking_table(ranking: pd.DataFrame, who: str, *, has_rivals: bool) -> Tabl
     return TableBlock(shown.rename(columns=_HEADINGS), caption)
 
 
-def _estimates(
-    summary: pd.DataFrame, rivals: pd.DataFrame, warnings: Sequence[str]
-) -> Iterator[Finding]:
+def _estimates(fits: Fits, summary: pd.DataFrame, rivals: pd.DataFrame) -> Iterator[Finding]:
     """State the few parameters of an observer that won, or had no rival. The table has the rest."""
-    first = rivals.iloc[0]
-    own = summary[summary["Observer"] == first["model"]]
-    is_chosen = len(rivals) == 1 or first["is_winner"]
-    if is_chosen and 0 < len(own) <= _MOST_STATED and own["Parameter"].is_unique:
-        means = "; ".join(f"{x.Parameter} {x.Mean}" for x in own.itertuples())
-        caution = (
-            "Brackets hold any 95% intervals across participants. The table of parameters says "
-            "what each means, and in what unit."
-        )
-        if any(each.startswith(f"For '{first['model']}'") for each in warnings):
+    model, is_winner = rivals.iloc[0][["model", "is_winner"]]
+    free = list(free_parameters(fits.observers[model]))
+    own = summary[(summary["Observer"] == model) & summary["Parameter"].isin(free)]
+    # With more rows than parameters, they differ between kinds of session.
+    if (is_winner or len(rivals) == 1) and 0 < len(own) == len(free) <= _MOST_STATED:
+        medians = in_words(f"{each.Parameter} {each.Median}" for each in own.itertuples())
+        caution = "The table of parameters gives their units, meanings and spread."
+        if any(each.startswith(f"For '{model}'") for each in fits.warnings):
             caution += " Some of these fits have warnings."
-        yield Finding(f"The {first['model']} observer's mean estimates were: {means}.", caution)
+        yield Finding(f"The {model} observer's median estimates were {medians}.", caution)
 
 
 def _planned_finding(rivals: pd.DataFrame) -> Finding:
