@@ -91,7 +91,7 @@ def test_a_study_decodes_what_it_can_and_names_the_rest(study):
     methods = step.methods(result)["Decoding"]
     assert "answer (horizontal, vertical) and correct (right, wrong) were decoded" in methods
     assert "permutation" not in methods
-    assert "was decoded" in Decoding.preregistration(study)["Decoding"]
+    assert "were decoded" in Decoding.preregistration(study)["Decoding"]
     stale = stale_results(with_settings(study, eeg={"reject_uv": 100}))
     assert study.results / "decoding" in [each.path for each in stale]
 
