@@ -13,6 +13,7 @@ from yoked.analysis.fitting.ranking import responses_in_words
 from yoked.core.observer import Observer
 from yoked.core.task import Task
 from yoked.report.page import Block, Caution, FigureBlock, Finding, Priority, Section, TableBlock
+from yoked.report.prose import in_a_sentence
 from yoked.report.wording import in_words, ranged_rows
 
 _HEADINGS = {
@@ -91,7 +92,7 @@ def effect_findings(name: str, fit: HierarchicalFit) -> Iterator[Finding]:
     for text, kind, clear in zip(fit.sentences(), effects["kind"], is_clear(effects), strict=True):
         if clear or kind != "difference":
             caution = " ".join(cautions) if clear else ""
-            yield Finding(f"For '{name}': {text}", caution, Priority.DETAIL)
+            yield Finding(f"For '{name}', {in_a_sentence(text)}", caution, Priority.DETAIL)
 
 
 def readable_effects(effects: pd.DataFrame) -> pd.DataFrame:
