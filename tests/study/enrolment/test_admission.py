@@ -151,7 +151,8 @@ def test_bad_arguments_leave_no_data(make_study, no_screen, arguments, message):
     assert status(study).empty
 
 
-def test_the_commands_that_need_no_rig(make_study, no_screen, yoked_command):
+def test_the_commands_that_need_no_rig(make_study, monkeypatch, yoked_command):
+    monkeypatch.setattr("yoked.lab.devices.window.has_display", lambda: False)
     study = ("--study", make_study().root)
     assert yoked_command("check", "--no-rig", *study).stdout.startswith("PASS  Defin")
     rehearse = ("run", "--autopilot", "learned-prior", "--trials", 5, *study)
