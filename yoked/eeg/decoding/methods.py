@@ -30,7 +30,7 @@ def describe_decoding(
     if any(own is None or own for own in classes.values()):
         sentences.append(
             f"Classes were told apart by linear discriminant analysis, {shrunk}, and scored by "
-            f"the area under the ROC curve, averaged over pairs of classes. A session was left "
+            "the area under the ROC curve, averaged over pairs of classes. A session was left "
             f"out if it had fewer than {settings.min_trials} trials of a class."
         )
     if not all(classes.values()):
@@ -40,16 +40,16 @@ def describe_decoding(
         )
     sentences.append(
         f"Each session was cross-validated in up to {settings.n_folds} folds of whole blocks (or "
-        f"five stretches of trials, if it had no blocks). Scores were taken within each held-out "
-        f"block, and averaged over blocks and sessions by their numbers of trials. A session was "
+        "five stretches of trials, if it had no blocks). Scores were taken within each held-out "
+        "block, and averaged over blocks and sessions by their numbers of trials. A session was "
         "left out where the column followed the blocks or the order of trials."
     )
     if settings.generalisation:
         sentences.append("Each decoder was also tested at every other time.")
     if is_tested:
         sentences.append(
-            f"Participants' scores were compared with chance by a two-sided cluster permutation "
-            f"test (clusters formed at p = 0.05 and weighed by summed t; up to "
+            "Participants' scores were compared with chance by a two-sided cluster permutation "
+            "test (clusters formed at p = 0.05 and weighed by summed t; up to "
             f"{eeg.n_permutations:,} sign flips), for each column alone."
         )
     return " ".join(sentences)

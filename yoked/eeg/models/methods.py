@@ -25,21 +25,21 @@ def describe_comparison(
     """Describe the comparison. `columns` are those that are controlled for."""
     (start, end), (first, last) = settings.window_in(eeg.epoch_s), eeg.erp_baseline_s
     sentences = [
-        f"Each participant's models were tested against that participant's scored trials of EEG, "
+        "Each participant's models were tested against that participant's scored trials of EEG, "
         f"at {settings.rate_hz:g} points a second from {start:g} to {end:g} s, less each trial's "
         f"mean from {first:g} to {last:g} s. Channels were whitened, with their covariance "
         f"shrunk by {SHRINKAGE:g}."
     ]
     if has_observers:
         sentences.append(
-            f"An observer's features were its standardised latent quantities, less their mean on "
+            "An observer's features were its standardised latent quantities, less their mean on "
             f"the same trial over {N_ORDERS} random orders of the session."
         )
     if has_networks:
         sentences.append(
             f"A network's features were its units' mean activity in up to {N_STRETCHES} "
             "stretches of the trial, less that with its prior held at the session's mean. The same "
-            f"network before training was the control."
+            "network before training was the control."
         )
     sentences.append(
         f"Features were reduced to at most {settings.n_components} principal components. Drift "
@@ -49,13 +49,13 @@ def describe_comparison(
         "response time, and their values on the two neighbouring trials. Features of which these "
         f"left under {LEAST_LEFT:.0%} were dropped. The others were added by ridge regression, "
         "with each time's penalty chosen by generalised cross-validation in the training trials. "
-        f"The score was the share of the nuisance model's held-out squared error that they "
+        "The score was the share of the nuisance model's held-out squared error that they "
         f"removed, in up to {settings.n_folds} folds of whole blocks (or five stretches of trials, "
         "with no blocks), averaged over twins and sessions."
     )
     if is_tested:
         sentences.append(
-            f"A model was taken to win if its mean score over the window was above 0 (one-sided "
+            "A model was taken to win if its mean score over the window was above 0 (one-sided "
             "t test, with Holm's correction over models) and above that of every other model "
             "(two-sided paired t tests), each at p < 0.05. Time courses "
             f"were tested for clusters by up to {eeg.n_permutations:,} sign flips."
@@ -65,6 +65,6 @@ def describe_comparison(
             f"Crossnobis distances between the conditions of {in_words(similarity_by)} were "
             "taken over the same folds, after removing drift alone, and correlated (Pearson) with "
             "the cross-validated distances between each model's whole states. The noise ceiling "
-            f"was each participant's correlation with the mean of the others, and of everybody."
+            "was each participant's correlation with the mean of the others, and of everybody."
         )
     return " ".join(sentences)
