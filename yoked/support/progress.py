@@ -25,6 +25,18 @@ console = Console(
 _SECONDS_BETWEEN_LINES = 5
 
 
+class OccasionalLines:
+    """Prints a line of progress only if five seconds have passed since the last, or the start."""
+
+    def __init__(self) -> None:
+        self._last_line = time.monotonic()
+
+    def print(self, text: str) -> None:
+        if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            console.print(f"  {text}")
+            self._last_line = time.monotonic()
+
+
 def track(items: Iterable[T], *, total: int, label: str) -> Iterator[T]:
     """Yield the items behind a progress bar or, in a log, a line every few seconds."""
     if kernel_shell():
@@ -34,11 +46,9 @@ def track(items: Iterable[T], *, total: int, label: str) -> Iterator[T]:
     if console.is_terminal and not multiprocessing.parent_process():
         yield from track_live(items, escape(label), total=total, console=console, transient=True)
         return
-    last_line = time.monotonic()
+    lines = OccasionalLines()
     for n_done, item in enumerate(items, 1):
-        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:
-            console.print(f"  {label}: {n_done} of {total}")
-            last_line = time.monotonic()
+        lines.print(f"{label}: {n_done} of {total}")
         yield item
 
 

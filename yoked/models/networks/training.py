@@ -4,7 +4,6 @@ Updates come in rounds, after each of which the stop rule is checked. A few roun
 which is one job, so a job map that caches keeps a checkpoint after every stage.
 """
 
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,11 +17,10 @@ from yoked.models.networks.family import Family, Trainer
 from yoked.models.networks.own.family import OwnNetwork
 from yoked.models.networks.participants import Networks
 from yoked.support.errors import YokedError, warn_user
-from yoked.support.progress import console
+from yoked.support.progress import OccasionalLines, console
 from yoked.support.seeds import derive_rng
 
 ROUNDS_A_STAGE = 5
-_SECONDS_BETWEEN_LINES = 5
 
 
 def train(
@@ -84,7 +82,7 @@ def train_together(
     for task, network in recipes:
         weights = network.trainer_type()(task, network, seed).initial_weights(numbers)
         latest.append([Checkpoint(n, TrainingState(each)) for n, each in enumerate(weights, 1)])
-    last_line = time.monotonic()
+    lines = OccasionalLines()
     while groups := [
         (place, group)
         for place, (_, network) in enumerate(recipes)
@@ -96,9 +94,8 @@ def train_together(
             f"Training {len(unfinished)} of {n_networks * len(recipes)} networks "
             f"from update {unfinished[0].state.n_updates:,} of at most {last:,}"
         )
-        if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES and not console.is_terminal:
-            console.print(f"  {label}")
-            last_line = time.monotonic()
+        if not console.is_terminal:
+            lines.print(label)
         records = jobs(_train_stage, [(*recipes[p], seed, g) for p, g in groups], label=label)
         for (place, group), record in zip(groups, records, strict=True):
             for each in group:
@@ -121,13 +118,11 @@ def _train_stage(item: tuple[Task, Family, int, list[Checkpoint]]) -> Record:
     """Take networks that are equally far on to their next checkpoint."""
     task, network, seed, group = item
     trainer = network.trainer_type()(task, network, seed, group[0].state.n_updates)
-    latest, last_line = {each.number: each for each in group}, time.monotonic()
+    latest, lines = {each.number: each for each in group}, OccasionalLines()
     for _ in range(ROUNDS_A_STAGE):
         if unfinished := [each for each in latest.values() if not each.is_final(network)]:
-            if time.monotonic() - last_line > _SECONDS_BETWEEN_LINES:  # a stage can take minutes
-                first = unfinished[0]
-                console.print(f"  Network {first.number} is at update {first.state.n_updates:,}")
-                last_line = time.monotonic()
+            first = unfinished[0]  # a stage can take minutes
+            lines.print(f"Network {first.number} is at update {first.state.n_updates:,}")
             latest |= {each.number: each for each in _train_round(trainer, unfinished)}
     return {key: value for each in latest.values() for key, value in each.as_record().items()}
 
