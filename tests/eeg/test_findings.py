@@ -13,6 +13,7 @@ from yoked.eeg.group.result import EegResult
 from yoked.eeg.report.findings import planned_findings
 from yoked.eeg.report.quality import quality_section
 from yoked.report.page import Priority
+from yoked.report.wording import FOLLOWS_TIME
 
 CONTRAST = Contrast("expectation", "likely", "rare")
 MEASURES = ("alpha_db", "theta_db", "alpha_baseline_db")
@@ -53,6 +54,15 @@ def test_planted_effects_are_told_with_their_signs():
     assert "theta power was higher" in finding.text
     assert finding.caution == "Over 12 people; p is not corrected for the two tests."
     assert finding.priority is Priority.EFFECT
+
+
+def test_an_effect_whose_conditions_came_at_different_times_says_so():
+    trials = pd.DataFrame({"participant": np.repeat(range(12), 80), "session": 1, "rejected": None})
+    blocked = trials.assign(expectation=np.tile(np.repeat(["likely", "rare"], 40), 12))
+    mixed = trials.assign(expectation=["likely", "rare"] * 480)
+    assert said(tests=people([-2, 2, 0]), trials=blocked).caution.startswith(FOLLOWS_TIME)
+    assert FOLLOWS_TIME not in said(tests=people([-2, 2, 0]), trials=mixed).caution
+    assert FOLLOWS_TIME not in said(tests=people([0, 0, 0]), trials=blocked).caution
 
 
 def test_the_caution_names_a_baseline_effect_simulation_and_missing_recordings():

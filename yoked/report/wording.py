@@ -13,6 +13,10 @@ if TYPE_CHECKING:  # every step imports this module, which must not load SciPy
 
 TO = "\xa0to\xa0"
 """Joins two limits, and keeps them on one line."""
+FOLLOWS_TIME = (
+    "The conditions came at different times, even across participants, so practice or fatigue "
+    "could also give such a difference."
+)
 
 
 def with_interval(

@@ -15,7 +15,7 @@ from yoked.core.labels import capitalised, column_label, level_label
 from yoked.core.table import is_included, is_scored
 from yoked.core.task import Task
 from yoked.report.page import Finding, Priority
-from yoked.report.wording import counted, in_words, p_value, with_interval
+from yoked.report.wording import FOLLOWS_TIME, counted, in_words, p_value, with_interval
 from yoked.stats.group_tests import holm, paired_test
 from yoked.stats.intervals import mean_interval
 
@@ -155,6 +155,8 @@ def _by_condition(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
         caution += f", and p is corrected for {len(tests)} such tests." if len(tests) > 1 else "."
         if p >= _ALPHA:
             caution += " It is no proof of no effect."
+        elif test.follows_time:
+            caution = f"{FOLLOWS_TIME} {caution}"
         yield Finding(
             f"The {measure.noun} {verb} with {factor}: from {low} to {high} ({statistic}).",
             _with_count(caution, test.n_participants, len(behaviour.participants)),
@@ -176,6 +178,8 @@ def _planned(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
             caution, priority = _unplanned_caution(row), Priority.DETAIL
         if np.isnan(row["p"]):
             caution = _NO_TEST
+        elif row["follows_time"] and row["p"] < _ALPHA:
+            caution = f"{FOLLOWS_TIME} {caution}"
         caution = _with_count(caution, row["n_participants"], len(behaviour.participants))
         yield Finding(_difference(task, row, words[row["measure"]]), caution, priority)
 

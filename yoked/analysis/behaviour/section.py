@@ -12,7 +12,7 @@ from yoked.analysis.behaviour.task_measures import planned_measure
 from yoked.core.labels import capitalised, column_label, level_label
 from yoked.core.task import Task
 from yoked.report.page import Block, Caution, Section, TableBlock
-from yoked.report.wording import p_cell, ranged, ranged_rows
+from yoked.report.wording import FOLLOWS_TIME, in_words, p_cell, ranged, ranged_rows
 from yoked.stats.intervals import mean_interval
 
 _Headings = dict[str, tuple[str, int]]
@@ -63,6 +63,11 @@ def _cautions(task: Task, behaviour: Behaviour) -> Iterator[Caution]:
             f"Some tests have fewer than all {n_everybody} participants (see their n), because "
             "a participant with no trials in one of a test's cells is left out of that test."
         )
+    tests, effects = (x[x["follows_time"] & (x["p"] < 0.05)] for x in (tests, behaviour.anovas))
+    names = [*tests["comparison"], *(_spelled(task, effect) for effect in effects["effect"])]
+    if names:
+        quoted = in_words(f"'{name}'" for name in dict.fromkeys(names))
+        yield Caution(f"Take care with the tests of {quoted}. {FOLLOWS_TIME}")
 
 
 def _tables(task: Task, behaviour: Behaviour) -> Iterator[TableBlock]:
@@ -124,15 +129,12 @@ def _contrast_table(tests: pd.DataFrame, headings: _Headings) -> pd.DataFrame:
 
 
 def _anova_table(task: Task, effects: pd.DataFrame, headings: _Headings) -> pd.DataFrame:
-    def spelled(factors: str) -> str:
-        return " \N{MULTIPLICATION SIGN} ".join(column_label(task, x) for x in factors.split(" x "))
-
     dfs = effects[["df_effect", "df_error"]].to_numpy()
     return pd.DataFrame(
         {
-            "ANOVA": effects["anova"].map(spelled),
+            "ANOVA": [_spelled(task, name) for name in effects["anova"]],
             "Measure": _names(effects["measure"], headings),
-            "Effect": effects["effect"].map(spelled),
+            "Effect": [_spelled(task, name) for name in effects["effect"]],
             "n": effects["n_participants"],
             "F": effects["f"].round(2),
             "df": ["" if np.isnan(a) else f"{a:.3g},\xa0{round(b, 1):g}" for a, b in dfs],
@@ -141,6 +143,10 @@ def _anova_table(task: Task, effects: pd.DataFrame, headings: _Headings) -> pd.D
             "Generalized η²": effects["generalized_eta_squared"].round(3),
         }
     )
+
+
+def _spelled(task: Task, factors: str) -> str:
+    return " \N{MULTIPLICATION SIGN} ".join(column_label(task, x) for x in factors.split(" x "))
 
 
 def _condition_table(task: Task, conditions: pd.DataFrame, headings: _Headings) -> pd.DataFrame:

@@ -36,6 +36,7 @@ from yoked.core.table import (
 )
 from yoked.core.table_reading import with_task
 from yoked.core.task import Task
+from yoked.stats.drift import Drifts
 from yoked.stats.group_tests import (
     AnovaEffect,
     cohens_dz,
@@ -59,10 +60,12 @@ class Behaviour:
     differences: pd.DataFrame
     """Each participant's `difference` in each `contrast` and `measure`."""
     contrasts: pd.DataFrame
-    """The t test of those differences, with effect sizes."""
+    """The t test of those differences, with effect sizes. `follows_time` marks those whose levels
+    came at different times, so that practice or fatigue could pass for an effect."""
     cells: pd.DataFrame
     """Each participant's `value` in each cell of each ANOVA."""
     anovas: pd.DataFrame
+    """Each `effect`, which `follows_time` if all of its factors do."""
     curves: pd.DataFrame
     """Each participant's psychometric curve at each prior, from balanced subsamples."""
     distributions: pd.DataFrame
@@ -161,12 +164,13 @@ def analyze_behaviour(
         raise YokedError("No trial counts: each is unanswered, excluded or outside the main phase.")
     scores = _Scores(task, scored, response_measures(task, scored))
     participants, differences = scores.table([]), _differences(scores)
-    cells, anovas = _anovas(scores)
+    drifts = Drifts(scored)
+    cells, anovas = _anovas(scores, drifts)
     return Behaviour(
         participants=participants,
         conditions=_conditions(scores, participants.columns),
         differences=differences,
-        contrasts=_contrasts(task, differences),
+        contrasts=_contrasts(task, differences, drifts),
         cells=cells,
         anovas=anovas,
         curves=_curves(task, scored, seed),
@@ -234,7 +238,7 @@ def is_planned(task: Task, tests: pd.DataFrame) -> pd.Series:
     return (tests["contrast"] == PLANNED) & (tests["measure"] == (measure and measure.name))
 
 
-def _contrasts(task: Task, differences: pd.DataFrame) -> pd.DataFrame:
+def _contrasts(task: Task, differences: pd.DataFrame, drifts: Drifts) -> pd.DataFrame:
     keys = ["contrast", "comparison", "measure"]
     rows = []
     for key, values in differences.groupby(keys, sort=False)["difference"]:
@@ -243,26 +247,39 @@ def _contrasts(task: Task, differences: pd.DataFrame) -> pd.DataFrame:
         rows.append((*key, test.n, test.mean, test.low, test.high, test.t, test.p, *dz))
     columns = ["n_participants", "difference", "low", "high", "t", "p", "dz", "dz_low", "dz_high"]
     tests = pd.DataFrame(rows, columns=[*keys, *columns])
-    return tests.assign(p_holm=holm(tests["p"].mask(is_planned(task, tests))))
+    confounded = [
+        name
+        for name, each in named_contrasts(task).items()
+        if name in set(tests["contrast"])
+        and drifts.could_pass_for(each.column, [each.level, each.versus])
+    ]
+    return tests.assign(
+        p_holm=holm(tests["p"].mask(is_planned(task, tests))),
+        follows_time=tests["contrast"].isin(confounded),
+    )
 
 
-def _anovas(scores: _Scores) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _anovas(scores: _Scores, drifts: Drifts) -> tuple[pd.DataFrame, pd.DataFrame]:
     scored, cells, effects = scores.trials, [], []
     for levels, measures in _anova_designs(scores):
         name, factors = " x ".join(levels), list(levels)
         table = scores.table(factors).set_index(["participant", *factors])
         grid = pd.MultiIndex.from_product([scored["participant"].unique(), *levels.values()])
+        confounded = {factor for factor in factors if drifts.could_pass_for(factor, levels[factor])}
         for measure in measures:
             values = table[measure].reindex(grid)
             array = values.to_numpy(float).reshape(-1, *map(len, levels.values()))
-            effects += [(name, measure, *row) for row in repeated_measures_anova(array, factors)]
+            effects += [
+                (name, measure, *row, set(row.effect.split(" x ")) <= confounded)
+                for row in repeated_measures_anova(array, factors)
+            ]
             cells += [
                 (who, name, measure, first, ", ".join(map(str, rest)), value)
                 for (who, first, *rest), value in values.dropna().items()
             ]
     return (
         pd.DataFrame(cells, columns=["participant", "anova", "measure", "level", "by", "value"]),
-        pd.DataFrame(effects, columns=["anova", "measure", *AnovaEffect._fields]),
+        pd.DataFrame(effects, columns=["anova", "measure", *AnovaEffect._fields, "follows_time"]),
     )
 
 

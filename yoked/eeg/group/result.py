@@ -24,6 +24,7 @@ from yoked.eeg.measures.definitions import Measure
 from yoked.eeg.settings import EegSettings
 from yoked.eeg.spectra.result import Spectra, fit_spectra
 from yoked.report.wording import counted
+from yoked.stats.drift import Drifts
 
 _SESSION = ["participant", "session"]
 
@@ -91,6 +92,15 @@ class EegResult:
         if n_without := len(self.quality) - len(self.sessions):
             said += f" No recording exists for {counted(n_without, 'session')}."
         return said
+
+    @property
+    def follows_time(self) -> bool:
+        """Whether the planned contrast's levels came at different times, across participants."""
+        if not self.contrast or self.contrast.column not in self.trials:
+            return False
+        drifts = Drifts(self.trials[self.trials["rejected"].isna()])
+        levels = [self.contrast.level, self.contrast.versus]
+        return drifts.could_pass_for(self.contrast.column, levels)
 
     @property
     def levels(self) -> list[str]:

@@ -6,7 +6,7 @@ import pandas as pd
 from yoked.eeg.group.result import EegResult
 from yoked.eeg.measures.definitions import LATERAL, BandPower, Measure, is_response
 from yoked.report.page import Finding, Priority
-from yoked.report.wording import counted, first_of, in_words, p_value, with_interval
+from yoked.report.wording import FOLLOWS_TIME, counted, first_of, in_words, p_value, with_interval
 from yoked.stats.intervals import Interval
 
 _NUMBERS = {2: "two", 3: "three", 4: "four"}
@@ -34,6 +34,8 @@ def planned_findings(result: EegResult, who: str, simulated: bool) -> list[Findi
             continue
         claims = [_claim(result, measures[test["measure"]], test) for _, test in tests.iterrows()]
         cautions = _cautions(result, tests, len(planned), who, simulated)
+        if contrast != LATERAL and (tests["p"] < 0.05).any() and result.follows_time:
+            cautions = f"{FOLLOWS_TIME} {cautions}"
         findings.append(Finding(f"{opening}, {', and '.join(claims)}.", cautions, Priority.EFFECT))
     return findings
 
