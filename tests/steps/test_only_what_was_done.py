@@ -7,10 +7,12 @@ import pytest
 
 import yoked as yk
 from tests.steps.test_designs import QUICK, edited, person
+from yoked.report.page import Priority
 from yoked.steps.eeg import Eeg
 from yoked.steps.methods import Methods
 from yoked.steps.not_done import NotDone
 from yoked.steps.step import Analysis
+from yoked.steps.tiny_rnn import TinyRnn
 from yoked.study.store import add_trials
 
 
@@ -54,6 +56,18 @@ def test_a_rule_with_nothing_to_judge_is_named_and_not_described(study):
         findings, text = told(study, person(study, "a").drop(columns="response_time"))
     assert "min_response_time_s" in findings
     assert text["Exclusions"].endswith("were not scored. There was no further rule.")
+
+
+@pytest.mark.parametrize(
+    ("tables", "priority"),
+    [({}, Priority.DETAIL), ({"tiny_rnn": {"n_gated_units": 2}}, Priority.NOTICE)],
+)
+def test_a_benchmark_that_nobody_set_up_stays_off_the_first_screen(tmp_path, tables, priority):
+    study = yk.init(tmp_path, task="orientation", fit={"models": []}, **tables)
+    add_trials(study, person(study, "a"))
+    step = NotDone(Analysis(yk.Cohort.load(study)))
+    (section,) = step.sections(list(TinyRnn(step.analysis).omissions()))
+    assert [each.priority for each in section.findings] == [priority]
 
 
 def test_recordings_that_all_failed_are_counted_and_not_described(study):

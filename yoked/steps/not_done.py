@@ -21,8 +21,18 @@ class NotDone(Step[list[str]]):
     def sections(self, result: list[str]) -> Iterator["Section"]:
         from yoked.report.page import Finding, Priority, Section
 
-        text = "The task or study.toml asks for these analyses, and the methods leave them out."
-        # Whatever follows an omission's first sentence is its reason or its remedy.
-        parts = (re.split(r"(?<=\.) (?=[A-Z])", each, maxsplit=1) for each in result)
-        findings = [Finding(first, "".join(rest), Priority.NOTICE) for first, *rest in parts]
+        # A benchmark runs unasked, so its absence is no news to somebody who never set it up.
+        unasked = {
+            sentence
+            for step in self.analysis.steps()
+            if step.is_benchmark and not step.settings.model_fields_set
+            for sentence in step.omissions()
+        }
+        findings = []
+        for omission in result:
+            # Whatever follows an omission's first sentence is its reason or its remedy.
+            first, *rest = re.split(r"(?<=\.) (?=[A-Z])", omission, maxsplit=1)
+            priority = Priority.DETAIL if omission in unasked else Priority.NOTICE
+            findings.append(Finding(first, "".join(rest), priority))
+        text = "These analyses could not be done, and the methods leave them out."
         yield Section("Not done", [text], findings)
