@@ -20,14 +20,15 @@ from yoked.eeg.measures.definitions import (
     Span,
     is_response,
 )
+from yoked.eeg.measures.limits import check_band, check_windows
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.support.errors import YokedError
-from yoked.support.settings import Settings, validate
+from yoked.support.settings import validate
 
 REACH_PER_CYCLE = 5 / math.tau
 """A wavelet is cut off at five SDs, which is this many seconds for each cycle per hertz."""
 PEAK_WIDTHS_HZ, MOST_PEAKS = (1.0, 8.0), 6
 _USUAL_ALPHA_HZ = 10.0
-_SHORTEST_WINDOW_S = 0.02
 _MARKERS = re.compile(rf"(before|after|{RESPONSE}):.+")
 _BAND_FIELDS = {"band_hz", "around_peak_hz"}
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
@@ -36,73 +37,6 @@ _TAKEN = re.compile(
     r"|trials|lost|responses|positions|block_cells|result|bad|n"
 )
 """Names that a recording's result has other uses for."""
-
-
-class RecordingSettings(Settings):
-    """How a recording is read and cleaned: all that may differ between participants."""
-
-    mains_hz: Literal[50, 60] | None = Field(
-        None, description="Mains frequency, 50 or 60. Needed only to judge SSVEP, and for BIDS."
-    )
-    scale: float = Field(
-        1.0, gt=0, description="Multiplies the signal, where a file states the wrong unit."
-    )
-    allow_truncated: bool = Field(False, description="Use what is left of a file cut short.")
-    xdf_stream: str | None = Field(None, description="The EEG stream's name, if there are several.")
-    rename: dict[str, str] = Field({}, description='New channel names, as in { A19 = "Pz" }.')
-    montage: str | None = Field(
-        None, description="One of MNE's montages. By default it follows from the channel names."
-    )
-    eog_channels: Names = Field((), description="Eye channels whose names do not say so.")
-    trigger_bits: Literal[8, 16] = Field(8, description="Trigger lines in use, 8 or 16.")
-    trigger_column: str | None = Field(
-        None, description="The column of an imported table that holds each trial's trigger code."
-    )
-    trigger_tolerance_s: float = Field(
-        0.01, gt=0, le=0.2, description="How far a trigger may lie from its trial's logged time."
-    )
-    repeated_trigger: Literal["first", "last"] | None = Field(
-        None, description='"first" or "last": the target\'s, if each trial sent its code twice.'
-    )
-    impute_onsets: bool = Field(
-        False, description="Keep a trial whose trigger was lost, at the time that its log implies."
-    )
-    screen_delay_s: float | None = Field(
-        None,
-        ge=-0.5,
-        le=0.5,
-        description="From trigger to picture or sound. By default, the rig's delay_s, or else 0.",
-    )
-    onset_channel: str = Field(
-        "none",
-        min_length=1,
-        description="The photodiode's or microphone's channel, which then times each trial in "
-        'place of that delay. "auto" finds one called Photo or Mic. If it is left out, "none".',
-    )
-    bad_channels: Names = Field((), description="Channels to interpolate, besides those found.")
-    good_channels: Names = Field((), description="Channels to keep, whatever is found.")
-    outlier_threshold: float = Field(
-        2.5, gt=1, description="A channel is bad from this local outlier factor upwards."
-    )
-    eye_removal: Literal["auto", "ica", "regression", "none"] = Field(
-        "auto",
-        description='"ica" (regression with under 12 channels), "regression" or "none". "auto" is '
-        '"ica" for a task and "none" for the bands of resting files.',
-    )
-    n_components: int = Field(20, ge=2, description="ICA components; never more than the rank.")
-    eog_correlation: float = Field(
-        0.5, gt=0, le=1, description="A frontal component goes if it follows the eyes this closely."
-    )
-    remove_components: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(
-        None, description="ICA components to remove, counted from 0, in place of those found."
-    )
-    reject_uv: float = Field(
-        150.0, gt=0, description="A trial is rejected above this peak-to-peak range, after ICA."
-    )
-    individual_alpha_hz: float | None = Field(
-        None, description="The alpha peak that bands follow, in place of the one that is found."
-    )
-    exclude: str | None = Field(None, description="A reason to leave the recording out.")
 
 
 class EegSettings(RecordingSettings):
@@ -371,48 +305,18 @@ class EegSettings(RecordingSettings):
             raise YokedError("peak_search_hz must lie inside spectra_hz, which starts above 0.")
 
     def _check_windows(self, measure: Measure) -> None:
-        (start, end), (lowest, highest) = self.epoch_s, self.frequencies_hz
-        name, margin = measure.name, 0.0
-        names = {field: f"measures.{name}.{field}" for field in ("band_hz", "window_s")}
-        if name in self._standard() and name not in (self.measures or {}):
-            names = {"band_hz": f"{name}_hz", "window_s": f"{name}_s"}
-        names["baseline_s"] = f"The baseline of {name}"
+        has_own_settings = measure.name in self._standard().keys() - (self.measures or {}).keys()
+        band, window = f"measures.{measure.name}.band_hz", f"measures.{measure.name}.window_s"
+        if has_own_settings:
+            band, window = f"{measure.name}_hz", f"{measure.name}_s"
+        lowest, highest = self.frequencies_hz
+        reach_s = 0.0
         if isinstance(measure, BandPower):
-            margin = self.reach_s
             if not self.filter_hz[0] < lowest < highest <= self.filter_hz[1]:
                 raise YokedError("frequencies_hz must lie inside filter_hz.")
-            if around := measure.around_peak_hz:
-                low, high = (hz + by for hz, by in zip(self.peak_search_hz, around, strict=True))
-                said = f"measures.{name}.around_peak_hz counts from the peak, as in [-2, 2]"
-                if around[0] >= self.peak_search_hz[0]:
-                    raise YokedError(f"{said}. For a fixed band, set band_hz.")
-                if low < lowest or high > highest:
-                    raise YokedError(
-                        f"{said}, and could give {low:g} to {high:g} Hz. Widen frequencies_hz, or "
-                        "narrow peak_search_hz."
-                    )
-            elif measure.band_hz[0] < lowest or measure.band_hz[1] > highest:
-                raise YokedError(f"{names['band_hz']} must lie inside frequencies_hz.")
-        names["response_s"] = f"The window of {name} at the {RESPONSE}"
-        for field in ("window_s", "baseline_s", "response_s"):
-            if (window := getattr(measure, field)) is None:
-                continue
-            first, last = window
-            shortest = 2 * _SHORTEST_WINDOW_S if margin else _SHORTEST_WINDOW_S
-            if last - first < shortest - 1e-9:
-                raise YokedError(f"{names[field]} must last at least {shortest:g} s.")
-            if max(-first, last) > 30:
-                raise YokedError(f"{names[field]} is in seconds, and must lie within 30 of them.")
-            # Epochs at a response are cut to fit its windows.
-            if field == "response_s" or (field == "window_s" and is_response(measure.locked_to)):
-                continue
-            if first - margin < start or last + margin > end:
-                why = f" Wavelets from {lowest:g} Hz up reach {margin:.2f} s each way."
-                raise YokedError(
-                    f"{names[field]} needs epoch_s to run from "
-                    f"{min(start, first - margin - 0.005):.2f} to "
-                    f"{max(end, last + margin + 0.005):.2f} s.{why if margin else ''}"
-                )
+            check_band(measure, band, self.frequencies_hz, self.peak_search_hz)
+            reach_s = self.reach_s
+        check_windows(measure, window, self.epoch_s, reach_s=reach_s, lowest_hz=lowest)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from yoked.eeg.io.channels import MICROPHONE, PHOTODIODE, require_channels, sensor_channels
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.eeg.result import note
-from yoked.eeg.settings import RecordingSettings
 from yoked.report.wording import first_of
 
 

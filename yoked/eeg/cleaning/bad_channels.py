@@ -6,8 +6,9 @@ import numpy as np
 from yoked.eeg.arrays import Array
 from yoked.eeg.io.channels import channel_names, require_channels
 from yoked.eeg.io.reading import chunks
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.eeg.result import note
-from yoked.eeg.settings import DEFAULTS, RecordingSettings
+from yoked.eeg.settings import DEFAULTS
 from yoked.support.errors import YokedError
 
 FEWEST_CHANNELS = 12

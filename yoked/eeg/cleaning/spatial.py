@@ -19,8 +19,9 @@ from yoked.eeg.io.channels import (
     require_channels,
 )
 from yoked.eeg.io.reading import chunks
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.eeg.result import note
-from yoked.eeg.settings import DEFAULTS, EegSettings, RecordingSettings
+from yoked.eeg.settings import DEFAULTS, EegSettings
 from yoked.support.errors import YokedError
 from yoked.support.results import shows
 

@@ -8,8 +8,9 @@ from functools import cache
 import mne
 import numpy as np
 
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.eeg.result import note
-from yoked.eeg.settings import DEFAULTS, RecordingSettings
+from yoked.eeg.settings import DEFAULTS
 from yoked.support.errors import YokedError
 from yoked.support.names import unknown_name
 

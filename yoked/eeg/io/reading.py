@@ -26,8 +26,9 @@ from yoked.eeg.io.formats import (
 )
 from yoked.eeg.io.limits import require_at_most
 from yoked.eeg.io.vendors import CHECK_HEADER, SHORTEN
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.eeg.result import note
-from yoked.eeg.settings import DEFAULTS, RecordingSettings
+from yoked.eeg.settings import DEFAULTS
 from yoked.support.errors import YokedError, YokedWarning
 from yoked.support.tsv import read_tsv
 

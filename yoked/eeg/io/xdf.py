@@ -11,8 +11,8 @@ import pyxdf
 
 from yoked.eeg.io.annotations import add_breaks
 from yoked.eeg.io.time_stamps import SampleTimes, fit_sample_times
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.eeg.result import note
-from yoked.eeg.settings import RecordingSettings
 from yoked.support.errors import YokedError
 from yoked.support.names import unknown_name
 

@@ -12,7 +12,7 @@ import pandas as pd
 from yoked.eeg.io import brainvision
 from yoked.eeg.io.bids import CHANNEL_TYPES, stated_fields
 from yoked.eeg.io.channels import TYPE_PATTERNS, channel_names, is_standard, require_channels
-from yoked.eeg.settings import RecordingSettings
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.support.sidecars import MISSING
 
 # A file's format says nothing of its amplifier, and a sidecar's text may name a person. So only

@@ -18,7 +18,7 @@ from yoked.eeg.io.formats import (
     recordings_among,
     stored_events,
 )
-from yoked.eeg.settings import RecordingSettings
+from yoked.eeg.recording_settings import RecordingSettings
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.support.errors import YokedError, require_extra
