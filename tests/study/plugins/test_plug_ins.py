@@ -1,9 +1,13 @@
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import cloudpickle
 import pytest
 
 import yoked as yk
+from yoked.experiments import Tones
 from yoked.models import FixedCriterion
 from yoked.steps.compare import Compare
 from yoked.steps.eeg import Eeg
@@ -39,6 +43,29 @@ def test_a_starter_task_replaces_the_task_of_an_untouched_study_only(tmp_path):
     for name, message in (("tilt", "already"), ("../x", "cannot be a name"), ("tones", "already")):
         with pytest.raises(yk.YokedError, match=message):
             new_task(tmp_path / "new", name)
+
+
+def test_a_file_that_is_first_to_import_a_ufunc_reaches_the_workers(tmp_path):
+    (tmp_path / "bias.py").write_text(
+        "from dataclasses import dataclass\n"
+        "import numpy as np\n"
+        "from scipy.special import ndtr\n"
+        "import yoked as yk\n"
+        "@dataclass(frozen=True)\n"
+        "class Bias(yk.Observer):\n"
+        "    def predict(self, trials):\n"
+        "        return np.tile(ndtr([-1, 1]), (len(trials), 1))\n"
+    )
+    code = (
+        "import cloudpickle; from pathlib import Path\n"
+        "from yoked.study.plugins.catalog import Catalog\n"
+        "(kind,) = Catalog(Path()).local_observers.values()\n"
+        "Path('job').write_bytes(cloudpickle.dumps(kind()))"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+    observer = cloudpickle.loads((tmp_path / "job").read_bytes())
+    choices = yk.simulate(Tones(), observer, n_participants=1, seed=1)["choice"]
+    assert (choices == "high").mean() == pytest.approx(0.84, abs=0.03)
 
 
 def test_an_edited_observer_is_fitted_anew(tmp_path):

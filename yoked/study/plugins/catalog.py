@@ -183,6 +183,8 @@ def _run(path: Path) -> ModuleType:
         raise YokedError(f"{path}, line {_last_line(path, error)}: {error!r}") from error
     finally:
         _is_loading.reset(loading)
+    # A ufunc is pickled as a name in the first module that has it, which must not be this one.
+    sys.modules[name] = sys.modules.pop(name)
     # Workers cannot import a study's file, so its classes travel with each job.
     cloudpickle.register_pickle_by_value(module)
     _warn_of_unfinished(module)
