@@ -14,7 +14,7 @@ from yoked.core.table import ANSWERED, KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS, 
 from yoked.core.table_task import MEAN_SAMPLE, Table, example_people
 from yoked.core.task import Task
 from yoked.support.columns import as_numbers
-from yoked.support.errors import YokedError
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.names import column_key, listed, plain, shown, unknown_name
 
 SCALES = ("confidence", "rating", "report")
@@ -36,12 +36,16 @@ _OUTCOME = re.compile(
     r"(^|[_.])(rewards?|rewarded|outcome|feedback|points|payoff|won|score|hit|error|acc|accuracy"
     r"|corr|correct|iscorrect)$|^(response|resp|rt|choice|chosen|chose)([_.]|$)|[_.](rt|keys)$"
 )
+_VERDICT = re.compile(r"acc|accuracy|corr|(is_?)?correct")
+_NO_RESPONSE = re.compile(r"timed?.?out|too.?(slow|late)|no.?(resp|response|answer)|omission")
 _NO_CONDITIONS = (*KEY, "block", "run", *RESPONSE_COLUMNS, *RESERVED_COLUMNS, FROM_COUNTS, ANSWERED)
 
 
 def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any) -> Table:
     """Return the task of a table whose columns have our names. `design` overrides what is found."""
     found: dict[str, Any] = {"ratings": {}, "reports": {}, "angles": {}}
+    if "choice" in table:
+        table = table[~is_coded_miss(table, design.get("choices", ()))]
     if counts:
         found["choices"] = counts.choices
     elif "choice" in table and "choices" not in design:
@@ -116,6 +120,10 @@ def task_of(
         if "choices" in design:
             design["choices"] = tuple(_as_labels(pd.Series(design["choices"])))
         task = describe(trials, counts=counts, **design)
+        if "choice" in trials and (is_miss := is_coded_miss(trials, task.choices)).any():
+            labels = listed(trials["choice"][is_miss].unique())
+            warn_user(f"{is_miss.sum():,} trials whose choice is {labels} are taken as unanswered.")
+            trials.loc[is_miss, trials.columns.intersection(["choice", "response_time"])] = np.nan
         if counts or COUNT in (map or {}):
             trials = as_trials(counts.by_choice(trials) if counts else trials)
         else:
@@ -151,11 +159,13 @@ def with_task(
 def require_responses(columns: Collection[str], counts: Counts | None) -> None:
     """Refuse a table in which no column is known to hold the responses."""
     if not counts and not set(RESPONSES) & set(columns):
+        verdict = next((name for name in columns if _VERDICT.fullmatch(column_key(name))), None)
+        advice = verdict and f"If only right and wrong were kept, add --map choice={verdict}. "
         raise YokedError(
             "No column is known to hold the responses. Name it: --map choice=COLUMN for labels, "
             "--map rating=COLUMN, --map report=COLUMN for a number, or --map report_deg=COLUMN "
-            "for an angle. For counts, give --map n_yes=COLUMN and --map n=COLUMN. The table "
-            f"has: {listed(columns)}."
+            "for an angle. For counts, give --map n_yes=COLUMN and --map n=COLUMN. "
+            f"{advice or ''}The table has: {listed(columns)}."
         )
 
 
@@ -219,6 +229,23 @@ def _as_labels(values: pd.Series) -> pd.Series:
 def label_of(cell: str) -> str:
     """Return a choice's label, in which a whole number has no decimals."""
     return plain(cell) if re.fullmatch(r"-?\d+[.,]0+", cell.strip()) else cell.strip()
+
+
+def is_coded_miss(table: pd.DataFrame, choices: Collection[str] = ()) -> pd.Series:
+    """Mark trials whose choice stands for no response: by its name, or by never having a time.
+
+    A right answer or one of `choices` never does. Nor does one of only two, as in go/no-go.
+    """
+    given = table["choice"].dropna().astype("str")
+    labels = given.map({label: plain(label) for label in given.unique()})
+    times = pd.to_numeric(table.get("response_time", pd.Series(index=table.index)), errors="coerce")
+    p_timed = (times[labels.index] > 0).groupby(labels).mean()
+    is_miss = (p_timed == 0) & (p_timed > 0.5).any()
+    is_miss |= p_timed.index.map(_NO_RESPONSE.fullmatch).notna()
+    answers = table["answer"].dropna().unique() if "answer" in table else ()
+    is_miss &= ~p_timed.index.isin([plain(str(label)) for label in (*answers, *choices)])
+    misses = p_timed.index[is_miss] if (~is_miss).sum() >= 2 else []
+    return labels.isin(misses).reindex(table.index, fill_value=False)
 
 
 def _choices(table: pd.DataFrame) -> tuple[str, ...]:

@@ -67,6 +67,43 @@ def test_choices_take_an_order_that_the_rows_do_not_decide(given, choices):
         assert yk.task_of(pd.DataFrame({"choice": labels}))[0].choices == choices
 
 
+@pytest.mark.parametrize(
+    ("label", "time"), [("Timeout", 2.0), ("no response", np.nan), (99, np.nan), (-1, -1), (9, 0)]
+)
+def test_a_label_for_no_response_is_no_choice(made, capsys, label, time):
+    table = trials().astype({"response": object})
+    is_miss = pd.Series(table.index % 7 == 3)
+    clean = table.assign(**table[["response", "rt"]].mask(is_miss))
+    table.loc[is_miss, ["response", "rt"]] = label, time
+    with pytest.warns(yk.YokedWarning, match="are taken as unanswered"):
+        task, direct = yk.task_of(table)
+    assert task == yk.task_of(clean)[0]
+    pd.testing.assert_frame_equal(direct, yk.task_of(clean)[1])
+    study = made(table)
+    assert f"whose choice was {label}: {is_miss.sum()}" in capsys.readouterr().err
+    pd.testing.assert_frame_equal(yk.load_trials(study), direct, check_like=True, check_dtype=False)
+
+
+def test_a_choice_to_press_nothing_stays_a_choice():
+    go_no_go = pd.DataFrame({"choice": ["go", "no response"], "rt": [0.4, np.nan]})
+    assert yk.task_of(go_no_go)[0].choices == ("no response", "go")
+    labels = ["left", "right", "stop"]
+    stop_signal = pd.DataFrame({"choice": labels, "answer": labels, "rt": [0.4, 0.5, np.nan]})
+    assert yk.task_of(stop_signal)[0].choices == tuple(labels)
+
+
+@pytest.mark.parametrize(
+    ("change", "advice"),
+    [
+        (lambda table: table.assign(session="pre"), "--value session:pre=1"),
+        (lambda table: table.rename(columns={"response": "ACC"}), "add --map choice=acc"),
+    ],
+)
+def test_named_sessions_and_bare_accuracy_get_the_option_that_reads_them(made, change, advice):
+    with pytest.raises(yk.YokedError, match=advice):
+        made(change(trials()))
+
+
 def test_ratings_and_reports_need_no_choice(made):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"angle": rng.uniform(0, 180, 90), "sure": np.resize([1, 2, 4], 90)})

@@ -9,7 +9,7 @@ from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.counts import COUNT, Counts, as_trials
 from yoked.core.outcomes import blank_outcome
 from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole
-from yoked.core.table_reading import refuse_unnamed_counts
+from yoked.core.table_reading import is_coded_miss, refuse_unnamed_counts
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
 from yoked.study.importing.account import Account
@@ -208,6 +208,11 @@ class Interpretation:
                         f"{error} Say what it means, as in --value {name}:THEIRS=NUMBER, or "
                         f"--value {name}:THEIRS= for no response."
                     ) from error
+                if name == "session":
+                    raise YokedError(
+                        f"{error} Number each name, as in --value session:pre=1 --value "
+                        f"session:post=2. {_how_to_decline(name)}."
+                    ) from error
                 if name in numeric:
                     raise YokedError(f"{error} {_how_to_decline(name)}.") from error
                 if is_guessed and _is_numeric(table[name]):
@@ -219,6 +224,11 @@ class Interpretation:
         for name in numeric:
             is_count = self.vocabulary.numbers[name] and is_whole(table[name]).all()
             table[name] = table[name].astype(int if is_count else float)
+        if self.vocabulary.is_open and self.first == "choice":
+            is_miss = is_coded_miss(table, self.task.choices)
+            labels = listed(table["choice"][is_miss].unique())
+            self.account.count(f"unanswered trials, whose choice was {labels}", is_miss.sum())
+            table["choice"] = table["choice"].mask(is_miss)
         for name in (*self.task.all_responses, "answer", "phase"):
             if name not in table or not (allowed := self._labels(name)):
                 continue
