@@ -108,6 +108,25 @@ def test_power_finds_a_planted_slowing_and_refuses_an_observer_with_no_clock():
         yk.power(Cued(), Guessing(), **sizes)
 
 
+@dataclass(frozen=True)
+class Preferred(Cued):
+    contrast = yk.Contrast("cue", "invalid", "valid", measure="p_choice_right")
+
+
+@pytest.mark.parametrize("has_answers", [True, False])
+def test_a_plan_can_be_of_how_often_a_choice_is_made_and_is_told_once(people, has_answers):
+    is_pushed = (people["cue"] == "invalid") & (people["trial"] % 3 == 0)
+    trials = people.assign(choice=people["choice"].mask(is_pushed, "right"))
+    trials = trials if has_answers else trials.drop(columns="answer")
+    shares = (trials["choice"] == "right").groupby([trials["cue"], trials["participant"]]).mean()
+    behaviour = yk.analyze_behaviour(Preferred(), trials)
+    t = behaviour.contrasts.set_index("measure").loc["p_choice_right", "t"]
+    assert t == pytest.approx(ttest_rel(shares["invalid"], shares["valid"]).statistic)
+    texts = [each.text for each in findings(Preferred(), behaviour, trials, simulated=True)]
+    assert sum("In the planned test, share of trials with the choice" in x for x in texts) == 1
+    assert not any("varied with cue" in text for text in texts)
+
+
 def test_any_tested_measure_can_be_named_and_another_is_refused():
     def planning(measure):
         contrast = yk.Contrast("answer", *Confidence().choices, measure=measure)

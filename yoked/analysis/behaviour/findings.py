@@ -9,7 +9,7 @@ import pandas as pd
 from yoked.analysis.behaviour.measure import Measure
 from yoked.analysis.behaviour.scores import PLANNED
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
-from yoked.analysis.behaviour.task_measures import main_measure
+from yoked.analysis.behaviour.task_measures import main_measure, planned_measure
 from yoked.core.guards import overrides
 from yoked.core.labels import capitalised, column_label, level_label
 from yoked.core.table import is_included, is_scored
@@ -139,6 +139,9 @@ def _by_condition(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
     """Give each one-way ANOVA of a response or an outcome, corrected for all of them."""
     measures, tests = behaviour.responses.by_name, behaviour.anovas.dropna(subset="p")
     tests = tests[tests["measure"].isin(list(measures)) & ~tests["anova"].str.contains(" x ")]
+    if task.contrast and (planned := planned_measure(task)):  # with two levels, it is that test
+        is_same = (tests["anova"] == task.contrast.column) & (tests["measure"] == planned.name)
+        tests = tests[~(is_same & np.isclose(tests["df_effect"] / tests["epsilon"], 1))]
     for test, p in zip(tests.itertuples(), holm(tests["p"]), strict=True):
         measure, factor = measures[str(test.measure)], column_label(task, str(test.anova))
         cells = behaviour.cells

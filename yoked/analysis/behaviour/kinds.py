@@ -120,7 +120,11 @@ class Labels(Kind):
 
 
 class Preference(Labels):
-    """A task's own choice, where no answer is known to be right."""
+    """A task's own choice, where no answer is known to be right or the plan is about a bias."""
+
+    @property
+    def has_target(self) -> bool:
+        return False
 
     def omissions(self) -> Iterator[str]:
         if not any(self.measures()):  # `answer` is optional, so its absence is no omission

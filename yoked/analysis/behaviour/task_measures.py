@@ -54,7 +54,8 @@ class ResponseMeasures:
 def response_measures(task: Task, scored: pd.DataFrame) -> ResponseMeasures:
     """Return the measures of a task's responses and outcomes, as far as these trials have them."""
     wanted: list[Kind] = []
-    if task.choices and not has_right_answers(task, scored):
+    is_planned = task.contrast and task.contrast.measure in (x.name for x in _shares(task))
+    if task.choices and (is_planned or not has_right_answers(task, scored)):
         wanted.append(Preference(task, "choice", task.all_responses["choice"], scored))
     wanted += [kind_of(each)(task, name, each, scored) for name, each in task.responses.items()]
     for name, blank in blank_outcome(task).items():
@@ -118,6 +119,14 @@ def _plannable_measures(task: Task) -> Iterator[Measure]:
         if not isinstance(blank, str):
             kinds.append(Number(task, name, None, pd.DataFrame({name: [0, 1]})))
     yield from (each for kind in kinds for each in kind.measures() if each.is_tested)
+    yield from _shares(task)
+
+
+def _shares(task: Task) -> Iterator[Measure]:
+    """Yield how often each of a task's own choices is made: with two, only the second."""
+    if task.choices:
+        choice = task.all_responses["choice"]
+        yield from Preference(task, "choice", choice, pd.DataFrame()).measures()
 
 
 def _on_examples(task: Task, name: str, response: Any) -> Kind:
@@ -128,8 +137,7 @@ def _on_examples(task: Task, name: str, response: Any) -> Kind:
 def main_measure(task: Task) -> Measure | None:
     """Return accuracy, or else the first response's measure."""
     if task.choices and not getattr(task, "has_answers", True):
-        choice = task.all_responses["choice"]
-        return next(Preference(task, "choice", choice, pd.DataFrame()).measures(), None)
+        return next(_shares(task), None)
     if task.choices:
         accuracy = mean_of(lambda trials: trials["accuracy"])
         return Measure("accuracy", "accuracy", "%", "choice", accuracy, SMALLEST_SHARE)

@@ -121,9 +121,16 @@ class _TaskChecks:
             require(len(table), "The schedule has no trials.")
             # These rest on accuracy, except where there is no choice.
             is_of_accuracy = getattr(task.contrast, "is_of_accuracy", bool(task.further_contrasts))
-            if task.prior or (task.choices and is_of_accuracy):
-                require("answer" in table, "The schedule has no column 'answer'.")
-            if "answer" in table:
+            has_answers = "answer" in table
+            require(has_answers or not task.prior, "The schedule has no column 'answer'.")
+            if task.choices and is_of_accuracy:
+                require(
+                    has_answers,
+                    "The schedule has no column 'answer', which a contrast of accuracy needs. If "
+                    "no choice is right, plan a test of how often one is made: add "
+                    f'measure="p_choice_{task.choices[-1]}" to the contrast.',
+                )
+            if has_answers:
                 require(table["answer"].notna().all(), "Every trial needs an answer.")
 
     def keys(self) -> None:
