@@ -65,10 +65,11 @@ class Overview(Step[pd.DataFrame]):
         sessions = result.groupby("participant")["session"]
         n_trials, n_sessions = sessions.size(), sessions.nunique()
         n_unanswered = int(is_included(trials).sum()) - len(result)
+        missed = f"; {n_unanswered:,} more went unanswered" if n_unanswered else ""
         text = (
             f"{opening}, and {len(n_trials)} entered the analysis, each with {span(n_trials)} "
             f"scored trials in {span(n_sessions)} session{'s' if n_sessions.max() > 1 else ''} "
-            f"({len(result):,} trials in all; {n_unanswered:,} more went unanswered)."
+            f"({len(result):,} trials in all{missed})."
         )
         if not cohort.simulated and not cohort.pilots and study.pilots:
             text += f" {counted(len(study.pilots), 'pilot is', 'pilots are')} not included."

@@ -7,7 +7,9 @@ import pandas as pd
 from yoked.analysis.behaviour.measure import ALL, Measure
 from yoked.analysis.comparison.compare import Comparison
 from yoked.analysis.comparison.figures import headline_number
+from yoked.core.labels import column_label
 from yoked.report.page import Finding, Priority
+from yoked.report.prose import in_a_sentence
 from yoked.report.wording import counted, in_words
 from yoked.stats.group_tests import holm
 
@@ -140,8 +142,9 @@ def _confirmed(cells: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
 
 def _left_out(comparison: Comparison) -> Iterator[Finding]:
     for column, models in comparison.left_out().items():
+        label = in_a_sentence(column_label(comparison.task, column))
         yield Finding(
-            f"The measures of '{column}' leave out {in_words(models)}, whose twins have none of "
+            f"The measures of {label} leave out {in_words(models)}, whose twins have none of "
             "their own.",
             priority=Priority.DETAIL,
         )

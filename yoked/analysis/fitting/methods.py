@@ -59,6 +59,8 @@ def describe_observers(
     if any(isinstance(each, Varying) for each in observers):
         compared += _FORMULAS
     described = " ".join(_describe(each, share_sessions) for each in observers)
+    if not any(map(free_parameters, observers)):
+        return f"{described}{compared}"
     unit = "all of a participant's trials" if share_sessions else "each session"
     return (
         f"{described} Each was fitted to {unit} by maximum "
