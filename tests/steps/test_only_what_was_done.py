@@ -1,5 +1,7 @@
 """The findings name an analysis that could not be done, and the methods leave it out."""
 
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
@@ -13,6 +15,7 @@ from yoked.steps.methods import Methods
 from yoked.steps.not_done import NotDone
 from yoked.steps.step import Analysis
 from yoked.steps.tiny_rnn import TinyRnn
+from yoked.steps.train import Train
 from yoked.study.store import add_trials
 
 
@@ -68,6 +71,13 @@ def test_a_benchmark_that_nobody_set_up_stays_off_the_first_screen(tmp_path, tab
     step = NotDone(Analysis(yk.Cohort.load(study)))
     (section,) = step.sections(list(TinyRnn(step.analysis).omissions()))
     assert [each.priority for each in section.findings] == [priority]
+
+
+@pytest.mark.parametrize(("networks", "is_asked_for"), [({}, False), ({"n_units": 9}, True)])
+def test_networks_are_asked_for_by_an_encoding_or_a_setting(tmp_path, networks, is_asked_for):
+    shutil.copy(Path(__file__).parents[2] / "examples" / "posner.py", tmp_path)
+    study = yk.init(tmp_path, task="posner", networks=networks)
+    assert Train(SimpleNamespace(cohort=SimpleNamespace(study=study))).is_asked_for == is_asked_for
 
 
 def test_recordings_that_all_failed_are_counted_and_not_described(study):

@@ -21,13 +21,8 @@ class NotDone(Step[list[str]]):
     def sections(self, result: list[str]) -> Iterator["Section"]:
         from yoked.report.page import Finding, Priority, Section
 
-        # A benchmark runs unasked, so its absence is no news to somebody who never set it up.
-        unasked = {
-            sentence
-            for step in self.analysis.steps()
-            if step.is_benchmark and not step.settings.model_fields_set
-            for sentence in step.omissions()
-        }
+        steps = self.analysis.steps()
+        unasked = {sentence for x in steps if not x.is_asked_for for sentence in x.omissions()}
         findings = []
         for omission in result:
             # Whatever follows an omission's first sentence is its reason or its remedy.

@@ -90,6 +90,11 @@ class Step(Generic[Result]):
         """
         return ()
 
+    @property
+    def is_asked_for(self) -> bool:
+        """Whether the study chose this step. If not, its omissions stay off the first screen."""
+        return True
+
     def omissions(self) -> Iterable[str]:
         """Name what the study asks for and could not be done, each with its reason."""
         return ()

@@ -48,6 +48,10 @@ class TinyRnn(Step["TinyRnnFit"]):
         fitting = describe_network(self.settings, self.study.settings.fit.n_folds)
         return {_HEADING: f"{fitting} {describe_inputs(result.seen)}"}
 
+    @property
+    def is_asked_for(self) -> bool:
+        return bool(self.settings.model_fields_set)
+
     def omissions(self) -> Iterator[str]:
         if _is_wanted(self.study) and (reason := self._why_not()):
             yield reason

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from yoked.core.guards import overrides
 from yoked.core.jobs import JobMap
 from yoked.core.labels import summary_of
 from yoked.models.networks.family import Family
@@ -52,6 +53,10 @@ class Train(Step[Networks]):
             return self.preregistration(self.study)
         networks = f"{counted(len(result), 'network')} of the kind '{result[0].name}'"
         return {"Networks": f"{networks} took part untrained."}
+
+    @property
+    def is_asked_for(self) -> bool:
+        return overrides(self.study.task, "encode") or self.settings != NetworkSettings()
 
     def omissions(self) -> Iterator[str]:
         if self.settings.n_networks and (reason := why_no_networks(self.study)):

@@ -7,6 +7,7 @@ from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
 
+from yoked.core.guards import is_built_in
 from yoked.core.task import Task
 from yoked.models.networks.responses import why_untrainable
 from yoked.study.enrolment.copies import make_home
@@ -79,7 +80,7 @@ def make_study(
         "seed": secrets.randbelow(10**9) if seed is None else seed,
     }
     networks: dict[str, Any] = {"model": chosen.network}
-    if type(chosen).__module__.startswith("yoked.experiments.") and why_untrainable(chosen):
+    if is_built_in(chosen) and why_untrainable(chosen):
         networks["n_networks"] = 0  # a user's own task may yet gain what it lacks
     tables["networks"] = {**networks, **tables.get("networks", {})}
     # Their defaults differ, so that a study which began without these settings keeps its plan.
