@@ -2,10 +2,12 @@ import os
 import signal
 import subprocess
 import sys
+from types import ModuleType
 
+import cloudpickle
 import pytest
 
-from yoked import YokedError
+from yoked import YokedError, YokedWarning
 from yoked.core.jobs import LocalJobs, ahead
 
 KILL = getattr(signal, "SIGKILL", 9)  # on Windows, any such number ends a process at once
@@ -14,6 +16,16 @@ KILL = getattr(signal, "SIGKILL", 9)  # on Windows, any such number ends a proce
 def test_a_killed_worker_gives_a_message():
     with pytest.raises(YokedError, match="fewer --jobs"):
         LocalJobs(2)(lambda number: os.kill(os.getpid(), number), [KILL] * 2, label="")
+
+
+@pytest.mark.parametrize("held", ["held = threading.Lock()", "@functools.cache\ndef held(): ..."])
+def test_jobs_that_cannot_travel_are_done_here(held, monkeypatch):
+    monkeypatch.setitem(sys.modules, "users_file", module := ModuleType("users_file"))
+    source = f"import functools, threading\n{held}\njob = lambda n: {{'n': held and n}}"
+    exec(source, vars(module))
+    cloudpickle.register_pickle_by_value(module)
+    with pytest.warns(YokedWarning, match="done in one process"):
+        assert LocalJobs(2)(module.job, [1, 2, 3], label="") == [{"n": 1}, {"n": 2}, {"n": 3}]
 
 
 @pytest.mark.parametrize(

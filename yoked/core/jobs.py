@@ -12,13 +12,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import starmap
+from pickle import PicklingError
 from typing import Any, Protocol, TypeVar
 
 import joblib
-from joblib.externals.loky.process_executor import TerminatedWorkerError
+from joblib.externals.loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
-from yoked.support.errors import YokedError
+from yoked.support.errors import YokedError, warn_user
 from yoked.support.progress import track
 
 Item = TypeVar("Item")
@@ -27,6 +28,16 @@ Record = dict[str, Any]
 """A job's result: JSON values, with NumPy arrays at the top level, so it is stored unpickled."""
 
 _share_of_workers = ContextVar("share_of_workers", default=1)
+
+
+class CannotTravel(YokedError):
+    """A job holds something of a user's that cannot be copied to another process."""
+
+    def __str__(self) -> str:
+        return (
+            "Your task or model uses something that cannot be sent to other processes, such as a "
+            "function with @cache, a lock or an open file. Take it out, or use --jobs 1."
+        )
 
 
 class JobMap(Protocol):
@@ -72,14 +83,19 @@ class LocalJobs(Workers):
     ) -> Iterator[tuple[int, Record]]:
         share = max(self.n_workers // max(len(items), 1), 1)
         jobs = [(function, position, item, share) for position, item in enumerate(items)]
+        if self.n_workers > 1 and len(items) > 1:
+            left = set(range(len(items)))
+            try:
+                with _started(jobs, self.n_workers, "generator_unordered") as results:
+                    for position, record in results:
+                        left.remove(position)
+                        yield position, record
+            except CannotTravel as error:
+                warn_user(f"The work is done in one process, which is slower. {error}")
+            jobs = [(function, position, items[position], 1) for position in sorted(left)]
         # One thread a job everywhere, so that sums round alike for any number of workers.
-        if self.n_workers == 1 or len(items) < 2:
-            with one_thread():
-                yield from starmap(_call_with_position, jobs)
-            return
-        with _started(jobs, self.n_workers, "generator_unordered") as results:
-            for result in results:  # noqa: UP028 (yield from would close it, with the warning)
-                yield result
+        with one_thread():
+            yield from starmap(_call_with_position, jobs)
 
 
 def ahead(
@@ -117,6 +133,8 @@ def _started(jobs: Sequence[Any], n_workers: int, return_as: str) -> Iterator[It
             "A worker process was killed, most often for want of memory. Run it again with fewer "
             "--jobs."
         ) from error
+    except (BrokenProcessPool, PicklingError) as error:
+        raise CannotTravel from error
     finally:
         # joblib warns of the jobs that an interruption cancels.
         with warnings.catch_warnings(action="ignore"):

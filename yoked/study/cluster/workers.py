@@ -10,14 +10,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from pickle import PicklingError
 from typing import Any, Self
 
 import cloudpickle
 import joblib
 
-from yoked.core.jobs import Item, LocalJobs, Record, Workers, one_thread
+from yoked.core.jobs import CannotTravel, Item, LocalJobs, Record, Workers, one_thread
 from yoked.study.cache import code_version
 from yoked.study.folder import Study
+from yoked.study.plugins.catalog import MODULE_PREFIX
 from yoked.support.errors import YokedError, require_extra
 from yoked.support.progress import console
 
@@ -69,7 +71,7 @@ class _Cluster(Workers):
         if not client.nthreads():
             console.print("Waiting for the cluster's workers ...")
         # Packed here: Dask would send a study's own classes by a name that workers cannot import.
-        packed = (cloudpickle.dumps((function, item)) for item in items)
+        packed = (_packed(function, item) for item in items)
         positions = {
             client.submit(_run_packed, job, code_version(), pure=False): position
             for position, job in enumerate(packed)
@@ -161,12 +163,24 @@ class SlurmJobs(_Cluster):
         return client
 
 
+def _packed(function: Callable[[Item], Record], item: Item) -> bytes:
+    try:
+        return cloudpickle.dumps((function, item))
+    except (PicklingError, TypeError) as error:
+        raise CannotTravel from error
+
+
 def _run_packed(job: bytes, expected_version: str) -> Record:
     if code_version() != expected_version:
         raise YokedError(
             "A worker has other versions of yoked or its libraries than this machine, so its "
             "results could differ. Install the same on both, and restart the workers."
         )
-    function, item = cloudpickle.loads(job)
+    try:
+        function, item = cloudpickle.loads(job)
+    except ModuleNotFoundError as error:
+        if not str(error.name).startswith(MODULE_PREFIX):
+            raise YokedError(f"A worker lacks '{error.name}'. Install it there too.") from error
+        raise CannotTravel from error
     with one_thread():
         return function(item)

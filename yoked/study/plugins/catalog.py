@@ -27,6 +27,7 @@ from yoked.support.errors import YokedError, require_extra, warn_user
 from yoked.support.names import look_up
 
 ENTRY_POINT_GROUP = "yoked"
+MODULE_PREFIX = "yoked_study_"
 Kind = TypeVar("Kind", bound=Task | Observer)
 _is_loading = ContextVar("is_loading", default=False)
 
@@ -162,7 +163,7 @@ class _OpensAStudy(BaseException):
 
 def _run(path: Path) -> ModuleType:
     # Named by content: an edited file is loaded afresh, and its results are not taken from a cache.
-    name = f"yoked_study_{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
+    name = f"{MODULE_PREFIX}{hashlib.sha256(path.read_bytes()).hexdigest()[:16]}"
     if name in sys.modules:
         return sys.modules[name]
     source = _source(path)
