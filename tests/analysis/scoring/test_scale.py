@@ -37,6 +37,13 @@ def test_no_gap_is_claimed_where_there_is_none_or_people_differ(flexible):
     assert "no better than good" in sentences(scale_of(poor=-0.6, good=-0.4, flexible=flexible))[0]
 
 
+@pytest.mark.parametrize("flexible", [-0.5, -0.75])
+def test_a_benchmark_that_is_far_behind_vouches_for_no_observer(flexible):
+    (text,) = sentences(scale_of(good=-0.4, flexible=flexible))
+    assert "far worse than good" in text
+    assert "cannot show whether" in text
+
+
 def test_a_lead_that_pooling_explains_is_not_called_a_fault_of_the_observer():
     (text,) = sentences(scale_of(good=-0.4, flexible=-0.38, overfit=0.04))
     assert "may come from pooling" in text

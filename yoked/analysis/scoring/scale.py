@@ -22,6 +22,8 @@ class Shortfall(NamedTuple):
     """A real gap, as a share of what the benchmark gains over guessing."""
     is_real: bool
     """Whether no values of any observer's parameters would close the gap."""
+    is_outclassed: bool
+    """Whether the benchmark clearly misses over a quarter of the observer's gain over guessing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,4 +76,6 @@ class Scale:
         gain = flexible.mean() - self.guessing
         is_real = bool((mean_interval(leads).low > 0).all() and gain > 0)
         share = min(gap.mean / gain, 1) if is_real else np.nan
-        return Shortfall(str(observers[0]), str(benchmarks[0]), gap, share, is_real)
+        is_outclassed = bool(gap.high < 0 and gain < 0.75 * (gain - gap.mean))
+        names = str(observers[0]), str(benchmarks[0])
+        return Shortfall(*names, gap, share, is_real, is_outclassed)

@@ -85,7 +85,7 @@ def _summary(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _finding(shortfall: Shortfall, responses: str) -> Finding:
-    observer, benchmark, gap, share, is_real = shortfall
+    observer, benchmark, gap, share, is_real, is_outclassed = shortfall
     size = f"{gap.mean:+z.3f} a trial, 95% interval {gap.low:+z.3f} to {gap.high:+z.3f}"
     if is_real:
         return Finding(
@@ -94,6 +94,13 @@ def _finding(shortfall: Shortfall, responses: str) -> Finding:
             f"That is a share of the gain over guessing. More may be predictable than {benchmark} "
             "finds.",
             Priority.VERDICT,
+        )
+    if is_outclassed:
+        return Finding(
+            f"The flexible {benchmark} predicts held-out {responses} far worse than {observer} "
+            f"({size}), so it cannot show whether the observers leave anything out.",
+            "It may have had too few trials, or not been given the columns that matter.",
+            Priority.DETAIL,
         )
     if gap.low > 0:
         return Finding(
