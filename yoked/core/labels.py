@@ -3,7 +3,7 @@
 import inspect
 import re
 
-from yoked.core.task import Task
+from yoked.core.task import Contrast, Task
 
 _UNITS = {"s": "s", "ms": "ms", "hz": "Hz", "deg": "degrees", "db": "dB"}
 _LENGTHS = ("mm", "cm", "m", "deg", "px")
@@ -41,6 +41,19 @@ def level_label(level: object) -> str:
     ('50', '0.333333', 'rare')
     """
     return f"{level:g}" if isinstance(level, float) else str(level)
+
+
+def sides_of(contrast: Contrast) -> tuple[str, str]:
+    """Name a contrast's levels for a sentence. A number takes its column's name with it.
+
+    >>> sides_of(Contrast("set_size", "6", "2")), sides_of(Contrast("cue", "valid", "invalid"))
+    (('set size 6', 'set size 2'), ('valid', 'invalid'))
+    """
+    level, versus = level_label(contrast.level), level_label(contrast.versus)
+    if any(map(str.isalpha, level + versus)):
+        return level, versus
+    name = name_in_words(contrast.column.removesuffix("_correct")).lower()  # as EEG names it
+    return f"{name} {level}", f"{name} {versus}"
 
 
 def capitalised(text: str) -> str:

@@ -11,7 +11,7 @@ from yoked.analysis.behaviour.scores import PLANNED
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
 from yoked.analysis.behaviour.task_measures import main_measure, planned_measure
 from yoked.core.guards import overrides
-from yoked.core.labels import capitalised, column_label, level_label
+from yoked.core.labels import capitalised, column_label, level_label, sides_of
 from yoked.core.table import is_included, is_scored
 from yoked.core.task import Task
 from yoked.report.page import Finding, Priority
@@ -190,7 +190,7 @@ def _planned(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
 def _difference(task: Task, test: pd.Series, words: _Words) -> str:
     """Claim a difference only where its test does, corrected if it was not the planned one."""
     assert task.contrast
-    level, versus = level_label(task.contrast.level), level_label(task.contrast.versus)
+    level, versus = sides_of(task.contrast)
     what = f"In the planned test, {words.noun}" if test["is_planned"] else capitalised(words.noun)
     size, low, high = (
         format(words.scale * test[name], f"+z.{words.decimals}f")

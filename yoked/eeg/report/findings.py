@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from yoked.core.labels import sides_of
 from yoked.eeg.group.result import EegResult
 from yoked.eeg.measures.definitions import LATERAL, BandPower, Measure, is_response
 from yoked.report.page import Finding, Priority
@@ -22,7 +23,8 @@ def planned_findings(result: EegResult, who: str, simulated: bool) -> list[Findi
         openings[LATERAL] = "On the opposite side of the head against the same side"
     if sides and not all(each.side_column for each in measures.values()):
         kind = "correct " if result.is_of_correct_trials else ""
-        openings[str(sides)] = f"On {kind}{sides.level} trials against {kind}{sides.versus} ones"
+        level, versus = sides_of(sides)
+        openings[str(sides)] = f"On {kind}{level} trials against {kind}{versus} ones"
     for contrast, opening in openings.items():
         tests = planned[planned["contrast"] == contrast] if len(planned) else planned
         if tests.empty:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
+from yoked.core.labels import sides_of
 from yoked.core.task import Contrast
 from yoked.eeg.result import ALL_TRIALS, REST
 from yoked.eeg.spectra.result import Spectra, quoted
@@ -85,8 +86,9 @@ def _contrast_finding(
     claim = "did not clearly differ"
     if test.p < 0.05:
         claim = "was steeper" if test.mean > 0 else "was flatter"
+    level, versus = sides_of(contrast)
     yield Finding(
-        f"On {kind}{contrast.level} trials against {kind}{contrast.versus} ones, the slope "
+        f"On {kind}{level} trials against {kind}{versus} ones, the slope "
         f"{claim}: the difference in the exponent was {_mean(differences, 2, '+')}, "
         f"{p_value(test.p)}.",
         f"Over {test.n} {who}; this test is exploratory.",
