@@ -71,6 +71,13 @@ def test_no_effect_is_neither_claimed_nor_called_proven(unbiased, findings):
     assert "it is not clear" in time.caution
 
 
+def test_a_tiny_effect_that_is_clear_keeps_its_digits(unbiased, findings):
+    people = unbiased["participant"].str[-2:].astype(int)
+    delays = (unbiased["expectation"] == "likely") * (30 + people) * 1e-6
+    time = findings(planted(unbiased).assign(response_time=0.6 + delays))[2]
+    assert "0.0365 ms longer" in time.text
+
+
 def test_people_who_go_the_other_way_are_counted(unbiased, findings):
     gain = np.where(unbiased["participant"] <= "sim002", -0.2, 0.25)
     assert "in 10 of 12" in findings(planted(unbiased, gain=gain))[1].caution

@@ -192,8 +192,11 @@ def _difference(task: Task, test: pd.Series, words: _Words) -> str:
     assert task.contrast
     level, versus = sides_of(task.contrast)
     what = f"In the planned test, {words.noun}" if test["is_planned"] else capitalised(words.noun)
+    # A narrow interval gets more decimals, so that no effect is said to be 0.0 higher.
+    width = words.scale * (test["high"] - test["low"])
+    decimals = words.decimals + int(sum(width < 10.0 ** (n - words.decimals) for n in (1, 0, -1)))
     size, low, high = (
-        format(words.scale * test[name], f"+z.{words.decimals}f")
+        format(words.scale * test[name], f"+z.{decimals}f")
         for name in ("difference", "low", "high")
     )
     size = f"{size} {words.unit}".strip()
