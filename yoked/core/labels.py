@@ -3,6 +3,8 @@
 import inspect
 import re
 
+import pandas as pd
+
 from yoked.core.task import Contrast, Task
 
 _UNITS = {"s": "s", "ms": "ms", "hz": "Hz", "deg": "degrees", "db": "dB"}
@@ -43,17 +45,25 @@ def level_label(level: object) -> str:
     return f"{level:g}" if isinstance(level, float) else str(level)
 
 
-def sides_of(contrast: Contrast) -> tuple[str, str]:
-    """Name a contrast's levels for a sentence. A number takes its column's name with it.
+def level_labels(column: pd.Series) -> pd.Series:
+    """Spell each value of a condition. Gaps stay gaps."""
+    return column.map({level: level_label(level) for level in column.dropna().unique().tolist()})
 
-    >>> sides_of(Contrast("set_size", "6", "2")), sides_of(Contrast("cue", "valid", "invalid"))
-    (('set size 6', 'set size 2'), ('valid', 'invalid'))
+
+def sides_of(contrast: Contrast) -> tuple[str, str]:
+    """Name a contrast's levels for a sentence. One that is no word needs its column's name.
+
+    >>> sides_of(Contrast("set_size", 6, 2)), sides_of(Contrast("masked", True, False))
+    (('set size 6', 'set size 2'), ('masked', 'not masked'))
     """
-    level, versus = level_label(contrast.level), level_label(contrast.versus)
-    if any(map(str.isalpha, level + versus)):
-        return level, versus
     name = name_in_words(contrast.column.removesuffix("_correct")).lower()  # as EEG names it
-    return f"{name} {level}", f"{name} {versus}"
+
+    def side(level: str) -> str:
+        if level in ("True", "False"):
+            return name if level == "True" else f"not {name}"
+        return level if any(map(str.isalpha, level)) else f"{name} {level}"
+
+    return side(level_label(contrast.level)), side(level_label(contrast.versus))
 
 
 def capitalised(text: str) -> str:

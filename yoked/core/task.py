@@ -36,13 +36,14 @@ _USERS_METHODS = (
 class Contrast:
     """A planned comparison: trials where `column` is `level`, minus those where it is `versus`.
 
-    `measure` names what the planned test is of, such as ``"response_time"``. By default that is
-    accuracy or, in a task with no choice, the first response's error or mean.
+    Levels are words or numbers, as the column has them. `measure` names what the planned test is
+    of, such as ``"response_time"``. By default that is accuracy or, in a task with no choice, the
+    first response's error or mean.
     """
 
     column: str
-    level: str
-    versus: str
+    level: Any
+    versus: Any
     measure: str | None = None
 
     @property

@@ -8,7 +8,7 @@ import mne
 import pandas as pd
 
 from yoked.core.jobs import JobMap, Record, job_map
-from yoked.core.labels import level_label
+from yoked.core.labels import level_labels
 from yoked.eeg.epoching import from_epochs, from_file_epochs
 from yoked.eeg.files import EPOCHS_ENDING, RecordedFile, file_stems, recorded_files, writing_to
 from yoked.eeg.io.formats import is_simulated
@@ -28,7 +28,7 @@ def save_epochs(
     require_window(settings.erp_baseline_s, settings.epoch_s, "erp_baseline_s")
     trials = epochs.metadata.drop(columns="rejected")
     if by is not None:
-        names = trials[by].astype(object).map(level_label, na_action="ignore").fillna("n/a")
+        names = level_labels(trials[by]).astype(object).fillna("n/a")
         codes, levels = pd.factorize(names, sort=True)
         epochs.events[:, 2] = codes + 1
         epochs.event_id = {name: code for code, name in enumerate(levels, 1)}

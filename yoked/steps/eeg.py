@@ -100,7 +100,8 @@ class Eeg(Step["EegResult"]):
 
     @classmethod
     def plan(cls, study: Study, planned: Mapping[str, Any]) -> Mapping[str, Any]:
-        settings, contrast = study.settings.eeg.for_task(study.task), eeg_contrast(study.task)
+        settings = study.settings.eeg.for_task(study.task)
+        contrast = study.task.eeg_contrast or study.task.contrast  # as declared: 1.0 is not 1
         # Overrides are only counted, so that a withdrawal leaves no trace in a plan.
         table = settings.model_dump(mode="json") | {"overrides": len(settings.overrides or ())}
         return {"eeg": table, "tests.eeg": f"{contrast.column}: {contrast}" if contrast else None}

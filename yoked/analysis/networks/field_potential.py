@@ -11,6 +11,7 @@ import pandas as pd
 from yoked.analysis.dissection.activity import field_potential
 from yoked.analysis.networks.seen import is_seen
 from yoked.core.jobs import JobMap, Record
+from yoked.core.labels import level_labels
 from yoked.core.model import TwinSource, twins_of
 from yoked.core.task import Contrast, Task
 from yoked.core.trials import Trials
@@ -112,7 +113,7 @@ def eeg_windows(
 
 
 def _levels(session: Trials, contrast: Contrast) -> dict[str, list[int]]:
-    labels = session.columns.get(contrast.column, np.full(len(session), "")).astype(str)
+    labels = level_labels(pd.Series(session.columns.get(contrast.column), range(len(session))))
     return {
         level: np.flatnonzero(session.scored & (labels == level)).tolist()
         for level in (contrast.level, contrast.versus)

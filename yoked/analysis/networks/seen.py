@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from yoked.core.labels import level_labels
 from yoked.core.task import Contrast, Task
 from yoked.core.trials import Trials, to_table
 from yoked.models.networks.examples import with_answers
@@ -27,7 +28,7 @@ def is_seen(
     """
     sessions = [with_answers(session) for session in sessions[:_MOST_SESSIONS]]
     table = to_table(sessions)
-    labels = table[contrast.column].astype(str).to_numpy()
+    labels = level_labels(table[contrast.column]).to_numpy()
     rng, is_compared = np.random.default_rng(0), np.isin(labels, [contrast.level, contrast.versus])
     rows = rng.permutation(np.flatnonzero(is_compared))
     is_first = labels[rows] == contrast.level

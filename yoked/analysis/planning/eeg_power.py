@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from yoked.analysis.planning.power_grid import Grid, Power, estimate_power
 from yoked.core.jobs import JobMap
+from yoked.core.labels import level_labels
 from yoked.core.table import is_included, require_columns
 from yoked.core.task import Task
 from yoked.core.trials import Trials, to_table
@@ -113,8 +114,8 @@ class Recorded:
             is_versus = ~is_level
         else:
             assert contrast
-            labels, n_copies = labels.astype(str), 1
-            is_level, is_versus = labels == str(contrast.level), labels == str(contrast.versus)
+            labels, n_copies = level_labels(pd.Series(labels)).to_numpy(), 1
+            is_level, is_versus = labels == contrast.level, labels == contrast.versus
             affected = is_surprising(task, to_table([Trials({column: labels})]))
             p_lost += (1 - p_lost) * self.p_lost.get("p_error", 0)
         effects = []

@@ -9,6 +9,7 @@ import pandas as pd
 
 from yoked.core.design import example_session
 from yoked.core.events import Event, event_onsets
+from yoked.core.labels import level_label, level_labels
 from yoked.core.outcomes import as_finished
 from yoked.core.task import Contrast, Task, response_times
 from yoked.core.trials import Trial, recorded
@@ -107,8 +108,10 @@ def _rates_hz(event: Event) -> tuple[float, ...]:
 
 
 def eeg_contrast(task: Task) -> Contrast | None:
-    """Return the task's planned test of EEG."""
-    return task.eeg_contrast or task.contrast
+    """Return the task's planned test of EEG, with its levels spelled as `level_labels` does."""
+    if not (contrast := task.eeg_contrast or task.contrast):
+        return None
+    return replace(contrast, level=level_label(contrast.level), versus=level_label(contrast.versus))
 
 
 def is_correct(task: Task, trials: pd.DataFrame) -> pd.Series | None:
@@ -129,8 +132,8 @@ def among_correct(task: Task, trials: pd.DataFrame) -> tuple[Contrast, pd.Series
     if contrast is None or correct is None or contrast.column not in trials:
         return None
     labels = trials[contrast.column]
-    has_correct = correct.groupby(labels.astype("str")).any()
-    if not has_correct.filter([str(contrast.level), str(contrast.versus)]).all():
+    has_correct = correct.groupby(level_labels(labels)).any()
+    if not has_correct.filter([contrast.level, contrast.versus]).all():
         return None
     return replace(contrast, column=f"{contrast.column}_correct"), labels.where(correct)
 
@@ -146,4 +149,4 @@ def is_surprising(task: Task, trials: pd.DataFrame) -> Mask:
         return np.zeros(len(trials), bool)
     is_first = task.eeg_contrast or contrast.measure == "response_time"
     side = contrast.level if is_first else contrast.versus
-    return (trials[contrast.column].astype("str") == side).to_numpy(bool)
+    return (level_labels(trials[contrast.column]) == side).to_numpy(bool)

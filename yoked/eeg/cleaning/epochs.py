@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from yoked.core.labels import level_label
 from yoked.eeg.arrays import Array, Mask
 from yoked.eeg.cleaning.fir import convolve
 from yoked.eeg.io.annotations import annotation_samples, segments
@@ -143,7 +144,7 @@ def group_rows(table: pd.DataFrame, by: Sequence[str]) -> tuple[pd.MultiIndex, M
     names, members = [], []
     for factor in by:
         codes, levels = pd.factorize(table[factor], sort=True)
-        names += [(factor, f"{x:g}" if isinstance(x, float) else str(x)) for x in levels]
+        names += [(factor, level_label(x)) for x in levels]
         members += [codes == code for code in range(len(levels))]
     index = pd.MultiIndex.from_tuples(names, names=["factor", "condition"])
     return index, np.array(members, bool).reshape(len(names), len(table))

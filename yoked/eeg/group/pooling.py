@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from yoked.core.labels import level_labels
 from yoked.core.task import Contrast
 from yoked.eeg.arrays import Array
 from yoked.eeg.group.statistics import block_test
@@ -142,7 +143,7 @@ def within_person_tests(
     """Test the planned contrast in each participant, by permuting blocks."""
     if contrast.column not in trials or "block" not in trials:
         return pd.DataFrame()
-    labels, rows = trials[contrast.column].astype("str"), []
+    labels, rows = level_labels(trials[contrast.column]), []
     compared = trials.assign(is_level=labels == contrast.level)[
         labels.isin([contrast.level, contrast.versus])
     ]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from yoked.core.labels import level_labels
 from yoked.core.model import TwinSource
 from yoked.core.task import Contrast, Task
 from yoked.eeg.alignment.timing import among_correct, eeg_contrast, locked_event
@@ -98,9 +99,9 @@ class EegResult:
         """Whether the planned contrast's levels came at different times, across participants."""
         if not self.contrast or self.contrast.column not in self.trials:
             return False
-        drifts = Drifts(self.trials[self.trials["rejected"].isna()])
-        levels = [self.contrast.level, self.contrast.versus]
-        return drifts.could_pass_for(self.contrast.column, levels)
+        kept = self.trials[self.trials["rejected"].isna()]
+        drifts = Drifts(kept.assign(side=level_labels(kept[self.contrast.column])))
+        return drifts.could_pass_for("side", [self.contrast.level, self.contrast.versus])
 
     @property
     def levels(self) -> list[str]:
