@@ -85,6 +85,9 @@ def _exploratory(result: GroupEffects, is_allocated: bool) -> Iterator[Finding]:
             f"{counted(len(rows), 'exploratory test')}, after correction for their number.",
             "That does not show that there is none.",
         )
+    # A mixed ANOVA's main effect of the groups all but repeats their contrast, so it is told last.
+    repeats = (clear["test"] == "mixed anova") & (clear["effect"] == clear["column"])
+    clear = pd.concat([clear[~repeats], clear[repeats]])
     for place, row in enumerate(clear.head(_MOST_SENTENCES).to_dict("records")):
         caution = ""
         if row["test"] == "correlation" and people.group:
