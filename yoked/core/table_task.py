@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from yoked.core.declarations import setting
 from yoked.core.events import Event
-from yoked.core.labels import name_in_words
+from yoked.core.labels import level_label, name_in_words
 from yoked.core.order import FROM_COUNTS
 from yoked.core.ranges import Range
 from yoked.core.responses.discrete import Rating
@@ -21,14 +22,14 @@ from yoked.core.task import Axis, Contrast, Task, require_design, require_displa
 from yoked.core.trials import Trial
 from yoked.support.columns import as_numbers
 from yoked.support.errors import YokedError
-from yoked.support.names import shown
+from yoked.support.names import plain, shown
 
 N_EXAMPLE_PEOPLE = 20
 """How many people's trials a `Table` carries, for virtual participants to take in turn."""
 MEAN_SAMPLE = "mean_sample"
 _MEDIAN_TIMES_S = (0.01, 100)
 _LAB_COLUMNS = ("excluded", "onset_s", "dropped_frames", "stimulus_seed")
-_Level = str | float
+_Level = str | bool | float
 
 
 class _Examples(NamedTuple):
@@ -109,9 +110,16 @@ class Table(Task):
     def psychometric(self) -> Axis | None:  # type: ignore[override]
         return Axis(self.axis, name_in_words(self.axis)) if self.axis else None
 
-    @property
+    @cached_property
     def contrast(self) -> Contrast | None:  # type: ignore[override]
-        return Contrast(*self.planned) if self.planned else None
+        """The planned test, with its levels as the trials have them: "TRUE" as True, "1" as 1."""
+        if not self.planned:
+            return None
+        typed = Contrast(*self.planned)
+        columns = (x[typed.column] for own in self._people for x in own if typed.column in x)
+        found = {plain(level_label(x)): x for each in columns for x in each.unique().tolist()}
+        level, versus = (found.get(plain(level_label(x)), x) for x in (typed.level, typed.versus))
+        return replace(typed, level=level, versus=versus)
 
     @property
     def has_trials(self) -> bool:

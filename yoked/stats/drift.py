@@ -36,8 +36,8 @@ class Drifts:
         trials = self._trials
         cells = self._values.groupby([trials[column], trials["participant"]], observed=True)
         means, noise = cells.mean(), 1 / cells.size()
-        present = set(noise.index.get_level_values(0))
-        pairs = list(itertools.combinations((level for level in levels if level in present), 2))
+        wanted = set(levels)
+        pairs = list(itertools.combinations((x for x in noise.index.unique(0) if x in wanted), 2))
         for level, versus in pairs:
             shifts = (means.loc[level] - means.loc[versus]).dropna()
             variance = shifts.var().fillna(0) + (noise.loc[level] + noise.loc[versus]).mean()

@@ -104,6 +104,24 @@ def test_named_sessions_and_bare_accuracy_get_the_option_that_reads_them(made, c
         made(change(trials()))
 
 
+@pytest.mark.parametrize(
+    ("levels", "typed"),
+    [
+        ([True, False], ("TRUE", "false")),
+        ([True, False], (True, False)),
+        ([1, 0], ("1", 0.0)),
+        (["Near", "Far"], ("near", "FAR")),
+    ],
+)
+def test_a_planned_test_finds_its_levels_however_they_are_typed(made, levels, typed):
+    table = trials(n_people=3).assign(side=levels * 60)
+    study = made(table, design={"planned": ["side", *typed]})
+    test = yk.analyze_behaviour(study.task, yk.load_trials(study)).contrasts.iloc[0]
+    shares = table.groupby("side")["response"].mean()
+    assert test["comparison"] == f"{levels[0]} minus {levels[1]}"
+    assert test["difference"] == pytest.approx(shares[levels[0]] - shares[levels[1]])
+
+
 def test_ratings_and_reports_need_no_choice(made):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"angle": rng.uniform(0, 180, 90), "sure": np.resize([1, 2, 4], 90)})

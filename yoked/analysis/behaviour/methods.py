@@ -8,8 +8,10 @@ from yoked.analysis.behaviour.scores import PLANNED, is_condition, named_contras
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
 from yoked.analysis.behaviour.task_measures import RESPONSE_TIME, planned_measure
 from yoked.core.contracts.analyses import MOST_DECLARED_LEVELS
+from yoked.core.labels import level_label
 from yoked.core.table import is_scored
 from yoked.core.task import Contrast, Task
+from yoked.report.wording import first_of
 
 _BETWEEN_GROUPS = "groups are compared only under [groups] in study.toml"
 
@@ -90,7 +92,8 @@ def _why_no_contrast(task: Task, contrast: Contrast, scored: pd.DataFrame) -> st
     first, second = (set(scored["participant"][scored[column] == level]) for level in levels)
     if not first or not second:
         absent = contrast.versus if first else contrast.level
-        return f"no scored trial has '{absent}' under '{column}'"
+        present = first_of([level_label(x) for x in scored[column].dropna().unique().tolist()], 6)
+        return f"no scored trial has '{absent}' under '{column}' (it has {present or 'no value'})"
     if not first & second:
         return f"no participant has both levels of '{column}', and {_BETWEEN_GROUPS}"
     if (measure := planned_measure(task)) is None:
