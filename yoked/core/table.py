@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from yoked.support.columns import as_numbers, refuse_rows
+from yoked.support.columns import as_numbers, refuse_rows, with_index_as_columns
 from yoked.support.errors import YokedError
 from yoked.support.names import column_key, did_you_mean, listed, plain, shown, spelled_as
 
@@ -33,6 +33,8 @@ def check_table(table: pd.DataFrame, choices: Sequence[str]) -> pd.DataFrame:
         raise YokedError(f"Trials must be a pandas DataFrame, not {type(table).__name__}.")
     if table.empty:
         raise YokedError("The trial table has no rows.")
+    if any(name in KEY for name in table.index.names):
+        table = with_index_as_columns(table)
     table = _with_own_names(table)
     require_columns(table.columns, ("participant", "trial"), "A trial table")
     table = table.assign(**{name: v for name, v in _KEY_DEFAULTS.items() if name not in table})

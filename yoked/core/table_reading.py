@@ -13,7 +13,7 @@ from yoked.core.order import FROM_COUNTS
 from yoked.core.table import ANSWERED, KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS, is_whole
 from yoked.core.table_task import MEAN_SAMPLE, Table, example_people
 from yoked.core.task import Task
-from yoked.support.columns import as_numbers
+from yoked.support.columns import as_numbers, with_index_as_columns
 from yoked.support.errors import YokedError, warn_user
 from yoked.support.names import column_key, listed, plain, shown, unknown_name
 
@@ -112,7 +112,7 @@ def task_of(
     if unknown := [name for name in design if name not in Table.__dataclass_fields__]:
         raise unknown_name("field of a table's task", unknown[0], vars(Table(("a", "b"))))
     try:
-        trials = _with_our_names(table.reset_index(drop=True), map or {})
+        trials = _with_our_names(_with_plain_cells(table), map or {})
         for name in trials.columns.intersection(["choice", "answer"]):
             trials[name] = _as_labels(trials[name])
         counts = None if set(RESPONSES) & set(trials) else Counts.among(trials.columns)
@@ -188,6 +188,15 @@ def usual_name(ours: str, usual: Sequence[str], columns: Collection[str]) -> str
     """
     present = [name for name in usual if name in columns]
     return present[0] if len(present) == 1 or (present and ours == "response_time") else None
+
+
+def _with_plain_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """Give columns of Python objects their type. A list in a cell becomes text, as in a file."""
+    table = with_index_as_columns(table).reset_index(drop=True).infer_objects()
+    for position in np.flatnonzero(table.dtypes == "object"):
+        if (cells := table.iloc[:, position]).map(pd.api.types.is_list_like).any():
+            table.isetitem(position, cells.map(str, na_action="ignore").to_numpy())
+    return table
 
 
 def _with_our_names(table: pd.DataFrame, given: Mapping[str, str]) -> pd.DataFrame:

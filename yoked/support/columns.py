@@ -18,10 +18,17 @@ def as_numbers(table: pd.DataFrame, name: str) -> pd.Series:
         and not np.isinf(column.array).any()
     ):
         return column
-    numbers = pd.to_numeric(column, errors="coerce")
+    is_duration = column.dtype.kind == "m"
+    numbers = column.dt.total_seconds() if is_duration else pd.to_numeric(column, errors="coerce")
     wrong = table[name].notna() & ~np.isfinite(numbers.to_numpy(float, na_value=np.nan))
     refuse_rows(table, name, wrong, "it must be a number")
     return numbers
+
+
+def with_index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table in which the index's named levels, such as a participant's ID, are columns."""
+    names = [name for name in table.index.names if name and name not in table]
+    return table.reset_index(names) if names else table
 
 
 def refuse_rows(table: pd.DataFrame, name: str, wrong: pd.Series, rule: str) -> None:

@@ -122,6 +122,28 @@ def test_a_planned_test_finds_its_levels_however_they_are_typed(made, levels, ty
     assert test["difference"] == pytest.approx(shares[levels[0]] - shares[levels[1]])
 
 
+@pytest.mark.parametrize(
+    "held",
+    [
+        lambda table: table.set_index("subj_idx"),
+        lambda table: table.set_index(["subj_idx", "side"]),
+        lambda table: table.astype(object),
+        lambda table: table.assign(rt=pd.to_timedelta(table["rt"], unit="s")),
+        lambda table: table.assign(positions=[[1, 2]] * len(table)),
+    ],
+    ids=["ID in the index", "condition in the index", "objects", "durations", "lists"],
+)
+def test_a_dataframe_is_read_alike_however_it_is_held(held):
+    (task, table), (usual_task, usual) = yk.task_of(held(trials())), yk.task_of(trials())
+    assert task == usual_task
+    pd.testing.assert_frame_equal(table[usual.columns], usual)
+
+
+def test_sessions_in_the_index_are_not_pooled():
+    task, table = yk.task_of(trials().assign(session=np.repeat([1, 2, 1, 2], 20)))
+    pd.testing.assert_frame_equal(task.prepare(table.set_index(["participant", "session"])), table)
+
+
 def test_ratings_and_reports_need_no_choice(made):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"angle": rng.uniform(0, 180, 90), "sure": np.resize([1, 2, 4], 90)})

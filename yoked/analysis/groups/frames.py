@@ -7,7 +7,7 @@ import pandas as pd
 from yoked.analysis.groups.effects import GroupEffects, group_effects
 from yoked.analysis.groups.people import People, complete_cells
 from yoked.analysis.groups.settings import GroupSettings
-from yoked.support.columns import as_numbers, refuse_rows
+from yoked.support.columns import as_numbers, refuse_rows, with_index_as_columns
 from yoked.support.covariates import as_labels
 from yoked.support.errors import YokedError, warn_user
 from yoked.support.names import listed, shown, unknown_name
@@ -81,7 +81,7 @@ def _names(given: Names) -> list[str]:
 
 def _keyed(table: pd.DataFrame, participant: str, needed: list[str]) -> pd.DataFrame:
     """Return a table with a column `participant` of text, so that 7 and '7' are one person."""
-    table = table.reset_index([each for each in table.index.names if each and each not in table])
+    table = with_index_as_columns(table)
     _require(table, [participant, *needed])
     refuse_rows(table, participant, table[participant].isna(), "every row must be somebody's")
     ids = table[participant].astype("str").str.strip().str.removesuffix(".0")
