@@ -5,12 +5,15 @@ import textwrap
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import tomlkit
+from pydantic import TypeAdapter
 
 from yoked.core.task import Task
 from yoked.study.exclusions import ExclusionSettings
-from yoked.support.names import look_up
-from yoked.support.settings import Settings
+from yoked.support.errors import YokedError
+from yoked.support.names import look_up, shown
+from yoked.support.settings import PLAIN_FIELDS, Settings
 
 _FIRST_DECISIONS = {
     "exclusions": tuple(ExclusionSettings.model_fields),
@@ -63,7 +66,14 @@ def whole_settings_text(settings: Settings, task: Task, table: str | None = None
 def design_lines(task: Task) -> Iterator[str]:
     """Yield the commented lines of a task's ``[design]`` table."""
     for field in dataclasses.fields(task):  # type: ignore[arg-type]
-        yield from _entry(field.name, getattr(task, field.name), field.metadata.get("description"))
+        value = getattr(task, field.name)
+        try:
+            yield from _entry(field.name, value, field.metadata.get("description"))
+        except ValueError as error:
+            raise YokedError(
+                f"The setting '{field.name}' of '{task.name}' is {shown(repr(value))}, which "
+                f"study.toml cannot hold. {PLAIN_FIELDS}"
+            ) from error
 
 
 def _design(task: Task) -> Iterator[str]:
@@ -121,4 +131,7 @@ def _inline(value: Any) -> Any:
         array = tomlkit.array()
         array.extend(map(_inline, value))
         return array
-    return tomlkit.item(value)
+    if isinstance(value, np.generic):
+        return tomlkit.item(value.item())
+    is_plain = isinstance(value, str | int | float)  # a path, a set or an enum is not
+    return tomlkit.item(value if is_plain else TypeAdapter(Any).dump_python(value, mode="json"))

@@ -11,13 +11,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PydanticSchemaGenerationError,
+    TypeAdapter,
+    ValidationError,
+)
 
 from yoked.support.errors import YokedError
 from yoked.support.files import read_text
 from yoked.support.names import column_key, shown, spelled_as, unknown_name
 
 T = TypeVar("T")
+PLAIN_FIELDS = (
+    "Use numbers, words, or tuples of them. For a constant, leave out the type after its name."
+)
 
 MAX_MB = 1
 MAX_NESTING = 30
@@ -80,6 +89,11 @@ def validate(kind: type[T], values: Mapping[str, Any], where: str) -> T:
         return built
     except YokedError as error:
         raise YokedError(f"{where}: {error}") from error
+    except PydanticSchemaGenerationError as error:
+        raise YokedError(
+            f"{where}: {kind.__name__} has a field of a type that cannot be a setting, such as an "
+            f"array or a range. {PLAIN_FIELDS}"
+        ) from error
     except ValidationError as error:
         first = error.errors()[0]
         name = shown(".".join(map(str, first["loc"])))
