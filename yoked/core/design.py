@@ -30,7 +30,7 @@ def response_window_s(task: Task) -> float:
     """
     if not task.has_display:
         return getattr(task, "deadline_s", None) or math.inf
-    events = task.timeline(next(example_session(task).take(slice(-1, None)).rows()))
+    events = task.timeline(example_session(task).row(-1))
     opens = [index for index, event in enumerate(events) if event.opens_response] or [0]
     closes = opens[1] if len(opens) > 1 else len(events)
     return round(sum(event.duration for event in events[opens[0] : closes]), 9)

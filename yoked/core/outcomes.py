@@ -112,8 +112,7 @@ class Earnings:
     def _earn(self, key: tuple[Any, ...]) -> dict[str, Any]:
         if key not in self._known:
             row, *responses = key
-            trial = {name: values.item(row) for name, values in self._trials.columns.items()}
-            trial = {name: value for name, value in trial.items() if name not in self.blanks}
+            trial = {k: v for k, v in self._trials.row(row).items() if k not in self.blanks}
             self._known[key] = earn(
                 self.task, trial | dict(zip(self._names, responses, strict=True))
             )

@@ -61,7 +61,7 @@ class _ModelResponder:
 
     def answered(self, row: int) -> Trial:
         rows = slice(row, row + 1)
-        return next(self.trials.take(rows).with_responses(self.responses.take(rows)).rows())
+        return self.trials.take(rows).with_responses(self.responses.take(rows)).row(0)
 
     def _continues(self, model: Model) -> TypeGuard[Observer]:
         """Say whether a model's next responses can be drawn after those that it has given."""

@@ -37,6 +37,13 @@ def draw_schedule(
 
 def complete_schedule(schedule: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Add the columns that a task may leave out of its schedule."""
+    for name, cells in schedule.select_dtypes("object", exclude="str").items():
+        if cells.map(pd.api.types.is_list_like).any():
+            raise YokedError(
+                f"The schedule's column '{name}' holds several values in a cell, and a trial table "
+                f"has one number or word in each. Give each its own column ({name}_1, {name}_2), "
+                'or draw them in timeline, from np.random.default_rng(trial["stimulus_seed"]).'
+            )
     seeds = rng.integers(2**48, size=len(schedule))
     defaults = {"block": 1, "phase": "main", "stimulus_seed": seeds}
     absent = {name: value for name, value in defaults.items() if name not in schedule}

@@ -107,12 +107,22 @@ class Trials:
         A column that is empty throughout is left out, as if absent, unless it is a response.
         """
         present = {
-            name: values.tolist()
+            name: self._plain(name, values)
             for name, values in self.columns.items()
             if name in RESPONSE_COLUMNS or not is_blank(values).all()
         }
         for values in zip(*present.values(), strict=True):
             yield dict(zip(present, values, strict=True))
+
+    def row(self, position: int) -> Trial:
+        """Return one trial as `rows` would, but with every column."""
+        return {name: self._plain(name, x[position:][:1])[0] for name, x in self.columns.items()}
+
+    def _plain(self, name: str, values: NDArray[Any]) -> list[Any]:
+        """A task's own text is NaN where it is missing, as the lab gives it."""
+        if values.dtype.kind != "U" or name in RESPONSE_COLUMNS or name in self.responses:
+            return values.tolist()
+        return [value or np.nan for value in values.tolist()]
 
     def stimulus_seeds(self) -> dict[int, int]:
         """Return each known stimulus seed by its row. Imported trials usually have none."""

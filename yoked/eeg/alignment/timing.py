@@ -61,7 +61,7 @@ def trial_timing(
 def locked_event(task: Task) -> str:
     """Name the event that a task locks EEG to."""
     try:
-        trial = next(iter(example_session(task).take(np.array([-1])).rows()))
+        trial = example_session(task).row(-1)
         return next(event.name for event in task.timeline(trial) if event.locks_eeg)
     except (YokedError, KeyError, StopIteration):  # as for a task that is only a table
         return "event"
