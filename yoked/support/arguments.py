@@ -67,7 +67,8 @@ def checked_call(
     usage = f"{name}({', '.join(in_order)})" if len(in_order) <= _MOST_IN_USAGE else name
     unknown = [x for x in kwargs if x not in parameters]
     if unknown and not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-        raise unknown_name(f"argument of {name}", unknown[0], parameters)
+        known = [x for x in parameters if x not in ("self", "cls")]
+        raise unknown_name(f"argument of {name}", unknown[0], known)
     try:
         call = signature.bind_partial(*args, **kwargs)
     except TypeError as error:
