@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
@@ -178,3 +179,13 @@ def test_each_version_is_checked_once():
     calls.clear()
     yk.simulate(TASK, mine.with_values({"slope": 0.3}), n_participants=3)
     assert len(calls) == 3
+
+
+def test_columns_that_are_named_for_the_choices_are_taken_by_name():
+    def reversed_order(self, trials):
+        return pd.DataFrame({"B": self.p(trials), "A": 1 - self.p(trials)})
+
+    plain = observer(lambda self, trials: both(self.p(trials)))
+    trials = yk.simulate(TASK, plain, n_participants=1, seed=1)
+    named = yk.simulate(TASK, observer(reversed_order), n_participants=1, seed=1)
+    assert named["choice"].equals(trials["choice"])

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from yoked.core.guards import is_built_in
@@ -97,6 +98,8 @@ def _numbers(observer: Any, result: Any, shape: tuple[int, ...], rule: str) -> N
 def _probabilities(observer: Any, trials: Trials, result: Any) -> Any:
     if not is_of_choices(observer):
         return result  # each kind of response checks its own part
+    if isinstance(result, pd.DataFrame) and set(result) == set(trials.choices):
+        result = result[list(trials.choices)]
     n_choices = len(trials.choices) or np.shape(result)[-1]
     rule = "predict must give a row a trial and a column a choice"
     numbers = _numbers(observer, result, (len(trials), n_choices), rule)
