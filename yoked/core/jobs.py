@@ -121,6 +121,8 @@ def ahead(
 @contextmanager
 def _started(jobs: Sequence[Any], n_workers: int, return_as: str) -> Iterator[Iterator[Any]]:
     """Start jobs in local processes. Leaving the block cancels those that are unfinished."""
+    # joblib replaces a worker whose memory has grown, which loses no job.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
     # The worker is told our ID, since we may be killed before it has started and can ask.
     watching = {"initializer": _end_with_parent, "initargs": (os.getpid(),)}
     with joblib.parallel_config("loky", inner_max_num_threads=1, **watching):
