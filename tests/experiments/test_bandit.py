@@ -58,7 +58,23 @@ def test_values_are_as_worked_out_by_hand():
     np.testing.assert_allclose(errors, [0.6, np.nan, -0.82, np.nan, 0.6])
 
 
-@pytest.mark.parametrize("observer", [LEARNER, TWO_RATES])
+def test_each_set_of_options_is_learned_as_if_it_were_alone(people):
+    table = people[:90].assign(pair=np.resize(["x", "y", "x", "z"], 90))
+    apart = TWO_RATES.with_options(by="pair").values(TASK.as_trials(table))
+    for rows in table.groupby("pair").indices.values():
+        np.testing.assert_allclose(apart[rows], TWO_RATES.values(TASK.as_trials(table.iloc[rows])))
+
+
+@pytest.mark.parametrize(
+    ("by", "message"), [("pairs", "Did you mean 'pair'"), ("pair", "blank on 30 of the answered")]
+)
+def test_sets_of_options_must_be_named_on_every_trial(people, by, message):
+    table = people[:90].assign(pair=["x", "y", None] * 30)
+    with pytest.raises(yk.YokedError, match=message):
+        yk.fit(TASK, [LEARNER.with_options(by=by)], table)
+
+
+@pytest.mark.parametrize("observer", [LEARNER, TWO_RATES, TWO_RATES.with_options(by="answer")])
 def test_the_gradient_is_exact_with_misses_and_lost_rewards(people, observer):
     table = people[:90].copy()
     table.loc[[3, 40], "choice"] = table.loc[[3, 40, 50], "reward"] = np.nan

@@ -131,10 +131,12 @@ def prepare_fits(
         needed.append("response_time")
     require_columns(table.columns, needed, "A fit")
     require_columns(table.columns, predictors.named_by(candidates), "A formula")
-    if all(observer.requires or observer.choices for observer in candidates):
-        # Drop the text columns that no observer reads, which take most of a large table's memory.
-        read = {*KEY, *RESPONSE_COLUMNS, *task.responses, "phase", "excluded", *keep}
-        read.update(*(each.requires for each in candidates), predictors.named_by(candidates))
+    read = {name for observer in candidates for name in observer.requires}
+    # Drop the text columns that no observer reads, which take most of a large table's memory.
+    # If one is missing, they stay for the error to list.
+    if read <= set(table) and all(each.requires or each.choices for each in candidates):
+        read |= {*KEY, *RESPONSE_COLUMNS, *task.responses, "phase", "excluded", *keep}
+        read.update(predictors.named_by(candidates))
         table = table[[name for name in table if name in read or table[name].dtype != "str"]]
     every = task.as_trials(predictors.without_missing(table, predictors.named_by(candidates)))
     candidates = [observer.checked(task, every) for observer in candidates]

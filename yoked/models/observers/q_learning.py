@@ -14,11 +14,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from yoked.core.declarations import parameter
+from yoked.core.declarations import parameter, setting
 from yoked.core.guards import is_built_in
 from yoked.core.observer import Observer, Probabilities
 from yoked.core.outcomes import earnings_of
 from yoked.core.responses.kind import SMALLEST_PROBABILITY
+from yoked.core.table import is_blank
 from yoked.core.task import Task
 from yoked.core.trials import NO_CHOICE, Responses, Trials
 from yoked.support.errors import YokedError
@@ -44,6 +45,12 @@ class _ValueLearner(Observer):
         free=False,
         description="each choice's value at the start of a session",
     )
+    by: str = setting("", "The column whose levels each have values of their own.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.by:
+            vars(self)["requires"] = (*type(self).requires, self.by)
 
     @property
     @abstractmethod
@@ -55,9 +62,21 @@ class _ValueLearner(Observer):
         from yoked.models.observers import q_learning_kernel
 
         rates = (np.full(len(trials), rate, float) for rate in self._rates)
-        return q_learning_kernel.values(
-            trials.choice_index, _rewards(trials), len(trials.choices), *rates, float(self.q_start)
-        )
+        choices, rewards, positive, negative = trials.choice_index, _rewards(trials), *rates
+        n_choices, start = len(trials.choices), float(self.q_start)
+        values = np.empty((len(trials), n_choices))
+        for rows in self._problems(trials):
+            values[rows] = q_learning_kernel.values(
+                choices[rows], rewards[rows], n_choices, positive[rows], negative[rows], start
+            )
+        return values
+
+    def _problems(self, trials: Trials) -> list[Any]:
+        """Return the rows of each set of options that is learned apart, such as a game."""
+        if not self.by:
+            return [slice(None)]
+        codes = np.unique(trials[self.by], return_inverse=True)[1]
+        return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
 
     def predict(self, trials: Trials) -> Probabilities:
         values = self.values(trials)
@@ -69,14 +88,13 @@ class _ValueLearner(Observer):
     ) -> tuple[float, NDArray[np.float64]]:
         from yoked.models.observers import q_learning_kernel
 
-        total, d_positive, d_negative, d_start, d_beta = q_learning_kernel.score(
-            trials.choice_index,
-            _rewards(trials),
-            weights,
-            len(trials.choices),
-            *map(float, (*self._rates, self.q_start, self.beta)),
-            _LEAST_LOG,
-        )
+        choices, rewards = trials.choice_index, _rewards(trials)
+        rest = len(trials.choices), *map(float, (*self._rates, self.q_start, self.beta)), _LEAST_LOG
+        scores = [
+            q_learning_kernel.score(choices[rows], rewards[rows], weights[rows], *rest)
+            for rows in self._problems(trials)
+        ]
+        total, d_positive, d_negative, d_start, d_beta = map(sum, zip(*scores, strict=True))
         gradient = {
             "alpha": d_positive + d_negative,
             "alpha_positive": d_positive,
@@ -89,7 +107,7 @@ class _ValueLearner(Observer):
     def draw(self, task: Task, trials: Trials, rng: np.random.Generator) -> Responses:
         """Choose and learn in one pass, which gives what any observer's `draw` would."""
         earnings = earnings_of(task, trials)
-        if list(earnings.blanks) != ["reward"] or not is_built_in(self):
+        if list(earnings.blanks) != ["reward"] or self.by or not is_built_in(self):
             return super().draw(task, trials, rng)
         q = [self.q_start] * len(task.choices)
         beta, positive, negative = (
@@ -117,6 +135,11 @@ class _ValueLearner(Observer):
         is_answered = trials.choice_index != NO_CHOICE
         if is_answered.any() and np.isnan(_rewards(trials)[is_answered]).all():
             raise YokedError(f"'{self.name}' learns from 'reward', which is blank throughout.")
+        if self.by and (n_blank := is_blank(trials[self.by])[is_answered].sum()):
+            raise YokedError(
+                f"'{self.name}' learns each level of '{self.by}' apart, but that column is blank "
+                f"on {n_blank:,} of the answered trials. Fill it in."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
