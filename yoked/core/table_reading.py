@@ -28,6 +28,7 @@ USUAL_NAMES = {
     "response_time": ("rt", "reaction_time", *(a + b for a in _TIME_NAMES for b in _TIME_UNITS)),
 }
 NAMES_A_PARTICIPANT = r"subj|partic|^sub$|^observer$|^p?id$|^ppt|^worker|^prolific|^run_id$"
+PRESS, NO_PRESS = "press", "no press"
 MOST_CHOICES = 50
 _MOST_RATINGS = 20
 _PLAIN_CORRELATION = 0.3
@@ -49,7 +50,7 @@ def describe(table: pd.DataFrame, *, counts: Counts | None = None, **design: Any
     if counts:
         found["choices"] = counts.choices
     elif "choice" in table and "choices" not in design:
-        found["choices"] = _choices(table)
+        found |= _choices(table)
     for name in table.columns.intersection(list(SCALES)):
         if (values := as_numbers(table, name).dropna()).nunique() < 2:
             raise YokedError(f"Column '{name}' never varies. Leave it out by --map {name}=")
@@ -113,6 +114,7 @@ def task_of(
         raise unknown_name("field of a table's task", unknown[0], vars(Table(("a", "b"))))
     try:
         trials = _with_our_names(_with_plain_cells(table), map or {})
+        trials = with_presses(trials, map or {})
         for name in trials.columns.intersection(["choice", "answer"]):
             trials[name] = _as_labels(trials[name])
         counts = None if set(RESPONSES) & set(trials) else Counts.among(trials.columns)
@@ -156,11 +158,20 @@ def with_task(
     return task, models, trials
 
 
+def with_presses(table: pd.DataFrame, given: Mapping[str, str]) -> pd.DataFrame:
+    """Where a user says that no column holds a choice, take each time for a press of one key."""
+    if given.get("choice") != "" or "response_time" not in table or set(RESPONSES) & set(table):
+        return table
+    return table.assign(choice=pd.Series(PRESS, table.index).where(table["response_time"].notna()))
+
+
 def require_responses(columns: Collection[str], counts: Counts | None) -> None:
     """Refuse a table in which no column is known to hold the responses."""
     if not counts and not set(RESPONSES) & set(columns):
         verdict = next((name for name in columns if _VERDICT.fullmatch(column_key(name))), None)
         advice = verdict and f"If only right and wrong were kept, add --map choice={verdict}. "
+        if not advice and "response_time" in columns:
+            advice = "If there was one key, and only its times were kept, add --map choice= alone. "
         raise YokedError(
             "No column is known to hold the responses. Name it: --map choice=COLUMN for labels, "
             "--map rating=COLUMN, --map report=COLUMN for a number, or --map report_deg=COLUMN "
@@ -257,8 +268,11 @@ def is_coded_miss(table: pd.DataFrame, choices: Collection[str] = ()) -> pd.Seri
     return labels.isin(misses).reindex(table.index, fill_value=False)
 
 
-def _choices(table: pd.DataFrame) -> tuple[str, ...]:
-    """Order numbers by size and words by the alphabet, so that the rows' order has no say."""
+def _choices(table: pd.DataFrame) -> dict[str, Any]:
+    """Order numbers by size and words by the alphabet, so that the rows' order has no say.
+
+    If only one is ever given, the other choice is to withhold it.
+    """
     given = [table["choice"].dropna().astype("str").map(label_of)]
     if "answer" in table:
         answers = table["answer"].dropna().astype("str").map(label_of)
@@ -272,15 +286,16 @@ def _choices(table: pd.DataFrame) -> tuple[str, ...]:
             "are numbers on a scale, name their column by --map report=COLUMN, or by "
             "--map report_deg=COLUMN for angles."
         )
-    if len(labels) < 2:
-        raise YokedError(
-            f"Two different choices are needed, and there is {listed(labels.values()) or 'none'}. "
-            "If an empty cell is a choice, as in go/no-go, fill it in."
-        )
+    if not labels:
+        raise YokedError("No row holds a choice.")
+    if len(made := set(map(plain, given[0].unique()))) == 1 and len(labels) <= 2:
+        pressed = labels.pop(made.pop())
+        withheld = next(iter(labels.values()), NO_PRESS)
+        return {"choices": (withheld, pressed), "withheld": withheld}
     keys = pd.Series(sorted(labels, key=lambda label: (label in SECOND_WORDS, label)))
     if (numbers := pd.to_numeric(keys, errors="coerce")).notna().all():
         keys = keys[numbers.sort_values().index]
-    return tuple(labels[key] for key in keys)
+    return {"choices": tuple(labels[key] for key in keys)}
 
 
 def _round_ends(low: float, high: float) -> tuple[float, float]:

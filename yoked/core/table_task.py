@@ -49,6 +49,7 @@ class Table(Task):
     choices: tuple[str, ...] = setting(
         (), "The labels under choice. Of two, the second is the one that models count or rise to."
     )
+    withheld: str | None = setting(None, "The choice that no response means, as in go/no-go.")  # type: ignore[misc]
     ratings: dict[str, int] = field(
         default_factory=dict,
         metadata={"description": "Ratings from 1, with the highest: { confidence = 5 }."},
@@ -84,6 +85,7 @@ class Table(Task):
             "there must be choices, a rating or a report": self.choices or further,
             "a column can be only one kind of response": len(set(further)) == len(further),
             "deadline_s must be above 0": self.deadline_s is None or self.deadline_s > 0,
+            "withheld must be one of the choices": self.withheld in (None, *self.choices),
             "axis needs choices": self.choices or not self.axis,
         }
         require_design(self, rules)
@@ -135,11 +137,11 @@ class Table(Task):
     def observers(self) -> tuple[str, ...]:  # type: ignore[override]
         """Those that the columns plainly call for, and guessing to set them against."""
         columns, is_binary = self._columns, len(self.choices) == 2
-        is_ordered = FROM_COUNTS not in columns
+        is_ordered, has_two_keys = FROM_COUNTS not in columns, is_binary and not self.withheld
         suited = {
             "psychometric": self.axis and (is_binary or "answer" in columns),
-            "diffusion": is_binary and "response_time" in columns and "reward" not in columns,
-            "logistic-regression": is_binary and is_ordered,
+            "diffusion": has_two_keys and "response_time" in columns and "reward" not in columns,
+            "logistic-regression": has_two_keys and is_ordered,
             "q-learning": self.choices and is_ordered and "reward" in columns,
             "mixture": "report_deg" in self.angles and "target_deg" in columns,
             "guessing": True,

@@ -7,7 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from yoked.core.labels import level_labels
+from yoked.core.table import KEY, RESPONSE_COLUMNS
 from yoked.core.table_task import Table
+from yoked.core.task import Task
 from yoked.core.variants import design_values
 from yoked.eeg.io.formats import is_recording_file
 from yoked.study.creation import make_study, refuse_a_study
@@ -102,13 +107,16 @@ def import_as_study(
         imported = import_files(make_study(root, task, seed, tables), path, **options)
         task.require_own_columns(list(imported.trials))
         study = Study.open(root)
-    return study, replace(imported, notes=[*notes, *imported.notes, *_reading(task)])
+    hints = _hints(study.task, imported.trials)
+    return study, replace(imported, notes=[*notes, *imported.notes, *_reading(task), *hints])
 
 
 def _reading(task: Table) -> Iterator[str]:
     """Say what was read off the table, since that is what a user has to check."""
     if task.choices:
         yield f"the choices are {listed(task.choices)}"
+    if task.withheld:
+        yield f"a trial with no response counts as {listed([task.withheld])}"
     yield from (f"{name} is a rating from 1 to {n}" for name, n in task.ratings.items())
     yield from (f"{name} is a number from {a:g} to {b:g}" for name, (a, b) in task.reports.items())
     yield from (f"{name} is on a circle of {n:g} degrees" for name, n in task.angles.items())
@@ -118,6 +126,25 @@ def _reading(task: Table) -> Iterator[str]:
         yield f"behaviour is broken down by {listed(task.conditions)}"
     if task.outcomes:
         yield f"taken to follow from the responses: {listed(task.outcomes)}"
+
+
+def _hints(task: Task, trials: pd.DataFrame) -> Iterator[str]:
+    """Point to what a table seems to hold, but does not say plainly enough to be read so."""
+    again = "make the study again with --map"
+    others = trials.drop(columns=[*KEY, "block", *RESPONSE_COLUMNS], errors="ignore")
+    if task.choices and "answer" not in trials:
+        for name, column in others.drop(columns=list(getattr(task, "outcomes", ()))).items():
+            if set(level_labels(column.drop_duplicates()).dropna()) == set(task.choices):
+                yield f"there is no accuracy. If {name} is the right choice, {again} answer={name}"
+                break
+    if "response_time" not in trials:
+        for name in others.filter(regex=r"(^|[_.])rt([_.]|$)").columns[:1]:
+            yield f"there are no times. If {name} holds them, {again} response_time={name}"
+    if "q-learning" in task.observers and "block" in trials and trials["block"].nunique() > 1:
+        yield (
+            "q-learning carries its values from block to block. If each block has new options, "
+            'write q-learning.by = "block" under [fit.options] in study.toml'
+        )
 
 
 @contextmanager

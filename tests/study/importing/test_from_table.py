@@ -144,6 +144,42 @@ def test_sessions_in_the_index_are_not_pooled():
     pd.testing.assert_frame_equal(task.prepare(table.set_index(["participant", "session"])), table)
 
 
+@pytest.mark.parametrize(
+    ("change", "options", "choices"),
+    [
+        (lambda table: table, {}, ("no press", "go")),
+        (lambda table: table.assign(answer=["go", "stop"] * 40), {}, ("stop", "go")),
+        (lambda table: table.drop(columns="response"), {"choice": ""}, ("no press", "press")),
+    ],
+    ids=["one key", "with right answers", "times alone"],
+)
+def test_with_one_key_an_empty_cell_is_the_other_choice(made, change, options, choices):
+    table = trials()
+    is_pressed = table["response"] == 1
+    table = table.assign(response="go", rt=table["rt"])
+    table = change(table.assign(**table[["response", "rt"]].where(is_pressed)))
+    study, (task, direct) = made(table, map=options), yk.task_of(table, options)
+    assert study.task == task
+    assert (task.choices, task.withheld) == (choices, choices[0])
+    assert direct["choice"].tolist() == [choices[pressed] for pressed in is_pressed]
+    pd.testing.assert_frame_equal(yk.load_trials(study), direct, check_like=True, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    ("columns", "hint"),
+    [
+        ({"stimulus": [0, 1] * 40}, "--map answer=stimulus"),
+        ({"rt": None, "rt_dec": 0.5}, "--map response_time=rt_dec"),
+        ({"reward": [0, 1] * 40, "block": np.repeat([1, 2, 1, 2], 20)}, 'q-learning.by = "block"'),
+    ],
+)
+def test_what_a_table_only_seems_to_hold_is_pointed_out(made, capsys, columns, hint):
+    made(trials(), "plain")
+    assert hint not in capsys.readouterr().err
+    made(trials().assign(**columns).dropna(axis="columns"))
+    assert hint in capsys.readouterr().err
+
+
 def test_ratings_and_reports_need_no_choice(made):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"angle": rng.uniform(0, 180, 90), "sure": np.resize([1, 2, 4], 90)})

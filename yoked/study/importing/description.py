@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from yoked.core.counts import Counts
-from yoked.core.table_reading import RESPONSES, describe, require_responses
+from yoked.core.table_reading import RESPONSES, describe, require_responses, with_presses
 from yoked.core.table_task import Table
 from yoked.study.importing.account import Account
 from yoked.study.importing.columns import Vocabulary, column_of, match_columns
@@ -24,6 +24,7 @@ def described(cells: pd.DataFrame, recipe: Recipe, design: Mapping[str, Any]) ->
     matches = match_columns(cells, Vocabulary.of_table(None), recipe)
     cells = selected(cells, recipe.where, matches, Account())
     table = pd.DataFrame({ours: column_of(cells, theirs) for ours, theirs in matches.items()})
+    table = with_presses(table, recipe.map)
     responses = [name for name in RESPONSES if name in table]
     counts = None if responses else Counts.among(table.columns)
     require_responses(table.columns, counts)

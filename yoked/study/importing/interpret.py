@@ -9,7 +9,7 @@ from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.counts import COUNT, Counts, as_trials
 from yoked.core.outcomes import blank_outcome
 from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole
-from yoked.core.table_reading import is_coded_miss, refuse_unnamed_counts
+from yoked.core.table_reading import is_coded_miss, refuse_unnamed_counts, with_presses
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
 from yoked.study.importing.account import Account
@@ -119,7 +119,7 @@ class Interpretation:
         raw = pd.DataFrame({ours: column_of(cells, theirs) for ours, theirs in matches.items()})
         if self.counts:
             raw["choice"] = self.task.choices[0]  # until the counts are turned into trials
-        if self.first not in raw:
+        if self.first not in raw and not self._has_only_times(raw):
             likely = (name for name in unread if re.search(_HOLDS_RESPONSES, name))
             guess = next(likely, "THEIR_COLUMN")
             raise YokedError(
@@ -151,7 +151,10 @@ class Interpretation:
                 table[name] = column.mask(column == "")
             else:
                 table[name] = values.with_gaps(column, labels=self._labels(name))
-        return table
+        return with_presses(table, self.recipe.map) if self._has_only_times(raw) else table
+
+    def _has_only_times(self, raw: pd.DataFrame) -> bool:
+        return self.vocabulary.is_open and "choice" in with_presses(raw[:0], self.recipe.map)
 
     def _trial_rows(
         self, table: pd.DataFrame, raw: pd.DataFrame, cells: pd.DataFrame
@@ -290,6 +293,8 @@ class Interpretation:
                 f"--value response_time:{times[is_impossible].iloc[0]:g}= with nothing after it. "
                 "If the press came too early, give the trial a reason in a column 'excluded'"
             )
+            if times[is_impossible].nunique() > MOST_LEVELS:
+                rule += ". If its sign marks the choice, save the choice in a column of its own"
             refuse_rows(table, "response_time", is_impossible, rule)
         return table
 
