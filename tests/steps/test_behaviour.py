@@ -40,7 +40,8 @@ def test_the_section_leads_with_the_planned_test_and_writes_its_tables(cohort):
     assert str(section.findings[0]).startswith("4 simulated participants answered 2,560 trials")
     assert f"t(3) = {planned['t']:.2f}" in str(section.findings[1])
     assert len(blocks(section, FigureBlock)) == 3
-    assert not blocks(section, Caution)
+    (caution,) = blocks(section, Caution)  # neutral blocks open or close every session
+    assert "the tests of 'Expectation' and 'P(horizontal)'" in caution.text
 
 
 def test_one_participant_gets_a_difference_and_no_test(cohort):

@@ -69,7 +69,7 @@ class Priority(IntEnum):
     NOTICE = 0
     """What was not done, or not as planned. It is never left off."""
     EFFECT = 1
-    """The test that the study was run for."""
+    """The test that the study was run for or, with no plan, its clearest effect."""
     VERDICT = 2
     """Which model explains the data."""
     COMPARISON = 3

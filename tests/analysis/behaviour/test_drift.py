@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from yoked.analysis.behaviour.findings import findings
 from yoked.analysis.behaviour.section import section
-from yoked.report.page import Caution
+from yoked.report.page import Caution, Priority
 from yoked.report.wording import FOLLOWS_TIME
 from yoked.stats.drift import Drifts
 
@@ -77,6 +78,16 @@ def test_a_true_effect_in_a_balanced_order_is_not(order, reported):
     assert FOLLOWS_TIME not in planned.caution
     assert not cautions
     assert not behaviour.contrasts["follows_time"].any()
+
+
+@pytest.mark.parametrize(("load_s", "claim"), [(0.1, "varied"), (0, "did not clearly vary")])
+def test_with_no_planned_test_a_clear_effect_on_speed_leads(load_s, claim):
+    task, trials = yk.task_of(people("interleaved", load_s=load_s), conditions=("load",))
+    found = findings(task, yk.analyze_behaviour(task, trials), trials, simulated=True)
+    (told,) = (each for each in found if each.text.startswith("The response time"))
+    assert told.text.startswith(f"The response time {claim} with load: from ")
+    assert "exploratory" in told.caution
+    assert (told.priority is Priority.EFFECT) == bool(load_s)
 
 
 def test_no_difference_needs_no_caution(reported):

@@ -9,7 +9,7 @@ import pandas as pd
 from yoked.analysis.behaviour.measure import Measure
 from yoked.analysis.behaviour.scores import PLANNED
 from yoked.analysis.behaviour.statistics import Behaviour, is_planned
-from yoked.analysis.behaviour.task_measures import main_measure, planned_measure
+from yoked.analysis.behaviour.task_measures import RESPONSE_TIME, main_measure, planned_measure
 from yoked.core.guards import overrides
 from yoked.core.labels import capitalised, column_label, level_label, sides_of
 from yoked.core.table import is_included, is_scored
@@ -20,6 +20,7 @@ from yoked.stats.group_tests import holm, paired_test
 from yoked.stats.intervals import mean_interval
 
 _ALPHA = 0.05
+_MOST_LEADING = 2
 _NO_PROOF = "That is no proof of no effect: any within the interval remains possible."
 _NO_TEST = "There is no test, which needs two or more participants who differ."
 
@@ -136,12 +137,18 @@ def _with_count(caution: str, n: int, n_everybody: int) -> str:
 
 
 def _by_condition(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
-    """Give each one-way ANOVA of a response or an outcome, corrected for all of them."""
+    """Give each one-way ANOVA of a response or an outcome, corrected for all of them.
+
+    With no planned test, those of accuracy and speed are given too, and the clearest lead.
+    """
     measures, tests = behaviour.responses.by_name, behaviour.anovas.dropna(subset="p")
+    if not task.contrast:
+        measures = {x.name: x for x in filter(None, [main_measure(task), RESPONSE_TIME])} | measures
     tests = tests[tests["measure"].isin(list(measures)) & ~tests["anova"].str.contains(" x ")]
     if task.contrast and (planned := planned_measure(task)):  # with two levels, it is that test
         is_same = (tests["anova"] == task.contrast.column) & (tests["measure"] == planned.name)
         tests = tests[~(is_same & np.isclose(tests["df_effect"] / tests["epsilon"], 1))]
+    leading = [] if task.contrast else tests.sort_values("p").index[:_MOST_LEADING]
     for test, p in zip(tests.itertuples(), holm(tests["p"]), strict=True):
         measure, factor = measures[str(test.measure)], column_label(task, str(test.anova))
         cells = behaviour.cells
@@ -154,16 +161,17 @@ def _by_condition(task: Task, behaviour: Behaviour) -> Iterator[Finding]:
         verb = "varied" if p < _ALPHA else "did not clearly vary"
         factor = factor.lower() if factor[1:].islower() else factor
         statistic = f"F({test.df_effect:.3g}, {test.df_error:.3g}) = {test.f:.2f}, {p_value(p)}"
-        caution = "This test was not a planned one"
+        caution = "This test is exploratory"
         caution += f", and p is corrected for {len(tests)} such tests." if len(tests) > 1 else "."
         if p >= _ALPHA:
             caution += " It is no proof of no effect."
         elif test.follows_time:
             caution = f"{FOLLOWS_TIME} {caution}"
+        usual = Priority.RESULT if measure.is_headline and not task.contrast else Priority.DETAIL
         yield Finding(
             f"The {measure.noun} {verb} with {factor}: from {low} to {high} ({statistic}).",
             _with_count(caution, test.n_participants, len(behaviour.participants)),
-            Priority.RESULT if measure.is_headline and not task.contrast else Priority.DETAIL,
+            Priority.EFFECT if test.Index in leading and p < _ALPHA else usual,
         )
 
 

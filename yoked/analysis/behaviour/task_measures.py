@@ -54,7 +54,7 @@ class ResponseMeasures:
 def response_measures(task: Task, scored: pd.DataFrame) -> ResponseMeasures:
     """Return the measures of a task's responses and outcomes, as far as these trials have them."""
     wanted: list[Kind] = []
-    is_planned = task.contrast and task.contrast.measure in (x.name for x in _shares(task))
+    is_planned = task.contrast and task.contrast.measure in [x.name for x in _shares(task)]
     if task.choices and (is_planned or not has_right_answers(task, scored)):
         wanted.append(Preference(task, "choice", task.all_responses["choice"], scored))
     wanted += [kind_of(each)(task, name, each, scored) for name, each in task.responses.items()]
