@@ -17,7 +17,7 @@ def results_of(module: str) -> Iterator[Row | Failure]:
     process = context.Process(target=_send_rows, args=(module, sender))
     process.start()
     sender.close()
-    with receiver, suppress(EOFError):
+    with receiver, suppress(EOFError, BrokenPipeError):  # Windows gives the second
         # Its helpers may outlive it, and hold the pipe open.
         while process.is_alive() or receiver.poll():
             if receiver.poll(0.1):
