@@ -7,8 +7,8 @@ import pytest
 from yoked import fit, recover, simulate
 from yoked.analysis.fitting.ranking import rank, verdicts
 from yoked.analysis.fitting.section import section
-from yoked.experiments import Orientation
-from yoked.models import FixedCriterion, LearnedPrior
+from yoked.experiments import ContrastDetection, Orientation
+from yoked.models import FixedCriterion, LearnedPrior, Weibull
 from yoked.report.page import Priority
 
 
@@ -42,6 +42,16 @@ def test_one_participant_does_not_outvote_eleven():
     assert headline.text.startswith("The fixed-criterion observer explains choices best, for 11 of")
     assert "lower for learned-prior" in planned.text
     assert planned.priority == Priority.NOTICE
+
+
+def test_a_slope_that_the_trials_cannot_tell_is_not_stated():
+    task = ContrastDetection()  # its trials are placed at the threshold
+    trials = simulate(task, Weibull(threshold=0.02, slope=40), n_participants=6, seed=1)
+    fits = fit(task, [Weibull()], trials, n_folds=0, warn=False)
+    (estimates,) = section(fits, "people").findings
+    assert "threshold 0.02" in estimates.text
+    assert "slope" not in estimates.text
+    assert "slope" in estimates.caution
 
 
 def test_a_mixed_group_has_no_winner():

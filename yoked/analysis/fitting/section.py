@@ -99,11 +99,29 @@ def _estimates(fits: Fits, summary: pd.DataFrame, rivals: pd.DataFrame) -> Itera
     own = summary[(summary["Observer"] == model) & summary["Parameter"].isin(free)]
     # With more rows than parameters, they differ between kinds of session.
     if (is_winner or len(rivals) == 1) and 0 < len(own) == len(free) <= _MOST_STATED:
-        medians = in_words(f"{each.Parameter} {each.Median}" for each in own.itertuples())
-        caution = "The table of parameters gives their units, meanings and spread."
-        if any(each.startswith(f"For '{model}'") for each in fits.warnings):
+        doubtful = _doubtful(fits.estimates(model), free)
+        medians = [
+            f"{name} {median}"
+            for name, median in zip(own["Parameter"], own["Median"], strict=True)
+            if name not in doubtful
+        ]
+        caution = "The table of parameters gives units, meanings and spread."
+        if doubtful:
+            caution += f" Half or more of the fits warn of {in_words(doubtful)}, left out here."
+        elif any(each.startswith(f"For '{model}'") for each in fits.warnings):
             caution += " Some of these fits have warnings."
-        yield Finding(f"The {model} observer's median estimates were {medians}.", caution)
+        if medians:
+            noun = "estimates were" if len(medians) > 1 else "estimate was"
+            yield Finding(f"The {model} observer's median {noun} {in_words(medians)}.", caution)
+
+
+def _doubtful(estimates: pd.DataFrame, names: list[str]) -> list[str]:
+    """Name the parameters that so many fits warn of that even their median is no measurement."""
+    warned = [
+        {name for problem in text.split("; ") for name in problem.partition(": ")[2].split(", ")}
+        for text in estimates["warnings"]
+    ]
+    return [name for name in names if 2 * sum(name in each for each in warned) >= len(warned)]
 
 
 def _planned_finding(rivals: pd.DataFrame) -> Finding:
