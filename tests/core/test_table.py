@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from yoked import Trials, YokedError
 from yoked.core.table import is_scored
-from yoked.experiments import Tones
+from yoked.experiments import Oddball, Tones
 from yoked.support.tsv import read_tsv, write_tsv
 
 
@@ -84,3 +84,10 @@ def test_stored_text_comes_back_exactly_and_never_starts_a_formula(tmp_path_fact
     }
     stored = pd.read_csv(path, sep="\t", dtype=str, keep_default_na=False)["participant"]
     assert not stored.str.startswith(("=", "+", "-", "@", "\t")).any()
+
+
+def test_blank_answers_of_a_go_no_go_task_are_the_withheld_choice_unless_it_is_spelled_out():
+    given = pd.DataFrame({"participant": "p", "trial": [1, 2, 3], "choice": ["go", None, "go"]})
+    prepared = Oddball().prepare(given.assign(answer=["go", None, None]))
+    assert prepared["answer"].tolist() == ["go", "no-go", "no-go"]
+    assert Oddball().prepare(given.assign(answer=["go", "no-go", None]))["answer"].hasnans

@@ -103,6 +103,14 @@ def is_answered(columns: pd.DataFrame | Mapping[str, Any]) -> NDArray[np.bool_]:
     return ~is_blank(columns["choice"])
 
 
+def has_blanks_for_withheld(table: pd.DataFrame, withheld: str | None) -> bool:
+    """Say whether blank answers mean the withheld choice, since no answer spells it out."""
+    if withheld is None or "answer" not in table:
+        return False
+    answers = table["answer"]
+    return bool(answers.hasnans and answers.notna().any() and not (answers == withheld).any())
+
+
 def require_columns(present: Iterable[Any], needed: Iterable[str], needer: str) -> None:
     """Raise for the first needed column that is absent, offering the nearest one present."""
     present = [str(name) for name in present]

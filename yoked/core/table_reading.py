@@ -10,12 +10,20 @@ import pandas as pd
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.counts import COUNT, SECOND_WORDS, Counts, as_trials
 from yoked.core.order import FROM_COUNTS
-from yoked.core.table import ANSWERED, KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS, is_whole
+from yoked.core.table import (
+    ANSWERED,
+    KEY,
+    RESERVED_COLUMNS,
+    RESPONSE_COLUMNS,
+    has_blanks_for_withheld,
+    is_whole,
+)
 from yoked.core.table_task import MEAN_SAMPLE, Table, example_people
 from yoked.core.task import Task
 from yoked.support.columns import as_numbers, with_index_as_columns
 from yoked.support.errors import YokedError, warn_user
 from yoked.support.names import column_key, listed, plain, shown, unknown_name
+from yoked.support.readers.rows import JSPSYCH_COLUMNS
 
 SCALES = ("confidence", "rating", "report")
 RESPONSES = ("choice", *SCALES, "report_deg")
@@ -126,6 +134,10 @@ def task_of(
             labels = listed(trials["choice"][is_miss].unique())
             warn_user(f"{is_miss.sum():,} trials whose choice is {labels} are taken as unanswered.")
             trials.loc[is_miss, trials.columns.intersection(["choice", "response_time"])] = np.nan
+        if task.withheld:
+            refuse_timed_blanks(trials)
+        if has_blanks_for_withheld(trials, task.withheld):
+            trials["answer"] = trials["answer"].fillna(task.withheld)
         if counts or COUNT in (map or {}):
             trials = as_trials(counts.by_choice(trials) if counts else trials)
         else:
@@ -163,6 +175,20 @@ def with_presses(table: pd.DataFrame, given: Mapping[str, str]) -> pd.DataFrame:
     if given.get("choice") != "" or "response_time" not in table or set(RESPONSES) & set(table):
         return table
     return table.assign(choice=pd.Series(PRESS, table.index).where(table["response_time"].notna()))
+
+
+def refuse_timed_blanks(table: pd.DataFrame) -> None:
+    """Refuse to take blank choices for withheld ones if they have times such as presses have."""
+    if "response_time" not in table:
+        return
+    times, is_blank = as_numbers(table, "response_time"), table["choice"].isna()
+    early = times[is_blank & (times > 0) & (times < times[~is_blank].median())]
+    if early.nunique() > 2 and len(early) > is_blank.sum() / 10:
+        raise YokedError(
+            "Only one choice is named, as in go/no-go, but trials with an empty choice have "
+            "response times like its own. If they were presses of another key, such as the space "
+            "bar, write its name in those cells. If not, empty their times."
+        )
 
 
 def require_responses(columns: Collection[str], counts: Counts | None) -> None:
@@ -207,7 +233,7 @@ def _with_plain_cells(table: pd.DataFrame) -> pd.DataFrame:
     for position in np.flatnonzero(table.dtypes == "object"):
         if (cells := table.iloc[:, position]).map(pd.api.types.is_list_like).any():
             table.isetitem(position, cells.map(str, na_action="ignore").to_numpy())
-    return table
+    return table.replace(" ", "space") if JSPSYCH_COLUMNS.issubset(table) else table
 
 
 def _with_our_names(table: pd.DataFrame, given: Mapping[str, str]) -> pd.DataFrame:

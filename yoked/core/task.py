@@ -17,7 +17,13 @@ from yoked.core.responses.discrete import Choice
 from yoked.core.responses.kind import Response, time_column
 from yoked.core.stimuli.kind import Color
 from yoked.core.stimuli.marks import FIXATION, Text
-from yoked.core.table import ANSWERED, SESSION_KEY, check_table, in_reading_order
+from yoked.core.table import (
+    ANSWERED,
+    SESSION_KEY,
+    check_table,
+    has_blanks_for_withheld,
+    in_reading_order,
+)
 from yoked.core.trials import Responses, Trial, Trials, recorded
 from yoked.core.triggers import RESPONSE_CODES
 from yoked.core.variants import DESIGN_COLUMN, variant
@@ -276,6 +282,8 @@ class Task(ABC):
         table = check_table(table, self.choices)
         if self.withheld is not None and "choice" in table:
             table["choice"] = table["choice"].fillna(self.withheld)
+            if has_blanks_for_withheld(table, self.withheld) and self._always_has_an_answer():
+                table["answer"] = table["answer"].fillna(self.withheld)
         if self.responses:
             table = self._with_checked_responses(table)
         if not any_range:
@@ -285,6 +293,12 @@ class Task(ABC):
     def as_trials(self, table: pd.DataFrame) -> Trials:
         """Return a prepared table as models read it."""
         return Trials(Trials.from_table(table).columns, self.choices, self.responses)
+
+    def _always_has_an_answer(self) -> bool:
+        if not self.has_display:
+            return False
+        example = self.schedule(np.random.default_rng(0), session=1, cell=0)
+        return "answer" in example and not example["answer"].hasnans
 
     def _with_checked_responses(self, table: pd.DataFrame) -> pd.DataFrame:
         for name, kind in self.responses.items():

@@ -149,9 +149,10 @@ def test_sessions_in_the_index_are_not_pooled():
     [
         (lambda table: table, {}, ("no press", "go")),
         (lambda table: table.assign(answer=["go", "stop"] * 40), {}, ("stop", "go")),
+        (lambda table: table.assign(answer=["go", None] * 40), {}, ("no press", "go")),
         (lambda table: table.drop(columns="response"), {"choice": ""}, ("no press", "press")),
     ],
-    ids=["one key", "with right answers", "times alone"],
+    ids=["one key", "with right answers", "with blank answers", "times alone"],
 )
 def test_with_one_key_an_empty_cell_is_the_other_choice(made, change, options, choices):
     table = trials()
@@ -163,6 +164,22 @@ def test_with_one_key_an_empty_cell_is_the_other_choice(made, change, options, c
     assert (task.choices, task.withheld) == (choices, choices[0])
     assert direct["choice"].tolist() == [choices[pressed] for pressed in is_pressed]
     pd.testing.assert_frame_equal(yk.load_trials(study), direct, check_like=True, check_dtype=False)
+
+
+def test_an_empty_choice_with_a_time_like_any_other_is_not_taken_for_no_press(made):
+    table = trials().replace({"response": {0: " ", 1: "f"}})
+    for read in (made, yk.task_of):
+        with pytest.raises(yk.YokedError, match="such as the space bar"):
+            read(table)
+    at_deadline = table.assign(rt=table["rt"].where(table["response"] == "f", 2 + table["rt"] / 99))
+    assert made(at_deadline).task.withheld == yk.task_of(at_deadline)[0].withheld == "no press"
+
+
+def test_the_space_bar_of_jspsych_is_a_choice_in_python_too(made):
+    table = trials().replace({"response": {0: " ", 1: "f"}})
+    table = table.assign(trial_type="html-keyboard-response", trial_index=np.arange(80) % 40)
+    study = made(table, number_trials=True)
+    assert study.task.choices == yk.task_of(table)[0].choices == ("f", "space")
 
 
 @pytest.mark.parametrize(

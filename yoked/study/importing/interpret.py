@@ -8,8 +8,20 @@ import pandas as pd
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.counts import COUNT, Counts, as_trials
 from yoked.core.outcomes import blank_outcome
-from yoked.core.table import HUMAN, NO, RESPONSE_COLUMNS, as_labels, is_whole
-from yoked.core.table_reading import is_coded_miss, refuse_unnamed_counts, with_presses
+from yoked.core.table import (
+    HUMAN,
+    NO,
+    RESPONSE_COLUMNS,
+    as_labels,
+    has_blanks_for_withheld,
+    is_whole,
+)
+from yoked.core.table_reading import (
+    is_coded_miss,
+    refuse_timed_blanks,
+    refuse_unnamed_counts,
+    with_presses,
+)
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
 from yoked.study.importing.account import Account
@@ -267,12 +279,14 @@ class Interpretation:
         withheld, count = self.task.withheld, self.account.count
         if "answer" in table:
             gaps = table["answer"].isna()
-            if withheld is not None and not gaps.all() and withheld not in set(table["answer"]):
+            if has_blanks_for_withheld(table, withheld):
                 table["answer"] = table["answer"].fillna(withheld)
                 count(f"trials with no right key, whose answer is {withheld}", gaps.sum())
             else:
                 count("trials with no answer", gaps.sum())
         if withheld is not None:
+            if self.vocabulary.is_open:
+                refuse_timed_blanks(table)
             count(
                 f"trials with no response, whose choice is {withheld}", table["choice"].isna().sum()
             )

@@ -18,7 +18,7 @@ from yoked.support.readers.unreadable import refuse_unreadable
 from yoked.support.readers.workbook import workbook_rows
 
 _SEPARATORS = ",;\t| "
-_JSPSYCH_COLUMNS = frozenset({"trial_type", "trial_index"})
+JSPSYCH_COLUMNS = frozenset({"trial_type", "trial_index"})
 _SNIFFED_CHARACTERS = 20_000
 # Files that were joined end to end have byte-order marks inside them.
 _INVISIBLE = re.compile("[\ufeff\u200b]")
@@ -86,7 +86,7 @@ def _filled(path: Path, rows: Rows, found: Iterable[tuple[int, Row]], max_column
     for line, row in found:
         if (width := max(width, len(row))) > max_columns:
             raise past_limit(path, f"{max_columns:,} columns")
-        is_jspsych = is_jspsych or (not rows.by_line and _JSPSYCH_COLUMNS.issubset(row))
+        is_jspsych = is_jspsych or (not rows.by_line and JSPSYCH_COLUMNS.issubset(row))
         # jsPsych writes the space bar as a space, which stripping would turn into a miss.
         named = ["space" if cell == " " else cell for cell in row] if is_jspsych else row
         if any(stripped := list(map(str.strip, named))):
@@ -128,7 +128,7 @@ def _records(path: Path, text: str, separator: str) -> Iterator[tuple[int, Row]]
     # Saved again by a spreadsheet, jsPsych's space bar has lost its quotes.
     header = lines.readline(_SNIFFED_CHARACTERS).strip().replace('"', "").split(separator)
     lines.seek(0)
-    is_padded = separator == " " or not _JSPSYCH_COLUMNS.issubset(header)
+    is_padded = separator == " " or not JSPSYCH_COLUMNS.issubset(header)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_padded)
     before = width = 0
     try:
