@@ -50,10 +50,11 @@ def test_stray_times_and_those_that_no_analysis_uses_pass(trials):
     assert Orientation().prepare(table)["response_time"][:3].tolist() == [416, -0.02, 0]
 
 
-def test_a_zero_for_a_withheld_response_is_not_taken_for_a_time():
+@pytest.mark.parametrize("placeholder", [0, -1, 2])
+def test_what_stands_for_a_withheld_response_is_not_taken_for_a_time(placeholder):
     table = pd.DataFrame({"participant": "p", "trial": [1, 2], "stimulus": [1, 2]})
-    with pytest.raises(yk.YokedError, match="empty where there was none"):
-        SixStimuli().prepare(table.assign(choice=["go", "no-go"], response_time=[0.4, 0]))
+    table = table.assign(choice=["go", "no-go"], response_time=[0.4, placeholder])
+    np.testing.assert_equal(SixStimuli().prepare(table)["response_time"].to_numpy(), [0.4, np.nan])
 
 
 def test_a_task_s_own_ranges_hold_and_leave_its_design_unchanged(trials):

@@ -282,6 +282,9 @@ class Task(ABC):
         table = check_table(table, self.choices)
         if self.withheld is not None and "choice" in table:
             table["choice"] = table["choice"].fillna(self.withheld)
+            if "response_time" in table:  # programs write 0 or the deadline
+                is_pressed = table["choice"] != self.withheld
+                table["response_time"] = table["response_time"].where(is_pressed)
             if has_blanks_for_withheld(table, self.withheld) and self._always_has_an_answer():
                 table["answer"] = table["answer"].fillna(self.withheld)
         if self.responses:

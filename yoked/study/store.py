@@ -33,6 +33,7 @@ from yoked.study.storage.corrections import (
 from yoked.study.storage.strays import require_no_strays
 from yoked.support.errors import YokedError
 from yoked.support.files import patiently, remove
+from yoked.support.names import refuse_case_clashes
 from yoked.support.progress import console
 from yoked.support.tsv import read_tsv, write_tsv
 
@@ -128,17 +129,6 @@ def pin_designs(study: Study) -> list[SessionFolder]:
             if folder.path.exists() and stored_design(folder) is None:
                 write_design(study.task, folder.path)
     return doubtful
-
-
-def refuse_case_clashes(participants: Iterable[str]) -> None:
-    """Refuse IDs that differ only in letter case: Windows and macOS would merge their folders."""
-    spelling: dict[str, str] = {}
-    for participant in participants:
-        if (other := spelling.setdefault(participant.casefold(), participant)) != participant:
-            raise YokedError(
-                f"Participants '{other}' and '{participant}' differ only in letter case. Spell "
-                "them alike if they are one person, or give one another ID."
-            )
 
 
 def _refuse_withdrawn(study: Study, participants: Iterable[str]) -> None:

@@ -57,6 +57,17 @@ def spelled_as(known: Iterable[str], given: str) -> str:
     return alike.pop() if len(alike) == 1 else given
 
 
+def refuse_case_clashes(participants: Iterable[str]) -> None:
+    """Refuse IDs that differ only in letter case: Windows and macOS would merge their folders."""
+    spelling: dict[str, str] = {}
+    for participant in participants:
+        if (other := spelling.setdefault(participant.casefold(), participant)) != participant:
+            raise YokedError(
+                f"Participants '{other}' and '{participant}' differ only in letter case. Spell "
+                "them alike if they are one person, or give one another ID."
+            )
+
+
 def shown(value: object) -> str:
     r"""Return a user's text for a message: short, on one line, and harmless to a terminal.
 

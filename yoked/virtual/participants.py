@@ -26,10 +26,10 @@ from yoked.study.folder import Study
 from yoked.study.freshness import set_aside_stale_results
 from yoked.study.observers import observer_names, study_observers
 from yoked.study.own_networks import networks_to_train
-from yoked.study.store import add_trials, refuse_case_clashes
+from yoked.study.store import add_trials
 from yoked.support.errors import YokedError, require_extra
 from yoked.support.files import patiently, remove, write_text
-from yoked.support.names import spelled_as, unknown_name
+from yoked.support.names import refuse_case_clashes, spelled_as, unknown_name
 from yoked.support.seeds import derive_seed
 
 TRUTH_FILE = "simulated-from.json"

@@ -13,8 +13,8 @@ from yoked.study.enrolment.copies import id_ending
 from yoked.study.enrolment.participants import InUse, claimed, emptiest_cell, read_participants
 from yoked.study.folder import SessionFolder, Study
 from yoked.study.storage.records import BEGAN_AS
-from yoked.study.store import refuse_case_clashes
 from yoked.support.errors import YokedError
+from yoked.support.names import refuse_case_clashes
 
 
 class Admission(NamedTuple):

@@ -14,6 +14,7 @@ from yoked.core.outcomes import blank_outcome
 from yoked.core.ranges import Range
 from yoked.core.schedule import draw_schedule
 from yoked.core.table import ANSWERED, KEY, PHASES, RESERVED_COLUMNS, RESPONSE_COLUMNS
+from yoked.core.table_description import RESPONSES
 from yoked.core.task import Task
 from yoked.core.variants import DESIGN_COLUMN
 from yoked.study.folder import Study
@@ -69,7 +70,7 @@ class Vocabulary:
         """Know only the responses: those of a task with no display, or else all that could be."""
         labels = {"phase": PHASES, "excluded": ()}
         numbers = dict.fromkeys(["session", "trial"], True) | {"response_time": False}
-        names = [*KEY, "block", "answer", *(() if task else table_reading.RESPONSES)]
+        names = [*KEY, "block", "answer", *(() if task else RESPONSES)]
         usual, ranges = dict(table_reading.USUAL_NAMES), {}
         angles = _angles(task, pd.DataFrame()) if task else ()
         if task:

@@ -7,7 +7,9 @@ from typing import Any
 import pandas as pd
 
 from yoked.core.counts import Counts
-from yoked.core.table_reading import RESPONSES, describe, require_responses, with_presses
+from yoked.core.table_choices import meant_gaps
+from yoked.core.table_description import RESPONSES, describe
+from yoked.core.table_reading import require_responses, with_presses
 from yoked.core.table_task import Table
 from yoked.study.importing.account import Account
 from yoked.study.importing.columns import Vocabulary, column_of, match_columns
@@ -31,7 +33,13 @@ def described(cells: pd.DataFrame, recipe: Recipe, design: Mapping[str, Any]) ->
     renames = recipe.renames(table.columns, next(iter(responses), "choice"))
     for name in table:
         column = values.list_item(table[name], 0) if name in responses else table[name]
-        table[name] = values.with_gaps(values.renamed(column, renames.get(name, {})))
+        table[name] = values.renamed(column, renames.get(name, {}))
+    labels = []
+    if {"choice", "response_time"} <= set(table):
+        labels = meant_gaps(table["choice"], values.sortable(table["response_time"]))
+    for name in table:
+        is_of_choices = name in ("choice", "answer")
+        table[name] = values.with_gaps(table[name], labels=labels if is_of_choices else ())
     if responses:
         table = table[table[responses[0]].notna()]
     if table.empty:

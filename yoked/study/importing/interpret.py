@@ -16,12 +16,8 @@ from yoked.core.table import (
     has_blanks_for_withheld,
     is_whole,
 )
-from yoked.core.table_reading import (
-    is_coded_miss,
-    refuse_timed_blanks,
-    refuse_unnamed_counts,
-    with_presses,
-)
+from yoked.core.table_choices import is_coded_miss, refuse_timed_blanks
+from yoked.core.table_reading import refuse_unnamed_counts, with_presses
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
 from yoked.study.importing.account import Account

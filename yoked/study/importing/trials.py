@@ -23,9 +23,9 @@ from yoked.study.importing.order import joined
 from yoked.study.importing.recipe import Recipe, Recipes
 from yoked.study.importing.samples import read_samples, sample_names, with_samples
 from yoked.study.importing.selection import worth_remembering
-from yoked.study.store import add_trials, refuse_case_clashes
+from yoked.study.store import add_trials
 from yoked.support.errors import YokedError
-from yoked.support.names import column_key, listed, shown
+from yoked.support.names import column_key, listed, refuse_case_clashes, shown
 from yoked.support.progress import track
 from yoked.support.readers.cells import read_cells, refuse_doubtful_letters
 from yoked.support.results import shows
