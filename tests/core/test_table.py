@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yoked import Trials, YokedError
+from yoked import Trials, YokedError, analyze_behaviour
 from yoked.core.table import is_scored
 from yoked.experiments import Oddball, Tones
 from yoked.support.tsv import read_tsv, write_tsv
@@ -84,6 +84,12 @@ def test_stored_text_comes_back_exactly_and_never_starts_a_formula(tmp_path_fact
     }
     stored = pd.read_csv(path, sep="\t", dtype=str, keep_default_na=False)["participant"]
     assert not stored.str.startswith(("=", "+", "-", "@", "\t")).any()
+
+
+@pytest.mark.parametrize("other", ["P1", "p1 "])
+def test_one_person_spelled_in_two_ways_is_not_analysed_as_two(other):
+    with pytest.raises(YokedError, match="differ only in letter case or spaces"):
+        analyze_behaviour(Tones(), table(participant=["p1", "p1", other]))
 
 
 def test_blank_answers_of_a_go_no_go_task_are_the_withheld_choice_unless_it_is_spelled_out():

@@ -68,7 +68,7 @@ def task_of(
     try:
         trials = _with_our_names(_with_plain_cells(table), map or {})
         trials = with_presses(trials, map or {})
-        refuse_case_clashes(str(each) for each in trials["participant"].dropna().unique())
+        _refuse_doubled_people(trials)
         if "phase" not in trials and "phase" not in (map or {}):
             trials = _with_phases(trials)
         for name in trials.columns.intersection(["choice", "answer"]):
@@ -117,6 +117,8 @@ def with_task(
         raise YokedError(f"The task must be one such as Flicker(), or None, not {shown(task)}.")
     elif map:
         raise YokedError("map goes with a table that has no task. Rename the columns instead.")
+    elif isinstance(trials, pd.DataFrame):
+        _refuse_doubled_people(trials)
     return task, models, trials
 
 
@@ -175,6 +177,12 @@ def _with_plain_cells(table: pd.DataFrame) -> pd.DataFrame:
         if any(cell != cell.strip() for cell in table.iloc[:, position].dropna().unique()):
             table.isetitem(position, table.iloc[:, position].str.strip().array)
     return table
+
+
+def _refuse_doubled_people(table: pd.DataFrame) -> None:
+    for name, column in table.items():
+        if column_key(str(name)) == "participant":
+            refuse_case_clashes(map(str, column.dropna().unique()))
 
 
 def _with_phases(table: pd.DataFrame) -> pd.DataFrame:

@@ -58,13 +58,14 @@ def spelled_as(known: Iterable[str], given: str) -> str:
 
 
 def refuse_case_clashes(participants: Iterable[str]) -> None:
-    """Refuse IDs that differ only in letter case: Windows and macOS would merge their folders."""
+    """Refuse IDs that are likely one person's, and whose folders Windows and macOS would merge."""
     spelling: dict[str, str] = {}
     for participant in participants:
-        if (other := spelling.setdefault(participant.casefold(), participant)) != participant:
+        other = spelling.setdefault(participant.strip().casefold(), participant)
+        if other != participant:
             raise YokedError(
-                f"Participants '{other}' and '{participant}' differ only in letter case. Spell "
-                "them alike if they are one person, or give one another ID."
+                f"Participants '{other}' and '{participant}' differ only in letter case or "
+                "spaces. Spell them alike if they are one person, or give one another ID."
             )
 
 
