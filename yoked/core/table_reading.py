@@ -19,7 +19,7 @@ from yoked.core.table_description import OWN_NAMES, RESPONSES, describe
 from yoked.core.table_practice import practice_flag, practice_labels
 from yoked.core.table_task import Table, example_people
 from yoked.core.task import Task
-from yoked.support.columns import with_index_as_columns
+from yoked.support.columns import refuse_summary_rows, with_index_as_columns
 from yoked.support.errors import YokedError, warn_user
 from yoked.support.names import column_key, listed, plain, refuse_case_clashes, shown, unknown_name
 from yoked.support.readers.rows import JSPSYCH_COLUMNS
@@ -69,6 +69,7 @@ def task_of(
         trials = _with_our_names(_with_plain_cells(table), map or {})
         trials = with_presses(trials, map or {})
         _refuse_doubled_people(trials)
+        refuse_summary_rows(trials["participant"])
         if "phase" not in trials and "phase" not in (map or {}):
             trials = _with_phases(trials)
         for name in trials.columns.intersection(["choice", "answer"]):

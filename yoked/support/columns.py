@@ -1,5 +1,7 @@
 """Checking a table's column, with a message that names the first row at fault."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,13 @@ from yoked.support.errors import YokedError
 from yoked.support.names import shown
 
 _NAMING_A_ROW = ("participant", "session", "trial")
+
+SUMMARY_ROW = re.compile(
+    r"((grand |sub)?total[se]?|sum(me?|a)?|mean|average|median|sd|count|gesamt|mittelwert|moyenne)"
+    r"\s*(:|\(.*\))?",
+    re.IGNORECASE,
+)
+"""What a spreadsheet has in place of an ID in a row that sums up the others."""
 
 
 def as_numbers(table: pd.DataFrame, name: str) -> pd.Series:
@@ -29,6 +38,14 @@ def with_index_as_columns(table: pd.DataFrame) -> pd.DataFrame:
     """Return a table in which the index's named levels, such as a participant's ID, are columns."""
     names = [name for name in table.index.names if name and name not in table]
     return table.reset_index(names) if names else table
+
+
+def refuse_summary_rows(participants: pd.Series) -> None:
+    """Refuse a lone row of somebody called 'Total', which would pass for a trial."""
+    n_rows = participants.value_counts()
+    for name in n_rows.index[(n_rows == 1) & (n_rows.max() > 1)]:
+        if SUMMARY_ROW.fullmatch(str(name)):
+            raise YokedError(f"The row '{shown(name)}' sums up the others, it seems. Delete it.")
 
 
 def refuse_rows(table: pd.DataFrame, name: str, wrong: pd.Series, rule: str) -> None:

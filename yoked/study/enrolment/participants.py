@@ -10,6 +10,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from yoked.study.folder import Study, StudyFolder, participant_folder_name
+from yoked.support.columns import SUMMARY_ROW
 from yoked.support.errors import YokedError
 from yoked.support.files import read_text, rewrite_text
 from yoked.support.names import shown
@@ -22,11 +23,6 @@ FILLED_IN = ("cell", "consent_version", "screening")
 COLUMNS = ("participant", *FILLED_IN, "notes")
 MAX_MB = 10
 _PSEUDONYM = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}")
-_SUMMARY = re.compile(
-    r"((grand |sub)?total[se]?|sum(me?|a)?|mean|average|median|sd|count|gesamt|mittelwert|moyenne)"
-    r"\s*(:|\(.*\))?",
-    re.IGNORECASE,
-)
 _NO_VALUE = ("", "n/a", "na")
 
 Participant = dict[str, str]
@@ -190,7 +186,7 @@ def _read(
 def _is_summary(study: Study, row: Participant, *, follows_one: bool) -> bool:
     """Tell a row such as Total from a person. SD may be initials, unless it follows a summary."""
     name = row["participant"]
-    if not _SUMMARY.fullmatch(name) or (name.lower() == "sd" and not follows_one):
+    if not SUMMARY_ROW.fullmatch(name) or (name.lower() == "sd" and not follows_one):
         return False
     is_screened = row["screening"].lower() in ("passed", "failed")
     return not is_screened and not study.participant_folder(name, simulated=False).exists()

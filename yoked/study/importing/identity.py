@@ -9,7 +9,7 @@ import pandas as pd
 from yoked.core.table_reading import NAMES_A_PARTICIPANT
 from yoked.study.importing.account import Account
 from yoked.study.importing.columns import refuse_unmapped
-from yoked.support.columns import refuse_rows
+from yoked.support.columns import refuse_rows, refuse_summary_rows
 from yoked.support.errors import YokedError
 from yoked.support.names import shown
 
@@ -43,6 +43,7 @@ def participants(
             )
         table = table.assign(participant=file_stem)
         account.note("the participant is named after the file")
+    refuse_summary_rows(table["participant"])
     return _as_ids(table)
 
 
