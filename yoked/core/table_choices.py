@@ -8,7 +8,7 @@ import pandas as pd
 
 from yoked.core.counts import SECOND_WORDS
 from yoked.support.errors import YokedError
-from yoked.support.names import plain
+from yoked.support.names import plain, shown
 from yoked.support.readers.values import is_gap
 
 PRESS, NO_PRESS = "press", "no press"
@@ -37,16 +37,14 @@ def choices_of(table: pd.DataFrame) -> dict[str, Any]:
         )
     if not labels:
         raise YokedError("No row holds a choice.")
-    if len(made) == 1 and len(labels) <= 2:
-        withheld = next((labels[key] for key in labels if key not in made), NO_PRESS)
-        return {"choices": (withheld, *made.values()), "withheld": withheld}
+    pressed = set(made).difference(_untimed(_plain_choices(table), _times(table)))
+    if len(pressed) == 1 and len(labels) <= 2:
+        withheld = next((labels[key] for key in labels if key not in pressed), NO_PRESS)
+        return {"choices": (withheld, labels[pressed.pop()]), "withheld": withheld}
     keys = pd.Series(sorted(labels, key=lambda label: (label in SECOND_WORDS, label)))
     if (numbers := pd.to_numeric(keys, errors="coerce")).notna().all():
         keys = keys[numbers.sort_values().index]
-    found: dict[str, Any] = {"choices": tuple(labels[key] for key in keys)}
-    if len(labels) == 2 and (untimed := _untimed(_plain_choices(table), _times(table))):
-        found["withheld"] = labels[untimed[0]]
-    return found
+    return {"choices": tuple(labels[key] for key in keys)}
 
 
 def is_coded_miss(table: pd.DataFrame, choices: Collection[str] = ()) -> pd.Series:
@@ -69,9 +67,16 @@ def meant_gaps(choices: pd.Series, times: pd.Series) -> list[str]:
     return ["none"] if _are_timed_as_presses(times, is_none) else []
 
 
-def refuse_timed_blanks(table: pd.DataFrame) -> None:
-    """Refuse to take blank choices for withheld ones if they have times such as presses have."""
-    if _are_timed_as_presses(_times(table), table["choice"].isna()):
+def refuse_doubtful_blanks(table: pd.DataFrame, withheld: str) -> None:
+    """Refuse to take blank choices for the withheld one where they may mean something else."""
+    is_blank = table["choice"].isna()
+    if is_blank.any() and (_plain_choices(table) == plain(withheld)).any():
+        raise YokedError(
+            f"The choice '{shown(withheld)}' has no response times, so it seems to mean no press. "
+            f"But the choice is also empty in {is_blank.sum():,} of the rows. Write "
+            f"'{shown(withheld)}' there if they mean the same, or else leave those rows out."
+        )
+    if _are_timed_as_presses(_times(table), is_blank):
         raise YokedError(
             "Only one choice is named, as in go/no-go, but trials with an empty choice have "
             "response times like its own. If they were presses of another key, such as the space "

@@ -9,13 +9,7 @@ import pandas as pd
 from yoked.core.contracts.analyses import MOST_LEVELS
 from yoked.core.counts import COUNT, Counts
 from yoked.core.order import FROM_COUNTS
-from yoked.core.table import (
-    ANSWERED,
-    KEY,
-    RESERVED_COLUMNS,
-    RESPONSE_COLUMNS,
-    is_whole,
-)
+from yoked.core.table import ANSWERED, KEY, RESERVED_COLUMNS, RESPONSE_COLUMNS, is_whole
 from yoked.core.table_choices import choices_of, is_coded_miss
 from yoked.core.table_task import MEAN_SAMPLE, Table
 from yoked.support.columns import as_numbers

@@ -9,12 +9,8 @@ import pandas as pd
 
 from yoked.core.counts import COUNT, Counts, as_trials
 from yoked.core.order import FROM_COUNTS
-from yoked.core.table import (
-    KEY,
-    YES,
-    has_blanks_for_withheld,
-)
-from yoked.core.table_choices import PRESS, is_coded_miss, label_of, refuse_timed_blanks
+from yoked.core.table import KEY, YES, has_blanks_for_withheld
+from yoked.core.table_choices import PRESS, is_coded_miss, label_of, refuse_doubtful_blanks
 from yoked.core.table_description import OWN_NAMES, RESPONSES, describe
 from yoked.core.table_practice import practice_flag, practice_labels
 from yoked.core.table_task import Table, example_people
@@ -84,7 +80,7 @@ def task_of(
             warn_user(f"{is_miss.sum():,} trials whose choice is {labels} are taken as unanswered.")
             trials["choice"] = trials["choice"].mask(is_miss)
         if task.withheld:
-            refuse_timed_blanks(trials)
+            refuse_doubtful_blanks(trials, task.withheld)
         if {"choice", "response_time"} <= set(trials):  # programs write 0, -1 or the deadline
             trials["response_time"] = trials["response_time"].where(trials["choice"].notna())
         if has_blanks_for_withheld(trials, task.withheld):

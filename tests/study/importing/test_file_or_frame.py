@@ -78,6 +78,7 @@ def test_a_habit_of_saving_changes_no_number(read, habit):
         (changed(SOME, subject=CLEAN["subject"].str.upper()), "differ only in letter case"),
         (changed(IS_LEFT, rt=-CLEAN["rt"]), "'response_time' is '-0"),
         (pd.concat([CLEAN, pd.DataFrame({"subject": ["Total"], "trial": 200})]), "'Total' sums up"),
+        (changed(~IS_LEFT, rt=None, response=CLEAN["response"].mask(SOME)), "is also empty in"),
         (CLEAN.assign(part=np.where(SOME, "practice", "test")), "If such rows are practice"),
     ],
 )

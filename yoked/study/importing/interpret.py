@@ -16,7 +16,7 @@ from yoked.core.table import (
     has_blanks_for_withheld,
     is_whole,
 )
-from yoked.core.table_choices import is_coded_miss, refuse_timed_blanks
+from yoked.core.table_choices import is_coded_miss, refuse_doubtful_blanks
 from yoked.core.table_reading import refuse_unnamed_counts, with_presses
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
@@ -282,7 +282,7 @@ class Interpretation:
                 count("trials with no answer", gaps.sum())
         if withheld is not None:
             if self.vocabulary.is_open:
-                refuse_timed_blanks(table)
+                refuse_doubtful_blanks(table, withheld)
             count(
                 f"trials with no response, whose choice is {withheld}", table["choice"].isna().sum()
             )
