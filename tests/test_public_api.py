@@ -4,6 +4,7 @@ import inspect
 import pickle
 import subprocess
 import sys
+import tomllib
 import typing
 import warnings
 from pathlib import Path
@@ -32,6 +33,11 @@ def classes_in(annotation):
         yield annotation
     for each in typing.get_args(annotation):
         yield from classes_in(each)
+
+
+def test_the_package_gives_its_version():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    assert yk.__version__ == project["project"]["version"]
 
 
 def test_every_argument_of_every_function_refuses_the_wrong_kind():

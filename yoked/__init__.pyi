@@ -78,3 +78,5 @@ from .support.errors import YokedError as YokedError
 from .support.errors import YokedWarning as YokedWarning
 from .virtual.demo import demo as demo
 from .virtual.participants import add_virtual_participants as add_virtual_participants
+
+__version__: str

@@ -22,6 +22,10 @@ def attach(
 
     @cache
     def get(name: str) -> Any:
+        if name == "__version__":
+            from importlib.metadata import version  # slow to import, and seldom needed
+
+            return version("yoked")
         is_other = name not in names and name.isidentifier() and not name.startswith("_")
         if is_other and importlib.util.find_spec(f"{package}.{name}"):
             return importlib.import_module(f"{package}.{name}")
