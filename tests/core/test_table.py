@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from yoked import Trials, YokedError, analyze_behaviour
+from yoked import Trials, YokedError, YokedWarning, analyze_behaviour, simulate
 from yoked.core.table import is_scored
-from yoked.experiments import Oddball, Tones
+from yoked.experiments import Oddball, Orientation, Tones
+from yoked.models import LearnedPrior
 from yoked.support.tsv import read_tsv, write_tsv
 
 
@@ -97,3 +98,22 @@ def test_blank_answers_of_a_go_no_go_task_are_the_withheld_choice_unless_it_is_s
     prepared = Oddball().prepare(given.assign(answer=["go", None, None]))
     assert prepared["answer"].tolist() == ["go", "no-go", "no-go"]
     assert Oddball().prepare(given.assign(answer=["go", "no-go", None]))["answer"].hasnans
+
+
+@pytest.mark.parametrize(
+    "flags", [[True, False, False], [1, np.nan, 0], ["Yes", " no", None], ["TRUE", "", "NA"]]
+)
+def test_flagged_practice_is_not_scored_under_a_given_task(flags):
+    trials = simulate(Orientation(n_trials=40, n_practice=0), LearnedPrior(), seed=1).head(3)
+    with pytest.warns(YokedWarning, match="1 trials are taken for practice"):
+        prepared = Orientation().prepare(trials.drop(columns="phase").assign(Practice=flags))
+    assert is_scored(prepared).tolist() == [False, True, True]
+
+
+def test_a_condition_called_practice_is_scored():
+    class Practised(Orientation):
+        conditions = ("practice",)
+
+    trials = simulate(Orientation(n_trials=40, n_practice=0), LearnedPrior(), seed=1)
+    trials = trials.drop(columns="phase").assign(practice=trials["trial"] % 2)
+    assert is_scored(Practised().prepare(trials)).all()

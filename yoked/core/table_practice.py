@@ -1,11 +1,14 @@
-"""Signs of practice trials in a table of text that has no `phase` column."""
+"""Signs of practice trials in a table that has no `phase` column."""
 
 import re
+from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
 from yoked.core.table import NO, YES
-from yoked.support.names import column_key, plain
+from yoked.support.errors import warn_user
+from yoked.support.names import column_key, plain, shown
 from yoked.support.readers.values import is_gap
 
 _FLAGS = ("practice", "is_practice", "ispractice", "practise")
@@ -19,12 +22,28 @@ _MOST_WORDS_IN_A_LABEL = 3
 
 def practice_flag(cells: pd.DataFrame) -> str | None:
     """Name the column that says yes or no to practice."""
-    for name, column in cells.items():
+    for name in cells:
         if column_key(str(name)) in _FLAGS and all(
-            plain(cell) in (*YES, *NO) or is_gap(cell) for cell in _texts(column)
+            word in (*YES, *NO) or is_gap(word) for word in _as_words(cells[name]).dropna().unique()
         ):
             return str(name)
     return None
+
+
+def with_flagged_practice(table: pd.DataFrame, design: Collection[str] = ()) -> pd.DataFrame:
+    """Add `phase` where a column flags practice, unless the task's `design` names that column."""
+    if "phase" in table or not (flag := practice_flag(table)) or flag in design:
+        return table
+    is_practice = _as_words(table[flag]).isin(YES)
+    if not is_practice.any():
+        return table
+    warn_user(f"{is_practice.sum():,} trials are taken for practice, by '{shown(flag)}'.")
+    return table.assign(phase=np.where(is_practice, "practice", "main"))
+
+
+def without_practice(table: pd.DataFrame) -> pd.DataFrame:
+    """Record that a column which seems to flag practice does not, so that it is never read so."""
+    return table.assign(phase="main") if practice_flag(table) else table
 
 
 def practice_labels(cells: pd.DataFrame) -> tuple[str, list[str]] | None:
@@ -40,6 +59,11 @@ def practice_labels(cells: pd.DataFrame) -> tuple[str, list[str]] | None:
         if labels:
             return str(name), labels
     return None
+
+
+def _as_words(column: pd.Series) -> pd.Series:
+    """Spell 1.0 as 1, since a single blank turns a column of whole numbers into floats."""
+    return column.map({x: plain(str(x).removesuffix(".0")) for x in column.dropna().unique()})
 
 
 def _texts(column: pd.Series) -> list[str]:

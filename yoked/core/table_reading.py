@@ -9,15 +9,20 @@ import pandas as pd
 
 from yoked.core.counts import COUNT, Counts, as_trials
 from yoked.core.order import FROM_COUNTS
-from yoked.core.table import KEY, YES, has_blanks_for_withheld
+from yoked.core.table import KEY, has_blanks_for_withheld
 from yoked.core.table_choices import PRESS, is_coded_miss, label_of, refuse_doubtful_blanks
 from yoked.core.table_description import OWN_NAMES, RESPONSES, describe
-from yoked.core.table_practice import practice_flag, practice_labels
+from yoked.core.table_practice import (
+    practice_flag,
+    practice_labels,
+    with_flagged_practice,
+    without_practice,
+)
 from yoked.core.table_task import Table, example_people
 from yoked.core.task import Task
 from yoked.support.columns import refuse_summary_rows, with_index_as_columns
 from yoked.support.errors import YokedError, warn_user
-from yoked.support.names import column_key, listed, plain, refuse_case_clashes, shown, unknown_name
+from yoked.support.names import column_key, listed, refuse_case_clashes, shown, unknown_name
 from yoked.support.readers.rows import JSPSYCH_COLUMNS
 
 _TIME_NAMES = ("rt", "reaction_time", "response_time")
@@ -66,8 +71,8 @@ def task_of(
         trials = with_presses(trials, map or {})
         _refuse_doubled_people(trials)
         refuse_summary_rows(trials["participant"])
-        if "phase" not in trials and "phase" not in (map or {}):
-            trials = _with_phases(trials)
+        if "phase" not in trials:
+            trials = without_practice(trials) if "phase" in (map or {}) else _with_phases(trials)
         for name in trials.columns.intersection(["choice", "answer"]):
             trials[name] = _as_labels(trials[name])
         counts = None if set(RESPONSES) & set(trials) else Counts.among(trials.columns)
@@ -184,12 +189,9 @@ def _refuse_doubled_people(table: pd.DataFrame) -> None:
 
 def _with_phases(table: pd.DataFrame) -> pd.DataFrame:
     """Mark practice where a column flags it, and refuse a table that only seems to have some."""
-    if flag := practice_flag(table):
-        is_practice = table[flag].astype("str").map(plain, na_action="ignore").isin(YES)
-        if is_practice.any():
-            warn_user(f"{is_practice.sum():,} trials are taken for practice, by '{shown(flag)}'.")
-            return table.assign(phase=np.where(is_practice, "practice", "main"))
-    elif found := practice_labels(table.select_dtypes(exclude="number")):
+    if practice_flag(table):
+        return with_flagged_practice(table)
+    if found := practice_labels(table.select_dtypes(exclude="number")):
         raise YokedError(
             f"Column '{shown(found[0])}' holds '{shown(found[1][0])}'. If such rows are practice, "
             "leave them out, or give the table a column 'phase' that says 'practice' or 'main'. "

@@ -24,6 +24,7 @@ from yoked.core.table import (
     has_blanks_for_withheld,
     in_reading_order,
 )
+from yoked.core.table_practice import with_flagged_practice
 from yoked.core.trials import Responses, Trial, Trials, recorded
 from yoked.core.triggers import RESPONSE_CODES
 from yoked.core.variants import DESIGN_COLUMN, variant
@@ -280,6 +281,7 @@ class Task(ABC):
         if isinstance(table, pd.DataFrame):
             table = table.assign(**self._checked_stimuli(table))
         table = check_table(table, self.choices)
+        table = with_flagged_practice(table, (*self.conditions, *self.stimulus_columns))
         if self.withheld is not None and "choice" in table:
             table["choice"] = table["choice"].fillna(self.withheld)
             if "response_time" in table:  # programs write 0 or the deadline

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import yoked as yk
+from yoked.core.table import is_scored
 
 pytestmark = pytest.mark.filterwarnings("ignore::yoked.YokedWarning")
 
@@ -90,3 +91,11 @@ def test_what_could_be_read_in_two_ways_is_refused(read, table, message):
 def test_levels_that_differ_only_in_letter_case_are_pointed_out(read):
     with pytest.warns(yk.YokedWarning, match="'EASY' and 'easy'"):
         read(changed(SOME, load="EASY"))
+
+
+def test_a_flag_that_is_said_not_to_be_practice_stays_so(tmp_path):
+    table = CLEAN.assign(practice=SOME)
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    study = yk.init_from(tmp_path / "study", path, seed=1, map={"phase": ""})
+    for trials in (yk.load_trials(study), yk.task_of(table, map={"phase": ""})[1]):
+        assert is_scored(yk.Table(("left", "right")).prepare(trials)).all()

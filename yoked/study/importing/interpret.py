@@ -17,6 +17,7 @@ from yoked.core.table import (
     is_whole,
 )
 from yoked.core.table_choices import is_coded_miss, refuse_doubtful_blanks
+from yoked.core.table_practice import without_practice
 from yoked.core.table_reading import refuse_unnamed_counts, with_presses
 from yoked.study.folder import Study
 from yoked.study.importing import identity, order, practice, programs, screens
@@ -77,7 +78,9 @@ class Interpretation:
         if table.empty:
             return table
         cells = cells.loc[table.index]
-        if "phase" not in table and "phase" not in self.declined and not self.is_ours:
+        if "phase" in self.declined:
+            table = without_practice(table)
+        elif "phase" not in table and not self.is_ours:
             labels = cells.drop(columns=self.matches.get("participant", []))
             if (phases := practice.phases(labels, self.account)) is not None:
                 table["phase"] = phases
