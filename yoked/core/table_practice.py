@@ -24,17 +24,22 @@ def practice_flag(cells: pd.DataFrame) -> str | None:
     """Name the column that says yes or no to practice."""
     for name in cells:
         if column_key(str(name)) in _FLAGS and all(
-            word in (*YES, *NO) or is_gap(word) for word in _as_words(cells[name]).dropna().unique()
+            word in (*YES, *NO) or is_gap(word) for word in map(plain, _texts(cells[name]))
         ):
             return str(name)
     return None
+
+
+def says_yes(flags: pd.Series) -> pd.Series:
+    """Return which cells of a yes/no column say yes, be they text, numbers or booleans."""
+    return flags.isin([flag for flag in flags.dropna().unique() if plain(str(flag)) in YES])
 
 
 def with_flagged_practice(table: pd.DataFrame, design: Collection[str] = ()) -> pd.DataFrame:
     """Add `phase` where a column flags practice, unless the task's `design` names that column."""
     if "phase" in table or not (flag := practice_flag(table)) or flag in design:
         return table
-    is_practice = _as_words(table[flag]).isin(YES)
+    is_practice = says_yes(table[flag])
     if not is_practice.any():
         return table
     warn_user(f"{is_practice.sum():,} trials are taken for practice, by '{shown(flag)}'.")
@@ -59,11 +64,6 @@ def practice_labels(cells: pd.DataFrame) -> tuple[str, list[str]] | None:
         if labels:
             return str(name), labels
     return None
-
-
-def _as_words(column: pd.Series) -> pd.Series:
-    """Spell 1.0 as 1, since a single blank turns a column of whole numbers into floats."""
-    return column.map({x: plain(str(x).removesuffix(".0")) for x in column.dropna().unique()})
 
 
 def _texts(column: pd.Series) -> list[str]:

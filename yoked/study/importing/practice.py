@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from yoked.core.table import YES
-from yoked.core.table_practice import practice_flag, practice_labels
+from yoked.core.table_practice import practice_flag, practice_labels, says_yes
 from yoked.study.importing import programs
 from yoked.study.importing.account import Account
 from yoked.support.errors import YokedError
-from yoked.support.names import as_typed, listed, plain, shown
+from yoked.support.names import as_typed, listed, shown
 
 
 def phases(cells: pd.DataFrame, account: Account) -> pd.Series | None:
@@ -16,7 +15,7 @@ def phases(cells: pd.DataFrame, account: Account) -> pd.Series | None:
     is_practice = programs.is_practice(kinds)
     why = f"by their place in {listed(kinds[is_practice].unique())}"
     if (flag := practice_flag(cells)) and not is_practice.any():
-        is_practice, why = cells[flag].map(plain).isin(YES), f"by the column '{flag}'"
+        is_practice, why = says_yes(cells[flag]), f"by the column '{flag}'"
     if is_practice.any():
         account.count(f"practice trials, {why}", is_practice.sum())
         return is_practice.map({True: "practice", False: "main"})
